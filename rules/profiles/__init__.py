@@ -1,0 +1,1 @@
+"""Harness and provider profiles."""

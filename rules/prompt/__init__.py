@@ -1,0 +1,1 @@
+"""The system prompt as it is sent."""

@@ -1,0 +1,1 @@
+"""Approvals, guards and permissions."""

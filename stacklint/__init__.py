@@ -1,0 +1,52 @@
+"""The linter and X-ray for agents built with deepagents and LangChain's `create_agent`.
+
+Only what `__all__` lists is public. Every name is imported on first use, because the worker mounts this package
+in interpreters that lack its dependencies.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stacklint.api import capture, check
+    from stacklint.errors import StacklintError
+    from stacklint.lint.report import Report
+    from stacklint.lint.rule import Finding, Severity, View, rule
+    from stacklint.snapshot import Agent, Middleware, Place, Request, SentTool, Snapshot, Tool
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "Finding",
+    "Middleware",
+    "Place",
+    "Report",
+    "Request",
+    "SentTool",
+    "Severity",
+    "Snapshot",
+    "StacklintError",
+    "Tool",
+    "View",
+    "capture",
+    "check",
+    "rule",
+]
+
+_HOMES = {
+    "capture": "api",
+    "check": "api",
+    "StacklintError": "errors",
+    "Report": "lint.report",
+    "Finding": "lint.rule",
+    "Severity": "lint.rule",
+    "View": "lint.rule",
+    "rule": "lint.rule",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'stacklint' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"stacklint.{_HOMES.get(name, 'snapshot')}"), name)

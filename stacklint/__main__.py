@@ -1,0 +1,3 @@
+from stacklint.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The Python entry points."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from stacklint.errors import StacklintError
+from stacklint.lint.engine import lint
+from stacklint.lint.registry import built_in_rules
+from stacklint.lint.report import Report
+from stacklint.settings import load_project
+from stacklint.snapshot import Snapshot
+from stacklint.targets.inspection import inspect_targets
+from stacklint.targets.options import LoadOptions
+
+
+def check(
+    *targets: str | os.PathLike[str],
+    python: str | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    probe: bool = True,
+    allow: Iterable[str] = (),
+) -> Report:
+    """Lint targets, as `stacklint check` does. A target that cannot be inspected is `failed` in the report."""
+    options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
+    snapshots = inspect_targets([os.fspath(target) for target in targets], load_project(Path.cwd()), options)
+    return lint(snapshots, built_in_rules())
+
+
+def capture(
+    target: str | os.PathLike[str],
+    *,
+    python: str | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    probe: bool = True,
+    allow: Iterable[str] = (),
+) -> Snapshot:
+    """Build one target's agents and return what they are. Raises `StacklintError` if it cannot be inspected."""
+    options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
+    snapshots = list(inspect_targets([os.fspath(target)], load_project(Path.cwd()), options))
+    if len(snapshots) != 1:
+        raise StacklintError(f"{target} holds several targets: {', '.join(each.target for each in snapshots)}")
+    if failure := snapshots[0].failure:
+        raise StacklintError("; ".join(filter(None, (f"{target}: {failure.message}", failure.help))))
+    return snapshots[0]

@@ -1,0 +1,124 @@
+"""What the commands that load targets share: their options, the progress bar and the messages on stderr."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stacklint.lint.engine import target_result
+from stacklint.lint.report import TargetResult
+from stacklint.output.text import render_target_messages
+from stacklint.settings import Project, load_project
+from stacklint.snapshot import Snapshot
+from stacklint.snapshot.job import DEFAULT_TIMEOUT, PERMISSIONS
+from stacklint.targets.inspection import inspect_targets
+from stacklint.targets.options import LoadOptions
+
+BAR_WIDTH = 30
+MAX_TIMEOUT = 86_400
+
+
+def _parse_env(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in pair or pair.startswith("=") for pair in pairs):
+        raise click.BadParameter("each one must be of the form KEY=VALUE")
+    return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _parse_allow(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(name.strip() for value in values for name in value.split(",") if name.strip())
+    if unknown := [name for name in names if name not in PERMISSIONS]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(PERMISSIONS)}")
+    return names
+
+
+_OPTIONS = (
+    click.option(
+        "--python",
+        metavar="PATH",
+        help="The project's interpreter. Default: VIRTUAL_ENV, the nearest .venv, or this one.",
+    ),
+    click.option(
+        "--env", metavar="KEY=VALUE", multiple=True, callback=_parse_env, help="Set a variable for the target."
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(0, MAX_TIMEOUT, min_open=True),
+        help=f"The time that each target may take. Default: {DEFAULT_TIMEOUT:g}.",
+    ),
+    click.option(
+        "--no-probe",
+        "probe",
+        is_flag=True,
+        flag_value=False,
+        default=True,
+        help="Only build the agents; run none of their hooks.",
+    ),
+    click.option(
+        "--allow",
+        metavar="WHAT",
+        multiple=True,
+        callback=_parse_allow,
+        help="Lift the guard for network, subprocess or write, separated by commas.",
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        metavar="N",
+        type=click.IntRange(1),
+        help="How many targets to load at once. Default: one for each core, up to 8.",
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Show what the targets print."),
+)
+
+
+def load_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the loading flags. The command gets them as `options`, and the settings as `project`."""
+
+    @functools.wraps(command)
+    def collect(**arguments: Any) -> None:
+        options = LoadOptions(**{field.name: arguments.pop(field.name) for field in fields(LoadOptions)})
+        command(options=options, project=load_project(Path.cwd()), **arguments)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), collect)
+
+
+def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choice = click.Choice(formats)
+    return click.option(
+        "--format", "output_format", type=choice, default=formats[0], show_default=True, help="How to print it."
+    )
+
+
+def snapshots_of(targets: Sequence[str], project: Project, options: LoadOptions) -> Iterator[Snapshot]:
+    return inspect_targets(
+        targets, project, options, _draw_progress if sys.stderr.isatty() and not options.verbose else None
+    )
+
+
+def report_targets(results: Iterable[TargetResult]) -> None:
+    if messages := render_target_messages(results):
+        click.echo(f"{messages}\n", err=True)
+
+
+def report_snapshots(snapshots: Iterable[Snapshot]) -> list[TargetResult]:
+    """For the commands that do not lint: say on stderr what failed, or was only partly seen."""
+    results = [target_result(snapshot) for snapshot in snapshots]
+    report_targets(results)
+    return results
+
+
+def exit_if_failed(results: Iterable[TargetResult]) -> None:
+    if any(result.failure for result in results):
+        sys.exit(2)
+
+
+def _draw_progress(done: int, total: int) -> None:
+    if total > 1:
+        filled = BAR_WIDTH * done // total
+        bar = f"[{'#' * filled}{'-' * (BAR_WIDTH - filled)}] {done}/{total} targets"
+        click.echo(f"\r{bar}" if done < total else f"\r{' ' * len(bar)}\r", err=True, nl=False)

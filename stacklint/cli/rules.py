@@ -1,0 +1,25 @@
+import json
+
+import click
+
+from stacklint.lint.registry import built_in_rules
+
+
+@click.command()
+@click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="How to print it.")
+def rules(output_format: str) -> None:
+    """List the rules, by family."""
+    found = built_in_rules()
+    if output_format == "json":
+        listing = [
+            {"name": rule.name, "family": rule.family, "severity": rule.severity, "summary": rule.summary}
+            for rule in found
+        ]
+        click.echo(json.dumps({"version": 1, "rules": listing}, indent=2))
+        return
+    width = max(len(rule.name) for rule in found)
+    for family in dict.fromkeys(rule.family for rule in found):
+        click.secho(family, bold=True)
+        for rule in found:
+            if rule.family == family:
+                click.echo(f"  {rule.name:{width}}  {rule.severity:7}  {rule.summary}")

@@ -1,0 +1,1 @@
+"""Recording agents, and comparing two records."""

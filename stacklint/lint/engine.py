@@ -1,0 +1,144 @@
+"""Runs the rules over snapshots: one finding for each cause, and nothing unseen passes for clean."""
+
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from stacklint.lint.locate import Locator
+from stacklint.lint.report import Diagnostic, Report, Span, TargetResult, Unseen
+from stacklint.lint.rule import Finding, Rule, View
+from stacklint.paths import shown
+from stacklint.snapshot import Agent, Problem, Snapshot
+
+
+@dataclass(frozen=True)
+class _Raised:
+    rule: Rule
+    finding: Finding
+    agent: Agent | None
+
+
+def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule]) -> Report:
+    """Takes one snapshot at a time, so that memory does not grow with their number."""
+    findings: dict[tuple[str, Span, str], Diagnostic] = {}
+    targets = []
+    for snapshot in snapshots:
+        diagnostics, result = lint_snapshot(snapshot, rules)
+        targets.append(result)
+        for diagnostic in diagnostics:
+            findings.setdefault((diagnostic.rule, diagnostic.span, diagnostic.message), diagnostic)
+    return Report(tuple(sorted(findings.values(), key=lambda found: (found.span, found.rule))), tuple(targets))
+
+
+def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> tuple[list[Diagnostic], TargetResult]:
+    raised: list[_Raised] = []
+    bugs = []
+    for rule in rules:
+        try:
+            raised += _run(rule, snapshot)
+        except Exception as error:
+            bugs.append(_rule_failure(rule, error))
+    raised = _without_effects(raised)
+    locator = Locator(snapshot.sources)
+    result = target_result(snapshot, locator)
+    if result.failure and any(entry.finding.explains_crash for entry in raised):
+        stopped = replace(result.failure, message="the target stops here, so the rest was not inspected", help="")
+        result = replace(result, failure=None, gaps=(*result.gaps, stopped))
+    if any(agent.assembled and not agent.request for agent in snapshot.agents):
+        result = replace(result, skipped_rules=tuple(rule.name for rule in rules if rule.needs is View.SENT))
+    return _diagnostics(raised, snapshot, locator), replace(result, gaps=(*result.gaps, *bugs))
+
+
+def target_result(snapshot: Snapshot, locator: Locator | None = None) -> TargetResult:
+    """What became of a target, apart from any findings."""
+    locator = locator or Locator(snapshot.sources)
+
+    def located(problem: Problem) -> Unseen:
+        spans = locator.spans(problem.place) if problem.place else []
+        return Unseen(problem.message, problem.help, spans[0] if spans else None)
+
+    return TargetResult(
+        snapshot.target,
+        tuple(agent.name for agent in snapshot.agents),
+        located(snapshot.failure) if snapshot.failure else None,
+        tuple(map(located, (*snapshot.unseen, *_unparsed(snapshot)))),
+        entry=snapshot.entry,
+        notes=snapshot.notes,
+        placeholders=snapshot.placeholders,
+        versions=snapshot.versions,
+    )
+
+
+def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised]:
+    agents: Sequence[Agent | None] = [None]
+    if "agent" in rule.parameters:
+        agents = [agent for agent in snapshot.agents if _shows(agent, rule.needs)]
+    for agent in agents:
+        available = {"agent": agent, "snapshot": snapshot}
+        for finding in rule.check(**{name: available[name] for name in rule.parameters}):
+            yield _Raised(rule, finding, finding.agent or agent)
+
+
+def _shows(agent: Agent, view: View) -> bool:
+    return view is View.DECLARED or (agent.assembled if view is View.ASSEMBLED else agent.request is not None)
+
+
+def _without_effects(raised: list[_Raised]) -> list[_Raised]:
+    """Drop each finding that another supersedes. An agent or a subject that either leaves open matches any."""
+    causes: dict[str, dict[object, set[str | None]]] = {}
+    for entry in raised:
+        for effect in entry.rule.supersedes:
+            causes.setdefault(effect, {}).setdefault(entry.agent and entry.agent.route, set()).add(
+                entry.finding.subject
+            )
+
+    def is_effect(entry: _Raised) -> bool:
+        by_agent = causes.get(entry.rule.name, {})
+        routes = (None, entry.agent.route) if entry.agent else by_agent
+        subjects = {subject for route in routes for subject in by_agent.get(route, ())}
+        return bool(subjects) and (
+            entry.finding.subject is None or not subjects.isdisjoint({None, entry.finding.subject})
+        )
+
+    return [entry for entry in raised if not is_effect(entry)]
+
+
+def _diagnostics(raised: list[_Raised], snapshot: Snapshot, locator: Locator) -> list[Diagnostic]:
+    diagnostics = []
+    reported: set[tuple[str, Span, object]] = set()
+    for entry in sorted(raised, key=lambda entry: bool(entry.agent and entry.agent.automatic)):
+        finding, route = entry.finding, entry.agent.route if entry.agent else ()
+        span, *uses = locator.spans(finding.at) or [Span(snapshot.target)]
+        # The automatic subagent repeats its parent's faults.
+        if entry.agent and entry.agent.automatic and (entry.rule.name, span, route[:-1]) in reported:
+            continue
+        reported.add((entry.rule.name, span, route))
+        labelled = [first for place in finding.related for first in locator.spans(place)[:1]]
+        related = tuple(other for other in dict.fromkeys([*labelled, *uses]) if other != span)
+        severity = finding.severity or entry.rule.severity
+        agent = route[-1] if route else ""
+        diagnostics.append(
+            Diagnostic(
+                entry.rule.name, severity, finding.message, finding.help, agent, span, related, tuple(finding.notes)
+            )
+        )
+    return diagnostics
+
+
+def _unparsed(snapshot: Snapshot) -> list[Problem]:
+    """The project's Python may be newer than ours."""
+    written = (layer.definition for agent in snapshot.agents for layer in agent.middleware)
+    sources = {site.path: snapshot.sources.get(site.path) for place in written if place for site in place.sites}
+    advice = f"run stacklint on Python {snapshot.versions.get('python')}, as the project does"
+    return [
+        Problem(f"{shown(path)} cannot be parsed here, so its hooks were not read", advice)
+        for path, source in sources.items()
+        if source is None or source.tree is None
+    ]
+
+
+def _rule_failure(rule: Rule, error: Exception) -> Unseen:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    whose = "that rule" if rule.family == "custom" else "stacklint; please report it"
+    message = f"the rule `{rule.name}` raised {type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
+    return Unseen(message, f"this is a bug in {whose}")

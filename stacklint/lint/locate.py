@@ -1,0 +1,202 @@
+"""Resolves a symbolic place to a span. It gets as near as it can, and at worst stays on the call."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from stacklint.lint.follow import Follower, Node, class_member
+from stacklint.lint.report import Span
+from stacklint.lint.spans import span_at, span_of
+from stacklint.paths import shown
+from stacklint.snapshot import Place, Source
+from stacklint.snapshot.place import Step
+from stacklint.syntax.builders import FunctionNode, called_name
+
+_COLLECTIONS = ("frozenset", "list", "set", "sorted", "tuple")
+_MAX_NESTING = 8
+
+
+@dataclass(frozen=True)
+class Located:
+    node: Node
+    use: Node | None = None
+    """Where the value is passed, if it was written elsewhere."""
+    exact: bool = True
+    """Every step was followed."""
+
+
+class Locator:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        self._follower = Follower(sources)
+
+    def spans(self, place: Place) -> list[Span]:
+        """The place's span, then the span where its value is passed if that is on another line."""
+        if not place.sites:
+            return []
+        site = place.sites[0]
+        located = None if place.kind == "exact" else self.locate(place)
+        if located is None:
+            source = self._sources.get(site.path)
+            return [
+                span_at(source, site, place.label) if source else Span(shown(site.path), 0, site.line, 1, site.line)
+            ]
+        last = place.steps[-1] if place.steps else None
+        spans = [span_of(located.node, place.label, last.name if last and last.kind == "text" else "")]
+        if located.use:
+            use = span_of(located.use, "used here")
+            if (use.path, use.cell, use.line) != (spans[0].path, spans[0].cell, spans[0].line):
+                spans.append(use)
+        return spans
+
+    def locate(self, place: Place) -> Located | None:
+        node = self._definition(place) if place.kind == "definition" else self._follower.node_at(place.sites)
+        if node is None:
+            return None
+        use, exact = None, True
+        for step in place.steps:
+            found = self._step(node, step)
+            if found is None:
+                exact = False
+                continue
+            node, exact = self._follower.origin(found), exact or step.kind == "text"
+            use = use or (found if node.syntax is not found.syntax else None)
+        return Located(node, use, exact)
+
+    def _definition(self, place: Place) -> Node | None:
+        site, source = place.sites[0], self._sources.get(place.sites[0].path)
+        if source is None:
+            return None
+        name, named = place.qualname.rpartition(".")[2], []
+        for syntax in source.nodes:
+            if isinstance(syntax, ast.Lambda) and syntax.lineno == site.line and name == "<lambda>":
+                return Node(source, syntax)
+            if isinstance(syntax, FunctionNode | ast.ClassDef):
+                if min(inner.lineno for inner in (syntax, *syntax.decorator_list)) == site.line:
+                    return Node(source, syntax)
+                if syntax.name == name:
+                    named.append(Node(source, syntax))
+        # Before Python 3.13 a class does not know its line.
+        scopes = [part for part in reversed(place.qualname.split(".")[:-1]) if part != "<locals>"]
+        inside = [
+            node for node in named if [above.name for above in node.ancestors() if hasattr(above, "name")] == scopes
+        ]
+        return (inside or named)[-1] if named else None
+
+    def _step(self, node: Node, step: Step) -> Node | None:
+        syntax = node.syntax
+        match step.kind:
+            case "argument" | "key":
+                entry = self._entry(node, step, _MAX_NESTING)
+                return entry and entry[step.kind == "argument"]
+            case "item":
+                return self._item(node, step)
+            case "text":
+                return self._literal(node, step.name)
+            case "member" if isinstance(syntax, ast.ClassDef):
+                member = class_member(syntax, step.name)
+                return node.at(member) if member else None
+            case "parameter" if isinstance(syntax, FunctionNode | ast.Lambda):
+                parameters = (inner for inner in ast.walk(syntax.args) if isinstance(inner, ast.arg))
+                return next((node.at(inner) for inner in parameters if inner.arg == step.name), None)
+        return None
+
+    def _entry(self, node: Node, step: Step, depth: int) -> tuple[Node, Node] | None:
+        """The key and the value of a keyword argument or of a dict's entry. Later ones win."""
+        merged: list[ast.expr] = []
+        match node.syntax:
+            case ast.Dict(keys=keys, values=values):
+                for key, value in zip(reversed(keys), reversed(values), strict=True):
+                    if key is None:
+                        merged.append(value)
+                    elif self._constant(node.at(key)) == step.name:
+                        return node.at(key), node.at(value)
+            case ast.Call(args=args, keywords=keywords) as call:
+                for keyword in keywords:
+                    if keyword.arg == step.name:
+                        return node.at(keyword), node.at(keyword.value)
+                leading = args[: step.position + 1] if step.position is not None else []
+                if (
+                    leading
+                    and len(args) > (step.position or 0)
+                    and not any(isinstance(arg, ast.Starred) for arg in leading)
+                ):
+                    return node.at(leading[-1]), node.at(leading[-1])
+                merged = [keyword.value for keyword in keywords if keyword.arg is None]
+                merged += args[:1] if called_name(call) in ("dict", "from_dict") else []
+            case ast.BinOp(op=ast.BitOr(), left=left, right=right):
+                merged = [right, left]
+        inner = [self._follower.origin(node.at(part)) for part in merged] + [self._follower.returned_by(node)]
+        by_name = Step(step.kind, step.name)
+        return next(filter(None, (self._entry(part, by_name, depth - 1) for part in inner if part and depth)), None)
+
+    def _item(self, node: Node, step: Step) -> Node | None:
+        items = list(self._items(node, _MAX_NESTING))
+        position = step.position or 0
+        if position < len(items) and all(items[: position + 1]):
+            return items[position]
+        for item in filter(None, items):
+            entry = self._entry(self._follower.origin(item), Step("argument", "name"), _MAX_NESTING)
+            if step.name and entry and self._constant(entry[1]) == step.name:
+                return item
+        return None
+
+    def _items(self, node: Node, depth: int) -> Iterator[Node | None]:
+        """The items of a list. None stands for an unknown number of them."""
+        node = self._follower.origin(node)
+        match node.syntax:
+            case _ if not depth:
+                yield None
+            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+                for item in items:
+                    yield from (
+                        self._items(node.at(item.value), depth - 1)
+                        if isinstance(item, ast.Starred)
+                        else [node.at(item)]
+                    )
+            case ast.BinOp(op=ast.Add(), left=left, right=right):
+                yield from self._items(node.at(left), depth - 1)
+                yield from self._items(node.at(right), depth - 1)
+            case ast.Call(args=[inner]) as call if called_name(call) in _COLLECTIONS:
+                yield from self._items(node.at(inner), depth - 1)
+            case _:
+                returned = self._follower.returned_by(node)
+                yield from self._items(returned, depth - 1) if returned else [None]
+
+    def _constant(self, node: Node) -> object:
+        syntax = self._follower.origin(node).syntax
+        return syntax.value if isinstance(syntax, ast.Constant) else None
+
+    def _literal(self, node: Node, fragment: str) -> Node | None:
+        near = [inner for inner in self._strings_under(node, _MAX_NESTING, set()) if fragment in _text(inner.syntax)]
+        if near:
+            return next((inner for inner in near if _text(inner.syntax) == fragment), near[0])
+        anywhere = [
+            Node(source, syntax)
+            for source in self._sources.values()
+            if fragment.partition("\n")[0] in source.text
+            for syntax in source.nodes
+            if _text(syntax) and fragment in _text(syntax) and not isinstance(source.parents[syntax], ast.Expr)
+        ]
+        equal = [inner for inner in anywhere if _text(inner.syntax) == fragment] or anywhere
+        return equal[0] if len(equal) == 1 else None
+
+    def _strings_under(self, node: Node, depth: int, seen: set[ast.AST]) -> Iterator[Node]:
+        if (
+            node.syntax in seen
+            or not depth
+            or (isinstance(node.syntax, ast.ClassDef | FunctionNode) and depth < _MAX_NESTING)
+        ):
+            return
+        seen.add(node.syntax)
+        for syntax in ast.walk(node.syntax):
+            if _text(syntax):
+                yield node.at(syntax)
+            elif isinstance(syntax, ast.Name | ast.Attribute):
+                yield from self._strings_under(self._follower.origin(node.at(syntax)), depth - 1, seen)
+            elif returned := self._follower.returned_by(node.at(syntax)):
+                yield from self._strings_under(returned, depth - 1, seen)
+
+
+def _text(syntax: ast.AST) -> str:
+    return syntax.value if isinstance(syntax, ast.Constant) and isinstance(syntax.value, str) else ""

@@ -1,0 +1,51 @@
+"""JSON for programs. Keys are added over time, and never removed or renamed."""
+
+import json
+from typing import Any
+
+from stacklint.lint.report import Diagnostic, Report, Span, TargetResult
+
+VERSION = 1
+
+
+def document(**content: Any) -> str:
+    return json.dumps({"version": VERSION, **content}, indent=2)
+
+
+def render_report(report: Report) -> str:
+    return document(
+        findings=[_finding(found) for found in report.findings], targets=[target(each) for each in report.targets]
+    )
+
+
+def target(result: TargetResult) -> dict[str, Any]:
+    return {
+        "target": result.target,
+        "status": result.status,
+        "reason": result.reason,
+        "agents": result.agents,
+        "entry": result.entry,
+        "skipped_rules": result.skipped_rules,
+        "placeholders": result.placeholders,
+        "notes": result.notes,
+        "versions": result.versions,
+    }
+
+
+def _finding(finding: Diagnostic) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        "help": finding.help,
+        "notes": finding.notes,
+        "agent": finding.agent,
+        **_span(finding.span),
+        "fixable": False,
+        "related": [_span(span) for span in finding.related],
+    }
+
+
+def _span(span: Span) -> dict[str, Any]:
+    position = {"line": span.line, "column": span.column, "end_line": span.end_line, "end_column": span.end_column}
+    return {"path": span.path, "cell": span.cell or None, **position, "label": span.label}

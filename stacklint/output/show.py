@@ -1,0 +1,127 @@
+"""What `stacklint show` prints."""
+
+import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from stacklint.output.terminal import dim, heading, one_line, safe, table
+from stacklint.snapshot import HOOKS, Agent, Snapshot
+
+_KINDS = {
+    "deep": "create_deep_agent",
+    "plain": "create_agent",
+    "declarative": "subagent",
+    "opaque": "a runnable that is no create_agent graph",
+    "remote": "async subagent on a server",
+}
+MAX_DESCRIPTION = 70
+
+
+def render_agents(snapshot: Snapshot) -> str:
+    blocks = ["\n".join([heading(snapshot.target), *_tree(snapshot.roots, "")])]
+    for agent in snapshot.agents:
+        if agent.assembled:
+            blocks += [heading(f"=== {agent.route_to()} ==="), *_sections(agent)]
+    return "\n\n".join(blocks)
+
+
+def agent_json(agent: Agent, target: str) -> dict[str, Any]:
+    request = agent.request
+    tools = request.tools if request else ()
+    return {
+        "name": agent.name,
+        "parent": agent.parent_name,
+        "route": agent.route,
+        "target": target,
+        "kind": agent.kind,
+        "model": agent.model.label if agent.model else "",
+        "middleware": [
+            {"name": layer.name, "origin": layer.origin, "package": layer.package, "hooks": layer.events}
+            for layer in agent.middleware
+        ],
+        "hook_order": hook_order(agent),
+        "sent": request is not None,
+        "system_prompt": request.system_prompt if request else agent.system_prompt,
+        "system_prompt_parts": [{"source": part.source, "text": part.text} for part in request.prompt]
+        if request
+        else [],
+        "tools": [
+            {"name": tool.name, "source": tool.source, "description": tool.description, "parameters": tool.parameters}
+            for tool in tools
+        ]
+        if request
+        else [
+            {"name": tool.name, "source": tool.source, "description": tool.description, "parameters": {}}
+            for tool in agent.tools.values()
+        ],
+        "hidden_tools": [{"name": name, "source": source, "hidden_by": by} for name, source, by in hidden_tools(agent)],
+    }
+
+
+def hook_order(agent: Agent) -> dict[str, list[str]]:
+    """`before_*` hooks run down the stack, wrappers nest in that order, and `after_*` hooks run back up."""
+    order = {event: [layer.name for layer in agent.middleware if event in layer.events] for event in HOOKS}
+    return {event: names[::-1] if event.startswith("after_") else names for event, names in order.items() if names}
+
+
+def hidden_tools(agent: Agent) -> list[tuple[str, str, str]]:
+    """The name and source of each tool that is registered but not sent, and the middleware that hides it."""
+    if (request := agent.request) is None:
+        return []
+    sent = set(request.tool_names)
+    return [
+        (name, tool.source, request.hidden_by(name) or "") for name, tool in agent.tools.items() if name not in sent
+    ]
+
+
+def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
+    for agent in agents:
+        is_last = agent is agents[-1]
+        kind = "automatic subagent" if agent.automatic else _KINDS[agent.kind]
+        facts = f"{agent.model.label}, {kind}" if agent.model else kind
+        yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
+        yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
+
+
+def _sections(agent: Agent) -> Iterator[str]:
+    if agent.middleware:
+        rows = [
+            (number, layer.name, layer.origin, layer.package, ", ".join(layer.events))
+            for number, layer in enumerate(agent.middleware, 1)
+        ]
+        yield f"{heading('Middleware, outermost first')}\n{table(rows, ('#', 'name', 'origin', 'package', 'hooks'), [0])}"
+    if order := hook_order(agent):
+        steps = [
+            (event, " > ".join(name.removesuffix("Middleware") or name for name in names))
+            for event, names in order.items()
+        ]
+        yield f"{heading('Hooks, in firing order')}\n{table(steps)}"
+    yield _tools(agent)
+    yield _prompt(agent)
+
+
+def _tools(agent: Agent) -> str:
+    tools = agent.request.tools if agent.request else agent.tools.values()
+    rows = [(tool.name, tool.source, _first_line(tool.description)) for tool in tools]
+    rows += [(name, source, f"[hidden{f' by {by}' if by else ''}]") for name, source, by in hidden_tools(agent)]
+    title = heading("Tools, as sent" if agent.request else "Tools, as registered (no request was captured)")
+    return f"{title}\n{table(rows, ('name', 'supplied by', 'description')) if rows else '  none'}"
+
+
+def _first_line(text: str) -> str:
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= MAX_DESCRIPTION else f"{line[: MAX_DESCRIPTION - 1]}…"
+
+
+def _prompt(agent: Agent) -> str:
+    if agent.request:
+        grouped = itertools.groupby(agent.request.prompt, lambda part: part.source)
+        parts = [(source, "".join(part.text for part in group)) for source, group in grouped]
+    else:
+        parts = [("as assembled", agent.system_prompt)] if agent.system_prompt else []
+    lines = [heading("System prompt, as sent" if agent.request else "System prompt (no request was captured)")]
+    for source, text in parts:
+        lines.append(dim(f"  [{one_line(source)}, {len(text):,} characters]"))
+        lines.append(textwrap.indent(safe(text.strip("\n")), "  │ ", lambda _: True))
+    return "\n".join(lines if parts else [*lines, "  empty"])

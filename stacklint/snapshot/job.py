@@ -1,0 +1,45 @@
+"""What the worker is asked to do, and the files in which it answers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+DEFAULT_TIMEOUT = 60.0
+MAX_SNAPSHOT_BYTES = 64 * 2**20
+PERMISSIONS = ("network", "subprocess", "write")
+
+# Each job has a scratch folder of its own, so nothing that the target prints can corrupt its answer.
+EARLY_FILE = "early.json"
+"""The snapshot before any probe ran."""
+DONE_FILE = "done.json"
+STACK_FILE = "stack.txt"
+"""Where the interpreter was when it froze or crashed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    target: str
+    """As the user wrote it."""
+    root: str
+    path: str | None = None
+    module: str | None = None
+    """The dotted name under which to import it, for a member of a package."""
+    name: str | None = None
+    """The graph or factory to take from it."""
+    only_named: bool = False
+    """Leave out the other agents that the import builds."""
+    served: list[str] = field(default_factory=list)
+    """The names in this file that a `langgraph.json` lists."""
+    paths: list[str] = field(default_factory=list)
+    """The first goes where Python puts a script's folder, the others before site-packages."""
+    env: dict[str, str] = field(default_factory=dict)
+    env_file: str | None = None
+    before_import: str | None = None
+    setup: str | None = None
+    context: dict[str, Any] | None = None
+    allow: list[str] = field(default_factory=list)
+    timeout: float = DEFAULT_TIMEOUT
+    probe: bool = True
+    verbose: bool = False
+    profile_of: str | None = None
+    """Resolve profiles for this model string, or for the instance `name` if it is empty. Describe no agent."""
+    scratch: str = ""

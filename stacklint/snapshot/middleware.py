@@ -1,0 +1,49 @@
+"""One layer of an agent's stack."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stacklint.snapshot.hooks import HOOKS, Hook
+from stacklint.snapshot.place import Place
+
+Origin = Literal["default", "user", "profile", "replacement"]
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """The default that a middleware took the place of."""
+
+    related: bool
+    """The replacement is of the default's class, or of one that does the same job."""
+    lost: tuple[str, ...] = ()
+    """The constructor arguments that the default had been given, and the replacement lacks."""
+
+
+@dataclass(frozen=True)
+class Middleware:
+    name: str
+    lineage: tuple[str, ...]
+    """The names of its class and of every base below `AgentMiddleware`."""
+    library_lineage: tuple[str, ...]
+    """Those that a library defines, under their public names."""
+    package: str
+    origin: Origin
+    identity: int
+    """Equal for the same object, within one snapshot."""
+    place: Place
+    """Its constructor call or decorator. For a default: the call that builds the agent."""
+    argument: Place | None = None
+    """Its item in `middleware=`."""
+    definition: Place | None = None
+    """Its class or decorated function, if the user wrote it."""
+    hooks: tuple[Hook, ...] = ()
+    replaced: Replaced | None = None
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """The hooks that it has, sync or async, in firing order."""
+        present = {hook.event for hook in self.hooks}
+        return tuple(event for event in HOOKS if event in present)
+
+    def is_a(self, library_class: str) -> bool:
+        return library_class in self.library_lineage

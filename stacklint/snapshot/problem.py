@@ -1,0 +1,32 @@
+"""What went wrong while a target was inspected."""
+
+from dataclasses import dataclass
+
+from stacklint.snapshot.place import Place
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that stacklint could not see, and how the user can supply it."""
+
+    message: str
+    help: str = ""
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Crash:
+    """An exception raised by the user's code, or by a library on its behalf."""
+
+    type: str
+    message: str
+    place: Place | None = None
+    functions: tuple[str, ...] = ()
+    """The library functions between the user's last line and the `raise`, outermost first."""
+    missing_name: str | None = None
+    """For an ImportError or AttributeError: the name that was not found."""
+    missing_from: str | None = None
+    """The module that lacks `missing_name`."""
+
+    def __str__(self) -> str:
+        return f"{self.type}: {self.message}" if self.message else self.type

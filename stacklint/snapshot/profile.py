@@ -1,0 +1,99 @@
+"""Harness and provider profiles: what was registered, and what each model resolved to."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stacklint.snapshot.place import Place
+
+ProfileKind = Literal["harness", "provider"]
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """The value of `excluded_tools` or `excluded_middleware`."""
+
+    type: str = "frozenset"
+    entries: tuple[str, ...] = ()
+    """Names and class names. A bare string is one entry."""
+    is_set: bool = True
+
+
+@dataclass(frozen=True)
+class Profile:
+    base_system_prompt: str | None = None
+    system_prompt_suffix: str | None = None
+    tool_description_overrides: dict[str, str] = field(default_factory=dict)
+    excluded_tools: Exclusions = Exclusions()
+    excluded_middleware: Exclusions = Exclusions()
+    extra_middleware: tuple[str, ...] = ()
+    general_purpose_subagent: dict[str, str | bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Registration:
+    """One call of `register_harness_profile` or `register_provider_profile` by the user."""
+
+    kind: ProfileKind
+    key: str
+    order: int
+    """Its position among registrations, lookups and builds."""
+    call: Place
+    constructor: Place
+    """Where the profile object was made."""
+    profile: Profile = Profile()
+    crashed: bool = False
+
+    def field(self, name: str) -> Place:
+        return self.constructor.argument(name)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """One resolution of a profile by deepagents."""
+
+    kind: ProfileKind
+    order: int
+    keys: tuple[str, ...]
+    """Every key that would match, in the order tried."""
+    matched: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Profiles:
+    registrations: tuple[Registration, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
+    built_in: dict[str, Profile] = field(default_factory=dict)
+    """The harness registry as deepagents and its plugins ship it."""
+
+    @property
+    def harness(self) -> tuple[Registration, ...]:
+        return tuple(entry for entry in self.registrations if entry.kind == "harness")
+
+    def used(self, registration: Registration) -> bool:
+        return any(_feeds(registration, lookup) for lookup in self.lookups)
+
+    def behind(self, lookup: Lookup | None) -> tuple[Registration, ...]:
+        """The user's registrations that went into a lookup, the one that wins a conflict first."""
+        if lookup is None:
+            return ()
+        feeding = (entry for entry in self.registrations if _feeds(entry, lookup))
+        return tuple(sorted(feeding, key=lambda entry: (lookup.matched.index(entry.key), -entry.order)))
+
+
+def _feeds(registration: Registration, lookup: Lookup) -> bool:
+    return (
+        registration.kind == lookup.kind
+        and registration.key in lookup.matched
+        and registration.order < lookup.order
+        and not registration.crashed
+    )
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The answer of `profile-key` for one form of a model."""
+
+    form: Literal["string", "instance"]
+    lookup: Lookup
+    profile: Profile
+    class_name: str = ""

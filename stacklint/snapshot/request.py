@@ -1,0 +1,102 @@
+"""The sent view: an agent's first request, as its provider would get it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from stacklint.snapshot.problem import Crash, Problem
+
+Api = Literal["messages", "chat", "responses", "gemini"]
+
+RESPONSE_FORMAT = "response_format"
+"""The source of a tool that carries the response schema."""
+
+
+@dataclass(frozen=True)
+class SentTool:
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    source: str = ""
+    built_in: bool = False
+    """The provider defines it, so the request has no schema for it."""
+
+
+@dataclass(frozen=True)
+class PromptPart:
+    source: str
+    """`user`, `library`, `profile base`, `profile suffix`, or the name of a middleware."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """What one `wrap_model_call` changed before it passed the request inwards."""
+
+    middleware: str
+    system_before: str | None = None
+    """Set, like `system_after`, only if the text changed."""
+    system_after: str | None = None
+    system_is_str: bool = False
+    """It put a plain string where a `SystemMessage` belongs."""
+    tools_added: tuple[str, ...] = ()
+    tools_removed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    """The model that gets it, which a router may have changed."""
+    api: Api | None
+    """None when the provider's class builds no payload that we can read."""
+    prompt: tuple[PromptPart, ...] = ()
+    tools: tuple[SentTool, ...] = ()
+    layers: tuple[Layer, ...] = ()
+    roles: tuple[str, ...] = ()
+    """The type of each message after the system prompt."""
+    forces_tool: bool = False
+    response_strategy: Literal["tool", "provider"] | None = None
+    response_schema: dict[str, Any] | None = None
+    """The schema of native structured output."""
+    cached_system: str | None = None
+    """The system text up to its last cache marker, if it has one."""
+    second_system: str | None = None
+    """The system text of a second call in the same run. Taken only if the user wrote a model wrapper."""
+    loaded_skills: dict[str, str] = field(default_factory=dict)
+    """The path of each skill in the agent's state, by name."""
+    loaded_memory: dict[str, str] = field(default_factory=dict)
+    """The text of each memory file in the agent's state, by path."""
+    rejection: Crash | None = None
+    """The provider's client raised on this request. The other fields then hold what it was handed."""
+
+    @property
+    def system_prompt(self) -> str:
+        return "".join(part.text for part in self.prompt)
+
+    @property
+    def tool_names(self) -> tuple[str, ...]:
+        return tuple(tool.name for tool in self.tools)
+
+    def tool(self, name: str) -> SentTool | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+    def hidden_by(self, tool: str) -> str | None:
+        return next((layer.middleware for layer in self.layers if tool in layer.tools_removed), None)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """A hook that kept the probe from the model, and that it went on without."""
+
+    middleware: str
+    event: str
+    problem: Problem
+    crash: Crash | None = None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A request, or the reason why there is none."""
+
+    request: Request | None = None
+    reason: Problem | None = None
+    obstacles: tuple[Obstacle, ...] = ()

@@ -1,0 +1,63 @@
+"""Everything that one run of a target showed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from stacklint.snapshot.agent import Agent
+from stacklint.snapshot.place import Site
+from stacklint.snapshot.problem import Crash, Problem
+from stacklint.snapshot.profile import Profiles, Resolution
+from stacklint.snapshot.source import Source
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    target: str
+    roots: tuple[Agent, ...] = ()
+    profiles: Profiles = Profiles()
+    sources: dict[str, Source] = field(default_factory=dict)
+    """The user's loaded files, by absolute path."""
+    versions: dict[str, str] = field(default_factory=dict)
+    replaces_by_name: bool = False
+    """The installed deepagents lets a middleware replace the default of the same name."""
+    entry: str = ""
+    """What was run to get the agents."""
+    failure: Problem | None = None
+    crash: Crash | None = None
+    """The exception behind `failure`, which a rule may explain."""
+    gaps: tuple[Problem, ...] = ()
+    unreached: tuple[Site, ...] = ()
+    """Calls in the target that would build an agent, and did not run."""
+    notes: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()
+    """The credentials that were read and not set, and so were made up."""
+    tools_unknown: bool = False
+    """Some tools come from a server that was not contacted."""
+    inputs: tuple[str, ...] = ()
+    """The project's files and folders that the run read."""
+    resolutions: tuple[Resolution, ...] = ()
+
+    @cached_property
+    def agents(self) -> tuple[Agent, ...]:
+        """Every agent, parents before their subagents."""
+        return tuple(agent for root in self.roots for agent in root.walk())
+
+    @cached_property
+    def _by_route(self) -> dict[tuple[str, ...], Agent]:
+        return {agent.route: agent for agent in self.agents}
+
+    def parent_of(self, agent: Agent) -> Agent | None:
+        return self._by_route.get(agent.route[:-1])
+
+    def root_of(self, agent: Agent) -> Agent:
+        return self._by_route[agent.route[:1]]
+
+    @property
+    def unseen(self) -> list[Problem]:
+        """Every gap, of the run and of each agent's probe."""
+        found = list(self.gaps)
+        for agent in self.agents:
+            found += [obstacle.problem for obstacle in agent.probe.obstacles]
+            if agent.probe.reason:
+                found.append(agent.probe.reason)
+        return list(dict.fromkeys(found))

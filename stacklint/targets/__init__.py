@@ -1,0 +1,1 @@
+"""What to inspect, with which interpreter, and the control of the worker."""

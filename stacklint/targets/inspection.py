@@ -1,0 +1,79 @@
+"""From targets to snapshots."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from stacklint.settings import Project
+from stacklint.snapshot import Problem, Snapshot
+from stacklint.snapshot.job import Job
+from stacklint.targets.discovery import Target, discover
+from stacklint.targets.interpreter import choose_python
+from stacklint.targets.jobs import plan_job
+from stacklint.targets.options import LoadOptions
+from stacklint.targets.overlap import Overlap
+from stacklint.targets.workers import Workers
+
+Progress = Callable[[int, int], None]
+"""Told how many targets are done, and how many there are."""
+
+
+def find_targets(arguments: Sequence[str], project: Project) -> list[Target]:
+    """With no argument: the configured targets, else the current folder."""
+    if not arguments and project.settings.targets:
+        return discover(project.settings.targets, project.folder)
+    return discover(arguments or ["."], Path.cwd())
+
+
+def inspect_targets(
+    arguments: Sequence[str], project: Project, options: LoadOptions, progress: Progress | None = None
+) -> Iterator[Snapshot]:
+    targets = find_targets(arguments, project)
+    with Workers() as workers:
+        yield from without_repeats(targets, run_targets(targets, project, options, workers), progress)
+
+
+def run_targets(
+    targets: Sequence[Target], project: Project, options: LoadOptions, workers: Workers
+) -> Iterator[Snapshot]:
+    """One snapshot for each target, in order. One that fails never hides the others."""
+    pythons = [None if target.error else python_for(target, project, options) for target in targets]
+    batches: dict[str, list[Job]] = {}
+    for target, python in zip(targets, pythons, strict=True):
+        if python:
+            batches.setdefault(python, []).append(plan_job(target, project, options))
+    running: dict[str, Iterator[Snapshot]] = {}
+    for target, python in zip(targets, pythons, strict=True):
+        if python is None:
+            yield Snapshot(target.label, failure=Problem(target.error or ""))
+            continue
+        if python not in running:
+            running[python] = workers.run(python, batches[python], options.jobs)
+        yield next(running[python])
+
+
+def without_repeats(
+    targets: Sequence[Target], snapshots: Iterator[Snapshot], progress: Progress | None = None
+) -> Iterator[Snapshot]:
+    overlap = Overlap()
+    for done, target in enumerate(targets):
+        if progress:
+            progress(done, len(targets))
+        if novel := overlap.novel(next(snapshots), discovered=target.discovered):
+            yield novel
+    if progress:
+        progress(len(targets), len(targets))
+
+
+def python_for(target: Target, project: Project, options: LoadOptions) -> str:
+    near = target.location.parent if isinstance(target.location, Path) else Path.cwd()
+    if options.python:
+        return choose_python(options.python, near, Path.cwd())
+    return choose_python(project.settings.python, near, project.folder)
+
+
+def inspect_one(target: Target, project: Project, options: LoadOptions, adjust: Callable[[Job], Job]) -> Snapshot:
+    """Run one target with a job that differs from the usual one. An empty location stands for no file at all."""
+    if target.error:
+        return Snapshot(target.label, failure=Problem(target.error))
+    with Workers() as workers:
+        return next(workers.run(python_for(target, project, options), [adjust(plan_job(target, project, options))]))

@@ -1,0 +1,115 @@
+"""From a target to a job: its project root, import paths and settings."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from stacklint.errors import StacklintError
+from stacklint.settings import Project, TargetSettings
+from stacklint.snapshot.job import Job
+from stacklint.targets.discovery import Target
+from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
+from stacklint.targets.options import LoadOptions
+
+_TOP_MARKERS = ("pyproject.toml", "setup.py", ".git")
+_MARKERS = (FILE_NAME, "requirements.txt", *_TOP_MARKERS)
+_RELATIVE_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
+_SCANNED_BYTES = 2**16
+
+
+def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
+    file = target.location if isinstance(target.location, Path) else None
+    roots = _roots(file.parent if file else project.folder)
+    server = target.server or _server_above(file, roots)
+    served = [graph.name for graph in server.graphs if graph.location == target.location] if server else []
+    root = server.folder if server and served else roots[0]
+    layers = [project.settings, *_own_settings(target, project)]
+    env = (server.env if server and served else {}) | {
+        key: value for layer in layers for key, value in layer.env.items()
+    }
+    env |= options.env
+
+    first, module = _import_position(file, root) if file else (root, str(target.location))
+    paths = [first, *(project.folder / path for layer in layers for path in layer.paths)]
+    paths += [root / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    paths += [*(server.paths if server else ()), *(path for base in roots for path in (base, base / "src"))]
+    if file:
+        # Last, so that `agent/graphs/agent.py` cannot shadow the package `agent`.
+        paths.append(file.parent)
+    return Job(
+        target.label,
+        str(file.parent if file and file.suffix == ".ipynb" else root),
+        str(file) if file else None,
+        module,
+        target.name,
+        only_named=bool(target.name) and not target.discovered,
+        served=served,
+        paths=[str(path) for path in dict.fromkeys(paths) if path.is_dir()],
+        env=env,
+        env_file=str(server.env_file) if server and served and server.env_file else None,
+        before_import="\n".join(filter(None, (layer.before_import for layer in layers))) or None,
+        setup=next((layer.setup for layer in reversed(layers) if layer.setup), None),
+        context=next((layer.context for layer in reversed(layers) if layer.context is not None), None),
+        allow=sorted({*options.allow, *(entry for layer in layers for entry in layer.allow)}),
+        timeout=options.timeout or project.settings.timeout,
+        probe=options.probe,
+        verbose=options.verbose,
+    )
+
+
+def _roots(folder: Path) -> list[Path]:
+    """The folders that look like a project root, nearest first. Without one: where Python would be run from."""
+    found = []
+    for above in (folder, *folder.parents):
+        if any((above / marker).exists() for marker in _MARKERS):
+            found.append(above)
+        if any((above / marker).exists() for marker in _TOP_MARKERS):
+            break
+    return found or [Path.cwd() if folder.is_relative_to(Path.cwd()) else folder]
+
+
+def _server_above(file: Path | None, roots: list[Path]) -> ServerConfig | None:
+    """The `langgraph.json` that lists the file, or else the nearest."""
+    servers = []
+    for root in roots:
+        # A broken one is reported when it is a target itself.
+        with contextlib.suppress(StacklintError):
+            servers.append(read_server_config(root / FILE_NAME))
+    listing = (server for server in servers if any(graph.location == file for graph in server.graphs))
+    return next(listing, servers[0] if servers else None)
+
+
+def _import_position(file: Path, root: Path) -> tuple[Path, str | None]:
+    """The folder to import from, and the dotted name if the file is a member of a package."""
+    if (
+        file.suffix != ".py"
+        or not file.stem.isidentifier()
+        or (file.stem == "__main__" and not _imports_relatively(file))
+    ):
+        return file.parent, None
+    base = file.parent
+    while (base / "__init__.py").is_file() and base.name.isidentifier():
+        base = base.parent
+    if base == file.parent and _imports_relatively(file):  # A namespace package.
+        base = next((top for top in (root / "src", root) if top in file.parent.parents), file.parent.parent)
+    parts = file.relative_to(base).with_suffix("").parts
+    return base, ".".join(parts).removesuffix(".__init__") if base != file.parent else None
+
+
+def _imports_relatively(file: Path) -> bool:
+    with contextlib.suppress(OSError), file.open("rb") as opened:
+        return bool(_RELATIVE_IMPORT.search(opened.read(_SCANNED_BYTES)))
+    return False
+
+
+def _own_settings(target: Target, project: Project) -> list[TargetSettings]:
+    """The tables for the target's file, then those for its `FILE:NAME`."""
+    matching = []
+    for key, table in project.settings.target.items():
+        location, _, name = key.partition(":")
+        bases = (project.folder, project.folder / "src")
+        meant = ((project.folder / location).resolve(), module_file(location, bases), location)
+        if target.location in meant and name in ("", target.name):
+            matching.append((bool(name), table))
+    return [table for _, table in sorted(matching, key=lambda entry: entry[0])]

@@ -1,0 +1,14 @@
+"""The flags that say how targets are loaded. Each overrides the setting of the same name."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    python: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+    probe: bool = True
+    allow: tuple[str, ...] = ()
+    verbose: bool = False
+    jobs: int | None = None

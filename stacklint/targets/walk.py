@@ -1,0 +1,109 @@
+"""Finding the files in a folder that build an agent, without running any."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pathspec
+
+from stacklint.snapshot import Source
+from stacklint.syntax.builders import builder_calls, building_definitions, called_name
+from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.targets.langgraph_config import FILE_NAME
+
+_SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "test", "tests"})
+_TEST_FILE = re.compile(r"test_.*|.*_test\.py|conftest\.py")
+_CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
+
+Ignores = list[tuple[Path, pathspec.GitIgnoreSpec]]
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """Scripts, notebooks and `langgraph.json` files, except tests, environments and what git ignores."""
+    repository = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    inherited = [
+        entry for above in reversed(folder.parents) if above.is_relative_to(repository) for entry in _ignores(above)
+    ]
+    # A folder that was named is inspected even if git ignores all of it.
+    yield from _walk(folder, [] if _is_ignored(folder, "/", inherited) else inherited)
+
+
+def _walk(folder: Path, inherited: Ignores) -> Iterator[Path]:
+    ignores = [*inherited, *_ignores(folder)]
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        return
+    for entry in entries:
+        path = folder / entry.name
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")  # noqa: PTH110
+            if entry.name not in _SKIPPED_FOLDERS and not is_environment and not _is_ignored(path, "/", ignores):
+                yield from _walk(path, ignores)
+        elif (path.suffix in (".py", ".ipynb") or entry.name == FILE_NAME) and entry.is_file():
+            if not _TEST_FILE.fullmatch(entry.name) and not _is_ignored(path, "", ignores):
+                yield path
+
+
+def _ignores(folder: Path) -> Ignores:
+    file = folder / ".gitignore"
+    if not file.is_file():
+        return []
+    return [(folder, pathspec.GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").splitlines()))]
+
+
+def _is_ignored(path: Path, suffix: str, ignores: Ignores) -> bool:
+    verdicts = (spec.check_file(path.relative_to(base).as_posix() + suffix).include for base, spec in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def agent_files(files: list[Path]) -> list[Path]:
+    """First the files that call another file's factory, then those that call a constructor themselves."""
+    builders: list[Path] = []
+    factories: set[tuple[str, str]] = set()
+    for file in files:
+        if not _CONSTRUCTOR.search(_content(file)):
+            continue
+        source = _parsed(file)
+        # A file that cannot be parsed here may hold an agent, so it must not pass unseen.
+        if source is None or builder_calls(source):
+            builders.append(file)
+        if source:
+            names = [definition.name for found in building_definitions(source) for definition in found]
+            factories |= {(module, name) for name in names for module in (file.stem, file.parent.name)}
+    if not factories:
+        return builders
+    mention = re.compile("|".join(sorted({rf"import[^\n]*\b{name}\b|\b{name}\(" for _, name in factories})).encode())
+    others = [file for file in sorted(set(files) - set(builders)) if mention.search(_content(file))]
+    return [*(file for file in others if _calls_factory(_parsed(file), factories)), *builders]
+
+
+def _calls_factory(source: Source | None, factories: set[tuple[str, str]]) -> bool:
+    nodes = source.nodes if source else []
+    imported = {
+        alias.asname or alias.name
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if ((node.module or "").rpartition(".")[2], alias.name) in factories
+    }
+    return any(isinstance(node, ast.Call) and called_name(node) in imported for node in nodes)
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:
+        return b"create_agent"  # It becomes a target, which then says why it cannot be read.
+
+
+def _parsed(file: Path) -> Source | None:
+    try:
+        source = read_source(str(file))
+    except UnreadableSource:
+        return None
+    return source if source.tree else None

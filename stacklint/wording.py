@@ -1,0 +1,25 @@
+"""Phrases that messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+MAX_LISTED = 8
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` is most likely a slip for."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.6)
+    return by_folded[matches[0]] if matches else None
+
+
+def listed(names: Iterable[str], conjunction: str = "and") -> str:
+    """`a`, `b` and `c`."""
+    words = [f"`{name}`" for name in names]
+    if len(words) > MAX_LISTED:
+        words[MAX_LISTED - 1 :] = [f"{len(words) - MAX_LISTED + 1} more"]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

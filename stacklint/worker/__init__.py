@@ -1,0 +1,1 @@
+"""Runs in the user's interpreter. The only code that imports langchain or deepagents."""

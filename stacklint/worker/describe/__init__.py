@@ -1,0 +1,1 @@
+"""Turns live objects into snapshot values, one module for each topic."""

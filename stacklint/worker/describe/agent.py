@@ -1,0 +1,61 @@
+"""One agent's declared and assembled views."""
+
+from typing import Any
+
+from stacklint.snapshot import Agent, Declared, Delegation, Probe, Problem
+from stacklint.worker.describe.backend import describe_backend, file_backend
+from stacklint.worker.describe.middleware import describe_declared_middleware, describe_stack
+from stacklint.worker.describe.model import describe_model
+from stacklint.worker.describe.profiles import describe_profile
+from stacklint.worker.describe.safety import describe_safety
+from stacklint.worker.describe.tools import describe_declared_tools, describe_supplied_tools
+from stacklint.worker.taps import text_of
+from stacklint.worker.tree import LiveAgent
+
+
+def describe_agent(agent: LiveAgent) -> Agent:
+    prompt = agent.declared.get("system_prompt")
+    facts: dict[str, Any] = {
+        "declared": Declared(
+            tuple(map(str, agent.declared)),
+            None if prompt is None else prompt_text(prompt),
+            describe_declared_middleware(agent),
+            describe_declared_tools(agent),
+        ),
+        "delegation": _delegation(agent),
+        "model": describe_model(agent),
+    }
+    if agent.resolved:
+        facts |= {"profile": describe_profile(agent.resolved.profile), "profile_lookup": agent.resolved.lookup}
+    if agent.build:
+        facts["middleware"] = describe_stack(agent)
+    if agent.build and agent.graph is not None:
+        facts |= {
+            "assembled": True,
+            "supplied_tools": describe_supplied_tools(agent),
+            "system_prompt": prompt_text(agent.build.arguments.get("system_prompt")),
+            "state_keys": tuple(agent.graph.builder.channels),
+            "backend": describe_backend(file_backend(agent), agent.argument("backend")),
+            "safety": describe_safety(agent),
+        }
+    elif agent.kind == "opaque":
+        message = f"the subagent `{agent.name}` is no `create_agent` graph, so what it sends is unknown"
+        facts["probe"] = Probe(reason=Problem(message, place=agent.place))
+    return Agent(agent.route, agent.kind, agent.place, agent.call.order, **facts)
+
+
+def prompt_text(prompt: Any) -> str:
+    return text_of(getattr(prompt, "content", prompt))
+
+
+def _delegation(agent: LiveAgent) -> Delegation | None:
+    if agent.spec is None or agent.spec_place is None:
+        return None
+    description = agent.spec.get("description")
+    return Delegation(
+        agent.spec_place,
+        tuple(map(str, agent.spec)),
+        None if description is None else str(description),
+        agent.automatic,
+        agent.spec.get("mode") == "fork",
+    )

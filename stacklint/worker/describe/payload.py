@@ -1,0 +1,87 @@
+"""Asks the provider's own class for its payload, and reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
+
+from stacklint.snapshot import SentTool
+from stacklint.snapshot.request import Api
+from stacklint.worker.describe.tools import tool_name
+from stacklint.worker.describe.values import plain
+from stacklint.worker.stops import ModelCalled
+from stacklint.worker.taps import text_of
+from stacklint.worker.tree import is_a
+
+
+@dataclass
+class Payload:
+    api: Api | None = None
+    system: list[Any] | None = None
+    """The system content, as strings and lists of blocks. None if it must be taken from the request."""
+    tools: list[SentTool] | None = None
+    forces_tool: bool = False
+    response_schema: dict[str, Any] | None = None
+    raw: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def cached_system(self) -> str | None:
+        blocks = [block for content in self.system or () if isinstance(content, list) for block in content]
+        marked = [
+            index for index, block in enumerate(blocks) if isinstance(block, Mapping) and block.get("cache_control")
+        ]
+        if self.raw.get("cache_control"):
+            return "".join(map(text_of, self.system or ()))
+        return text_of(blocks[: marked[-1] + 1]) if marked else None
+
+
+def build_payload(call: ModelCalled) -> Payload:
+    """Raises whatever the provider's class would raise on the way to the network."""
+    model, options = call.model, call.options
+    if is_a(model, "ChatAnthropic") or is_a(model, "BaseChatOpenAI"):
+        raw = model._get_request_payload(call.messages, **options)
+        api: Api = "messages" if is_a(model, "ChatAnthropic") else "responses" if "input" in raw else "chat"
+        messages = raw.get("messages") or raw.get("input") or []
+        leading = [
+            message for message in messages if message.get("role") in ("system", "developer") and api != "messages"
+        ]
+        system = [raw.get("system"), raw.get("instructions"), *(message["content"] for message in leading)]
+        tools = [sent_tool(tool) for tool in raw.get("tools") or ()]
+        return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw)
+    is_gemini = is_a(model, "ChatGoogleGenerativeAI")
+    if is_gemini:
+        model._prepare_request(call.messages, **options)
+    schema = options.get("response_json_schema") or _response_schema(options)
+    return Payload("gemini" if is_gemini else None, None, None, _forces(options.get("tool_choice")), plain(schema))
+
+
+def neutral_tool(tool: Any) -> SentTool:
+    """A tool in LangChain's own format, for a provider whose payload is unknown or was refused."""
+    try:
+        return sent_tool(convert_to_openai_tool(tool))
+    except Exception:
+        return SentTool(tool_name(tool), str(getattr(tool, "description", "")), built_in=isinstance(tool, Mapping))
+
+
+def sent_tool(tool: Mapping[str, Any]) -> SentTool:
+    inner = tool.get("function", tool)
+    schema = inner.get("input_schema", inner.get("parameters"))
+    built_in = schema is None and tool.get("type") != "function"
+    return SentTool(tool_name(tool), str(inner.get("description") or ""), plain(schema or {}), built_in=built_in)
+
+
+def _forces(choice: Any) -> bool:
+    kind = choice.get("type") if isinstance(choice, Mapping) else choice
+    return kind not in (None, False, "auto", "none", "allowed_tools")
+
+
+def _response_schema(raw: Mapping[str, Any]) -> dict[str, Any] | None:
+    nested = (raw.get(key) for key in ("output_config", "text"))
+    formats = [raw.get("response_format"), raw.get("text_format"), *(entry.get("format") for entry in nested if entry)]
+    for response_format in filter(None, formats):
+        if isinstance(response_format, type):
+            return dict(plain(convert_to_json_schema(response_format)))
+        if schema := response_format.get("json_schema", response_format).get("schema"):
+            return dict(plain(schema))
+    return None

@@ -1,0 +1,35 @@
+"""Small conversions that several topics share."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+MAX_DEPTH = 120
+
+_identities: dict[int, tuple[int, Any]] = {}
+
+
+def identity(subject: Any) -> int:
+    """A small number for an object, the same on every run."""
+    return _identities.setdefault(id(subject), (len(_identities), subject))[0]
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A JSON value. Anything else gives only its type, since a `repr` may hold a secret."""
+    if depth > MAX_DEPTH:
+        return None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, depth + 1) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if value is None or isinstance(value, str | int) else f"<{type(value).__name__}>"
+
+
+def strings(value: Any) -> tuple[str, ...]:
+    """The entries of a collection as text. A bare string is one entry."""
+    if isinstance(value, str):
+        return (value,)
+    entries = [getattr(entry, "__name__", None) or str(entry) for entry in value or ()]
+    return tuple(sorted(entries) if isinstance(value, set | frozenset) else entries)

@@ -1,0 +1,30 @@
+"""Keeps the target from the network, from new processes and from the files that existed before it.
+
+This guards against accidents and is no sandbox: native code can go around Python's audit events.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from stacklint.worker.guard import files, network, processes
+
+_HANDLERS: dict[str, Callable[..., None]] = network.EVENTS | processes.EVENTS | files.EVENTS
+
+
+def install() -> None:
+    """Put the patches in place. They do nothing until there is a job."""
+    network.install()
+    processes.install()
+    files.install()
+
+
+def arm(scratch: str) -> None:
+    """Start auditing. This cannot be undone, so only a job's own process does it."""
+    files.use_scratch(scratch)
+    sys.addaudithook(_audit)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if handler := _HANDLERS.get(event):
+        handler(*arguments)

@@ -1,0 +1,76 @@
+"""No connection, no name lookup and no listening port."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from stacklint.worker import frames
+from stacklint.worker.guard.refusals import refusals, refuse
+from stacklint.worker.journal import journal
+from stacklint.worker.patching import intercept, intercept_in
+
+_NATIVE_CLIENTS = (
+    ("psycopg2", "connect"),
+    ("psycopg._connection_base", "BaseConnection._connect_gen"),
+)
+"""Common clients that connect from C, where there is no audit event."""
+_SHORT_SLEEP = 0.005
+
+
+def install() -> None:
+    for module, function in _NATIVE_CLIENTS:
+        intercept_in(module, function, _connect_natively)
+    intercept(time, "sleep", _sleep)
+    asyncio.sleep = _async_sleep
+
+
+def _connect(_socket: Any, address: Any, *_: Any) -> None:
+    # On Windows, an event loop connects a pair of its own sockets.
+    if journal.forbids("network") and address and "socketpair" not in next(frames.stack()).f_code.co_name:
+        refuse("network", f"a connection to {address[0] if isinstance(address, tuple) else address}")
+
+
+def _resolve(host: Any, *_: Any) -> None:
+    if journal.forbids("network") and host:
+        name = host.decode(errors="replace") if isinstance(host, bytes) else host
+        refuse("network", f"a connection to {name}")
+
+
+def _bind(_socket: Any, address: Any) -> None:
+    if journal.forbids("network") and isinstance(address, tuple) and address[1]:
+        refuse("network", f"a server on port {address[1]}")
+
+
+def _connect_natively(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if journal.forbids("network"):
+        refuse("network", "a connection to a database")
+    return original(*args, **kwargs)
+
+
+def _backoff(seconds: float) -> float:
+    """Waiting to retry a blocked connection is pointless."""
+    blocked = any(refusal.permission == "network" for refusal in list(refusals))
+    return min(seconds, _SHORT_SLEEP) if blocked else seconds
+
+
+def _sleep(original: Callable[[float], None], seconds: float, /) -> None:
+    original(_backoff(seconds))
+
+
+_real_async_sleep = asyncio.sleep
+
+
+async def _async_sleep(delay: float, result: Any = None) -> Any:
+    return await _real_async_sleep(_backoff(delay), result)
+
+
+EVENTS: dict[str, Callable[..., None]] = {
+    "socket.connect": _connect,
+    "socket.sendto": _connect,
+    "socket.sendmsg": _connect,
+    "socket.bind": _bind,
+    "socket.getaddrinfo": _resolve,
+    "socket.gethostbyname": _resolve,
+    "socket.gethostbyaddr": _resolve,
+}

@@ -1,0 +1,59 @@
+"""Refusing an action, and remembering that it was refused even if the target swallows the error."""
+
+import errno
+from collections import Counter
+from dataclasses import dataclass
+from typing import NoReturn
+
+from stacklint.snapshot import Place, Problem
+from stacklint.worker import frames, spy
+from stacklint.worker.journal import Stop, journal
+
+MAX_ATTEMPTS = 200
+"""Past this many refusals of one call, the target is in a retry loop that will not end."""
+
+_SELF_INSPECTION = ("platform", "ctypes.util", "uuid", "importlib._bootstrap", "_frozen_importlib")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    permission: str
+    action: str
+    place: Place
+
+    @property
+    def problem(self) -> Problem:
+        advice = "or replace it with a stand-in in the target's `before-import` setting"
+        return Problem(
+            f"blocked: {self.action}", f"pass `--allow {self.permission}` to let it run, {advice}", self.place
+        )
+
+
+class Refused(PermissionError):
+    """An `OSError`, so that code with an offline fallback takes it."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(errno.EACCES, f"stacklint blocked {refusal.action}; see `--allow {refusal.permission}`")
+        self.refusal = refusal
+
+
+refusals: Counter[Refusal] = Counter()
+
+
+def refuse(permission: str, action: str) -> NoReturn:
+    refusal = Refusal(permission, action, frames.here())
+    if not _is_library_housekeeping():
+        refusals[refusal] += 1
+        if refusals[refusal] == MAX_ATTEMPTS and journal.on_stop and not spy.probing.get():
+            journal.on_stop(Stop("keeps retrying a blocked call", refusal.place))
+    raise Refused(refusal)
+
+
+def _is_library_housekeeping() -> bool:
+    """Libraries look at the machine while they are imported, and expect that this can fail."""
+    for frame in frames.stack():
+        if frames.is_user_frame(frame):
+            break
+        if frames.module_of(frame) in _SELF_INSPECTION:
+            return True
+    return False

@@ -1,0 +1,43 @@
+"""What happened during this process's one job, apart from the agents themselves."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from stacklint.snapshot import Place, Problem
+from stacklint.snapshot.job import Job
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A point past which the target must not run."""
+
+    action: str
+    """Completes "the target ...", such as `calls a model`."""
+    place: Place
+    graph: Any = None
+    is_async: bool = False
+    config: dict[str, Any] | None = None
+    context: Any = None
+    state: Any = None
+
+
+@dataclass
+class Journal:
+    job: Job | None = None
+    """None in the supervisor, where every patch is inert."""
+    pid: int = 0
+    on_stop: Callable[[Stop], NoReturn] | None = None
+    stops: list[Stop] = field(default_factory=list)
+    gaps: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    inputs: set[str] = field(default_factory=set)
+    tools_unknown: bool = False
+    clock: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    def forbids(self, permission: str) -> bool:
+        return self.job is not None and permission not in self.job.allow
+
+
+journal = Journal()

@@ -1,0 +1,151 @@
+"""What the attempts came to: the entry that worked, the failure, and everything that stayed unseen."""
+
+import contextlib
+import importlib.metadata
+import sys
+from dataclasses import replace
+
+from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
+from stacklint.snapshot.job import Job
+from stacklint.syntax.builders import builder_calls
+from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.worker import credentials, failures, frames, spy
+from stacklint.worker.entries import Attempt, EntryError, Loader
+from stacklint.worker.guard.refusals import refusals
+from stacklint.worker.importing import shadowed_modules
+from stacklint.worker.journal import journal
+
+
+class Outcome:
+    def __init__(self, job: Job, loader: Loader) -> None:
+        self._job = job
+        self._loader = loader
+        self._tried: dict[str, None] = {}
+        self._entries: dict[str, None] = {}
+        self._builds_seen = 0
+        self._setbacks: list[tuple[Problem, Crash]] = []
+        self._crash: Crash | None = None
+        self._sources: dict[str, Source] = {}
+        self.failure: Problem | None = None
+
+    def finished(self, attempt: Attempt | None) -> None:
+        if attempt and attempt.label != "prepare":
+            self._tried[attempt.label] = None
+            if len(spy.builds) > self._builds_seen:
+                self._entries[attempt.label] = None
+        self._builds_seen = len(spy.builds)
+
+    def raised(self, attempt: Attempt, error: BaseException) -> None:
+        if isinstance(error, EntryError | UnreadableSource):
+            self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
+            return
+        if isinstance(error, SystemExit) and spy.has_agent():
+            return
+        problem, crash = failures.problem_of(error), failures.crash_of(error)
+        in_construction = crash.place and crash.place.sites[0] in _crashed_sites()
+        was_blocked = failures.refusal_behind(error) is not None
+        if in_construction or (attempt.essential and not (was_blocked and spy.has_agent())):
+            self.failure, self._crash = problem, crash
+        else:
+            self._setbacks.append((problem, crash))
+
+    def timed_out(self, attempt: Attempt | None, place: Place | None) -> None:
+        self.finished(attempt)
+        message = f"the target was still running here after {self._job.timeout:g} s"
+        problem = Problem(message, "move this under `if __name__ == '__main__':`, or raise `--timeout`", place)
+        if spy.has_agent():
+            journal.gaps.append(problem)
+        else:
+            self.failure = problem
+
+    def snapshot(self) -> Snapshot:
+        """Everything but the agents and the profiles."""
+        job = self._job
+        failure, crash = self.failure, self._crash
+        gaps = [*journal.gaps, *(refusal.problem for refusal in list(refusals))]
+        if not failure and not spy.has_agent() and job.profile_of is None:
+            if hasattr(self._loader.named, "get_graph") and not job.only_named and not self._unreached():
+                advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
+                gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
+            else:
+                failure, crash = self._why_no_agent()
+        elif failure is None:
+            gaps += [problem for problem, _ in self._setbacks]
+        hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
+        if failure and hidden:
+            failure = replace(failure, help=f"{'; '.join(hidden)}: rename it")
+        return Snapshot(
+            job.target,
+            sources=self._user_sources(),
+            versions=_versions(),
+            replaces_by_name=hasattr(sys.modules.get("deepagents.graph"), "_apply_custom_middleware"),
+            entry=", ".join(self._entries),
+            failure=failure,
+            crash=crash,
+            gaps=tuple(gap for gap in dict.fromkeys(gaps) if gap != failure),
+            unreached=() if job.only_named else self._unreached(),
+            notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
+            placeholders=tuple(sorted(credentials.placeholders)),
+            tools_unknown=journal.tools_unknown or any(refusal.permission != "write" for refusal in list(refusals)),
+            inputs=tuple(sorted(journal.inputs.copy())),
+        )
+
+    def _why_no_agent(self) -> tuple[Problem, Crash | None]:
+        if self._setbacks:
+            return self._setbacks[0]
+        if journal.stops and not self._loader.need_arguments:
+            first = journal.stops[0]
+            advice = "build the agent in a function with no arguments, or in the target's `setup` setting"
+            return Problem(f"the target {first.action} before it builds an agent", advice, first.place), None
+        if self._loader.need_arguments:
+            return self._loader.needs_setup(self._loader.need_arguments[0]), None
+        path = self._job.target.removesuffix(f":{self._job.name}")
+        advice = (
+            f"name the graph or its factory, as in `{path}:make_agent`, or build it in the target's `setup` setting"
+        )
+        return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice), None
+
+    def _unreached(self) -> tuple[Site, ...]:
+        source = self._loader.source
+        if source is None:
+            return ()
+        calls: list[spy.Call] = [*spy.builds, *spy.deep_calls]
+        ran = {(site.path, site.end_line) for call in calls for site in call.place.sites}
+        return tuple(
+            source.site_of(call)
+            for call in builder_calls(source)
+            if (source.path, call.end_lineno) not in ran and getattr(call.func, "id", "") != "partial"
+        )
+
+    def _user_sources(self) -> dict[str, Source]:
+        if self._loader.source:
+            self._sources[self._loader.source.path] = self._loader.source
+        modules = {
+            path: name
+            for name, module in list(sys.modules.items())
+            if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str)
+        }
+        # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
+        for path in journal.inputs.copy():
+            modules.setdefault(path, "")
+        for site in self._crash.place.sites if self._crash and self._crash.place else ():
+            modules.setdefault(site.path, "")
+        for path, name in modules.items():
+            if path.endswith(".py") and path not in self._sources and name != "__main__" and frames.is_user_file(path):
+                with contextlib.suppress(UnreadableSource):
+                    self._sources[path] = read_source(path, name)
+        return self._sources
+
+
+def _crashed_sites() -> set[Site]:
+    crashed: list[spy.Call] = [build for build in spy.builds if build.graph is None]
+    crashed += [call for call in spy.deep_calls if call.build is None]
+    return {site for call in crashed for site in call.place.sites[:1]}
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": sys.version.split()[0]}
+    for package in ("deepagents", "langchain"):
+        if (module := sys.modules.get(package)) and not frames.is_user_file(module.__file__ or ""):
+            found[package] = getattr(module, "__version__", None) or importlib.metadata.version(package)
+    return found
