@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stacklint.lint.report import Report
     from stacklint.lint.rule import Finding, Severity, View, rule
     from stacklint.snapshot import Agent, Middleware, Place, Request, SentTool, Snapshot, Tool
+    from stacklint.tokens.counting import count_tokens
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,12 +31,14 @@ __all__ = [
     "View",
     "capture",
     "check",
+    "count_tokens",
     "rule",
 ]
 
 _HOMES = {
     "capture": "api",
     "check": "api",
+    "count_tokens": "tokens.counting",
     "StacklintError": "errors",
     "Report": "lint.report",
     "Finding": "lint.rule",

@@ -14,7 +14,11 @@ from stacklint.errors import StacklintError
 _COMMANDS = {
     "check": "Lint agents.",
     "show": "Show what an agent is: its tree, stack, hooks, tools and prompt.",
+    "tokens": "Show what each tool and each part of the prompt costs.",
     "profile-key": "Show which profile keys a model is looked up under.",
+    "lock": "Record the agents in stacklint.lock.",
+    "diff": "Compare the agents with stacklint.lock, or with another environment.",
+    "report": "Write one self-contained HTML page.",
     "rules": "List the rules.",
     "explain": "Print one rule's page.",
 }

@@ -8,7 +8,7 @@ from stacklint.lint.rule import Severity
 
 @dataclass(frozen=True, order=True)
 class Span:
-    """Lines and columns count characters from 1, and the end column is exclusive. In a notebook, lines count from the cell's start."""
+    """Columns count characters from 1, and the end is exclusive. In a notebook, lines count from the cell's start."""
 
     path: str
     """Relative to the working folder."""

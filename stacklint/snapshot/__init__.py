@@ -1,6 +1,6 @@
 """What the worker saw, as frozen plain data. Standard library only."""
 
-from stacklint.snapshot.agent import Agent, Declared, Delegation
+from stacklint.snapshot.agent import Agent, Declared
 from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.hooks import HOOKS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
@@ -10,8 +10,9 @@ from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Exclusions, Lookup, Profile, Profiles, Registration, Resolution
 from stacklint.snapshot.request import RESPONSE_FORMAT, Layer, Obstacle, Probe, PromptPart, Request, SentTool
 from stacklint.snapshot.safety import Gate, Permission, Safety
-from stacklint.snapshot.snapshot import Snapshot
+from stacklint.snapshot.snapshot import Budget, Snapshot
 from stacklint.snapshot.source import Cell, Source
+from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Tool
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "USER",
     "Agent",
     "Backend",
+    "Budget",
     "Cell",
     "Crash",
     "Declared",

@@ -6,14 +6,17 @@ from functools import cached_property
 from typing import Literal
 
 from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.context import Context
 from stacklint.snapshot.middleware import Middleware
 from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.profile import Lookup, Profile
 from stacklint.snapshot.request import Probe, Request
 from stacklint.snapshot.safety import Safety
+from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import Tool
 
+Access = Literal["open", "approval", "sometimes", "absent"]
 AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote"]
 """`create_deep_agent`, `create_agent`, a subagent spec, any other runnable, or an async subagent on a server."""
 
@@ -27,19 +30,6 @@ class Declared:
     system_prompt: str | None = None
     middleware: tuple[Middleware, ...] = ()
     tools: tuple[Tool, ...] = ()
-
-
-@dataclass(frozen=True)
-class Delegation:
-    """How a parent declares a subagent."""
-
-    place: Place
-    """The spec: a dict, or a call of `SubAgent`."""
-    keys: tuple[str, ...]
-    description: str | None
-    automatic: bool = False
-    """The `general-purpose` subagent that deepagents adds by itself."""
-    forked: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +59,7 @@ class Agent:
     backend: Backend | None = None
     """The backend of its file tools."""
     safety: Safety = Safety()
+    context: Context = Context()
     has_checkpointer: bool = False
     """It has one, or a graph that runs it has."""
     has_store: bool = False
@@ -100,7 +91,7 @@ class Agent:
         """The registered tools by name. Middleware may still hide some from the model."""
         return {tool.name: tool for tool in self.supplied_tools}
 
-    @property
+    @cached_property
     def offered_tools(self) -> tuple[str, ...]:
         """The names in the request. Without a request: the registered ones that nothing is known to hide."""
         if self.request:
@@ -119,6 +110,13 @@ class Agent:
 
     def layers_of(self, library_class: str) -> tuple[Middleware, ...]:
         return tuple(layer for layer in self.middleware if layer.is_a(library_class))
+
+    def access(self, tool: str) -> Access:
+        """Whether the model can call a tool without asking. `sometimes` is a gate that depends on the arguments."""
+        if tool not in self.offered_tools:
+            return "absent"
+        gate = self.safety.gate(tool)
+        return "open" if gate is None else "sometimes" if gate.conditional else "approval"
 
     def route_to(self, *tool: str) -> str:
         return " -> ".join((*self.route, *tool))

@@ -11,6 +11,14 @@ from stacklint.snapshot.source import Source
 
 
 @dataclass(frozen=True)
+class Budget:
+    """The most tokens that an agent's request, and any one of its tools, may cost."""
+
+    max_tokens: int | None = None
+    max_tool_tokens: int | None = None
+
+
+@dataclass(frozen=True)
 class Snapshot:
     target: str
     roots: tuple[Agent, ...] = ()
@@ -35,6 +43,8 @@ class Snapshot:
     """Some tools come from a server that was not contacted."""
     inputs: tuple[str, ...] = ()
     """The project's files and folders that the run read."""
+    budget: Budget = Budget()
+    """From the settings and flags, not from the worker."""
     resolutions: tuple[Resolution, ...] = ()
 
     @cached_property

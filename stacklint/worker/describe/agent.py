@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from stacklint.snapshot import Agent, Declared, Delegation, Probe, Problem
+from stacklint.snapshot import Agent, Declared, Probe, Problem
 from stacklint.worker.describe.backend import describe_backend, file_backend
+from stacklint.worker.describe.context import describe_context
 from stacklint.worker.describe.middleware import describe_declared_middleware, describe_stack
 from stacklint.worker.describe.model import describe_model
 from stacklint.worker.describe.profiles import describe_profile
 from stacklint.worker.describe.safety import describe_safety
+from stacklint.worker.describe.subagent import describe_delegation
 from stacklint.worker.describe.tools import describe_declared_tools, describe_supplied_tools
 from stacklint.worker.taps import text_of
 from stacklint.worker.tree import LiveAgent
@@ -22,7 +24,7 @@ def describe_agent(agent: LiveAgent) -> Agent:
             describe_declared_middleware(agent),
             describe_declared_tools(agent),
         ),
-        "delegation": _delegation(agent),
+        "delegation": describe_delegation(agent),
         "model": describe_model(agent),
     }
     if agent.resolved:
@@ -36,6 +38,7 @@ def describe_agent(agent: LiveAgent) -> Agent:
             "system_prompt": prompt_text(agent.build.arguments.get("system_prompt")),
             "state_keys": tuple(agent.graph.builder.channels),
             "backend": describe_backend(file_backend(agent), agent.argument("backend")),
+            "context": describe_context(agent),
             "safety": describe_safety(agent),
         }
     elif agent.kind == "opaque":
@@ -46,16 +49,3 @@ def describe_agent(agent: LiveAgent) -> Agent:
 
 def prompt_text(prompt: Any) -> str:
     return text_of(getattr(prompt, "content", prompt))
-
-
-def _delegation(agent: LiveAgent) -> Delegation | None:
-    if agent.spec is None or agent.spec_place is None:
-        return None
-    description = agent.spec.get("description")
-    return Delegation(
-        agent.spec_place,
-        tuple(map(str, agent.spec)),
-        None if description is None else str(description),
-        agent.automatic,
-        agent.spec.get("mode") == "fork",
-    )
