@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stacklint.api import capture, check
     from stacklint.errors import StacklintError
+    from stacklint.lint.fix import Fix
     from stacklint.lint.report import Report
     from stacklint.lint.rule import Finding, Severity, View, rule
     from stacklint.snapshot import Agent, Middleware, Place, Request, SentTool, Snapshot, Tool
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Agent",
     "Finding",
+    "Fix",
     "Middleware",
     "Place",
     "Report",
@@ -40,6 +42,7 @@ _HOMES = {
     "check": "api",
     "count_tokens": "tokens.counting",
     "StacklintError": "errors",
+    "Fix": "lint.fix",
     "Report": "lint.report",
     "Finding": "lint.rule",
     "Severity": "lint.rule",

@@ -26,6 +26,8 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     target: dict[str, TargetSettings] = {}
     python: str | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_TIMEOUT
+    max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    max_tool_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
 
 
 class Project(msgspec.Struct, frozen=True):

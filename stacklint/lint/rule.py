@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 
+from stacklint.lint.fix import Fix
 from stacklint.snapshot import Agent, Place
 
 
@@ -49,6 +50,7 @@ class Finding:
     """What it is about, such as a middleware's name. It limits which findings `supersedes` removes."""
     explains_crash: bool = False
     """It is the cause of `snapshot.crash`, which then needs no message of its own."""
+    fix: Fix | None = None
 
 
 Check = Callable[..., Iterable[Finding]]
