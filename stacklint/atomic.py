@@ -1,0 +1,35 @@
+"""Writing a file so that a reader, or a crash, finds either all of the old content or all of the new."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from stacklint.errors import StacklintError
+from stacklint.paths import shown
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """An existing file keeps its mode, and a link to it stays a link. Raises `StacklintError` if it cannot be done."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # Renaming onto a device or a pipe would destroy it.
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise StacklintError(f"cannot write {shown(path)}: {error.strerror}") from error
+
+
+def _replace(file: Path, data: bytes) -> None:
+    # Not `mkstemp`: a new file should get the mode that the umask gives.
+    draft = file.with_name(f".stacklint-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as opened:
+            if file.exists():
+                shutil.copymode(file, draft)
+            opened.write(data)
+            opened.flush()
+            os.fsync(opened.fileno())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
