@@ -1,0 +1,65 @@
+"""What an agent, or a bare request, costs on every call to the model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stacklint.errors import StacklintError
+from stacklint.snapshot import RESPONSE_FORMAT, Agent, PromptPart, Request, SentTool
+from stacklint.tokens.cost import AgentCost, PartCost, ToolCost
+from stacklint.tokens.counter import Counter, Shape
+from stacklint.tokens.models import counter_for
+
+__all__ = ["NATIVE_SCHEMA", "AgentCost", "PartCost", "ToolCost", "agent_cost", "request_cost"]
+
+NATIVE_SCHEMA = "(response schema)"
+"""The name of the row for native structured output, which is no tool and so has no name."""
+
+
+def agent_cost(agent: Agent, *, model: str | None = None, method: str = "auto") -> AgentCost:
+    """The agent's first request without the conversation. `model` counts the same request for another model."""
+    if agent.request is None:
+        raise StacklintError(f"no request of `{agent.name}` was captured, so its tokens cannot be counted")
+    return request_cost(agent.request, model=model, method=method)
+
+
+def request_cost(
+    request: Request, *, model: str | None = None, method: str = "auto", messages: Sequence[str] = ()
+) -> AgentCost:
+    """`Request(model, api, prompt, tools)` is enough."""
+    model = model or request.model
+    counter = counter_for(model, request.api, method)
+    tools = [_tool_cost(tool, counter) for tool in request.tools]
+    if request.response_schema:
+        tools.append(ToolCost(NATIVE_SCHEMA, RESPONSE_FORMAT, 0, counter.response_schema(request.response_schema)))
+    shape = Shape(bool(request.system_prompt), bool(request.tools), request.forces_tool, len(messages))
+    return AgentCost(
+        model,
+        counter.method,
+        counter.accuracy,
+        counter.overhead(shape),
+        _prompt_costs(request.prompt, counter),
+        tuple(tools),
+        sum(map(counter.text, messages)),
+    )
+
+
+def _tool_cost(tool: SentTool, counter: Counter) -> ToolCost:
+    if tool.built_in:
+        return ToolCost(tool.name, tool.source, 0, 0, countable=False)
+    total = counter.tool(tool)
+    schema = min(total, counter.tool(replace(tool, description="")))
+    return ToolCost(tool.name, tool.source, total - schema, schema)
+
+
+def _prompt_costs(parts: Sequence[PromptPart], counter: Counter) -> tuple[PartCost, ...]:
+    """A token can span two parts, so the whole is counted once and shared out by the size of each part."""
+    sizes: dict[str, int] = {}
+    for part in parts:
+        sizes[part.source] = sizes.get(part.source, 0) + counter.text(part.text)
+    tokens_left, size_left = counter.text("".join(part.text for part in parts)), sum(sizes.values())
+    costs = []
+    for source, size in sizes.items():
+        share = round(tokens_left * size / size_left) if size else 0
+        costs.append(PartCost(source, share))
+        tokens_left, size_left = tokens_left - share, size_left - size
+    return tuple(costs)
