@@ -10,6 +10,16 @@ BackendKind = Literal["state", "store", "disk", "shell", "sandbox", "composite",
 
 
 @dataclass(frozen=True)
+class NamespaceFault:
+    kind: Literal["not-callable", "signature", "value"]
+    error: str
+    """What the first write raises."""
+    place: Place
+    label: str | None = None
+    """The label that has a period, if that is the fault."""
+
+
+@dataclass(frozen=True)
 class Backend:
     kind: BackendKind
     class_name: str
@@ -19,6 +29,31 @@ class Backend:
     virtual_mode: bool | None = None
     default: "Backend | None" = None
     routes: dict[str, "Backend"] = field(default_factory=dict)
+    garbled_routes: dict[str, str] = field(default_factory=dict)
+    """By prefix: the wrong path under which `ls` lists the route's file `a.md`."""
+    has_own_store: bool = False
+    namespace: tuple[str, ...] | None = None
+    """A store's namespace, if it is the same on every run."""
+    namespace_fault: NamespaceFault | None = None
+
+    @property
+    def on_disk(self) -> bool:
+        return self.kind in ("disk", "shell")
+
+    @property
+    def ignores_root(self) -> bool:
+        """It takes an absolute path as the host's, which is what a route hands it."""
+        return self.virtual_mode is False and self.root != "/"
+
+    @property
+    def label(self) -> str:
+        if self.on_disk:
+            return f"the folder {self.root}"
+        return {"state": "the thread's state", "store": "the store"}.get(self.kind, f"a `{self.class_name}`")
+
+    def leaves(self) -> list["Backend"]:
+        """The backends that hold files, without the composites that lead to them."""
+        return [backend for backend in self.walk() if backend.kind != "composite"]
 
     def walk(self) -> Iterator["Backend"]:
         yield self

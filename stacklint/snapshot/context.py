@@ -1,8 +1,139 @@
 """Skills, memory and summarization."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.place import Place
+
+Status = Literal["found", "empty", "missing", "is-skill", "raises", "unread"]
+"""`empty` is a folder that waits to be filled. `unread` is anything that only a real run can see."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """The text of a skill or of a memory file that loaded. A long one is cut short."""
+
+    path: str
+    """As the agent sees it."""
+    text: str
+    place: Place
+    """The entry of `skills=` or `memory=` that led to it."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One path in `skills=` or `memory=`, and what the library's loader makes of it."""
+
+    path: str
+    place: Place
+    middleware: str
+    backend: Backend
+    """The backend that serves the path, after any routes."""
+    status: Status
+    reason: str = ""
+    """Why nothing loads. It completes a sentence that starts with the path."""
+    on_host: str | None = None
+    """Where the host has what the backend lacks."""
+    suggestion: str | None = None
+    """A path in the same backend that would load."""
+
+
+@dataclass(frozen=True)
+class MemoryFile(Entry):
+    characters: int = 0
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    path: str
+    denied_by: Place | None = None
+    """The permission that keeps `read_file` from it."""
+    out_of_reach: bool = False
+    """The backend of the file tools has no such file."""
+
+
+@dataclass(frozen=True)
+class SkippedSkill:
+    path: str
+    reason: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class SkillSource(Entry):
+    skills: tuple[Skill, ...] = ()
+    skipped: tuple[SkippedSkill, ...] = ()
+    advertised: bool = True
+    """The middleware lists its skills in the system prompt."""
+    read_from: Backend | None = None
+    """The backend in which the file tools look for this path."""
+    denied_by: Place | None = None
+    """The permission that keeps `read_file` from any skill that is put here later."""
+    siblings: tuple[str, ...] = ()
+    """If it is a skill itself: the other skills that its parent folder would load."""
+
+
+@dataclass(frozen=True)
+class BareString:
+    """One path where a list of paths belongs."""
+
+    text: str
+    place: Place
+    backend: Backend
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Met when all its limits are reached."""
+
+    tokens: int | None = None
+    """The higher of its token count and its fraction, in tokens."""
+    messages: int | None = None
+    fraction: float | None = None
+    """Set if the fraction is what gave `tokens`."""
+
+    def __str__(self) -> str:
+        limits = (("tokens", self.tokens), ("messages", self.messages))
+        return " and ".join(f"{number:,} {unit}" for unit, number in limits if number is not None)
+
+
+@dataclass(frozen=True)
+class Summarizer:
+    middleware: str
+    clauses: tuple[Clause, ...] | None
+    """It fires when any is met. None if the user's own code decides."""
+    stock: bool = False
+    """deepagents chose its trigger."""
+    window: int | None = None
+    """The window of its own model, of which it takes fractions."""
+    ignored_keywords: tuple[str, ...] = ()
+    guards_window: bool = False
+    """Whatever its trigger, it also fires just before a request would overflow a known window."""
+
+    @property
+    def trigger(self) -> str:
+        return ", or ".join(map(str, self.clauses or ()))
+
+    def can_fire_within(self, window: int | None) -> bool:
+        return self.clauses is None or any(window is None or (clause.tokens or 0) <= window for clause in self.clauses)
 
 
 @dataclass(frozen=True)
 class Context:
-    pass
+    skill_sources: tuple[SkillSource, ...] = ()
+    memory_files: tuple[MemoryFile, ...] = ()
+    bare_skills: tuple[BareString, ...] = ()
+    bare_memory: tuple[BareString, ...] = ()
+    documents: tuple[Document, ...] = ()
+    summarizers: tuple[Summarizer, ...] = ()
+    given_backend: Backend | None = None
+    """The `backend=` of the deep agent that built this stack."""
+    loader_backends: tuple[Backend, ...] = ()
+    """The backends from which skills and memory load."""
+
+    @property
+    def skills(self) -> dict[str, Skill]:
+        """By name. Of two skills with one name, the later source's counts."""
+        return {skill.name: skill for source in self.skill_sources for skill in source.skills}
