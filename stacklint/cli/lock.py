@@ -1,0 +1,65 @@
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from stacklint.atomic import write_atomically
+from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots
+from stacklint.compare.lockfile import FILE_NAME, Targets, encode_lock, read_lock
+from stacklint.compare.selection import select
+from stacklint.compare.survey import Survey, survey
+from stacklint.output import json
+from stacklint.output.terminal import one_line
+from stacklint.paths import shown
+from stacklint.settings import Project
+from stacklint.targets.options import LoadOptions
+from stacklint.wording import counted, listed
+
+lock_file_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
+    "--lock-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"Default: {FILE_NAME} beside the settings, or else in the current folder.",
+)
+
+
+@click.command()
+@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@lock_file_option
+@format_option("text", "json")
+@load_options
+def lock(
+    targets: tuple[str, ...], lock_file: Path | None, output_format: str, project: Project, options: LoadOptions
+) -> None:
+    """Record the agents in stacklint.lock, for `stacklint diff` to compare with.
+
+    The other targets in the lock stay as they are. With no TARGET: those in the lock and the configured ones, else the
+    current folder.
+
+    Exits 2 if a target could not be inspected. The lock then keeps what it had for that target.
+    """
+    path = lock_file or project.folder / FILE_NAME
+    locked = read_lock(path) if path.exists() else {}
+    found = survey(select(targets, project, locked), project, options, locked)
+    results = report_snapshots(found.snapshots)
+    updated = found.applied_to(locked)
+    written = updated != locked
+    if written:
+        write_atomically(path, encode_lock(updated))
+    if output_format == "json":
+        click.echo(json.document(path=shown(path), written=written, targets=[json.target(each) for each in results]))
+    else:
+        click.echo(one_line(_summary(found, locked, shown(path), written=written)))
+    exit_if_failed(results)
+
+
+def _summary(found: Survey, locked: Targets, path: str, *, written: bool) -> str:
+    agents = counted(sum(len(target.agents) for target in found.targets.values()), "agent")
+    sentences = []
+    if found.targets:
+        extent = f"{agents} of {counted(len(found.targets), 'target')}"
+        sentences.append(f"Locked {extent} in {path}." if written else f"{path} already holds these {extent}.")
+    if gone := sorted(locked.keys() - found.applied_to(locked).keys()):
+        sentences.append(f"Dropped {listed(gone)}, where no agent is left.")
+    if found.failed:
+        sentences.append(f"{listed(sorted(found.failed))} could not be inspected, and so could not be locked.")
+    return " ".join(sentences) or f"{path} holds no target."

@@ -1,0 +1,46 @@
+"""The result of a comparison."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    """Such as `tool-added`."""
+    name: str
+    message: str
+    widens: bool = False
+    """The agent can now do something that it could not, or without being asked."""
+    diff: tuple[str, ...] = ()
+    """The lines of a unified diff, if a text changed."""
+    target: str = ""
+    route: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TokenChange:
+    target: str
+    route: tuple[str, ...]
+    before: int
+    after: int
+    method: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: tuple[Change, ...]
+    """Those that widen an agent's powers come first."""
+    tokens: tuple[TokenChange, ...]
+    agents: int
+    targets: tuple[str, ...]
+    libraries: tuple[tuple[str, str], ...]
+    """The release before and after, where they differ."""
+
+
+def merged(changes: Iterable[Change]) -> dict[Change, list[Change]]:
+    """Each change without its place, and the agents' own copies of it. Subagents repeat most of their parent's."""
+    groups: dict[Change, list[Change]] = {}
+    for change in changes:
+        groups.setdefault(replace(change, target="", route=()), []).append(change)
+    return groups

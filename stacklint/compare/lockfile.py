@@ -1,0 +1,141 @@
+"""The format of `stacklint.lock`.
+
+Every later release must open it, so these types are independent of the snapshot's, and any change to them needs a new
+version. Texts are lists of lines, which a pull request shows one by one.
+"""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from stacklint.errors import StacklintError
+from stacklint.paths import shown
+
+FILE_NAME = "stacklint.lock"
+VERSION = 1
+_CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
+
+Lines = tuple[str, ...]
+Seen = Literal["request", "part of the request", "stack", "name"]
+"""The most that was seen of an agent. Without a request, its tools and prompt are the ones that it was built with."""
+
+
+class _Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class LockedMiddleware(_Record, frozen=True):
+    name: str
+    origin: str
+    hooks: str = ""
+
+
+class LockedGate(_Record, frozen=True):
+    tool: str
+    decisions: tuple[str, ...] = ()
+    conditional: bool = False
+
+
+class LockedPermission(_Record, frozen=True):
+    """A rule for one operation on one path, so that regrouping the rules changes nothing."""
+
+    mode: str
+    operation: str
+    path: str
+
+
+class LockedBackend(_Record, frozen=True):
+    route: str
+    kind: str
+    name: str
+    root: str | None = None
+    virtual_mode: bool | None = None
+
+
+class LockedPart(_Record, frozen=True):
+    source: str
+    lines: Lines
+
+
+class LockedTool(_Record, frozen=True):
+    name: str
+    source: str
+    description: Lines = ()
+    parameters: dict[str, Any] = {}
+    built_in: bool = False
+
+
+class LockedAgent(_Record, frozen=True):
+    route: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    seen: Seen
+    model: str = ""
+    api: Literal["messages", "chat", "responses", "gemini"] | None = None
+    description: Lines = ()
+    """What its parent is told about it."""
+    middleware: tuple[LockedMiddleware, ...] = ()
+    backends: tuple[LockedBackend, ...] = ()
+    gates: tuple[LockedGate, ...] = ()
+    permissions: tuple[LockedPermission, ...] = ()
+    prompt: tuple[LockedPart, ...] = ()
+    tools: tuple[LockedTool, ...] = ()
+    forces_tool: bool = False
+    response_schema: dict[str, Any] | None = None
+
+    @property
+    def system_prompt(self) -> str:
+        return "".join("\n".join(part.lines) for part in self.prompt)
+
+
+class LockedTarget(_Record, frozen=True):
+    found_in: str
+    """What was asked for: the target itself, or a folder or a `langgraph.json` that leads to it."""
+    library: str = ""
+    partial: bool = False
+    """It may have agents or tools that were not seen."""
+    agents: tuple[LockedAgent, ...] = ()
+
+
+Targets = dict[str, LockedTarget]
+"""By path from the project's folder, with `:NAME` if the target has one."""
+
+
+class _Header(msgspec.Struct):
+    version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _File(_Record, frozen=True):
+    version: int
+    targets: Targets
+
+
+def encode_lock(targets: Targets) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(_File(VERSION, dict(sorted(targets.items()))))) + b"\n"
+
+
+def read_lock(path: Path) -> Targets:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise StacklintError(f"cannot read {shown(path)}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise _damaged(path, "it is not UTF-8 text") from error
+    if marker := _CONFLICT.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise StacklintError(
+            f"{shown(path)}:{line} holds a merge conflict; take either side, then run `stacklint lock`"
+        )
+    try:
+        if (version := msgspec.json.decode(text, type=_Header).version) > VERSION:
+            raise StacklintError(
+                f"{shown(path)} has format version {version}, and this stacklint reads up to {VERSION}; "
+                "upgrade stacklint"
+            )
+        return msgspec.json.decode(text, type=_File).targets
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _damaged(path, str(error) if text.strip() else "it is empty") from error
+
+
+def _damaged(path: Path, cause: str) -> StacklintError:
+    return StacklintError(f"{shown(path)} is damaged: {cause}. Restore it, or delete it and run `stacklint lock`")

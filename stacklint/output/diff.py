@@ -1,0 +1,112 @@
+"""What `stacklint diff` prints, as text and as JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from stacklint.compare.change import Change, Comparison, TokenChange, merged
+from stacklint.lint.report import Diagnostic, TargetResult
+from stacklint.output import json
+from stacklint.output.terminal import dim, heading, one_line, table
+from stacklint.output.text import render_finding
+from stacklint.wording import counted
+
+MAX_PLACES = 6
+TOKEN_HEADERS = ("agent", "before", "after", "change", "method")
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "unseen": ("?", "yellow")}
+_LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    comparison: Comparison
+    targets: Sequence[TargetResult]
+    new_findings: Sequence[Diagnostic] = ()
+
+    def sections(self) -> Iterator[tuple[str, list[tuple[Change, list[str]]]]]:
+        """Each title, with its changes and the agents that each applies to."""
+        sections: dict[str, list[tuple[Change, list[str]]]] = {}
+        for change, copies in merged(self.comparison.changes).items():
+            title = "Wider powers" if change.widens else "Changed texts" if change.diff else "Other changes"
+            places = [self.place(copy) for copy in copies]
+            if len(places) > MAX_PLACES:
+                places[MAX_PLACES - 1 :] = [f"{len(places) - MAX_PLACES + 1} more"]
+            sections.setdefault(title, []).append((change, places))
+        yield from sections.items()
+
+    def place(self, change: Change | TokenChange) -> str:
+        route = " -> ".join(change.route)
+        return f"{change.target}: {route}" if route and len(self.comparison.targets) > 1 else route or change.target
+
+    def token_rows(self) -> list[tuple[str, ...]]:
+        return [
+            (self.place(row), f"{row.before:,}", f"{row.after:,}", f"{row.after - row.before:+,}", row.method)
+            for row in self.comparison.tokens
+            if row.before != row.after
+        ]
+
+    @property
+    def summary(self) -> str:
+        changes = merged(self.comparison.changes)
+        releases = "; ".join(f"{old} -> {new}" for old, new in self.comparison.libraries)
+        found = counted(len(changes), "change") if changes else "No changes"
+        sentences = [f"{found} in {counted(self.comparison.agents, 'agent')}{f' ({releases})' if releases else ''}."]
+        if not self.comparison.targets:
+            sentences = []
+        if widening := sum(change.widens for change in changes):
+            sentences.append(f"{widening} {'widens' if widening == 1 else 'widen'} what an agent can do.")
+        if self.new_findings:
+            sentences.append(f"{counted(len(self.new_findings), 'new finding')}.")
+        for status, phrase in (("partial", "only partly seen"), ("failed", "failed, and so not compared")):
+            if names := {target.target for target in self.targets if target.status == status}:
+                sentences.append(f"{counted(len(names), 'target')} {phrase}.")
+        return " ".join(sentences)
+
+
+def render_text(difference: Difference) -> str:
+    blocks = []
+    for title, entries in difference.sections():
+        blocks.append("\n".join([heading(title), *(line for entry in entries for line in _change_lines(*entry))]))
+    if rows := difference.token_rows():
+        blocks.append(f"{heading('Tokens in each request')}\n{table(rows, TOKEN_HEADERS, right=[1, 2, 3])}")
+    if difference.new_findings:
+        blocks += [heading("New findings"), *map(render_finding, difference.new_findings)]
+    return "\n\n".join([*blocks, one_line(difference.summary)])
+
+
+def _change_lines(change: Change, places: list[str]) -> Iterator[str]:
+    sign, colour = ("!", "yellow") if change.widens else _SIGNS.get(change.kind.rpartition("-")[2], ("~", "cyan"))
+    where = dim(one_line(f"[{', '.join(places)}]"))
+    yield f"  {click.style(sign, fg=colour, bold=True)} {one_line(change.message)}  {where}"
+    for line in change.diff:
+        yield f"    {dim('│')} {click.style(one_line(line), fg=_LINE_COLOURS.get(line[0]))}"
+
+
+def render_json(difference: Difference) -> str:
+    comparison = difference.comparison
+    return json.document(
+        changes=[_change(change) for change in comparison.changes],
+        tokens=[
+            {**_place(row), "before": row.before, "after": row.after, "method": row.method} for row in comparison.tokens
+        ],
+        libraries=[{"before": old, "after": new} for old, new in comparison.libraries],
+        new_findings=[json._finding(finding) for finding in difference.new_findings],
+        targets=[json.target(target) for target in difference.targets],
+    )
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        **_place(change),
+        "kind": change.kind,
+        "name": change.name,
+        "widens": change.widens,
+        "message": change.message,
+        "diff": "\n".join(change.diff) or None,
+    }
+
+
+def _place(change: Change | TokenChange) -> dict[str, Any]:
+    return {"target": change.target, "agent": change.route[-1] if change.route else "", "route": change.route}
