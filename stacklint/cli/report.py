@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import click
+
+from stacklint.atomic import write_atomically
+from stacklint.cli.loading import exit_if_failed, load_options, report_targets, snapshots_of
+from stacklint.errors import StacklintError
+from stacklint.lint.engine import lint
+from stacklint.lint.registry import built_in_rules
+from stacklint.output.html import render_html
+from stacklint.output.terminal import one_line
+from stacklint.output.text import summary
+from stacklint.paths import shown
+from stacklint.settings import Project
+from stacklint.targets.options import LoadOptions
+
+
+@click.command()
+@click.argument("target")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="stacklint-report.html",
+    show_default=True,
+    help="The page to write.",
+)
+@load_options
+def report(target: str, output: Path, project: Project, options: LoadOptions) -> None:
+    """Write one self-contained HTML page.
+
+    It has the agent tree, the findings, who may call what, and each agent's stack, tokens and prompt.
+
+    Exits 0 whatever the findings, and 2 if a target could not be inspected.
+    """
+    snapshots = list(snapshots_of([target], project, options))
+    if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
+        raise StacklintError(f"{shown(output)} is one of the agent's own files; choose another with `-o`")
+    linted = lint(snapshots, built_in_rules())
+    report_targets(linted.targets)
+    if linted.findings or not all(result.failure for result in linted.targets):
+        title = Path.cwd().name if target == "." else target
+        write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
+        click.echo(one_line(f"Wrote {shown(output)}. {summary(linted)}"), err=True)
+    exit_if_failed(linted.targets)

@@ -1,0 +1,57 @@
+"""The agent tree as a Mermaid flowchart."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+
+from stacklint.output.terminal import one_line
+from stacklint.snapshot import Agent, Snapshot
+
+MAX_TOOLS = 20
+_TOOLS_PER_LINE = 3
+_MARKUP = re.compile(r"[^\w .,/()-]|(?<![^\W_])_|_(?![^\W_])")
+_APPROVAL = {"approval": " (approval)", "sometimes": " (approval for some calls)"}
+
+
+def render_mermaid(snapshots: Iterable[Snapshot]) -> str:
+    shown = [snapshot for snapshot in snapshots if snapshot.roots]
+    numbers = itertools.count()
+    lines = ["flowchart LR"]
+    for index, snapshot in enumerate(shown):
+        nodes = [line for root in snapshot.roots for line in _tree(root, f"agent{next(numbers)}", numbers)]
+        if len(shown) > 1:
+            nodes = [f'subgraph target{index}["{_text(snapshot.target)}"]', *(f"  {line}" for line in nodes), "end"]
+        lines += [f"  {line}" for line in nodes]
+    return "\n".join(lines)
+
+
+def _tree(agent: Agent, node: str, numbers: Iterator[int]) -> Iterator[str]:
+    yield f'{node}["{"<br/>".join(_label(agent))}"]'
+    for subagent in agent.subagents:
+        child = f"agent{next(numbers)}"
+        yield from _tree(subagent, child, numbers)
+        yield f"{node} {'-.->|async|' if subagent.kind == 'remote' else '-->'} {child}"
+
+
+def _label(agent: Agent) -> Iterator[str]:
+    yield f"<b>{_text(agent.name)}</b>"
+    if not agent.assembled:
+        yield "<i>not inspected</i>"
+        return
+    if agent.model:
+        yield f"<i>{_text(agent.model.label)}</i>"
+    if agent.middleware:
+        yield "<u>middleware</u>"
+        for layer in agent.middleware:
+            yield _text(layer.name if layer.origin == "default" else f"{layer.name} ({layer.origin})")
+    if tools := [_text(name + _APPROVAL.get(agent.access(name), "")) for name in agent.offered_tools]:
+        if len(tools) > MAX_TOOLS:
+            tools[MAX_TOOLS - 1 :] = [f"{len(tools) - MAX_TOOLS + 1} more"]
+        yield "<u>tools</u>"
+        for start in range(0, len(tools), _TOOLS_PER_LINE):
+            yield ", ".join(tools[start : start + _TOOLS_PER_LINE])
+
+
+def _text(text: str) -> str:
+    """Mermaid reads a label as HTML and as Markdown, so all else is written as its entity codes."""
+    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", one_line(text))
