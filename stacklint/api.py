@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from stacklint.errors import StacklintError
-from stacklint.lint.engine import lint
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.project import lint_project, scope_of
 from stacklint.lint.report import Report
 from stacklint.settings import load_project
 from stacklint.snapshot import Snapshot
@@ -24,8 +23,8 @@ def check(
 ) -> Report:
     """Lint targets, as `stacklint check` does. A target that cannot be inspected is `failed` in the report."""
     options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
-    snapshots = inspect_targets([os.fspath(target) for target in targets], load_project(Path.cwd()), options)
-    return lint(snapshots, built_in_rules())
+    arguments, project = [os.fspath(target) for target in targets], load_project(Path.cwd())
+    return lint_project(inspect_targets(arguments, project, options), project, scope_of(arguments, project))
 
 
 def capture(

@@ -7,7 +7,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from stacklint.errors import StacklintError
+from stacklint.paths import shown
 from stacklint.snapshot.job import DEFAULT_TIMEOUT
+from stacklint.wording import nearest
+
+MAX_TIMEOUT = 86_400
+Level = Literal["error", "warning", "info"]
 
 
 class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -25,15 +30,25 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     targets: list[str] = []
     target: dict[str, TargetSettings] = {}
     python: str | None = None
-    timeout: Annotated[float, msgspec.Meta(gt=0)] = DEFAULT_TIMEOUT
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
     max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
     max_tool_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    select: list[str] = msgspec.field(default_factory=lambda: ["all"])
+    ignore: list[str] = []
+    severity: dict[str, Level] = {}
+    per_file_ignores: dict[str, list[str]] = {}
+    fail_on: Level = "warning"
+    baseline: str | None = None
+    rule_paths: list[str] = []
 
 
 class Project(msgspec.Struct, frozen=True):
     folder: Path
     """What the paths in the settings are relative to."""
     settings: Settings = Settings()
+
+    def overridden(self, **values: Any) -> "Project":
+        return Project(self.folder, msgspec.structs.replace(self.settings, **values))
 
 
 def load_project(start: Path) -> Project:
@@ -43,9 +58,44 @@ def load_project(start: Path) -> Project:
         if not file.is_file():
             continue
         try:
-            table = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("stacklint")
-            if table is not None:
-                return Project(folder, msgspec.convert(table, Settings))
+            match tomllib.loads(file.read_text(encoding="utf-8-sig")):
+                case {"tool": {"stacklint": table}}:
+                    return Project(folder, _settings(table, folder))
+        except UnicodeError as error:
+            raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
+        except tomllib.TOMLDecodeError as error:
+            raise StacklintError(f"{shown(file)}: it is not valid TOML: {error}") from error
         except (OSError, ValueError, msgspec.ValidationError) as error:
-            raise StacklintError(f"{file}: {error}") from error
+            raise StacklintError(f"{shown(file)}: {str(error).replace('`$', '`tool.stacklint')}") from error
     return Project(start)
+
+
+def _settings(table: object, folder: Path) -> Settings:
+    _check_keys(table, Settings, "[tool.stacklint]")
+    targets = table.get("target") if isinstance(table, dict) else None
+    if isinstance(targets, str | list):
+        raise ValueError("`target` holds one table for each target; did you mean `targets = [...]`?")
+    for key, own in targets.items() if isinstance(targets, dict) else ():
+        _check_target(key, own, folder)
+    return msgspec.convert(table, Settings)
+
+
+def _check_target(key: str, table: object, folder: Path) -> None:
+    header, location = f'[tool.stacklint.target."{key}"]', key.partition(":")[0]
+    if isinstance(table, dict) and (suffix := next((name for name in ("py", "ipynb") if name in table), None)):
+        raise ValueError(f'a file name needs quotes: [tool.stacklint.target."{key}.{suffix}"]')
+    _check_keys(table, TargetSettings, header)
+    is_module = all(part.isidentifier() for part in location.split(".")) and not location.endswith((".py", ".ipynb"))
+    if not is_module and not (folder / location).is_file():
+        raise ValueError(f"{header} names no file; its path starts at the folder of pyproject.toml")
+
+
+def _check_keys(table: object, kind: type[TargetSettings], header: str) -> None:
+    known = kind.__struct_encode_fields__
+    for key in table if isinstance(table, dict) else ():
+        if key in known:
+            continue
+        if key in Settings.__struct_encode_fields__:
+            raise ValueError(f"`{key}` cannot be set in {header}; move it to [tool.stacklint]")
+        advice = f"did you mean `{guess}`?" if (guess := nearest(key, known)) else f"the keys are {', '.join(known)}"
+        raise ValueError(f"there is no setting `{key}` in {header}; {advice}")

@@ -5,11 +5,13 @@ import io
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from stacklint.errors import StacklintError
+from stacklint.wording import nearest
 
 _COMMANDS = {
     "check": "Lint agents.",
@@ -21,7 +23,9 @@ _COMMANDS = {
     "report": "Write one self-contained HTML page.",
     "rules": "List the rules.",
     "explain": "Print one rule's page.",
+    "completion": "Print the script that completes commands in bash, zsh or fish.",
 }
+_LIBRARIES = ("deepagents", "langchain", "langchain-core", "langgraph")
 INTERRUPTED = 130
 
 
@@ -35,6 +39,14 @@ class _Commands(click.Group):
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(importlib.import_module(f"stacklint.cli.{name}"), name)
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            guess = nearest(args[0], _COMMANDS)
+            if Path(args[0]).exists():
+                guess = f"check {args[0]}"
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {guess!r}?" if guess else ""))
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -52,7 +64,31 @@ class _Commands(click.Group):
             ctx.exit(INTERRUPTED)
 
 
+def _print_versions(context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
+    if not wanted or context.resilient_parsing:
+        return
+    from importlib import metadata
+
+    from stacklint import __version__
+
+    click.echo(f"stacklint {__version__}")
+    for library in _LIBRARIES:
+        installed = next(iter(metadata.distributions(name=library)), None)
+        click.echo(f"{library} {installed.version if installed else 'is not installed'}")
+    click.echo(f"Python {sys.version.split()[0]}")
+    context.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "-V",
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_versions,
+    help="Print the versions of stacklint and of the libraries beside it.",
+)
 def stacklint() -> None:
     """The linter and X-ray for agents built with deepagents and LangChain's create_agent.
 
@@ -64,6 +100,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # pre-commit activates the hook's own environment, which would hide the project's `.venv`.
+    if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
+        del os.environ["VIRTUAL_ENV"]
     # Unwind on a kill too, so that the workers and their scratch folder go with us.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stacklint(prog_name="stacklint", color=False if os.environ.get("NO_COLOR") else None)

@@ -1,31 +1,45 @@
+import importlib
 import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import click
 
-from stacklint.cli.loading import format_option, load_options, report_targets, snapshots_of
-from stacklint.lint.engine import lint
-from stacklint.lint.registry import built_in_rules
-from stacklint.lint.rule import Severity
-from stacklint.output import json, text
+from stacklint.atomic import write_atomically
+from stacklint.cli.check_options import Delivery, FileToWrite, check_options
+from stacklint.cli.loading import load_options, report_targets, snapshots_of
+from stacklint.lint.baseline import write_baseline
+from stacklint.lint.fixing import Fixer, own_folders
+from stacklint.lint.project import lint_project, scope_of
+from stacklint.lint.report import Report
+from stacklint.output.terminal import one_line, safe
+from stacklint.output.text import summary
 from stacklint.settings import Project
+from stacklint.snapshot import Snapshot
 from stacklint.targets.options import LoadOptions
-
-_FORMATS = {"text": text.render_report, "json": json.render_report}
+from stacklint.wording import counted
 
 
 @click.command()
-@click.argument("targets", nargs=-1, metavar="[TARGET]...")
-@format_option(*_FORMATS)
+@click.argument("targets", nargs=-1, metavar="[TARGET]...", type=click.Path(readable=False))
+@click.option("--fix", is_flag=True, help="Apply the safe fixes, and keep each that a new inspection confirms.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff: include the fixes that guess your intent.")
+@click.option("--diff", is_flag=True, help="Print the fixes as a diff, and change nothing.")
 @click.option(
-    "--fail-on",
-    type=click.Choice([level.value for level in Severity]),
-    default="warning",
-    help="The lowest severity that fails the run.",
+    "--write-baseline", "new_baseline", metavar="FILE", type=FileToWrite(), help="Record today's findings as accepted."
 )
-@click.option("--exit-zero", is_flag=True, help="Exit 0 despite findings. A target that fails still exits 2.")
 @load_options
+@check_options
 def check(
-    targets: tuple[str, ...], output_format: str, fail_on: str, exit_zero: bool, project: Project, options: LoadOptions
+    targets: tuple[str, ...],
+    fix: bool,
+    unsafe_fixes: bool,
+    diff: bool,
+    new_baseline: Path | None,
+    delivery: Delivery,
+    project: Project,
+    options: LoadOptions,
 ) -> None:
     """Lint agents.
 
@@ -34,8 +48,67 @@ def check(
 
     Exits 0 if nothing is at or above --fail-on, 1 on findings, and 2 if a target could not be inspected.
     """
-    report = lint(snapshots_of(targets, project, options), built_in_rules())
+    if diff and (new_baseline or delivery.output_format != "text"):
+        raise click.UsageError("--diff prints only a diff, so it cannot go with --format or --write-baseline")
+    if new_baseline:
+        project = project.overridden(baseline=None)
+
+    def inspect() -> Report:
+        return lint_project(snapshots_of(targets, project, options), project, scope_of(targets, project))
+
+    fixer = Fixer(own_folders(targets, project), unsafe=unsafe_fixes)
+    if diff:
+        sys.exit(_show_diff(inspect(), fixer, delivery))
+    report = fixer.fix(inspect) if fix else inspect()
+    _print_notes(fixer.notes)
+    sys.exit(_record(report, new_baseline, delivery) if new_baseline else deliver(report, delivery))
+
+
+def check_snapshots(snapshots: Iterable[Snapshot], targets: Sequence[str], project: Project, delivery: Delivery) -> int:
+    """Lint the snapshots of `targets`, print the report, and return the exit code."""
+    return deliver(lint_project(snapshots, project, scope_of(targets, project)), delivery)
+
+
+def deliver(report: Report, delivery: Delivery) -> int:
     report_targets(report.targets)
-    click.echo(_FORMATS[output_format](report))
-    code = report.exit_code(Severity(fail_on))
-    sys.exit(0 if exit_zero and code == 1 else code)
+    render = importlib.import_module(f"stacklint.output.{delivery.output_format}").render_report
+    if delivery.output:
+        write_atomically(delivery.output, click.unstyle(f"{render(report)}\n").encode(errors="backslashreplace"))
+        click.echo(summary(report), err=True)
+    else:
+        click.echo(render(report))
+    return _exit_code(report.exit_code(), delivery)
+
+
+def _record(report: Report, file: Path, delivery: Delivery) -> int:
+    if any(target.crash for target in report.targets) or report.exit_code() == 2:
+        deliver(report, delivery)
+        click.echo(f"error: {one_line(str(file))} was not written, since not every target was inspected", err=True)
+        return 2
+    write_baseline(file, report.findings)
+    deliver(replace(report, findings=(), baselined=len(report.findings)), delivery)
+    click.echo(f"Wrote {counted(len(report.findings), 'finding')} to {one_line(str(file))}.", err=True)
+    return 0
+
+
+def _show_diff(report: Report, fixer: Fixer, delivery: Delivery) -> int:
+    """Exits 1 if there is anything to fix, and else as `check` does."""
+    report_targets(report.targets)
+    rewrites = fixer.preview(report)
+    text = "".join(line for rewrite in rewrites for line in rewrite.diff())
+    if delivery.output:
+        write_atomically(delivery.output, text.encode())
+    else:
+        click.echo("\r\n".join(map(safe, text.split("\r\n"))), nl=False)  # `git apply` needs the file's line ends.
+    _print_notes(fixer.notes)
+    click.echo(summary(report), err=True)
+    return _exit_code(max(report.exit_code(), 1 if rewrites else 0), delivery)
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(f"{click.style('note', bold=True)}: {one_line(note)}", err=True)
+
+
+def _exit_code(code: int, delivery: Delivery) -> int:
+    return 0 if delivery.exit_zero and code == 1 else code

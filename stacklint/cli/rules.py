@@ -1,15 +1,18 @@
 import json
+from pathlib import Path
 
 import click
 
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.registry import known_rules
+from stacklint.output.terminal import one_line
+from stacklint.settings import load_project
 
 
 @click.command()
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="How to print it.")
 def rules(output_format: str) -> None:
-    """List the rules, by family."""
-    found = built_in_rules()
+    """List the rules, by family, with the project's own."""
+    found = known_rules(load_project(Path.cwd()))
     if output_format == "json":
         listing = [
             {"name": rule.name, "family": rule.family, "severity": rule.severity, "summary": rule.summary}
@@ -22,4 +25,4 @@ def rules(output_format: str) -> None:
         click.secho(family, bold=True)
         for rule in found:
             if rule.family == family:
-                click.echo(f"  {rule.name:{width}}  {rule.severity:7}  {rule.summary}")
+                click.echo(f"  {rule.name:{width}}  {rule.severity:7}  {one_line(rule.summary)}".rstrip())

@@ -4,9 +4,10 @@ import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from stacklint.lint.edits import resolve
 from stacklint.lint.locate import Locator
 from stacklint.lint.report import Diagnostic, Report, Span, TargetResult, Unseen
-from stacklint.lint.rule import Finding, Rule, View
+from stacklint.lint.rule import Finding, Rule, Severity, View
 from stacklint.paths import shown
 from stacklint.snapshot import Agent, Problem, Snapshot
 
@@ -26,27 +27,34 @@ def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule]) -> Report:
         diagnostics, result = lint_snapshot(snapshot, rules)
         targets.append(result)
         for diagnostic in diagnostics:
-            findings.setdefault((diagnostic.rule, diagnostic.span, diagnostic.message), diagnostic)
-    return Report(tuple(sorted(findings.values(), key=lambda found: (found.span, found.rule))), tuple(targets))
+            key = (diagnostic.rule, diagnostic.span, diagnostic.message)
+            first = findings.setdefault(key, diagnostic)
+            findings[key] = replace(first, stops=tuple(dict.fromkeys((*first.stops, *diagnostic.stops))))
+    return Report(in_order(findings.values()), tuple(targets), rules=tuple(rules))
+
+
+def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(sorted(findings, key=lambda found: (found.span, found.rule)))
 
 
 def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> tuple[list[Diagnostic], TargetResult]:
     raised: list[_Raised] = []
-    bugs = []
+    bugs = {}
     for rule in rules:
         try:
             raised += _run(rule, snapshot)
-        except Exception as error:
-            bugs.append(_rule_failure(rule, error))
+        except (Exception, SystemExit) as error:
+            bugs[rule.name] = _rule_failure(rule, error)
     raised = _without_effects(raised)
     locator = Locator(snapshot.sources)
     result = target_result(snapshot, locator)
     if result.failure and any(entry.finding.explains_crash for entry in raised):
         stopped = replace(result.failure, message="the target stops here, so the rest was not inspected", help="")
-        result = replace(result, failure=None, gaps=(*result.gaps, stopped))
+        result = replace(result, failure=None, crash=result.failure, gaps=(*result.gaps, stopped))
     if any(agent.assembled and not agent.request for agent in snapshot.agents):
         result = replace(result, skipped_rules=tuple(rule.name for rule in rules if rule.needs is View.SENT))
-    return _diagnostics(raised, snapshot, locator), replace(result, gaps=(*result.gaps, *bugs))
+    result = replace(result, gaps=(*result.gaps, *bugs.values()), broken_rules=tuple(bugs))
+    return _diagnostics(raised, snapshot, locator), result
 
 
 def target_result(snapshot: Snapshot, locator: Locator | None = None) -> TargetResult:
@@ -76,6 +84,8 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised]:
     for agent in agents:
         available = {"agent": agent, "snapshot": snapshot}
         for finding in rule.check(**{name: available[name] for name in rule.parameters}):
+            if not isinstance(finding, Finding):
+                raise TypeError(f"a rule must yield `Finding`s, not {type(finding).__name__}")
             yield _Raised(rule, finding, finding.agent or agent)
 
 
@@ -115,14 +125,24 @@ def _diagnostics(raised: list[_Raised], snapshot: Snapshot, locator: Locator) ->
         reported.add((entry.rule.name, span, route))
         labelled = [first for place in finding.related for first in locator.spans(place)[:1]]
         related = tuple(other for other in dict.fromkeys([*labelled, *uses]) if other != span)
-        severity = finding.severity or entry.rule.severity
-        agent = route[-1] if route else ""
-        diagnostics.append(
-            Diagnostic(
-                entry.rule.name, severity, finding.message, finding.help, agent, span, related, tuple(finding.notes)
-            )
-        )
+        diagnostics.append(_diagnostic(entry, snapshot, span, related))
     return diagnostics
+
+
+def _diagnostic(entry: _Raised, snapshot: Snapshot, span: Span, related: tuple[Span, ...]) -> Diagnostic:
+    finding = entry.finding
+    return Diagnostic(
+        entry.rule.name,
+        Severity(finding.severity or entry.rule.severity),
+        finding.message,
+        finding.help,
+        entry.agent.name if entry.agent else "",
+        span,
+        related,
+        tuple(finding.notes),
+        resolve(finding.fix, snapshot.sources) if finding.fix else None,
+        (snapshot.target,) if finding.explains_crash else (),
+    )
 
 
 def _unparsed(snapshot: Snapshot) -> list[Problem]:
@@ -137,7 +157,7 @@ def _unparsed(snapshot: Snapshot) -> list[Problem]:
     ]
 
 
-def _rule_failure(rule: Rule, error: Exception) -> Unseen:
+def _rule_failure(rule: Rule, error: BaseException) -> Unseen:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     whose = "that rule" if rule.family == "custom" else "stacklint; please report it"
     message = f"the rule `{rule.name}` raised {type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"

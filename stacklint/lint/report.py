@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from stacklint.lint.rule import Severity
+from stacklint.lint.patch import Patch
+from stacklint.lint.rule import Rule, Severity
 
 
 @dataclass(frozen=True, order=True)
@@ -36,6 +37,9 @@ class Diagnostic:
     span: Span
     related: tuple[Span, ...] = ()
     notes: tuple[str, ...] = ()
+    fix: Patch | None = None
+    stops: tuple[str, ...] = ()
+    """The targets whose construction crash it explains."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,10 @@ class TargetResult:
     notes: tuple[str, ...] = ()
     placeholders: tuple[str, ...] = ()
     versions: dict[str, str] = field(default_factory=dict)
+    crash: Unseen | None = None
+    """The failure that a finding explains, and so stands in for."""
+    broken_rules: tuple[str, ...] = ()
+    """The rules that raised."""
 
     @property
     def status(self) -> Literal["ok", "partial", "failed"]:
@@ -76,10 +84,18 @@ class Report:
     findings: tuple[Diagnostic, ...]
     """Sorted by path and line."""
     targets: tuple[TargetResult, ...]
+    fail_on: Severity = Severity.WARNING
+    ignored: int = 0
+    baselined: int = 0
+    fixed: int = 0
+    rules: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
+    """The rules that were selected."""
 
-    def exit_code(self, fail_on: Severity = Severity.WARNING) -> int:
-        if any(target.failure for target in self.targets) or (
-            not any(target.agents for target in self.targets) and not self.findings
-        ):
+    def exit_code(self, fail_on: Severity | None = None) -> int:
+        failing = [finding for finding in self.findings if finding.severity.at_least(fail_on or self.fail_on)]
+        if any(target.failure or target.broken_rules for target in self.targets):
             return 2
-        return int(any(finding.severity.at_least(fail_on) for finding in self.findings))
+        if failing:
+            return 1
+        nothing_seen = not self.findings and not any(target.agents for target in self.targets)
+        return 2 if nothing_seen or any(target.crash for target in self.targets) else 0

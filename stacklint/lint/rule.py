@@ -52,6 +52,15 @@ class Finding:
     """It is the cause of `snapshot.crash`, which then needs no message of its own."""
     fix: Fix | None = None
 
+    def __post_init__(self) -> None:
+        # Refused here, a slip is reported as the rule's own, and the other rules still run.
+        if not all(isinstance(place, Place) for place in (self.at, *self.related)):
+            raise TypeError("`at` must be a `Place`, and `related` a list of them")
+        if isinstance(self.notes, str) or not all(isinstance(text, str) for text in (self.message, *self.notes)):
+            raise TypeError("the message must be a string, and `notes` a list of them")
+        if self.severity not in (None, *Severity) or not isinstance(self.fix, Fix | None):
+            raise TypeError("`severity` must be a `Severity`, and `fix` a `Fix`")
+
 
 Check = Callable[..., Iterable[Finding]]
 

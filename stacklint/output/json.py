@@ -14,7 +14,11 @@ def document(**content: Any) -> str:
 
 def render_report(report: Report) -> str:
     return document(
-        findings=[_finding(found) for found in report.findings], targets=[target(each) for each in report.targets]
+        findings=[_finding(found) for found in report.findings],
+        targets=[target(each) for each in report.targets],
+        ignored=report.ignored,
+        baselined=report.baselined,
+        fixed=report.fixed,
     )
 
 
@@ -41,7 +45,8 @@ def _finding(finding: Diagnostic) -> dict[str, Any]:
         "notes": finding.notes,
         "agent": finding.agent,
         **_span(finding.span),
-        "fixable": False,
+        "fixable": finding.fix is not None,
+        "fix": finding.fix and {"title": finding.fix.title, "safe": finding.fix.safe},
         "related": [_span(span) for span in finding.related],
     }
 

@@ -21,6 +21,8 @@ def render_report(report: Report) -> str:
 def render_finding(finding: Diagnostic) -> str:
     colour = COLOURS[finding.severity]
     footers = [*(("note", note) for note in finding.notes), ("help", finding.help)]
+    if finding.fix:
+        footers.append(("fix" if finding.fix.safe else "unsafe fix", finding.fix.title))
     title = _title(f"{finding.severity}[{finding.rule}]", colour, finding.message)
     return "\n".join([title, *render_frames(finding.span, finding.related, footers, colour)])
 
@@ -40,7 +42,19 @@ def summary(report: Report) -> str:
         sentences.append(f"{counted(statuses['partial'], 'target')} only partly seen.")
     if statuses["failed"]:
         sentences.append(f"{counted(statuses['failed'], 'target')} could not be inspected.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_tallies(report)])
+
+
+def _tallies(report: Report) -> list[str]:
+    safe = Counter(finding.fix.safe for finding in report.findings if finding.fix)
+    tallies = {
+        "fixed": report.fixed,
+        "fixable with --fix": safe[True],
+        "fixable with --fix --unsafe-fixes": safe[False],
+        "ignored": report.ignored,
+        "in the baseline": report.baselined,
+    }
+    return [f"{number:,} {what}." for what, number in tallies.items() if number]
 
 
 def render_target_messages(targets: Iterable[TargetResult]) -> str:

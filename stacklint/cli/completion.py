@@ -1,0 +1,27 @@
+import click
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands, options and rule names.
+
+    \b
+    bash, zsh:  eval "$(stacklint completion bash)"
+    fish:       stacklint completion fish | source
+    """
+    from click.shell_completion import shell_complete
+
+    root = click.get_current_context().find_root().command
+    shell_complete(root, {}, "stacklint", "_STACKLINT_COMPLETE", f"{shell}_source")
+
+
+def rule_names(_context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    """Ours only: pressing Tab must not run a project's code. Options take families too, and lists with commas."""
+    from stacklint.lint.registry import built_in_rules
+    from stacklint.lint.unused_ignore import UNUSED_IGNORE
+
+    rules = (*built_in_rules(), UNUSED_IGNORE)
+    names = {rule.name for rule in rules} | {rule.family for rule in rules if isinstance(parameter, click.Option)}
+    done, comma, last = typed.rpartition(",")
+    return [f"{done}{comma}{name}" for name in sorted(names) if name.startswith(last)]

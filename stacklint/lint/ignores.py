@@ -1,0 +1,92 @@
+"""`# stacklint: ignore[rule, ...]` comments: which findings they silence, and which of them silence nothing."""
+
+import contextlib
+import io
+import re
+import tokenize
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from stacklint.lint.registry import suggestion
+from stacklint.lint.report import Diagnostic, Span
+from stacklint.lint.spans import span_at
+from stacklint.lint.unused_ignore import UNUSED_IGNORE
+from stacklint.paths import shown
+from stacklint.snapshot import Site, Source
+
+_DIRECTIVE = re.compile(r"#\s*stacklint\s*:\s*ignore\b(?:\s*\[([^\]]*)\])?")
+_NAME = re.compile(r"[^\s,]+")
+
+
+@dataclass(frozen=True)
+class Ignore:
+    rule: str
+    """Empty if the comment names none."""
+    span: Span
+
+    def covers(self, finding: Diagnostic) -> bool:
+        return finding.rule == self.rule and any(
+            (span.path, span.cell) == (self.span.path, self.span.cell) and span.line <= self.span.line <= span.end_line
+            for span in (finding.span, *finding.related)
+        )
+
+
+class Ignores:
+    """The comments in every file of a run. One that any target uses is used."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, list[Ignore]] = {}
+        self._used: set[Ignore] = set()
+
+    def read(self, source: Source) -> list[Ignore]:
+        path = shown(source.path)
+        if path not in self._by_path:
+            self._by_path[path] = list(ignores_in(source))
+        return self._by_path[path]
+
+    def silence(self, finding: Diagnostic) -> bool:
+        paths = {span.path for span in (finding.span, *finding.related)}
+        covering = {ignore for path in paths for ignore in self._by_path.get(path, ()) if ignore.covers(finding)}
+        self._used |= covering
+        return bool(covering)
+
+    def unused(self) -> list[Ignore]:
+        return [ignore for found in self._by_path.values() for ignore in found if ignore not in self._used]
+
+
+def ignores_in(source: Source) -> Iterator[Ignore]:
+    if not _DIRECTIVE.search(source.text):
+        return
+    for comment in _comments(source):
+        for directive in _DIRECTIVE.finditer(comment.string):
+            names = list(_NAME.finditer(comment.string, *directive.span(1))) if directive[1] else []
+            for name in names:
+                yield Ignore(name[0], _span(source, comment, name))
+            if not names:
+                yield Ignore("", _span(source, comment, directive))
+
+
+def unused_finding(ignore: Ignore, known: Collection[str]) -> Diagnostic:
+    if not ignore.rule:
+        message, advice = "this ignore names no rule", "write `# stacklint: ignore[rule-name]`"
+    elif ignore.rule not in known:
+        message, advice = f"there is no rule `{ignore.rule}` to ignore", suggestion(ignore.rule, known)
+    else:
+        message = f"no `{ignore.rule}` finding points at this line"
+        alone = ignore.span.text.lstrip().startswith("#")
+        advice = "move it to the end of the line that the finding points at" if alone else "remove it"
+    return Diagnostic(UNUSED_IGNORE.name, UNUSED_IGNORE.severity, message, advice, "", ignore.span)
+
+
+def _comments(source: Source) -> Iterator[tokenize.TokenInfo]:
+    # A file that this Python cannot read is reported as such elsewhere.
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(source.text).readline):
+            if token.type == tokenize.COMMENT:
+                yield token
+
+
+def _span(source: Source, comment: tokenize.TokenInfo, match: re.Match[str]) -> Span:
+    number, column = comment.start
+    start, end = (len(source.lines[number - 1][: column + offset].encode()) for offset in match.span())
+    return span_at(source, Site(source.path, number, number, start, end))
