@@ -10,11 +10,22 @@ from stacklint.tokens.o200k import o200k
 
 Version = tuple[int, int]
 
-PER_TOOL = 2
+HAS_CTOK = importlib.util.find_spec("ctok") is not None
+"""The reconstruction of Claude's tokenizer needs Python 3.12."""
 NEW_TOKENIZER = (4, 7)
+NEWEST = (5, 0)
+PER_TOOL = 1
+PER_FURTHER_MESSAGE = 4
+
+# Claude's tokens for each of o200k's.
+_LATIN_RATIO = 1.10
+_LATIN_RATIO_NEW_TOKENIZER = 1.50
+_OTHER_SCRIPT_RATIO = 1.55
+_OTHER_SCRIPTS = re.compile("[^\x00-\u036f\u1e00-\u2bff]+")
+
 _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?")
 _PREAMBLES: tuple[tuple[Version, str, int, int], ...] = (
-    # From this version, for this size of model: with a free choice of tool, and with a forced one.
+    # From this version, for models with this word: Anthropic's figure for a free choice of tool, and a forced one.
     ((5, 0), "sonnet", 354, 474),
     ((5, 0), "", 286, 406),
     ((4, 8), "", 290, 410),
@@ -30,31 +41,45 @@ class AnthropicCounter(Counter):
     def __init__(self, model: str) -> None:
         match = _VERSION.search(model)
         self._model = model
-        self._version: Version = (int(match[1]), int(match[2] or 0)) if match else _PREAMBLES[0][0]
-        self._has_ctok = importlib.util.find_spec("ctok") is not None
-        self.method = "anthropic-ctok" if self._has_ctok else "anthropic-o200k"
-        self.accuracy = ""
+        self._version: Version = (int(match[1]), int(match[2] or 0)) if match else NEWEST
+        self.method = "anthropic-ctok" if HAS_CTOK else "anthropic-o200k"
+        self.accuracy = (
+            "Anthropic's rendering, Claude's tokenizer; within 1% of 9 in 10 recorded bills"
+            if HAS_CTOK
+            else "Anthropic's rendering, a stand-in tokenizer; within 2% of 9 in 10 recorded bills"
+        )
+        if self._version > NEW_TOKENIZER:
+            self.accuracy += ", though none is of this model with tools"
 
     def text(self, text: str) -> int:
-        is_new = self._version >= NEW_TOKENIZER
         if not text:
             return 0
-        if self._has_ctok:
-            from ctok import token_count
-
-            vocabulary = "4.7" if is_new else "3.0"
-            return int(token_count(text, vocabulary) - token_count("a", vocabulary) + 1)
-        return round(o200k(text) * 1.10 * (1.35 if is_new else 1))
+        is_new = self._version >= NEW_TOKENIZER
+        return _with_ctok(text, "4.7" if is_new else "3.0") if HAS_CTOK else _scaled_o200k(text, is_new)
 
     def tool(self, tool: SentTool) -> int:
-        function = {"description": tool.description, "name": tool.name, "parameters": tool.parameters}
-        return PER_TOOL + self.text(f"<function>{json.dumps(function, ensure_ascii=False)}</function>\n")
+        described = {"description": tool.description} if tool.description else {}
+        function = json.dumps({**described, "name": tool.name, "parameters": tool.parameters}, ensure_ascii=False)
+        return PER_TOOL + self.text(f"<function>{function}</function>\n")
 
     def overhead(self, shape: Shape) -> int:
-        frame = 6 if self._version >= (4, 8) else 11 if self._version >= NEW_TOKENIZER else 7
-        if not shape.has_tools:
-            return frame
-        free, forced = next(
-            sizes for since, size, *sizes in _PREAMBLES if self._version >= since and size in self._model
-        )
-        return frame + (forced if shape.forces_tool else free)
+        frame = 6 if self._version > NEW_TOKENIZER else 11 if self._version == NEW_TOKENIZER else 7
+        frame += PER_FURTHER_MESSAGE * max(shape.messages - 1, 0)
+        return frame + (self._preamble(shape.forces_tool) if shape.has_tools else 0)
+
+    def _preamble(self, forces_tool: bool) -> int:
+        free, forced = next(row[2:] for row in _PREAMBLES if self._version >= row[0] and row[1] in self._model)
+        return PER_TOOL + (forced if forces_tool else free)
+
+
+def _with_ctok(text: str, vocabulary: str) -> int:
+    """ctok counts a whole message, so the frame around a text of one token is taken off."""
+    from ctok import token_count
+
+    return int(token_count(text, vocabulary) - token_count("a", vocabulary) + 1)
+
+
+def _scaled_o200k(text: str, is_new: bool) -> int:
+    other = o200k(*_OTHER_SCRIPTS.findall(text))
+    latin = max(o200k(text) - other, 0)
+    return round(latin * (_LATIN_RATIO_NEW_TOKENIZER if is_new else _LATIN_RATIO) + other * _OTHER_SCRIPT_RATIO)

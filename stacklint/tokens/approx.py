@@ -13,17 +13,14 @@ PER_MESSAGE = 4
 
 class ApproxCounter(Counter):
     method = "approx"
-    accuracy = "characters / 4, as LangChain estimates; it misses bills for tools by 37 to 76% at the median"
-
-    def __init__(self, api: str | None) -> None:
-        self._schema_key = "input_schema" if api == "messages" else "parameters"
+    accuracy = "characters / 4, as LangChain estimates; it can be far from the bill"
 
     def text(self, text: str) -> int:
         return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
 
     def tool(self, tool: SentTool) -> int:
-        sent = {"name": tool.name, "description": tool.description, self._schema_key: tool.parameters}
-        return self.text(json.dumps(sent))
+        function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        return self.text(json.dumps({"type": "function", "function": function}))
 
     def overhead(self, shape: Shape) -> int:
         return PER_MESSAGE * (shape.messages + shape.has_system)

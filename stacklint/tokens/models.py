@@ -10,17 +10,19 @@ from stacklint.tokens.gemini import GeminiCounter
 from stacklint.tokens.openai import OpenAICounter
 from stacklint.tokens.rough import RoughCounter
 
+STOCK_MODEL = "anthropic:claude-sonnet-4-6"
+"""What is counted for where nothing names a model. It is deepagents' own default."""
 METHODS = ("auto", "approx")
 _OPENAI_MODEL = re.compile(r"(^|[:/])((chat)?gpt-\d|o\d\b|codex)")
 
 
 def counter_for(model: str, api: str | None = None, method: str = "auto") -> Counter:
-    """The name of the model decides, not its host: Claude on Bedrock is Claude, and Llama behind ChatOpenAI is not GPT."""
+    """The model's name decides, not its host: Claude on Bedrock is Claude, and Llama behind ChatOpenAI is no GPT."""
     if method not in METHODS:
         raise StacklintError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
     name = model.lower()
     if method == "approx":
-        return ApproxCounter(api)
+        return ApproxCounter()
     if "claude" in name:
         return AnthropicCounter(name)
     if "gemini" in name:

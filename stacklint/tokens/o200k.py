@@ -3,6 +3,7 @@
 import toktok
 
 
-def o200k(text: str) -> int:
-    """Text such as `<|endoftext|>` counts as ordinary text, as it does in a request."""
-    return int(toktok.batch_count([text.encode(errors="replace").decode()], "o200k_base")[0]) if text else 0
+def o200k(*texts: str) -> int:
+    """The sum over the texts. `<|endoftext|>` counts as ordinary text, as it does in a request."""
+    encodable = [text.encode(errors="replace").decode() for text in texts if text]
+    return sum(toktok.batch_count(encodable, "o200k_base"))

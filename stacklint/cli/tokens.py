@@ -1,0 +1,132 @@
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, snapshots_of
+from stacklint.errors import StacklintError
+from stacklint.lint.report import TargetResult
+from stacklint.output import json
+from stacklint.output.terminal import one_line
+from stacklint.output.tokens import render_sheets
+from stacklint.output.tokens_data import agents_json, render_csv
+from stacklint.output.tokens_markdown import render_markdown
+from stacklint.settings import Project
+from stacklint.snapshot import Budget, Problem, Snapshot
+from stacklint.targets.discovery import Target
+from stacklint.targets.inspection import inspect_one
+from stacklint.targets.langgraph_config import FILE_NAME
+from stacklint.targets.options import LoadOptions
+from stacklint.tokens.models import METHODS, STOCK_MODEL
+from stacklint.tokens.sheets import Question, Sheet, agent_sheet, tool_file_sheet
+from stacklint.tokens.tool_lists import read_tool_file
+from stacklint.tokens.warming import warming
+
+_FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_csv}
+_STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MODEL!r})"
+
+
+@click.command()
+@click.argument("target", required=False)
+@click.option("--model", "models", metavar="SPEC", multiple=True, help="Count for this model. Repeat it to compare.")
+@click.option(
+    "--method",
+    type=click.Choice(METHODS),
+    default="auto",
+    help="auto counts as the model's provider bills; approx is characters / 4, as in LangChain.",
+)
+@click.option(
+    "--by", type=click.Choice(["tool", "source"]), default="tool", help="A row for each tool, or each source."
+)
+@click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
+@click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
+@format_option(*_FORMATS, "json")
+@load_options
+def tokens(
+    target: str | None,
+    models: tuple[str, ...],
+    method: str,
+    by: str,
+    max_tokens: int | None,
+    max_tool_tokens: int | None,
+    output_format: str,
+    project: Project,
+    options: LoadOptions,
+) -> None:
+    """Show what each tool and each part of the prompt costs on every call, and where to save.
+
+    TARGET is anything that `check` takes, or a JSON file of tools: an MCP tools/list result, or an OpenAI or
+    Anthropic tool list. With none: the configured targets, else the stock deep agent.
+    """
+    if not all(model.strip() for model in models):
+        raise click.UsageError("--model needs a model, such as openai:gpt-5")
+    budget = Budget(max_tokens or project.settings.max_tokens, max_tool_tokens or project.settings.max_tool_tokens)
+    question = Question(tuple(dict.fromkeys(models)), method, budget)
+    if target and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME:
+        sheets, results = _count_tool_file(target, question)
+    else:
+        with warming(question.models, method):
+            snapshots = _capture(target, project, options)
+        results = report_snapshots(_failed_if_uncounted(snapshot, budget) for snapshot in snapshots)
+        sheets = list(_agent_sheets(snapshots, question))
+
+    if output_format == "json":
+        click.echo(json.document(agents=agents_json(sheets, by), targets=[json.target(each) for each in results]))
+    elif sheets:
+        click.echo(_FORMATS[output_format](sheets, by))
+    is_over = _report_overruns(sheets)
+    exit_if_failed(results)
+    sys.exit(int(is_over))
+
+
+def _count_tool_file(target: str, question: Question) -> tuple[list[Sheet], list[TargetResult]]:
+    try:
+        file = read_tool_file(Path(target))
+    except StacklintError as error:
+        return [], report_snapshots([Snapshot(target, failure=Problem(str(error)))])
+    notes = () if question.models else (f"counted for {STOCK_MODEL}; choose another model with --model",)
+    paged = Problem("it has a `nextCursor`, so the server has more tools", "add the other pages to its list")
+    results = report_snapshots([Snapshot(target, gaps=(paged,) if file.has_more else (), notes=notes)])
+    return [tool_file_sheet(target, file.tools, question)], results
+
+
+def _capture(target: str | None, project: Project, options: LoadOptions) -> list[Snapshot]:
+    if not options.probe:
+        raise click.UsageError("tokens are counted in the request that the probe captures, so leave out --no-probe")
+    if target or project.settings.targets:
+        return list(snapshots_of([target] if target else [], project, options))
+    stock = Target("the stock deep agent", "")
+    snapshot = inspect_one(stock, project, options, lambda job: replace(job, before_import=_STOCK_AGENT, setup=None))
+    note = f"no target was given or configured, so this counts `create_deep_agent(model={STOCK_MODEL!r})`"
+    return [replace(snapshot, notes=(note,), placeholders=(), entry="")]
+
+
+def _failed_if_uncounted(snapshot: Snapshot, budget: Budget) -> Snapshot:
+    """An agent that was not counted cannot be said to be within a budget."""
+    missed = [agent for agent in snapshot.agents if agent.assembled and not agent.request]
+    has_counts = any(agent.request for agent in snapshot.agents)
+    if snapshot.failure or (has_counts and not (missed and budget != Budget())):
+        return snapshot
+    whose = f" of `{missed[0].route_to()}`" if missed else ""
+    return replace(snapshot, failure=Problem(f"no request{whose} was captured, so its tokens cannot be counted"))
+
+
+def _agent_sheets(snapshots: Sequence[Snapshot], question: Question) -> Iterator[Sheet]:
+    for snapshot in snapshots:
+        for agent in snapshot.agents:
+            if agent.request:
+                yield agent_sheet(snapshot.target, agent, agent.request, question)
+
+
+def _report_overruns(sheets: Sequence[Sheet]) -> bool:
+    messages = dict.fromkeys(
+        f"{overrun.message(sheet.title)} ({bill.cost.model})"
+        for sheet in sheets
+        for bill in sheet.bills
+        for overrun in bill.overruns
+    )
+    for message in messages:
+        click.echo(f"{click.style('over budget', fg='red', bold=True)}: {one_line(message)}", err=True)
+    return bool(messages)

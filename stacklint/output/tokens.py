@@ -1,0 +1,28 @@
+"""What `stacklint tokens` prints on a terminal."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from stacklint.output.terminal import dim, heading, one_line, safe, table
+from stacklint.output.tokens_rows import ACTIONS, SAVINGS_NOTE, facts, new_savings, table_of, title_of
+from stacklint.tokens.savings import Saving
+from stacklint.tokens.sheets import Sheet
+
+
+def render_sheets(sheets: Sequence[Sheet], by: str) -> str:
+    blocks = []
+    for sheet, savings in zip(sheets, new_savings(sheets), strict=True):
+        grid = table_of(sheet, by)
+        blocks.append(f"{heading(title_of(sheet, sheets))}\n{table(grid.rows, grid.headers, grid.numeric)}")
+        blocks += [table([("model", bill.cost.model), *facts(bill)]) for bill in sheet.bills]
+        if savings:
+            blocks.append("\n".join(_savings(savings)))
+    return "\n\n".join(blocks)
+
+
+def _savings(savings: Sequence[Saving]) -> Iterator[str]:
+    yield f"  {heading('Where to save')}"
+    yield f"  {dim(SAVINGS_NOTE)}"
+    for saving in savings:
+        yield f"\n  {saving.tokens:,} tokens: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
+        yield textwrap.indent(safe(saving.code), "      ")

@@ -1,0 +1,43 @@
+"""`stacklint tokens` for a pull request or a job summary."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from stacklint.output.markdown import code, fence
+from stacklint.output.terminal import safe
+from stacklint.output.tokens_rows import ACTIONS, SAVINGS_NOTE, Table, Verbatim, facts, new_savings, table_of, title_of
+from stacklint.tokens.savings import Saving
+from stacklint.tokens.sheets import Sheet
+
+
+def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
+    blocks = []
+    for sheet, savings in zip(sheets, new_savings(sheets), strict=True):
+        blocks += [f"## {code(title_of(sheet, sheets))}", _table(table_of(sheet, by))]
+        for bill in sheet.bills:
+            lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
+            blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
+        if savings:
+            blocks += ["### Where to save", SAVINGS_NOTE, *_savings(savings)]
+    return "\n\n".join(blocks)
+
+
+def _table(grid: Table) -> str:
+    rule = ["--:" if index in grid.numeric else ":--" for index in range(len(grid.headers))]
+    return "\n".join(map(_line, (grid.headers, rule, *grid.rows)))
+
+
+def _line(cells: Iterable[str | int]) -> str:
+    return f"| {' | '.join(map(_cell, cells))} |"
+
+
+def _cell(value: str | int) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return code(value).replace("|", "\\|") if value and isinstance(value, Verbatim) else value
+
+
+def _savings(savings: Sequence[Saving]) -> Iterator[str]:
+    for saving in savings:
+        bounds = fence(saving.code, shortest=3)
+        yield f"**{saving.tokens:,} tokens**: {ACTIONS[saving.kind]} {code(saving.subject)}"
+        yield f"{bounds}python\n{safe(saving.code)}\n{bounds}"

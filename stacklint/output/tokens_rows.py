@@ -1,0 +1,150 @@
+"""The rows and sentences that every format of `stacklint tokens` shares."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stacklint.snapshot import RESPONSE_FORMAT
+from stacklint.tokens.cost import AgentCost
+from stacklint.tokens.prices import CALLS
+from stacklint.tokens.savings import Saving
+from stacklint.tokens.sheets import Bill, Sheet
+from stacklint.wording import counted
+
+BAR_WIDTH = 20
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_NOT_COUNTABLE = "not countable"
+ACTIONS = {
+    "exclude-tool": "exclude the built-in tool",
+    "drop-subagent": "drop the default subagent",
+    "shorten-description": "keep only the first sentence of the description of",
+}
+SAVINGS_NOTE = (
+    "Each is measured alone. A profile goes before the agent is built, and reaches every agent on that model."
+)
+
+Kind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
+_ORDER: tuple[Kind, ...] = ("source", "tool", "response schema", "system prompt", "overhead")
+
+
+class Verbatim(str):
+    """Text that the user wrote."""
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: Kind
+    name: str
+    source: str
+    description: int | None = None
+    schema: int | None = None
+    prompt: int | None = None
+    total: int = 0
+    countable: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str | int]]
+    numeric: range
+
+
+def rows_of(sheet: Sheet, by: str) -> list[tuple[Row, ...]]:
+    """Each row once for each model. Within a kind, the dearest for the first model come first."""
+    columns = [_by_source(bill.cost) if by == "source" else list(_by_tool(bill.cost)) for bill in sheet.bills]
+    return sorted(zip(*columns, strict=True), key=lambda rows: (_ORDER.index(rows[0].kind), -rows[0].total))
+
+
+def table_of(sheet: Sheet, by: str) -> Table:
+    rows = rows_of(sheet, by)
+    labels = ["supplied by"] if by == "source" else ["part", "supplied by"]
+    if len(sheet.bills) > 1:
+        headers = [Verbatim(bill.cost.model) for bill in sheet.bills]
+        body = [[*_labels(same[0], by), *map(_total, same)] for same in rows]
+        totals: list[str | int] = [bill.cost.total for bill in sheet.bills]
+        numeric = len(headers)
+    else:
+        figures = ["description", "schema", *(["prompt"] if by == "source" else [])]
+        whole = sheet.bills[0].cost.total
+        headers = [*figures, "total", "share", ""]
+        body = [[*_labels(row, by), *_figures(row, figures), _total(row), *_share(row, whole)] for (row,) in rows]
+        totals = [*(sum(getattr(row, name) or 0 for (row,) in rows) for name in figures), whole, "", ""]
+        numeric = len(headers) - 1
+    footer = ["total", *[""] * (len(labels) - 1), *totals]
+    return Table([*labels, *headers], [*body, footer], range(len(labels), len(labels) + numeric))
+
+
+def facts(bill: Bill) -> Iterator[tuple[str, str]]:
+    cost, price = bill.cost, bill.price
+    yield "method", f"{cost.method}: {cost.accuracy}"
+    if bill.window:
+        yield "window", f"{cost.total / bill.window:.1%} of {bill.window:,} tokens, before the conversation"
+    if price is None:
+        yield "price", "not known for this model"
+    else:
+        cached = "" if price.cached is None else f", {_dollars(price.cached)} cached"
+        yield "price", f"{_dollars(price.uncached)} uncached{cached}, for {CALLS:,} calls"
+    if unknown := sum(not tool.countable for tool in cost.tools):
+        yield "left out", f"{counted(unknown, 'tool')} that the provider defines, and bills on top of this"
+
+
+def title_of(sheet: Sheet, among: Sequence[Sheet]) -> str:
+    is_plain = sheet.title == sheet.target or among[0].target == among[-1].target
+    return sheet.title if is_plain else f"{sheet.target}: {sheet.title}"
+
+
+def new_savings(sheets: Sequence[Sheet]) -> Iterator[list[Saving]]:
+    """For each sheet, the savings that none before it showed. A comparison of models shows none."""
+    shown: set[tuple[str, str]] = set()
+    for sheet in sheets:
+        savings = sheet.bills[0].savings if len(sheet.bills) == 1 else ()
+        yield [saving for saving in savings if (sheet.target, saving.subject) not in shown]
+        shown.update((sheet.target, saving.subject) for saving in savings)
+
+
+def _by_tool(cost: AgentCost) -> Iterator[Row]:
+    for tool in cost.tools:
+        kind: Kind = "response schema" if tool.source == RESPONSE_FORMAT else "tool"
+        yield Row(kind, tool.name, tool.source, tool.description, tool.schema, None, tool.total, tool.countable)
+    for part in cost.prompt:
+        yield Row("system prompt", "", part.source, prompt=part.tokens, total=part.tokens)
+    yield Row("overhead", "", "provider", total=cost.overhead)
+
+
+def _by_source(cost: AgentCost) -> list[Row]:
+    *rows, overhead = _by_tool(cost)
+    groups: dict[str, Row] = {}
+    for row in rows:
+        group = groups.get(row.source, Row("source", "", row.source))
+        sums = {
+            name: (getattr(group, name) or 0) + getattr(row, name)
+            for name in ("description", "schema", "prompt", "total")
+            if getattr(row, name) is not None
+        }
+        groups[row.source] = replace(group, **sums)
+    return [*groups.values(), overhead]
+
+
+def _labels(row: Row, by: str) -> list[str]:
+    source = row.source if row.kind == "overhead" else Verbatim(row.source)
+    return [source] if by == "source" else [Verbatim(row.name) or row.kind, source]
+
+
+def _figures(row: Row, names: Sequence[str]) -> list[str | int]:
+    return ["" if getattr(row, name) is None or not row.countable else getattr(row, name) for name in names]
+
+
+def _total(row: Row) -> str | int:
+    return row.total if row.countable else _NOT_COUNTABLE
+
+
+def _share(row: Row, whole: int) -> tuple[str, str]:
+    if not row.total:
+        return "", ""
+    full, rest = divmod(max(round(8 * BAR_WIDTH * row.total / whole), 1), 8)
+    return f"{row.total / whole:.1%}", ("█" * full + _EIGHTHS[rest]).rstrip()
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"

@@ -1,0 +1,123 @@
+"""Changes that would make a request smaller: the code for each, and the request that it would leave."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stacklint.snapshot import USER, Agent, Request, SentTool
+
+Kind = Literal["exclude-tool", "drop-subagent", "shorten-description"]
+
+MAX_SHORTENED = 8
+"""Only the longest descriptions are tried, so that the work does not grow with the square of their number."""
+_FILES, _TODOS, _SUBAGENTS = "FilesystemMiddleware", "TodoListMiddleware", "SubAgentMiddleware"
+_NEEDED = "read_file"
+"""Skills, and results too large for the conversation, are read with it."""
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|(?<=[\u3002\uff01\uff1f])|\n\s*\n")
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: Kind
+    subject: str
+    code: str
+    request: Request
+
+
+def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:
+    key = _profile_key(agent)
+    if key:
+        yield from _exclusions(agent, request, key)
+        yield from _without_default_subagent(agent, request, key)
+    for tool, summary in _summaries(request):
+        registered = agent.tools.get(tool.name)
+        if registered is None or registered.description.strip() != tool.description.strip():
+            is_overridable = tool.source == _FILES and _is_default(agent, _FILES)
+            is_own = False
+        else:
+            is_overridable = tool.source == USER or (tool.source == _FILES and _is_default(agent, _FILES))
+            is_own = registered.definition is not None and tool.name not in agent.profile.tool_description_overrides
+        if is_own:
+            yield _shortened(request, tool, summary, f"description={_literal(summary)}  # in its @tool(...) or class")
+        elif key and is_overridable:
+            field = f"tool_description_overrides={{{_literal(tool.name)}: {_literal(summary)}}}"
+            yield _shortened(request, tool, summary, _registration(key, field))
+
+
+def tool_file_edits(request: Request) -> Iterator[Edit]:
+    for tool, summary in _summaries(request):
+        yield _shortened(request, tool, summary, f'"description": {_literal(summary)}')
+
+
+def _profile_key(agent: Agent) -> str | None:
+    """The narrowest key under which a profile reaches this agent. Plain `create_agent` reads no profile."""
+    keys = agent.profile_lookup.keys if agent.profile_lookup else ()
+    return keys[0] if keys else None
+
+
+def _is_default(agent: Agent, middleware: str) -> bool:
+    layer = agent.layer(middleware)
+    return layer is not None and layer.origin == "default"
+
+
+def _exclusions(agent: Agent, request: Request, key: str) -> Iterator[Edit]:
+    for tool in request.tools:
+        if tool.source == _FILES and tool.name != _NEEDED:
+            code = _registration(key, f"excluded_tools=frozenset({{{_literal(tool.name)}}})")
+            rest = tuple(other for other in request.tools if other is not tool)
+            yield Edit("exclude-tool", tool.name, code, replace(request, tools=rest))
+        elif tool.source == _TODOS and _is_default(agent, _TODOS):
+            code = _registration(key, f"excluded_middleware=frozenset({{{_literal(_TODOS)}}})")
+            yield Edit("exclude-tool", tool.name, code, _without(request, _TODOS))
+
+
+def _without_default_subagent(agent: Agent, request: Request, key: str) -> Iterator[Edit]:
+    default = next((subagent for subagent in agent.subagents if subagent.automatic), None)
+    if default is None or default.delegation is None or not _is_default(agent, _SUBAGENTS):
+        return
+    if any(subagent is not default and subagent.kind != "remote" for subagent in agent.subagents):
+        smaller = _without_text(request, f"- {default.name}: {default.delegation.description}\n")
+    else:
+        smaller = _without(request, _SUBAGENTS)
+    field = "general_purpose_subagent=GeneralPurposeSubagentProfile(enabled=False)"
+    yield Edit("drop-subagent", default.name, _registration(key, field, "GeneralPurposeSubagentProfile"), smaller)
+
+
+def _without(request: Request, middleware: str) -> Request:
+    return replace(
+        request,
+        tools=tuple(tool for tool in request.tools if tool.source != middleware),
+        prompt=tuple(part for part in request.prompt if part.source != middleware),
+    )
+
+
+def _without_text(request: Request, text: str) -> Request:
+    return replace(
+        request,
+        tools=tuple(replace(tool, description=tool.description.replace(text, "")) for tool in request.tools),
+        prompt=tuple(replace(part, text=part.text.replace(text, "")) for part in request.prompt),
+    )
+
+
+def _summaries(request: Request) -> Iterator[tuple[SentTool, str]]:
+    """The tools with the longest descriptions, each with its first sentence."""
+    for tool in sorted(request.tools, key=lambda tool: -len(tool.description))[:MAX_SHORTENED]:
+        if summary := " ".join(_SENTENCE_END.split(tool.description.strip(), maxsplit=1)[0].split()):
+            yield tool, summary
+
+
+def _shortened(request: Request, tool: SentTool, summary: str, code: str) -> Edit:
+    tools = tuple(replace(other, description=summary) if other is tool else other for other in request.tools)
+    return Edit("shorten-description", tool.name, code, replace(request, tools=tools))
+
+
+def _registration(key: str, field: str, *more_imports: str) -> str:
+    names = ", ".join((*more_imports, "HarnessProfile", "register_harness_profile"))
+    return f"from deepagents import {names}\nregister_harness_profile({_literal(key)}, HarnessProfile({field}))"
+
+
+def _literal(text: str) -> str:
+    """A string that is the same in Python and in JSON."""
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,40 @@
+"""List prices and context windows, from the table that genai-prices ships."""
+
+import warnings
+from dataclasses import dataclass
+from datetime import datetime
+
+CALLS = 1_000
+_PROVIDERS = {"google_genai": "google", "google_vertexai": "google", "azure_openai": "azure", "bedrock_converse": "aws"}
+
+
+@dataclass(frozen=True)
+class Price:
+    """In US dollars, for the input of `CALLS` calls."""
+
+    uncached: float
+    cached: float | None
+    """When every call reads it from the provider's cache. None if the model has no such price."""
+    window: int | None
+
+
+def price_of(model: str, tokens: int, when: datetime | None = None) -> Price | None:
+    """None for a model that the table lacks. `when` is today by default."""
+    from genai_prices import Usage, calc_price
+
+    provider, name = model.split(":", 1) if ":" in model else (None, model)
+    provider = _PROVIDERS.get(provider or "", provider)
+    name = name.removeprefix("models/")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            full, cached = (
+                calc_price(usage, name, provider_id=provider, genai_request_timestamp=when)
+                for usage in (Usage(input_tokens=tokens), Usage(input_tokens=tokens, cache_read_tokens=tokens))
+            )
+    except LookupError:
+        return None
+    return Price(
+        float(CALLS * full.input_price),
+        float(CALLS * cached.input_price) if cached.input_price != full.input_price else None,
+        full.model.context_window,
+    )

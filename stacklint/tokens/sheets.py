@@ -1,0 +1,64 @@
+"""All that `stacklint tokens` says about one agent, or about one file of tools."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from stacklint.snapshot import Agent, Budget, Request, SentTool
+from stacklint.tokens.agent_cost import AgentCost, request_cost
+from stacklint.tokens.budget import Overrun, overruns
+from stacklint.tokens.edits import Edit, agent_edits, tool_file_edits
+from stacklint.tokens.models import STOCK_MODEL
+from stacklint.tokens.prices import Price, price_of
+from stacklint.tokens.savings import Saving, best_savings
+
+
+@dataclass(frozen=True)
+class Question:
+    models: Sequence[str] = ()
+    """In place of the agent's own."""
+    method: str = "auto"
+    budget: Budget = Budget()
+
+
+@dataclass(frozen=True)
+class Bill:
+    """The request, for one model."""
+
+    cost: AgentCost
+    window: int | None
+    price: Price | None
+    savings: Sequence[Saving]
+    overruns: Sequence[Overrun]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    target: str
+    route: tuple[str, ...]
+    bills: Sequence[Bill]
+
+    @property
+    def title(self) -> str:
+        return " -> ".join(self.route)
+
+
+def agent_sheet(target: str, agent: Agent, request: Request, question: Question) -> Sheet:
+    edits = list(agent_edits(agent, request))
+    own = agent.model
+    windows = dict.fromkeys((own.label, f"{own.provider}:{own.identifier}"), own.window) if own else {}
+    models = question.models or [request.model]
+    return Sheet(target, agent.route, [_bill(request, model, windows.get(model), edits, question) for model in models])
+
+
+def tool_file_sheet(target: str, tools: tuple[SentTool, ...], question: Question) -> Sheet:
+    request = Request(STOCK_MODEL, None, tools=tools)
+    edits = list(tool_file_edits(request))
+    models = question.models or [request.model]
+    return Sheet(target, (target,), [_bill(request, model, None, edits, question) for model in models])
+
+
+def _bill(request: Request, model: str, window: int | None, edits: Iterable[Edit], question: Question) -> Bill:
+    cost = request_cost(request, model=model, method=question.method)
+    price = price_of(model, cost.total)
+    savings = best_savings(request, edits, model, question.method)
+    return Bill(cost, window or (price.window if price else None), price, savings, overruns(cost, question.budget))
