@@ -17,6 +17,8 @@ class NamespaceFault:
     place: Place
     label: str | None = None
     """The label that has a period, if that is the fault."""
+    function: Place | None = None
+    """The function that returned the value."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,77 @@
+"""A memory path leads to no file that can be loaded.
+
+## Why it matters
+A memory path is a file inside the agent's backend, not on your machine. A missing file is skipped without a word,
+so the agent runs without its instructions. A folder, or a file that is not UTF-8, is an error: every run raises.
+
+An agent may create its memory file later. So a missing file is reported only with evidence: a file on disk that
+the path is a slip for, or an agent that has no way to write it.
+
+## Example
+```python
+create_deep_agent(model, memory=["./AGENTS.md"])
+```
+
+## Use instead
+```python
+backend = FilesystemBackend(root_dir=".", virtual_mode=True)
+create_deep_agent(model, backend=backend, memory=["/AGENTS.md"])
+```
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.snapshot.context import MemoryFile
+
+from .entries import host_path_finding, path_advice, root_notes, seeds_state
+
+_WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+
+
+@rule(Severity.WARNING)
+def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for file in agent.context.memory_files:
+        if file.status == "raises":
+            yield Finding(
+                f"every run raises, because the memory file `{file.path}` {file.reason}",
+                at=file.place.labelled("this cannot be loaded"),
+                help=path_advice(file) or "name a UTF-8 text file inside the backend",
+                severity=Severity.ERROR,
+                subject=file.path,
+            )
+        elif file.status != "missing":
+            continue
+        elif not file.backend.on_disk:
+            if not seeds_state(snapshot):
+                yield host_path_finding("memory file", file, agent)
+        elif not _may_be_written_later(file, agent):
+            yield Finding(
+                f"the memory file `{file.path}` does not exist, so the agent runs without it",
+                at=file.place.labelled("skipped without a word"),
+                related=[file.backend.place.labelled("it is looked up in this backend")],
+                notes=[f"{file.on_host} exists" if file.on_host else "the agent cannot create it", *root_notes(file)],
+                help=path_advice(file) or "create the file, or correct the path",
+                subject=file.path,
+            )
+
+
+def _may_be_written_later(file: MemoryFile, agent: Agent) -> bool:
+    is_host_path = file.on_host == file.path
+    if is_host_path:
+        return False
+    if file.on_host:
+        return _is_told_to_write(file, agent)
+    return bool(agent.tools)
+
+
+def _is_told_to_write(file: MemoryFile, agent: Agent) -> bool:
+    folder = str(PurePosixPath(file.path).parent).strip("./")
+    name = f"{folder}/" if folder else file.path.lstrip("./")
+    texts = (agent.system_prompt, *(document.text for document in agent.context.documents))
+    return any(
+        name in sentence and _WRITING.search(sentence) for text in texts for sentence in _SENTENCE_END.split(text)
+    )

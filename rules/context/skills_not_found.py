@@ -1,0 +1,46 @@
+"""A skills source leads to no skill.
+
+## Why it matters
+A source is a path inside the agent's backend, not on your machine. If it is mistyped, or is a host path while the
+backend is the default one or is in virtual mode, the agent starts as usual and the model is told that it has no
+skills.
+
+On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
+and is reported only if the skills exist on the host and the project never passes `files`. An empty folder, a store
+and a sandbox may be filled later, and are not reported.
+
+## Example
+```python
+create_deep_agent(model, skills=["/home/me/project/skills"])
+```
+
+## Use instead
+```python
+backend = FilesystemBackend(root_dir="/home/me/project", virtual_mode=True)
+create_deep_agent(model, backend=backend, skills=["/skills/"])
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+
+from .entries import host_path_finding, path_advice, root_notes, seeds_state
+
+
+@rule(Severity.ERROR)
+def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for source in agent.context.skill_sources:
+        if source.status not in ("missing", "raises"):
+            continue
+        if source.backend.on_disk:
+            yield Finding(
+                f"no skill loads from `{source.path}`",
+                at=source.place.labelled("every run raises on it" if source.status == "raises" else "no skill here"),
+                related=[source.backend.place.labelled("it is looked up in this backend")],
+                notes=[f"it {source.reason}", *root_notes(source)],
+                help=path_advice(source) or "name a folder in the backend that holds `<skill>/SKILL.md`",
+                subject=source.path,
+            )
+        elif source.on_host and not seeds_state(snapshot):
+            yield host_path_finding("skills source", source, agent)
