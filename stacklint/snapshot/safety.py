@@ -1,8 +1,13 @@
-"""Approval gates and file permissions."""
+"""Approval gates, file permissions, and the other things that hold an agent back."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from stacklint.snapshot.place import Place
+
+WRITE_TOOLS = ("write_file", "edit_file", "delete")
+FILE_TOOLS = {"read": ("read_file", "ls", "glob", "grep"), "write": WRITE_TOOLS}
+"""The built-in tools to which each operation of a permission applies."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,16 @@ class Gate:
     decisions: tuple[str, ...] = ()
     conditional: bool = False
     """It pauses only when its `when` predicate says so."""
+    generated: bool = False
+    """deepagents made it from a permission whose mode is `interrupt`."""
+    in_middleware: bool = False
+    """The user made the middleware that holds it, so no subagent inherits it."""
+    keys: tuple[str, ...] = ()
+    """The keys of its config."""
+
+    @property
+    def place(self) -> Place:
+        return self.mapping.key(self.tool)
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,94 @@ class Permission:
     paths: tuple[str, ...]
     mode: str
     place: Place
+    unknown_operations: tuple[str, ...] = ()
+
+    @property
+    def restricts(self) -> bool:
+        return self.mode in ("deny", "interrupt")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """One of the paths of a permission."""
+
+    rule: Permission
+    text: str
+
+    @property
+    def place(self) -> Place:
+        return self.rule.place.argument("paths", 1).item(self.rule.paths.index(self.text))
+
+
+@dataclass(frozen=True)
+class Shadow:
+    """A pattern that is never reached, since an earlier one of another mode matches first."""
+
+    pattern: Pattern
+    by: Pattern
+    operations: tuple[str, ...]
+    example: str
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A pattern that cannot match the files that it is meant for."""
+
+    pattern: Pattern
+    cause: Literal["folder", "host path"]
+    corrected: str
+    example: str
+    outcome: str
+    """The mode that `example` gets instead."""
+
+
+@dataclass(frozen=True)
+class Dotfiles:
+    """Files on disk that a pattern skips only because a name in their path starts with a dot."""
+
+    pattern: Pattern
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Escape:
+    """File tools of one agent that go ahead where a permission says to refuse or to ask."""
+
+    pattern: Pattern
+    cause: Literal["subagent", "replacement", "ungated"]
+    """The agent has other rules than its parent; its file middleware lacks its rules; or nothing pauses the tool."""
+    tools: tuple[str, ...]
+    example: str
+
+
+@dataclass(frozen=True)
+class HostShell:
+    """A tool that runs commands on the agent's own machine."""
+
+    tool: str
+    provider: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A middleware that may stand between the model and its tools."""
+
+    middleware: str
+    kind: Literal["pii", "limit", "hook"]
+    tools: tuple[str, ...] = ()
+    """The tools that it singles out. Empty if it treats all alike."""
+    pii_type: str = ""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words that the installed libraries accept. Empty where they are unknown."""
+
+    decisions: tuple[str, ...] = ()
+    gate_keys: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
+    modes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,6 +134,24 @@ class Safety:
     gates: tuple[Gate, ...] = ()
     permissions: tuple[Permission, ...] = ()
     """The rules that the agent's file tools really apply, in order."""
+    shadows: tuple[Shadow, ...] = ()
+    misses: tuple[Miss, ...] = ()
+    dotfiles: tuple[Dotfiles, ...] = ()
+    escapes: tuple[Escape, ...] = ()
+    host_shells: tuple[HostShell, ...] = ()
+    guards: tuple[Guard, ...] = ()
+    roots_over_home: tuple[str, ...] = ()
+    """The roots of its disk backends that are the home folder, or lie above it."""
+    vocabulary: Vocabulary = Vocabulary()
 
     def gate(self, tool: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.tool == tool and gate.enabled), None)
+
+    @property
+    def written_gates(self) -> tuple[Gate, ...]:
+        """The enabled gates that the user wrote."""
+        return tuple(gate for gate in self.gates if gate.enabled and not gate.generated)
+
+    def waiver(self, tool: str) -> Gate | None:
+        """The entry that sets a tool to `False`."""
+        return next((gate for gate in self.gates if gate.tool == tool and not gate.enabled), None)

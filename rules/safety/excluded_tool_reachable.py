@@ -1,0 +1,123 @@
+"""A tool is taken away from an agent, but its subagent still has it.
+
+## Why it matters
+An agent without `write_file` writes all the same, by delegating. A harness profile follows each agent's own model, so
+a subagent on another model is not covered. An allow-list in `FilesystemMiddleware(tools=...)` reaches only the
+automatic `general-purpose` subagent, and a hook that filters tools reaches none.
+
+A subagent is taken to have the tool on purpose if it lists it, gates it, has its own file middleware or permissions,
+names the tool in its prompt, or is named or described for that work, as a writer is beside a planner.
+
+## Example
+```python
+register_harness_profile("openai:gpt-4.1", READ_ONLY)
+create_deep_agent("openai:gpt-4.1", subagents=[{**analyst, "model": "anthropic:claude-haiku-4-5"}])
+```
+
+## Use instead
+```python
+for key in ("openai:gpt-4.1", "anthropic:claude-haiku-4-5"):
+    register_harness_profile(key, READ_ONLY)
+```
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.snapshot.safety import WRITE_TOOLS
+from stacklint.wording import listed
+
+from .reach import declarations, is_file_tool, own_setting, subagents_of, supplier_of
+
+_WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
+_RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")
+_JOBS = {**dict.fromkeys(WRITE_TOOLS, _WRITING), "execute": _RUNNING}
+"""The tools that change things, and the words for a subagent whose job is to use them."""
+
+
+@dataclass(frozen=True)
+class _Exclusion:
+    place: Place
+    setting: str
+    """What the subagent would have to set to be covered."""
+    note: str
+    help: str
+
+
+@rule(Severity.WARNING)
+def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for subagent in subagents_of(agent):
+        reachable: dict[_Exclusion, list[str]] = {}
+        for tool in subagent.offered_tools:
+            if tool in agent.offered_tools or _is_deliberate(subagent, tool):
+                continue
+            if exclusion := _by_profile(agent, tool, snapshot) or _by_middleware(agent, subagent, tool):
+                reachable.setdefault(exclusion, []).append(tool)
+        for exclusion, tools in reachable.items():
+            excluded = exclusion.place.labelled(f"taken from `{agent.name}` here")
+            kept = own_setting(subagent, exclusion.setting).labelled(f"`{subagent.name}` is not covered")
+            yield Finding(
+                f"`{agent.name}` is denied {listed(tools)}, but can delegate to `{subagent.route_to()}`, which is not",
+                at=excluded if subagent.automatic else kept,
+                related=[excluded, *declarations(subagent, "the subagent")],
+                notes=[f"the model can call {listed(subagent.route_to(tool) for tool in tools)}", exclusion.note],
+                help=exclusion.help,
+                agent=subagent,
+            )
+
+
+def _by_profile(agent: Agent, tool: str, snapshot: Snapshot) -> _Exclusion | None:
+    for registration in snapshot.profiles.behind(agent.profile_lookup):
+        if tool in registration.profile.excluded_tools.entries:
+            return _Exclusion(
+                registration.field("excluded_tools"),
+                "model",
+                f"the profile is registered for `{registration.key}`, and each subagent follows its own model's",
+                "register the profile for the subagent's model too, or restrict the subagent",
+            )
+    return None
+
+
+def _by_middleware(agent: Agent, subagent: Agent, tool: str) -> _Exclusion | None:
+    if not is_file_tool(subagent, tool):
+        return None
+    layers = agent.layers_of("FilesystemMiddleware")
+    if layers and layers[-1].origin == "replacement" and tool not in agent.tools:
+        return _Exclusion(
+            layers[-1].place.argument("tools"),
+            "middleware",
+            "of all subagents, only the automatic `general-purpose` inherits a replaced `FilesystemMiddleware`",
+            "give the subagent a `FilesystemMiddleware` with the same `tools=`",
+        )
+    # Hooks also hide tools only to save tokens, or until a later turn.
+    hider = agent.layer(agent.request.hidden_by(tool) or "") if agent.request and tool in _JOBS else None
+    if hider and hider.origin == "user" and hider.definition and not subagent.layer(hider.name):
+        return _Exclusion(
+            hider.argument or hider.place,
+            "middleware",
+            f"`{hider.name}` hides tools from one agent only: subagents do not inherit `middleware=`",
+            "add the middleware to the subagent too; to do so for `general-purpose`, declare it yourself",
+        )
+    return None
+
+
+def _is_deliberate(subagent: Agent, tool: str) -> bool:
+    supplier = supplier_of(subagent, tool)
+    if supplier.origin != "default" if supplier else "tools" in subagent.declared.keys:
+        return True
+    if "permissions" in subagent.declared.keys and is_file_tool(subagent, tool):
+        return True
+    if "interrupt_on" in subagent.declared.keys and any(gate.tool == tool for gate in subagent.safety.gates):
+        return True
+    return not subagent.automatic and _is_its_job(subagent, tool)
+
+
+def _is_its_job(subagent: Agent, tool: str) -> bool:
+    description = subagent.delegation.description if subagent.delegation else ""
+    role = f"{subagent.name} {description}".casefold()
+    text = f"{role} {subagent.declared.system_prompt}"
+    # `delete` and `execute` are also everyday words, as in "never delete anything".
+    is_named = tool in text if "_" in tool else f"`{tool}`" in text
+    return is_named or (tool in _JOBS and _JOBS[tool].search(role) is not None)

@@ -1,0 +1,118 @@
+"""An `interrupt_on` key names no tool, so it never pauses anything.
+
+## Why it matters
+A key is compared with the exact name of the tool that the model calls, and one that matches nothing is ignored
+without a word. After a typo, a wildcard, a subagent's name, or the function name of a renamed tool, the tool that
+was meant runs with no approval.
+
+## Example
+```python
+@tool("refund")
+def issue_refund(order: str) -> str: ...
+
+
+create_deep_agent(model, [issue_refund], interrupt_on={"issue_refund": True})
+```
+
+## Use instead
+```python
+create_deep_agent(model, [issue_refund], interrupt_on={issue_refund.name: True})
+```
+"""
+
+import ast
+import fnmatch
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint.snapshot.safety import FILE_TOOLS
+from stacklint.wording import listed, nearest
+
+from ..hooks.syntax import hooks_of
+from .reach import is_file_tool
+
+_BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
+
+
+@rule(Severity.ERROR)
+def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    # One mapping is often shared by agents that each use a part of it.
+    known = {name for member in snapshot.agents for name in (*member.tools, *member.offered_tools)}
+    for gate in agent.safety.written_gates:
+        if gate.tool in known or not _is_provably_unknown(gate.tool, agent, snapshot):
+            continue
+        yield Finding(
+            f"`interrupt_on` names `{gate.tool}`, which is no tool, so it never pauses anything",
+            at=gate.place.text(gate.tool).labelled("no tool has this name"),
+            related=[gate.mapping.labelled("in this mapping")],
+            notes=[f"the tools are {listed(sorted(known, key=lambda name: (name in _BUILT_IN, name)))}"]
+            if known
+            else [],
+            help=_next_step(gate.tool, known, snapshot),
+            subject=gate.tool,
+        )
+
+
+def _is_provably_unknown(key: str, agent: Agent, snapshot: Snapshot) -> bool:
+    if _is_wildcard(key):
+        return True
+    if snapshot.tools_unknown or _is_spare_file_gate(key, agent):
+        return False
+    if _renamed(key, snapshot) or _is_subagent(key, snapshot):
+        return True
+    return all(member.assembled and not _may_add_tools(member, snapshot) for member in snapshot.root_of(agent).walk())
+
+
+def _is_wildcard(key: str) -> bool:
+    return any(character in key for character in "*?[|")
+
+
+def _is_subagent(key: str, snapshot: Snapshot) -> bool:
+    return any(member.name == key and member.delegation for member in snapshot.agents)
+
+
+def _is_spare_file_gate(key: str, agent: Agent) -> bool:
+    """A gate on a built-in that an allow-list or this release leaves out is a precaution, and no slip."""
+    others = [name for name in agent.tools if not is_file_tool(agent, name)]
+    return key in _BUILT_IN and len(others) < len(agent.tools) and nearest(key, others) is None
+
+
+def _renamed(key: str, snapshot: Snapshot) -> str | None:
+    """The name of the tool whose function or class is called `key`."""
+    function = key.removeprefix("<function ").removesuffix(">")
+    tools = (tool for member in snapshot.agents for tool in member.supplied_tools)
+    return next(
+        (tool.name for tool in tools if tool.definition and tool.definition.qualname.split(".")[-1] == function), None
+    )
+
+
+def _may_add_tools(agent: Agent, snapshot: Snapshot) -> bool:
+    """A tool that is added during a run needs one hook to offer it, and one to run it."""
+    own = [layer for layer in agent.middleware if layer.origin != "default"]
+    return any("wrap_tool_call" in layer.events for layer in own) and any(
+        "wrap_model_call" in layer.events and _touches_tools(layer, snapshot) for layer in own
+    )
+
+
+def _touches_tools(layer: Middleware, snapshot: Snapshot) -> bool:
+    if layer.definition is None:
+        return not layer.package.startswith(("langchain", "deepagents"))
+    nodes = (value.node for hook in hooks_of(layer, snapshot) for value in hook.walk())
+    return any(
+        (isinstance(node, ast.keyword) and node.arg == "tools")
+        or (isinstance(node, ast.Attribute) and node.attr == "tools")
+        for node in nodes
+    )
+
+
+def _next_step(key: str, known: set[str], snapshot: Snapshot) -> str:
+    if _is_wildcard(key):
+        meant = sorted(fnmatch.filter(known, key))
+        return "keys are exact names, not patterns: list each tool" + (f", here {listed(meant)}" if meant else "")
+    if name := _renamed(key, snapshot):
+        return f'use the name of the tool, "{name}", not of the code behind it'
+    if _is_subagent(key, snapshot):
+        return f'`{key}` is a subagent: gate the tools that it uses, or "task" to approve every delegation'
+    if name := nearest(key, known):
+        return f'did you mean "{name}"?'
+    return "use the exact `name` of the tool that needs approval, or remove the key"

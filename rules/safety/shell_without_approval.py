@@ -1,0 +1,52 @@
+"""The model can run commands on the host without approval.
+
+## Why it matters
+`LocalShellBackend`, and `ShellToolMiddleware` with its default policy, run whatever the model writes with the rights
+of your process. Neither `root_dir` nor `virtual_mode` confines a command, and any text that the model reads can ask
+it for one. Gate the tool, or use a sandbox.
+
+## Example
+```python
+create_deep_agent(model, backend=LocalShellBackend("workspace"))
+```
+
+## Use instead
+```python
+create_deep_agent(model, backend=LocalShellBackend("workspace"), interrupt_on={"execute": True}, checkpointer=saver)
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, rule
+from stacklint.snapshot.safety import HostShell
+from stacklint.snapshot.tool import USER
+from stacklint.wording import listed
+
+from .reach import declarations, reachable_from
+
+
+@rule(Severity.WARNING)
+def shell_without_approval(agent: Agent) -> Iterator[Finding]:
+    if agent.parent_name:
+        return
+    ungated: dict[HostShell, list[Agent]] = {}
+    for member in reachable_from(agent):
+        for shell in member.safety.host_shells:
+            is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
+            if is_built_in and member.access(shell.tool) == "open":
+                ungated.setdefault(shell, []).append(member)
+    for shell, members in ungated.items():
+        first = members[0]
+        waiver = first.safety.waiver(shell.tool)
+        gate = f'{{"{shell.tool}": True}}'
+        setting = f"HumanInTheLoopMiddleware({gate})" if first.kind == "plain" else f"interrupt_on={gate}"
+        yield Finding(
+            f"`{shell.tool}` runs the model's commands on this machine without approval",
+            at=shell.place.labelled(f"`{shell.provider}` is no sandbox"),
+            related=[waiver.place.labelled("its gate is off")] if waiver else declarations(first, "ungated here"),
+            notes=[f"nothing pauses {listed(member.route_to(shell.tool) for member in members)}"],
+            help=f"gate it with `{setting}`, or run the commands in a sandbox",
+            agent=first,
+            subject=shell.tool,
+        )
