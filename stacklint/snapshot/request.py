@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Crash, Problem
+from stacklint.snapshot.tool import Field
 
 Api = Literal["messages", "chat", "responses", "gemini"]
 
@@ -19,6 +21,35 @@ class SentTool:
     source: str = ""
     built_in: bool = False
     """The provider defines it, so the request has no schema for it."""
+
+
+@dataclass(frozen=True)
+class RefusedTool:
+    """A tool whose schema cannot be converted, even in a request of its own."""
+
+    name: str
+    crash: Crash
+    parameters: tuple[str, ...] = ()
+    """Those that fail by themselves."""
+
+
+@dataclass(frozen=True)
+class ResponseFormat:
+    """The structured output that a request asks for."""
+
+    place: Place
+    automatic: bool
+    """It is a bare schema, so LangChain chose the strategy."""
+    native_available: bool
+    """LangChain would give a bare schema to this model's own structured output."""
+    is_union: bool = False
+    is_untitled: bool = False
+    """It is a JSON schema without a `title`."""
+    definitions: dict[str, Place] = field(default_factory=dict)
+    """The user's schema classes, by name."""
+    mapping_fields: tuple[Field, ...] = ()
+    rejection: Crash | None = None
+    """It cannot be converted, even in a request of its own."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +98,16 @@ class Request:
     """The text of each memory file in the agent's state, by path."""
     rejection: Crash | None = None
     """The provider's client raised on this request. The other fields then hold what it was handed."""
+    refused_tools: tuple[RefusedTool, ...] = ()
+    response_format: ResponseFormat | None = None
+    format_on_model: bool = False
+    """The model's own settings hand OpenAI's SDK a `response_format` to parse."""
+    custom_endpoint: bool = False
+    """It goes to a server other than the provider's own."""
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition(":")[0]
 
     @property
     def system_prompt(self) -> str:

@@ -1,8 +1,23 @@
 """How a parent declares a subagent."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from stacklint.snapshot.place import Place
+
+MessagesFault = Literal["chat model", "input", "output"]
+"""The runnable is a bare chat model, or its input or its output is known to have no `messages`."""
+
+
+@dataclass(frozen=True)
+class SharedKey:
+    """A state key that a subagent hands back to a parent which takes only one value for it in a step."""
+
+    name: str
+    declaration: Place | None
+    """Its field in the parent's state class, if the user wrote that."""
+    echoed: bool
+    """The parent's own value comes back too, although the subagent did not change it."""
 
 
 @dataclass(frozen=True)
@@ -14,3 +29,11 @@ class Delegation:
     automatic: bool = False
     """The `general-purpose` subagent that deepagents adds by itself."""
     forked: bool = False
+    name: str | None = None
+    """As declared. The agent's own name is made unique among its siblings."""
+    known_keys: tuple[str, ...] = ()
+    """The keys that the installed deepagents reads from this kind of spec. Empty if that is unknown."""
+    messages_fault: MessagesFault | None = None
+    shared_keys: tuple[SharedKey, ...] = ()
+    nodes: tuple[Place, ...] = ()
+    """The user's functions that are the nodes of its own graph."""

@@ -9,6 +9,33 @@ USER = "user"
 
 
 @dataclass(frozen=True)
+class Field:
+    """Where the user declared one field of a schema."""
+
+    path: tuple[str, ...]
+    """The property names that lead to it from the schema's root."""
+    place: Place
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of a tool's function, or a field of its `args_schema`."""
+
+    name: str
+    place: Place
+    shown_as: str | None
+    """Its name in the schema that the model gets. None if the model does not see it."""
+    typed: bool = True
+    """It has an annotation other than `Any` or `object`."""
+    framework_type: str | None = None
+    """The LangChain type or marker in its annotation, such as `ToolRuntime`. None for ordinary data."""
+    optional: bool = False
+    """Its annotation is a union."""
+    required: bool = True
+    in_signature: bool = True
+
+
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str
@@ -26,3 +53,11 @@ class Tool:
     """Given as a dict: the provider runs it, not the agent."""
     is_middleware: bool = False
     """No tool at all, but a middleware passed in `tools=`."""
+    is_class: bool = False
+    """A `BaseTool` subclass does the work in its own `_run`."""
+    has_docstring: bool = False
+    """Its function or its `args_schema` has one, which may be sent in place of a blank description."""
+    parameters: tuple[Parameter, ...] = ()
+    """Known only if the user wrote it."""
+    mapping_fields: tuple[Field, ...] = ()
+    """The arguments, at any depth, that are annotated as a `dict`."""

@@ -11,7 +11,12 @@ from stacklint.worker.creations import place_of
 from stacklint.worker.tree import LiveAgent
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
-_VENDOR_HOSTS = ("api.openai.com", "api.anthropic.com", "api.deepseek.com", "generativelanguage.googleapis.com")
+_VENDOR_HOSTS = {
+    "openai": "api.openai.com",
+    "anthropic": "api.anthropic.com",
+    "deepseek": "api.deepseek.com",
+    "google_genai": "generativelanguage.googleapis.com",
+}
 
 
 def describe_model(agent: LiveAgent) -> Model | None:
@@ -24,7 +29,6 @@ def describe_model(agent: LiveAgent) -> Model | None:
     provider, identifier = names_of(model)
     resolved = agent.resolved or spy_profiles.resolve(model, spec)
     window = model.profile.get("max_input_tokens") if isinstance(getattr(model, "profile", None), Mapping) else None
-    endpoints = (getattr(model, field, None) for field in _ENDPOINT_FIELDS)
     return Model(
         provider,
         identifier,
@@ -33,12 +37,21 @@ def describe_model(agent: LiveAgent) -> Model | None:
         agent.argument("model") if spec else place_of(model, agent.argument("model")),
         spec,
         window if isinstance(window, int) else None,
-        custom_endpoint=any(isinstance(url, str) and urlsplit(url).hostname not in _VENDOR_HOSTS for url in endpoints),
+        custom_endpoint=has_custom_endpoint(model),
         from_environment=not credentials.values_read.isdisjoint(
             {spec, identifier, provider, f"{provider}:{identifier}"}
         ),
         profile_keys=resolved.lookup.keys if resolved else (),
     )
+
+
+def has_custom_endpoint(model: Any) -> bool:
+    """Whether it talks to a server other than its provider's own, which may be another vendor's."""
+    provider, _ = names_of(model)
+    urls = [getattr(model, field, None) for field in _ENDPOINT_FIELDS]
+    if provider == "openai":  # Its SDK reads `OPENAI_BASE_URL` by itself.
+        urls.append(str(getattr(getattr(model, "root_client", None), "base_url", "")))
+    return any(isinstance(url, str) and url and urlsplit(url).hostname != _VENDOR_HOSTS.get(provider) for url in urls)
 
 
 def names_of(model: Any) -> tuple[str, str]:

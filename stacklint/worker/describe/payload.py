@@ -1,5 +1,6 @@
 """Asks the provider's own class for its payload, and reads it."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,8 @@ from stacklint.worker.stops import ModelCalled
 from stacklint.worker.taps import text_of
 from stacklint.worker.tree import is_a
 
+_OPENAI_PARSING = "openai.lib._parsing"
+
 
 @dataclass
 class Payload:
@@ -24,6 +27,7 @@ class Payload:
     forces_tool: bool = False
     response_schema: dict[str, Any] | None = None
     raw: Mapping[str, Any] = field(default_factory=dict)
+    format_on_model: bool = False
 
     @property
     def cached_system(self) -> str | None:
@@ -48,12 +52,26 @@ def build_payload(call: ModelCalled) -> Payload:
         ]
         system = [raw.get("system"), raw.get("instructions"), *(message["content"] for message in leading)]
         tools = [sent_tool(tool) for tool in raw.get("tools") or ()]
-        return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw)
-    is_gemini = is_a(model, "ChatGoogleGenerativeAI")
-    if is_gemini:
-        model._prepare_request(call.messages, **options)
+        on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
+        return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
+    if is_a(model, "ChatGoogleGenerativeAI"):
+        return _gemini_payload(model._prepare_request(call.messages, **options)["config"])
     schema = options.get("response_json_schema") or _response_schema(options)
-    return Payload("gemini" if is_gemini else None, None, None, _forces(options.get("tool_choice")), plain(schema))
+    return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
+
+
+def check_with_sdk(payload: Payload) -> None:
+    """Raises what OpenAI's SDK would: with a `response_format`, an unstreamed chat request takes only strict tools."""
+    validate = getattr(sys.modules.get(_OPENAI_PARSING), "validate_input_tools", None)
+    if validate and payload.api == "chat" and "response_format" in payload.raw and not payload.raw.get("stream"):
+        validate(payload.raw.get("tools") or [])
+
+
+def _gemini_payload(config: Any) -> Payload:
+    calling = config.tool_config.function_calling_config if config.tool_config else None
+    return Payload(
+        "gemini", None, None, calling is not None and calling.mode == "ANY", plain(config.response_json_schema)
+    )
 
 
 def neutral_tool(tool: Any) -> SentTool:
@@ -81,7 +99,13 @@ def _response_schema(raw: Mapping[str, Any]) -> dict[str, Any] | None:
     formats = [raw.get("response_format"), raw.get("text_format"), *(entry.get("format") for entry in nested if entry)]
     for response_format in filter(None, formats):
         if isinstance(response_format, type):
-            return dict(plain(convert_to_json_schema(response_format)))
+            return dict(plain(_schema_of_class(response_format)))
         if schema := response_format.get("json_schema", response_format).get("schema"):
             return dict(plain(schema))
     return None
+
+
+def _schema_of_class(schema: type) -> Any:
+    """A class that is still in a payload is left to OpenAI's SDK, which makes it strict."""
+    convert = getattr(sys.modules.get(_OPENAI_PARSING), "type_to_response_format_param", None)
+    return convert(schema)["json_schema"]["schema"] if convert else convert_to_json_schema(schema)

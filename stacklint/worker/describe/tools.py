@@ -1,7 +1,9 @@
 """Tools as they are registered."""
 
+import contextlib
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
@@ -9,9 +11,12 @@ from langchain_core.tools import BaseTool
 
 from stacklint.snapshot import USER, Place, Tool
 from stacklint.worker.creations import place_of
+from stacklint.worker.describe.parameters import describe_parameters, function_of
 from stacklint.worker.describe.values import identity
 from stacklint.worker.frames import definition_of
 from stacklint.worker.tree import LiveAgent, as_list
+
+_methods: dict[Any, Any] = {}
 
 
 def describe_declared_tools(agent: LiveAgent) -> tuple[Tool, ...]:
@@ -59,14 +64,40 @@ def _describe(tool: Any, own: Any, source: str, argument: Place | None, agent: L
         description = tool.description if isinstance(tool, BaseTool) else inspect.getdoc(tool)
     work = implementation(own)
     definition = definition_of(work)
-    return Tool(
+    described = Tool(
         tool_name(tool),
         str(description or ""),
         source,
-        identity(own if isinstance(work, type) else work),
+        _identity(own if isinstance(work, type) else work),
         place_of(own, definition or argument or agent.place),
         argument,
         definition,
         is_dict=isinstance(tool, Mapping),
         is_middleware=isinstance(tool, AgentMiddleware),
+        is_class=isinstance(own, BaseTool) and isinstance(work, type),
     )
+    registered = tool if isinstance(tool, BaseTool) else _converted(tool, agent)
+    return _with_signature(described, registered) if registered else described
+
+
+def _identity(work: Any) -> int:
+    # Each mention of `client.search` makes a new object, but they are all equal.
+    return identity(_methods.setdefault(work, work) if inspect.ismethod(work) else work)
+
+
+def _converted(function: Any, agent: LiveAgent) -> BaseTool | None:
+    """The tool that LangChain made of a plain function."""
+    node = agent.graph.builder.nodes.get("tools") if agent.graph is not None else None
+    tool = getattr(node.runnable, "tools_by_name", {}).get(tool_name(function)) if node else None
+    return tool if isinstance(tool, BaseTool) and function_of(tool) == function else None
+
+
+def _with_signature(described: Tool, tool: BaseTool) -> Tool:
+    documented = [function_of(tool), *([tool.args_schema] if isinstance(tool.args_schema, type) else [])]
+    described = replace(described, has_docstring=any((each.__doc__ or "").strip() for each in documented))
+    if described.definition or definition_of(tool.args_schema):
+        # A schema that cannot be built is reported with the request.
+        with contextlib.suppress(Exception):
+            parameters, mappings = describe_parameters(tool, described.place)
+            return replace(described, parameters=parameters, mapping_fields=mappings)
+    return described

@@ -1,0 +1,50 @@
+"""A subagent's runnable does not take and return `messages`.
+
+## Why it matters
+The `task` tool calls the runnable with `{"messages": [...]}` and reads the answer from `messages` in the result.
+A graph without that key never sees its task, and the first delegation raises. So does a bare chat model, or a chain
+that ends in one. What a plain function takes and returns is unknown, so it is not judged.
+
+## Example
+```python
+class Count(TypedDict):
+    words: int
+
+
+counter = {"name": "counter", "description": "Counts words.", "runnable": build_graph(Count)}
+```
+
+## Use instead
+```python
+class Count(MessagesState):
+    words: int
+
+
+counter = {"name": "counter", "description": "Counts words.", "runnable": build_graph(Count)}
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, View, rule
+
+_USE_MESSAGES = "base the graph's schemas on `MessagesState`, or wrap the runnable in a function from and to `messages`"
+_FAULTS = {
+    "chat model": ("is a bare chat model", "delegating to it raises", "wrap the model: `create_agent(model)`"),
+    "output": ("returns no `messages`", "delegating to it raises", _USE_MESSAGES),
+    "input": ("takes no `messages`", "the task's text never reaches it", _USE_MESSAGES),
+}
+
+
+@rule(Severity.ERROR, needs=View.DECLARED)
+def subagent_no_messages(agent: Agent) -> Iterator[Finding]:
+    spec = agent.delegation
+    if spec and spec.messages_fault:
+        fault, effect, next_step = _FAULTS[spec.messages_fault]
+        yield Finding(
+            f"the runnable of the subagent `{spec.name}` {fault}",
+            at=spec.place.key("runnable"),
+            related=[spec.place.argument("runnable").labelled("the runnable")],
+            notes=[f"{effect} ({agent.route_to()})"],
+            help=next_step,
+        )

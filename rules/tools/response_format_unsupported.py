@@ -1,0 +1,50 @@
+"""The `response_format` cannot be sent to this model.
+
+## Why it matters
+LangChain picks a strategy for a bare schema only when it calls the model, so the agent is built without complaint
+and its first model call raises. A model with native structured output takes no union, and OpenAI's client takes no
+JSON schema without a `title`.
+
+## Example
+```python
+agent = create_agent("openai:gpt-4.1", response_format=Refund | Rejection)
+```
+
+## Use instead
+```python
+agent = create_agent("openai:gpt-4.1", response_format=ToolStrategy(Refund | Rejection))
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, View, rule
+from stacklint.snapshot.request import ResponseFormat
+
+from .evidence import first_call, quoted
+
+_NEEDS_TITLE = ("convert_to_openai_function",)
+
+
+@rule(Severity.ERROR, needs=View.SENT)
+def response_format_unsupported(agent: Agent) -> Iterator[Finding]:
+    request = agent.request
+    if request and (output := request.response_format) and output.rejection:
+        fault, next_step = _explained(output, native=request.response_strategy == "provider")
+        yield Finding(
+            f"{fault} cannot be the response format of `{request.model}`",
+            at=output.place,
+            related=[] if output.is_union else [place.labelled("the schema") for place in output.definitions.values()],
+            notes=[f"{first_call(agent)} raises {quoted(output.rejection)}"],
+            help=next_step,
+        )
+
+
+def _explained(output: ResponseFormat, *, native: bool) -> tuple[str, str]:
+    if native and output.is_union:
+        return "a bare union", "wrap it: `response_format=ToolStrategy(A | B)`"
+    if native and output.is_untitled and output.rejection and output.rejection.functions[-1:] == _NEEDS_TITLE:
+        return "a JSON schema without a title", 'add a name to the schema, such as `"title": "Answer"`'
+    if native:
+        return "this schema", "give every field a JSON type, or wrap the schema in `ToolStrategy`"
+    return "this schema", "give every field a JSON type, and use strings in enums"

@@ -1,0 +1,89 @@
+"""A `dict` field is sent as an object that must stay empty.
+
+## Why it matters
+Strict schemas allow no keys beyond those that they name, and a `dict[str, X]` names none. The client rewrites it
+without a warning, so `{}` is the only value that the model may give. This happens to the fields of a native response
+on Anthropic, and to the arguments of every tool on OpenAI once a native `response_format` turns on strict mode.
+
+## Example
+```python
+class Review(BaseModel):
+    scores: dict[str, int]
+```
+
+## Use instead
+```python
+class Score(BaseModel):
+    criterion: str
+    points: int
+
+
+class Review(BaseModel):
+    scores: list[Score]
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Place, Request, Severity, View, rule
+from stacklint.snapshot.tool import Field
+
+from .evidence import is_users, route_note
+from .schemas import Path, empty_objects
+
+_SENT_AS = "it is sent as an object with no properties and `additionalProperties: false`"
+_PAIRS = "use a list of models with a key and a value"
+_OR_TOOL_STRATEGY = f"{_PAIRS}, or wrap the response format in `ToolStrategy`"
+
+
+@rule(Severity.ERROR, needs=View.SENT)
+def schema_dict_emptied(agent: Agent) -> Iterator[Finding]:
+    assert agent.request
+    yield from _in_response(agent.request)
+    yield from _in_tools(agent, agent.request)
+
+
+def _in_response(request: Request) -> Iterator[Finding]:
+    if (output := request.response_format) is None or request.response_schema is None:
+        return
+    for path in empty_objects(request.response_schema):
+        what = f"`{'.'.join(path)}` in the structured response" if path else "the structured response"
+        yield Finding(
+            f"{what} can only ever be `{{}}`",
+            at=_declared(output.mapping_fields, path) or _in_literal(output.place, path),
+            related=[output.place.labelled("sent as native structured output")],
+            notes=[_SENT_AS],
+            help=_OR_TOOL_STRATEGY,
+        )
+
+
+def _in_tools(agent: Agent, request: Request) -> Iterator[Finding]:
+    output = request.response_format if request.response_strategy == "provider" else None
+    for sent in request.tools:
+        tool = agent.tools.get(sent.name)
+        if tool is None or not is_users(agent, tool):
+            continue
+        # The root is empty for a tool without arguments, and `kwargs` is what LangChain makes of `**kwargs`.
+        for path in (path for path in empty_objects(sent.parameters) if path not in ((), ("kwargs",))):
+            declared = _declared(tool.mapping_fields, path)
+            if declared or output:
+                yield Finding(
+                    f"`{'.'.join(path)}` of the tool `{tool.name}` can only ever be `{{}}`",
+                    at=declared or tool.definition or tool.place,
+                    related=[output.place.labelled("this makes every tool strict")] if output else [],
+                    notes=[_SENT_AS, *route_note(agent, tool.name)],
+                    help=_OR_TOOL_STRATEGY if output else _PAIRS,
+                    subject=tool.name,
+                )
+
+
+def _declared(fields: tuple[Field, ...], path: Path) -> Place | None:
+    return next((field.place for field in fields if field.path == path), None)
+
+
+def _in_literal(schema: Place, path: Path) -> Place:
+    """The property in a JSON schema that is written out as a dict."""
+    place = schema.argument("schema", 0)
+    for name in path:
+        place = place.argument("items").argument("properties").argument(name)
+    return place

@@ -1,0 +1,76 @@
+"""A tool's name breaks the provider's rule for names.
+
+## Why it matters
+LangChain sends the name unchanged, and a provider refuses the whole request over one bad name. A function's name
+becomes the tool's, and so does the name of a response schema that is sent as a tool.
+
+| provider | characters | length |
+|---|---|---|
+| OpenAI | ASCII letters, digits, `_`, `-` | 64 |
+| Anthropic | the same | 128 |
+| Gemini | also `.` and `:`; starts with a letter or `_` | 128 |
+
+A model with a custom `base_url` is not judged.
+
+## Example
+```python
+@tool("Order Lookup")
+def lookup(order_id: str) -> str: ...
+```
+
+## Use instead
+```python
+@tool("order_lookup")
+def lookup(order_id: str) -> str: ...
+```
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Place, Severity, rule
+from stacklint.snapshot import RESPONSE_FORMAT
+
+from .evidence import is_users, name_place, passed_at, route_note
+from .vendors import Vendor, vendor_of
+
+
+@rule(Severity.ERROR)
+def tool_name_invalid(agent: Agent) -> Iterator[Finding]:
+    vendor = vendor_of(agent)
+    if vendor is None:
+        return
+    for name in agent.offered_tools:
+        if (fault := _fault(name, vendor)) and (places := _places(agent, name)):
+            yield Finding(
+                f"{vendor.name} does not accept `{name}` as the name of a tool",
+                at=places[0].labelled(fault),
+                related=places[1:],
+                notes=route_note(agent, name),
+                help=f"give it a name of at most {vendor.max_name_length} characters: {vendor.characters}",
+                subject=name,
+            )
+
+
+def _fault(name: str, vendor: Vendor) -> str | None:
+    if len(name) > vendor.max_name_length:
+        return f"it has {len(name)} characters"
+    if vendor.name_pattern.fullmatch(name):
+        return None
+    if not name:
+        return "it is empty"
+    valid = vendor.name_pattern.match(name)
+    return f"it contains {name[valid.end()]!r}" if valid else f"it starts with {name[0]!r}"
+
+
+def _places(agent: Agent, name: str) -> list[Place]:
+    """Where the name is written, then where it is used. Empty if it is not the user's to change."""
+    request = agent.request
+    sent = request.tool(name) if request else None
+    if sent and sent.built_in:
+        return []
+    if tool := agent.tools.get(name):
+        return [name_place(tool), *passed_at(agent, tool)] if is_users(agent, tool) else []
+    if sent and sent.source == RESPONSE_FORMAT and request and (output := request.response_format):
+        return [output.definitions.get(name) or output.place.text(name), output.place.labelled("sent as a tool")]
+    layer = agent.layer(sent.source) if sent else None
+    return [layer.definition.text(name)] if layer and layer.definition else []
