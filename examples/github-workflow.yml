@@ -1,0 +1,27 @@
+# Copy this to .github/workflows/stacklint.yml, and replace OWNER/stacklint with the repository that you take
+# stacklint from.
+name: stacklint
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  agents:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      # stacklint builds the agents, so it needs the project's dependencies. It needs no API key.
+      - run: python -m pip install .
+      - uses: OWNER/stacklint@main
+        with:
+          args: --fail-on warning
