@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.output.tokens_rows import ACTIONS, SAVINGS_NOTE, facts, new_savings, table_of, title_of
+from stacklint.output.tokens_rows import ACTIONS, facts, new_savings, savings_note, table_of, title_of
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -22,7 +22,7 @@ def render_sheets(sheets: Sequence[Sheet], by: str) -> str:
 
 def _savings(savings: Sequence[Saving]) -> Iterator[str]:
     yield f"  {heading('Where to save')}"
-    yield f"  {dim(SAVINGS_NOTE)}"
+    yield f"  {dim(savings_note(savings))}"
     for saving in savings:
         yield f"\n  {saving.tokens:,} tokens: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
         yield textwrap.indent(safe(saving.code), "      ")

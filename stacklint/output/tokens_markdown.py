@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import safe
-from stacklint.output.tokens_rows import ACTIONS, SAVINGS_NOTE, Table, Verbatim, facts, new_savings, table_of, title_of
+from stacklint.output.tokens_rows import ACTIONS, Table, Verbatim, facts, new_savings, savings_note, table_of, title_of
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -17,7 +17,7 @@ def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
             lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
             blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
         if savings:
-            blocks += ["### Where to save", SAVINGS_NOTE, *_savings(savings)]
+            blocks += ["### Where to save", savings_note(savings), *_savings(savings)]
     return "\n\n".join(blocks)
 
 

@@ -19,9 +19,6 @@ ACTIONS = {
     "drop-subagent": "drop the default subagent",
     "shorten-description": "keep only the first sentence of the description of",
 }
-SAVINGS_NOTE = (
-    "Each is measured alone. A profile goes before the agent is built, and reaches every agent on that model."
-)
 
 Kind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
 _ORDER: tuple[Kind, ...] = ("source", "tool", "response schema", "system prompt", "overhead")
@@ -60,7 +57,7 @@ def table_of(sheet: Sheet, by: str) -> Table:
     rows = rows_of(sheet, by)
     labels = ["supplied by"] if by == "source" else ["part", "supplied by"]
     if len(sheet.bills) > 1:
-        headers = [Verbatim(bill.cost.model) for bill in sheet.bills]
+        headers = _model_names(sheet)
         body = [[*_labels(same[0], by), *map(_total, same)] for same in rows]
         totals: list[str | int] = [bill.cost.total for bill in sheet.bills]
         numeric = len(headers)
@@ -103,6 +100,13 @@ def new_savings(sheets: Sequence[Sheet]) -> Iterator[list[Saving]]:
         shown.update((sheet.target, saving.subject) for saving in savings)
 
 
+def savings_note(savings: Sequence[Saving]) -> str:
+    note = "Each is measured alone, for one call."
+    if any(saving.code.startswith("from deepagents") for saving in savings):
+        return f"{note} Register a profile before the agent is built; it reaches every agent on that model."
+    return note
+
+
 def _by_tool(cost: AgentCost) -> Iterator[Row]:
     for tool in cost.tools:
         kind: Kind = "response schema" if tool.source == RESPONSE_FORMAT else "tool"
@@ -124,6 +128,13 @@ def _by_source(cost: AgentCost) -> list[Row]:
         }
         groups[row.source] = replace(group, **sums)
     return [*groups.values(), overhead]
+
+
+def _model_names(sheet: Sheet) -> list[str]:
+    """Without the provider, unless that is what tells two apart."""
+    models = [bill.cost.model for bill in sheet.bills]
+    names = [model.partition(":")[2] or model for model in models]
+    return [Verbatim(name) for name in (names if len(set(names)) == len(names) else models)]
 
 
 def _labels(row: Row, by: str) -> list[str]:

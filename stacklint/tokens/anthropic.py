@@ -5,7 +5,7 @@ import json
 import re
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Shape
+from stacklint.tokens.counter import Counter, Schema, Shape
 from stacklint.tokens.o200k import o200k
 
 Version = tuple[int, int]
@@ -16,6 +16,7 @@ NEW_TOKENIZER = (4, 7)
 NEWEST = (5, 0)
 PER_TOOL = 1
 PER_FURTHER_MESSAGE = 4
+RESPONSE_PREAMBLE = 126
 
 # Claude's tokens for each of o200k's.
 _LATIN_RATIO = 1.10
@@ -66,6 +67,9 @@ class AnthropicCounter(Counter):
         frame = 6 if self._version > NEW_TOKENIZER else 11 if self._version == NEW_TOKENIZER else 7
         frame += PER_FURTHER_MESSAGE * max(shape.messages - 1, 0)
         return frame + (self._preamble(shape.forces_tool) if shape.has_tools else 0)
+
+    def response_schema(self, schema: Schema) -> int:
+        return RESPONSE_PREAMBLE + self.text(json.dumps(schema, ensure_ascii=False))
 
     def _preamble(self, forces_tool: bool) -> int:
         free, forced = next(row[2:] for row in _PREAMBLES if self._version >= row[0] and row[1] in self._model)

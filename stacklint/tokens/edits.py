@@ -32,16 +32,9 @@ def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:
         yield from _exclusions(agent, request, key)
         yield from _without_default_subagent(agent, request, key)
     for tool, summary in _summaries(request):
-        registered = agent.tools.get(tool.name)
-        if registered is None or registered.description.strip() != tool.description.strip():
-            is_overridable = tool.source == _FILES and _is_default(agent, _FILES)
-            is_own = False
-        else:
-            is_overridable = tool.source == USER or (tool.source == _FILES and _is_default(agent, _FILES))
-            is_own = registered.definition is not None and tool.name not in agent.profile.tool_description_overrides
-        if is_own:
+        if _is_written_by_user(agent, tool):
             yield _shortened(request, tool, summary, f"description={_literal(summary)}  # in its @tool(...) or class")
-        elif key and is_overridable:
+        elif key and _takes_override(agent, tool):
             field = f"tool_description_overrides={{{_literal(tool.name)}: {_literal(summary)}}}"
             yield _shortened(request, tool, summary, _registration(key, field))
 
@@ -60,6 +53,22 @@ def _profile_key(agent: Agent) -> str | None:
 def _is_default(agent: Agent, middleware: str) -> bool:
     layer = agent.layer(middleware)
     return layer is not None and layer.origin == "default"
+
+
+def _is_as_registered(agent: Agent, tool: SentTool) -> bool:
+    """False if a hook made the tool or rewrote its description, and so would undo the change."""
+    return tool.name in agent.tools and agent.tools[tool.name].description.strip() == tool.description.strip()
+
+
+def _is_written_by_user(agent: Agent, tool: SentTool) -> bool:
+    is_overridden = tool.name in agent.profile.tool_description_overrides
+    return _is_as_registered(agent, tool) and agent.tools[tool.name].definition is not None and not is_overridden
+
+
+def _takes_override(agent: Agent, tool: SentTool) -> bool:
+    if tool.source == _FILES:
+        return _is_default(agent, _FILES)
+    return tool.source == USER and _is_as_registered(agent, tool)
 
 
 def _exclusions(agent: Agent, request: Request, key: str) -> Iterator[Edit]:

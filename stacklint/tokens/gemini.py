@@ -3,7 +3,7 @@
 import re
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Shape
+from stacklint.tokens.counter import Counter, Schema, Shape
 from stacklint.tokens.o200k import o200k
 from stacklint.tokens.schemas import Node, schema_tree
 
@@ -33,6 +33,10 @@ class GeminiCounter(Counter):
 
     def overhead(self, shape: Shape) -> int:
         return shape.messages + shape.has_system
+
+    def response_schema(self, schema: Schema) -> int:
+        """It steers the decoding, and is not part of the prompt."""
+        return 0
 
 
 def _python(tool: SentTool) -> str:

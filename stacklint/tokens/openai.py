@@ -1,14 +1,17 @@
 """OpenAI's models get each tool as a TypeScript type."""
 
+import json
 import re
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Shape, compact_json
+from stacklint.tokens.counter import Counter, Schema, Shape, compact_json
 from stacklint.tokens.o200k import o200k
 from stacklint.tokens.schemas import Node, schema_tree
 
 PER_MESSAGE = 4
+RESPONSE_HEADER = 9
 _BEFORE_REASONING = re.compile(r"gpt-[34]")
+_ENFORCED = ("required", "additionalProperties")
 _LIMITS = ("minimum", "maximum")
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
@@ -30,6 +33,10 @@ class OpenAICounter(Counter):
     def overhead(self, shape: Shape) -> int:
         frame = (2 if self._is_reasoning else 3) + PER_MESSAGE * (shape.messages + shape.has_system)
         return frame + (self._tools_header(shape) if shape.has_tools else 0)
+
+    def response_schema(self, schema: Schema) -> int:
+        shown = json.loads(json.dumps(schema), object_hook=_without_enforced_keywords)
+        return RESPONSE_HEADER + o200k(compact_json(shown))
 
     def _tools_header(self, shape: Shape) -> int:
         if self._is_reasoning:
@@ -65,6 +72,11 @@ class OpenAICounter(Counter):
         if kind == "object":
             return self._object(node, nested=True) if node.properties else "object"
         return _SCALARS.get(kind, "any")
+
+
+def _without_enforced_keywords(schema: Schema) -> Schema:
+    """The decoder enforces these, so the model is not told. A property of the same name is a dict, and stays."""
+    return {key: value for key, value in schema.items() if key not in _ENFORCED or isinstance(value, dict)}
 
 
 def _notes(node: Node) -> str:
