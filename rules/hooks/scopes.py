@@ -39,6 +39,18 @@ def bindings_in(scope: ScopeNode) -> Mapping[str, list[ast.AST]]:
     return bindings
 
 
+@lru_cache(maxsize=CACHED_SCOPES)
+def rebinders_in(scope: ScopeNode) -> Mapping[str, list[FunctionNode]]:
+    """The functions inside a scope that declare each of its names `global` or `nonlocal`."""
+    kind = ast.Global if isinstance(scope, ast.Module) else ast.Nonlocal
+    rebinders: dict[str, list[FunctionNode]] = {}
+    for function in ast.walk(scope):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            for name in (name for node in function.body if isinstance(node, kind) for name in node.names):
+                rebinders.setdefault(name, []).append(function)
+    return rebinders
+
+
 def bound_name(node: ast.AST) -> str | None:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):

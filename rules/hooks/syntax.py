@@ -3,16 +3,18 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
-from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
+from stacklint.snapshot import Agent, Hook, Middleware, Place, Site, Snapshot, Source
 
 from .flow import header_nodes
 from .scopes import FunctionNode, last_name
 from .values import Body, Project, Value, is_super
 
-MAX_BODIES = 60
 CATCH_ALL = ("Exception", "BaseException")
+STATE = ("state", "request.state", "request.runtime.state")
+"""The paths by which a hook reaches the agent's state."""
+
+_LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception", "critical", "log")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,13 @@ class HookSyntax:
     @property
     def title(self) -> str:
         """`Class.hook`, or the name of a decorated function."""
-        return self.layer.name if self.hook.decorator else f"{self._owner}.{self.hook.name}"
+        return self.owner if self.hook.decorator else f"{self.owner}.{self.hook.name}"
+
+    @property
+    def owner(self) -> str:
+        """The decorated function, or the class that defines the method, so that subclasses share one finding."""
+        above = self.source.parents[self.function]
+        return above.name if isinstance(above, ast.ClassDef) and not self.hook.decorator else self.layer.lineage[0]
 
     @property
     def state(self) -> str | None:
@@ -52,14 +60,10 @@ class HookSyntax:
     def handler(self) -> str | None:
         return self._parameter(1) if self.hook.is_wrapper and self.hook.decorator != "dynamic_prompt" else None
 
-    @cached_property
+    @property
     def bodies(self) -> list[Body]:
         """The hook, and the methods and functions of the user's that it calls, directly or not."""
-        bodies = [self.body]
-        for body in bodies:
-            calls = [body.at(node) for node in body.nodes if isinstance(node, ast.Call)]
-            bodies += filter(None, (call.callee() for call in calls if len(bodies) < MAX_BODIES))
-        return bodies
+        return self.body.with_helpers
 
     def walk(self) -> Iterator[Value]:
         """Every node of `bodies`."""
@@ -77,16 +81,22 @@ class HookSyntax:
         roles = {self.state: "state", self.request: "request", self.handler: "handler"}
         paths = set()
         for origin in value.origins():
-            match origin.node:
-                case ast.arg(arg=name) if origin.body.node is self.function:
-                    paths.add(roles.get(name, "?"))
-                case ast.Attribute(value=owner) | ast.Subscript(value=owner) if depth:
-                    step = f".{origin.node.attr}" if isinstance(origin.node, ast.Attribute) else "[]"
+            owners, step = {"?"}, "[]"
+            match origin.node, origin.body.source.parents.get(origin.node):
+                case ast.arg(arg=name), _ if origin.body.node is self.function:
+                    owners, step = {roles.get(name, "?")}, ""
+                case ast.Attribute(value=owner, attr=attribute), _:
+                    owners, step = self._owner_paths(origin.at(owner), attribute, depth), f".{attribute}"
+                case ast.Subscript(value=owner, slice=index), _ if depth and not isinstance(index, ast.Slice):
                     owners = self.paths_of(origin.at(owner), depth - 1)
-                    paths |= {path if path == "?" else path + step for path in owners}
-                case _:
-                    paths.add("?")
+                case ast.Name(ctx=ast.Store()), ast.For(iter=items) if depth:
+                    owners = self.paths_of(origin.at(items), depth - 1)
+            paths |= {path if path == "?" else path + step for path in owners}
         return paths
+
+    def stands_for(self, value: Value, *paths: str) -> bool:
+        """Whether an expression may be one of `paths`."""
+        return not self.paths_of(value).isdisjoint(paths)
 
     def handler_calls(self) -> list[Value]:
         """The calls of the handler, in the hook or in a function that it passes the handler to."""
@@ -98,11 +108,18 @@ class HookSyntax:
             and self.paths_of(value.at(value.node.func)) == {"handler"}
         ]
 
-    @property
-    def _owner(self) -> str:
-        """The class that defines the method, so that its subclasses share one finding."""
-        owner = self.source.parents[self.function]
-        return owner.name if isinstance(owner, ast.ClassDef) else self.layer.lineage[0]
+    def _owner_paths(self, owner: Value, attribute: str, depth: int) -> set[str]:
+        """A copy from `override` shares every field that it was not given."""
+        paths = set()
+        for origin in owner.origins() if depth else ():
+            match origin.node:
+                case ast.Call(func=ast.Attribute(value=original, attr="override"), keywords=keywords):
+                    given = {"system_message" if each.arg == "system_prompt" else each.arg for each in keywords}
+                    shares = given.isdisjoint({attribute, None})
+                    paths |= self._owner_paths(origin.at(original), attribute, depth - 1) if shares else {"?"}
+                case _:
+                    paths |= self.paths_of(origin, depth - 1)
+        return paths or {"?"}
 
     def _parameter(self, position: int) -> str | None:
         parameters = self.hook.calling.parameters
@@ -133,12 +150,12 @@ def can_answer_without_handler(wrapper: HookSyntax) -> bool:
 
 def _can_skip_handler(wrapper: HookSyntax, body: Body) -> bool:
     def forwards(point: ast.AST) -> bool:
-        return any(_forwards(wrapper, body.at(node)) for node in header_nodes(point))
+        return any(calls_handler(wrapper, body.at(node)) for node in header_nodes(point))
 
     def passes(point: ast.AST, step: ast.AST) -> bool:
         if isinstance(step, ast.ExceptHandler) and not isinstance(point, ast.Raise) and catches_all(step):
             attempt = ast.walk(body.source.parents[step])
-            return not any(_forwards(wrapper, body.at(node)) for node in attempt)
+            return not any(calls_handler(wrapper, body.at(node)) for node in attempt)
         return not forwards(point)
 
     flow = body.flow
@@ -155,16 +172,16 @@ def _has_own_answer(wrapper: HookSyntax, answer: Value) -> bool:
             return _has_own_answer(wrapper, answer.at(first))
         case ast.Constant(value=None):
             return False
-    return not any(_forwards(wrapper, answer.at(node)) for node in ast.walk(answer.node))
+    return not any(calls_handler(wrapper, answer.at(node)) for node in ast.walk(answer.node))
 
 
-def _forwards(wrapper: HookSyntax, value: Value) -> bool:
+def calls_handler(wrapper: HookSyntax, value: Value) -> bool:
     """It is a call that runs the handler, or gives it to code that we must assume runs it."""
     if not isinstance(value.node, ast.Call):
         return False
     callee = value.callee()
     uses = (value.at(node) for node in ast.walk(value.node) if isinstance(node, ast.Name))
-    if any("handler" in wrapper.paths_of(use) for use in uses):
+    if any(wrapper.stands_for(use, "handler") for use in uses):
         return callee is None or not _can_skip_handler(wrapper, callee)
     closures = (origin for node in (value.node.func, *value.node.args) for origin in value.at(node).origins())
     return any(
@@ -184,3 +201,19 @@ def is_super_call(value: Value) -> bool:
     """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
     call = value.node
     return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and is_super(call.func.value)
+
+
+def is_logged(value: Value) -> bool:
+    """It is part of what a call prints or logs."""
+    return any(isinstance(above, ast.Call) and last_name(above) in _LOG_CALLS for above in value.ancestors())
+
+
+def line_of(value: Value, label: str = "") -> Place:
+    """The line on which a node starts, for a statement that may go on for many."""
+    return Place("exact", (Site(value.body.source.path, getattr(value.node, "lineno", 1)),), label=label)
+
+
+def elsewhere(value: Value, main: Value, label: str) -> list[Place]:
+    """A related place, unless it is on the line that the finding shows anyway."""
+    place = line_of(value, label)
+    return [] if place.sites == line_of(main).sites else [place]

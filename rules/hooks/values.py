@@ -5,9 +5,10 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 """
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Source
 from stacklint.snapshot.hooks import Method
@@ -24,10 +25,13 @@ from .scopes import (
     imported_name,
     last_name,
     own_nodes,
+    rebinders_in,
 )
 
 MAX_CALL_DEPTH = 4
+MAX_HELPERS = 60
 MAX_STEPS = 300
+_PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,25 @@ class Body:
             return [self.at(self.node.body)]
         return [self.at(node.value) for node in self.nodes if isinstance(node, ast.Return) and node.value]
 
+    @cached_property
+    def with_helpers(self) -> list["Body"]:
+        """This function, and the user's methods and functions that it calls, directly or not."""
+        bodies = [self]
+        for body in bodies:
+            calls = [body.at(node) for node in body.nodes if isinstance(node, ast.Call)]
+            bodies += filter(None, (call.callee() for call in calls if len(bodies) < MAX_HELPERS))
+        return bodies
+
+    @property
+    def is_plain(self) -> bool:
+        """A call of it gives what it returns: it is no generator, and no decorator stands in between."""
+        decorators = {last_name(each) for each in getattr(self.node, "decorator_list", ())}
+        return decorators <= _PLAIN_DECORATORS and not self.is_generator
+
+    @property
+    def is_generator(self) -> bool:
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in self.nodes)
+
     def at(self, node: ast.AST) -> "Value":
         return Value(self, node)
 
@@ -105,9 +128,8 @@ class Body:
             if isinstance(scope, FunctionNode | ast.Module) and (bindings := bindings_in(scope).get(name.id)):
                 unknown = Body(self.project, self.source, scope)
                 outer = next((body for body in self.callers if body.node is scope), unknown)
-                if self._is_rebound_from_inside(name.id):
-                    return []
-                return [outer.at(binding) for binding in (bindings[-1:] if scope is self.source.tree else bindings)]
+                kept = bindings[-1:] if scope is self.source.tree else bindings
+                return [*map(outer.at, kept), *self._rebindings(name.id, scope)]
         return []
 
     def _reaching(self, name: ast.Name, bindings: list[ast.AST]) -> list[ast.AST]:
@@ -119,10 +141,10 @@ class Body:
         walrus = [each for each in bindings if isinstance(self.source.parents[each], ast.NamedExpr)]
         return [each for each in bindings if points[each] in latest or (each in walrus and points[each] is point)]
 
-    def _is_rebound_from_inside(self, name: str) -> bool:
-        if f"global {name}" not in self.source.text and "nonlocal" not in self.source.text:
-            return False
-        return any(isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in self.source.nodes)
+    def _rebindings(self, name: str, scope: ScopeNode) -> Iterator["Value"]:
+        """What functions inside `scope` assign to its variable, under `global` or `nonlocal`."""
+        for function in rebinders_in(scope).get(name, ()):
+            yield from map(Body(self.project, self.source, function).at, bindings_in(function).get(name, ()))
 
 
 @dataclass(frozen=True)
@@ -138,21 +160,32 @@ class Value:
     def place(self, label: str = "") -> Place:
         return self.body.place_of(self.node, label)
 
-    def origins(self) -> list["Value"]:
-        return [value for value, is_last in self.trace() if is_last]
+    @property
+    def parent(self) -> ast.AST:
+        return self.body.source.parents[self.node]
 
-    def trace(self) -> Iterator[tuple["Value", bool]]:
-        """Each step back from here, and whether the trace ends there."""
+    def ancestors(self) -> Iterator[ast.AST]:
+        """The nodes around it, inside its function, innermost first."""
+        return takewhile(lambda above: above is not self.body.node, ancestors(self.body.source, self.node))
+
+    def earlier(self) -> list["Value"]:
+        """One step back. Empty for an origin."""
+        return _earlier(self)
+
+    def origins(self, stop: Callable[["Value"], bool] = lambda _: False) -> list["Value"]:
+        """Where the trace ends, or where `stop` ends it."""
         seen: set[tuple[ast.AST, ast.AST | None]] = set()
-        pending = [self]
+        found, pending = [], [self]
         while pending:
             value = pending.pop()
             key = (value.node, value.body.caller.node if value.body.caller else None)
-            if key not in seen:
-                seen.add(key)
-                earlier = _earlier(value) if len(seen) < MAX_STEPS else []
-                yield value, not earlier
-                pending += reversed(earlier)
+            if key in seen:
+                continue
+            seen.add(key)
+            earlier = value.earlier() if len(seen) < MAX_STEPS and not stop(value) else []
+            pending += reversed(earlier)
+            found += [] if earlier else [value]
+        return found
 
     def strings(self) -> list[str]:
         """The string literals among its origins."""
@@ -164,10 +197,18 @@ class Value:
         if isinstance(self.node, ast.alias):
             return imported_name(self.body.source, self.node)
         if isinstance(self.node, ast.Attribute):
-            owners = self.at(self.node.value).origins()
-            owner = owners[0].library_name() if len(owners) == 1 and owners[0].node is not self.node else None
-            return owner and f"{owner}.{self.node.attr}"
+            owner = _static_owner(self.at(self.node.value)) or self.at(self.node.value)
+            dotted = owner.library_name()
+            return dotted and f"{dotted}.{self.node.attr}"
         return None
+
+    def called(self) -> str:
+        """The name of what this call calls, as its library has it, whatever it was imported as."""
+        if not isinstance(self.node, ast.Call):
+            return ""
+        callee = _static_owner(self.at(self.node.func))
+        dotted = callee.library_name() if callee else None
+        return dotted.rpartition(".")[2] if dotted else last_name(self.node)
 
     def callee(self) -> Body | None:
         """The user's function that this call runs, with the arguments bound."""
@@ -212,17 +253,10 @@ def _earlier(value: Value) -> list[Value]:
             return [value.at(inner)]
         case ast.Call():
             callee = value.callee()
-            return callee.returned if callee and _is_plain(callee) else []
+            return callee.returned if callee and callee.is_plain else []
         case ast.Attribute(ctx=ast.Load()):
             return _attribute(value, node)
     return []
-
-
-def _is_plain(function: Body) -> bool:
-    """A call of it gives what it returns: it is no generator, and no decorator stands in between."""
-    decorators = {last_name(each) for each in getattr(function.node, "decorator_list", ())}
-    harmless = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
-    return decorators <= harmless and not any(isinstance(node, ast.Yield | ast.YieldFrom) for node in function.nodes)
 
 
 def _attribute(value: Value, node: ast.Attribute) -> list[Value]:

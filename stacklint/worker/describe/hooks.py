@@ -20,8 +20,7 @@ def describe_hooks(layer: Any) -> tuple[Hook, ...]:
 
 
 def describe_members(layer: Any) -> Members:
-    own = [base for base in type(layer).__mro__ if definition_of(base)]
-    of_library = {name for base in type(layer).__mro__ if base not in own for name in vars(base)}
+    of_library = {name for base in type(layer).__mro__ if not definition_of(base) for name in vars(base)}
     methods = [
         Method(name, function, isinstance(member, staticmethod), name in of_library)
         for base in type(layer).__mro__
@@ -98,14 +97,14 @@ def _calling(layer: Any, hook: Hook, called: Any) -> Calling:
 
 
 def _mismatch(layer: Any, hook: Hook, signature: inspect.Signature) -> str | None:
-    positional, keywords = 2, []
+    positional = 2
+    keywords: list[str] | None = []
     if hook.decorator == "dynamic_prompt":
         positional = 1
     elif not hook.decorator and not hook.is_wrapper:
-        positional, injected = 1, _injected(layer, hook.event)
-        if injected is None:
-            return None
-        keywords = injected
+        positional, keywords = 1, _injected(layer, hook.event)
+    if keywords is None:
+        return None
     try:
         signature.bind(*[None] * positional, **dict.fromkeys(keywords))
     except TypeError as error:
@@ -124,8 +123,8 @@ def _injected(layer: Any, event: str) -> list[str] | None:
 
 
 def _jumps(layer: Any, event: str, function: Any) -> Jumps:
-    library_bases = [base for base in type(layer).__mro__[1:] if not definition_of(base)]
-    inherited = next(filter(None, (_declared_jumps(base, event) for base in library_bases)), ())
+    jumping = [base for base in type(layer).__mro__[1:] if not definition_of(base) and _ever_jumps(layer, base)]
+    inherited = next(filter(None, (_declared_jumps(base, event) for base in jumping)), ())
     # Only these words leave the worker: any other string could be a secret.
     variables = {
         name: str.__str__(value)
@@ -133,6 +132,15 @@ def _jumps(layer: Any, event: str, function: Any) -> Jumps:
         if isinstance(value, str) and value.strip("_").lower() in JUMP_TARGETS
     }
     return Jumps(_declared_jumps(type(layer), event), inherited, variables)
+
+
+def _ever_jumps(layer: Any, base: type) -> bool:
+    """Some of the library's classes declare a jump that they never make, or make only under one setting."""
+    if inspect.getattr_static(layer, "exit_behavior", "end") != "end":
+        return False
+    functions = filter(inspect.isfunction, vars(base).values())
+    constants = [constant for function in functions for constant in function.__code__.co_consts]
+    return any("jump_to" in (constant if isinstance(constant, tuple) else (constant,)) for constant in constants)
 
 
 def _declared_jumps(owner: type, event: str) -> tuple[str, ...]:

@@ -1,0 +1,110 @@
+"""An async wrapper uses the handler's coroutine as if it were the result.
+
+## Why it matters
+In an async wrapper, `handler(request)` only makes a coroutine. Without `await` the model or the tool does not run,
+and the run crashes later, with an error that names neither the wrapper nor the missing word.
+
+## Example
+```python
+@wrap_tool_call
+async def log_tool(request, handler):
+    result = handler(request)
+    log(request.tool_call)
+    return result
+```
+
+## Use instead
+```python
+@wrap_tool_call
+async def log_tool(request, handler):
+    result = await handler(request)
+    log(request.tool_call)
+    return result
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+
+from .answers import answers
+from .scopes import last_name
+from .syntax import HookSyntax, elsewhere, is_super_call, user_hooks
+from .values import MAX_STEPS, Value
+
+_CHECKS = ("isawaitable", "iscoroutine", "iscoroutinefunction", "Awaitable", "Coroutine")
+_PASS_IT_ON = ("wait_for", "shield")
+_COROUTINE_METHODS = ("close", "send", "throw", "add_done_callback", "cancel", "done", "__await__")
+
+
+@rule(Severity.ERROR, supersedes=["hook-returns-nothing"])
+def handler_not_awaited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for hook in user_hooks(agent, snapshot):
+        if not hook.hook.is_async or not hook.handler or any(last_name(each.node) in _CHECKS for each in hook.walk()):
+            continue
+        for use, awaits in _uses(hook):
+            for call in _unawaited(hook, use, awaits):
+                yield Finding(
+                    f"`{hook.owner}` does not await `{_callee_text(call)}`",
+                    at=call.place("this only makes a coroutine"),
+                    related=elsewhere(use, call, "it is used here as the result"),
+                    notes=[f"the {'tool' if hook.hook.event == 'wrap_tool_call' else 'model'} does not run"],
+                    help="put `await` before the call" if _is_in_coroutine(call) else "await it in the async hook",
+                    subject=hook.layer.name,
+                )
+
+
+def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:
+    """Each expression that must be a result by now, and how often it is yet to be awaited."""
+    # LangChain awaits what a plain `def` returns.
+    yield from ((answer, int(not _is_in_coroutine(answer))) for answer in answers(hook))
+    for value in hook.walk():
+        match value.node:
+            case ast.Expr(value=ast.Call() as dropped):
+                yield value.at(dropped), 0
+            case ast.Attribute(value=owner, attr=name) if name not in _COROUTINE_METHODS:
+                yield value.at(owner), 0
+            case ast.Call(args=[response, *_]) if value.called() == "ExtendedModelResponse":
+                yield value.at(response), 0
+            case ast.keyword(arg="model_response", value=response):
+                yield value.at(response), 0
+
+
+def _unawaited(hook: HookSyntax, use: Value, awaits: int) -> Iterator[Value]:
+    seen: set[tuple[ast.AST, int]] = set()
+    pending = [(use, awaits)]
+    while pending and len(seen) < MAX_STEPS:
+        value, awaits = pending.pop()
+        if (value.node, awaits) in seen:
+            continue
+        seen.add((value.node, awaits))
+        if _runs_handler_when_awaited(hook, value):
+            if not awaits:
+                yield value
+                continue
+            awaits -= 1
+        pending += [(earlier, awaits + isinstance(value.node, ast.Await)) for earlier in value.earlier()]
+
+
+def _runs_handler_when_awaited(hook: HookSyntax, value: Value) -> bool:
+    if not isinstance(value.node, ast.Call):
+        return False
+    if isinstance(value.node.func, ast.Name) and hook.paths_of(value.at(value.node.func)) == {"handler"}:
+        return True
+    arguments = [value.at(each) for each in (*value.node.args, *(keyword.value for keyword in value.node.keywords))]
+    if value.called() in _PASS_IT_ON:
+        return any(_runs_handler_when_awaited(hook, argument) for argument in arguments)
+    if callee := value.callee():
+        is_async = isinstance(callee.node, ast.AsyncFunctionDef) and callee.is_plain
+    else:
+        is_async = is_super_call(value) and last_name(value.node) == hook.hook.name
+    return is_async and any(hook.stands_for(argument, "handler") for argument in arguments)
+
+
+def _is_in_coroutine(value: Value) -> bool:
+    return isinstance(value.body.node, ast.AsyncFunctionDef)
+
+
+def _callee_text(call: Value) -> str:
+    return ast.unparse(call.node.func if isinstance(call.node, ast.Call) else call.node)

@@ -1,0 +1,70 @@
+"""A wrapper returns None on some path.
+
+## Why it matters
+What `wrap_model_call` or `wrap_tool_call` returns is the reply of the model or the tool. `None` does not mean "no
+change", as it does in a state hook: the run crashes with an `AttributeError`, `AssertionError` or
+`NotImplementedError` that does not mention the wrapper. The same goes for `@dynamic_prompt`.
+
+## Example
+```python
+def wrap_model_call(self, request, handler):
+    started = time.monotonic()
+    handler(request)
+    log(time.monotonic() - started)
+```
+
+## Use instead
+```python
+def wrap_model_call(self, request, handler):
+    started = time.monotonic()
+    response = handler(request)
+    log(time.monotonic() - started)
+    return response
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+
+from .answers import arms, empty_exits, returns_directly
+from .syntax import HookSyntax, calls_handler, elsewhere, line_of, user_hooks
+from .values import Value
+
+
+@rule(Severity.ERROR)
+def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for hook in user_hooks(agent, snapshot):
+        if not hook.hook.is_wrapper or not returns_directly(hook) or not (exits := empty_exits(hook.body)):
+            continue
+        (main, label), *others = _evidence(hook, exits).items()
+        is_prompt = hook.hook.decorator == "dynamic_prompt"
+        yield Finding(
+            f"`{hook.title}` can return None, which crashes the run",
+            at=line_of(main, label),
+            related=[
+                hook.definition.labelled(f"this must return {'a prompt' if is_prompt else 'a reply'}"),
+                *(place for value, label in others for place in elsewhere(value, main, label)),
+            ],
+            help="return a prompt on every path"
+            if is_prompt
+            else "on every path, return the handler's result or raise",
+            subject=hook.layer.name,
+        )
+
+
+def _evidence(hook: HookSyntax, exits: list[Value]) -> dict[Value, str]:
+    """The lines to show, the likeliest one to edit first."""
+    labels: dict[Value, str] = {}
+    for body in dict.fromkeys(each.body for each in exits):
+        for statement in (node for node in body.nodes if isinstance(node, ast.Expr)):
+            if any(calls_handler(hook, call) for call in arms(body.at(statement.value))):
+                labels[body.at(statement)] = "this result is dropped"
+    for point in exits:
+        if isinstance(point.node, ast.Return | ast.expr):
+            labels.setdefault(point, "this returns None")
+        else:
+            labels.setdefault(point, "after this, a path ends with no `return`")
+            labels |= dict.fromkeys(point.body.returned[-1:], "this is not always reached")
+    return labels

@@ -1,0 +1,134 @@
+"""A method looks like a hook, but LangChain never calls it.
+
+## Why it matters
+There are six hooks: `before_agent`, `before_model`, `wrap_model_call`, `after_model`, `wrap_tool_call` and
+`after_agent`, each with an async twin prefixed with `a`. Any other name is an ordinary method, so a check in
+`before_tool` or `after_tool_call` silently never runs. Hooks are looked up on the class: one that is set only on the
+instance does not run either.
+
+## Example
+```python
+class Audit(AgentMiddleware):
+    def after_tool_call(self, request, result):
+        log(request.tool_call, result)
+```
+
+## Use instead
+```python
+class Audit(AgentMiddleware):
+    def wrap_tool_call(self, request, handler):
+        result = handler(request)
+        log(request.tool_call, result)
+        return result
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+
+from .hook_names import REAL_HOOKS, Guess, guess_hook
+from .scopes import ancestors, last_name
+from .values import Project
+
+
+@rule(Severity.WARNING)
+def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for layer in agent.middleware:
+        if layer.origin == "default":
+            continue
+        own = _Class(layer, snapshot)
+        for name, place, guess in _look_alikes(own):
+            if not own.refers_to(name):
+                yield Finding(
+                    f"`{name}` is not a hook, so it never runs",
+                    at=place.labelled("nothing calls this"),
+                    related=[(layer.argument or layer.place).labelled("the middleware is installed here")],
+                    help=guess.advice,
+                    severity=Severity.ERROR if guess.is_certain else None,
+                    subject=layer.name,
+                )
+        for name in _set_on_instance_only(layer):
+            if not own.refers_to(name) and (assignment := own.assignment_of(name)):
+                yield Finding(
+                    f"`{name}` is set on the instance, where LangChain does not look for hooks",
+                    at=assignment.labelled("this never runs"),
+                    help=f"define `{name}` on the class, and call the function from there",
+                    severity=Severity.ERROR,
+                    subject=layer.name,
+                )
+
+
+class _Class:
+    """The user's code of one middleware, bases and mixins included."""
+
+    def __init__(self, layer: Middleware, snapshot: Snapshot) -> None:
+        self.layer, self._sources = layer, snapshot.sources.values()
+        bodies = (Project(snapshot.sources).body_of(method.function) for method in layer.members.methods)
+        self._methods = [body for body in bodies if body]
+
+    def refers_to(self, name: str) -> bool:
+        """A use inside the method itself, or inside its twin, runs only if something else calls that."""
+        twins = set() if name in REAL_HOOKS else {name, f"a{name}", name.removeprefix("a")}
+        aliased = {method.function.name for method in self.layer.members.methods if method.name in REAL_HOOKS}
+        others = [body.node for body in self._methods if getattr(body.node, "name", "") not in twins]
+        if name in aliased - REAL_HOOKS or any(_looks_up(node, name) for each in others for node in ast.walk(each)):
+            return True
+        outside = (node for source in self._sources if name in source.text for node in source.nodes)
+        return name not in REAL_HOOKS and any(_names_from_outside(node, name) for node in outside)
+
+    def assignment_of(self, name: str) -> Place | None:
+        """In one of its own methods if there is one, else wherever the project sets such an attribute."""
+        methods = {body.node for body in self._methods}
+        found = [
+            (methods.isdisjoint(ancestors(source, node)), source.place_of(node))
+            for source in self._sources
+            for node in (source.nodes if name in source.text else ())
+            if _sets(node, name)
+        ]
+        return min(found, key=lambda each: each[0])[1] if found else self.layer.definition and self.layer.place
+
+
+def _look_alikes(own: _Class) -> Iterator[tuple[str, Place, Guess]]:
+    members = own.layer.members
+    for method in members.methods:
+        if not method.overrides_library and (guess := guess_hook(method.name)):
+            yield method.name, method.function.definition, guess
+    for name in members.callables:
+        if (guess := guess_hook(name)) and guess.is_certain and (assignment := own.assignment_of(name)):
+            yield name, assignment, guess
+
+
+def _set_on_instance_only(layer: Middleware) -> Iterator[str]:
+    """LangChain takes a hook from the instance only if the class has it too, or, for a wrapper, has its twin."""
+    on_class = {hook.name for hook in layer.hooks}
+    on_class |= {prefix + event for event in layer.events if event.startswith("wrap_") for prefix in ("", "a")}
+    return (name for name in layer.members.callables if name in REAL_HOOKS - on_class)
+
+
+def _looks_up(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Attribute(attr=attribute, ctx=ast.Load()):
+            return attribute == name
+        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), wanted, *_]):
+            return not isinstance(wanted, ast.Constant) or wanted.value == name
+    return False
+
+
+def _names_from_outside(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()):
+            return attribute == name and last_name(owner) not in ("self", "super")
+        case ast.Constant(value=text):
+            return text == name
+    return False
+
+
+def _sets(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Attribute(attr=attribute, ctx=ast.Store()):
+            return attribute == name
+        case ast.Call(func=ast.Name(id="setattr"), args=[_, ast.Constant(value=attribute), _]):
+            return attribute == name
+    return False

@@ -1,0 +1,76 @@
+"""A hook sets a key on the state, where the change is lost.
+
+## Why it matters
+Each step of the agent gets a fresh dict of the state. Setting a key on it, or on `request.state`, changes only that
+dict: the next step sees the old value. The state changes only through what a hook returns.
+
+## Example
+```python
+@before_model(state_schema=TurnState)
+def count(state, runtime):
+    state["turns"] = state.get("turns", 0) + 1
+```
+
+## Use instead
+```python
+@before_model(state_schema=TurnState)
+def count(state, runtime):
+    return {"turns": state.get("turns", 0) + 1}
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+
+from .syntax import STATE, HookSyntax, user_hooks
+from .updates import Entry, edited_by, entries_of, entries_set_by, parts_of, returned_entries, returned_updates
+from .values import Value
+
+_HOW_TO_UPDATE = {
+    "wrap_model_call": "return `ExtendedModelResponse(response, Command(update={update}))`",
+    "wrap_tool_call": "return `Command(update={update})`, with the tool's message under `messages`",
+}
+
+
+@rule(Severity.WARNING)
+def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    for hook in user_hooks(agent, snapshot):
+        edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]
+        if not edits or _hands_state_on(hook):
+            continue
+        returned = {_spelling(entry) for entry in returned_entries(hook)}
+        for edit, entry in edits:
+            if _spelling(entry) not in returned:
+                update = f"{{{_spelling(entry)}: ...}}"
+                yield Finding(
+                    f"`{hook.owner}` sets {_spelling(entry)} on the state, but does not return it",
+                    at=edit.place("the next step does not see this"),
+                    help=_HOW_TO_UPDATE.get(hook.hook.event, "return `{update}`").format(update=update),
+                    subject=hook.layer.name,
+                )
+
+
+def _set_on_state(hook: HookSyntax, value: Value) -> list[Entry]:
+    match value.node:
+        case ast.AugAssign(target=ast.Name() as name, op=ast.BitOr(), value=added):
+            is_state = any(hook.stands_for(binding, *STATE) for binding in value.body.bindings_of(name))
+            return entries_of(hook, value.at(added)) if is_state else []
+    owner = edited_by(value)
+    return entries_set_by(value) if owner and hook.paths_of(owner) <= set(STATE) else []
+
+
+def _hands_state_on(hook: HookSyntax) -> bool:
+    """The edited state is returned, whole or through code that we cannot follow, or a copy of the request gets it."""
+    if any(isinstance(value.node, ast.keyword) and value.node.arg == "state" for value in hook.walk()) and hook.request:
+        return True
+    for part in (part for update in returned_updates(hook) for part in parts_of(update)):
+        inside = [] if isinstance(part.node, ast.Dict) else ast.walk(part.node)
+        if any(hook.stands_for(part.at(node), *STATE) for node in inside if isinstance(node, ast.expr | ast.arg)):
+            return True
+    return False
+
+
+def _spelling(entry: Entry) -> str:
+    return ast.unparse(entry.written.node) if entry.key is None else f'"{entry.key}"'

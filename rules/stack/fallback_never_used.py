@@ -1,0 +1,84 @@
+"""A router listed after `ModelFallbackMiddleware` overwrites the fallback's model.
+
+## Why it matters
+Middleware runs from first to last, so the fallback wraps everything after it. When the model fails, the fallback
+tries again with another one, and the router inside it puts its own choice back. The failing model is retried, and the
+fallback model is never called.
+
+## Example
+```python
+middleware = [ModelFallbackMiddleware("anthropic:claude-sonnet-4-6"), pick_model]
+```
+
+## Use instead
+```python
+middleware = [pick_model, ModelFallbackMiddleware("anthropic:claude-sonnet-4-6")]
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+
+from ..hooks.flow import header_nodes
+from ..hooks.overrides import is_override
+from ..hooks.syntax import HookSyntax, calls_handler, hooks_of, is_logged
+from ..hooks.updates import entries_of
+from ..hooks.values import Value
+
+
+@rule(Severity.WARNING)
+def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    fallback = None
+    for layer in agent.middleware:
+        if layer.is_a("ModelFallbackMiddleware"):
+            fallback = layer
+        elif fallback and (choices := [each for hook in hooks_of(layer, snapshot) for each in _model_choices(hook)]):
+            yield Finding(
+                f"`{layer.name}` overwrites the model that `{fallback.name}` falls back to",
+                at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
+                related=[
+                    (fallback.argument or fallback.place).labelled("the fallback"),
+                    choices[0].place("it sets the model here"),
+                ],
+                notes=["after a failure, the model that failed is called again"],
+                help=f"list `{layer.name}` before `{fallback.name}`",
+                subject=layer.name,
+            )
+
+
+def _model_choices(hook: HookSyntax) -> list[Value]:
+    """Where a wrapper sets the model of its first call. One that looks at the given model may well keep it."""
+    if hook.hook.event != "wrap_model_call" or any(_reads_model(hook, value) for value in hook.walk()):
+        return []
+    return [value for value in hook.walk() if _sets_model(hook, value) and _comes_before_first_call(hook, value)]
+
+
+def _reads_model(hook: HookSyntax, value: Value) -> bool:
+    is_read = isinstance(value.node, ast.Attribute) and isinstance(value.node.ctx, ast.Load)
+    return is_read and hook.stands_for(value, "request.model") and not is_logged(value)
+
+
+def _sets_model(hook: HookSyntax, value: Value) -> bool:
+    match value.node:
+        case ast.Attribute(value=owner, attr="model", ctx=ast.Store()):
+            return hook.stands_for(value.at(owner), "request")
+        case ast.Call(keywords=keywords) if is_override(hook, value):
+            spread = [
+                entry.key for each in keywords if not each.arg for entry in entries_of(hook, value.at(each.value))
+            ]
+            return "model" in (*spread, *(keyword.arg for keyword in keywords))
+    return False
+
+
+def _comes_before_first_call(hook: HookSyntax, choice: Value) -> bool:
+    """A choice that is made only after a reply or an error leaves the fallback's first try alone."""
+    body, flow = choice.body, choice.body.flow
+
+    def passes(point: ast.AST, step: ast.AST) -> bool:
+        calls = any(calls_handler(hook, body.at(node)) for node in header_nodes(point))
+        return not calls and not isinstance(step, ast.ExceptHandler)
+
+    is_early = flow is None or body.point_of(choice.node) in flow.reached_from(flow.start, passes)
+    return is_early and (body.caller is None or _comes_before_first_call(hook, body.caller))

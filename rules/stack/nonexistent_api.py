@@ -1,0 +1,124 @@
+"""The code uses an API that these libraries do not have.
+
+## Why it matters
+Names from the JavaScript packages and from other frameworks, such as `createMiddleware`, `createAgent` and
+`before_tool`, stop the import. An attribute of the state, such as `state.usage`, fails only when the hook runs,
+because the state is a plain dict.
+
+## Example
+```python
+@before_model
+def budget(state, runtime):
+    if state.usage["total_tokens"] > 40_000:
+        raise RuntimeError("the budget is spent")
+```
+
+## Use instead
+```python
+@before_model
+def budget(state, runtime):
+    usages = [getattr(message, "usage_metadata", None) for message in state["messages"]]
+    if sum(usage["total_tokens"] for usage in usages if usage) > 40_000:
+        raise RuntimeError("the budget is spent")
+```
+"""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.snapshot import HOOKS, Crash
+from stacklint.wording import nearest
+
+from ..hooks.hook_names import guess_hook, snake_case
+from ..hooks.scopes import last_name
+from ..hooks.syntax import CATCH_ALL, STATE, HookSyntax, user_hooks
+from ..hooks.values import Value
+
+_MIDDLEWARE = "langchain.agents.middleware"
+_HOMES = {
+    "create_agent": "langchain.agents",
+    "create_deep_agent": "deepagents",
+    **dict.fromkeys((*HOOKS, "dynamic_prompt", "hook_config", "AgentMiddleware", "AgentState"), _MIDDLEWARE),
+    **dict.fromkeys(("ModelRequest", "ModelResponse"), _MIDDLEWARE),
+}
+_CHECKED_IN_FULL = ("deepagents", "langchain.agents")
+_CHECKED_FOR_KNOWN_NAMES = ("langchain", "langchain_core", "langgraph")
+_IMPORT_MACHINERY = {"__getattr__", "import_module"}
+
+
+@rule(Severity.ERROR)
+def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
+    obstacles = [obstacle.crash for agent in snapshot.agents for obstacle in agent.probe.obstacles]
+    for crash in filter(None, [snapshot.crash, *obstacles]):
+        if crash.place and (advice := _advice_for(crash)):
+            yield Finding(
+                f"`{crash.missing_from}` has no `{crash.missing_name}`",
+                at=crash.place,
+                notes=[f"this raises {crash.type}"],
+                help=advice,
+                subject=crash.missing_name,
+                explains_crash=crash is snapshot.crash,
+            )
+    for agent in snapshot.agents:
+        for hook in user_hooks(agent, snapshot):
+            yield from _state_attributes(agent, hook)
+
+
+def _advice_for(crash: Crash) -> str | None:
+    """None unless the user's own line asked one of the agent libraries for a name."""
+    name, module = crash.missing_name, crash.missing_from
+    if not name or not module or not all(each in _IMPORT_MACHINERY or each[0] == "_" for each in crash.functions):
+        return None
+    in_full = any(f"{module}.".startswith(f"{package}.") for package in _CHECKED_IN_FULL)
+    if not in_full and module.partition(".")[0] not in _CHECKED_FOR_KNOWN_NAMES:
+        return None
+    return _real_api(name) or ("check the name, and that the installed version has it" if in_full else None)
+
+
+def _real_api(name: str) -> str | None:
+    plain = snake_case(name)
+    if plain in ("create_middleware", "middleware", "base_middleware", "define_middleware"):
+        return f"subclass `AgentMiddleware`, or use a decorator such as `@before_model`; both are in `{_MIDDLEWARE}`"
+    guess = guess_hook(name)
+    hook = guess.hook if guess else None
+    spelled = (name, plain, plain.removeprefix("async_"), hook, hook and hook[1:], plain[1:])
+    real = next((each for each in spelled if each in _HOMES), None)
+    return real and f"use `{real}`, from `{_HOMES[real]}`"
+
+
+def _state_attributes(agent: Agent, hook: HookSyntax) -> Iterator[Finding]:
+    for value in hook.walk():
+        node = value.node
+        if not isinstance(node, ast.Attribute) or hasattr(dict, node.attr):
+            continue
+        paths = hook.paths_of(value.at(node.value))
+        if paths and paths <= set(STATE) and not _is_guarded(hook, value):
+            yield Finding(
+                f"the state is a dict, and has no attribute `{node.attr}`",
+                at=value.place(),
+                notes=["this raises AttributeError when the hook runs"],
+                help=_how_to_read(agent, ast.unparse(node.value), node.attr),
+                agent=agent,
+                subject=hook.layer.name,
+            )
+
+
+def _is_guarded(hook: HookSyntax, attribute: Value) -> bool:
+    """The code allows for a state that is no dict, or catches the error."""
+    for node in attribute.body.nodes:
+        match node:
+            case ast.Call(func=ast.Name(id="hasattr" | "isinstance"), args=[checked, *_]):
+                if hook.stands_for(attribute.at(checked), *STATE):
+                    return True
+    clauses = [clause for above in attribute.ancestors() if isinstance(above, ast.Try) for clause in above.handlers]
+    caught = {last_name(node) for clause in clauses if clause.type for node in ast.walk(clause.type)}
+    return any(clause.type is None for clause in clauses) or not caught.isdisjoint({"AttributeError", *CATCH_ALL})
+
+
+def _how_to_read(agent: Agent, state: str, name: str) -> str:
+    if "usage" in name or "tokens" in name:
+        return f'add up the `usage_metadata` of the AI messages in `{state}["messages"]`'
+    if key := nearest(name, agent.state_keys):
+        return f'write `{state}["{key}"]`'
+    return f'declare `{name}` in a `state_schema`, and read it as `{state}.get("{name}")`'
