@@ -83,14 +83,15 @@ def _is_out_of_reach(source: SkillSource, read_from: Backend, snapshot: Snapshot
 
 def _skills_elsewhere(source: SkillSource, read_from: Backend, agent: Agent, tools: Middleware) -> Finding:
     loader = agent.layer(source.middleware) or tools
-    culprit, other = (tools, loader) if loader.origin == "default" else (loader, tools)
+    fell_back = tools.origin != "default" and read_from.kind == "state"
+    culprit, other = (tools, loader) if fell_back or loader.origin == "default" else (loader, tools)
     related = [layer.argument for layer in (culprit, other) if layer.argument]
     if other.origin != "default":
-        related.insert(0, other.place.argument("backend").labelled(f"`{other.name}` has this one"))
+        related.insert(0, other.place.argument("backend").labelled(f"`{other.name}` uses another"))
     missing = next((skill.path for skill in source.skills if skill.out_of_reach), None)
     return Finding(
         f"the skills in `{source.path}` load from a backend that the file tools do not use",
-        at=culprit.place.argument("backend").labelled(f"`{culprit.name}` has this backend"),
+        at=culprit.place.argument("backend").labelled(f"`{culprit.name}` uses one backend"),
         related=[*related, source.place.labelled("skills are listed from here")],
         notes=[
             f"they load from {source.backend.label}, but `read_file` looks in {read_from.label}",

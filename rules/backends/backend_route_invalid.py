@@ -19,42 +19,33 @@ CompositeBackend(StateBackend(), {"/memories/": store, "/docs/": FilesystemBacke
 ```
 """
 
-import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.snapshot import Backend
+from stacklint.snapshot.backend import Backend, plain_prefix
 
 from .used import backends_used_by
 
 
-@rule(Severity.ERROR, supersedes=["unsafe-filesystem-root"])
+@rule(Severity.ERROR)
 def backend_route_invalid(agent: Agent) -> Iterator[Finding]:
     for composite in backends_used_by(agent):
         for prefix, routed in composite.routes.items():
-            yield from _bad_prefix(prefix, composite)
+            if composite.is_broken_route(prefix):
+                yield _bad_prefix(prefix, composite)
             yield from _ignored_root(prefix, routed, composite)
 
 
-def plain_prefix(prefix: str) -> str:
-    """The folder that a prefix stands for, as the file tools spell it."""
-    parts = re.split(r"[/\\]", prefix)
-    literal = next((parts[:index] for index, part in enumerate(parts) if "*" in part), parts)
-    return "".join(f"/{part}" for part in literal if part not in ("", ".", "..", "~")) + "/"
-
-
-def _bad_prefix(prefix: str, composite: Backend) -> Iterator[Finding]:
+def _bad_prefix(prefix: str, composite: Backend) -> Finding:
     meant, default = plain_prefix(prefix), composite.default
     if meant not in (prefix, f"{prefix}/"):
         message = f"the route `{prefix}` matches no file"
         cause = "a route is a plain prefix, not a pattern" if "*" in prefix else "the file tools use absolute paths"
         notes = [cause, *([f"files under `{meant}` go to {default.label} instead"] if default else [])]
-    elif listed_as := composite.garbled_routes.get(prefix):
-        message = f"the route `{prefix}` lists its files under a wrong name"
-        notes = [f"`ls` gives `{listed_as}` for `{meant}a.md`"]
     else:
-        return
-    yield Finding(
+        message = f"the route `{prefix}` lists its files under a wrong name"
+        notes = [f"`ls` gives `{composite.garbled_routes[prefix]}` for `{meant}a.md`"]
+    return Finding(
         message,
         at=composite.place.argument("routes").key(prefix).text(prefix).labelled("this prefix"),
         notes=notes,
@@ -73,5 +64,5 @@ def _ignored_root(prefix: str, routed: Backend, composite: Backend) -> Iterator[
             related=[routed.place, composite.place.argument("routes").key(prefix).labelled("routed here")],
             notes=[f"`{plain_prefix(prefix)}a.md` is taken for /a.md, not for {routed.root}/a.md"],
             help="pass `virtual_mode=True`",
-            subject=routed.root,
+            subject=prefix,
         )

@@ -2,7 +2,7 @@
 
 import ast
 
-from stacklint import Agent, Finding, Fix, Severity, Snapshot
+from stacklint import Finding, Fix, Severity, Snapshot
 from stacklint.snapshot.context import BareString, Entry
 
 
@@ -19,14 +19,12 @@ def bare_string_finding(argument: str, bare: BareString, effect: str) -> Finding
     )
 
 
-def host_path_finding(kind: str, entry: Entry, agent: Agent) -> Finding:
+def host_path_finding(kind: str, entry: Entry) -> Finding:
     """For an entry that exists on the host, while its backend is the thread's state."""
     return Finding(
         f"the {kind} `{entry.path}` is on disk, but the agent looks for it in the thread's state",
         at=entry.place.labelled("nothing loads from here"),
-        related=[entry.backend.place.labelled("this backend never reads the disk")]
-        if entry.backend.place.sites != agent.place.sites and agent.context.given_backend
-        else [],
+        related=[entry.backend.place.labelled("its backend never reads the disk")],
         notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
         help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
         severity=Severity.WARNING,
@@ -41,14 +39,6 @@ def path_advice(entry: Entry) -> str | None:
     if entry.on_host:
         return f"{entry.on_host} is outside the backend; change `root_dir`, or add a `CompositeBackend` route to it"
     return None
-
-
-def root_notes(entry: Entry) -> list[str]:
-    if entry.backend.virtual_mode:
-        return [f"paths start at the backend's root, so `/` is {entry.backend.root}"]
-    return [
-        f"without virtual mode `/` is the root of this machine, and only relative paths start at {entry.backend.root}"
-    ]
 
 
 def seeds_state(snapshot: Snapshot) -> bool:

@@ -26,7 +26,7 @@ from pathlib import PurePosixPath
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 from stacklint.snapshot.context import MemoryFile
 
-from .entries import host_path_finding, path_advice, root_notes, seeds_state
+from .entries import host_path_finding, path_advice, seeds_state
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
@@ -34,6 +34,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 @rule(Severity.WARNING)
 def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    loaded = agent.request.loaded_memory if agent.request else {}
     for file in agent.context.memory_files:
         if file.status == "raises":
             yield Finding(
@@ -43,29 +44,30 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 severity=Severity.ERROR,
                 subject=file.path,
             )
-        elif file.status != "missing":
+        elif file.status != "missing" or file.path in loaded or agent.context.is_misrouted(file.path):
             continue
         elif not file.backend.on_disk:
             if not seeds_state(snapshot):
-                yield host_path_finding("memory file", file, agent)
+                yield host_path_finding("memory file", file)
         elif not _may_be_written_later(file, agent):
             yield Finding(
                 f"the memory file `{file.path}` does not exist, so the agent runs without it",
                 at=file.place.labelled("skipped without a word"),
                 related=[file.backend.place.labelled("it is looked up in this backend")],
-                notes=[f"{file.on_host} exists" if file.on_host else "the agent cannot create it", *root_notes(file)],
+                notes=[
+                    f"it {file.reason}",
+                    f"{file.on_host} exists" if file.on_host else "the agent has no tool to create it",
+                ],
                 help=path_advice(file) or "create the file, or correct the path",
                 subject=file.path,
             )
 
 
 def _may_be_written_later(file: MemoryFile, agent: Agent) -> bool:
+    if file.on_host is None:
+        return bool(agent.tools)
     is_host_path = file.on_host == file.path
-    if is_host_path:
-        return False
-    if file.on_host:
-        return _is_told_to_write(file, agent)
-    return bool(agent.tools)
+    return not is_host_path and _is_told_to_write(file, agent)
 
 
 def _is_told_to_write(file: MemoryFile, agent: Agent) -> bool:

@@ -30,7 +30,7 @@ from stacklint import Agent, Finding, Severity, rule
 @rule(Severity.ERROR)
 def skill_invalid(agent: Agent) -> Iterator[Finding]:
     for source in agent.context.skill_sources:
-        for skill in source.skipped:
+        for skill in source.skipped if source.status == "found" else ():
             yield Finding(
                 f"the skill `{skill.path}` is skipped, because it {skill.reason}",
                 at=source.place.labelled("it is in this source"),

@@ -86,7 +86,11 @@ def _denied(source: SkillSource, agent: Agent) -> Iterator[Finding]:
         yield Finding(
             f"the model is told to read {what}, but a permission denies it",
             at=permission.labelled("this denies the read"),
-            related=[permission.argument("paths"), source.place.labelled("skills are listed from here")],
+            related=[
+                permission.argument("operations").labelled("it covers `read`"),
+                permission.argument("paths").labelled("and the skills"),
+                source.place.labelled("skills are listed from here"),
+            ],
             notes=[f"{agent.route_to('read_file')} answers with `permission denied`"],
             help=f"put a rule that allows `read` on `{source.path.lstrip('.').rstrip('/')}/**` before this one",
             subject=source.path,
@@ -100,11 +104,13 @@ def _no_reader(source: SkillSource, agent: Agent, snapshot: Snapshot) -> Finding
         if "read_file" in agent.tools and "read_file" in registration.profile.excluded_tools.entries
     ]
     layer = agent.layer(source.middleware)
-    added = [layer.argument.labelled("the skills are added here")] if layer and layer.argument else []
+    stack = (
+        [layer.place, agent.place.argument("middleware").labelled("no file tools")] if layer and layer.argument else []
+    )
     return Finding(
         "the model is told to read its skills, but has no tool that reads files",
         at=source.place.labelled("skills are listed from here"),
-        related=[*exclusions, *added, agent.place.argument("middleware").labelled("no file tools")],
+        related=[*exclusions, *stack],
         notes=[f"{agent.route_to()} is offered {listed(agent.offered_tools) or 'no tools'}"],
         help="take `read_file` out of `excluded_tools`"
         if "read_file" in agent.tools

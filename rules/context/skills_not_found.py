@@ -22,25 +22,44 @@ create_deep_agent(model, backend=backend, skills=["/skills/"])
 """
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.snapshot.context import SkillSource
 
-from .entries import host_path_finding, path_advice, root_notes, seeds_state
+from .entries import host_path_finding, path_advice, seeds_state
 
 
 @rule(Severity.ERROR)
 def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for source in agent.context.skill_sources:
-        if source.status not in ("missing", "raises"):
+        if source.status not in ("missing", "raises") or agent.context.is_misrouted(source.path):
+            continue
+        if _was_filled_by_a_hook(source, snapshot):
             continue
         if source.backend.on_disk:
             yield Finding(
                 f"no skill loads from `{source.path}`",
                 at=source.place.labelled("every run raises on it" if source.status == "raises" else "no skill here"),
                 related=[source.backend.place.labelled("it is looked up in this backend")],
-                notes=[f"it {source.reason}", *root_notes(source)],
+                notes=[f"it {source.reason}", *_host_path_notes(source)],
                 help=path_advice(source) or "name a folder in the backend that holds `<skill>/SKILL.md`",
                 subject=source.path,
             )
         elif source.on_host and not seeds_state(snapshot):
-            yield host_path_finding("skills source", source, agent)
+            yield host_path_finding("skills source", source)
+
+
+def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
+    """The probe loaded a skill from there that did not exist when the agents were built."""
+    known = {skill.path for agent in snapshot.agents for skill in agent.context.skills.values()}
+    loaded = (path for agent in snapshot.agents if agent.request for path in agent.request.loaded_skills.values())
+    folders = {PurePosixPath(path).parent.parent.name for path in loaded if path not in known}
+    return PurePosixPath(source.path).name in folders
+
+
+def _host_path_notes(source: SkillSource) -> Iterator[str]:
+    if source.backend.virtual_mode and source.on_host == source.path.rstrip("/"):
+        yield "in virtual mode a path starts at the backend's root, not at the root of this machine"
+    elif not source.backend.virtual_mode and source.path.startswith("/"):
+        yield "without virtual mode an absolute path starts at the root of this machine, not at `root_dir`"

@@ -31,7 +31,10 @@ def skills_path_is_skill(agent: Agent) -> Iterator[Finding]:
             yield Finding(
                 f"no skill loads from `{source.path}`, because it {source.reason}",
                 at=source.place.labelled("a source is the folder above its skills"),
-                notes=["the loader looks only for `<source>/<skill>/SKILL.md`"],
+                notes=[
+                    f"{agent.route_to()} loads only what matches `<source>/<skill>/SKILL.md`",
+                    *(f"`{skill.path}` would still be skipped, because it {skill.reason}" for skill in source.skipped),
+                ],
                 help=_next_step(source),
                 subject=source.path,
                 fix=_fix(source, agent),
@@ -43,7 +46,7 @@ def _next_step(source: SkillSource) -> str:
         return "move the backend's root up, so that the source can name the folder above the skill"
     if source.siblings:
         return (
-            f"use `{source.suggestion}`, which also loads {listed(source.siblings)}; "
+            f"use `{source.suggestion}`, which also holds {listed(source.siblings)}; "
             "or move the skill into a folder of its own, and name that"
         )
     return f"use `{source.suggestion}`"

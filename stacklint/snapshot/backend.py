@@ -1,5 +1,6 @@
 """Where an agent's files live."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,6 +8,13 @@ from typing import Literal
 from stacklint.snapshot.place import Place
 
 BackendKind = Literal["state", "store", "disk", "shell", "sandbox", "composite", "other"]
+
+
+def plain_prefix(prefix: str) -> str:
+    """The folder that a prefix stands for, as the file tools spell it."""
+    parts = re.split(r"[/\\]", prefix)
+    literal = next((parts[:index] for index, part in enumerate(parts) if "*" in part), parts)
+    return "".join(f"/{part}" for part in literal if part not in ("", ".", "..", "~")) + "/"
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,9 @@ class Backend:
         if self.on_disk:
             return f"the folder {self.root}"
         return {"state": "the thread's state", "store": "the store"}.get(self.kind, f"a `{self.class_name}`")
+
+    def is_broken_route(self, prefix: str) -> bool:
+        return plain_prefix(prefix) not in (prefix, f"{prefix}/") or prefix in self.garbled_routes
 
     def leaves(self) -> list["Backend"]:
         """The backends that hold files, without the composites that lead to them."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.backend import Backend, plain_prefix
 from stacklint.snapshot.place import Place
 
 Status = Literal["found", "empty", "missing", "is-skill", "raises", "unread"]
@@ -72,7 +72,7 @@ class SkillSource(Entry):
     denied_by: Place | None = None
     """The permission that keeps `read_file` from any skill that is put here later."""
     siblings: tuple[str, ...] = ()
-    """If it is a skill itself: the other skills that its parent folder would load."""
+    """If it is a skill itself: the other skills in its parent folder, by their folders' names."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,12 @@ class Context:
     """The `backend=` of the deep agent that built this stack."""
     loader_backends: tuple[Backend, ...] = ()
     """The backends from which skills and memory load."""
+
+    def is_misrouted(self, path: str) -> bool:
+        """Whether the path was meant for a route that does not work."""
+        composites = (inner for backend in self.loader_backends for inner in backend.walk())
+        broken = (prefix for each in composites for prefix in each.routes if each.is_broken_route(prefix))
+        return any(plain_prefix(path).startswith(plain_prefix(prefix)) for prefix in broken)
 
     @property
     def skills(self) -> dict[str, Skill]:

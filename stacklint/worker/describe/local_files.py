@@ -81,8 +81,10 @@ class LocalFiles:
         return self.view.download_files([path])[0]
 
     def on_host(self, path: str) -> Path:
-        """The path as a user who thinks of the host means it."""
-        return Path(os.path.realpath(self._agent.call.folder / os.path.expanduser(path)))  # noqa: PTH111
+        """The path as a user who thinks of the host means it: from the working folder, or else from their file."""
+        folders = [self._agent.call.folder, *(Path(site.path).parent for site in self._agent.place.sites[:1])]
+        readings = [Path(os.path.realpath(folder / os.path.expanduser(path))) for folder in folders]  # noqa: PTH111
+        return next(filter(os.path.exists, readings), readings[0])
 
     def _readable(self, backend: Any) -> Any:
         from deepagents.backends import CompositeBackend

@@ -16,11 +16,14 @@ _SLIP_SIMILARITY = 0.8
 
 
 def describe_memory(loader: Loader) -> Iterator[MemoryFile]:
-    for position, path in enumerate(loader.paths):
+    for position, (path, given) in enumerate(zip(loader.paths, loader.layer.sources, strict=False)):
         location = loader.files.locate(path)
         backend = loader.describe(location.backend)
         entry = MemoryFile(path, loader.place_of(position), loader.layer.name, backend, "unread", location.why_unread)
-        yield _load(loader, entry, location) if location.readable else entry
+        if not isinstance(given, str) and entry.backend.virtual_mode:
+            yield replace(entry, status="raises", reason=f"is a `{type(given).__name__}`, not a string")
+        else:
+            yield _load(loader, entry, location) if location.readable else entry
 
 
 def _load(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:

@@ -96,8 +96,11 @@ def _as_skill(files: LocalFiles, source: SkillSource, location: Location) -> Ski
         return source  # The backend shows nothing above the skill.
     above, slash, name = source.path.removesuffix(SKILL_FILE).rstrip("/").rpartition("/")
     parent = above + slash or "./"
-    others = [other for path, other in _names_by_path(files, parent).items() if PurePosixPath(path).parent.name != name]
-    return replace(source, suggestion=parent, siblings=tuple(others))
+    loaded = _names_by_path(files, parent)
+    skipped = list(_skipped(files, parent, loaded))
+    folders = {PurePosixPath(path).parent.name for path in (*loaded, *(skill.path for skill in skipped))}
+    own = tuple(skill for skill in skipped if PurePosixPath(skill.path).parent.name == name)
+    return replace(source, suggestion=parent, siblings=tuple(sorted(folders - {name})), skipped=own)
 
 
 def _without_skills(loader: Loader, source: SkillSource, location: Location) -> SkillSource:
