@@ -29,10 +29,15 @@ def name_place(tool: Tool) -> Place:
 
 
 def passed_at(agent: Agent, tool: Tool) -> list[Place]:
-    """Where the agent is given the tool, or the middleware that brings it."""
-    layer = agent.layer(tool.source)
-    place = tool.argument or (layer.argument if layer else None)
-    return [place.labelled("given to the agent here")] if place else []
+    """The list in which the agent is given the tool, or the middleware that brings it. Empty if it is inherited."""
+    argument = "tools" if tool.source == USER else "middleware"
+    return (
+        [agent.place.argument(argument).labelled("given to the agent here")] if argument in agent.declared.keys else []
+    )
+
+
+def format_argument(agent: Agent, label: str) -> Place:
+    return agent.place.key("response_format").labelled(label)
 
 
 def route_note(agent: Agent, tool: str) -> list[str]:

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, View, rule
 from stacklint.snapshot import RESPONSE_FORMAT
 
-from .evidence import is_users, name_place, route_note
+from .evidence import format_argument, is_users, name_place, route_note
 
 
 @rule(Severity.ERROR, needs=View.SENT)
@@ -41,7 +41,7 @@ def response_format_name_collision(agent: Agent) -> Iterator[Finding]:
         tool = agent.tools.get(name)
         named = [name_place(tool).labelled("the tool")] if tool and is_users(agent, tool) else []
         schema = output.definitions.get(name) or output.place.text(name)
-        places = [*named, schema.labelled("the schema"), output.place.labelled("sent as a tool")]
+        places = [*named, schema.labelled("the schema"), format_argument(agent, "sent as a tool")]
         yield Finding(
             f"the response schema and a tool are both named `{name}`",
             at=places[0],

@@ -34,7 +34,7 @@ def response_format_unsupported(agent: Agent) -> Iterator[Finding]:
         yield Finding(
             f"{fault} cannot be the response format of `{request.model}`",
             at=output.place,
-            related=[] if output.is_union else [place.labelled("the schema") for place in output.definitions.values()],
+            related=[] if output.is_union else list(output.definitions.values()),
             notes=[f"{first_call(agent)} raises {quoted(output.rejection)}"],
             help=next_step,
         )

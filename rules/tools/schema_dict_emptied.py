@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Place, Request, Severity, View, rule
 from stacklint.snapshot.tool import Field
 
-from .evidence import is_users, route_note
+from .evidence import format_argument, is_users, route_note
 from .schemas import Path, empty_objects
 
 _SENT_AS = "it is sent as an object with no properties and `additionalProperties: false`"
@@ -39,11 +39,11 @@ _OR_TOOL_STRATEGY = f"{_PAIRS}, or wrap the response format in `ToolStrategy`"
 @rule(Severity.ERROR, needs=View.SENT)
 def schema_dict_emptied(agent: Agent) -> Iterator[Finding]:
     assert agent.request
-    yield from _in_response(agent.request)
+    yield from _in_response(agent, agent.request)
     yield from _in_tools(agent, agent.request)
 
 
-def _in_response(request: Request) -> Iterator[Finding]:
+def _in_response(agent: Agent, request: Request) -> Iterator[Finding]:
     if (output := request.response_format) is None or request.response_schema is None:
         return
     for path in empty_objects(request.response_schema):
@@ -51,7 +51,7 @@ def _in_response(request: Request) -> Iterator[Finding]:
         yield Finding(
             f"{what} can only ever be `{{}}`",
             at=_declared(output.mapping_fields, path) or _in_literal(output.place, path),
-            related=[output.place.labelled("sent as native structured output")],
+            related=[format_argument(agent, "sent as native structured output")],
             notes=[_SENT_AS],
             help=_OR_TOOL_STRATEGY,
         )
@@ -70,7 +70,7 @@ def _in_tools(agent: Agent, request: Request) -> Iterator[Finding]:
                 yield Finding(
                     f"`{'.'.join(path)}` of the tool `{tool.name}` can only ever be `{{}}`",
                     at=declared or tool.definition or tool.place,
-                    related=[output.place.labelled("this makes every tool strict")] if output else [],
+                    related=[format_argument(agent, "this makes every tool strict")] if output else [],
                     notes=[_SENT_AS, *route_note(agent, tool.name)],
                     help=_OR_TOOL_STRATEGY if output else _PAIRS,
                     subject=tool.name,

@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Place, Severity, rule
 from stacklint.snapshot import RESPONSE_FORMAT
 
-from .evidence import is_users, name_place, passed_at, route_note
+from .evidence import format_argument, is_users, name_place, passed_at, route_note
 from .vendors import Vendor, vendor_of
 
 
@@ -71,6 +71,6 @@ def _places(agent: Agent, name: str) -> list[Place]:
     if tool := agent.tools.get(name):
         return [name_place(tool), *passed_at(agent, tool)] if is_users(agent, tool) else []
     if sent and sent.source == RESPONSE_FORMAT and request and (output := request.response_format):
-        return [output.definitions.get(name) or output.place.text(name), output.place.labelled("sent as a tool")]
+        return [output.definitions.get(name) or output.place.text(name), format_argument(agent, "sent as a tool")]
     layer = agent.layer(sent.source) if sent else None
     return [layer.definition.text(name)] if layer and layer.definition else []

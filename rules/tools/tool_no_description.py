@@ -36,7 +36,9 @@ def tool_no_description(agent: Agent) -> Iterator[Finding]:
         yield Finding(
             f"the tool `{tool.name}` has no description",
             at=of_class or tool.place.argument("description"),
-            related=[tool.definition] if tool.definition and not tool.is_class else [],
+            related=[tool.definition.labelled("it has no docstring either")]
+            if tool.definition and not (tool.is_class or tool.has_docstring)
+            else [],
             notes=[*notes, *route_note(agent, tool.name)],
             help="say what it does and when the model should call it",
             subject=tool.name,

@@ -52,7 +52,8 @@ def tool_runtime_exposed(agent: Agent) -> Iterator[Finding]:
                 notes=[effect, *route_note(agent, tool.name)],
                 help=_next_step(parameter, meant),
                 severity=Severity.ERROR if crash or parameter.optional else None,
-                subject=tool.name,
+                # Only a parameter that crashes explains why the tool has no schema.
+                subject=tool.name if crash else f"{tool.name}.{parameter.name}",
             )
 
 
