@@ -1,0 +1,67 @@
+"""The pre-commit hook and the GitHub Action."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support.cases import REPOSITORY
+from support.workflow import APPENDED
+
+ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
+
+
+@needs("actionlint")
+def test_the_example_workflow_passes_actionlint(project):
+    """With the action as a local one, so that its inputs are checked too."""
+    subprocess.run(["git", "init", "-q"], check=True)
+    shutil.copy(REPOSITORY / "action.yml", project.folder)
+    example = (REPOSITORY / "examples" / "github-workflow.yml").read_text()
+    project.write(".github/workflows/example.yml", example)
+    project.write(".github/workflows/local.yml", example.replace("OWNER/stacklint@main", "./"))
+    result = subprocess.run(["actionlint"], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+@needs("bash")
+def test_the_action_passes_its_inputs_as_text(project):
+    project.write("my app/$(touch ran).py", APPENDED)
+    python = project.write(".runner/stacklint/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
+    inputs |= {"targets": "my app/$(touch ran).py\n", "args": "--select stack\n--fail-on warning", "output": "a b.txt"}
+    step = ACTION["runs"]["steps"][-1]
+    variables = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in step["env"].items()}
+    environment = os.environ | variables | {"RUNNER_TEMP": str(project.folder / ".runner")}
+
+    result = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=environment, capture_output=True)
+
+    assert result.returncode == 1, result.stderr
+    assert "my app/$(touch ran).py,line=5" in (project.folder / "a b.txt").read_text()
+    assert not (project.folder / "ran").exists()
+
+
+def test_under_pre_commit_the_projects_environment_is_chosen(project):
+    project.write("agent.py", APPENDED)
+    project.write(".venv/bin/python", "#!/bin/sh\necho 'the project interpreter' >&2\n").chmod(0o755)
+    result = project.spawn("check", env={"PRE_COMMIT": "1", "VIRTUAL_ENV": sys.prefix})
+    assert "the project interpreter" in result.stderr
+
+
+@needs("pre-commit")
+def test_the_hook_runs_through_pre_commit(project, tmp_path_factory):
+    """It installs stacklint and its dependencies, so it needs a package index, and takes a minute."""
+    project.write("agent.py", APPENDED)
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(["git", "add", "agent.py"], check=True)
+    environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit"))}
+    command = ["pre-commit", "try-repo", str(REPOSITORY), "stacklint", "--ref", "HEAD"]
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert result.returncode == 1, result.stdout
+    assert "warning[subclass-appended]" in result.stdout
