@@ -92,12 +92,16 @@ def title_of(sheet: Sheet, among: Sequence[Sheet]) -> str:
 
 
 def new_savings(sheets: Sequence[Sheet]) -> Iterator[list[Saving]]:
-    """For each sheet, the savings that none before it showed. A comparison of models shows none."""
-    shown: set[tuple[str, str]] = set()
+    """For each sheet, the savings that none before it showed for the same model.
+
+    A comparison of models shows none.
+    """
+    shown: dict[tuple[str, str], set[str]] = {}
     for sheet in sheets:
-        savings = sheet.bills[0].savings if len(sheet.bills) == 1 else ()
-        yield [saving for saving in savings if (sheet.target, saving.subject) not in shown]
-        shown.update((sheet.target, saving.subject) for saving in savings)
+        bill, *others = sheet.bills
+        subjects = shown.setdefault((sheet.target, bill.cost.model), set())
+        yield [] if others else [saving for saving in bill.savings if saving.subject not in subjects]
+        subjects.update(saving.subject for saving in bill.savings)
 
 
 def savings_note(savings: Sequence[Saving]) -> str:
