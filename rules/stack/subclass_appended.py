@@ -24,7 +24,7 @@ class ReadOnlyFiles(FilesystemMiddleware):
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, rule
 from stacklint.wording import listed
 
 _REQUIRED = ("FilesystemMiddleware", "SubAgentMiddleware")
@@ -45,6 +45,7 @@ def subclass_appended(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 notes=_evidence(agent, default),
                 help=_next_step(custom, default, snapshot),
                 subject=custom.name,
+                fix=_take_the_name(custom, default, snapshot),
             )
 
 
@@ -59,3 +60,11 @@ def _next_step(custom: Middleware, default: Middleware, snapshot: Snapshot) -> s
     if default.name in _REQUIRED:
         return "this default cannot be excluded; on deepagents 0.7 or later, pass a middleware of the same name"
     return f'add "{default.name}" to `excluded_middleware` in the model\'s harness profile'
+
+
+def _take_the_name(custom: Middleware, default: Middleware, snapshot: Snapshot) -> Fix | None:
+    if not (snapshot.replaces_by_name and custom.origin == "user" and custom.definition):
+        return None
+    # Replacing drops the default's own settings, so only a mere slip in the name is certain.
+    is_slip = custom.name.casefold() == default.name.casefold()
+    return Fix(f"name it `{default.name}`", safe=is_slip).set_attribute(custom.definition, "name", default.name)

@@ -71,6 +71,18 @@ class Follower:
         callers = (call.source.site_of(call.syntax), *call.callers)
         return self.origin(Node(function.source, values[0], callers)) if len(values) == 1 else None
 
+    def stored_entry(self, mapping: Node, key: str) -> tuple[Node, Node] | None:
+        """The key and the value of a later `name[key] = value`, for a mapping that was assigned to `name`."""
+        assignment = mapping.source.parents.get(mapping.syntax)
+        names = _bound_names(assignment) if isinstance(assignment, ast.Assign | ast.AnnAssign) else []
+        scope = next((above for above in mapping.ancestors() if isinstance(above, FunctionNode | ast.Module)), None)
+        for statement in reversed(list(_scope_nodes(scope))) if names and scope else ():
+            match statement:
+                case ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name), slice=ast.Constant() as stored)]):
+                    if name in names and stored.value == key:
+                        return mapping.at(stored), mapping.at(statement.value)
+        return None
+
     def _hop(self, node: Node) -> Node | None:
         match node.syntax:
             case ast.Name(id=name):
@@ -83,6 +95,10 @@ class Follower:
                 assigned = getattr(member, "value", None)
                 return Node(node.source, assigned) if assigned else None
             case ast.Attribute(value=ast.Name(id=alias), attr=name):
+                holder = self._lookup(node, alias)
+                if holder and isinstance(holder.syntax, ast.ClassDef):
+                    constant = getattr(class_member(holder.syntax, name), "value", None)
+                    return Node(holder.source, constant) if constant else None
                 return self._module_attribute(node, alias, name)
         return None
 

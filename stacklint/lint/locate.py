@@ -23,6 +23,7 @@ class Located:
     """Where the value is passed, if it was written elsewhere."""
     exact: bool = True
     """Every step was followed."""
+    start: Node | None = None
 
 
 class Locator:
@@ -31,7 +32,7 @@ class Locator:
         self._follower = Follower(sources)
 
     def spans(self, place: Place) -> list[Span]:
-        """The place's span, then the span where its value is passed if that is on another line."""
+        """The place's span, then the other lines that its value comes from or goes to."""
         if not place.sites:
             return []
         site = place.sites[0]
@@ -43,17 +44,27 @@ class Locator:
             ]
         last = place.steps[-1] if place.steps else None
         spans = [span_of(located.node, place.label, last.name if last and last.kind == "text" else "")]
-        if located.use:
-            use = span_of(located.use, "used here")
-            if (use.path, use.cell, use.line) != (spans[0].path, spans[0].cell, spans[0].line):
-                spans.append(use)
+        use = located.use or located.start
+        others = [(self._wrapped_value(located.node), "made from this")]
+        if use and (located.use or use.syntax not in (located.node.syntax, *located.node.ancestors())):
+            others.append((use, "used here"))
+        for span in (span_of(node, label) for node, label in others if node):
+            if all((span.path, span.cell, span.line) != (known.path, known.cell, known.line) for known in spans):
+                spans.append(span)
         return spans
+
+    def _wrapped_value(self, node: Node) -> Node | None:
+        """Where `NAMES` was written, for `frozenset(NAMES)`."""
+        match node.syntax:
+            case ast.Call(args=[inner]) as call if called_name(call) in _COLLECTIONS:
+                return self._follower.origin(node.at(inner))
+        return None
 
     def locate(self, place: Place) -> Located | None:
         node = self._definition(place) if place.kind == "definition" else self._follower.node_at(place.sites)
         if node is None:
             return None
-        use, exact = None, True
+        start, use, exact = node, None, True
         for step in place.steps:
             found = self._step(node, step)
             if found is None:
@@ -61,7 +72,7 @@ class Locator:
                 continue
             node, exact = self._follower.origin(found), exact or step.kind == "text"
             use = use or (found if node.syntax is not found.syntax else None)
-        return Located(node, use, exact)
+        return Located(node, use, exact, start)
 
     def _definition(self, place: Place) -> Node | None:
         site, source = place.sites[0], self._sources.get(place.sites[0].path)
@@ -103,6 +114,8 @@ class Locator:
 
     def _entry(self, node: Node, step: Step, depth: int) -> tuple[Node, Node] | None:
         """The key and the value of a keyword argument or of a dict's entry. Later ones win."""
+        if stored := self._follower.stored_entry(node, step.name):
+            return stored
         merged: list[ast.expr] = []
         match node.syntax:
             case ast.Dict(keys=keys, values=values):

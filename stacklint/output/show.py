@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.snapshot import HOOKS, Agent, Snapshot
 
@@ -15,11 +16,13 @@ _KINDS = {
     "opaque": "a runnable that is no create_agent graph",
     "remote": "async subagent on a server",
 }
+_ACCESS = {"open": "open", "approval": "needs approval", "sometimes": "may need approval", "absent": "absent"}
 MAX_DESCRIPTION = 70
 
 
 def render_agents(snapshot: Snapshot) -> str:
     blocks = ["\n".join([heading(snapshot.target), *_tree(snapshot.roots, "")])]
+    blocks += filter(None, map(_access_table, snapshot.roots))
     for agent in snapshot.agents:
         if agent.assembled:
             blocks += [heading(f"=== {agent.route_to()} ==="), *_sections(agent)]
@@ -55,6 +58,8 @@ def agent_json(agent: Agent, target: str) -> dict[str, Any]:
             {"name": tool.name, "source": tool.source, "description": tool.description, "parameters": {}}
             for tool in agent.tools.values()
         ],
+        "access": {name: agent.access(name) for name in agent.offered_tools},
+        **context_json(agent),
         "hidden_tools": [{"name": name, "source": source, "hidden_by": by} for name, source, by in hidden_tools(agent)],
     }
 
@@ -84,6 +89,15 @@ def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
         yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
 
 
+def _access_table(root: Agent) -> str | None:
+    agents = [agent for agent in root.walk() if agent.assembled]
+    tools = dict.fromkeys(name for agent in agents for name in agent.offered_tools)
+    if not tools:
+        return None
+    rows = [(tool, *(_ACCESS[agent.access(tool)] for agent in agents)) for tool in tools]
+    return f"{heading('Who may call what')}\n{table(rows, ('tool', *(agent.name for agent in agents)))}"
+
+
 def _sections(agent: Agent) -> Iterator[str]:
     if agent.middleware:
         rows = [
@@ -98,6 +112,7 @@ def _sections(agent: Agent) -> Iterator[str]:
         ]
         yield f"{heading('Hooks, in firing order')}\n{table(steps)}"
     yield _tools(agent)
+    yield from context_sections(agent)
     yield _prompt(agent)
 
 

@@ -60,6 +60,7 @@ class Agent:
     """The backend of its file tools."""
     safety: Safety = Safety()
     context: Context = Context()
+    refuses_late_system_message: bool = False
     has_checkpointer: bool = False
     """It has one, or a graph that runs it has."""
     has_store: bool = False

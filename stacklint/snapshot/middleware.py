@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stacklint.snapshot.hooks import HOOKS, Hook
+from stacklint.snapshot.hooks import HOOKS, Hook, Members
 from stacklint.snapshot.place import Place
 
 Origin = Literal["default", "user", "profile", "replacement"]
@@ -38,6 +38,9 @@ class Middleware:
     """Its class or decorated function, if the user wrote it."""
     hooks: tuple[Hook, ...] = ()
     replaced: Replaced | None = None
+    task_description: str | None = None
+    """The text that a `SubAgentMiddleware` was given for its `task` tool."""
+    members: Members = Members()
 
     @property
     def events(self) -> tuple[str, ...]:

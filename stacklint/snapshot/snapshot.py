@@ -41,8 +41,8 @@ class Snapshot:
     """The credentials that were read and not set, and so were made up."""
     tools_unknown: bool = False
     """Some tools come from a server that was not contacted."""
-    inputs: tuple[str, ...] = ()
-    """The project's files and folders that the run read."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The signature of each file and folder that the run read."""
     budget: Budget = Budget()
     """From the settings and flags, not from the worker."""
     resolutions: tuple[Resolution, ...] = ()

@@ -14,7 +14,7 @@ from stacklint.targets.options import LoadOptions
 
 _TOP_MARKERS = ("pyproject.toml", "setup.py", ".git")
 _MARKERS = (FILE_NAME, "requirements.txt", *_TOP_MARKERS)
-_RELATIVE_IMPORT = re.compile(rb"^\s*from\s+\.", re.MULTILINE)
+_IMPORT = re.compile(rb"^[ \t]*(?:from(?= +[\w.]+ +import)|import) +([\w.]+)", re.MULTILINE)
 _SCANNED_BYTES = 2**16
 
 
@@ -30,12 +30,13 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
     }
     env |= options.env
 
-    first, module = _import_position(file, root) if file else (root, str(target.location))
+    first, module = _import_position(file, roots) if file else (root, str(target.location))
     paths = [first, *(project.folder / path for layer in layers for path in layer.paths)]
     paths += [root / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
     paths += [*(server.paths if server else ()), *(path for base in roots for path in (base, base / "src"))]
-    if file:
-        # Last, so that `agent/graphs/agent.py` cannot shadow the package `agent`.
+    # A member of a package may import its siblings as a script would. But `agent/graphs/agent.py` must not
+    # shadow the package `agent`.
+    if file and module and not (file.parent / f"{module.partition('.')[0]}.py").exists():
         paths.append(file.parent)
     return Job(
         target.label,
@@ -80,27 +81,32 @@ def _server_above(file: Path | None, roots: list[Path]) -> ServerConfig | None:
     return next(listing, servers[0] if servers else None)
 
 
-def _import_position(file: Path, root: Path) -> tuple[Path, str | None]:
+def _import_position(file: Path, roots: list[Path]) -> tuple[Path, str | None]:
     """The folder to import from, and the dotted name if the file is a member of a package."""
-    if (
-        file.suffix != ".py"
-        or not file.stem.isidentifier()
-        or (file.stem == "__main__" and not _imports_relatively(file))
-    ):
+    if file.suffix != ".py" or not file.stem.isidentifier():
         return file.parent, None
     base = file.parent
     while (base / "__init__.py").is_file() and base.name.isidentifier():
         base = base.parent
-    if base == file.parent and _imports_relatively(file):  # A namespace package.
-        base = next((top for top in (root / "src", root) if top in file.parent.parents), file.parent.parent)
-    parts = file.relative_to(base).with_suffix("").parts
-    return base, ".".join(parts).removesuffix(".__init__") if base != file.parent else None
+    # A folder with no `__init__.py` is a package too, if the file's own imports treat it as one.
+    imports = _imported_names(file)
+    levels = max((len(name) - len(name.lstrip(".")) for name in imports), default=0)
+    for top in (folder for root in roots for folder in (root / "src", root) if folder in base.parents):
+        package = file.relative_to(top).parts[0]
+        names_it = any(name.startswith(f"{package}.") for name in imports)
+        if names_it or levels >= len(file.relative_to(base).parts):
+            base = top
+            break
+    if levels and base == file.parent:
+        base = base.parent
+    dotted = ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
+    return base, dotted if base != file.parent else None
 
 
-def _imports_relatively(file: Path) -> bool:
+def _imported_names(file: Path) -> list[str]:
     with contextlib.suppress(OSError), file.open("rb") as opened:
-        return bool(_RELATIVE_IMPORT.search(opened.read(_SCANNED_BYTES)))
-    return False
+        return [name.decode() for name in _IMPORT.findall(opened.read(_SCANNED_BYTES))]
+    return []
 
 
 def _own_settings(target: Target, project: Project) -> list[TargetSettings]:

@@ -1,5 +1,6 @@
 """Telling the user's code from a library's, and turning frames and definitions into places."""
 
+import asyncio
 import functools
 import inspect
 import itertools
@@ -59,7 +60,22 @@ def stack(frame: FrameType | None = None) -> Iterator[FrameType]:
 
 def here(parameters: Iterable[str] = ()) -> Place:
     """The user's call that led to this point. A library's own thread is put down to the main thread's line."""
-    return call_place(stack(), parameters) or main_thread_place() or Place("call", ())
+    own = itertools.takewhile(lambda frame: module_of(frame) != "asyncio.events", stack())
+    place = call_place(own, parameters) or _awaiting_place() or call_place(stack(), parameters)
+    return place or main_thread_place() or Place("call", ())
+
+
+def _awaiting_place() -> Place | None:
+    """A library's own task has none of the user's frames, but some other task is waiting for it."""
+    for task in asyncio.all_tasks() if asyncio._get_running_loop() else ():
+        waiting: list[FrameType] = []
+        step: Any = task.get_coro()
+        while frame := getattr(step, "cr_frame", None):
+            waiting.insert(0, frame)
+            step = step.cr_await
+        if place := call_place(waiting):
+            return place
+    return None
 
 
 def main_thread_place() -> Place | None:

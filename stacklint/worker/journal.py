@@ -32,7 +32,6 @@ class Journal:
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    inputs: set[str] = field(default_factory=set)
     tools_unknown: bool = False
     clock: "itertools.count[int]" = field(default_factory=itertools.count)
 

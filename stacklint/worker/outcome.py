@@ -9,7 +9,7 @@ from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
 from stacklint.snapshot.job import Job
 from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.worker import credentials, failures, frames, spy
+from stacklint.worker import credentials, failures, frames, inputs, spy
 from stacklint.worker.entries import Attempt, EntryError, Loader
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.importing import shadowed_modules
@@ -41,6 +41,8 @@ class Outcome:
             return
         if isinstance(error, SystemExit) and spy.has_agent():
             return
+        if attempt.cell and journal.stops and isinstance(error, NameError):
+            return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
         in_construction = crash.place and crash.place.sites[0] in _crashed_sites()
         was_blocked = failures.refusal_behind(error) is not None
@@ -87,7 +89,7 @@ class Outcome:
             notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
             placeholders=tuple(sorted(credentials.placeholders)),
             tools_unknown=journal.tools_unknown or any(refusal.permission != "write" for refusal in list(refusals)),
-            inputs=tuple(sorted(journal.inputs.copy())),
+            inputs=inputs.current_inputs(),
         )
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:
@@ -96,6 +98,7 @@ class Outcome:
         if journal.stops and not self._loader.need_arguments:
             first = journal.stops[0]
             advice = "build the agent in a function with no arguments, or in the target's `setup` setting"
+            advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
             return Problem(f"the target {first.action} before it builds an agent", advice, first.place), None
         if self._loader.need_arguments:
             return self._loader.needs_setup(self._loader.need_arguments[0]), None
@@ -126,7 +129,7 @@ class Outcome:
             if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str)
         }
         # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
-        for path in journal.inputs.copy():
+        for path in inputs.files_read():
             modules.setdefault(path, "")
         for site in self._crash.place.sites if self._crash and self._crash.place else ():
             modules.setdefault(site.path, "")

@@ -5,6 +5,7 @@ from typing import Any
 from stacklint.snapshot import Agent, Declared, Probe, Problem
 from stacklint.worker.describe.backend import describe_backend, file_backend
 from stacklint.worker.describe.context import describe_context
+from stacklint.worker.describe.conversation import refuses_late_system_message
 from stacklint.worker.describe.middleware import describe_declared_middleware, describe_stack
 from stacklint.worker.describe.model import describe_model
 from stacklint.worker.describe.profiles import describe_profile
@@ -39,6 +40,7 @@ def describe_agent(agent: LiveAgent) -> Agent:
             "state_keys": tuple(agent.graph.builder.channels),
             "backend": describe_backend(file_backend(agent), agent.argument("backend")),
             "context": describe_context(agent),
+            "refuses_late_system_message": refuses_late_system_message(agent),
             "safety": describe_safety(agent),
         }
     elif agent.kind == "opaque":

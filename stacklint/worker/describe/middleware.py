@@ -7,9 +7,9 @@ from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import Middleware, Place, Replaced
 from stacklint.snapshot.middleware import Origin
-from stacklint.worker.creations import place_of
+from stacklint.worker.creations import creation_of, place_of
 from stacklint.worker.describe.backend import same_files
-from stacklint.worker.describe.hooks import describe_hooks
+from stacklint.worker.describe.hooks import describe_hooks, describe_members
 from stacklint.worker.describe.values import identity
 from stacklint.worker.frames import definition_of
 from stacklint.worker.tree import LiveAgent, as_list
@@ -73,7 +73,15 @@ def _describe(
         definition,
         hooks,
         None if default is None else _replaced(layer, default),
+        _task_description(own),
+        describe_members(layer),
     )
+
+
+def _task_description(layer: Any) -> str | None:
+    creation = creation_of(layer)
+    text = getattr(layer, "_task_description", creation.arguments.get("task_description") if creation else None)
+    return text if isinstance(text, str) else None
 
 
 def _bases(layer: Any) -> list[type]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from stacklint.worker import inputs
 from stacklint.worker.guard import files, network, processes
 
 _HANDLERS: dict[str, Callable[..., None]] = network.EVENTS | processes.EVENTS | files.EVENTS
@@ -28,3 +29,5 @@ def arm(scratch: str) -> None:
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if handler := _HANDLERS.get(event):
         handler(*arguments)
+    if recorder := inputs.EVENTS.get(event):
+        recorder(*arguments)

@@ -10,6 +10,7 @@ import importlib.machinery
 import io
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ def install() -> None:
         intercept(os, name, _rename)
     for name in ("chmod", "utime"):
         intercept(os, name, lambda original, path, *args, **kwargs: original(_readable(path), *args, **kwargs))
+    intercept(tempfile, "mkdtemp", _make_temporary_folder)
     intercept_in("sqlite3.dbapi2", "connect", _open_database)
     intercept(importlib.machinery.SourceFileLoader, "set_data", _write_bytecode)
 
@@ -129,6 +131,13 @@ def _open_database(original: Callable[..., Any], /, database: Any, *args: Any, *
     return original(database, *args, **kwargs)
 
 
+def _make_temporary_folder(
+    original: Callable[..., Any], /, suffix: Any = None, prefix: Any = None, dir: Any = None
+) -> Any:
+    """The target's own clean-up never runs, so its temporary folders go where ours does."""
+    return original(suffix, prefix, journal.job.scratch if dir is None and journal.job else dir)
+
+
 def _write_bytecode(original: Callable[..., None], loader: Any, /, *args: Any, **kwargs: Any) -> None:
     # A cache has a timestamp in whole seconds, so after a quick edit it would give a stale result.
     if not frames.is_user_file(loader.path):
@@ -136,17 +145,10 @@ def _write_bytecode(original: Callable[..., None], loader: Any, /, *args: Any, *
 
 
 def _audit_open(path: Any, _mode: str | None, flags: int) -> None:
-    if isinstance(path, int):
+    if isinstance(path, int) or not flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC):
         return
-    if not flags & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC):
-        _audit_read(path)
-    elif _is_protected(real := _resolved(path)) and _overwrites(flags) and not real.is_dir():
+    if _is_protected(real := _resolved(path)) and _overwrites(flags) and not real.is_dir():
         refuse("write", f"overwriting {real.name}")
-
-
-def _audit_read(path: Any) -> None:
-    if isinstance(path, str | os.PathLike) and frames.is_user_file(name := os.path.abspath(path)):  # noqa: PTH100
-        journal.inputs.add(name)
 
 
 def _audit_delete(path: Any, dir_fd: int | None = None) -> None:
@@ -173,8 +175,6 @@ def _audit_create(path: Any, dir_fd: int) -> None:
 
 EVENTS: dict[str, Callable[..., None]] = {
     "open": _audit_open,
-    "os.listdir": _audit_read,
-    "os.scandir": _audit_read,
     "os.mkdir": lambda path, _mode, dir_fd: _audit_create(path, dir_fd),
     "os.symlink": lambda _target, path, dir_fd: _audit_create(path, dir_fd),
     "os.remove": _audit_delete,

@@ -1,0 +1,110 @@
+"""A profile is registered under a key that no model is looked up by.
+
+## Why it matters
+Keys are matched exactly, and a miss is not reported: the whole profile is skipped. A string is looked up as written,
+and by what stands before its colon. An instance is looked up by its `ls_provider`, so a `ChatOpenAI` is `openai`
+whichever server it talks to. `stacklint profile-key MODEL` shows the keys for any model.
+
+## Example
+```python
+register_harness_profile("ChatOpenAI", profile)
+create_deep_agent(ChatOpenAI(model="gpt-4.1"))
+```
+
+## Use instead
+```python
+register_harness_profile("openai", profile)
+create_deep_agent(ChatOpenAI(model="gpt-4.1"))
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
+from stacklint.snapshot import Model, Registration
+from stacklint.wording import listed
+
+
+@rule(Severity.WARNING)
+def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
+    if snapshot.failure:  # The agent that would have used it may not have been built.
+        return
+    profiles = snapshot.profiles
+    for registration in profiles.registrations:
+        if profiles.used(registration):
+            continue
+        candidates = [
+            (agent, agent.model)
+            for agent in snapshot.agents
+            if agent.model and _went_without(agent, registration, snapshot)
+        ]
+        meant = [(agent, model) for agent, model in candidates if _is_aimed_at(registration.key, model)]
+        # Otherwise it may be for a model that the environment selects, or for an agent that was not built.
+        unexplained = [
+            (agent, model) for agent, model in candidates if not (model.from_environment or snapshot.unreached)
+        ]
+        for agent, model in (meant or unexplained)[:1]:
+            yield _finding(registration, agent, model)
+
+
+def _went_without(agent: Agent, registration: Registration, snapshot: Snapshot) -> bool:
+    if agent.profile_lookup is None or agent.automatic or agent.model is None:
+        return False
+    if registration.kind == "provider":
+        keys = {entry.key for entry in snapshot.profiles.registrations if entry.kind == "provider"}
+        return agent.model.spec is not None and keys.isdisjoint(agent.model.profile_keys)
+    if _folded(registration.key) in map(_folded, agent.model.lineage):  # A class name can match nothing, ever.
+        return True
+    if agent.parent_name and not _is_aimed_at(registration.key, agent.model):
+        return False
+    return not snapshot.profiles.behind(agent.profile_lookup)
+
+
+def _is_aimed_at(key: str, model: Model) -> bool:
+    """The key is another spelling of this very model."""
+    spellings = (model.provider, model.identifier, model.label, f"{model.provider}:{model.identifier}", *model.lineage)
+    folded = {_folded(spelling) for spelling in spellings}
+    return _folded(key) in folded or _folded(key.partition(":")[2] or key) == _folded(model.identifier)
+
+
+def _folded(key: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", key.lower())
+
+
+def _finding(registration: Registration, agent: Agent, model: Model) -> Finding:
+    keys = model.profile_keys
+    if not keys:
+        advice = (
+            "this release cannot look up a string with several colons: pass a model instance, or upgrade deepagents"
+        )
+    elif model.spec and ":" not in model.spec and registration.key.partition(":")[0] == model.provider:
+        advice = f'write the model as "{model.provider}:{model.spec}", or register under {listed(keys)}'
+    else:
+        advice = f"register it under {listed(keys, 'or')}"
+    form = f"the string {model.spec!r}" if model.spec else f"this {model.class_name}"
+    return Finding(
+        f"no model is looked up under `{registration.key}`, so this profile is skipped",
+        at=registration.call.argument("key").labelled("this key matched nothing"),
+        related=[model.place.labelled(f"{form} is looked up as {listed(keys) or 'nothing'}")],
+        help=advice,
+        agent=agent,
+        subject=registration.key,
+        fix=_correct_key(registration, model),
+    )
+
+
+def _correct_key(registration: Registration, model: Model) -> Fix | None:
+    """Safe for a slip in case or punctuation. A class name or a bare model name leaves a doubt about the scope."""
+    key, keys = registration.key, model.profile_keys
+    respelt = [each for each in keys if _folded(each) == _folded(key)]
+    if _folded(key) in map(_folded, model.lineage):
+        meant = [each for each in keys if each == model.provider]
+    else:
+        meant = [
+            each for each in keys if ":" in each and _folded(key.partition(":")[2] or key) == _folded(model.identifier)
+        ]
+    if len(matches := respelt or meant) != 1:
+        return None
+    fix = Fix(f"register it under `{matches[0]}`", safe=bool(respelt))
+    return fix.replace_string(registration.call.argument("key"), key, matches[0])

@@ -1,0 +1,123 @@
+"""The prompt tells the model to use a tool that it is not offered.
+
+## Why it matters
+The model either calls the tool and gets an error, or drops that part of its instructions. The usual causes are a
+renamed tool, `execute` on a backend that cannot run commands, and `write_todos`, which deepagents stopped adding in
+0.7. Loaded memory and skills count as your text too.
+
+## Example
+```python
+create_deep_agent(model, system_prompt="Plan with the write_todos tool.")
+```
+
+## Use instead
+```python
+create_deep_agent(model, system_prompt="Plan with the write_todos tool.", middleware=[TodoListMiddleware()])
+```
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, View, rule
+from stacklint.wording import nearest
+
+from ..hooks.syntax import user_hooks
+from .authors import prompt_authors
+from .mentions import Mention, mentions
+
+_DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
+_ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})
+_ADVICE = {
+    "write_todos": "add `TodoListMiddleware()` to `middleware=`, or reword the text",
+    "execute": "use a backend that can run commands, or reword the text",
+}
+MAX_QUOTE = 120
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    place: Place
+    path: str | None = None
+    """Of a memory or skill file, which several agents may share."""
+
+
+@rule(Severity.WARNING, needs=View.SENT)
+def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    if agent.automatic or agent.request is None:
+        return
+    harmless = _harmless_names(agent, agent.request, snapshot)
+    in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
+    is_open = snapshot.tools_unknown or _may_gain_tools(agent, snapshot)
+    reported = set()
+    for text in _authored_texts(agent, agent.request, snapshot):
+        for mention in mentions(text.text):
+            name = mention.name
+            if name in harmless or (name, text.place) in reported or (text.path and name in in_tree):
+                continue
+            is_built_in = name in _DISTINCTIVE or (name in _ORDINARY_WORDS and _names_ordinary_word(mention))
+            of_another = name in in_tree and "_" in name and (mention.ordered or mention.before_tool)
+            if is_built_in or (not is_open and (of_another or (mention.as_tool and (not text.path or "_" in name)))):
+                reported.add((name, text.place))
+                yield _finding(agent, text, mention)
+
+
+def _names_ordinary_word(mention: Mention) -> bool:
+    """The words "execute the task" name no tool, but "the execute tool" does."""
+    is_marked_order = (
+        mention.ordered and f"`{mention.name}`" in mention.sentence and mention.name in ("execute", "task")
+    )
+    return mention.as_tool or is_marked_order or f"the {mention.name} tool" in mention.sentence.lower()
+
+
+def _harmless_names(agent: Agent, request: Request, snapshot: Snapshot) -> set[str]:
+    names = {name for below in agent.walk() for name in below.offered_tools}
+    names |= {other.name for other in snapshot.root_of(agent).walk()}
+    names |= {name for tool in request.tools for name in tool.parameters.get("properties") or ()}
+    # What a middleware of the user's choosing hides now, it may offer later in the run.
+    chosen = {layer.name for layer in agent.middleware if layer.origin == "user"}
+    return names | {name for layer in request.layers if layer.middleware in chosen for name in layer.tools_removed}
+
+
+def _may_gain_tools(agent: Agent, snapshot: Snapshot) -> bool:
+    """A hook may add tools later, a skill may bring its own, and a subagent that we cannot see into may have any."""
+    keywords = (value.node for hook in user_hooks(agent, snapshot) for value in hook.walk())
+    return (
+        any(isinstance(node, ast.keyword) and node.arg == "tools" for node in keywords)
+        or any(layer.is_a("SkillsMiddleware") for layer in agent.user_middleware)
+        or any(not below.assembled for below in agent.walk())
+    )
+
+
+def _authored_texts(agent: Agent, request: Request, snapshot: Snapshot) -> Iterator[_Text]:
+    if (prompt := agent.declared.system_prompt) and prompt in request.system_prompt:
+        yield _Text(prompt, agent.place.argument("system_prompt"))
+    for registration in snapshot.profiles.behind(agent.profile_lookup) if agent.kind == "deep" else ():
+        for field in ("base_system_prompt", "system_prompt_suffix"):
+            if (text := getattr(registration.profile, field)) and text in request.system_prompt:
+                yield _Text(text, registration.field(field))
+    for author in prompt_authors(agent, snapshot):
+        if not author.middleware.library_lineage:
+            yield _Text(
+                "".join(part.text for part in request.prompt if part.source == author.middleware.name),
+                author.definition,
+            )
+    for document in agent.context.documents:
+        yield _Text(document.text, document.place, document.path)
+
+
+def _finding(agent: Agent, text: _Text, mention: Mention) -> Finding:
+    meant = nearest(mention.name, agent.offered_tools) if mention.name not in _DISTINCTIVE | _ORDINARY_WORDS else None
+    quote = mention.sentence if len(mention.sentence) <= MAX_QUOTE else f"{mention.sentence[:MAX_QUOTE]}…"
+    where = f"`{text.path}`" if text.path else "the prompt"
+    return Finding(
+        f"{where} names the tool `{mention.name}`, which the model is not offered",
+        at=text.place.labelled("loaded from here")
+        if text.path
+        else text.place.text(mention.name).labelled("not in the request"),
+        notes=[f"{text.path}:{mention.line}: {quote}"] if text.path else [f"`{agent.route_to()}` reads: {quote}"],
+        help=_ADVICE.get(mention.name) or (f"did you mean `{meant}`?" if meant else "add the tool, or reword the text"),
+        subject=mention.name,
+    )

@@ -1,0 +1,65 @@
+import pytest
+
+REGISTERS = """
+from deepagents import HarnessProfile, register_harness_profile
+from langchain_openai import ChatOpenAI
+
+register_harness_profile("openai", HarnessProfile(excluded_tools=frozenset({"grep"})))
+register_harness_profile("openai:qwen-max", HarnessProfile(system_prompt_suffix="Be brief."))
+model = ChatOpenAI(model="qwen-max")
+"""
+
+
+def keys(project, *arguments):
+    lookups = project.json("profile-key", *arguments)["lookups"]
+    return {lookup["form"]: [(key["key"], key["matched"]) for key in lookup["keys"]] for lookup in lookups}
+
+
+def test_a_built_in_profile_matches(project):
+    tried = [("anthropic:claude-sonnet-4-6", True), ("anthropic", False)]
+
+    assert keys(project, "anthropic:claude-sonnet-4-6") == {"string": tried, "instance": tried}
+    assert "matched, registered by deepagents" in project.run("profile-key", "anthropic:claude-sonnet-4-6").stdout
+
+
+def test_both_forms_are_shown_where_they_differ(project):
+    assert keys(project, "gpt-4.1") == {
+        "string": [("gpt-4.1", False)],
+        "instance": [("openai:gpt-4.1", False), ("openai", False)],
+    }
+    assert "resolve differently" in project.run("profile-key", "gpt-4.1").stdout
+
+
+def test_a_string_needs_no_provider_package(project):
+    assert keys(project, "mistralai:mistral-large") == {
+        "string": [("mistralai:mistral-large", False), ("mistralai", False)]
+    }
+
+
+@pytest.mark.parametrize("arguments", [("models.py:model",), ("openai:qwen-max", "--with", "models.py")])
+def test_the_users_registrations_are_merged_and_attributed(project, arguments):
+    project.write("models.py", REGISTERS)
+
+    lookup = project.json("profile-key", *arguments)["lookups"][0]
+
+    assert [key["registered_by"] for key in lookup["keys"]] == [["models.py:5"], ["models.py:4"]]
+    assert (lookup["profile"]["system_prompt_suffix"], lookup["profile"]["excluded_tools"]) == ("Be brief.", ["grep"])
+    assert 'register_harness_profile("openai:qwen-max", ' in project.run("profile-key", *arguments).stdout
+
+
+def test_the_registry_is_listed(project):
+    project.write("models.py", REGISTERS)
+
+    listing = project.run("profile-key", "--list", "--with", "models.py").stdout
+
+    assert "anthropic:claude-sonnet-4-6" in listing
+    assert "models.py:5" in listing
+
+
+@pytest.mark.parametrize(
+    "arguments", [(), ("models.py",), ("models.py:missing",), ("models.py:HarnessProfile",), ("no.py:model",)]
+)
+def test_bad_input_exits_2(project, arguments):
+    project.write("models.py", REGISTERS)
+
+    assert project.run("profile-key", *arguments).exit_code == 2

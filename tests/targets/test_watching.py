@@ -1,0 +1,58 @@
+import pytest
+
+from stacklint.errors import StacklintError
+from stacklint.targets.options import LoadOptions
+from stacklint.targets.watching import watch
+
+AGENT = """
+import pathlib, uuid
+from deepagents import create_deep_agent
+from deepagents.backends import FilesystemBackend
+from prompts import PROMPT
+
+pathlib.Path(f"run-{uuid.uuid4()}.log").write_text("")
+disk = FilesystemBackend(pathlib.Path(__file__).parent, virtual_mode=True)
+agent = create_deep_agent("anthropic:claude-haiku-4-5", system_prompt=PROMPT, backend=disk, memory=["/AGENTS.md"], skills=["/skills/"])
+"""
+
+
+def skill(name):
+    return f"---\nname: {name}\ndescription: The skill {name}.\n---\n"
+
+
+@pytest.fixture
+def rounds(project):
+    project.write("agent.py", AGENT)
+    project.write("prompts.py", "PROMPT = 'First.'")
+    project.write("skills/one/SKILL.md", skill("one"))
+    watching = watch([], LoadOptions())
+    yield watching
+    watching.close()
+
+
+def test_every_kind_of_save_gives_a_fresh_result(project, rounds):
+    def next_prompt():
+        return next(rounds).snapshots[0].agents[0].request.system_prompt
+
+    assert next_prompt().startswith("First.")
+    project.write("prompts.py", "PROMPT = 'Other.'")  # The same size, and perhaps the same second.
+    assert next_prompt().startswith("Other.")
+    project.write("AGENTS.md", "A new memory.")
+    assert "A new memory." in next_prompt()
+    project.write("skills/two/SKILL.md", skill("two"))
+    assert "The skill two." in next_prompt()
+
+    project.write("prompts.py", "PROMPT = (")
+    assert "SyntaxError" in next(rounds).snapshots[0].failure.message
+    project.write("prompts.py", "PROMPT = 'Mended.'")
+    assert next_prompt().startswith("Mended.")
+
+    project.write("pyproject.toml", "[tool.stacklint]\nnonsense = 1")
+    assert isinstance(next(rounds), StacklintError)
+    project.write("pyproject.toml", "")
+    project.write(
+        "more/second.py", "from deepagents import create_deep_agent\ncreate_deep_agent('anthropic:claude-haiku-4-5')"
+    )
+    assert [snapshot.target for snapshot in next(rounds).snapshots] == ["agent.py", "more/second.py"]
+    # One run for each round that had settings: the files that the target writes itself start none.
+    assert len(list(project.folder.glob("run-*.log"))) == 6

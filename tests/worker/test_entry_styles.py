@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from support.sources import agent_file, tool_names
+
+STYLES = {
+    "module level": ("agent = BUILD", "import"),
+    "factory": ("def make():\n    return BUILD", "`make()`"),
+    "async factory": ("async def make():\n    return BUILD", "`make()`"),
+    "factory that runs its own loop": (
+        "import asyncio\ndef make():\n    asyncio.run(asyncio.sleep(0))\n    return BUILD",
+        "`make()`",
+    ),
+    "config factory": (
+        """
+        def make(config):
+            assert config["configurable"]["thread_id"] and config["configurable"]["__is_for_execution__"]
+            return BUILD
+        """,
+        "`make()`",
+    ),
+    "async context manager": (
+        """
+        import contextlib
+        @contextlib.asynccontextmanager
+        async def make(config, runtime):
+            assert runtime.execution_runtime
+            yield BUILD
+            raise AssertionError("never closed")
+        """,
+        "`make()`",
+    ),
+    "main that calls a factory with arguments": (
+        "def make(name):\n    return BUILD\ndef main():\n    make('x').invoke(ASK)",
+        "`main()`",
+    ),
+    "method": ("class App:\n    def build(self):\n        return BUILD", "`App()`"),
+    "main block": ("if __name__ == '__main__':\n    BUILD.invoke(ASK)", "the `__main__` block"),
+    "thread": (
+        "import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.2), BUILD)).start()",
+        "import",
+    ),
+    "gather": (
+        "import asyncio\nasync def go():\n    await asyncio.gather(BUILD.ainvoke(ASK))\nasyncio.run(go())",
+        "import",
+    ),
+    "task group": (
+        """
+        import asyncio
+        async def go():
+            async with asyncio.TaskGroup() as group:
+                group.create_task(BUILD.ainvoke(ASK))
+        asyncio.run(go())
+        """,
+        "import",
+    ),
+    "node of a larger graph": (
+        """
+        from langgraph.graph import START, MessagesState, StateGraph
+        flow = StateGraph(MessagesState).add_node("inner", BUILD).add_edge(START, "inner").compile()
+        flow.invoke(ASK)
+        """,
+        "import",
+    ),
+    "lifespan": (
+        """
+        import contextlib, fastapi
+        @contextlib.asynccontextmanager
+        async def lifespan(app):
+            app.state.agent = BUILD
+            yield
+        app = fastapi.FastAPI(lifespan=lifespan)
+        """,
+        "the lifespan of `app`",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "entry"), STYLES.values(), ids=STYLES)
+def test_entry_style(project, body, entry):
+    project.write("agent.py", agent_file(body))
+
+    shown = project.json("show", "agent.py")
+
+    assert tool_names(shown) == [["ping"]]
+    assert [(target["status"], target["entry"]) for target in shown["targets"]] == [("ok", entry)]
+
+
+@pytest.mark.parametrize(
+    "imported",
+    [
+        "import langchain.agents as agents; build = agents.create_agent",
+        "from langchain.agents.factory import create_agent as build",
+        "import deepagents.graph; build = deepagents.graph.create_deep_agent",
+    ],
+)
+def test_a_constructor_is_seen_however_it_was_imported(project, imported):
+    project.write("agent.py", f"{imported}\nagent = build('anthropic:claude-haiku-4-5', name='found')")
+
+    assert project.json("show", "agent.py")["agents"][0]["name"] == "found"
+
+
+def test_a_name_selects_one_agent(project):
+    project.write("agent.py", agent_file("first = BUILD\nsecond = create_agent('anthropic:claude-haiku-4-5')"))
+
+    assert tool_names(project.json("show", "agent.py:first")) == [["ping"]]
+    assert [agent["name"] for agent in project.json("show", "agent.py")["agents"]] == ["first", "second"]
+
+
+def test_a_missing_name_lists_the_graphs(project):
+    project.write("agent.py", agent_file())
+
+    result = project.run("check", "agent.py:graph")
+
+    assert result.exit_code == 2
+    assert "the module has no `graph`" in result.stderr
+    assert "its graphs are: agent" in result.stderr
+
+
+def test_a_factory_with_arguments_says_how_to_call_it(project):
+    project.write("agent.py", agent_file("def make(settings):\n    return BUILD"))
+
+    result = project.run("check", "agent.py")
+    assert result.exit_code == 2
+    assert 'setup = "make(settings)"' in result.stderr
+
+    project.write("pyproject.toml", '[tool.stacklint.target."agent.py"]\nsetup = "make(None)"')
+    assert tool_names(project.json("show", "agent.py")) == [["ping"]]
+
+
+def test_an_agent_that_was_not_reached_makes_the_target_partial(project):
+    project.write("agent.py", agent_file("BUILD.invoke(ASK)\nsecond = BUILD"))
+
+    (target,) = project.json("check", "agent.py")["targets"]
+
+    assert target["status"] == "partial"
+    assert "agent.py:10:10: this agent was not built" in target["reason"]
+
+
+def test_a_notebook_skips_magics_and_goes_on_after_a_cell_fails(project):
+    cells = [
+        ("markdown", "# Title"),
+        ("code", "%pip install nothing\n!ls\n" + agent_file("first = BUILD\nanswer = first.invoke(ASK)").decode()),
+        ("code", "print(answer)"),
+        ("code", "x = 1\n1 / 0"),
+        ("code", "%%bash\nexit 1"),
+        ("code", "import asyncio\nawait asyncio.sleep(0)\nsecond = create_agent('anthropic:claude-haiku-4-5')"),
+    ]
+    notebook = {"cells": [{"cell_type": kind, "source": text.splitlines(keepends=True)} for kind, text in cells]}
+    project.write("demo.ipynb", json.dumps(notebook).encode())
+
+    (target,) = project.json("check", "demo.ipynb")["targets"]
+
+    assert target["agents"] == ["first", "second"]
+    assert target["reason"].startswith("demo.ipynb:cell 4:2:1: ZeroDivisionError")
+    assert "\n" not in target["reason"]

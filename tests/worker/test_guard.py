@@ -1,0 +1,215 @@
+"""Every test aims only at files and a loopback server that it has made itself."""
+
+import socket
+import sqlite3
+
+import pytest
+
+from support.sources import PRELUDE_LINES, agent_file
+
+
+@pytest.fixture
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        yield server
+
+
+def was_contacted(listener):
+    try:
+        listener.accept()[0].close()
+    except BlockingIOError:
+        return False
+    return True
+
+
+def check(project, body, *options):
+    project.write("agent.py", agent_file(f"import os, pathlib, shutil, socket, sqlite3, subprocess, sys\n{body}"))
+    (target,) = project.json("check", "agent.py", *options)["targets"]
+    return target
+
+
+def test_a_connection_is_refused_until_it_is_allowed(project, listener):
+    body = f"socket.create_connection({listener.getsockname()})\nagent = BUILD"
+
+    target = check(project, body)
+    assert target["status"] == "failed"
+    assert (
+        f"agent.py:{PRELUDE_LINES + 2}:1: blocked: a connection to 127.0.0.1; pass `--allow network`"
+        in target["reason"]
+    )
+    assert not was_contacted(listener)
+
+    assert check(project, body, "--allow", "network")["status"] == "ok"
+    assert was_contacted(listener)
+
+
+def test_a_swallowed_refusal_makes_the_target_partial(project, listener):
+    body = f"try:\n    socket.socket().connect({listener.getsockname()})\nexcept OSError:\n    pass\nagent = BUILD"
+
+    assert check(project, body)["status"] == "partial"
+    assert not was_contacted(listener)
+
+
+def test_an_endless_retry_of_a_blocked_call_ends(project, listener):
+    body = f"import time\nwhile True:\n    try:\n        socket.socket().connect({listener.getsockname()})\n    except OSError:\n        time.sleep(30)"
+
+    target = check(project, body)
+
+    assert target["status"] == "failed"
+    assert "keeps retrying a blocked call" in target["reason"]
+    assert "--allow network" in target["reason"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "subprocess.run(['touch', 'started'])",
+        "os.system('touch started')",
+        "import multiprocessing as m; p = m.Process(target=pathlib.Path('started').touch); p.start(); p.join()",
+    ],
+)
+def test_a_process_is_refused_until_it_is_allowed(project, start):
+    assert "--allow subprocess" in check(project, f"{start}\nagent = BUILD")["reason"]
+    assert not (project.folder / "started").exists()
+
+    assert check(project, f"{start}\nagent = BUILD", "--allow", "subprocess")["status"] == "ok"
+    assert (project.folder / "started").exists()
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "os.remove('data/kept.txt')",
+        "shutil.rmtree('data')",
+        "os.rename('data/kept.txt', 'moved.txt')",
+        "shutil.move('data', 'elsewhere')",
+        "os.truncate('data/kept.txt', 0)",
+        "open('data/kept.txt', 'a').truncate(0)",
+        "import io; io.FileIO('data/kept.txt', 'w')",
+        "os.unlink('kept.txt', dir_fd=os.open('data', os.O_RDONLY))",
+    ],
+)
+def test_an_existing_file_is_not_destroyed(project, harm):
+    kept = project.write("data/kept.txt", "precious")
+
+    assert "--allow write" in check(project, f"{harm}\nagent = BUILD")["reason"]
+    assert kept.read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    "overwrite",
+    [
+        "pathlib.Path('kept.txt').write_text('new')",
+        "f = open('kept.txt', 'r+'); f.write('new'); f.truncate(); f.close()",
+        "os.write(os.open('kept.txt', os.O_WRONLY | os.O_TRUNC), b'new')",
+        "pathlib.Path('draft').write_text('new'); os.replace('draft', 'kept.txt')",
+        "pathlib.Path('draft').write_text('new'); shutil.copy2('draft', 'kept.txt')",
+        "os.symlink('kept.txt', 'link'); pathlib.Path('link').write_text('new')",
+        "os.link('kept.txt', 'link'); pathlib.Path('link').write_text('x'); pathlib.Path('kept.txt').write_text('new')",
+    ],
+)
+def test_an_overwrite_goes_to_a_scratch_copy_that_the_target_reads_back(project, overwrite):
+    kept = project.write("kept.txt", "precious")
+
+    target = check(project, f"{overwrite}\nassert open('kept.txt').read() == 'new'\nagent = BUILD")
+
+    assert target["status"] == "ok"
+    assert any("kept.txt was left as it is" in note for note in target["notes"])
+    assert kept.read_text() == "precious"
+
+
+def test_allow_write_lets_an_overwrite_through(project):
+    kept = project.write("kept.txt", "precious")
+
+    check(project, "pathlib.Path('kept.txt').write_text('new')\nagent = BUILD", "--allow", "write")
+
+    assert kept.read_text() == "new"
+
+
+def test_creating_appending_and_removing_its_own_files_is_fine(project):
+    log = project.write("log.txt", "a")
+    body = "print('b', file=open('log.txt', 'a'), end='', flush=True)\nos.makedirs('out/x'); open('out/x/y', 'w').close(); shutil.rmtree('out')\nagent = BUILD"
+
+    assert check(project, body)["status"] == "ok"
+    assert log.read_text() == "ab"
+    assert sorted(path.name for path in project.folder.iterdir()) == ["agent.py", "log.txt"]
+
+
+def test_an_existing_database_is_readable_and_stays_as_it_is(project):
+    database = project.folder / "shop.db"
+    with sqlite3.connect(database) as connection:
+        connection.executescript("create table orders(id); insert into orders values (7);")
+    before = database.read_bytes()
+    body = "db = sqlite3.connect('shop.db')\nassert db.execute('select id from orders').fetchall() == [(7,)]\ndb.executescript('drop table orders')\nagent = BUILD"
+
+    assert check(project, body)["status"] == "ok"
+    assert database.read_bytes() == before
+
+
+def test_no_model_is_called_even_with_a_key_and_the_network(project, provider):
+    project.write(".env", "".join(f"{name}={value}\n" for name, value in provider.environment.items()))
+    body = "import dotenv; dotenv.load_dotenv('.env', override=True)\nagent = BUILD\nfrom langchain_anthropic import ChatAnthropic\nChatAnthropic(model='claude-haiku-4-5').invoke('hi')"
+
+    assert check(project, body, "--allow", "network")["status"] == "ok"
+    assert provider.requests == []
+
+
+def test_a_secret_in_a_prompt_does_not_leave_the_worker(project):
+    project.write(
+        "agent.py",
+        agent_file(
+            "import os\nagent = create_agent('anthropic:claude-haiku-4-5', system_prompt=os.environ['CRM_TOKEN'])"
+        ),
+    )
+
+    shown = project.run("show", "agent.py", "--env", "CRM_TOKEN=tok-4f9a81c2d7e6b035").stdout
+
+    assert "tok-4f9a" not in shown
+    assert "$CRM_TOKEN" in shown
+
+
+def test_missing_credentials_get_placeholders_that_are_listed(project):
+    body = """
+from pydantic_settings import BaseSettings
+class Settings(BaseSettings):
+    crm_api_key: str
+assert Settings().crm_api_key and os.environ["SEARCH_API_KEY"] and not os.getenv("DEBUG") and not os.getenv("OFF_API_KEY")
+agent = BUILD"""
+
+    target = check(project, body, "--env", "OFF_API_KEY=")
+
+    assert target["placeholders"] == ["ANTHROPIC_API_KEY", "CRM_API_KEY", "SEARCH_API_KEY"]
+
+
+@pytest.mark.parametrize(
+    ("server", "permission"),
+    [
+        ("{'transport': 'streamable_http', 'url': 'http://127.0.0.1:PORT/mcp'}", "network"),
+        ("{'transport': 'stdio', 'command': 'touch', 'args': ['started']}", "subprocess"),
+    ],
+)
+def test_mcp_tools_are_unknown_and_keep_rules_quiet(project, listener, server, permission):
+    project.write(
+        "agent.py",
+        f"""
+        from deepagents import create_deep_agent
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+        from langgraph.checkpoint.memory import InMemorySaver
+
+        async def make():
+            tools = await MultiServerMCPClient({{"mail": {server.replace("PORT", str(listener.getsockname()[1]))}}}).get_tools()
+            return create_deep_agent(
+                "anthropic:claude-haiku-4-5", tools, system_prompt="Use the `send_mail` tool.",
+                interrupt_on={{"send_mail": True}}, checkpointer=InMemorySaver(),
+            )
+        """,
+    )
+
+    report = project.json("check", "agent.py")
+
+    assert report["findings"] == []
+    assert report["targets"][0]["reason"].startswith("agent.py:6:")
+    assert f"its tools are unknown; pass `--allow {permission}`" in report["targets"][0]["reason"]
+    assert not was_contacted(listener)
+    assert not (project.folder / "started").exists()
