@@ -93,13 +93,10 @@ def _is_stub(hook: HookSyntax) -> bool:
     # A canned reply in place of the model's cannot go unnoticed, so it is no accident.
     if hook.hook.event == "wrap_model_call":
         return True
-    described = [hook.function, hook.source.parents[hook.function]]
-    docstrings = [
-        ast.get_docstring(node) or ""
-        for node in described
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-    ]
-    return bool(_STUB_WORDS.search(snake_case(" ".join([hook.owner, hook.layer.name, *docstrings]))))
+    owner = hook.source.parents[hook.function]
+    docstring = ast.get_docstring(owner) if isinstance(owner, ast.ClassDef) else None
+    text = hook.source.lines[hook.function.lineno - 1 : hook.function.end_lineno]
+    return bool(_STUB_WORDS.search(snake_case(" ".join([hook.owner, hook.layer.name, docstring or "", *text]))))
 
 
 def _calls_directly(hook: HookSyntax) -> bool:

@@ -31,7 +31,7 @@ from stacklint import Agent, Finding, Severity, Snapshot, rule
 
 from .answers import answers, certain_origins
 from .overrides import is_override
-from .syntax import HookSyntax, calls_handler, elsewhere, user_hooks
+from .syntax import STATE, HookSyntax, calls_handler, elsewhere, user_hooks
 from .updates import entries_of
 from .values import Value
 
@@ -51,7 +51,8 @@ _MADE_BY = {
     "Command": "a `Command`",
     "ModelResponse": "a `ModelResponse`",
 }
-_PARTS_OF_A_REPLY = {"content": "a message's content", "text": _STRING, "result": _LIST}
+_PARTS_OF_A_REPLY = {"content": _STRING, "text": _STRING, "result": _LIST}
+_STRING_METHODS = ("format", "join", "replace", "strip", "lower", "upper")
 _ACCEPTED = {
     "wrap_model_call": (_MADE_BY["AIMessage"], _MADE_BY["ModelResponse"]),
     "wrap_tool_call": (_MADE_BY["ToolMessage"], _MADE_BY["Command"], _LIST),
@@ -84,7 +85,7 @@ def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                     )
 
 
-def _kind_of(hook: HookSyntax, origin: Value) -> str | None:
+def _kind_of(hook: HookSyntax, origin: Value, depth: int = 3) -> str | None:
     if hook.paths_of(origin) == {"request"} or is_override(hook, origin):
         return _REQUEST
     match origin.node:
@@ -100,14 +101,27 @@ def _kind_of(hook: HookSyntax, origin: Value) -> str | None:
             return _LIST
         case ast.Tuple():
             return "a tuple"
-        case ast.BinOp(op=ast.Add() | ast.Mod(), left=left, right=right):
-            return _STRING if _STRING in (_kind_of(hook, origin.at(left)), _kind_of(hook, origin.at(right))) else None
-        case ast.Call(func=ast.Attribute(value=text, attr="format" | "join")) if origin.at(text).strings():
-            return _STRING
+        case ast.Subscript(value=state, slice=ast.Constant(value="messages")):
+            return _LIST if hook.stands_for(origin.at(state), *STATE) else None
         case ast.Attribute(value=reply, attr=part) if part in _PARTS_OF_A_REPLY:
             is_reply = all(calls_handler(hook, each) for each in origin.at(reply).origins())
             return _PARTS_OF_A_REPLY[part] if is_reply else None
+    operands = [each for operand in _text_operands(origin.node) if depth for each in origin.at(operand).origins()]
+    if any(_kind_of(hook, operand, depth - 1) == _STRING for operand in operands):
+        return _STRING
     return None if origin.callee() else _MADE_BY.get(origin.called())
+
+
+def _text_operands(node: ast.AST) -> list[ast.expr]:
+    """The parts of an expression that make it a string if one of them is."""
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Mod(), left=left, right=right):
+            return [left, right]
+        case ast.Subscript(value=text, slice=ast.Slice()):
+            return [text]
+        case ast.Call(func=ast.Attribute(value=text, attr=method)) if method in _STRING_METHODS:
+            return [text]
+    return []
 
 
 def _works_anyway(hook: HookSyntax, origin: Value, kind: str, role: str) -> bool:

@@ -69,7 +69,7 @@ def _fault(hook: HookSyntax) -> tuple[str, str, str] | None:
         )
     if _is_swapped(hook):
         return "has its parameters in the wrong order", "they are filled by position", declare
-    if hook.hook.is_async and _returns_nothing_awaitable(hook):
+    if hook.hook.is_async and not hook.hook.decorator and _returns_nothing_awaitable(hook):
         note = "an async run awaits its result, which raises TypeError"
         return "is not async, but has the name of the async hook", note, "declare it with `async def`"
     return None

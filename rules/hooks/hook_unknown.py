@@ -120,8 +120,8 @@ def _names_from_outside(node: ast.AST, name: str) -> bool:
     match node:
         case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()):
             return attribute == name and last_name(owner) not in ("self", "super")
-        case ast.Constant(value=text):
-            return text == name
+        case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value=attribute), *_]):
+            return attribute == name
     return False
 
 

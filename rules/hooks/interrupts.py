@@ -24,7 +24,7 @@ def pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Itera
     position = next(index for index, layer in enumerate(agent.middleware) if layer is wrapper)
     inner = [hook for layer in agent.middleware[position + 1 :] for hook in hooks_of(layer, snapshot)]
     for hook in (hook for hook in inner if hook.hook.event == "wrap_tool_call"):
-        for call in _interrupt_calls([hook.body]):
+        for call in interrupt_calls([hook.body]):
             yield Pause(None, f"`{hook.title}` calls `interrupt`", call.place())
     for subagent in list(agent.walk())[1:] if "task" in agent.offered_tools else ():
         for description, place in _pauses_in_subagent(subagent, snapshot):
@@ -33,7 +33,7 @@ def pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Itera
 
 def _pauses_in_tools(agent: Agent, snapshot: Snapshot) -> Iterator[Pause]:
     for tool in agent.tools.values():
-        for call in _interrupt_calls(_bodies_of(tool, snapshot)):
+        for call in interrupt_calls(_bodies_of(tool, snapshot)):
             yield Pause(tool.name, f"{agent.route_to(tool.name)} calls `interrupt`", call.place())
 
 
@@ -44,7 +44,7 @@ def _pauses_in_subagent(subagent: Agent, snapshot: Snapshot) -> Iterator[tuple[s
     for pause in _pauses_in_tools(subagent, snapshot):
         yield pause.description, pause.place
     for hook in user_hooks(subagent, snapshot):
-        for call in _interrupt_calls([hook.body]):
+        for call in interrupt_calls([hook.body]):
             yield f"`{hook.title}` calls `interrupt` in {subagent.route_to()}", call.place()
 
 
@@ -61,7 +61,7 @@ def _bodies_of(tool: Tool, snapshot: Snapshot) -> list[Body]:
     return [Body(project, source, each) for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
 
 
-def _interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
+def interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
     for body in (body for function in functions for body in function.with_helpers):
         for call in (node for node in body.nodes if isinstance(node, ast.Call)):
             names = [origin.library_name() or "" for origin in body.at(call.func).origins()]

@@ -117,7 +117,8 @@ def _declaration(hook: HookSyntax) -> ast.expr | None:
 def _decorator(hook: HookSyntax, name: str | None) -> ast.expr | None:
     for decorator in () if isinstance(hook.function, ast.Lambda) else hook.function.decorator_list:
         named = hook.body.at(decorator.func if isinstance(decorator, ast.Call) else decorator)
-        if name and any((origin.library_name() or "").endswith(f".{name}") for origin in named.origins()):
+        dotted = [origin.library_name() or last_name(origin.node) for origin in named.origins()]
+        if name in (each.rpartition(".")[2] for each in dotted):
             return decorator
     return None
 

@@ -24,6 +24,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 
+from .overrides import is_override
 from .syntax import STATE, HookSyntax, user_hooks
 from .updates import Entry, edited_by, entries_of, entries_set_by, parts_of, returned_entries, returned_updates
 from .values import Value
@@ -63,7 +64,8 @@ def _set_on_state(hook: HookSyntax, value: Value) -> list[Entry]:
 
 def _hands_state_on(hook: HookSyntax) -> bool:
     """The edited state is returned, whole or through code that we cannot follow, or a copy of the request gets it."""
-    if any(isinstance(value.node, ast.keyword) and value.node.arg == "state" for value in hook.walk()) and hook.request:
+    given = [value for value in hook.walk() if isinstance(value.node, ast.keyword) and value.node.arg == "state"]
+    if any(is_override(hook, keyword.at(keyword.parent)) for keyword in given):
         return True
     for part in (part for update in returned_updates(hook) for part in parts_of(update)):
         inside = [] if isinstance(part.node, ast.Dict) else ast.walk(part.node)

@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 
 from ..hooks.catching import swallower_of
-from ..hooks.interrupts import Pause, pauses_under
+from ..hooks.interrupts import Pause, interrupt_calls, pauses_under
 from ..hooks.syntax import HookSyntax, calls_handler, line_of, user_hooks
 from ..hooks.values import Value
 
@@ -47,18 +47,27 @@ def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         if hook.hook.event != "wrap_tool_call":
             continue
-        calls = [value for value in hook.walk() if calls_handler(hook, value) and not value.callee()]
-        for call, clause in ((call, clause) for call in calls if (clause := swallower_of(call))):
+        for clause, pause in _swallowed(hook, agent, snapshot):
+            yield Finding(
+                f"`{hook.owner}` catches interrupts along with errors",
+                at=line_of(clause, "an interrupt is an exception too"),
+                related=[pause.place.labelled("this pause never reaches a person")],
+                notes=[f"{pause.description}, and the run goes on as if the tool had failed"],
+                help="put `except GraphBubbleUp: raise` before it; the class is in `langgraph.errors`",
+                subject=hook.layer.name,
+            )
+
+
+def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Value, Pause]]:
+    """Each catch-all, with a pause that it stops."""
+    for call in interrupt_calls([hook.body]):
+        if clause := swallower_of(call):
+            yield clause, Pause(None, "the wrapper itself calls `interrupt`", call.place())
+    for call in hook.walk():
+        if calls_handler(hook, call) and not call.callee() and (clause := swallower_of(call)):
             pauses = pauses_under(hook.layer, agent, snapshot)
             if pause := next((pause for pause in pauses if _is_reached_for(hook, call, pause)), None):
-                yield Finding(
-                    f"`{hook.owner}` catches interrupts along with errors",
-                    at=line_of(clause, "an interrupt is an exception too"),
-                    related=[pause.place.labelled("this pause never reaches a person")],
-                    notes=[f"{pause.description}, and the run goes on as if the tool had failed"],
-                    help="put `except GraphBubbleUp: raise` before it; the class is in `langgraph.errors`",
-                    subject=hook.layer.name,
-                )
+                yield clause, pause
 
 
 def _is_reached_for(hook: HookSyntax, call: Value, pause: Pause) -> bool:

@@ -27,7 +27,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.snapshot import HOOKS, Crash
+from stacklint.snapshot import HOOKS, Crash, Place, Site
 from stacklint.wording import nearest
 
 from ..hooks.hook_names import guess_hook, snake_case
@@ -51,10 +51,11 @@ _IMPORT_MACHINERY = {"__getattr__", "import_module"}
 def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
     obstacles = [obstacle.crash for agent in snapshot.agents for obstacle in agent.probe.obstacles]
     for crash in filter(None, [snapshot.crash, *obstacles]):
-        if crash.place and (advice := _advice_for(crash)):
+        is_own_module = any(source.module == crash.missing_from for source in snapshot.sources.values())
+        if crash.place and not is_own_module and (advice := _advice_for(crash)):
             yield Finding(
                 f"`{crash.missing_from}` has no `{crash.missing_name}`",
-                at=crash.place,
+                at=_imported_name(crash.place.sites[0], crash.missing_name, snapshot) or crash.place,
                 notes=[f"this raises {crash.type}"],
                 help=advice,
                 subject=crash.missing_name,
@@ -74,6 +75,14 @@ def _advice_for(crash: Crash) -> str | None:
     if not in_full and module.partition(".")[0] not in _CHECKED_FOR_KNOWN_NAMES:
         return None
     return _real_api(name) or ("check the name, and that the installed version has it" if in_full else None)
+
+
+def _imported_name(statement: Site, name: str | None, snapshot: Snapshot) -> Place | None:
+    source = snapshot.sources.get(statement.path)
+    for node in source.nodes if source else ():
+        if source and isinstance(node, ast.ImportFrom) and node.lineno == statement.line:
+            return next((source.place_of(alias) for alias in node.names if alias.name == name), None)
+    return None
 
 
 def _real_api(name: str) -> str | None:
