@@ -12,8 +12,8 @@ from stacklint.compare.lockfile import FILE_NAME, read_lock
 from stacklint.compare.selection import select
 from stacklint.compare.survey import Survey, survey
 from stacklint.errors import StacklintError
-from stacklint.lint.engine import lint, target_result
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.engine import target_result
+from stacklint.lint.project import lint_project
 from stacklint.lint.report import Diagnostic, TargetResult
 from stacklint.output.diff import Difference, render_json, render_text
 from stacklint.output.diff_markdown import render_markdown
@@ -86,7 +86,7 @@ def _against_python(
     report_targets(results)
     failed = here.failed | there.failed
     before, after = ({key: side.targets[key] for key in side.targets.keys() - failed} for side in (here, there))
-    return Difference(compare(before, after), results, _new_findings(here, there))
+    return Difference(compare(before, after), results, _new_findings(here, there, project))
 
 
 def _results(here: Survey, there: Survey, python: str) -> list[TargetResult]:
@@ -99,7 +99,7 @@ def _results(here: Survey, there: Survey, python: str) -> list[TargetResult]:
     return list(results.values())
 
 
-def _new_findings(here: Survey, there: Survey) -> list[Diagnostic]:
-    old, new = (lint(side.snapshots, built_in_rules()).findings for side in (here, there))
+def _new_findings(here: Survey, there: Survey, project: Project) -> list[Diagnostic]:
+    old, new = (lint_project(side.snapshots, project).findings for side in (here, there))
     known = {(finding.rule, finding.span, finding.message) for finding in old}
     return [finding for finding in new if (finding.rule, finding.span, finding.message) not in known]

@@ -3,14 +3,13 @@ from pathlib import Path
 import click
 
 from stacklint.atomic import write_atomically
+from stacklint.cli.check_options import FileToWrite
 from stacklint.cli.loading import exit_if_failed, load_options, report_targets, snapshots_of
 from stacklint.errors import StacklintError
-from stacklint.lint.engine import lint
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.project import lint_project
 from stacklint.output.html import render_html
 from stacklint.output.terminal import one_line
 from stacklint.output.text import summary
-from stacklint.paths import shown
 from stacklint.settings import Project
 from stacklint.targets.options import LoadOptions
 
@@ -20,7 +19,7 @@ from stacklint.targets.options import LoadOptions
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FileToWrite(),
     default="stacklint-report.html",
     show_default=True,
     help="The page to write.",
@@ -35,11 +34,11 @@ def report(target: str, output: Path, project: Project, options: LoadOptions) ->
     """
     snapshots = list(snapshots_of([target], project, options))
     if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
-        raise StacklintError(f"{shown(output)} is one of the agent's own files; choose another with `-o`")
-    linted = lint(snapshots, built_in_rules())
+        raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")
+    linted = lint_project(snapshots, project)
     report_targets(linted.targets)
     if linted.findings or not all(result.failure for result in linted.targets):
         title = Path.cwd().name if target == "." else target
         write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
-        click.echo(one_line(f"Wrote {shown(output)}. {summary(linted)}"), err=True)
+        click.echo(one_line(f"Wrote {output}. {summary(linted)}"), err=True)
     exit_if_failed(linted.targets)

@@ -13,10 +13,11 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 _ZONE = r"(?:Z\b| ?[+-]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{1,3}[SD]T|[CEW]ET)\b)"
 TIME = rf"(?<![\d:])(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-6]\d(?:\.\d+)?)?(?!\d)(?: ?[AaPp][Mm]\b)?{_ZONE}?"
 CUE = re.compile(
-    r"<date>|\b(today|now|current(ly)?|date|time|timestamp|year|it is|it's|as of)\b|今|当前|现在|現在|日期|时间",
+    r"(<date>|\b(today|now|current(ly)?|date|time|timestamp|year|it is|it's|as of)\b|今|当前|现在|現在|日期|时间)"
+    r"[^.。\d]{0,30}$",
     re.IGNORECASE,
 )
-"""What must come earlier in the line for a bare time, weekday or year to count as a reading of the clock."""
+"""What must come shortly before a bare time, weekday, month or year for it to count as a reading of the clock."""
 
 
 class Clock:
@@ -32,13 +33,9 @@ class Clock:
 
     @property
     def part_of_date(self) -> str:
-        months = (rf"{_month(day)},? {day.year}|{day.year}(?:-{day:%m}|年0?{day.month}月)" for day in self._days)
-        years = (str(day.year) for day in self._days)
-        # A part of some other date is no reading.
-        return (
-            rf"(?<![\dA-Za-z./-])(?<!\d )(?<!\d, )(?<!\d[a-z]{{2}}, )(?<!\d[a-z]{{2}} )"
-            rf"(?>{'|'.join((*months, *years, *map(_weekday, self._days)))})(?![\dA-Za-z]|[./年-]\d)"
-        )
+        spellings = sorted((spelling for day in self._days for spelling in _parts_of_date(day)), key=len, reverse=True)
+        # What goes on as some other date is no reading.
+        return rf"(?<![\dA-Za-z])(?>{'|'.join(spellings)})(?![\dA-Za-z]|[./年-]\d|,? \d{{4}})"
 
     def is_recent(self, unix_time: str) -> bool:
         """`unix_time` is in seconds or any finer unit."""
@@ -54,6 +51,14 @@ def _dates(day: datetime) -> Iterator[str]:
     yield rf"{_month(day)} +{ordinal},?(?: \d\d:\d\d:\d\d)? {year}"
     yield rf"{ordinal}(?: of)?[ -]{_month(day)},?[ -]{year}"
     yield rf"{year} ?[年년] ?{month} ?[月월] ?{number} ?[日일](?: ?星期.)?"
+
+
+def _parts_of_date(day: datetime) -> Iterator[str]:
+    ordinal = rf"0?{day.day}(?!\d)(?:st|nd|rd|th)?"
+    yield rf"(?:{_weekday(day)},? )?(?:{_month(day)} {ordinal}|{ordinal} {_month(day)})"
+    yield rf"{_month(day)},? {day.year}|{day.year}(?:-{day:%m}|年0?{day.month}月)"
+    yield _weekday(day)
+    yield str(day.year)
 
 
 def _month(day: datetime) -> str:

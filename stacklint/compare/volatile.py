@@ -71,9 +71,9 @@ class Masks:
 
     def _readings(self, text: str) -> str:
         text = self._replace(self._date, "<date>", text)
+        text = re.sub(self._part_of_date, self._mask_part_of_date, text)
         text = self._replace(TIME, "<time>", text, lambda match: _follows(CUE, match))
-        text = self._replace(_UNIX_TIME, "<time>", text, lambda match: self._clock.is_recent(match[0]))
-        return re.sub(self._part_of_date, self._mask_part_of_date, text)
+        return self._replace(_UNIX_TIME, "<time>", text, lambda match: self._clock.is_recent(match[0]))
 
     def _mask_part_of_date(self, match: re.Match[str]) -> str:
         # Any project may hold "Friday" somewhere. It is the author's here only if the words before it are written too.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from stacklint.compare.change import Change
 from stacklint.output.diff import TOKEN_HEADERS, Difference
+from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import one_line
 
 MAX_DIFF_CHARACTERS = 40_000
@@ -17,17 +18,17 @@ def render_markdown(difference: Difference) -> str:
     if problems := [target for target in difference.targets if target.reason]:
         blocks += ["### Not fully compared"]
         blocks += [
-            "\n".join(f"- {_code(each.target)} ({each.status}): {_prose(each.reason or '')}" for each in problems)
+            "\n".join(f"- {code(each.target)} ({each.status}): {_prose(each.reason or '')}" for each in problems)
         ]
     for title, entries in difference.sections():
         blocks += [f"### {title}", "\n".join(_entries(entries))]
     if rows := difference.token_rows():
         lines = [TOKEN_HEADERS, (":--", "--:", "--:", "--:", ":--")]
-        lines += [(_code(agent).replace("|", "\\|"), *rest) for agent, *rest in rows]
+        lines += [(code(agent).replace("|", "\\|"), *rest) for agent, *rest in rows]
         blocks += ["### Tokens in each request", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
     if difference.new_findings:
         findings = (
-            f"- **{found.severity}** {_code(found.rule)} at {_code(str(found.span))}: {_prose(found.message)}"
+            f"- **{found.severity}** {code(found.rule)} at {code(str(found.span))}: {_prose(found.message)}"
             for found in difference.new_findings
         )
         blocks += ["### New findings", "\n".join(findings)]
@@ -37,7 +38,7 @@ def render_markdown(difference: Difference) -> str:
 def _entries(entries: list[tuple[Change, list[str]]]) -> Iterator[str]:
     room = MAX_DIFF_CHARACTERS
     for change, places in entries:
-        yield f"- {_prose(change.message)} (in {', '.join(map(_code, places))})"
+        yield f"- {_prose(change.message)} (in {', '.join(map(code, places))})"
         block = _folded_diff(change) if change.diff else ""
         if len(block) > room:
             yield "  *Too long to show here.*"
@@ -48,22 +49,13 @@ def _entries(entries: list[tuple[Change, list[str]]]) -> Iterator[str]:
 
 def _folded_diff(change: Change) -> str:
     added, removed = (sum(line.startswith(sign) for line in change.diff) for sign in "+-")
-    fence = _fence("\n".join(change.diff), shortest=3)
-    lines = [f"<details><summary>lines: +{added} -{removed}</summary>", "", f"{fence}diff"]
-    lines += [*map(one_line, change.diff), fence, "", "</details>"]
+    ticks = fence("\n".join(change.diff), shortest=3)
+    lines = [f"<details><summary>lines: +{added} -{removed}</summary>", "", f"{ticks}diff"]
+    lines += [*map(one_line, change.diff), ticks, "", "</details>"]
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
 def _prose(message: str) -> str:
     """What a message has between backticks stays code, and nothing else in it is markup."""
     pieces = re.split(r"`([^`]+)`", one_line(message))
-    return "".join(_code(piece) if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces))
-
-
-def _code(text: str) -> str:
-    fence, padding = _fence(text, shortest=1), " " if "`" in text else ""
-    return f"{fence}{padding}{one_line(text)}{padding}{fence}"
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "".join(code(piece) if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces))

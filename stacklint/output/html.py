@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import jinja2
 
 from stacklint.lint.report import Report, Span
+from stacklint.lint.rule import Severity
 from stacklint.output.show import hidden_tools, hook_order
 from stacklint.output.text import summary
 from stacklint.snapshot import Agent, PromptPart, Snapshot
@@ -47,7 +48,12 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
     totals = [view.cost.total for _, root in trees for view in root.walk() if view.cost]
     template = _environment().get_template("report.html")
     return template.render(
-        title=title, trees=trees, report=report, summary=summary(report), largest_total=max(totals, default=0)
+        title=title,
+        trees=trees,
+        report=report,
+        findings=sorted(report.findings, key=lambda finding: list(Severity).index(finding.severity)),
+        summary=summary(report),
+        largest_total=max(totals, default=0),
     )
 
 

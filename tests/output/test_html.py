@@ -1,0 +1,130 @@
+"""The report as a command, and as a page in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).parent / "samples"
+ATTACK = "</pre></title>\"'><img src=picture.png><script>document.title='run'</script>{{ 7 * 7 }}"
+PLAIN = "from langchain.agents import create_agent\nagent = create_agent('openai:gpt-5.1')\n"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    sync_api = pytest.importorskip("playwright.sync_api")
+    on_path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    with sync_api.sync_playwright() as playwright:
+        executable = on_path or playwright.chromium.executable_path
+        if not Path(executable).exists():
+            pytest.skip("needs Chromium: put it on PATH, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def open_report(project, browser):
+    """Writes the report of some code, and opens it. The page may ask for nothing but itself."""
+    page, requests = browser.new_page(), []
+    page.on("request", lambda request: requests.append(request.url))
+    file = project.folder / "report.html"
+
+    def open_report(code, *arguments):
+        project.write("agent.py", code)
+        assert project.run("report", "agent.py", "-o", file, *arguments).exit_code == 0
+        page.goto(file.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert requests == [file.as_uri()]
+
+
+def test_a_small_agent(open_report, project):
+    page = open_report((SAMPLES / "support_desk.py").read_bytes())
+    assert page.locator(".tree a").all_inner_texts() == ["support", "general-purpose", "billing"]
+    assert "support -> billing -> refund" in page.locator("#findings").inner_text()
+    assert page.locator(".access tr", has_text="refund").locator("td").all_inner_texts() == ["asks", "asks", "yes"]
+    assert page.locator("#agent-1 .stack .user").inner_text().split() == ["AuditLog", "yours", "wrap_tool_call"]
+    assert "Refund only what was paid." in page.locator("#agent-1 .part").first.inner_text()
+    rows = [int(text.replace(",", "")) for text in page.locator("#agent-1 .cost .number").all_inner_texts()]
+    assert sum(rows) == project.json("tokens", "agent.py")["agents"][0]["total"]
+
+    for _ in page.locator("nav a, .tree a").all():
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.locator("#agent-3 dl").is_visible(), "the keys alone lead to the last agent, and open its hook order"
+
+
+def test_eight_subagents_on_any_screen(open_report):
+    page = open_report((SAMPLES / "newsroom.py").read_bytes())
+    assert page.locator("section.agent").count() == 9
+    assert "wire" in page.locator("#unseen").inner_text()
+    assert page.locator(".access tr", has_text="publish").last.locator("td").all_inner_texts()[-3:] == ["yes", "?", "?"]
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    for width in (320, 850, 1400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    reds = {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        colours = page.evaluate("(s => [s.color, s.backgroundColor])(getComputedStyle(document.body))")
+        reds[scheme] = [int(colour.removeprefix("rgb(").partition(",")[0]) for colour in colours]
+    assert reds["light"][0] < 64 < 192 < reds["light"][1]
+    assert reds["dark"][1] < 64 < 192 < reds["dark"][0]
+
+
+def test_the_users_text_stays_text(open_report):
+    page = open_report(
+        f"""
+        from deepagents import create_deep_agent
+        from deepagents.middleware.filesystem import FilesystemMiddleware
+        from langchain_core.tools import tool
+
+        TEXT = {ATTACK!r}
+
+        class Files(FilesystemMiddleware):  # {ATTACK}
+            name = TEXT
+
+        @tool(TEXT, description=TEXT)
+        def search(): ...
+
+        helper = dict(name=TEXT, description=TEXT, system_prompt=TEXT)
+        agent = create_deep_agent(
+            "openai:gpt-5.1", [search], system_prompt=TEXT, name=TEXT, middleware=[Files()], subagents=[helper]
+        )
+        """
+    )
+    assert page.locator("img, script").count() == 0
+    for place in (".tree", "#findings", ".access", "#agent-1 .stack", "#agent-1 .costs", "#agent-1 .part"):
+        assert ATTACK in page.locator(place).first.text_content()
+
+
+def test_without_a_request_nothing_is_counted(open_report):
+    page = open_report(PLAIN, "--no-probe")
+    assert "not counted" in page.locator(".tree").inner_text()
+    assert "no request was captured" in page.locator("#unseen").inner_text()
+
+
+def test_a_failed_target_leaves_the_old_page(project):
+    project.write("agent.py", "1 / 0")
+    page = project.write("report.html", "old")
+    assert project.run("report", "agent.py", "-o", page).exit_code == 2
+    assert page.read_text() == "old"
+
+
+def test_a_failure_among_several_targets_is_on_the_page(project):
+    project.write("good.py", PLAIN)
+    project.write("bad.py", f"1 / 0\n{PLAIN}")
+    assert project.run("report", ".").exit_code == 2
+    assert "ZeroDivisionError" in (project.folder / "stacklint-report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["agent.py", "prompt.md"])
+def test_the_agents_own_files_are_not_overwritten(project, name):
+    project.write("prompt.md", "Be brief.")
+    project.write("agent.py", f"open('prompt.md').read()\n{PLAIN}")
+    before = (project.folder / name).read_bytes()
+    assert project.run("report", "agent.py", "-o", name).exit_code == 2
+    assert (project.folder / name).read_bytes() == before
