@@ -12,7 +12,7 @@ class ReadOnlyFiles(FilesystemMiddleware):
 register_harness_profile("ChatAnthropic", HarnessProfile(system_prompt_suffix="Cite file paths."))
 
 register_harness_profile(
-    "anthropic:claude-sonnet-4-5-20250929",
+    "anthropic:claude-opus-4-6",
     HarnessProfile(
         excluded_tools=["delete"],
         tool_description_overrides={"task": "Delegate to one of these:\n<available_agents>"},
@@ -31,7 +31,7 @@ checker = {
 }
 
 reviewer = create_deep_agent(
-    model=ChatAnthropic(model="claude-sonnet-4-5-20250929"),
+    model=ChatAnthropic(model="claude-opus-4-6"),
     system_prompt="You review pull requests and never change a file.",
     middleware=[ReadOnlyFiles()],
     subagents=[checker],

@@ -15,7 +15,7 @@ from stacklint.output.text import render_target_messages
 from stacklint.settings import Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.snapshot.job import DEFAULT_TIMEOUT, PERMISSIONS
-from stacklint.targets.inspection import inspect_targets
+from stacklint.targets.inspection import Progress, inspect_targets
 from stacklint.targets.options import LoadOptions
 
 BAR_WIDTH = 30
@@ -95,9 +95,11 @@ def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def snapshots_of(targets: Sequence[str], project: Project, options: LoadOptions) -> Iterator[Snapshot]:
-    return inspect_targets(
-        targets, project, options, _draw_progress if sys.stderr.isatty() and not options.verbose else None
-    )
+    return inspect_targets(targets, project, options, progress_for(options))
+
+
+def progress_for(options: LoadOptions) -> Progress | None:
+    return _draw_progress if sys.stderr.isatty() and not options.verbose else None
 
 
 def report_targets(results: Iterable[TargetResult]) -> None:

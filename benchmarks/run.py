@@ -1,0 +1,138 @@
+"""Measures stacklint against plain `python agent.py`, and prints a Markdown table.
+
+Usage: python benchmarks/run.py [--repeats N] [SECTION...], with the interpreter that stacklint is installed in.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+STACKLINT = str(Path(sys.executable).with_name("stacklint"))
+EXAMPLE = (Path(__file__).parent.parent / "examples" / "support_desk.py").read_text()
+ENVIRONMENT = os.environ | {"ANTHROPIC_API_KEY": "unused"}
+MANY = """
+from deepagents import create_deep_agent
+from langchain_core.tools import StructuredTool
+
+def read(day: str) -> str:
+    return day
+
+tools = [StructuredTool.from_function(read, name=f"metric_{{n}}", description="Read a metric.") for n in range({tools})]
+agents = [create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.") for _ in range({agents})]
+"""
+WATCHED = """
+from pathlib import Path
+from deepagents import create_deep_agent
+from deepagents.backends import FilesystemBackend
+from prompts import PROMPT
+
+disk = FilesystemBackend(Path(__file__).parent, virtual_mode=True)
+agent = create_deep_agent(
+    "anthropic:claude-sonnet-4-6", system_prompt=PROMPT, backend=disk, memory=["/AGENTS.md"], skills=["/skills/"]
+)
+"""
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+    return name
+
+
+def copies(count):
+    for number in range(count):
+        write(f"copies_{count}/agent_{number}.py", EXAMPLE)
+    return f"copies_{count}"
+
+
+def run_once(command):
+    """Seconds, and the peak memory in MiB of the largest process."""
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def commands():
+    for arguments in (
+        ["check", "agent.py"],
+        ["tokens", "agent.py"],
+        ["--help"],
+        ["rules"],
+        ["explain", "hook-unknown"],
+    ):
+        yield f"`{' '.join(arguments)}`", arguments
+
+
+def scaling():
+    for count in (10, 100):
+        yield f"`check`, {count} files", ["check", copies(count)]
+    for count in (10, 100):
+        yield f"`check`, {count} agents", ["check", write(f"agents_{count}.py", MANY.format(agents=count, tools=2))]
+    for count in (100, 1000):
+        yield f"`tokens`, {count} tools", ["tokens", write(f"tools_{count}.py", MANY.format(agents=1, tools=count))]
+
+
+def watch_latencies(repeats):
+    files = {
+        "watched/agent.py": WATCHED,
+        "watched/prompts.py": "PROMPT = 'Hi.'\n",
+        "watched/AGENTS.md": "Notes.\n",
+        "watched/skills/notes/SKILL.md": "---\nname: notes\ndescription: Notes.\n---\n",
+    }
+    for name, text in files.items():
+        write(name, text)
+    command = [STACKLINT, "check", "--watch", "watched/agent.py"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+
+        def answer_after(name):
+            time.sleep(1)
+            started = time.perf_counter()
+            write(name, Path(name).read_text() + "\n")
+            next(line for line in process.stderr if "Watching" in line)
+            return time.perf_counter() - started
+
+        next(line for line in process.stderr if "Watching" in line)
+        for name in files:
+            yield (
+                f"`check --watch`, after a save of `{Path(name).name}`",
+                statistics.median(answer_after(name) for _ in range(repeats)),
+            )
+        process.terminate()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=["commands", "scaling", "watch"], metavar="SECTION")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+
+    cases = {"`python agent.py`": [sys.executable, write("agent.py", EXAMPLE)]}
+    for section in (commands, scaling):
+        if section.__name__ in options.sections:
+            cases |= {label: [STACKLINT, *arguments] for label, arguments in section()}
+    run_once([STACKLINT, "check", "agent.py"])  # Fills the bytecode caches.
+    # Interleaved, so that a busy spell of the machine weighs on every case alike.
+    rounds = [{label: run_once(command) for label, command in cases.items()} for _ in range(options.repeats)]
+    medians = {label: [statistics.median(each[label][field] for each in rounds) for field in (0, 1)] for label in cases}
+
+    plain_seconds, plain_memory = medians["`python agent.py`"]
+    print("| run | seconds | ratio | peak MiB | ratio |\n|---|--:|--:|--:|--:|")
+    for label, (seconds, memory) in medians.items():
+        print(
+            f"| {label} | {seconds:.2f} | {seconds / plain_seconds:.2f} | {memory:.0f} | {memory / plain_memory:.2f} |"
+        )
+    for label, seconds in watch_latencies(options.repeats) if "watch" in options.sections else ():
+        print(f"| {label} | {seconds:.2f} | {seconds / plain_seconds:.2f} | | |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        main()

@@ -1,0 +1,61 @@
+import ast
+import textwrap
+
+import pytest
+
+from stacklint.lint.locate import Locator
+from stacklint.snapshot import Place, Source
+
+CONSTANTS = Source("/app/constants.py", "LAYERS = [first, HERE]\n", "app.constants")
+
+
+def located(code, narrow):
+    """The text at a place, starting from the call of `build`. Calls of `outer` are its callers."""
+    source = Source("/app/agent.py", textwrap.dedent(code), "app.agent")
+    calls = [node for node in source.nodes if isinstance(node, ast.Call)]
+    sites = [source.site_of(call) for name in ("build", "outer") for call in calls if ast.unparse(call.func) == name]
+    place = narrow(Place("call", tuple(sites), parameters=("model", "layers")))
+    span = Locator({each.path: each for each in (source, CONSTANTS)}).spans(place)[0]
+    return span.text[span.column - 1 : span.end_column - 1]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "build(layers=[first, HERE])",
+        "build('模型', (first, HERE))",
+        "layers = [old]\nlayers = [first, HERE]\nbuild(layers=layers)\nlayers = [later]",
+        "base = [first]\nbuild(layers=[*base, HERE])",
+        "build(layers=[first] + list((HERE,)))",
+        "options = {'layers': [first, HERE]}\nbuild(**options)",
+        "options = {}\noptions['layers'] = [first, HERE]\nbuild(**options)",
+        "build(**dict({'layers': [first, HERE]}, name=1))",
+        "from .constants import LAYERS as imported\nbuild(layers=imported)",
+        "from app import constants\nbuild(layers=constants.LAYERS)",
+        "class Config:\n    LAYERS = [first, HERE]\nbuild(layers=Config.LAYERS)",
+        "class App:\n    def a(self):\n        self.layers = [first, HERE]\n    def b(self):\n        build(layers=self.layers)",
+        "def make():\n    return [first, HERE]\nbuild(layers=make())",
+        "def outer(stack):\n    build(layers=stack)\nouter([first, HERE])",
+        "def outer(stack=(first, HERE)):\n    build(layers=stack)\nouter()",
+    ],
+)
+def test_an_item_is_followed_to_where_it_was_written(code):
+    assert located(code, lambda call: call.argument("layers").item(1)) == "HERE"
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("build(layers=[*unknown(), second])", "[*unknown(), second]"),
+        ("build(*arguments)", "build(*arguments)"),
+        ("a = b\nb = a\ndef f():\n    build(layers=a)", "b"),
+    ],
+)
+def test_a_step_that_cannot_be_followed_stays_where_it_was(code, expected):
+    assert located(code, lambda call: call.argument("layers").item(1)) == expected
+
+
+def test_a_fragment_is_found_inside_a_long_string():
+    code = 'RULES = """第一行\n\t请 call write_todos now"""\nbuild(model=f"{RULES} end")'
+
+    assert located(code, lambda call: call.argument("model").text("write_todos")) == "write_todos"
