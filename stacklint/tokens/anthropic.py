@@ -1,5 +1,6 @@
 """Claude gets a preamble on tool use, then each tool's JSON in a `<function>` tag."""
 
+import functools
 import importlib.util
 import json
 import re
@@ -76,6 +77,7 @@ class AnthropicCounter(Counter):
         return PER_TOOL + (forced if forces_tool else free)
 
 
+@functools.lru_cache(maxsize=1024)  # ctok is pure Python, and subagents repeat their parent's tools.
 def _with_ctok(text: str, vocabulary: str) -> int:
     """ctok counts a whole message, so the frame around a text of one token is taken off."""
     from ctok import token_count

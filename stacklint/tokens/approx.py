@@ -13,7 +13,7 @@ PER_MESSAGE = 4
 
 class ApproxCounter(Counter):
     method = "approx"
-    accuracy = "characters / 4, as LangChain estimates; it can be off by half"
+    accuracy = "characters / 4, as LangChain estimates; it can be off by half or more"
 
     def text(self, text: str) -> int:
         return math.ceil(len(text) / CHARACTERS_PER_TOKEN)

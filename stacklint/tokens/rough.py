@@ -9,7 +9,7 @@ PER_MESSAGE = 4
 
 class RoughCounter(Counter):
     method = "rough"
-    accuracy = "o200k of the JSON, as this model's billing is unknown; it can be off by half"
+    accuracy = "o200k of the JSON, as this model's billing is unknown; it can be off by half or more"
 
     def text(self, text: str) -> int:
         return o200k(text)

@@ -119,7 +119,7 @@ tools.json
   total                                 41        38             79
 
   model     local:qwen
-  method    rough: o200k of the JSON, as this model's billing is unknown; it can be off by half
+  method    rough: o200k of the JSON, as this model's billing is unknown; it can be off by half or more
   price     not known for this model
   left out  1 tool that the provider defines, and bills on top of this
 
