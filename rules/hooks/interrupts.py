@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from stacklint.snapshot import Agent, Function, Middleware, Place, Snapshot, Tool
 
+from .catching import swallower_of
 from .syntax import hooks_of, user_hooks
 from .values import Body, Project, Value
 
@@ -24,7 +25,7 @@ def pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Itera
     position = next(index for index, layer in enumerate(agent.middleware) if layer is wrapper)
     inner = [hook for layer in agent.middleware[position + 1 :] for hook in hooks_of(layer, snapshot)]
     for hook in (hook for hook in inner if hook.hook.event == "wrap_tool_call"):
-        for call in interrupt_calls([hook.body]):
+        for call in _escaping_interrupts([hook.body]):
             yield Pause(None, f"`{hook.title}` calls `interrupt`", call.place())
     for subagent in list(agent.walk())[1:] if "task" in agent.offered_tools else ():
         for description, place in _pauses_in_subagent(subagent, snapshot):
@@ -33,7 +34,7 @@ def pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Itera
 
 def _pauses_in_tools(agent: Agent, snapshot: Snapshot) -> Iterator[Pause]:
     for tool in agent.tools.values():
-        for call in interrupt_calls(_bodies_of(tool, snapshot)):
+        for call in _escaping_interrupts(_bodies_of(tool, snapshot)):
             yield Pause(tool.name, f"{agent.route_to(tool.name)} calls `interrupt`", call.place())
 
 
@@ -44,7 +45,7 @@ def _pauses_in_subagent(subagent: Agent, snapshot: Snapshot) -> Iterator[tuple[s
     for pause in _pauses_in_tools(subagent, snapshot):
         yield pause.description, pause.place
     for hook in user_hooks(subagent, snapshot):
-        for call in interrupt_calls([hook.body]):
+        for call in _escaping_interrupts([hook.body]):
             yield f"`{hook.title}` calls `interrupt` in {subagent.route_to()}", call.place()
 
 
@@ -59,6 +60,10 @@ def _bodies_of(tool: Tool, snapshot: Snapshot) -> list[Body]:
     classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
     members = [member for node in classes for member in node.body]
     return [Body(project, source, each) for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
+
+
+def _escaping_interrupts(functions: Iterable[Body]) -> Iterator[Value]:
+    return (call for call in interrupt_calls(functions) if not swallower_of(call))
 
 
 def interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
