@@ -54,7 +54,7 @@ class Workers:
         try:
             supervisor = self._supervisor(python, verbose=any(job.verbose for job in jobs))
         except OSError as error:
-            return (_unusable(job, python, error.strerror) for job in jobs)
+            return iter([_unusable(job, python, error.strerror) for job in jobs])
         assert supervisor.stdin
         with contextlib.suppress(OSError):  # It has died, and `_collect` will say why.
             print(json.dumps(batch, default=str), file=supervisor.stdin, flush=True)

@@ -75,7 +75,8 @@ class Outcome:
             gaps += [problem for problem, _ in self._setbacks]
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
-            failure = replace(failure, help=f"{'; '.join(hidden)}: rename it")
+            # No rule may explain this crash: the library is not the one that it seems to be.
+            failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
         return Snapshot(
             job.target,
             sources=self._user_sources(),

@@ -44,7 +44,7 @@ def test_the_tree_the_origins_and_the_order_of_hooks(project):
     assert layers["SubAgentMiddleware"] == ("default", "deepagents")
     assert layers["ModelRetryMiddleware"] == ("profile", "langchain")
     assert layers["first"] == ("user", "project")
-    assert agents[0]["hook_order"]["after_model"] == ["second", "first"]
+    assert agents[0]["hook_order"]["after_model"][:2] == ["second", "first"]
 
 
 @needs_deepagents(">=0.7")

@@ -70,6 +70,7 @@ def _scratch_copy(path: Path, *, keep_content: bool) -> Path:
         copy = Path(journal.job.scratch, f"copy-{len(_copies)}-{path.name}")
         if keep_content:
             shutil.copyfile(path, copy)
+        copy.touch()
         _copies[path] = copy
     return _copies[path]
 
@@ -87,7 +88,11 @@ def _readable(path: Any) -> Any:
 
 def _open(original: Callable[..., Any], /, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     overwrites = "w" in mode or ("r" in mode and "+" in mode)
-    return original(_writable(file, keep_content="r" in mode) if overwrites else _readable(file), mode, *args, **kwargs)
+    path = _writable(file, keep_content="r" in mode) if overwrites else _readable(file)
+    opened = original(path, mode, *args, **kwargs)
+    if "a" in mode and not isinstance(path, int) and _is_protected(real := _resolved(path)):
+        opened.truncate = lambda *_: refuse("write", f"truncating {real.name}")  # It has no audit event.
+    return opened
 
 
 def _overwrites(flags: int) -> bool:
