@@ -25,7 +25,8 @@ from stacklint.snapshot.safety import Gate
 from stacklint.snapshot.tool import USER
 from stacklint.wording import listed
 
-from .reach import TASK, declarations, is_file_tool, keeps_files, reachable_from
+from .reach import TASK, declarations, is_file_tool, keeps_files, own_setting, reachable_from
+from .refusals import asks_by_itself
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         return
     by_cause: dict[_Cause, list[_Bypass]] = {}
     for bypass in _bypasses(list(reachable_from(agent))):
-        by_cause.setdefault(_cause(bypass, snapshot), []).append(bypass)
+        if not asks_by_itself(bypass.free, snapshot):
+            by_cause.setdefault(_cause(bypass, snapshot), []).append(bypass)
     for cause, bypasses in by_cause.items():
         yield _finding(cause, bypasses)
 
@@ -104,7 +106,7 @@ def _cause(bypass: _Bypass, snapshot: Snapshot) -> _Cause:
         )
     if bypass.gate.in_middleware and bypass.gated.kind == "deep":
         return _Cause(
-            bypass.gate.mapping.labelled("this holds for one agent only"),
+            _middleware_of(bypass).labelled("this holds for one agent only"),
             "subagents do not inherit `middleware=`",
             "pass the mapping as `interrupt_on=` to `create_deep_agent`, in place of the middleware",
             Severity.ERROR,
@@ -121,6 +123,12 @@ def _cause(bypass: _Bypass, snapshot: Snapshot) -> _Cause:
         "repeat the gate in this subagent's `interrupt_on`",
         Severity.ERROR if bypass.gate.in_middleware else Severity.WARNING,
     )
+
+
+def _middleware_of(bypass: _Bypass) -> Place:
+    layers = bypass.gated.layers_of("HumanInTheLoopMiddleware")
+    holder = next((layer for layer in layers if layer.place.sites == bypass.gate.mapping.sites), layers[-1])
+    return holder.argument or holder.place
 
 
 def _cause_beside(bypass: _Bypass, root: Agent) -> _Cause:
@@ -144,9 +152,8 @@ def _finding(cause: _Cause, bypasses: list[_Bypass]) -> Finding:
     routes = [bypass.free.route_to(bypass.gate.tool) for bypass in bypasses]
     gated = dict.fromkeys(bypass.gated.route_to(bypass.gate.tool) for bypass in bypasses)
     related = [first.gate.place.labelled("gated here"), *declarations(first.free, "ungated here")]
-    tool = first.free.tools.get(first.gate.tool)
-    if tool and tool.argument and not _is_at_or_above(first.gated, first.free):
-        related.append(tool.argument.labelled(f"`{first.free.name}` gets the tool here"))
+    if not _is_at_or_above(first.gated, first.free):
+        related.append(own_setting(first.free, "tools").labelled(f"`{first.free.name}` has the tool too"))
     return Finding(
         f"approval can be bypassed through {listed(routes)}",
         at=cause.at,

@@ -59,7 +59,7 @@ def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
             excluded = exclusion.place.labelled(f"taken from `{agent.name}` here")
             kept = own_setting(subagent, exclusion.setting).labelled(f"`{subagent.name}` is not covered")
             yield Finding(
-                f"`{agent.name}` is denied {listed(tools)}, but can delegate to `{subagent.route_to()}`, which is not",
+                f"`{agent.name}` has no {listed(tools, 'or')}, but the subagent `{subagent.route_to()}` does",
                 at=excluded if subagent.automatic else kept,
                 related=[excluded, *declarations(subagent, "the subagent")],
                 notes=[f"the model can call {listed(subagent.route_to(tool) for tool in tools)}", exclusion.note],

@@ -31,7 +31,8 @@ def permission_allow_only(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]
         return
     parent = snapshot.parent_of(agent)
     # A subagent's list replaces its parent's, so one that only allows is the way to lift the parent's rules.
-    if parent and (parent.safety.permissions == permissions or any(p.restricts for p in parent.safety.permissions)):
+    inherited = parent.safety.permissions if parent else ()
+    if inherited == permissions or any(permission.restricts for permission in inherited):
         return
     paths = dict.fromkeys(path for permission in permissions for path in permission.paths)
     listing = [agent.place.key("permissions").labelled("the list")] if "permissions" in agent.declared.keys else []

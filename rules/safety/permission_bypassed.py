@@ -63,7 +63,10 @@ def _not_inherited(agent: Agent, escapes: list[Escape]) -> Finding:
     return Finding(
         f"the permissions for {_patterns(escapes)} do not hold in the subagent `{agent.route_to()}`",
         at=own_setting(agent, "permissions").labelled("these replace the parent's" if has_own else "no permissions"),
-        related=declarations(agent, "the subagent"),
+        related=[
+            *declarations(agent, "the subagent"),
+            *(permission.place.labelled("its own rule") for permission in agent.safety.permissions[:1]),
+        ],
         notes=[
             "a subagent's own list is not merged with its parent's"
             if has_own and agent.kind == "declarative"

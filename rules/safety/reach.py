@@ -36,7 +36,7 @@ def keeps_files(agent: Agent) -> bool:
 
 def own_setting(agent: Agent, name: str) -> Place:
     """The argument or key in which an agent has a setting, or else the call or spec that lacks it."""
-    return agent.place.argument(name) if name in agent.declared.keys else agent.place
+    return agent.place.key(name) if name in agent.declared.keys else agent.place
 
 
 def declarations(agent: Agent, label: str) -> list[Place]:

@@ -2,10 +2,10 @@
 
 import ast
 
-from stacklint import Middleware, Snapshot
+from stacklint import Agent, Middleware, Snapshot
 
 from ..hooks.scopes import ancestors, last_name
-from ..hooks.syntax import HookSyntax, can_answer_without_handler, hooks_of
+from ..hooks.syntax import HookSyntax, can_answer_without_handler, hooks_of, user_hooks
 from ..hooks.values import Value
 
 _STORING_METHODS = ("set", "aset", "put", "aput", "setex", "setdefault", "write_text")
@@ -15,6 +15,16 @@ def refusing_hook(layer: Middleware, snapshot: Snapshot) -> HookSyntax | None:
     """The `wrap_tool_call` with which a middleware can keep a call from its tool."""
     hooks = (hook for hook in hooks_of(layer, snapshot) if hook.hook.event == "wrap_tool_call")
     return next(filter(_refuses, hooks), None)
+
+
+def asks_by_itself(agent: Agent, snapshot: Snapshot) -> bool:
+    """Whether a hook between the model and the tools calls `interrupt`, and so may gate any of them."""
+    hooks = (hook for hook in user_hooks(agent, snapshot) if hook.hook.event in ("after_model", "wrap_tool_call"))
+    return any(
+        isinstance(value.node, ast.Call) and last_name(value.node) == "interrupt"
+        for hook in hooks
+        for value in hook.walk()
+    )
 
 
 def _refuses(hook: HookSyntax) -> bool:

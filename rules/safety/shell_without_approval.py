@@ -18,23 +18,24 @@ create_deep_agent(model, backend=LocalShellBackend("workspace"), interrupt_on={"
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, rule
+from stacklint import Agent, Finding, Severity, Snapshot, rule
 from stacklint.snapshot.safety import HostShell
 from stacklint.snapshot.tool import USER
 from stacklint.wording import listed
 
 from .reach import declarations, reachable_from
+from .refusals import asks_by_itself
 
 
 @rule(Severity.WARNING)
-def shell_without_approval(agent: Agent) -> Iterator[Finding]:
+def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if agent.parent_name:
         return
     ungated: dict[HostShell, list[Agent]] = {}
     for member in reachable_from(agent):
         for shell in member.safety.host_shells:
             is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
-            if is_built_in and member.access(shell.tool) == "open":
+            if is_built_in and member.access(shell.tool) == "open" and not asks_by_itself(member, snapshot):
                 ungated.setdefault(shell, []).append(member)
     for shell, members in ungated.items():
         first = members[0]

@@ -31,8 +31,9 @@ def escapes(agent: LiveAgent, gates: tuple[Gate, ...]) -> Iterator[Escape]:
     if not hasattr(layer, "_permissions"):
         return
     given, effective = _given_policy(agent), effective_policy(agent)
-    ungated = {tool.name for tool in layer.tools} - {gate.tool for gate in gates if gate.enabled}
-    unasked = {tool.name for tool in layer.tools} - {g.tool for g in gates if g.enabled and not g.generated}
+    # A generated gate pauses only on the paths of the agent's own `interrupt` rules.
+    unasked = {tool.name for tool in layer.tools} - {gate.tool for gate in gates if gate.enabled and not gate.generated}
+    ungated = unasked - {gate.tool for gate in gates if gate.generated}
 
     for entry, operation, path in _restricted_paths(given):
         outcome = effective.outcome(operation, path)

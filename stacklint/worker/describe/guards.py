@@ -45,7 +45,8 @@ def _tools_of_tree(agent: LiveAgent) -> set[str]:
 
 def _strings_used(layer: Any, hooks: list[Any]) -> Iterator[str]:
     """The strings in some hooks, and in the helpers, constants and attributes that they use."""
-    pending, seen = deque(hooks), {}
+    pending = deque(hooks)
+    seen: dict[int, Any] = {}
     while pending and len(seen) < MAX_VALUES:
         value = pending.popleft()
         if id(value) not in seen:

@@ -18,6 +18,7 @@ from stacklint.worker.describe.guards import guards
 from stacklint.worker.describe.mounts import Mounts
 from stacklint.worker.describe.permissions import dotfiles, misses, shadows
 from stacklint.worker.describe.policy import has_matcher, known_modes, known_operations, word, words
+from stacklint.worker.frames import definition_of
 from stacklint.worker.journal import journal
 from stacklint.worker.tree import LiveAgent, is_a
 
@@ -74,12 +75,18 @@ def _passed_middleware(agent: LiveAgent) -> list[Any]:
 
 def _host_shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
     backend = mounts.holder("/").backend
-    if kind_of(backend) == "shell":
+    if kind_of(backend) == "shell" and not _runs_elsewhere(backend):
         yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")))
     for layer in agent.layers_of("ShellToolMiddleware"):
         if is_a(getattr(layer, "_execution_policy", None), "HostExecutionPolicy"):
             for tool in layer.tools:
                 yield HostShell(tool.name, type(layer).__name__, place_of(layer, agent.argument("middleware")))
+
+
+def _runs_elsewhere(backend: Any) -> bool:
+    """A subclass whose `execute` does not hand the command on may well have a sandbox of its own."""
+    execute = type(backend).execute
+    return definition_of(execute) is not None and "execute" not in execute.__code__.co_names
 
 
 def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
