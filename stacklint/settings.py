@@ -2,14 +2,14 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
-from stacklint.snapshot.job import DEFAULT_TIMEOUT
-from stacklint.wording import nearest
+from stacklint.snapshot.job import DEFAULT_TIMEOUT, PERMISSIONS
+from stacklint.wording import listed, nearest
 
 MAX_TIMEOUT = 86_400
 Level = Literal["error", "warning", "info"]
@@ -65,9 +65,18 @@ def load_project(start: Path) -> Project:
             raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
         except tomllib.TOMLDecodeError as error:
             raise StacklintError(f"{shown(file)}: it is not valid TOML: {error}") from error
-        except (OSError, ValueError, msgspec.ValidationError) as error:
-            raise StacklintError(f"{shown(file)}: {str(error).replace('`$', '`tool.stacklint')}") from error
+        except msgspec.ValidationError as error:
+            raise StacklintError(f"{shown(file)}: {_explained(error)}") from error
+        except (OSError, ValueError) as error:
+            raise StacklintError(f"{shown(file)}: {error}") from error
     return Project(start)
+
+
+def _explained(error: msgspec.ValidationError) -> str:
+    message = str(error).replace("`$", "`tool.stacklint")
+    if not message.startswith("Invalid enum value"):
+        return message
+    return f"{message}; use {listed(PERMISSIONS if '.allow[' in message else get_args(Level), 'or')}"
 
 
 def _settings(table: object, folder: Path) -> Settings:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib
 import importlib.machinery
-import importlib.metadata
 import importlib.util
 import pkgutil
 import sys
@@ -29,6 +28,15 @@ _FOLDER_PACKAGE = "stacklint_own_rules"
 def built_in_rules() -> tuple[Rule, ...]:
     """Those that inspect agents."""
     return tuple(_rules_under(importlib.import_module("stacklint.rules")))
+
+
+def built_in_rule(name: str) -> Rule | None:
+    """Quicker than `built_in_rules`, because it imports only the module that is named after the rule."""
+    for family in pkgutil.iter_modules(importlib.import_module("stacklint.rules").__path__, "stacklint.rules."):
+        module = f"{family.name}.{name.replace('-', '_')}"
+        if family.ispkg and "." not in name and importlib.util.find_spec(module):
+            return next((rule for rule in rules_in(importlib.import_module(module)) if rule.name == name), None)
+    return None
 
 
 def known_rules(project: Project) -> tuple[Rule, ...]:
@@ -61,7 +69,9 @@ def _rules_under(module: ModuleType) -> Iterator[Rule]:
 
 
 def _own_rules(project: Project) -> Iterator[tuple[str, list[Rule]]]:
-    for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
+    from importlib import metadata
+
+    for entry in metadata.entry_points(group=ENTRY_POINT_GROUP):
         origin = f"the entry point `{entry.name} = {entry.value}`"
         with _loading(origin):
             loaded = entry.load()

@@ -92,7 +92,7 @@ def render_json(difference: Difference) -> str:
             {**_place(row), "before": row.before, "after": row.after, "method": row.method} for row in comparison.tokens
         ],
         libraries=[{"before": old, "after": new} for old, new in comparison.libraries],
-        new_findings=[json._finding(finding) for finding in difference.new_findings],
+        new_findings=[json.finding(finding) for finding in difference.new_findings],
         targets=[json.target(target) for target in difference.targets],
     )
 

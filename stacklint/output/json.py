@@ -14,7 +14,7 @@ def document(**content: Any) -> str:
 
 def render_report(report: Report) -> str:
     return document(
-        findings=[_finding(found) for found in report.findings],
+        findings=[finding(found) for found in report.findings],
         targets=[target(each) for each in report.targets],
         ignored=report.ignored,
         baselined=report.baselined,
@@ -36,18 +36,18 @@ def target(result: TargetResult) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Diagnostic) -> dict[str, Any]:
+def finding(found: Diagnostic) -> dict[str, Any]:
     return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "message": finding.message,
-        "help": finding.help,
-        "notes": finding.notes,
-        "agent": finding.agent,
-        **_span(finding.span),
-        "fixable": finding.fix is not None,
-        "fix": finding.fix and {"title": finding.fix.title, "safe": finding.fix.safe},
-        "related": [_span(span) for span in finding.related],
+        "rule": found.rule,
+        "severity": found.severity,
+        "message": found.message,
+        "help": found.help,
+        "notes": found.notes,
+        "agent": found.agent,
+        **_span(found.span),
+        "fixable": found.fix is not None,
+        "fix": found.fix and {"title": found.fix.title, "safe": found.fix.safe},
+        "related": [_span(span) for span in found.related],
     }
 
 

@@ -46,6 +46,13 @@ def test_a_slip_in_the_command_gets_a_suggestion(project):
     assert "Did you mean 'check agent.py'?" in project.run("agent.py").stderr
 
 
+@pytest.mark.parametrize("name", ["subclass_appended", "subclass-apended", "stack.subclass-appended"])
+def test_explain_suggests_the_nearest_rule(project, name):
+    result = project.run("explain", name)
+    assert result.exit_code == 2
+    assert "did you mean `subclass-appended`?" in result.stderr
+
+
 def test_rules_and_explain_import_nothing_slow(project):
     script = """
 import sys
