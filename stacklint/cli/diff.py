@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, report_targets
+from stacklint.cli.loading import (
+    exit_if_failed,
+    format_option,
+    load_options,
+    progress_for,
+    report_snapshots,
+    report_targets,
+)
 from stacklint.cli.lock import lock_file_option
 from stacklint.compare.comparison import compare
 from stacklint.compare.lockfile import FILE_NAME, read_lock
@@ -67,11 +74,11 @@ def _against_lock(targets: Sequence[str], path: Path, project: Project, options:
     if not path.exists():
         raise StacklintError(f"there is no {shown(path)} to compare with; run `stacklint lock` first")
     locked = read_lock(path)
-    found = survey(select(targets, project, locked, configured=False), project, options, locked)
+    selection = select(targets, project, locked, configured=False)
+    found = survey(selection, project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
     if unknown := sorted(found.targets.keys() - locked.keys()):
-        note = f"note: the lock lacks {listed(unknown)}; it has {listed(locked) or 'no target'}"
-        click.echo(one_line(note), err=True)
+        _note(f"the lock lacks {listed(unknown)}; it has {listed(locked) or 'no target'}")
     return Difference(compare(found.counterpart_in(locked), found.targets), results)
 
 
@@ -80,13 +87,16 @@ def _against_python(
 ) -> Difference:
     choose_python(python, Path.cwd(), Path.cwd())  # A slip in the path should not cost a whole run.
     selection = select(targets, project, read_lock(path) if not targets and path.exists() else {})
-    here = survey(selection, project, options, {})
-    there = survey(selection, project, replace(options, python=python), here.targets)
+    here = survey(selection, project, options, {}, progress_for(options))
+    there = survey(selection, project, replace(options, python=python), here.targets, progress_for(options))
     results = _results(here, there, python)
     report_targets(results)
     failed = here.failed | there.failed
     before, after = ({key: side.targets[key] for key in side.targets.keys() - failed} for side in (here, there))
-    return Difference(compare(before, after), results, _new_findings(here, there, project))
+    comparison = compare(before, after)
+    if after and not comparison.libraries:
+        _note(f"both environments have {listed(sorted({target.library for target in after.values()}))}")
+    return Difference(comparison, results, _new_findings(here, there, project))
 
 
 def _results(here: Survey, there: Survey, python: str) -> list[TargetResult]:
@@ -103,3 +113,7 @@ def _new_findings(here: Survey, there: Survey, project: Project) -> list[Diagnos
     old, new = (lint_project(side.snapshots, project).findings for side in (here, there))
     known = {(finding.rule, finding.span, finding.message) for finding in old}
     return [finding for finding in new if (finding.rule, finding.span, finding.message) not in known]
+
+
+def _note(text: str) -> None:
+    click.echo(f"{click.style('note', bold=True)}: {one_line(text)}", err=True)

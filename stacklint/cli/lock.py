@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots
+from stacklint.cli.loading import exit_if_failed, format_option, load_options, progress_for, report_snapshots
 from stacklint.compare.lockfile import FILE_NAME, Targets, encode_lock, read_lock
 from stacklint.compare.selection import select
 from stacklint.compare.survey import Survey, survey
@@ -39,12 +39,12 @@ def lock(
     """
     path = lock_file or project.folder / FILE_NAME
     locked = read_lock(path) if path.exists() else {}
-    found = survey(select(targets, project, locked), project, options, locked)
+    found = survey(select(targets, project, locked), project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
-    updated = found.applied_to(locked)
-    written = updated != locked
+    content = encode_lock(found.applied_to(locked))
+    written = content != encode_lock(locked)  # Not `==` on the records, which ignores the order of a schema's keys.
     if written:
-        write_atomically(path, encode_lock(updated))
+        write_atomically(path, content)
     if output_format == "json":
         click.echo(json.document(path=shown(path), written=written, targets=[json.target(each) for each in results]))
     else:

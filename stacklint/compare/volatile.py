@@ -31,6 +31,7 @@ _UUID = r"(?<![0-9a-f])[0-9a-f]{8}(-?)[0-9a-f]{4}\1[147][0-9a-f]{3}\1[89ab][0-9a
 _HEX = r"(?<![0-9A-Za-z])[0-9a-f]{8,}(?![0-9A-Za-z])"
 _ID_CUE = re.compile(r"(?<![a-z])(id|session|run|trace|request|thread|nonce)\b[\W_]{0,4}$|(session|run)_$", re.I)
 _UNIX_TIME = r"(?<![\w.])\d{10}(?:\d{3}|\d{9}|\.\d+)?(?!\w)"
+_SITE_PACKAGES = r"(?:[A-Za-z]:)?(?:[/\\][\w.@+~-]+)*[/\\]site-packages"
 _REST_OF_PATH = r"(?![\w-]|\.\w)(?P<rest>(?:[/\\][\w.@+~-]*[\w@+~-])*)"
 _TEMPORARY_NAME = r"(?:(?<=/tmp)|(?<=[-_]))[a-z0-9_]{8}(?=$|[/.])"
 
@@ -40,7 +41,7 @@ class Masks:
         self._snapshot = snapshot
         self._clock = Clock(now)
         self._date, self._part_of_date = self._clock.date, self._clock.part_of_date
-        self._folders = _local_folders(project)
+        self._project = project
         self._masked: dict[str, str] = {}
 
     def text(self, text: str) -> str:
@@ -89,6 +90,17 @@ class Masks:
         return re.sub(pattern, lambda match: mask if when(match) and match[0] not in self._written else match[0], text)
 
     @cached_property
+    def _folders(self) -> list[tuple[re.Pattern[str], str]]:
+        """A folder comes before any that holds it."""
+        patterns = [(_SITE_PACKAGES, "<site-packages>")]
+        for folder, mask in sorted(_local_folders(self._project).items(), key=lambda entry: -len(entry[0])):
+            # In a container the project may be `/workspace`, which is also a common name in an agent's own file tree.
+            is_virtual = mask != "<tmp>" and len(Path(folder).parts) == 2 and f"{folder}/" in self._written
+            if not is_virtual:
+                patterns.append((re.escape(folder), mask))
+        return [(re.compile(rf"(?<![\w.>~-]){pattern}{_REST_OF_PATH}"), mask) for pattern, mask in patterns]
+
+    @cached_property
     def _written(self) -> str:
         return "\n".join(_written_texts(self._snapshot))
 
@@ -102,8 +114,8 @@ def _lead(match: re.Match[str], length: int) -> str:
     return match.string[max(match.start() - length, 0) : match.start()].rpartition("\n")[2]
 
 
-def _local_folders(project: Path) -> list[tuple[re.Pattern[str], str]]:
-    """A folder comes before any that holds it. `/tmp` counts on every machine, so that all of them agree on it."""
+def _local_folders(project: Path) -> dict[str, str]:
+    """The mask for each spelling of a folder. `/tmp` counts on every machine, so that all of them agree on it."""
     repository = next((folder for folder in (project, *project.parents) if (folder / ".git").exists()), project)
     named = {
         "/tmp": "<tmp>",
@@ -112,22 +124,20 @@ def _local_folders(project: Path) -> list[tuple[re.Pattern[str], str]]:
         str(repository): "<repository>",
         str(project): "<project>",
     }
-    spellings = {
+    return {
         spelling: mask
         for folder, mask in named.items()
         for spelling in (folder, os.path.realpath(folder), Path(folder).as_posix())
         if Path(spelling).name
     }
-    patterns = [(r"(?:[A-Za-z]:)?(?:[/\\][\w.@+~-]+)*[/\\]site-packages", "<site-packages>")]
-    patterns += [(re.escape(folder), spellings[folder]) for folder in sorted(spellings, key=len, reverse=True)]
-    return [(re.compile(rf"(?<![\w.>~-]){pattern}{_REST_OF_PATH}"), mask) for pattern, mask in patterns]
 
 
 def _written_texts(snapshot: Snapshot) -> Iterator[str]:
     """The constants in the project's code, and the other files that the run read, such as prompts and skills."""
     for source in snapshot.sources.values():
         constants = [str(node.value) for node in source.nodes if isinstance(node, ast.Constant)]
-        yield from constants if source.tree else [source.text]
+        header = source.tree and ast.get_docstring(source.tree, clean=False)  # It often says when the file was made.
+        yield from (text for text in constants if text != header) if source.tree else [source.text]
     for file in map(Path, snapshot.inputs):
         # A `.env` belongs to one machine.
         if str(file) in snapshot.sources or file.name == FILE_NAME or ".env" in file.name:

@@ -23,7 +23,7 @@ def render_markdown(difference: Difference) -> str:
     for title, entries in difference.sections():
         blocks += [f"### {title}", "\n".join(_entries(entries))]
     if rows := difference.token_rows():
-        lines = [TOKEN_HEADERS, (":--", "--:", "--:", "--:", ":--")]
+        lines: list[tuple[str, ...]] = [TOKEN_HEADERS, (":--", "--:", "--:", "--:", ":--")]
         lines += [(code(agent).replace("|", "\\|"), *rest) for agent, *rest in rows]
         blocks += ["### Tokens in each request", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
     if difference.new_findings:

@@ -9,7 +9,7 @@ from stacklint.snapshot import Agent, Snapshot
 
 MAX_TOOLS = 20
 _TOOLS_PER_LINE = 3
-_MARKUP = re.compile(r"[^\w .,/()-]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[^\w .,:/()-]|:(?=fa-)|(?<![^\W_])_|_(?![^\W_])")
 _APPROVAL = {"approval": " (approval)", "sometimes": " (approval for some calls)"}
 
 
@@ -54,4 +54,5 @@ def _label(agent: Agent) -> Iterator[str]:
 
 def _text(text: str) -> str:
     """Mermaid reads a label as HTML and as Markdown, so all else is written as its entity codes."""
-    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", one_line(text))
+    unpaired = one_line(text).replace("$", "$\N{ZERO WIDTH SPACE}")  # Even as codes, `$$` would start a formula.
+    return _MARKUP.sub(lambda match: f"#{ord(match[0])};", unpaired)

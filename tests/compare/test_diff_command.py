@@ -128,6 +128,15 @@ def test_an_edit_to_a_fixed_date_shows_even_if_it_is_today(project):
     assert f"+The sale ends on {day}." in result.stdout
 
 
+def test_locking_accepts_reordered_parameters(project):
+    project.write("shop.py", SHOP.replace("order: str", "order: str = '', cents: int = 0"))
+    project.run("lock")
+    project.write("shop.py", SHOP.replace("order: str", "cents: int = 0, order: str = ''"))
+    assert changes(project) == [("shop.py", "tool-schema-changed", "refund")]
+    project.run("lock")
+    assert changes(project) == []
+
+
 def test_one_target_is_compared_without_the_others(shop):
     shop.write("other.py", SHOP)
     shop.write("unlocked.py", SHOP)
@@ -178,6 +187,11 @@ def test_seeing_less_than_the_lock_is_a_change(shop):
 def test_a_missing_interpreter(shop):
     result = shop.run("diff", "--against-python", "nowhere/python")
     assert (result.exit_code, "no Python interpreter at `nowhere/python`" in result.stderr) == (2, True)
+
+
+def test_an_environment_that_was_not_upgraded_is_pointed_out(shop):
+    result = shop.run("diff", "--against-python", sys.executable)
+    assert (result.exit_code, "note: both environments have" in result.stderr) == (0, True)
 
 
 @needs_two_releases

@@ -82,7 +82,7 @@ def test_what_the_author_wrote_stays(text, tmp_path):
 
 
 def test_a_comment_or_a_list_of_names_does_not_make_a_reading_the_authors():
-    code = "# Updated 2031-03-07\nDAYS = ['Thursday', 'Friday']\nAPI = '2031-01-01'"
+    code = "'Made on 2031-03-07.'\n# Updated 2031-03-07\nDAYS = ['Thursday', 'Friday']\nAPI = '2031-01-01'"
     assert masked("Today is Friday. 2031-03-07. The year is 2031.", code=code) == (
         "Today is <date>. <date>. The year is <date>."
     )
@@ -112,6 +112,12 @@ def test_digests_and_name_based_ids_stay():
 )
 def test_local_paths(text, expected):
     assert masked(text) == expected
+
+
+def test_a_container_folder_is_not_confused_with_the_agents_own_paths():
+    text, project = "/workspace/skills/triage/SKILL.md", Path("/workspace")
+    assert masked(text, project=project, code="skills = ['/workspace/skills/']") == text
+    assert masked(text, project=project) == "<project>/skills/triage/SKILL.md"
 
 
 def test_a_folder_above_the_project_is_named_from_the_repository(tmp_path):
