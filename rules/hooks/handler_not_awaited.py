@@ -45,14 +45,21 @@ def handler_not_awaited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             continue
         for use, awaits in _uses(hook):
             for call in _unawaited(hook, use, awaits):
-                yield Finding(
-                    f"`{hook.owner}` does not await `{_callee_text(call)}`",
-                    at=call.place("this only makes a coroutine"),
-                    related=elsewhere(use, call, "it is used here as the result"),
-                    notes=[f"the {'tool' if hook.hook.event == 'wrap_tool_call' else 'model'} does not run"],
-                    help="put `await` before the call" if _is_in_coroutine(call) else "await it in the async hook",
-                    subject=hook.layer.name,
-                )
+                yield _finding(hook, call, use)
+
+
+def _finding(hook: HookSyntax, call: Value, use: Value) -> Finding:
+    """A sync function cannot await, so then the line to edit is that of its async caller."""
+    made, used = (call, "this only makes a coroutine"), (use, "this is used as the result")
+    (main, label), (other, other_label) = (made, used) if _is_in_coroutine(call) else (used, made)
+    return Finding(
+        f"`{hook.owner}` does not await `{_callee_text(call)}`",
+        at=main.place(label),
+        related=elsewhere(other, main, other_label),
+        notes=[f"the {'tool' if hook.hook.event == 'wrap_tool_call' else 'model'} does not run"],
+        help="put `await` before the call" if _is_in_coroutine(main) else "make it `async def`, and await the call",
+        subject=hook.layer.name,
+    )
 
 
 def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:

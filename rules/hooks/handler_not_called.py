@@ -61,7 +61,7 @@ def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         call = f"{'await ' if hook.hook.is_async else ''}{hook.handler}({hook.request})"
         yield Finding(
             f"`{hook.title}` never calls `{hook.handler}`",
-            at=line_of(last, "it ends here without it"),
+            at=line_of(last, "it ends here instead"),
             related=[
                 hook.definition.parameter(hook.handler).labelled("this runs the rest of the stack"),
                 *(place for answer in earlier for place in elsewhere(answer, last, "or here")),

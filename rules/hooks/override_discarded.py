@@ -40,7 +40,9 @@ def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 yield Finding(
                     f"`{hook.owner}` changes a copy of the request, and never passes it on",
                     at=copy.place("this returns a copy"),
-                    related=[place for call in forwards for place in elsewhere(call, copy, "this is not given it")],
+                    related=[
+                        place for call in forwards for place in elsewhere(call, copy, "the copy is not used here")
+                    ],
                     notes=["`override` leaves the request itself as it is"],
                     help=_next_step(hook, copy),
                     fix=_rebinding(copy, forwards),
