@@ -1,6 +1,5 @@
 """A tool's parameters as the user wrote them, beside the schema that LangChain made of them."""
 
-import functools
 import inspect
 import typing
 from types import UnionType
@@ -49,7 +48,7 @@ def describe_parameters(tool: BaseTool, fallback: Place) -> tuple[tuple[Paramete
     if not _takes_named_arguments(tool):
         return (), ()
     function, shown = function_of(tool), shown_fields(tool)
-    written = _as_written(function)
+    written = inspect.unwrap(function)
     definition = definition_of(written)
     signature = {
         name: parameter
@@ -85,10 +84,6 @@ def _takes_named_arguments(tool: BaseTool) -> bool:
     by_name = isinstance(tool, StructuredTool) or not hasattr(tool, "func")
     schema = tool.tool_call_schema
     return by_name and isinstance(schema, type) and issubclass(schema, BaseModel)
-
-
-def _as_written(function: Any) -> Any:
-    return inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
 
 
 def _without_metadata(annotation: Any) -> Any:
