@@ -9,6 +9,8 @@ from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.source import Source
 
+MAX_CAUSE_CHARACTERS = 200
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -70,4 +72,7 @@ class Snapshot:
             found += [obstacle.problem for obstacle in agent.probe.obstacles]
             if agent.probe.reason:
                 found.append(agent.probe.reason)
+            if agent.request and (rejection := agent.request.rejection):
+                cause = " ".join(str(rejection).split())[:MAX_CAUSE_CHARACTERS]
+                found.append(Problem(f"the model's client refuses this agent's request: {cause}", place=agent.place))
         return list(dict.fromkeys(found))

@@ -74,7 +74,8 @@ def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | N
         place = refusal.place if refusal.place.sites else place
     else:
         crash = failures.crash_of(error)
-        cause, advice, place = f"raised {crash}", _CONTEXT_ADVICE, crash.place or place
+        cause, place = f"raised {crash}", crash.place or place
+        advice = _CONTEXT_ADVICE if crash.place else ""
     message = f"the request was captured without `{layer.name}.{event}`, which {cause}"
     return Obstacle(layer.name, event, Problem(message, advice, place), crash)
 

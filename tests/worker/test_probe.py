@@ -148,3 +148,12 @@ def test_the_parts_of_a_prompt_always_add_up_to_it(versions):
     for number, text in enumerate(versions):
         parts = rewritten(parts, text, f"hook {number}")
         assert "".join(part.text for part in parts) == text
+
+
+def test_a_request_that_the_client_refuses_is_never_clean(project):
+    body = """
+from langchain_core.language_models import GenericFakeChatModel
+agent = create_agent(GenericFakeChatModel(messages=iter([])), [ping])
+"""
+
+    assert "client refuses this agent's request: NotImplementedError" in capture(project, body).unseen[0].message
