@@ -2,9 +2,10 @@
 
 import contextlib
 import io
+import itertools
 import re
 import tokenize
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from stacklint.lint.registry import suggestion
@@ -24,11 +25,15 @@ class Ignore:
     """Empty if the comment names none."""
     span: Span
 
-    def covers(self, finding: Diagnostic) -> bool:
-        return finding.rule == self.rule and any(
-            (span.path, span.cell) == (self.span.path, self.span.cell) and span.line <= self.span.line <= span.end_line
-            for span in (finding.span, *finding.related)
-        )
+    def spans_around(self, finding: Diagnostic) -> list[Span]:
+        """The finding's spans that include the comment's line."""
+        here = self.span
+        spans = (finding.span, *finding.related) if finding.rule == self.rule else ()
+        return [
+            span
+            for span in spans
+            if (span.path, span.cell) == (here.path, here.cell) and span.line <= here.line <= span.end_line
+        ]
 
 
 class Ignores:
@@ -44,11 +49,16 @@ class Ignores:
             self._by_path[path] = list(ignores_in(source))
         return self._by_path[path]
 
-    def silence(self, finding: Diagnostic) -> bool:
-        paths = {span.path for span in (finding.span, *finding.related)}
-        covering = {ignore for path in paths for ignore in self._by_path.get(path, ()) if ignore.covers(finding)}
-        self._used |= covering
-        return bool(covering)
+    def unsilenced(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
+        silenced: set[Diagnostic] = set()
+        for ignore in itertools.chain(*self._by_path.values()):
+            starts = {(span.line, finding) for finding in findings for span in ignore.spans_around(finding)}
+            if starts:
+                # A comment on a subagent's line is not meant for the whole call around it as well.
+                nearest = max(line for line, _ in starts)
+                silenced |= {finding for line, finding in starts if line == nearest}
+                self._used.add(ignore)
+        return [finding for finding in findings if finding not in silenced]
 
     def unused(self) -> list[Ignore]:
         return [ignore for found in self._by_path.values() for ignore in found if ignore not in self._used]

@@ -81,12 +81,9 @@ class _Comments:
                     self._targets.setdefault(ignore, set()).add(snapshot.target)
             yield snapshot
 
-    def unsilenced(self, findings: Iterable[Diagnostic]) -> list[Diagnostic]:
-        return [
-            finding
-            for finding in findings
-            if not self._ignores.silence(finding) and not self._selection.ignores_file(finding.rule, finding.span.path)
-        ]
+    def unsilenced(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
+        left = self._ignores.unsilenced(findings)
+        return [finding for finding in left if not self._selection.ignores_file(finding.rule, finding.span.path)]
 
     def unused(self, targets: Sequence[TargetResult]) -> list[Diagnostic]:
         if UNUSED_IGNORE not in self._selection.rules:

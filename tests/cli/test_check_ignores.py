@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.workflow import APPENDED, CLEAN, CRASHING, commented, configure
+from support.workflow import APPENDED, CLEAN, CRASHING, add_rule, commented, configure
 
 IGNORE = "# stacklint: ignore[subclass-appended]"
 
@@ -22,6 +22,14 @@ def test_a_comment_on_any_line_of_a_finding_silences_it(project, line):
     assert result.exit_code == 0
     assert result.stdout.startswith("No findings")
     assert result.stdout.endswith("1 ignored.\n")
+
+
+@pytest.mark.parametrize(("line", "left"), [(10, ["inner"]), (11, ["outer"])])
+def test_a_comment_inside_a_long_call_silences_the_innermost_finding(project, line, left):
+    body = 'yield Finding("outer", at=agent.place)\nyield Finding("inner", at=agent.place.argument("middleware"))'
+    add_rule(project, body, settings='select = ["custom"]')
+    project.write("agent.py", commented(APPENDED, line, "# stacklint: ignore[house-rule]"))
+    assert messages(project) == left
 
 
 def test_a_comment_in_a_notebook_counts_in_its_own_cell_only(project):

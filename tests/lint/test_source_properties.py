@@ -77,8 +77,8 @@ def test_a_comment_silences_its_line_and_its_unused_name_is_marked(load, sample)
     ignores = Ignores()
     ignores.read(*sources.values())
     (span,) = Locator(sources).spans(place)
-    assert ignores.silence(Diagnostic("used", Severity.ERROR, "", "", "", span))
-    assert not ignores.silence(Diagnostic("other", Severity.ERROR, "", "", "", span))
+    used, other = (Diagnostic(rule, Severity.ERROR, "", "", "", span) for rule in ("used", "other"))
+    assert ignores.unsilenced([used, other]) == [other]
     (idle,) = (ignore.span for ignore in ignores.unused())
     assert (idle.line, idle.text[idle.column - 1 : idle.end_column - 1]) == (span.line, "idle")
 
