@@ -118,7 +118,7 @@ def _decorator(hook: HookSyntax, name: str | None) -> ast.expr | None:
     for decorator in () if isinstance(hook.function, ast.Lambda) else hook.function.decorator_list:
         named = hook.body.at(decorator.func if isinstance(decorator, ast.Call) else decorator)
         dotted = [origin.library_name() or last_name(origin.node) for origin in named.origins()]
-        if name in (each.rpartition(".")[2] for each in dotted):
+        if any(each.rpartition(".")[2] == name for each in dotted):
             return decorator
     return None
 
