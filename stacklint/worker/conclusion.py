@@ -104,11 +104,13 @@ class Conclusion:
             subagents = tuple(map(with_probe, agent.subagents))
             return replace(agent, subagents=subagents, probe=self._probes.get(agent.route, pending))
 
-        # The probe reads skills and memory, and may need credentials of its own.
+        # The probe reads skills and memory, may need credentials of its own, and may swallow a refusal.
         latest = self._outcome.snapshot()
+        reported = {obstacle.problem.place for probe in self._probes.values() for obstacle in probe.obstacles}
         return replace(
             self._snapshot,
             roots=tuple(map(with_probe, self._described)),
+            gaps=tuple(gap for gap in latest.gaps if gap.place not in reported),
             inputs=latest.inputs,
             notes=latest.notes,
             placeholders=latest.placeholders,
