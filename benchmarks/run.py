@@ -117,6 +117,9 @@ def main():
     for section in (commands, scaling):
         if section.__name__ in options.sections:
             cases |= {label: [STACKLINT, *arguments] for label, arguments in section()}
+    if "scaling" in options.sections:
+        cases["`python`, 100 agents"] = [sys.executable, "agents_100.py"]
+        cases["`python`, 1000 tools"] = [sys.executable, "tools_1000.py"]
     run_once([STACKLINT, "check", "agent.py"])  # Fills the bytecode caches.
     # Interleaved, so that a busy spell of the machine weighs on every case alike.
     rounds = [{label: run_once(command) for label, command in cases.items()} for _ in range(options.repeats)]

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from stacklint.errors import StacklintError
+from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
-from stacklint.snapshot.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.wording import listed, nearest
 
 MAX_TIMEOUT = 86_400

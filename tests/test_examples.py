@@ -1,5 +1,6 @@
-import stacklint
 from support.cases import REPOSITORY, needs_deepagents
+
+import stacklint
 
 
 def test_the_clean_example_is_clean(project):

@@ -1,5 +1,6 @@
 """The command line. Each command is a module that is imported only when it is used."""
 
+import gc
 import importlib
 import io
 import os
@@ -25,6 +26,7 @@ _COMMANDS = {
     "explain": "Print one rule's page.",
     "completion": "Print the script that completes commands in bash, zsh or fish.",
 }
+_LOADING = _COMMANDS.keys() - {"rules", "explain", "completion"}
 _LIBRARIES = ("deepagents", "langchain", "langchain-core", "langgraph")
 INTERRUPTED = 130
 
@@ -105,4 +107,9 @@ def main() -> None:
         del os.environ["VIRTUAL_ENV"]
     # Unwind on a kill too, so that the workers and their scratch folder go with us.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if _LOADING.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
+        from stacklint.targets.supervisors import head_start
+
+        head_start(sys.argv[2:])
+    gc.set_threshold(100_000, 20, 100)  # Most of what a run allocates stays in use to its end.
     stacklint(prog_name="stacklint", color=False if os.environ.get("NO_COLOR") else None)

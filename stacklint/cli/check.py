@@ -1,5 +1,6 @@
 import importlib
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,17 +8,18 @@ from pathlib import Path
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cli.check_options import Delivery, FileToWrite, check_options
+from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import load_options, report_targets, snapshots_of
+from stacklint.errors import StacklintError
 from stacklint.lint.baseline import write_baseline
 from stacklint.lint.fixing import Fixer, own_folders
 from stacklint.lint.project import lint_project, scope_of
 from stacklint.lint.report import Report
-from stacklint.output.terminal import one_line, safe
+from stacklint.output.terminal import dim, one_line, safe
 from stacklint.output.text import summary
 from stacklint.settings import Project
-from stacklint.snapshot import Snapshot
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.watching import watch_targets
 from stacklint.wording import counted
 
 
@@ -29,6 +31,7 @@ from stacklint.wording import counted
 @click.option(
     "--write-baseline", "new_baseline", metavar="FILE", type=FileToWrite(), help="Record today's findings as accepted."
 )
+@click.option("-w", "--watch", is_flag=True, help="Check again whenever a file that a target reads has changed.")
 @load_options
 @check_options
 def check(
@@ -37,7 +40,9 @@ def check(
     unsafe_fixes: bool,
     diff: bool,
     new_baseline: Path | None,
+    watch: bool,
     delivery: Delivery,
+    overrides: Overrides,
     project: Project,
     options: LoadOptions,
 ) -> None:
@@ -50,6 +55,11 @@ def check(
     """
     if diff and (new_baseline or delivery.output_format != "text"):
         raise click.UsageError("--diff prints only a diff, so it cannot go with --format or --write-baseline")
+    if watch and (fix or diff or new_baseline):
+        raise click.UsageError("--watch cannot go with --fix, --diff or --write-baseline")
+    if watch:
+        _watch(targets, options, overrides, delivery)
+    project = overrides.applied_to(project)
     if new_baseline:
         project = project.overridden(baseline=None)
 
@@ -64,9 +74,18 @@ def check(
     sys.exit(_record(report, new_baseline, delivery) if new_baseline else deliver(report, delivery))
 
 
-def check_snapshots(snapshots: Iterable[Snapshot], targets: Sequence[str], project: Project, delivery: Delivery) -> int:
-    """Lint the snapshots of `targets`, print the report, and return the exit code."""
-    return deliver(lint_project(snapshots, project, scope_of(targets, project)), delivery)
+def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, delivery: Delivery) -> None:
+    """Ends only with Ctrl-C."""
+    for outcome in watch_targets(targets, options):
+        click.clear()
+        try:
+            if isinstance(outcome, StacklintError):
+                raise outcome
+            project = overrides.applied_to(outcome.project)
+            deliver(lint_project(outcome.snapshots, project, scope_of(targets, project)), delivery)
+        except StacklintError as error:
+            click.echo(f"error: {safe(str(error))}", err=True)
+        click.echo(dim(f"[{time.strftime('%H:%M:%S')}] Watching for changes. Ctrl-C stops."), err=True)
 
 
 def deliver(report: Report, delivery: Delivery) -> int:

@@ -24,6 +24,19 @@ class Delivery:
     exit_zero: bool = False
 
 
+@dataclass(frozen=True)
+class Overrides:
+    """The flags that take the place of settings."""
+
+    values: dict[str, Any]
+    ignore: list[str]
+
+    def applied_to(self, project: Project) -> Project:
+        # As in ruff, `--select` starts afresh, and `--ignore` adds to the setting.
+        inherited = [] if "select" in self.values else project.settings.ignore
+        return project.overridden(**self.values, ignore=[*inherited, *self.ignore])
+
+
 class FileToWrite(click.Path):
     """Refuses a target, so that `--write-baseline agent.py`, with its FILE forgotten, destroys nothing."""
 
@@ -64,18 +77,15 @@ _OPTIONS = (
 
 
 def check_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Goes below `load_options`. The command gets `delivery`, and a `project` with the flags in its settings."""
+    """Goes below `load_options`. The command gets `delivery` and `overrides`."""
 
     @functools.wraps(command)
-    def collect(project: Project, **arguments: Any) -> None:
+    def collect(**arguments: Any) -> None:
         delivery = Delivery(arguments.pop("output_format"), arguments.pop("output"), arguments.pop("exit_zero"))
         flags = {name: arguments.pop(name) for name in ("select", "fail_on", "max_tokens", "max_tool_tokens")}
-        # As in ruff, `--select` starts afresh, and `--ignore` adds to the setting.
-        inherited = project.settings.ignore if flags["select"] is None else []
-        flags["ignore"] = [*inherited, *(arguments.pop("ignore") or ())]
         if baseline := arguments.pop("baseline"):
             flags["baseline"] = str(Path(baseline).absolute())
-        project = project.overridden(**{name: value for name, value in flags.items() if value is not None})
-        command(project=project, delivery=delivery, **arguments)
+        given = {name: value for name, value in flags.items() if value is not None}
+        command(delivery=delivery, overrides=Overrides(given, arguments.pop("ignore") or []), **arguments)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), collect)

@@ -18,10 +18,9 @@ def completion(shell: str) -> None:
 
 def rule_names(_context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     """Ours only: pressing Tab must not run a project's code. Options take families too, and lists with commas."""
-    from stacklint.lint.registry import built_in_rules
-    from stacklint.lint.unused_ignore import UNUSED_IGNORE
+    from stacklint.lint.catalogue import built_in_entries
 
-    rules = (*built_in_rules(), UNUSED_IGNORE)
+    rules = list(built_in_entries())
     names = {rule.name for rule in rules} | {rule.family for rule in rules if isinstance(parameter, click.Option)}
     done, comma, last = typed.rpartition(",")
     return [f"{done}{comma}{name}" for name in sorted(names) if name.startswith(last)]

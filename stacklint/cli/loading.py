@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
+from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.engine import target_result
 from stacklint.lint.report import TargetResult
 from stacklint.output.text import render_target_messages
 from stacklint.settings import Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.snapshot.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.targets.inspection import Progress, inspect_targets
 from stacklint.targets.options import LoadOptions
 

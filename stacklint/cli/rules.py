@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from stacklint.lint.registry import known_rules
+from stacklint.lint.catalogue import catalogue
 from stacklint.output.terminal import one_line
 from stacklint.settings import load_project
 
@@ -12,7 +12,7 @@ from stacklint.settings import load_project
 @click.option("--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="How to print it.")
 def rules(output_format: str) -> None:
     """List the rules, by family, with the project's own."""
-    found = known_rules(load_project(Path.cwd()))
+    found = catalogue(load_project(Path.cwd()))
     if output_format == "json":
         listing = [
             {"name": rule.name, "family": rule.family, "severity": rule.severity, "summary": rule.summary}

@@ -8,13 +8,14 @@ import tokenize
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from stacklint.lint.registry import suggestion
+from stacklint.lint.catalogue import suggestion
 from stacklint.lint.report import Diagnostic, Span
+from stacklint.lint.rule import Severity
 from stacklint.lint.spans import span_at
-from stacklint.lint.unused_ignore import UNUSED_IGNORE
 from stacklint.paths import shown
 from stacklint.snapshot import Site, Source
 
+UNUSED_IGNORE = "unused-ignore"
 _DIRECTIVE = re.compile(r"#\s*stacklint\s*:\s*ignore\b(?:\s*\[([^\]]*)\])?")
 _NAME = re.compile(r"[^\s,]+")
 
@@ -85,7 +86,7 @@ def unused_finding(ignore: Ignore, known: Collection[str]) -> Diagnostic:
         message = f"no `{ignore.rule}` finding points at this line"
         alone = ignore.span.text.lstrip().startswith("#")
         advice = "move it to the end of the line that the finding points at" if alone else "remove it"
-    return Diagnostic(UNUSED_IGNORE.name, UNUSED_IGNORE.severity, message, advice, "", ignore.span)
+    return Diagnostic(UNUSED_IGNORE, Severity.WARNING, message, advice, "", ignore.span)
 
 
 def _comments(source: Source) -> Iterator[tokenize.TokenInfo]:

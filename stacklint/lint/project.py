@@ -9,11 +9,10 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.lint.baseline import Baseline
 from stacklint.lint.engine import in_order, lint
-from stacklint.lint.ignores import Ignore, Ignores, unused_finding
+from stacklint.lint.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
 from stacklint.lint.report import Diagnostic, Report, TargetResult
 from stacklint.lint.rule import Severity
 from stacklint.lint.selection import Selection
-from stacklint.lint.unused_ignore import UNUSED_IGNORE
 from stacklint.settings import Project
 from stacklint.snapshot import Budget, Snapshot
 
@@ -86,10 +85,10 @@ class _Comments:
         return [finding for finding in left if not self._selection.ignores_file(finding.rule, finding.span.path)]
 
     def unused(self, targets: Sequence[TargetResult]) -> list[Diagnostic]:
-        if UNUSED_IGNORE not in self._selection.rules:
-            return []
         known = self._selection.known
-        candidates = [each for each in self._ignores.unused() if each.rule != UNUSED_IGNORE.name]
+        if known[UNUSED_IGNORE] not in self._selection.rules:
+            return []
+        candidates = [each for each in self._ignores.unused() if each.rule != UNUSED_IGNORE]
         judged = [each for each in candidates if each.rule not in known or self._had_its_chance(each, targets)]
         return [unused_finding(each, known) for each in judged]
 

@@ -8,40 +8,29 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 
 from stacklint.errors import StacklintError
+from stacklint.lint.catalogue import ENTRY_POINT_GROUP
 from stacklint.lint.rule import Rule
-from stacklint.lint.unused_ignore import UNUSED_IGNORE
 from stacklint.paths import shown
 from stacklint.settings import Project
-from stacklint.wording import nearest
 
-ENTRY_POINT_GROUP = "stacklint.rules"
 EVERY_RULE = "all"
 _FOLDER_PACKAGE = "stacklint_own_rules"
 
 
 @functools.cache
 def built_in_rules() -> tuple[Rule, ...]:
-    """Those that inspect agents."""
     return tuple(_rules_under(importlib.import_module("stacklint.rules")))
-
-
-def built_in_rule(name: str) -> Rule | None:
-    """Quicker than `built_in_rules`, because it imports only the module that is named after the rule."""
-    for family in pkgutil.iter_modules(importlib.import_module("stacklint.rules").__path__, "stacklint.rules."):
-        module = f"{family.name}.{name.replace('-', '_')}"
-        if family.ispkg and "." not in name and importlib.util.find_spec(module):
-            return next((rule for rule in rules_in(importlib.import_module(module)) if rule.name == name), None)
-    return None
 
 
 def known_rules(project: Project) -> tuple[Rule, ...]:
     """Every rule that the project can select."""
-    rules = [*built_in_rules(), UNUSED_IGNORE]
+    rules = list(built_in_rules())
     for origin, own in _own_rules(project):
         if not own:
             raise StacklintError(f"{origin} holds no rule; a rule is a function under `@stacklint.rule(...)`")
@@ -50,10 +39,6 @@ def known_rules(project: Project) -> tuple[Rule, ...]:
                 raise StacklintError(f"{origin}: the name `{rule.name}` is taken; rename that rule")
             rules.append(rule)
     return tuple(rules)
-
-
-def suggestion(name: str, valid: Iterable[str]) -> str:
-    return f"did you mean `{guess}`?" if (guess := nearest(name, valid)) else "see `stacklint rules`"
 
 
 def rules_in(module: ModuleType) -> list[Rule]:
@@ -69,8 +54,6 @@ def _rules_under(module: ModuleType) -> Iterator[Rule]:
 
 
 def _own_rules(project: Project) -> Iterator[tuple[str, list[Rule]]]:
-    from importlib import metadata
-
     for entry in metadata.entry_points(group=ENTRY_POINT_GROUP):
         origin = f"the entry point `{entry.name} = {entry.value}`"
         with _loading(origin):

@@ -6,7 +6,8 @@ from pathlib import Path
 import pathspec
 
 from stacklint.errors import StacklintError
-from stacklint.lint.registry import EVERY_RULE, known_rules, suggestion
+from stacklint.lint.catalogue import suggestion
+from stacklint.lint.registry import EVERY_RULE, known_rules
 from stacklint.lint.rule import Rule, Severity
 from stacklint.settings import Project
 

@@ -19,7 +19,7 @@ def render_resolutions(snapshot: Snapshot) -> str:
         title = " or ".join(map(_title, forms if alike else [form]))
         rows = [(key, _verdict(key, form, snapshot.profiles)) for key in form.lookup.keys]
         blocks.append(
-            f"{heading(f'As {title}, the keys in the order tried')}\n{table(rows) if rows else '  none: no profile can match'}"
+            f"{heading(f'As {title}, the keys in the order tried')}\n{table(rows or [('no profile can match',)])}"
         )
         blocks.append(f"{heading('The profile that results')}\n{table(_fields(form.profile).items())}")
     shared = [key for key in forms[0].lookup.keys if all(key in form.lookup.keys for form in forms)]

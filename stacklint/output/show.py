@@ -104,7 +104,8 @@ def _sections(agent: Agent) -> Iterator[str]:
             (number, layer.name, layer.origin, layer.package, ", ".join(layer.events))
             for number, layer in enumerate(agent.middleware, 1)
         ]
-        yield f"{heading('Middleware, outermost first')}\n{table(rows, ('#', 'name', 'origin', 'package', 'hooks'), [0])}"
+        stack = table(rows, ("#", "name", "origin", "package", "hooks"), right=[0])
+        yield f"{heading('Middleware, outermost first')}\n{stack}"
     if order := hook_order(agent):
         steps = [
             (event, " > ".join(name.removesuffix("Middleware") or name for name in names))

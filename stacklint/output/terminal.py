@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 import click
-from wcwidth import wcswidth
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _CI_COMMAND = re.compile(r"^(\s*:)(:)|(#)(#(?:vso)?\[)", re.MULTILINE)
@@ -21,6 +20,8 @@ def one_line(text: str) -> str:
 
 
 def width(text: str) -> int:
+    from wcwidth import wcswidth
+
     return max(wcswidth(text), 0)
 
 

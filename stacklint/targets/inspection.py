@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from stacklint.job import Job
 from stacklint.settings import Project
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.snapshot.job import Job
 from stacklint.targets.discovery import Target, discover
 from stacklint.targets.interpreter import choose_python
 from stacklint.targets.jobs import plan_job

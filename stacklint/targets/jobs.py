@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from stacklint.errors import StacklintError
+from stacklint.job import Job
 from stacklint.settings import Project, TargetSettings
-from stacklint.snapshot.job import Job
 from stacklint.targets.discovery import Target
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
 from stacklint.targets.options import LoadOptions

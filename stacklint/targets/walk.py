@@ -44,9 +44,12 @@ def _walk(folder: Path, inherited: Ignores) -> Iterator[Path]:
             is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")  # noqa: PTH110
             if entry.name not in _SKIPPED_FOLDERS and not is_environment and not _is_ignored(path, "/", ignores):
                 yield from _walk(path, ignores)
-        elif (path.suffix in (".py", ".ipynb") or entry.name == FILE_NAME) and entry.is_file():
-            if not _TEST_FILE.fullmatch(entry.name) and not _is_ignored(path, "", ignores):
-                yield path
+        elif _may_hold_agents(path) and entry.is_file() and not _is_ignored(path, "", ignores):
+            yield path
+
+
+def _may_hold_agents(path: Path) -> bool:
+    return (path.suffix in (".py", ".ipynb") or path.name == FILE_NAME) and not _TEST_FILE.fullmatch(path.name)
 
 
 def _ignores(folder: Path) -> Ignores:

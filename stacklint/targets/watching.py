@@ -36,7 +36,7 @@ class _Result:
     inputs: dict[str, str]
 
 
-def watch(arguments: Sequence[str], options: LoadOptions) -> Iterator[Round | StacklintError]:
+def watch_targets(arguments: Sequence[str], options: LoadOptions) -> Iterator[Round | StacklintError]:
     """One round at once, and another after each change. Broken settings are a round of their own."""
     results: dict[str, _Result] = {}
     configuration: dict[Path, str] = {}

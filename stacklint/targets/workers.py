@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -14,17 +13,12 @@ from typing import Self
 
 import msgspec
 
+from stacklint.job import DONE_FILE, EARLY_FILE, STACK_FILE, Job
 from stacklint.snapshot import Place, Problem, Site, Snapshot
-from stacklint.snapshot.job import DONE_FILE, EARLY_FILE, STACK_FILE, Job
+from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
-BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
 MAX_DEFAULT_JOBS = 8
-_ENVIRONMENT = {
-    "PYTHONHASHSEED": "0",  # A prompt that is made from a set must be the same on every run.
-    "LANGSMITH_TRACING": "false",
-    "LANGCHAIN_TRACING_V2": "false",
-    "MPLBACKEND": "agg",
-}
+_REPLY = re.compile(r"\[(\d+), (-?\d+)\]$")
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 
 
@@ -33,7 +27,7 @@ class Workers:
 
     def __init__(self, *, stay_warm: bool = False) -> None:
         self._stay_warm = stay_warm
-        self._supervisors: dict[str, subprocess.Popen[str]] = {}
+        self._supervisors: dict[str, Supervisor] = {}
         self._scratch = Path(tempfile.mkdtemp(prefix="stacklint-"))
 
     def __enter__(self) -> Self:
@@ -41,9 +35,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors.values():
-            supervisor.terminate()  # It kills its jobs before it leaves.
-            with contextlib.suppress(OSError):
-                supervisor.communicate()
+            stop_supervisor(supervisor)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
@@ -51,41 +43,28 @@ class Workers:
         jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self._scratch)) for job in jobs]
         parallel = parallel or min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
         batch = {"jobs": [asdict(job) for job in jobs], "parallel": parallel, "stay": self._stay_warm}
-        try:
-            supervisor = self._supervisor(python, verbose=any(job.verbose for job in jobs))
-        except OSError as error:
-            return iter([_unusable(job, python, error.strerror) for job in jobs])
+        if python not in self._supervisors or self._supervisors[python].poll() is not None:
+            try:
+                self._supervisors[python] = start_supervisor(python)
+            except OSError as error:
+                return iter([_unusable(job, python, error.strerror) for job in jobs])
+        supervisor = self._supervisors[python]
         assert supervisor.stdin
         with contextlib.suppress(OSError):  # It has died, and `_collect` will say why.
             print(json.dumps(batch, default=str), file=supervisor.stdin, flush=True)
         return self._collect(python, supervisor, jobs)
 
-    def _supervisor(self, python: str, *, verbose: bool) -> subprocess.Popen[str]:
-        if python not in self._supervisors or self._supervisors[python].poll() is not None:
-            with (self._scratch / "stderr.txt").open("w") as log:
-                self._supervisors[python] = subprocess.Popen(
-                    [python, BOOT],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=None if verbose else log,
-                    env=os.environ | _ENVIRONMENT,
-                    text=True,
-                    errors="replace",
-                )
-        return self._supervisors[python]
-
-    def _collect(self, python: str, supervisor: subprocess.Popen[str], jobs: Sequence[Job]) -> Iterator[Snapshot]:
+    def _collect(self, python: str, supervisor: Supervisor, jobs: Sequence[Job]) -> Iterator[Snapshot]:
         assert supervisor.stdout
         statuses: dict[int, int] = {}
+        last_words = "it exited without an answer"
         for index, job in enumerate(jobs):
             while index not in statuses and (line := supervisor.stdout.readline()):
-                if reply := re.search(r"\[(\d+), (-?\d+)\]$", line):  # A start-up script may print too.
+                if reply := _REPLY.search(line):
                     statuses[int(reply[1])] = int(reply[2])
-            if index in statuses:
-                yield _read_answer(job, statuses.pop(index))
-            else:
-                log = (self._scratch / "stderr.txt").read_text(errors="replace").strip()
-                yield _unusable(job, python, log.rpartition("\n")[2] or "it exited without an answer")
+                else:
+                    last_words = line.strip()
+            yield _read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
             shutil.rmtree(job.scratch, ignore_errors=True)
 
 

@@ -12,16 +12,17 @@ import sys
 
 def main() -> None:
     if sys.version_info[:2] < (3, 11):  # noqa: UP036
-        sys.exit(f"it is Python {sys.version.split()[0]}, and stacklint needs 3.11 or later")
+        print("it is Python " + sys.version.split()[0] + ", and stacklint needs 3.11 or later")
+        sys.exit(1)
     # Collecting while the libraries are imported would take a quarter of the run, and free almost nothing.
-    gc.set_threshold(1_000_000, 50, 100)
+    gc.set_threshold(5_000_000, 50, 100)
     here = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
     sys.path[:] = [entry for entry in sys.path if entry != here]
     spec = importlib.util.spec_from_file_location("stacklint", f"{os.path.dirname(here)}/__init__.py")  # noqa: PTH120
     assert spec and spec.loader
     package = sys.modules["stacklint"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
-    importlib.import_module("stacklint.worker.supervisor").main(sys.argv[1:])
+    importlib.import_module("stacklint.worker.supervisor").main(*sys.argv[1:])
 
 
 if __name__ == "__main__":

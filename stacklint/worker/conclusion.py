@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from stacklint.job import Job
 from stacklint.snapshot import Agent, Place, Probe, Problem, Snapshot
-from stacklint.snapshot.job import Job
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.profiles import describe_profiles, resolve_forms
 from stacklint.worker.entries import EntryError, Loader

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stacklint.job import Job
 from stacklint.snapshot import Cell, Problem, Source
-from stacklint.snapshot.job import Job
 from stacklint.syntax.builders import building_definitions
 from stacklint.syntax.files import read_source
 from stacklint.worker import frames, importing, spy

@@ -14,8 +14,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from stacklint.job import Job
 from stacklint.snapshot import Source
-from stacklint.snapshot.job import Job
 from stacklint.worker import frames
 
 _PRIVATE_NAME = "__stacklint_target__"

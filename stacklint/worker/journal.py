@@ -1,12 +1,13 @@
 """What happened during this process's one job, apart from the agents themselves."""
 
 import itertools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from stacklint.job import Job
 from stacklint.snapshot import Place, Problem
-from stacklint.snapshot.job import Job
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,12 @@ class Journal:
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    preloaded: frozenset[str] = frozenset()
     tools_unknown: bool = False
     clock: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    def new_modules(self) -> list[str]:
+        return [name for name in list(sys.modules) if name not in self.preloaded]
 
     def forbids(self, permission: str) -> bool:
         return self.job is not None and permission not in self.job.allow

@@ -5,8 +5,8 @@ import importlib.metadata
 import sys
 from dataclasses import replace
 
+from stacklint.job import Job
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
-from stacklint.snapshot.job import Job
 from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import credentials, failures, frames, inputs, spy
@@ -77,10 +77,11 @@ class Outcome:
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
             failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
+        sources = self._user_sources()
         return Snapshot(
             job.target,
-            sources=self._user_sources(),
-            versions=_versions(),
+            sources=sources,
+            versions=_versions(sources),
             replaces_by_name=hasattr(sys.modules.get("deepagents.graph"), "_apply_custom_middleware"),
             entry=", ".join(self._entries),
             failure=failure,
@@ -126,8 +127,8 @@ class Outcome:
             self._sources[self._loader.source.path] = self._loader.source
         modules = {
             path: name
-            for name, module in list(sys.modules.items())
-            if isinstance(path := getattr(module, "__dict__", {}).get("__file__"), str)
+            for name in journal.new_modules()
+            if isinstance(path := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), str)
         }
         # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
         for path in inputs.files_read():
@@ -147,9 +148,11 @@ def _crashed_sites() -> set[Site]:
     return {site for call in crashed for site in call.place.sites[:1]}
 
 
-def _versions() -> dict[str, str]:
+def _versions(sources: dict[str, Source]) -> dict[str, str]:
     found = {"python": sys.version.split()[0]}
-    for package in ("deepagents", "langchain"):
+    # deepagents may have been loaded for another target.
+    is_deep = spy.deep_calls or any("deepagents" in source.text for source in sources.values())
+    for package in ("deepagents", "langchain") if is_deep else ("langchain",):
         if (module := sys.modules.get(package)) and not frames.is_user_file(module.__file__ or ""):
             found[package] = getattr(module, "__version__", None) or importlib.metadata.version(package)
     return found

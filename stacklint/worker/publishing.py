@@ -5,8 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from stacklint.job import DONE_FILE, EARLY_FILE, MAX_SNAPSHOT_BYTES, Job
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.snapshot.job import DONE_FILE, EARLY_FILE, MAX_SNAPSHOT_BYTES, Job
 from stacklint.worker import credentials
 
 

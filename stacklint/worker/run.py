@@ -7,6 +7,7 @@ inside that call and ends the process there, so no `except` or `finally` of the 
 import asyncio
 import contextlib
 import contextvars
+import gc
 import os
 import sys
 import threading
@@ -15,8 +16,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+from stacklint.job import STACK_FILE, Job
 from stacklint.snapshot import Place
-from stacklint.snapshot.job import STACK_FILE, Job
 from stacklint.worker import creations, credentials, frames, guard, mcp, spy, spy_profiles, stops, warm
 from stacklint.worker.entries import Attempt, Loader
 from stacklint.worker.journal import Stop, journal
@@ -27,6 +28,10 @@ from stacklint.worker.watchdog import Watchdog
 
 MIN_PROBE_SECONDS = 10
 MAX_STOPS_IN_A_CELL = 3
+_COLLECTION_THRESHOLDS = (500_000, 20, 100)
+"""Rare enough not to slow an import, and often enough to bound a long run's garbage."""
+_PROBE_THRESHOLDS = (30_000, 5, 10)
+"""Each probe leaves a whole graph behind."""
 
 
 class CellStopped(BaseException):
@@ -42,6 +47,8 @@ def execute(job: Job) -> NoReturn:
     _redirect_streams(job)
     run = Run(job)
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
+    journal.preloaded = frozenset(sys.modules)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     run.watchdog.start()
     guard.arm(job.scratch)
     run.proceed()
@@ -60,7 +67,6 @@ class Run:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.watchdog = Watchdog(job, self._time_out)
-        self._modules_before = set(sys.modules)
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
         self._outcome = Outcome(job, self._loader)
@@ -138,6 +144,8 @@ class Run:
         self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS))
         with self._reporting_our_bugs():
             spy.probing.set(True)
+            gc.freeze()
+            gc.set_threshold(*_PROBE_THRESHOLDS)
             if not (spy.builds or spy.deep_calls or spy_profiles.registrations or self.job.profile_of is not None):
                 publish(self.job, self._outcome.snapshot(), done=True)
             else:
@@ -146,7 +154,7 @@ class Run:
                 conclusion = Conclusion(self.job, self._loader, self._outcome, self._wait)
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
-            warm.record_imports(self.job, self._modules_before)
+            warm.record_imports(self.job)
         self._exit()
 
     @contextlib.contextmanager

@@ -15,9 +15,9 @@ import traceback
 from collections import deque
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
-from stacklint.snapshot.job import Job
+from stacklint.job import Job
 from stacklint.worker import run, warm
 from stacklint.worker.importing import shadowed_modules
 from stacklint.worker.patching import real_exit
@@ -50,32 +50,33 @@ class Child:
                 os.killpg(self.pid, signal.SIGKILL)
 
 
-def main(arguments: list[str]) -> NoReturn:
+def main(mode: str, *files: str) -> NoReturn:
+    """`run JOB_FILE` is one spawned job. `serve FILE...` first imports the libraries that those files mention."""
     run.install_patches()
-    if arguments:
-        run.execute(Job(**json.loads(Path(arguments[0]).read_bytes())))
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+    if mode == "run":
+        run.execute(Job(**json.loads(Path(files[0]).read_bytes())))
     running: list[Child] = []
     signal.signal(signal.SIGTERM, lambda *_: _leave(running))
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
     try:
+        if _can_fork():
+            warm.preload_for(files)
         for line in sys.stdin:
             batch = json.loads(line)
-            _serve([Job(**job) for job in batch["jobs"]], batch["parallel"], batch["stay"], running, replies)
+            _serve([Job(**job) for job in batch["jobs"]], batch["parallel"], batch["stay"], running)
     except Exception:
-        traceback.print_exc()
+        print(traceback.format_exc(), flush=True)
     _leave(running)
 
 
-def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child], replies: TextIO) -> None:
+def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> None:
     host = os.getppid()
     waiting = deque(enumerate(jobs))
-    if _can_fork() and (stay or len(jobs) > 1):
-        warm.preload_for(jobs)
+    if _can_fork():
+        warm.preload_for(job.path for job in jobs if job.path)
     while waiting or running:
         while waiting and len(running) < parallel:
-            running.append(_start(*waiting.popleft(), replies))
+            running.append(_start(*waiting.popleft()))
         time.sleep(POLL_SECONDS)
         if os.getppid() != host:
             _leave(running)
@@ -87,7 +88,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child], rep
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
             learned = warm.imported_by(child.job)
-            print(json.dumps([child.index, status]), file=replies, flush=True)
+            print(json.dumps([child.index, status]), flush=True)
             if _can_fork() and (stay or waiting):
                 warm.preload(learned)
 
@@ -97,7 +98,7 @@ def _can_fork() -> bool:
     return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
 
 
-def _start(index: int, job: Job, replies: TextIO) -> Child:
+def _start(index: int, job: Job) -> Child:
     deadline = time.monotonic() + job.timeout + GRACE_SECONDS
     # A file that shadows a library must be on the path before that library is imported.
     if _can_fork() and not shadowed_modules(job):
@@ -106,13 +107,17 @@ def _start(index: int, job: Job, replies: TextIO) -> Child:
                 os.setpgid(pid, pid)
             return Child(index, job, pid, None, deadline)
         os.setpgid(0, 0)
-        replies.close()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         run.execute(job)
     job_file = Path(job.scratch, "job.json")
     job_file.write_text(json.dumps(asdict(job)))
-    process = subprocess.Popen([sys.executable, BOOT, job_file], stdin=subprocess.DEVNULL, start_new_session=True)
+    process = subprocess.Popen(
+        [sys.executable, BOOT, "run", job_file],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
     return Child(index, job, process.pid, process, deadline)
 
 

@@ -3,11 +3,13 @@
 import contextlib
 import gc
 import importlib
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from stacklint.snapshot.job import Job
+from stacklint.job import Job
+from stacklint.worker.journal import journal
 
 MODULES_FILE = "modules.txt"
 _SAFE_TO_SHARE = (
@@ -17,31 +19,36 @@ _SAFE_TO_SHARE = (
 )  # fmt: skip
 """Packages that start no thread at import, and whose import does not depend on the project's settings."""
 _PREFIXES = tuple(f"{name}." for name in _SAFE_TO_SHARE)
-_MENTIONS = {b"deepagents": "deepagents", b"anthropic": "langchain_anthropic", b"openai": "langchain_openai"}
+_MENTIONS = {
+    re.compile(rb"(from|import) deepagents"): "deepagents",
+    re.compile(rb"[\"']anthropic:|langchain_anthropic"): "langchain_anthropic",
+    re.compile(rb"[\"']openai:|langchain_openai"): "langchain_openai",
+}
 _SCANNED_BYTES = 2**16
 
 
-def preload_for(jobs: list[Job]) -> None:
+def preload_for(files: Iterable[str]) -> None:
     """Import what the targets' text suggests. What this misses is learnt from the first job that needs it."""
     wanted = {"stacklint.worker.conclusion": None}
-    for job in jobs:
-        with contextlib.suppress(OSError), Path(job.path or "").open("rb") as file:
+    for name in files:
+        with contextlib.suppress(OSError), Path(name).open("rb") as file:
             text = file.read(_SCANNED_BYTES)
-            wanted |= {module: None for word, module in _MENTIONS.items() if word in text}
+            wanted |= {module: None for pattern, module in _MENTIONS.items() if pattern.search(text)}
     preload(wanted)
 
 
 def preload(modules: Iterable[str]) -> None:
+    # The job that needs a broken package will report it, with the user's line.
     for module in modules:
-        if module not in sys.modules:
-            # The job that needs a broken package will report it, with the user's line.
-            with contextlib.suppress(Exception):
-                importlib.import_module(module)
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
+    with contextlib.suppress(Exception):
+        sys.modules["deepagents._version"]._lc_version()  # It reads every installed package's metadata, once.
     gc.freeze()
 
 
-def record_imports(job: Job, before: set[str]) -> None:
-    names = [name for name in list(sys.modules) if name not in before and f"{name}.".startswith(_PREFIXES)]
+def record_imports(job: Job) -> None:
+    names = [name for name in journal.new_modules() if f"{name}.".startswith(_PREFIXES)]
     Path(job.scratch, MODULES_FILE).write_text(" ".join(names))
 
 

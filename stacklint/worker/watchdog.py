@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from stacklint.snapshot.job import STACK_FILE, Job
+from stacklint.job import STACK_FILE, Job
 from stacklint.worker import frames
 from stacklint.worker.patching import real_exit
 

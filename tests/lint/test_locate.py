@@ -33,7 +33,13 @@ def located(code, narrow):
         "from .constants import LAYERS as imported\nbuild(layers=imported)",
         "from app import constants\nbuild(layers=constants.LAYERS)",
         "class Config:\n    LAYERS = [first, HERE]\nbuild(layers=Config.LAYERS)",
-        "class App:\n    def a(self):\n        self.layers = [first, HERE]\n    def b(self):\n        build(layers=self.layers)",
+        (
+            "class App:\n"
+            "    def a(self):\n"
+            "        self.layers = [first, HERE]\n"
+            "    def b(self):\n"
+            "        build(layers=self.layers)"
+        ),
         "def make():\n    return [first, HERE]\nbuild(layers=make())",
         "def outer(stack):\n    build(layers=stack)\nouter([first, HERE])",
         "def outer(stack=(first, HERE)):\n    build(layers=stack)\nouter()",

@@ -3,10 +3,11 @@
 import re
 
 import pytest
+from support.cases import FIXTURES, REPOSITORY
 
+from stacklint.lint.catalogue import built_in_entries
 from stacklint.lint.registry import built_in_rules
 from stacklint.output.rule_pages import render_pages
-from support.cases import FIXTURES, REPOSITORY
 
 RULES = built_in_rules()
 NEED_SETTINGS = {"token-budget-exceeded", "unused-ignore"}
@@ -31,4 +32,8 @@ def test_the_pages_in_the_docs_are_current():
     """To update them: python -m stacklint.output.rule_pages docs/rules"""
     written = {page.name: page.read_text(encoding="utf-8") for page in (REPOSITORY / "docs/rules").iterdir()}
 
-    assert written == render_pages(RULES)
+    assert written == render_pages()
+
+
+def test_reading_the_rules_files_gives_what_importing_them_does():
+    assert list(built_in_entries()) == [(rule.name, rule.family, rule.severity, rule.page) for rule in RULES]

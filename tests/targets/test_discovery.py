@@ -2,9 +2,9 @@ import json
 import sys
 
 import pytest
+from support.sources import agent_file, tool_names
 
 from stacklint.targets.interpreter import choose_python
-from support.sources import agent_file, tool_names
 
 
 def statuses(project, *arguments):
@@ -99,7 +99,11 @@ def test_settings_for_one_target_stay_with_it(project):
     project.write(
         "one.py",
         agent_file(
-            "import helper, os, sys\nassert (os.environ['A'], os.environ['B'], sys.argv[1]) == ('1', 'flag', 'x')\nagent = BUILD"
+
+                "import helper, os, sys\n"
+                "assert (os.environ['A'], os.environ['B'], sys.argv[1]) == ('1', 'flag', 'x')\n"
+                "agent = BUILD"
+
         ),
     )
     project.write("two.py", agent_file("import os\nassert 'A' not in os.environ\nagent = BUILD"))

@@ -1,8 +1,14 @@
+import itertools
+import signal
+import subprocess
+import sys
+
 import pytest
+from support.sources import agent_file
 
 from stacklint.errors import StacklintError
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.watching import watch
+from stacklint.targets.watching import watch_targets
 
 AGENT = """
 import pathlib, uuid
@@ -12,7 +18,9 @@ from prompts import PROMPT
 
 pathlib.Path(f"run-{uuid.uuid4()}.log").write_text("")
 disk = FilesystemBackend(pathlib.Path(__file__).parent, virtual_mode=True)
-agent = create_deep_agent("anthropic:claude-haiku-4-5", system_prompt=PROMPT, backend=disk, memory=["/AGENTS.md"], skills=["/skills/"])
+agent = create_deep_agent(
+    "anthropic:claude-haiku-4-5", system_prompt=PROMPT, backend=disk, memory=["/AGENTS.md"], skills=["/skills/"]
+)
 """
 
 
@@ -25,7 +33,7 @@ def rounds(project):
     project.write("agent.py", AGENT)
     project.write("prompts.py", "PROMPT = 'First.'")
     project.write("skills/one/SKILL.md", skill("one"))
-    watching = watch([], LoadOptions())
+    watching = watch_targets([], LoadOptions())
     yield watching
     watching.close()
 
@@ -56,3 +64,21 @@ def test_every_kind_of_save_gives_a_fresh_result(project, rounds):
     assert [snapshot.target for snapshot in next(rounds).snapshots] == ["agent.py", "more/second.py"]
     # One run for each round that had settings: the files that the target writes itself start none.
     assert len(list(project.folder.glob("run-*.log"))) == 6
+
+
+def test_the_command_prints_a_new_report_after_a_save(project):
+    project.write("agent.py", agent_file())
+    command = [sys.executable, "-m", "stacklint", "check", "--watch", "--format", "concise", "--select", "prompt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+
+        def next_report():
+            return "".join(itertools.takewhile(lambda line: "Watching for changes" not in line, process.stdout))
+
+        first = next_report()
+        project.write("agent.py", agent_file().replace(b"You answer.", b"Use the `nope` tool."))
+        second = next_report()
+        process.send_signal(signal.SIGINT)
+
+    assert "No findings" in first
+    assert "prompt-unknown-tool" in second
+    assert process.returncode == 130

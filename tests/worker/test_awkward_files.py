@@ -4,9 +4,9 @@ import sys
 import time
 
 import pytest
+from support.sources import PRELUDE_LINES, agent_file, tool_names
 
 from stacklint.syntax.files import MAX_SOURCE_BYTES
-from support.sources import PRELUDE_LINES, agent_file, tool_names
 
 TRIPWIRE = "open('tripped', 'w')"
 
@@ -20,7 +20,14 @@ def only_target(project, *options):
     "body",
     [
         f"try:\n    BUILD.invoke(ASK)\nexcept:\n    {TRIPWIRE}\nfinally:\n    {TRIPWIRE}",
-        f"agent = BUILD\nwhile True:\n    try:\n        list(agent.stream(ASK))\n    except BaseException:\n        {TRIPWIRE}",
+        (
+            "agent = BUILD\n"
+            "while True:\n"
+            "    try:\n"
+            "        list(agent.stream(ASK))\n"
+            "    except BaseException:\n"
+            f"        {TRIPWIRE}"
+        ),
         f"import atexit\natexit.register(lambda: {TRIPWIRE})\nagent = BUILD\ninput()\n{TRIPWIRE}",
         f"import os\nagent = BUILD\nos._exit(3)\n{TRIPWIRE}",
         f"import sys\nagent = BUILD\nsys.exit(3)\n{TRIPWIRE}",
@@ -45,7 +52,8 @@ def test_the_probe_runs_while_a_temporary_folder_still_exists(project):
         with tempfile.TemporaryDirectory() as folder:
             pathlib.Path(folder, "AGENTS.md").write_text("Remember the milk.")
             disk = FilesystemBackend(folder, virtual_mode=True)
-            create_deep_agent("anthropic:claude-haiku-4-5", backend=disk, memory=["/AGENTS.md"]).invoke({"messages": []})
+            agent = create_deep_agent("anthropic:claude-haiku-4-5", backend=disk, memory=["/AGENTS.md"])
+            agent.invoke({"messages": []})
         """,
     )
 
@@ -167,7 +175,10 @@ def test_a_file_gives_the_same_result_however_it_is_saved(project, name, content
 
 
 def test_equal_findings_of_many_agents_merge(project):
-    body = "agents = [create_agent('anthropic:claude-haiku-4-5', system_prompt='Use the `nope` tool.') for _ in range(200)]"
+    body = """
+        for _ in range(200):
+            create_agent('anthropic:claude-haiku-4-5', system_prompt='Use the `nope` tool.')
+    """
     project.write("agent.py", agent_file(body))
 
     report = project.json("check", "agent.py")

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-
 from support.sources import agent_file, tool_names
 
 STYLES = {

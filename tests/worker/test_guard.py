@@ -4,7 +4,6 @@ import socket
 import sqlite3
 
 import pytest
-
 from support.sources import PRELUDE_LINES, agent_file
 
 
@@ -52,7 +51,14 @@ def test_a_swallowed_refusal_makes_the_target_partial(project, listener):
 
 
 def test_an_endless_retry_of_a_blocked_call_ends(project, listener):
-    body = f"import time\nwhile True:\n    try:\n        socket.socket().connect({listener.getsockname()})\n    except OSError:\n        time.sleep(30)"
+    body = (
+        "import time\n"
+        "while True:\n"
+        "    try:\n"
+        f"        socket.socket().connect({listener.getsockname()})\n"
+        "    except OSError:\n"
+        "        time.sleep(30)"
+    )
 
     target = check(project, body)
 
@@ -129,7 +135,11 @@ def test_allow_write_lets_an_overwrite_through(project):
 
 def test_creating_appending_and_removing_its_own_files_is_fine(project):
     log = project.write("log.txt", "a")
-    body = "print('b', file=open('log.txt', 'a'), end='', flush=True)\nos.makedirs('out/x'); open('out/x/y', 'w').close(); shutil.rmtree('out')\nagent = BUILD"
+    body = (
+        "print('b', file=open('log.txt', 'a'), end='', flush=True)\n"
+        "os.makedirs('out/x'); open('out/x/y', 'w').close(); shutil.rmtree('out')\n"
+        "agent = BUILD"
+    )
 
     assert check(project, body)["status"] == "ok"
     assert log.read_text() == "ab"
@@ -141,7 +151,12 @@ def test_an_existing_database_is_readable_and_stays_as_it_is(project):
     with sqlite3.connect(database) as connection:
         connection.executescript("create table orders(id); insert into orders values (7);")
     before = database.read_bytes()
-    body = "db = sqlite3.connect('shop.db')\nassert db.execute('select id from orders').fetchall() == [(7,)]\ndb.executescript('drop table orders')\nagent = BUILD"
+    body = (
+        "db = sqlite3.connect('shop.db')\n"
+        "assert db.execute('select id from orders').fetchall() == [(7,)]\n"
+        "db.executescript('drop table orders')\n"
+        "agent = BUILD"
+    )
 
     assert check(project, body)["status"] == "ok"
     assert database.read_bytes() == before
@@ -149,7 +164,12 @@ def test_an_existing_database_is_readable_and_stays_as_it_is(project):
 
 def test_no_model_is_called_even_with_a_key_and_the_network(project, provider):
     project.write(".env", "".join(f"{name}={value}\n" for name, value in provider.environment.items()))
-    body = "import dotenv; dotenv.load_dotenv('.env', override=True)\nagent = BUILD\nfrom langchain_anthropic import ChatAnthropic\nChatAnthropic(model='claude-haiku-4-5').invoke('hi')"
+    body = (
+        "import dotenv; dotenv.load_dotenv('.env', override=True)\n"
+        "agent = BUILD\n"
+        "from langchain_anthropic import ChatAnthropic\n"
+        "ChatAnthropic(model='claude-haiku-4-5').invoke('hi')"
+    )
 
     assert check(project, body, "--allow", "network")["status"] == "ok"
     assert provider.requests == []
@@ -174,7 +194,8 @@ def test_missing_credentials_get_placeholders_that_are_listed(project):
 from pydantic_settings import BaseSettings
 class Settings(BaseSettings):
     crm_api_key: str
-assert Settings().crm_api_key and os.environ["SEARCH_API_KEY"] and not os.getenv("DEBUG") and not os.getenv("OFF_API_KEY")
+assert Settings().crm_api_key and os.environ["SEARCH_API_KEY"]
+assert not os.getenv("DEBUG") and not os.getenv("OFF_API_KEY")
 agent = BUILD"""
 
     target = check(project, body, "--env", "OFF_API_KEY=")
@@ -190,6 +211,7 @@ agent = BUILD"""
     ],
 )
 def test_mcp_tools_are_unknown_and_keep_rules_quiet(project, listener, server, permission):
+    server = server.replace("PORT", str(listener.getsockname()[1]))
     project.write(
         "agent.py",
         f"""
@@ -198,7 +220,7 @@ def test_mcp_tools_are_unknown_and_keep_rules_quiet(project, listener, server, p
         from langgraph.checkpoint.memory import InMemorySaver
 
         async def make():
-            tools = await MultiServerMCPClient({{"mail": {server.replace("PORT", str(listener.getsockname()[1]))}}}).get_tools()
+            tools = await MultiServerMCPClient({{"mail": {server}}}).get_tools()
             return create_deep_agent(
                 "anthropic:claude-haiku-4-5", tools, system_prompt="Use the `send_mail` tool.",
                 interrupt_on={{"send_mail": True}}, checkpointer=InMemorySaver(),

@@ -3,12 +3,12 @@ import runpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.provider import delegate
+from support.sources import agent_file
 
 import stacklint
 from stacklint.snapshot import PromptPart
 from stacklint.worker.describe.prompt import rewritten
-from support.provider import delegate
-from support.sources import agent_file
 
 FULL_AGENT = """
 from pathlib import Path

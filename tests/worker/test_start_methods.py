@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from support.cases import copy_case
 
 from stacklint.lint.engine import lint
 from stacklint.lint.registry import built_in_rules
@@ -8,7 +9,6 @@ from stacklint.settings import load_project
 from stacklint.targets.inspection import find_targets, run_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Workers
-from support.cases import copy_case
 
 CASES = [
     "excluded-not-a-set/bad_tuple_meets_provider.py",

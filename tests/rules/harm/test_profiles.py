@@ -1,5 +1,4 @@
 import pytest
-
 from support.provider import delegate
 
 

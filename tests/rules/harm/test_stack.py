@@ -1,6 +1,5 @@
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
-
 from support.provider import call
 
 

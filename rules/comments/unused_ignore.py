@@ -16,16 +16,12 @@ agent = create_deep_agent(model, skills=["/skills/"])
 ```
 """
 
-from stacklint.lint.rule import Rule, Severity, View
+from collections.abc import Iterable
 
-# No single snapshot can show this fault, so `stacklint.lint.ignores` finds it once the other rules have run.
-UNUSED_IGNORE = Rule(
-    name="unused-ignore",
-    family="comments",
-    severity=Severity.WARNING,
-    needs=View.DECLARED,
-    supersedes=(),
-    page=(__doc__ or "").strip(),
-    check=lambda snapshot: (),
-    parameters=("snapshot",),
-)
+from stacklint import Finding, Severity, Snapshot, rule
+
+
+@rule(Severity.WARNING)
+def unused_ignore(snapshot: Snapshot) -> Iterable[Finding]:
+    # No single snapshot can show this fault, so `stacklint.lint.ignores` finds it once the other rules have run.
+    return ()
