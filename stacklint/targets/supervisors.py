@@ -54,4 +54,9 @@ def head_start(arguments: Sequence[str]) -> None:
     with contextlib.suppress(StacklintError, OSError, RuntimeError):
         python = choose_python(requested, Path(files[0]).resolve().parent if files else Path.cwd(), Path.cwd())
         _early[python] = start_supervisor(python, files)
-        atexit.register(lambda: [stop_supervisor(unused) for unused in _early.values()])
+        atexit.register(_stop_unused)
+
+
+def _stop_unused() -> None:
+    for supervisor in _early.values():
+        stop_supervisor(supervisor)

@@ -27,7 +27,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
     # A subagent that names no model inherits the instance, not the string.
     spec = declared if isinstance(declared, str) else None
     provider, identifier = names_of(model)
-    resolved = agent.resolved or spy_profiles.resolve(model, spec)
+    resolved = agent.resolved or (spy_profiles.resolve(model, spec) if spy_profiles.registrations else None)
     window = model.profile.get("max_input_tokens") if isinstance(getattr(model, "profile", None), Mapping) else None
     return Model(
         provider,
