@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from .exhaustive import closing_branches, covers_an_enum
 from .scopes import CACHED_SCOPES, last_name
 
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -31,6 +32,7 @@ class Flow:
     """A point is a statement or an `except` clause. A compound statement stands for its header alone."""
 
     def __init__(self, statements: Sequence[ast.stmt]) -> None:
+        self._closing = closing_branches(statements)
         self.start: ast.AST = ast.Pass()
         self.end: ast.AST = ast.Pass()
         """Reached by running past the last statement. A `return` leads nowhere."""
@@ -87,6 +89,8 @@ class Flow:
                 return exits.continuing
             case ast.If(test=test, body=body, orelse=orelse):
                 branches = [self._block(body, after, exits), self._block(orelse, after, exits)]
+                if statement in self._closing and not orelse:
+                    return branches[:1]
                 return [branches[not test.value]] if isinstance(test, ast.Constant) else branches
             case ast.For() | ast.AsyncFor() | ast.While():
                 return [self._loop(statement, after, exits)]
@@ -95,7 +99,7 @@ class Flow:
             case ast.With(body=body) | ast.AsyncWith(body=body):
                 return [self._block(body, after, exits), *([after] if suppressed_by(statement) else [])]
             case ast.Match(cases=cases):
-                unmatched = [] if any(map(_matches_all, cases)) else [after]
+                unmatched = [] if any(map(_matches_all, cases)) or covers_an_enum(statement) else [after]
                 return [*(self._block(case.body, after, exits) for case in cases), *unmatched]
         return [after]
 

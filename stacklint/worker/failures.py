@@ -49,14 +49,17 @@ def problem_of(error: BaseException) -> Problem:
         return refusal.problem
     cause = first_cause(error)
     if isinstance(cause, SystemExit):
-        advice = "if it needs arguments, set `sys.argv` in the target's `before-import` setting"
+        advice = "pass a missing variable with `--env`, and set `sys.argv` in the target's `before-import` setting"
         return Problem(f"the target exits ({cause.code!r}) before it builds an agent", advice, crash.place)
     if isinstance(cause, ModuleNotFoundError) or isinstance(cause.__cause__ or cause.__context__, ModuleNotFoundError):
         advice = (
             f"install it for {sys.executable}, or choose the project's interpreter with `--python`; "
             "for a module of your own, add its folder to the `paths` setting"
         )
-    elif isinstance(cause, SyntaxError | ImportError | NameError) or "create_agent" in crash.functions:
+    elif (
+        isinstance(cause, SyntaxError | ImportError | NameError | TypeError | NotImplementedError)
+        or "create_agent" in crash.functions
+    ):
         advice = ""
     elif "create_deep_agent" in crash.functions:
         advice = "deepagents raised this while it assembled the agent"

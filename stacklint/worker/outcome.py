@@ -11,6 +11,7 @@ from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import credentials, failures, frames, inputs, spy
 from stacklint.worker.entries import Attempt, EntryError, Loader
+from stacklint.worker.features import missing_features
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.importing import shadowed_modules
 from stacklint.worker.journal import journal
@@ -64,7 +65,7 @@ class Outcome:
         """Everything but the agents and the profiles."""
         job = self._job
         failure, crash = self.failure, self._crash
-        gaps = [*journal.gaps, *(refusal.problem for refusal in list(refusals))]
+        gaps = [*journal.gaps, *missing_features(), *(refusal.problem for refusal in list(refusals))]
         if not failure and not spy.has_agent() and job.profile_of is None:
             if hasattr(self._loader.named, "get_graph") and not job.only_named and not self._unreached():
                 advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
