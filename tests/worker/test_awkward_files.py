@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support.sources import PRELUDE_LINES, agent_file, tool_names
@@ -195,6 +196,7 @@ def test_a_capture_past_the_limit_is_refused(project):
     assert "larger than the limit of 64 MiB" in only_target(project, "--no-probe")["reason"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_the_command(project, signal_number):
     project.write(
@@ -219,5 +221,7 @@ def wait_until(condition):
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
