@@ -6,7 +6,8 @@ file operation raises `AttributeError: 'NoneType' object has no attribute ...`. 
 the model touches that prefix. A checkpointer is no store.
 
 A store on the backend itself or on a parent graph counts, and so does the one that the LangGraph server gives to
-the graphs in `langgraph.json`.
+the graphs in `langgraph.json`. The rule is also quiet when a store may arrive through code that did not run: a
+factory's parameter, an assignment to the graph, or an outer graph that is built later.
 
 ## Example
 ```python
@@ -19,13 +20,12 @@ create_deep_agent(model, backend=StoreBackend(namespace=lambda runtime: ("notes"
 ```
 """
 
-import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.syntax.builders import FunctionNode
 from stacklint.wording import listed
 
+from .supplied import may_be_supplied
 from .used import backends_used_by
 
 
@@ -34,7 +34,7 @@ def store_missing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     backends = list(backends_used_by(agent))
     storeless = [backend for backend in backends if backend.kind == "store" and not backend.has_own_store]
     root = snapshot.root_of(agent)
-    if not storeless or agent.has_store or agent.served or _left_to_the_caller(root, snapshot):
+    if not storeless or agent.has_store or agent.served or may_be_supplied("store", root, snapshot):
         return
     routes = {prefix: None for outer in backends for prefix, inner in outer.routes.items() if inner in storeless}
     where = f" under {listed(routes, 'or')}" if routes else ""
@@ -47,19 +47,4 @@ def store_missing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         related=[place for place in related if place.sites != root.place.sites],
         notes=[f"the first file operation{where} raises `AttributeError`"],
         help="pass `store=`, such as `InMemoryStore()` or a `PostgresStore`",
-    )
-
-
-def _left_to_the_caller(root: Agent, snapshot: Snapshot) -> bool:
-    """The factory takes a store, and it was stacklint that called it without one."""
-    if "store" not in root.declared.keys or not root.place.sites:
-        return False
-    outermost = root.place.sites[-1]
-    source = snapshot.sources.get(outermost.path)
-    functions = (node for node in source.nodes if isinstance(node, FunctionNode)) if source else ()
-    return any(
-        isinstance(parameter, ast.arg) and "store" in parameter.arg
-        for function in functions
-        if function.lineno <= outermost.line <= (function.end_lineno or 0)
-        for parameter in ast.walk(function.args)
     )

@@ -4,7 +4,8 @@
 The first call pauses as it should, so the fault stays hidden until someone answers: resuming then raises
 `RuntimeError`, since the paused run was never saved. A gate on any subagent counts, and so does a permission with
 `mode="interrupt"`. Only the outermost graph needs the checkpointer. A graph listed in `langgraph.json` gets one from
-the server.
+the server. The rule is also quiet when one may arrive through code that did not run: a factory's parameter, an
+assignment to the graph, or an outer graph that is built later.
 
 ## Example
 ```python
@@ -19,19 +20,20 @@ agent = create_deep_agent(model, [send_email], interrupt_on={"send_email": True}
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, rule
+from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
 from stacklint.snapshot.safety import Gate
 from stacklint.wording import listed
 
+from ..backends.supplied import may_be_supplied
 from .reach import own_setting, reachable_from
 
 
 @rule(Severity.WARNING)
-def interrupt_no_checkpointer(agent: Agent) -> Iterator[Finding]:
+def interrupt_no_checkpointer(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if agent.parent_name or agent.has_checkpointer or agent.served:
         return
     gated = [(member, gate) for member in reachable_from(agent) for gate in member.safety.gates if gate.enabled]
-    if gated:
+    if gated and not may_be_supplied("checkpointer", agent, snapshot):
         routes = [member.route_to(gate.tool) for member, gate in gated if not member.automatic]
         yield Finding(
             "this agent pauses for approval, but without a checkpointer it cannot be resumed",
