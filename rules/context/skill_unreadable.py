@@ -29,20 +29,25 @@ create_deep_agent(
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, rule
 from stacklint.snapshot.context import SkillSource
 from stacklint.wording import listed
+
+from ..tools.code import code_behind
 
 _NO_READERS = ("FilesystemMiddleware", "SubAgentMiddleware", "AsyncSubAgentMiddleware", "TodoListMiddleware")
 _READS_ANYTHING = {"bash", "cat", "command", "editor", "execute", "shell", "skill", "terminal"}
 _READING = {"read", "load", "open", "view", "get", "fetch", "return", "show", "print", "content", "text"}
 _FILES = {"file", "filename", "filepath", "path", "skill", "document", "markdown"}
+_FILE_CALLS = {"open", "read_text", "read_bytes", "aread", "read", "download_files", "adownload_files"}
 
 
 @rule(Severity.ERROR)
 def skill_unreadable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     sources = [source for source in agent.context.skill_sources if _is_advertised(source, agent)]
     if not sources or snapshot.tools_unknown or any(_may_read_files(name, agent) for name in _other_tools(agent)):
+        return
+    if any(_opens_files(tool, snapshot) for tool in agent.tools.values()):
         return
     if "read_file" in agent.tools and "read_file" not in agent.profile.excluded_tools.entries:
         for source in sources:
@@ -70,6 +75,12 @@ def _may_read_files(name: str, agent: Agent) -> bool:
     parameters = sent.parameters.get("properties", {}) if sent else {}
     words = _words(" ".join([name, description, *parameters]))
     return bool(_words(name) & _READS_ANYTHING or (words & _READING and words & _FILES))
+
+
+def _opens_files(tool: Tool, snapshot: Snapshot) -> bool:
+    """Judged by its code, for a reader whose wording does not give it away."""
+    code = code_behind(tool.definition, snapshot) if tool.definition else []
+    return any(body.at(node).called() in _FILE_CALLS for body in code for node in body.nodes)
 
 
 def _words(text: str) -> set[str]:

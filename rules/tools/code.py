@@ -1,0 +1,32 @@
+"""The code that runs when one of the user's tools or graph nodes is called."""
+
+import ast
+
+from stacklint import Place, Snapshot
+from stacklint.snapshot import Function
+from stacklint.syntax.builders import FunctionNode
+
+from ..hooks.values import Body, Project
+
+
+def code_behind(definition: Place, snapshot: Snapshot) -> list[Body]:
+    """A function or each method of a class, with the user's helpers that they call."""
+    project, name = Project(snapshot.sources), definition.qualname.rpartition(".")[2]
+    if function := project.body_of(Function(name, definition, is_async=False)):
+        entries = [function, *_called_siblings(function)]
+    elif source := snapshot.sources.get(definition.sites[0].path):
+        classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
+        entries = [Body(project, source, method) for node in classes for method in _methods(node)]
+    else:
+        entries = []
+    return [body for entry in entries for body in entry.with_helpers]
+
+
+def _called_siblings(function: Body) -> list[Body]:
+    used = {node.attr for node in function.nodes if isinstance(node, ast.Attribute)}
+    siblings = _methods(function.source.parents[function.node])
+    return [Body(function.project, function.source, method) for method in siblings if method.name in used]
+
+
+def _methods(owner: ast.AST) -> list[FunctionNode]:
+    return [node for node in owner.body if isinstance(node, FunctionNode)] if isinstance(owner, ast.ClassDef) else []
