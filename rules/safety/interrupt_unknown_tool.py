@@ -3,7 +3,7 @@
 ## Why it matters
 A key is compared with the exact name of the tool that the model calls, and one that matches nothing is ignored
 without a word. After a typo, a wildcard, a subagent's name, or the function name of a renamed tool, the tool that
-was meant runs with no approval.
+was meant runs with no approval. The same goes for a subagent's key that names a tool of its parent or a sibling.
 
 ## Example
 ```python
@@ -25,7 +25,7 @@ import fnmatch
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.snapshot.safety import FILE_TOOLS
+from stacklint.snapshot.safety import FILE_TOOLS, Gate
 from stacklint.wording import listed, nearest
 
 from ..hooks.syntax import hooks_of
@@ -39,7 +39,10 @@ def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
     # One mapping is often shared by agents that each use a part of it.
     known = {name for member in snapshot.agents for name in (*member.tools, *member.offered_tools)}
     for gate in agent.safety.written_gates:
-        if gate.tool in known or not _is_provably_unknown(gate.tool, agent, snapshot):
+        if gate.tool in known:
+            yield from _on_the_wrong_agent(gate, agent, snapshot)
+            continue
+        if not _is_provably_unknown(gate.tool, agent, snapshot):
             continue
         yield Finding(
             f"`interrupt_on` names `{gate.tool}`, which is no tool, so it never pauses anything",
@@ -49,6 +52,23 @@ def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
             if known
             else [],
             help=_next_step(gate.tool, known, snapshot),
+            subject=gate.tool,
+        )
+
+
+def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+    """Only an agent above or beside this one has the tool, and no gate there mentions it."""
+    holders = [member for member in snapshot.root_of(agent).walk() if gate.tool in member.offered_tools]
+    is_below = any(gate.tool in (*member.tools, *member.offered_tools) for member in agent.walk())
+    is_mentioned = any(other.tool == gate.tool for member in holders for other in member.safety.gates)
+    is_own = agent.kind != "declarative" or "interrupt_on" in agent.declared.keys or gate.in_middleware
+    if holders and is_own and not is_below and not is_mentioned and _is_provably_unknown(gate.tool, agent, snapshot):
+        yield Finding(
+            f"`interrupt_on` names `{gate.tool}`, which is no tool of `{agent.name}`, so it never pauses anything",
+            at=gate.place.text(gate.tool).labelled("this holds for the subagent only"),
+            related=[gate.mapping.labelled("in this mapping")],
+            notes=[f"nothing pauses {listed(member.route_to(gate.tool) for member in holders)}"],
+            help=f"move the key to the `interrupt_on` of `{holders[0].name}`",
             subject=gate.tool,
         )
 
