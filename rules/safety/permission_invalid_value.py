@@ -43,7 +43,7 @@ def _unknown_operations(permission: Permission, known: tuple[str, ...]) -> Findi
     meant = dict.fromkeys(nearest(_OPERATION_OF.get(name, name), known) for name in unknown)
     return Finding(
         f"deepagents never consults a permission for {listed(unknown, 'or')}",
-        at=permission.place.argument("operations", 0).labelled("unknown operation"),
+        at=permission.place.argument("operations", 0).text(unknown[0]).labelled("unknown operation"),
         related=[permission.place.labelled("in this rule")],
         notes=[f"`{operation}` covers {listed(tools)}" for operation, tools in FILE_TOOLS.items()],
         help=f"use {listed(known, 'or') if None in meant else listed(map(str, meant))}",
@@ -54,7 +54,7 @@ def _unknown_mode(permission: Permission, known: tuple[str, ...]) -> Finding:
     meant = nearest(_MODE_OF.get(permission.mode.casefold(), permission.mode), known)
     return Finding(
         f"`{permission.mode}` is no permission mode, so this rule allows what it matches",
-        at=permission.place.argument("mode", 2).labelled("unknown mode"),
+        at=permission.place.argument("mode", 2).text(permission.mode).labelled("unknown mode"),
         related=[permission.place.labelled("in this rule")],
         notes=[f"the modes are {listed(known)}"],
         help=f'write "{meant}"' if meant else f"use {listed(known, 'or')}",

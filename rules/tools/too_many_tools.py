@@ -40,7 +40,8 @@ def too_many_tools(agent: Agent) -> Iterator[Finding]:
         notes.append(f"this is the request of {agent.route_to()}")
     yield Finding(
         f"the request has {len(request.tools)} tools, and {vendor.name} accepts at most {limit}",
-        at=agent.place.argument("tools"),
+        at=agent.place.key("tools").labelled("given to the agent here"),
+        related=[agent.place.argument("tools").labelled("the tools")] if "tools" in agent.declared.keys else [],
         notes=notes,
         help=_next_step(agent),
     )
