@@ -73,21 +73,35 @@ class Follower:
 
     def stored_entry(self, mapping: Node, key: str) -> tuple[Node, Node] | None:
         """The key and the value of a later `name[key] = value`, for a mapping that was assigned to `name`."""
-        assignment = mapping.source.parents.get(mapping.syntax)
-        names = _bound_names(assignment) if isinstance(assignment, ast.Assign | ast.AnnAssign) else []
-        scope = next((above for above in mapping.ancestors() if isinstance(above, FunctionNode | ast.Module)), None)
-        for statement in reversed(list(_scope_nodes(scope))) if names and scope else ():
+        names, statements = _scope_of_variable(mapping)
+        for statement in reversed(statements):
             match statement:
                 case ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name), slice=ast.Constant() as stored)]):
                     if name in names and stored.value == key:
                         return mapping.at(stored), mapping.at(statement.value)
         return None
 
+    def edits_of(self, value: Node) -> Iterator[Node]:
+        """Each later `name.method(...)` and `name += ...`, for a value that was assigned to `name`."""
+        names, statements = _scope_of_variable(value)
+        for statement in statements:
+            match statement:
+                case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name() as variable)) as call):
+                    edit: ast.AST = call
+                case ast.AugAssign(target=ast.Name() as variable):
+                    edit = statement
+                case _:
+                    continue
+            if variable.id in names and self.origin(value.at(variable)).syntax is value.syntax:
+                yield value.at(edit)
+
     def _hop(self, node: Node) -> Node | None:
         match node.syntax:
             case ast.Name(id=name):
                 return self._lookup(node, name)
             case ast.Await(value=value) | ast.NamedExpr(value=value):
+                return node.at(value)
+            case ast.Call(args=[_, value]) as call if called_name(call) == "cast":
                 return node.at(value)
             case ast.Attribute(value=ast.Name(id="self"), attr=name):
                 owner = next((above for above in node.ancestors() if isinstance(above, ast.ClassDef)), None)
@@ -202,6 +216,15 @@ def class_member(owner: ast.ClassDef, name: str) -> ast.AST | None:
         if any(ast.unparse(target) == f"self.{name}" for target in targets):
             return inner
     return None
+
+
+def _scope_of_variable(value: Node) -> tuple[list[str], list[ast.AST]]:
+    """The names that a value is assigned to, and the statements of their scope."""
+    assignment = value.source.parents.get(value.syntax)
+    names = _bound_names(assignment) if isinstance(assignment, ast.Assign | ast.AnnAssign) else []
+    scopes = (above for above in value.ancestors() if isinstance(above, FunctionNode | ast.ClassDef | ast.Module))
+    scope = next(scopes, None)
+    return names, list(_scope_nodes(scope)) if names and scope else []
 
 
 def _scope_nodes(scope: ast.AST) -> Iterator[ast.AST]:

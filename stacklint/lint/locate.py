@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from stacklint.lint.follow import Follower, Node, class_member
+from stacklint.lint.items import COLLECTIONS, items_at
 from stacklint.lint.report import Span
 from stacklint.lint.spans import span_at, span_of
 from stacklint.paths import shown
@@ -12,7 +13,6 @@ from stacklint.snapshot import Place, Source
 from stacklint.snapshot.place import Step
 from stacklint.syntax.builders import FunctionNode, called_name
 
-_COLLECTIONS = ("frozenset", "list", "set", "sorted", "tuple")
 _MAX_NESTING = 8
 
 
@@ -54,11 +54,12 @@ class Locator:
         return spans
 
     def _wrapped_value(self, node: Node) -> Node | None:
-        """Where `NAMES` was written, for `frozenset(NAMES)`."""
+        """Where `NAMES` was written, for `frozenset(NAMES)`, or the text that a function returns."""
         match node.syntax:
-            case ast.Call(args=[inner]) as call if called_name(call) in _COLLECTIONS:
+            case ast.Call(args=[inner]) as call if called_name(call) in COLLECTIONS:
                 return self._follower.origin(node.at(inner))
-        return None
+        returned = self._follower.returned_by(node)
+        return returned if returned and (_text(returned.syntax) or isinstance(returned.syntax, ast.JoinedStr)) else None
 
     def locate(self, place: Place) -> Located | None:
         node = self._definition(place) if place.kind == "definition" else self._follower.node_at(place.sites)
@@ -97,6 +98,8 @@ class Locator:
     def _step(self, node: Node, step: Step) -> Node | None:
         syntax = node.syntax
         match step.kind:
+            case "key" if isinstance(syntax, ast.DictComp):
+                return self._literal(node, step.name)
             case "argument" | "key":
                 entry = self._entry(node, step, _MAX_NESTING)
                 return entry and entry[step.kind == "argument"]
@@ -144,37 +147,17 @@ class Locator:
         return next(filter(None, (self._entry(part, by_name, depth - 1) for part in inner if part and depth)), None)
 
     def _item(self, node: Node, step: Step) -> Node | None:
-        items = list(self._items(node, _MAX_NESTING))
-        position = step.position or 0
-        if position < len(items) and all(items[: position + 1]):
-            return items[position]
-        for item in filter(None, items):
-            entry = self._entry(self._follower.origin(item), Step("argument", "name"), _MAX_NESTING)
-            if step.name and entry and self._constant(entry[1]) == step.name:
-                return item
-        return None
+        candidates = items_at(self._follower, node, step.position or 0)
+        if len(candidates) > 1:
+            candidates = [item for item in candidates if item and step.name and step.name in self._names_of(item)]
+        return candidates[0] if len(candidates) == 1 else None
 
-    def _items(self, node: Node, depth: int) -> Iterator[Node | None]:
-        """The items of a list. None stands for an unknown number of them."""
-        node = self._follower.origin(node)
-        match node.syntax:
-            case _ if not depth:
-                yield None
-            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-                for item in items:
-                    yield from (
-                        self._items(node.at(item.value), depth - 1)
-                        if isinstance(item, ast.Starred)
-                        else [node.at(item)]
-                    )
-            case ast.BinOp(op=ast.Add(), left=left, right=right):
-                yield from self._items(node.at(left), depth - 1)
-                yield from self._items(node.at(right), depth - 1)
-            case ast.Call(args=[inner]) as call if called_name(call) in _COLLECTIONS:
-                yield from self._items(node.at(inner), depth - 1)
-            case _:
-                returned = self._follower.returned_by(node)
-                yield from self._items(returned, depth - 1) if returned else [None]
+    def _names_of(self, item: Node) -> set[object]:
+        """What an item may be known by: its `name`, the class that is called, or the function that is defined."""
+        origin = self._follower.origin(item)
+        entry = self._entry(origin, Step("argument", "name"), _MAX_NESTING)
+        made_by = called_name(origin.syntax) if isinstance(origin.syntax, ast.Call) else None
+        return {entry and self._constant(entry[1]), made_by, getattr(origin.syntax, "name", None)}
 
     def _constant(self, node: Node) -> object:
         syntax = self._follower.origin(node).syntax

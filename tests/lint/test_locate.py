@@ -26,6 +26,11 @@ def located(code, narrow):
         "build('模型', (first, HERE))",
         "layers = [old]\nlayers = [first, HERE]\nbuild(layers=layers)\nlayers = [later]",
         "base = [first]\nbuild(layers=[*base, HERE])",
+        "build(layers=cast(list[Layer], [first, HERE]))",
+        "build(layers=[first, *([HERE] if wanted else [])])",
+        "layers = [first]\nif wanted:\n    layers.append(HERE)\nbuild(layers=layers)",
+        "layers = [old]\nlayers.append(older)\nlayers = [first]\nlayers += [HERE]\nbuild(layers=layers)",
+        "layers = [HERE]\nlayers.insert(0, first)\nbuild(layers=layers)",
         "build(layers=[first] + list((HERE,)))",
         "options = {'layers': [first, HERE]}\nbuild(**options)",
         "options = {}\noptions['layers'] = [first, HERE]\nbuild(**options)",
@@ -53,12 +58,26 @@ def test_an_item_is_followed_to_where_it_was_written(code):
     ("code", "expected"),
     [
         ("build(layers=[*unknown(), second])", "[*unknown(), second]"),
+        ("build(layers=[*([a] if wanted else []), b, c])", "[*([a] if wanted else []), b, c]"),
+        ("layers = [a, b, c]\nlayers.remove(a)\nbuild(layers=layers)", "[a, b, c]"),
         ("build(*arguments)", "build(*arguments)"),
         ("a = b\nb = a\ndef f():\n    build(layers=a)", "b"),
     ],
 )
 def test_a_step_that_cannot_be_followed_stays_where_it_was(code, expected):
     assert located(code, lambda call: call.argument("layers").item(1)) == expected
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "build(layers=[*([Retry()] if wanted else []), Cache(), Limit()])",
+        "build(layers=[*unknown(), Cache()])",
+        "layers = [Cache(), Retry()]\nlayers.insert(0, Audit())\nbuild(layers=layers)",
+    ],
+)
+def test_a_name_picks_among_the_items_that_could_stand_at_a_position(code):
+    assert located(code, lambda call: call.argument("layers").item(1, "Cache")) == "Cache()"
 
 
 def test_a_fragment_is_found_inside_a_long_string():

@@ -23,7 +23,7 @@ _PUBLIC_NAMES = {
 def describe_declared_middleware(agent: LiveAgent) -> tuple[Middleware, ...]:
     listed = agent.place.argument("middleware")
     return tuple(
-        _describe(layer, layer, "user", listed.item(index), agent)
+        _describe(layer, layer, "user", listed.item(index, type(layer).__name__), agent)
         for index, layer in enumerate(as_list(agent.declared.get("middleware")))
         if isinstance(layer, AgentMiddleware)
     )
@@ -32,7 +32,7 @@ def describe_declared_middleware(agent: LiveAgent) -> tuple[Middleware, ...]:
 def describe_stack(agent: LiveAgent) -> tuple[Middleware, ...]:
     owners = [agent.parent, agent] if agent.kind == "declarative" and agent.parent else [agent]
     passed = {
-        id(layer): owner.place.argument("middleware").item(index)
+        id(layer): owner.place.argument("middleware").item(index, type(layer).__name__)
         for owner in owners
         for index, layer in enumerate(as_list(owner.declared.get("middleware")))
     }
