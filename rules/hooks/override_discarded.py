@@ -24,8 +24,8 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
 
 from .overrides import is_override
-from .scopes import FunctionNode
 from .syntax import HookSyntax, elsewhere, is_logged, user_hooks
+from .uses import uses_of, variable_of
 from .values import Value
 
 
@@ -52,28 +52,9 @@ def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _is_discarded(call: Value) -> bool:
     statement = next((above for above in call.ancestors() if not isinstance(above, ast.Await)), None)
-    if name := _variable_of(statement):
-        return all(is_logged(use) for use in _uses_of(call.at(name), name.id))
+    if name := variable_of(statement):
+        return all(is_logged(use) for use in uses_of(call.at(name), name.id))
     return isinstance(statement, ast.Expr)
-
-
-def _variable_of(statement: ast.AST | None) -> ast.Name | None:
-    match statement:
-        case ast.Assign(targets=[ast.Name() as name]) | ast.AnnAssign(target=ast.Name() as name):
-            return name
-    return None
-
-
-def _uses_of(binding: Value, name: str) -> Iterator[Value]:
-    """The reads that may see this assignment. A nested function may run at any time, so all of its reads count."""
-    for node in binding.body.nodes:
-        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
-            if binding in binding.body.bindings_of(node):
-                yield binding.at(node)
-        elif isinstance(node, FunctionNode):
-            yield from (binding.at(inner) for inner in ast.walk(node) if getattr(inner, "id", None) == name)
-        elif isinstance(node, ast.Nonlocal | ast.Global) and name in node.names:
-            yield binding.at(node)
 
 
 def _handler_calls_after(hook: HookSyntax, copy: Value) -> list[Value]:
@@ -85,7 +66,7 @@ def _handler_calls_after(hook: HookSyntax, copy: Value) -> list[Value]:
 def _next_step(hook: HookSyntax, copy: Value) -> str:
     if not hook.handler:
         return "a dynamic prompt can only return a prompt; change the request in a `@wrap_model_call` instead"
-    if variable := _variable_of(copy.parent):
+    if variable := variable_of(copy.parent):
         return f"pass `{variable.id}` on to the handler, or build the next copy from it"
     return f"keep the result, as in `{hook.request} = {hook.request}.override(...)`"
 

@@ -1,8 +1,10 @@
 """The copies of its request that a wrapper makes."""
 
 import ast
+from collections.abc import Iterator
 
 from .syntax import HookSyntax
+from .updates import entries_of
 from .values import Value
 
 MAX_CHAIN = 8
@@ -15,3 +17,13 @@ def is_override(hook: HookSyntax, value: Value, depth: int = MAX_CHAIN) -> bool:
             origins = value.at(original).origins()
             return any(hook.stands_for(each, "request") or is_override(hook, each, depth - 1) for each in origins)
     return False
+
+
+def overridden(hook: HookSyntax, field: str) -> Iterator[Value]:
+    """Each value that the hook gives to one field of a copy of its request."""
+    for call in hook.walk():
+        for keyword in call.node.keywords if isinstance(call.node, ast.Call) and is_override(hook, call) else ():
+            if keyword.arg == field:
+                yield call.at(keyword.value)
+            elif keyword.arg is None:
+                yield from (entry.value for entry in entries_of(hook, call.at(keyword.value)) if entry.key == field)

@@ -27,9 +27,12 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
 
-from ..hooks.scopes import ancestors, last_name
+from ..hooks.scopes import ancestors, bindings_in, last_name
+from ..hooks.syntax import HookSyntax
+from ..hooks.uses import ends_in_a_log
 from ..hooks.values import Value
 from .authors import Author, prompt_authors
+from .texts import new_prompts, pieces_of
 
 _CLOCKS = frozenset(
     {"now", "utcnow", "time", "time_ns", "ctime", "asctime", "strftime", "localtime", "gmtime", "today"}
@@ -37,7 +40,9 @@ _CLOCKS = frozenset(
 _RANDOM = frozenset(
     {"uuid1", "uuid4", "uuid7", "random", "randint", "choice", "token_hex", "monotonic", "perf_counter", "next"}
 )
-_TIME_OF_DAY = re.compile(r"\d:\d\d|\b\d{10}")
+_TIME_OF_DAY = re.compile(r"\d+(?::\d\d)+|\b\d{10}")
+_TIME_FORMAT = re.compile(r"%-?[HIMSTRXcrsf]")
+_PARTS_OF_A_DATE = ("date", "year", "month", "day", "weekday")
 
 
 @rule(Severity.INFO, needs=View.SENT)
@@ -51,9 +56,12 @@ def cache_prefix_unstable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]
         spans = _spans(agent, author.middleware.name, len(cached))
         differs = first_change < len(cached) and any(start <= first_change <= end for start, end in spans)
         # Two calls within one second show the same clock.
-        clocks = _calls(author, _CLOCKS) if any(_TIME_OF_DAY.search(cached[start:end]) for start, end in spans) else []
-        if differs or clocks:
-            place = (clocks or _calls(author, _CLOCKS | _RANDOM) or [author.definition])[0]
+        shows_time = any(_has_computed_time(cached[start:end], author) for start, end in spans)
+        clocks = _calls(author, _CLOCKS) if shows_time else []
+        # Both calls of the probe have the same messages, too.
+        counts = _message_counts(author) if spans else []
+        if differs or clocks or counts:
+            place = (clocks or counts or _calls(author, _CLOCKS | _RANDOM) or [author.definition])[0]
             yield Finding(
                 f"`{author.middleware.name}` changes the cached part of the system prompt from call to call",
                 at=place.labelled("this differs each time"),
@@ -72,14 +80,47 @@ def _spans(agent: Agent, source: str, limit: int) -> list[tuple[int, int]]:
     return spans
 
 
+def _has_computed_time(text: str, author: Author) -> bool:
+    """Opening hours, and any other time that the user wrote out, stay the same."""
+    written = [author.before, *(body.source.text for hook in author.hooks for body in hook.bodies)]
+    return any(all(time not in each for each in written) for time in _TIME_OF_DAY.findall(text))
+
+
+def _message_counts(author: Author) -> list[Place]:
+    pieces = ((hook, piece) for hook in author.hooks for text in new_prompts(hook) for piece in pieces_of(text))
+    return [piece.place() for hook, piece in pieces if _counts_messages(hook, piece)]
+
+
+def _counts_messages(hook: HookSyntax, piece: Value) -> bool:
+    match piece.node:
+        case ast.Call(func=ast.Name(id="len"), args=[counted]):
+            in_state = hook.stands_for(piece.at(counted), "request.state[]") and "messages" in ast.unparse(counted)
+            return in_state or hook.stands_for(piece.at(counted), "request.messages")
+    return False
+
+
 def _calls(author: Author, names: frozenset[str]) -> list[Place]:
     calls = (value for _, value in author.walk() if isinstance(value.node, ast.Call) and last_name(value.node) in names)
-    return [value.place() for value in calls if not _is_kept_or_logged(value)]
+    return [value.place() for value in calls if not (_is_kept(value) or _is_date_only(value) or ends_in_a_log(value))]
 
 
-def _is_kept_or_logged(call: Value) -> bool:
+def _is_date_only(call: Value) -> bool:
+    if isinstance(call.parent, ast.Attribute) and call.parent.attr in _PARTS_OF_A_DATE:
+        return True
+    formatters = (node for node in (call.node, *call.ancestors()) if _is_formatter(node))
+    formatting = next(map(ast.unparse, formatters), "")
+    return "%" in formatting and not _TIME_FORMAT.search(formatting)
+
+
+def _is_formatter(node: ast.AST) -> bool:
+    return isinstance(node, ast.FormattedValue) or (isinstance(node, ast.Call) and last_name(node) == "strftime")
+
+
+def _is_kept(call: Value) -> bool:
     for above in ancestors(call.body.source, call.node):
         match above:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append" | "extend"))):
+                return name not in bindings_in(call.body.node)
             case ast.Expr() | ast.Assign(targets=[ast.Attribute() | ast.Subscript()]):
                 return True
             case ast.FunctionDef(decorator_list=decorators):

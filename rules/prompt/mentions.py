@@ -14,6 +14,9 @@ _ORDERED = re.compile(
     r"""(?:\b(?:use|using|call|calling|invoke|run|with|via)|调用|使用|用)\s*(?:the\s+|your\s+)?[`'"*]*$""",
     re.IGNORECASE,
 )
+_BY_ANOTHER = re.compile(
+    r"\b(?:(?<!you )(?:can|will|may|should|must)|which|who|it|they|has|have|(?:ask|tell)\b.* to)\b", re.IGNORECASE
+)
 _DISCLAIMED_BEFORE = re.compile(
     r"\b(?:not|never|no|without|cannot|avoid|instead of|rather than)\b[^,:]*$|n't\b[^,:]*$|[不没勿禁][^，：]*$",
     re.IGNORECASE,
@@ -36,6 +39,8 @@ class Mention:
     """The word "tool" follows it."""
     ordered: bool
     """The text says to use or call it."""
+    by_another: bool
+    """The sentence may tell what someone other than the reader does with it."""
 
 
 def mentions(text: str) -> Iterator[Mention]:
@@ -56,4 +61,5 @@ def _in_sentence(sentence: str, line: int) -> Iterator[Mention]:
         before_tool = bool(_CALLED_A_TOOL.match(sentence, match.end()))
         is_marked = "_" in match[0] or before.endswith("`")
         as_tool = is_marked and (before_tool or bool(_TOOL_CALLED.search(before)))
-        yield Mention(match[0], line, sentence.strip(), as_tool, before_tool, bool(_ORDERED.search(before)))
+        ordered, by_another = bool(_ORDERED.search(before)), bool(_BY_ANOTHER.search(before))
+        yield Mention(match[0], line, sentence.strip(), as_tool, before_tool, ordered, by_another)

@@ -50,6 +50,7 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         return
     harmless = _harmless_names(agent, agent.request, snapshot)
     in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
+    elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree
     is_open = snapshot.tools_unknown or _may_gain_tools(agent, snapshot)
     reported = set()
     for text in _authored_texts(agent, agent.request, snapshot):
@@ -57,11 +58,19 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             name = mention.name
             if name in harmless or (name, text.place) in reported or (text.path and name in in_tree):
                 continue
+            # An agent outside the tree may be a delegate all the same, behind a tool that invokes it.
+            if name in elsewhere and mention.by_another:
+                continue
             is_built_in = name in _DISTINCTIVE or (name in _ORDINARY_WORDS and _names_ordinary_word(mention))
-            of_another = name in in_tree and "_" in name and (mention.ordered or mention.before_tool)
+            of_another = (name in in_tree or (name in elsewhere and not text.path)) and _asks_for(mention)
             if is_built_in or (not is_open and (of_another or (mention.as_tool and (not text.path or "_" in name)))):
                 reported.add((name, text.place))
                 yield _finding(agent, text, mention)
+
+
+def _asks_for(mention: Mention) -> bool:
+    is_marked = "_" in mention.name or f"`{mention.name}`" in mention.sentence
+    return is_marked and mention.name not in _ORDINARY_WORDS and (mention.ordered or mention.before_tool)
 
 
 def _names_ordinary_word(mention: Mention) -> bool:

@@ -22,11 +22,13 @@ Or add the text to the system prompt, with `@dynamic_prompt`.
 
 import ast
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
 
-from ..hooks.scopes import last_name
+from ..hooks.overrides import overridden
 from ..hooks.syntax import HookSyntax, user_hooks
+from ..hooks.updates import returned_entries
 from ..hooks.values import Value
 
 _MAX_NESTING = 4
@@ -56,54 +58,51 @@ def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterato
 
 def _added_by(hook: HookSyntax) -> Iterator[Place]:
     """A state update is appended, unless it first clears the history. A wrapper's list is sent as it is."""
-    appends = "RemoveMessage" not in {
-        last_name(value.node) for value in hook.walk() if isinstance(value.node, ast.Call)
-    }
+    clears = any(value.called() == "RemoveMessage" for value in hook.walk())
+    lists = [(entry.value, not clears) for entry in returned_entries(hook) if entry.key == "messages"]
+    lists += [(value, False) for value in overridden(hook, "messages")]
+    for messages, is_appended in lists:
+        items = list(_items(hook, messages, _MAX_NESTING))
+        late = items if is_appended else dropwhile(lambda item: not _is_turn(item), items)
+        yield from (item.place() for item in late if _is_system(item))
+
+
+def _items(hook: HookSyntax, value: Value, depth: int) -> Iterator[Value]:
+    for origin in value.origins() if depth else ():
+        parts = _parts(origin)
+        if parts is None:
+            yield origin
+        for part in (*(parts or ()), *_appended_to(hook, origin)):
+            yield from _items(hook, part, depth - 1)
+
+
+def _parts(messages: Value) -> list[Value] | None:
+    match messages.node, messages.body.source.parents.get(messages.node):
+        case ast.List(elts=parts), _:
+            return [messages.at(part.value if isinstance(part, ast.Starred) else part) for part in parts]
+        case ast.BinOp(op=ast.Add(), left=left, right=right), _:
+            return [messages.at(left), messages.at(right)]
+        case ast.Name() as target, ast.AugAssign(op=ast.Add(), value=added):
+            return [*messages.body.bindings_of(target), messages.at(added)]
+    return None
+
+
+def _appended_to(hook: HookSyntax, messages: Value) -> Iterator[Value]:
     for value in hook.walk():
         match value.node:
-            case ast.Dict(keys=keys, values=values):
-                lists = [
-                    each for key, each in zip(keys, values, strict=True) if getattr(key, "value", None) == "messages"
-                ]
-            case ast.keyword(arg="messages", value=each):
-                lists = [each]
-            case _:
-                continue
-        call = value.body.source.parents[value.node]
-        is_override = isinstance(call, ast.Call) and last_name(call) == "override"
-        if isinstance(call, ast.Call) and last_name(call) not in ("override", "dict"):
-            continue  # Input for some other model or graph.
-        for each in lists:
-            items = list(_items(value.at(each), _MAX_NESTING))
-            start = (
-                0
-                if appends and not is_override
-                else next((at for at, item in enumerate(items) if _is_turn(item)), len(items))
-            )
-            yield from (item.place() for item in items[start:] if _is_system(item))
-
-
-def _items(value: Value, depth: int) -> Iterator[Value]:
-    for origin in value.origins() if depth else ():
-        match origin.node:
-            case ast.List(elts=parts):
-                for part in parts:
-                    yield from _items(origin.at(part.value if isinstance(part, ast.Starred) else part), depth - 1)
-            case ast.BinOp(op=ast.Add(), left=left, right=right):
-                yield from _items(origin.at(left), depth - 1)
-                yield from _items(origin.at(right), depth - 1)
-            case _:
-                yield origin
+            case ast.Call(func=ast.Attribute(value=owner, attr="append" | "extend"), args=[added]):
+                if any(origin.node is messages.node for origin in value.at(owner).origins()):
+                    yield value.at(added)
 
 
 def _is_turn(item: Value) -> bool:
-    return not _is_system(item) and last_name(item.node) != "RemoveMessage"
+    return not _is_system(item) and item.called() != "RemoveMessage"
 
 
 def _is_system(item: Value) -> bool:
     match item.node:
-        case ast.Call() as call:
-            return last_name(call) == "SystemMessage"
+        case ast.Call():
+            return item.called() == "SystemMessage"
         case ast.Tuple(elts=[ast.Constant(value="system"), _]):
             return True
         case ast.Dict(keys=keys, values=values):

@@ -24,7 +24,11 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
 
+from ..hooks.overrides import overridden
+from ..hooks.syntax import HookSyntax, user_hooks
+from ..hooks.uses import ends_in_a_log
 from .authors import Author, prompt_authors
+from .texts import new_prompts, printed_by, printed_into
 
 _PRINTED = re.compile(r"""additional_kwargs=\{|\{'(?:type': 'text', 'text|text': .*?, 'type)': ['"]""")
 _MESSAGE_PATHS = {"request.system_message", "request.system_message.content", "request.system_message.content_blocks"}
@@ -32,49 +36,64 @@ _MESSAGE_PATHS = {"request.system_message", "request.system_message.content", "r
 
 @rule(Severity.ERROR, needs=View.SENT, supersedes=["system-prompt-overwritten"])
 def system_message_stringified(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for author in prompt_authors(agent, snapshot):
-        name = author.middleware.name
-        if len(_PRINTED.findall(author.after)) > len(_PRINTED.findall(author.before)):
-            *earlier, last = _printing_places(author) or [author.definition]
-            yield Finding(
-                f"`{name}` sends the model the printed form of the system message",
-                at=last.labelled("this is not a string"),
-                related=[place.labelled("printed here too") for place in earlier],
-                notes=[f"the prompt begins {author.after[:60]!r}"],
-                help="use `request.system_message.text`",
-                subject=name,
-            )
-        elif author.change.system_is_str:
-            yield Finding(
-                f"`{name}` passes a plain string as `system_message`, so it is not sent as a system message",
-                at=_assignment(author).labelled("this must be a `SystemMessage`"),
-                help="wrap it in `SystemMessage(...)`, or pass it as `system_prompt=`",
-                subject=name,
-            )
+    observed = {author.middleware.name: found for author in prompt_authors(agent, snapshot) if (found := _seen(author))}
+    yield from observed.values()
+    # The probe makes the first call of a run, so it misses a branch that is taken later.
+    for hook in user_hooks(agent, snapshot):
+        if hook.hook.event == "wrap_model_call" and hook.layer.name not in observed and (found := _written(hook)):
+            yield found
 
 
-def _printing_places(author: Author) -> list[Place]:
-    """Where the message is turned into text, in the first of two twin hooks. A log line is a bare statement."""
-    places = []
-    for hook, value in author.walk():
-        match value.node:
-            case ast.FormattedValue(value=printed) | ast.BinOp(op=ast.Mod(), right=printed):
-                candidates = printed.elts if isinstance(printed, ast.Tuple) else [printed]
-            case ast.Call(
-                func=ast.Name(id="str" | "repr") | ast.Attribute(attr="format"), args=args, keywords=keywords
-            ):
-                candidates = [*args, *(keyword.value for keyword in keywords)]
-            case _:
-                continue
-        if hook is author.hooks[0] and not isinstance(_statement(value.node, value.body.source.parents), ast.Expr):
-            places += [value.at(each).place() for each in candidates if hook.paths_of(value.at(each)) & _MESSAGE_PATHS]
-    return places
+def _seen(author: Author) -> Finding | None:
+    name = author.middleware.name
+    if len(_PRINTED.findall(author.after)) > len(_PRINTED.findall(author.before)):
+        places = [place for hook in author.hooks[:1] for place in _printing_places(hook)]
+        return _printed(name, places or [author.definition], [f"the prompt begins {author.after[:60]!r}"])
+    return _plain_string(name, _assignment(author)) if author.change.system_is_str else None
 
 
-def _statement(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> ast.AST:
-    while not isinstance(node, ast.stmt):
-        node = parents[node]
-    return node
+def _written(hook: HookSyntax) -> Finding | None:
+    for piece in (piece for prompt in new_prompts(hook) for piece in printed_into(prompt)):
+        if hook.paths_of(piece) == {"request.system_message"}:
+            return _printed(hook.layer.name, [piece.place()], [])
+    messages = overridden(hook, "system_message")
+    strings = (message for message in messages if all(_is_string(origin.node) for origin in message.origins()))
+    return next((_plain_string(hook.layer.name, message.place()) for message in strings), None)
+
+
+def _printed(name: str, places: list[Place], notes: list[str]) -> Finding:
+    *earlier, last = places
+    return Finding(
+        f"`{name}` sends the model the printed form of the system message",
+        at=last.labelled("this is not a string"),
+        related=[place.labelled("printed here too") for place in earlier],
+        notes=notes,
+        help="use `request.system_message.text`",
+        subject=name,
+    )
+
+
+def _plain_string(name: str, place: Place) -> Finding:
+    return Finding(
+        f"`{name}` passes a plain string as `system_message`, so it is not sent as a system message",
+        at=place.labelled("this must be a `SystemMessage`"),
+        help="wrap it in `SystemMessage(...)`, or pass it as `system_prompt=`",
+        subject=name,
+    )
+
+
+def _printing_places(hook: HookSyntax) -> list[Place]:
+    printed = (value.at(each) for value in hook.walk() for each in printed_by(value.node))
+    return [value.place() for value in printed if hook.paths_of(value) & _MESSAGE_PATHS and not ends_in_a_log(value)]
+
+
+def _is_string(node: ast.AST) -> bool:
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Mod(), left=left, right=right):
+            return _is_string(left) or _is_string(right)
+        case ast.JoinedStr() | ast.Constant(value=str()):
+            return True
+    return False
 
 
 def _assignment(author: Author) -> Place:

@@ -25,7 +25,10 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
 
+from ..hooks.syntax import HookSyntax, user_hooks
+from ..hooks.values import Value
 from .authors import Author, prompt_authors
+from .texts import new_prompts, pieces_of
 
 _MIN_KEPT = 0.5
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W\d_a-zA-Z]")
@@ -34,25 +37,48 @@ _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W\d_a-zA-Z]")
 @rule(Severity.WARNING, needs=View.SENT)
 def system_prompt_overwritten(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     configured = _squeezed(agent.declared.system_prompt or "")
-    if not configured or not agent.request or configured in _squeezed(agent.request.system_prompt):
+    if not configured or not agent.request:
         return
-    for author in prompt_authors(agent, snapshot):
-        if (
-            configured in _squeezed(author.before)
-            and configured not in _squeezed(author.after)
-            and not _edits(author, configured)
-        ):
-            first, *others = _new_prompt_places(author) or [author.definition]
-            yield Finding(
-                f"`{author.middleware.name}` replaces the agent's `system_prompt` instead of adding to it",
-                at=first.labelled("this becomes the whole prompt"),
-                related=[
-                    *(place.labelled("made here") for place in others),
-                    agent.place.argument("system_prompt").labelled("this is never sent"),
-                ],
-                help="build on `request.system_prompt`, or drop the unused `system_prompt=`",
-                subject=author.middleware.name,
-            )
+    for author in prompt_authors(agent, snapshot) if configured not in _squeezed(agent.request.system_prompt) else ():
+        is_dropped = configured in _squeezed(author.before) and configured not in _squeezed(author.after)
+        if is_dropped and not _edits(author, configured):
+            yield _finding(agent, author.middleware.name, _new_prompt_places(author) or [author.definition])
+    # A hook that needs the run's context stops the probe, so its source has to tell.
+    not_run = {obstacle.middleware for obstacle in agent.probe.obstacles if obstacle.event == "wrap_model_call"}
+    for hook in user_hooks(agent, snapshot):
+        if hook.layer.name in not_run and hook.hook.decorator == "dynamic_prompt" and _starts_afresh(hook, configured):
+            yield _finding(agent, hook.layer.name, [new_prompts(hook)[0].place()])
+
+
+def _finding(agent: Agent, name: str, places: list[Place]) -> Finding:
+    first, *others = places
+    return Finding(
+        f"`{name}` replaces the agent's `system_prompt` instead of adding to it",
+        at=first.labelled("this becomes the whole prompt"),
+        related=[
+            *(place.labelled("made here") for place in others),
+            agent.place.argument("system_prompt").labelled("this is never sent"),
+        ],
+        help="build on `request.system_prompt`, or drop the unused `system_prompt=`",
+        subject=name,
+    )
+
+
+def _starts_afresh(hook: HookSyntax, configured: str) -> bool:
+    """Every prompt that it returns is made of other words, and of details of the run."""
+    pieces = [piece for prompt in new_prompts(hook) for piece in pieces_of(prompt)]
+    written = " ".join(text for piece in pieces for text in piece.strings())
+    is_known = all(isinstance(piece.node, ast.Constant) or _is_a_detail_of_the_run(hook, piece) for piece in pieces)
+    return is_known and bool(written.strip()) and not _keeps_most(configured, written)
+
+
+def _is_a_detail_of_the_run(hook: HookSyntax, piece: Value) -> bool:
+    if re.search("prompt|instruction", ast.unparse(piece.node), re.IGNORECASE):
+        return False
+    match piece.node:
+        case ast.Call(func=ast.Attribute(value=owner, attr="get"), args=[_] | [_, ast.Constant()]):
+            piece = piece.at(owner)
+    return all(path.startswith(("request.runtime.", "request.state")) for path in hook.paths_of(piece))
 
 
 def _squeezed(text: str) -> str:
@@ -65,8 +91,12 @@ def _edits(author: Author, configured: str) -> bool:
         isinstance(value.node, ast.Attribute) and value.node.attr in ("system_prompt", "system_message")
         for _, value in author.walk()
     )
-    words, kept = _WORD.findall(configured), set(_WORD.findall(author.after))
-    return (reads or "{" in configured) and sum(word in kept for word in words) >= _MIN_KEPT * len(words)
+    return (reads or "{" in configured) and _keeps_most(configured, author.after)
+
+
+def _keeps_most(configured: str, text: str) -> bool:
+    words, kept = _WORD.findall(configured), set(_WORD.findall(text))
+    return sum(word in kept for word in words) >= _MIN_KEPT * len(words)
 
 
 def _new_prompt_places(author: Author) -> list[Place]:
