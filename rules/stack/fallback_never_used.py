@@ -23,8 +23,9 @@ from stacklint import Agent, Finding, Severity, Snapshot, rule
 
 from ..hooks.flow import header_nodes
 from ..hooks.overrides import is_override
-from ..hooks.syntax import HookSyntax, calls_handler, hooks_of, is_logged
+from ..hooks.syntax import HookSyntax, calls_handler, hooks_of
 from ..hooks.updates import entries_of
+from ..hooks.uses import ends_in_a_log
 from ..hooks.values import Value
 
 
@@ -57,7 +58,7 @@ def _model_choices(hook: HookSyntax) -> list[Value]:
 
 def _reads_model(hook: HookSyntax, value: Value) -> bool:
     is_read = isinstance(value.node, ast.Attribute) and isinstance(value.node.ctx, ast.Load)
-    return is_read and hook.stands_for(value, "request.model") and not is_logged(value)
+    return is_read and hook.stands_for(value, "request.model") and not ends_in_a_log(value)
 
 
 def _sets_model(hook: HookSyntax, value: Value) -> bool:

@@ -43,8 +43,7 @@ def middleware_name_collision(agent: Agent, snapshot: Snapshot) -> Iterator[Find
             continue  # A profile excludes both.
         yield _duplicate(first, second, agent, refused)
     for layer in agent.middleware if agent.assembled else ():
-        # A class that sets `name` to a default's does so on purpose.
-        if layer.replaced and not layer.replaced.related and layer.lineage[0] == layer.name:
+        if layer.replaced and not layer.replaced.related and not _is_named_on_purpose(layer):
             yield Finding(
                 f"`{layer.name}` has the name of a default middleware, and silently replaces it",
                 at=(layer.definition or layer.place).labelled("this does not extend the default"),
@@ -52,6 +51,12 @@ def middleware_name_collision(agent: Agent, snapshot: Snapshot) -> Iterator[Find
                 help=_RENAME,
                 subject=layer.name,
             )
+
+
+def _is_named_on_purpose(layer: Middleware) -> bool:
+    """Its name is not simply that of its class, or of its decorated function."""
+    functions = (hook.function.name for hook in layer.hooks if hook.decorator and hook.function)
+    return next(functions, layer.lineage[0]) != layer.name
 
 
 def _namesakes(stack: Sequence[Middleware]) -> Iterator[tuple[Middleware, Middleware]]:

@@ -29,6 +29,8 @@ def patch_tool_calls_excluded(agent: Agent, snapshot: Snapshot) -> Iterator[Find
         if _PATCHER in registration.profile.excluded_middleware.entries:
             yield Finding(
                 f"`{_PATCHER}` is excluded, so an interrupted turn breaks the conversation",
-                at=registration.field("excluded_middleware").labelled("nothing answers a dangling tool call"),
+                at=registration.field("excluded_middleware")
+                .text(_PATCHER)
+                .labelled("nothing answers a dangling tool call"),
                 help="remove it from `excluded_middleware`",
             )

@@ -28,13 +28,15 @@ from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, rule
 from stacklint.wording import listed
 
 _REQUIRED = ("FilesystemMiddleware", "SubAgentMiddleware")
+_MAY_BE_STACKED = ("HumanInTheLoopMiddleware", "SummarizationMiddleware")
+"""A second gate adds to the first. Whether a second summarizer works is for `summarization-stacked` to say."""
 
 
 @rule(Severity.WARNING)
 def subclass_appended(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     defaults = {layer.name: layer for layer in agent.middleware if layer.origin == "default"}
     for custom in agent.middleware:
-        if custom.origin not in ("user", "profile") or custom.is_a("HumanInTheLoopMiddleware"):
+        if custom.origin not in ("user", "profile") or any(map(custom.is_a, _MAY_BE_STACKED)):
             continue
         if default := next((defaults[name] for name in custom.library_lineage if name in defaults), None):
             named = custom.definition.member("name") if custom.definition else custom.place
