@@ -25,6 +25,8 @@ from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
 from stacklint.snapshot import Model, Registration
 from stacklint.wording import listed
 
+from .alternatives import fits_a_model_not_chosen
+
 
 @rule(Severity.WARNING)
 def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
@@ -32,7 +34,7 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
         return
     profiles = snapshot.profiles
     for registration in profiles.registrations:
-        if profiles.used(registration):
+        if profiles.used(registration) or fits_a_model_not_chosen(registration.key, snapshot):
             continue
         candidates = [
             (agent, agent.model)
@@ -62,7 +64,9 @@ def _went_without(agent: Agent, registration: Registration, snapshot: Snapshot) 
 
 
 def _is_aimed_at(key: str, model: Model) -> bool:
-    """The key is another spelling of this very model."""
+    """The key is another spelling of this very model, or names the vendor behind its custom endpoint."""
+    if model.custom_endpoint and key.lower() == re.split(r"[-/]", model.identifier.lower())[0]:
+        return True
     spellings = (model.provider, model.identifier, model.label, f"{model.provider}:{model.identifier}", *model.lineage)
     folded = {_folded(spelling) for spelling in spellings}
     return _folded(key) in folded or _folded(key.partition(":")[2] or key) == _folded(model.identifier)
