@@ -7,7 +7,7 @@ the model touches that prefix. A checkpointer is no store.
 
 A store on the backend itself or on a parent graph counts, and so does the one that the LangGraph server gives to
 the graphs in `langgraph.json`. The rule is also quiet when a store may arrive through code that did not run: a
-factory's parameter, an assignment to the graph, or an outer graph that is built later.
+factory's parameter, an assignment to the graph, or an outer graph that has one and may run the agent.
 
 ## Example
 ```python

@@ -1,14 +1,13 @@
-"""Whether a checkpointer or a store may reach an agent through code that stacklint did not run."""
+"""What may reach an agent through code that stacklint did not run: a checkpointer, a store, or more tools."""
 
 import ast
-from collections.abc import Iterator
 from typing import Literal
 
 from stacklint import Agent, Snapshot
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
 
-from ..hooks.scopes import ancestors, last_name
+from ..hooks.scopes import last_name
 
 Resource = Literal["checkpointer", "store"]
 
@@ -16,7 +15,9 @@ _WORDS = {"checkpointer": ("checkpoint", "saver"), "store": ("store",)}
 
 
 def may_be_supplied(resource: Resource, root: Agent, snapshot: Snapshot) -> bool:
-    return _is_left_to_the_caller(resource, root, snapshot) or any(
+    if _is_left_to_the_caller(resource, root, snapshot) or _may_be_a_hidden_subagent(resource, root, snapshot):
+        return True
+    return any(
         _is_set_later(resource, root, node) or _is_given_to_a_host(resource, node, source, snapshot)
         for source in snapshot.sources.values()
         if resource in source.text
@@ -24,30 +25,38 @@ def may_be_supplied(resource: Resource, root: Agent, snapshot: Snapshot) -> bool
     )
 
 
+def factory_parameters(root: Agent, snapshot: Snapshot) -> list[str]:
+    """The parameters of a factory, and of its class, if it was stacklint that called it."""
+    return [node.arg for node in _factory_nodes(root, snapshot) if isinstance(node, ast.arg)]
+
+
+def _factory_nodes(root: Agent, snapshot: Snapshot) -> list[ast.AST]:
+    """The definition that holds the outermost of the user's frames. An agent that the module builds has none."""
+    outermost = root.place.sites[-1] if root.place.sites else None
+    if outermost is None or (source := snapshot.sources.get(outermost.path)) is None:
+        return []
+    definitions = (node for node in source.nodes if isinstance(node, FunctionNode | ast.ClassDef))
+    around = (node for node in definitions if node.lineno <= outermost.line <= (node.end_lineno or 0))
+    return [node for definition in around for node in ast.walk(definition)]
+
+
 def _is_left_to_the_caller(resource: Resource, root: Agent, snapshot: Snapshot) -> bool:
-    """The factory takes one, and it was stacklint that called it without."""
-    is_passed = resource in root.declared.keys
-    for definition in _called_by_stacklint(root, snapshot):
-        nodes = list(ast.walk(definition))
-        parameters = {node.arg for node in nodes if isinstance(node, ast.arg) and _is_named_for(resource, node.arg)}
-        if is_passed and parameters:
-            return True
-        # Unpacked options may hold it only when the caller gives it.
-        is_unpacked = any(isinstance(node, ast.keyword) and node.arg is None for node in nodes)
-        if is_unpacked and (parameters or any(isinstance(node, ast.arguments) and node.kwarg for node in nodes)):
-            return True
-    return False
+    """The factory hands one on, by name or among unpacked options, and stacklint gave it none."""
+    nodes = _factory_nodes(root, snapshot)
+    takes_one = any(_is_named_for(resource, name) for name in factory_parameters(root, snapshot))
+    takes_options = any(isinstance(node, ast.arguments) and node.kwarg for node in nodes)
+    unpacks = any(isinstance(node, ast.keyword) and node.arg is None for node in nodes)
+    return (takes_one and resource in root.declared.keys) or (unpacks and (takes_one or takes_options))
 
 
-def _called_by_stacklint(root: Agent, snapshot: Snapshot) -> Iterator[ast.AST]:
-    """The function, and its class, that no code of the user's had called when the agent was built."""
-    for outermost in root.place.sites[-1:]:
-        source = snapshot.sources.get(outermost.path)
-        for node in source.nodes if source else ():
-            if isinstance(node, FunctionNode | ast.ClassDef) and node.lineno <= outermost.line <= (
-                node.end_lineno or 0
-            ):
-                yield node
+def _may_be_a_hidden_subagent(resource: Resource, root: Agent, snapshot: Snapshot) -> bool:
+    """Another agent has one, and a subagent that cannot be looked into."""
+    return any(
+        (other.has_store if resource == "store" else other.has_checkpointer)
+        and any(member.kind == "opaque" for member in other.walk())
+        for other in snapshot.roots
+        if other is not root
+    )
 
 
 def _is_set_later(resource: Resource, root: Agent, node: ast.AST) -> bool:
@@ -64,11 +73,11 @@ def _is_set_later(resource: Resource, root: Agent, node: ast.AST) -> bool:
 
 
 def _is_given_to_a_host(resource: Resource, node: ast.AST, source: Source, snapshot: Snapshot) -> bool:
-    """A graph that is built later gets one, and may run the agent as a node or a subagent."""
+    """A workflow, or a parent that is built later, gets one. It may run the agent in ways that cannot be traced."""
     if not isinstance(node, ast.Call) or all(keyword.arg != resource for keyword in node.keywords):
         return False
-    if last_name(node) == "compile":
-        return any(isinstance(above, FunctionNode) for above in ancestors(source, node))
+    if last_name(node) in ("compile", "entrypoint"):
+        return True
     is_unreached = any((site.path, site.line) == (source.path, node.lineno) for site in snapshot.unreached)
     return is_unreached and any(keyword.arg in ("subagents", None) for keyword in node.keywords)
 

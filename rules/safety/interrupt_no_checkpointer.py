@@ -5,7 +5,7 @@ The first call pauses as it should, so the fault stays hidden until someone answ
 `RuntimeError`, since the paused run was never saved. A gate on any subagent counts, and so does a permission with
 `mode="interrupt"`. Only the outermost graph needs the checkpointer. A graph listed in `langgraph.json` gets one from
 the server. The rule is also quiet when one may arrive through code that did not run: a factory's parameter, an
-assignment to the graph, or an outer graph that is built later.
+assignment to the graph, or an outer graph that has one and may run the agent.
 
 ## Example
 ```python

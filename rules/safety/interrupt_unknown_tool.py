@@ -5,6 +5,8 @@ A key is compared with the exact name of the tool that the model calls, and one 
 without a word. After a typo, a wildcard, a subagent's name, or the function name of a renamed tool, the tool that
 was meant runs with no approval. The same goes for a subagent's key that names a tool of its parent or a sibling.
 
+The rule is quiet about a tool that may come later: from a server, a hook, a factory's caller or a condition.
+
 ## Example
 ```python
 @tool("refund")
@@ -26,8 +28,11 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
 from stacklint.snapshot.safety import FILE_TOOLS, Gate
+from stacklint.syntax.builders import FunctionNode
 from stacklint.wording import listed, nearest
 
+from ..backends.supplied import factory_parameters
+from ..hooks.scopes import last_name
 from ..hooks.syntax import hooks_of
 from .reach import is_file_tool
 
@@ -80,7 +85,34 @@ def _is_provably_unknown(key: str, agent: Agent, snapshot: Snapshot) -> bool:
         return False
     if _renamed(key, snapshot) or _is_subagent(key, snapshot):
         return True
-    return all(member.assembled and not _may_add_tools(member, snapshot) for member in snapshot.root_of(agent).walk())
+    root = snapshot.root_of(agent)
+    if _is_spare_tool(key, snapshot) or _may_come_from_the_caller(key, root, snapshot):
+        return False
+    return all(member.assembled and not _may_add_tools(member, snapshot) for member in root.walk())
+
+
+def _is_spare_tool(key: str, snapshot: Snapshot) -> bool:
+    """The project defines such a tool, and this run gave it to no agent: a setting may switch it on."""
+    if any(key in member.tools for member in snapshot.agents):
+        return False
+    nodes = (node for source in snapshot.sources.values() if key in source.text for node in source.nodes)
+    return any(_declared_name(node) == key for node in nodes if isinstance(node, FunctionNode))
+
+
+def _declared_name(function: FunctionNode) -> str | None:
+    """The name that `@tool` gives a function."""
+    match next((decorator for decorator in function.decorator_list if last_name(decorator) == "tool"), None):
+        case ast.Call(args=[ast.Constant(value=str() as name), *_]):
+            return name
+        case None:
+            return None
+    return function.name
+
+
+def _may_come_from_the_caller(key: str, root: Agent, snapshot: Snapshot) -> bool:
+    """The factory takes tools, and the key is no slip for one that it has already."""
+    takes_tools = any("tools" in name for name in factory_parameters(root, snapshot))
+    return takes_tools and nearest(key, [name for member in root.walk() for name in member.tools]) is None
 
 
 def _is_wildcard(key: str) -> bool:
@@ -110,19 +142,23 @@ def _may_add_tools(agent: Agent, snapshot: Snapshot) -> bool:
     """A tool that is added during a run needs one hook to offer it, and one to run it."""
     own = [layer for layer in agent.middleware if layer.origin != "default"]
     return any("wrap_tool_call" in layer.events for layer in own) and any(
-        "wrap_model_call" in layer.events and _touches_tools(layer, snapshot) for layer in own
+        "wrap_model_call" in layer.events and _changes_tools(layer, snapshot) for layer in own
     )
 
 
-def _touches_tools(layer: Middleware, snapshot: Snapshot) -> bool:
+def _changes_tools(layer: Middleware, snapshot: Snapshot) -> bool:
     if layer.definition is None:
         return not layer.package.startswith(("langchain", "deepagents"))
-    nodes = (value.node for hook in hooks_of(layer, snapshot) for value in hook.walk())
-    return any(
-        (isinstance(node, ast.keyword) and node.arg == "tools")
-        or (isinstance(node, ast.Attribute) and node.attr == "tools")
-        for node in nodes
-    )
+    return any(_sets_tools(value.node) for hook in hooks_of(layer, snapshot) for value in hook.walk())
+
+
+def _sets_tools(node: ast.AST) -> bool:
+    match node:
+        case ast.keyword(arg="tools") | ast.Constant(value="tools") | ast.Attribute(attr="tools", ctx=ast.Store()):
+            return True
+        case ast.Attribute(value=owner, attr="append" | "extend" | "insert"):
+            return "tools" in last_name(owner)
+    return False
 
 
 def _next_step(key: str, known: set[str], snapshot: Snapshot) -> str:
