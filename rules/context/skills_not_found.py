@@ -7,7 +7,8 @@ skills.
 
 On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
 and is reported only if the skills exist on the host and the project never passes `files`. An empty folder, a store
-and a sandbox may be filled later, and are not reported.
+and a sandbox may be filled later, and are not reported. Nor is a missing folder in a project that copies folders,
+unless its path exists on the host.
 
 ## Example
 ```python
@@ -21,13 +22,17 @@ create_deep_agent(model, backend=backend, skills=["/skills/"])
 ```
 """
 
+import ast
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 from stacklint.snapshot.context import SkillSource
+from stacklint.syntax.builders import called_name
 
 from .entries import host_path_finding, path_advice, seeds_state
+
+_COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
 
 
 @rule(Severity.ERROR)
@@ -35,7 +40,7 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for source in agent.context.skill_sources:
         if source.status not in ("missing", "raises") or agent.context.is_misrouted(source.path):
             continue
-        if _was_filled_by_a_hook(source, snapshot):
+        if _was_filled_by_a_hook(source, snapshot) or _may_be_copied_later(source, snapshot):
             continue
         if source.backend.on_disk:
             yield Finding(
@@ -56,6 +61,13 @@ def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
     loaded = (path for agent in snapshot.agents if agent.request for path in agent.request.loaded_skills.values())
     folders = {PurePosixPath(path).parent.parent.name for path in loaded if path not in known}
     return PurePosixPath(source.path).name in folders
+
+
+def _may_be_copied_later(source: SkillSource, snapshot: Snapshot) -> bool:
+    if source.status != "missing" or source.on_host:
+        return False
+    calls = (node for file in snapshot.sources.values() for node in file.nodes if isinstance(node, ast.Call))
+    return any(called_name(call) in _COPYING for call in calls)
 
 
 def _host_path_notes(source: SkillSource) -> Iterator[str]:

@@ -9,6 +9,9 @@ from ..hooks.syntax import hooks_of
 from ..hooks.values import Body, Value
 from ..tools.code import code_behind
 
+_CARRIERS = ("Command", "dict", "update", "cast")
+"""Library calls through which a dict can still reach the state."""
+
 
 def write_of(key: str, agent: Agent, snapshot: Snapshot) -> Place | None:
     values = (body.at(node) for body in _writers(agent, snapshot) for node in body.nodes)
@@ -45,6 +48,8 @@ def _names(key: Value) -> list[str]:
 
 
 def _is_dropped(key: Value) -> bool:
-    """Its dict is only handed to a log or the like."""
-    statements = (above for above in key.ancestors() if isinstance(above, ast.Expr))
-    return any(key.at(statement.value).called() not in ("", "update") for statement in statements)
+    """Its dict is only handed to a log, a serializer or the like."""
+    calls = (key.at(above) for above in key.ancestors() if isinstance(above, ast.Call))
+    return any(
+        call.called() not in _CARRIERS and (isinstance(call.parent, ast.Expr) or not call.callee()) for call in calls
+    )
