@@ -7,8 +7,7 @@ skills.
 
 On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
 and is reported only if the skills exist on the host and the project never passes `files`. An empty folder, a store
-and a sandbox may be filled later, and are not reported. Nor is a missing folder in a project that copies folders,
-unless its path exists on the host.
+and a sandbox may be filled later, and are not reported. Nor is a folder that the project may copy into place.
 
 ## Example
 ```python
@@ -64,10 +63,12 @@ def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
 
 
 def _may_be_copied_later(source: SkillSource, snapshot: Snapshot) -> bool:
-    if source.status != "missing" or source.on_host:
+    """Where the skills are found under another path, the copy has to name this folder."""
+    if source.status != "missing" or not source.backend.on_disk:
         return False
     calls = (node for file in snapshot.sources.values() for node in file.nodes if isinstance(node, ast.Call))
-    return any(called_name(call) in _COPYING for call in calls)
+    copies = (ast.unparse(call) for call in calls if called_name(call) in _COPYING)
+    return any(source.on_host is None or PurePosixPath(source.path).name in copy for copy in copies)
 
 
 def _host_path_notes(source: SkillSource) -> Iterator[str]:
