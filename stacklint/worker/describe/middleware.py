@@ -104,7 +104,8 @@ def _lost_arguments(layer: Any, default: Any) -> Iterator[str]:
         ]
 
     kept, given = both("backend", "_backend")
-    if kept is not None and given is not None and not same_files(kept, given):
+    is_source = not {"SkillsMiddleware", "MemoryMiddleware"}.isdisjoint(_library_lineage(layer))  # Always chosen.
+    if kept is not None and given is not None and not is_source and not same_files(kept, given):
         yield "backend"
     kept, given = both("_permissions")
     if given and not kept:
