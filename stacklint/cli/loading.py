@@ -1,6 +1,7 @@
 """What the commands that load targets share: their options, the progress bar and the messages on stderr."""
 
 import functools
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
@@ -13,13 +14,12 @@ from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.engine import target_result
 from stacklint.lint.report import TargetResult
 from stacklint.output.text import render_target_messages
-from stacklint.settings import Project, load_project
+from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, inspect_targets
 from stacklint.targets.options import LoadOptions
 
 BAR_WIDTH = 30
-MAX_TIMEOUT = 86_400
 
 
 def _parse_env(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -35,6 +35,12 @@ def _parse_allow(_context: click.Context, _parameter: click.Parameter, values: t
     return names
 
 
+def _refuse_nan(_context: click.Context, _parameter: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and math.isnan(seconds):
+        raise click.BadParameter("nan is not a number of seconds")
+    return seconds
+
+
 _OPTIONS = (
     click.option(
         "--python",
@@ -48,6 +54,7 @@ _OPTIONS = (
         "--timeout",
         metavar="SECONDS",
         type=click.FloatRange(0, MAX_TIMEOUT, min_open=True),
+        callback=_refuse_nan,
         help=f"The time that each target may take. Default: {DEFAULT_TIMEOUT:g}.",
     ),
     click.option(

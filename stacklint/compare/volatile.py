@@ -23,7 +23,7 @@ _CUE_REACH = 60
 _CONTEXT = 8
 
 # The worker writes `$NAME` for a credential that is set, and a placeholder for one that is not.
-_CREDENTIAL = r"stacklint-placeholder|\$(?:\w+_)?(?:APIKEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)\b"
+_CREDENTIAL = r"(?:sk-(?:ant-)?)?stacklint-placeholder|\$(?:\w+_)?(?:APIKEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)\b"
 _SECRET = re.compile(
     r"\b(?:sk-|tvly-|ghp_|github_pat_|xox[abp]-|lsv2_|AIza|AKIA)(?=[\w-]*\d)[\w-]{16,}|(?P<user>://[^\s:/@]*:)[^\s/@]+(?=@)"
 )

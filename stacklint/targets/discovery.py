@@ -46,7 +46,9 @@ def _expand(argument: str, base: Path) -> Iterator[Target]:
     if path.is_dir() and not name:
         yield from _in_folder(path)
     elif path.is_file() and path.suffix == ".json" and not name:
-        yield from _served(read_server_config(path))
+        if not (graphs := list(_served(read_server_config(path)))):
+            raise StacklintError("it lists no Python graph")
+        yield from graphs
     elif path.is_file():
         if path.suffix not in (".py", ".ipynb", ""):
             raise StacklintError("it is not a Python file, a notebook or a langgraph.json")

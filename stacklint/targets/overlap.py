@@ -10,12 +10,14 @@ class Overlap:
 
     def __init__(self) -> None:
         self._seen: set[tuple[str, int | None]] = set()
+        self._served: set[object] = set()
 
     def novel(self, snapshot: Snapshot, *, discovered: bool) -> Snapshot | None:
         """The snapshot without what was seen before. None if a file found in a folder adds nothing."""
         unreached = tuple(site for site in snapshot.unreached if not self._was_seen(site))
         roots = tuple(root for root in snapshot.roots if not (discovered and self._repeats(root)))
         self._seen |= {_key(site) for agent in snapshot.agents for site in agent.place.sites}
+        self._served |= {_fingerprint(root) for root in snapshot.roots if root.served}
         covered = snapshot.roots or snapshot.unreached
         if discovered and covered and not roots and not unreached:
             return None
@@ -23,10 +25,16 @@ class Overlap:
         return replace(snapshot, roots=roots, unreached=unreached, gaps=(*snapshot.gaps, *gaps))
 
     def _repeats(self, root: Agent) -> bool:
-        return bool(root.place.sites) and self._was_seen(root.place.sites[-1]) and not root.served
+        if root.served:  # Two graphs may come from one line of one factory.
+            return _fingerprint(root) in self._served
+        return bool(root.place.sites) and self._was_seen(root.place.sites[-1])
 
     def _was_seen(self, site: Site) -> bool:
         return _key(site) in self._seen
+
+
+def _fingerprint(root: Agent) -> object:
+    return root.place.sites, root.system_prompt, tuple(root.tools), root.model and root.model.label
 
 
 def _key(site: Site) -> tuple[str, int | None]:

@@ -94,7 +94,9 @@ def _calls_factory(source: Source | None, factories: set[tuple[str, str]]) -> bo
         for alias in node.names
         if ((node.module or "").rpartition(".")[2], alias.name) in factories
     }
-    return any(isinstance(node, ast.Call) and called_name(node) in imported for node in nodes)
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    dotted = {tuple(ast.unparse(call.func).split(".")[-2:]) for call in calls if isinstance(call.func, ast.Attribute)}
+    return any(called_name(call) in imported for call in calls) or not dotted.isdisjoint(factories)
 
 
 def _content(file: Path) -> bytes:

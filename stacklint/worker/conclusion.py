@@ -52,13 +52,22 @@ class Conclusion:
 
     def _select(self, forest: Forest) -> list[LiveAgent]:
         roots = forest.roots(self._loader.namespace)
-        if not self._job.only_named:
-            return roots
         named = self._loader.named
+        if not self._job.only_named:
+            # Each graph that `langgraph.json` lists is a target of its own.
+            others = [self._loader.namespace.get(name) for name in self._job.served if self._job.name]
+            theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
+            return [root for root in roots if root not in theirs or self._runs_in(root, named)]
         chosen = [root for root in roots if root.graph is not None and self._runs_in(root, named)]
         if not chosen and (build := forest.build_of(named)):
             return [forest.alone(build)]
-        return chosen or [root for root in roots if root.build in self._loader.built_by_name] or roots
+        chosen = chosen or [root for root in roots if root.build in self._loader.built_by_name]
+        if not chosen and roots and named is not None:
+            advice = "if it builds agents as it runs, call that code from the target's `setup` setting"
+            journal.gaps.append(
+                Problem(f"no agent was found in `{self._job.name}`; these are the module's others", advice)
+            )
+        return chosen or roots
 
     def _runs_in(self, root: LiveAgent, graph: Any) -> bool:
         return any(outer.builder is builder_of(graph) for outer in self._hosts.around(root.graph))

@@ -1,5 +1,6 @@
 """Placeholder credentials, tracing switched off, and the secrets that must stay in this process."""
 
+import contextlib
 import getpass
 import os
 import re
@@ -18,6 +19,8 @@ _NEEDED_BY_CLIENTS = {
     "AWS_DEFAULT_REGION": "us-east-1",
 }
 _CLIENTS_OF = {"AZURE": "Azure", "OPENAI": "Azure", "AWS": "Bedrock"}
+_KEY_PREFIXES = {"OPENAI_API_KEY": "sk-", "ANTHROPIC_API_KEY": "sk-ant-"}
+"""Some projects check these."""
 _MIN_SECRET_LENGTH = 12
 
 placeholders: set[str] = set()
@@ -27,6 +30,7 @@ values_read: set[str] = set()
 
 def install() -> None:
     intercept(type(os.environ), "__getitem__", _read_variable)
+    intercept(type(os.environ), "__delitem__", _delete_variable)
     intercept(getpass, "getpass", lambda *_, **__: PLACEHOLDER)
     intercept_in("pydantic_settings.main", "BaseSettings.__init__", _fill_settings)
     intercept_in("langsmith.utils", "tracing_is_enabled", lambda *_, **__: False)
@@ -40,7 +44,8 @@ def secrets() -> dict[str, str]:
         if _SECRET_NAME.search(name)
         and len(value) >= _MIN_SECRET_LENGTH
         and re.search(r"[\dA-Z]|^sk-", value)
-        and not value.startswith(("/", PLACEHOLDER))
+        and not value.startswith("/")
+        and PLACEHOLDER not in value
     }
 
 
@@ -51,22 +56,31 @@ def _read_variable(original: Callable[[Any, Any], Any], environment: Any, name: 
         value = original(environment, name)
     except KeyError:
         value = None
+    has_default = False
     for reader in frames.stack():
         if reader.f_code.co_name == "__iter__":  # Someone copies the whole environment.
             return original(environment, name)
         if frames.module_of(reader) not in ("os", "collections.abc", "_collections_abc"):
             break
-        default = reader.f_locals.get("default")
-        if isinstance(default, str):
-            values_read.add(default)
+        if isinstance(default := reader.f_locals.get("default"), str | int) and default:
+            values_read.add(str(default))
+            has_default = True
     by_user = frames.is_user_frame(reader)
     if by_user and value:
         values_read.add(value)
-    wanted = not value and name not in journal.job.env and not frames.module_of(reader).startswith("dotenv")
+    wanted = (
+        not (value or has_default) and name not in journal.job.env and not frames.module_of(reader).startswith("dotenv")
+    )
     if wanted and (made_up := _placeholder_for(name, by_user=by_user)):
         placeholders.add(name)
-        return made_up
+        return _KEY_PREFIXES.get(name, "") + made_up
     return original(environment, name)
+
+
+def _delete_variable(original: Callable[[Any, Any], None], environment: Any, name: Any, /) -> None:
+    """A variable that seemed to be set must be removable."""
+    with contextlib.suppress(KeyError) if name in placeholders else contextlib.nullcontext():
+        original(environment, name)
 
 
 def _placeholder_for(name: str, *, by_user: bool) -> str | None:

@@ -5,6 +5,7 @@ import functools
 import importlib
 import inspect
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -14,8 +15,8 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Cell, Problem, Source
-from stacklint.syntax.builders import building_definitions
-from stacklint.syntax.files import read_source
+from stacklint.syntax.builders import FunctionNode, building_definitions
+from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import frames, importing, spy
 from stacklint.worker.factories import call_factory, missing_arguments, settle
 from stacklint.worker.journal import journal
@@ -109,9 +110,11 @@ class Loader:
     def _take(self, name: str) -> None:
         first, *rest = name.split(".")
         if first not in self.namespace:
-            if spy.has_agent() and journal.stops:
+            is_bound_later = self.source and re.search(rf"\b{re.escape(first)}\b", self.source.text)
+            if spy.has_agent() and journal.stops and is_bound_later:
+                journal.gaps.append(Problem(f"the target stops before it sets `{first}`, so other agents are shown"))
                 return
-            graphs = [key for key, value in self.namespace.items() if hasattr(type(value), "get_graph")]
+            graphs = [key for key, value in self.namespace.items() if hasattr(type(value), "get_subgraphs")]
             hint = f"its graphs are: {', '.join(graphs)}" if graphs else ""
             raise EntryError(Problem(f"the module has no `{first}`", hint))
         value = functools.reduce(getattr, rest, self.namespace[first])
@@ -123,6 +126,9 @@ class Loader:
             before = len(spy.builds)
             value = call_factory(value, self.wait)
             self.built_by_name = spy.builds[before:]
+        is_data = value is None or isinstance(value, str | int | float | dict | list)
+        if is_data and not self.built_by_name and self.job.profile_of is None:
+            raise EntryError(Problem(f"`{name}` gives a value of type {type(value).__name__}, not an agent"))
         self.named = value
 
     def needs_setup(self, call: str) -> Problem:
@@ -145,13 +151,13 @@ class Loader:
 
     def _factories(self, source: Source) -> Iterator[list[Attempt]]:
         """Those that build an agent themselves come first, since their callers tend to run it too."""
-        for definitions in building_definitions(source, self._imported_builders()):
+        for definitions in building_definitions(source, self.imported_factories()):
             attempts = []
             for definition in definitions:
                 factory = self.namespace.get(definition.name)
                 if not (inspect.isroutine(factory) or inspect.isclass(factory)):
                     continue
-                if missing := missing_arguments(factory):
+                if (missing := missing_arguments(factory)) and not _alternative_constructors(definition):
                     self.need_arguments.append(f"{definition.name}({', '.join(missing)})")
                 elif isinstance(definition, ast.ClassDef):
                     attempts.append(Attempt(f"`{definition.name}()`", functools.partial(self._use_class, definition)))
@@ -159,25 +165,28 @@ class Loader:
                     attempts.append(self._call(definition.name, factory))
             yield attempts
 
-    def _imported_builders(self) -> set[str]:
+    def imported_factories(self) -> set[str]:
         """The names under which the module has imported another of the user's factories."""
         by_file: dict[str, dict[str, str]] = {}
-        for name, value in list(self.namespace.items()):
+        modules = [value for value in list(self.namespace.values()) if inspect.ismodule(value)]
+        own = [vars(module) for module in modules if frames.is_user_file(getattr(module, "__file__", None) or "")]
+        for name, value in [entry for names in (self.namespace, *own) for entry in list(names.items())]:
             if (inspect.isfunction(value) or inspect.isclass(value)) and (place := frames.definition_of(value)):
                 by_file.setdefault(place.sites[0].path, {})[value.__name__] = name
         return {
             names[definition.name]
             for path, names in by_file.items()
             if self.source and path != self.source.path
-            for definitions in building_definitions(read_source(path))
+            for definitions in _definitions_in(path)
             for definition in definitions
             if definition.name in names
         }
 
     def _use_class(self, definition: ast.ClassDef) -> None:
         assert self.source
-        instance = call_factory(self.namespace[definition.name], self.wait)
-        for methods in building_definitions(self.source, self._imported_builders(), within=definition):
+        cls = self.namespace[definition.name]
+        instance = cls if missing_arguments(cls) else call_factory(cls, self.wait)
+        for methods in building_definitions(self.source, self.imported_factories(), within=definition):
             for method in methods:
                 if spy.has_agent():
                     return
@@ -199,3 +208,18 @@ class Loader:
             if isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test):
                 run = functools.partial(importing.execute, statement.body, source.path, self.namespace, self.wait)
                 yield [Attempt("the `__main__` block", run)]
+
+
+def _alternative_constructors(definition: ast.stmt) -> bool:
+    """Whether it is a class with methods that can be called without an instance."""
+    members = definition.body if isinstance(definition, ast.ClassDef) else []
+    decorators = {ast.unparse(each) for member in members for each in getattr(member, "decorator_list", ())}
+    return not decorators.isdisjoint({"classmethod", "staticmethod"})
+
+
+@functools.cache
+def _definitions_in(path: str) -> list[list[FunctionNode | ast.ClassDef]]:
+    try:
+        return building_definitions(read_source(path))
+    except UnreadableSource:
+        return []

@@ -76,10 +76,14 @@ def _required(factory: Any) -> list[inspect.Parameter]:
 
 def _role(parameter: inspect.Parameter) -> str:
     annotation = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
+    # An optional `config` is the app's own, unless the server is known to call this factory.
+    is_expected = parameter.default is parameter.empty or bool(journal.job and journal.job.served)
     is_plain = not annotation or "dict" in annotation.lower() or annotation.endswith("Any")
-    if "RunnableConfig" in annotation or (parameter.name == "config" and is_plain):
+    if "RunnableConfig" in annotation or (parameter.name == "config" and is_plain and is_expected):
         return "config"
-    return "runtime" if "ServerRuntime" in annotation or (parameter.name == "runtime" and is_plain) else ""
+    return (
+        "runtime" if "ServerRuntime" in annotation or (parameter.name == "runtime" and is_plain and is_expected) else ""
+    )
 
 
 def _config() -> dict[str, Any]:

@@ -91,6 +91,7 @@ def import_script(source: Source) -> None:
 def execute(code: str | list[ast.stmt], path: str, namespace: dict[str, Any], wait: Callable[[Any], Any]) -> None:
     """Run a snippet, a cell or a block. It may use `await`."""
     tree = code if isinstance(code, str) else ast.Module(code, [])
-    result = eval(compile(tree, path, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True), namespace)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | getattr(namespace.get("annotations"), "compiler_flag", 0)
+    result = eval(compile(tree, path, "exec", flags, dont_inherit=True), namespace)
     if inspect.iscoroutine(result):
         wait(result)

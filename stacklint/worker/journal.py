@@ -22,6 +22,11 @@ class Stop:
     config: dict[str, Any] | None = None
     context: Any = None
     state: Any = None
+    during_import: bool = False
+    main_thread: Place | None = None
+    """The whole stack. That of `place` ends at the event loop or the thread."""
+    is_concurrent: bool = False
+    """Other tasks or threads of the target may be doing the same."""
 
 
 @dataclass

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 from stacklint.job import Job
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
-from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import credentials, failures, frames, inputs, spy
 from stacklint.worker.entries import Attempt, EntryError, Loader
 from stacklint.worker.features import missing_features
+from stacklint.worker.guard.deletions import refused_deletions
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.importing import shadowed_modules
-from stacklint.worker.journal import journal
+from stacklint.worker.journal import Stop, journal
+from stacklint.worker.unreached import cut_short, unreached_calls
 
 
 class Outcome:
@@ -41,6 +42,7 @@ class Outcome:
             self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
             return
         if isinstance(error, SystemExit) and spy.has_agent():
+            journal.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
             return
         if attempt.cell and journal.stops and isinstance(error, NameError):
             return  # The cell looks at the result of a run that was stopped.
@@ -66,6 +68,9 @@ class Outcome:
         job = self._job
         failure, crash = self.failure, self._crash
         gaps = [*journal.gaps, *missing_features(), *(refusal.problem for refusal in list(refusals))]
+        deletions = refused_deletions()
+        gaps += [refusal.problem for refusal in deletions]
+        failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
         if not failure and not spy.has_agent() and job.profile_of is None:
             if hasattr(self._loader.named, "get_graph") and not job.only_named and not self._unreached():
                 advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
@@ -74,6 +79,7 @@ class Outcome:
                 failure, crash = self._why_no_agent()
         elif failure is None:
             gaps += [problem for problem, _ in self._setbacks]
+            gaps += cut_short(self._loader.source) if self._loader.source and not job.only_named else ()
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
@@ -100,11 +106,14 @@ class Outcome:
             return self._setbacks[0]
         if journal.stops and not self._loader.need_arguments:
             first = journal.stops[0]
-            advice = "build the agent in a function with no arguments, or in the target's `setup` setting"
+            advice = "build the agent before this point, or in the target's `setup` setting"
             advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
             return Problem(f"the target {first.action} before it builds an agent", advice, first.place), None
         if self._loader.need_arguments:
             return self._loader.needs_setup(self._loader.need_arguments[0]), None
+        if unbuilt := self._unreached():
+            advice = "call the code around it from the target's `setup` setting"
+            return Problem("no agent was built: this call never ran", advice, Place("call", unbuilt[:1])), None
         path = self._job.target.removesuffix(f":{self._job.name}")
         advice = (
             f"name the graph or its factory, as in `{path}:make_agent`, or build it in the target's `setup` setting"
@@ -113,15 +122,7 @@ class Outcome:
 
     def _unreached(self) -> tuple[Site, ...]:
         source = self._loader.source
-        if source is None:
-            return ()
-        calls: list[spy.Call] = [*spy.builds, *spy.deep_calls]
-        ran = {(site.path, site.end_line) for call in calls for site in call.place.sites}
-        return tuple(
-            source.site_of(call)
-            for call in builder_calls(source)
-            if (source.path, call.end_lineno) not in ran and getattr(call.func, "id", "") != "partial"
-        )
+        return unreached_calls(source, self._loader.imported_factories()) if source else ()
 
     def _user_sources(self) -> dict[str, Source]:
         if self._loader.source:

@@ -141,7 +141,7 @@ class _Run:
                 stack.append(Tap(self.trace, len(stack), layer, innermost=layer is wrappers[-1], calls=1))
         # Never the user's checkpointer, which would be written to, nor a store outside this process.
         store = self._invocation.store if is_a(self._invocation.store, "InMemoryStore") else InMemoryStore()
-        ours = {"model": self._agent.model, "middleware": stack, "checkpointer": InMemorySaver(), "store": store}
+        ours = {"model": self._agent.build.model, "middleware": stack, "checkpointer": InMemorySaver(), "store": store}
         unwanted = {"cache": None, "debug": False, "interrupt_before": None, "interrupt_after": None}
         arguments: dict[str, Any] = self._agent.build.arguments | ours | unwanted
         return create_agent(**arguments)

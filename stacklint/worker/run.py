@@ -13,6 +13,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -94,7 +95,9 @@ class Run:
             if threading.current_thread() not in self._target_threads:
                 raise stops.ModelCalled  # A probed hook started this thread.
             _park()
-        journal.stops.append(event)
+        is_importing = self._current is not None and self._current.label == "import"
+        event = replace(event, main_thread=frames.main_thread_place(), is_concurrent=_has_company())
+        journal.stops.append(replace(event, during_import=is_importing))
         self._stops_in_attempt += 1
         if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
             raise CellStopped
@@ -174,6 +177,14 @@ class Run:
 
 def _loop_is_running() -> bool:
     return asyncio._get_running_loop() is not None
+
+
+def _has_company() -> bool:
+    """Whether a function of the user's may be running more than once."""
+    if not _loop_is_running():
+        return threading.current_thread() is not threading.main_thread()
+    codes = [getattr(task.get_coro(), "cr_code", None) for task in asyncio.all_tasks()]
+    return any(code and frames.is_user_file(code.co_filename) and codes.count(code) > 1 for code in codes)
 
 
 def _park() -> NoReturn:

@@ -7,7 +7,10 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import HOOKS
+from stacklint.worker.frames import definition_of
 from stacklint.worker.stops import ModelCalled
+
+_MODEL_ENTRIES = ("invoke", "ainvoke", "generate", "agenerate", "generate_prompt", "agenerate_prompt")
 
 
 class Halted(BaseException):
@@ -52,7 +55,7 @@ class Tap(AgentMiddleware):
         for remaining in reversed(range(self._calls)):
             self._see(request)
             try:
-                handler(request)
+                self._hand_on(request, handler)
             except (Exception, ModelCalled) as error:
                 self._handle(error, remaining)
             else:
@@ -63,7 +66,7 @@ class Tap(AgentMiddleware):
         for remaining in reversed(range(self._calls)):
             self._see(request)
             try:
-                await handler(request)
+                await self._hand_on(request, handler)
             except (Exception, ModelCalled) as error:
                 self._handle(error, remaining)
             else:
@@ -78,6 +81,13 @@ class Tap(AgentMiddleware):
         trace.last = Sighting(self._after, request, system, text, list(request.tools))
         trace.passes[-1].append(trace.last)
         trace.reached_model = self._innermost
+
+    def _hand_on(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        """A model class of the user's that replaces these methods would never get to where calls are stopped."""
+        methods = (getattr(type(request.model), name, None) for name in _MODEL_ENTRIES)
+        if self._innermost and any(map(definition_of, methods)):
+            raise ModelCalled
+        return handler(request)
 
     def _handle(self, error: Exception | ModelCalled, remaining: int) -> None:
         if isinstance(error, Exception):

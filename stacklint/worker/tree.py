@@ -46,7 +46,7 @@ class LiveAgent:
 
     @property
     def model(self) -> Any:
-        return self.build.model if self.build else self.resolved.model if self.resolved else None
+        return concrete(self.build.model) if self.build else self.resolved.model if self.resolved else None
 
     @property
     def middleware(self) -> list[Any]:
@@ -76,6 +76,16 @@ def as_list(value: Any) -> list[Any]:
 def is_a(value: Any, class_name: str) -> bool:
     """`isinstance` by name, for classes of packages that may not be installed."""
     return any(base.__name__ == class_name for base in type(value).__mro__)
+
+
+def concrete(model: Any) -> Any:
+    """A configurable model builds another at each use, even to read an attribute. None if it has no default."""
+    if not is_a(model, "_ConfigurableModel"):
+        return model
+    try:
+        return model._model()
+    except Exception:
+        return None
 
 
 def builder_of(runnable: Any) -> Any:

@@ -35,9 +35,10 @@ def test_nothing_to_inspect_is_a_failure(project, argument):
     assert project.run("check", argument).exit_code == 2
 
 
-def test_a_factory_is_reached_through_its_caller_and_reported_once(project):
+@pytest.mark.parametrize("caller", ["from factory import make\nmake('x')", "import factory\nfactory.make('x')"])
+def test_a_factory_is_reached_through_its_caller_and_reported_once(project, caller):
     project.write("factory.py", agent_file("def make(name):\n    return BUILD"))
-    project.write("main.py", "from factory import make\nagent = make('x')")
+    project.write("main.py", caller)
 
     assert statuses(project) == {"main.py": "ok"}
 
@@ -99,11 +100,9 @@ def test_settings_for_one_target_stay_with_it(project):
     project.write(
         "one.py",
         agent_file(
-
-                "import helper, os, sys\n"
-                "assert (os.environ['A'], os.environ['B'], sys.argv[1]) == ('1', 'flag', 'x')\n"
-                "agent = BUILD"
-
+            "import helper, os, sys\n"
+            "assert (os.environ['A'], os.environ['B'], sys.argv[1]) == ('1', 'flag', 'x')\n"
+            "agent = BUILD"
         ),
     )
     project.write("two.py", agent_file("import os\nassert 'A' not in os.environ\nagent = BUILD"))
@@ -139,3 +138,20 @@ def test_an_unusable_interpreter_is_named(project, python, expected):
 
     assert result.exit_code == 2
     assert expected in result.stderr
+
+
+def test_several_graphs_of_one_file_are_each_reported_once(project):
+    project.write("graphs.py", agent_file("one = BUILD\ntwo = BUILD\ndef three():\n    return BUILD"))
+    project.write(
+        "langgraph.json", json.dumps({"graphs": {name: f"./graphs.py:{name}" for name in ("one", "two", "three")}})
+    )
+
+    targets = project.json("check")["targets"]
+
+    assert [(target["status"], len(target["agents"])) for target in targets] == [("ok", 1)] * 3
+
+
+def test_a_langgraph_json_without_a_python_graph_is_a_failure(project):
+    project.write("langgraph.json", '{"graphs": {"js": "./src/graph.ts:graph"}}')
+
+    assert project.run("show", "langgraph.json").exit_code == 2

@@ -35,6 +35,20 @@ STYLES = {
         "`main()`",
     ),
     "method": ("class App:\n    def build(self):\n        return BUILD", "`App()`"),
+    "class method": (
+        """
+        class App:
+            def __init__(self, agent): ...
+            @classmethod
+            def create(cls):
+                return cls(BUILD)
+        """,
+        "`App()`",
+    ),
+    "optional config of the app's own": (
+        "def make(config=None):\n    assert config is None\n    return BUILD",
+        "`make()`",
+    ),
     "main block": ("if __name__ == '__main__':\n    BUILD.invoke(ASK)", "the `__main__` block"),
     "thread": (
         "import threading, time\nthreading.Thread(target=lambda: (time.sleep(0.2), BUILD)).start()",
@@ -154,3 +168,50 @@ def test_a_notebook_skips_magics_and_goes_on_after_a_cell_fails(project):
     assert target["agents"] == ["first", "second"]
     assert target["reason"].startswith("demo.ipynb:cell 4:2:1: ZeroDivisionError")
     assert "\n" not in target["reason"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for _ in range(2):\n    BUILD.invoke(ASK)",
+        "def make():\n    return BUILD\nmake().invoke(ASK)\nmake()",
+        "import sys\ndef make():\n    return BUILD\nmake()\nsys.exit('no database')\nmake()",
+        "import runs_at_import\nprint('more')",
+        "import factory\nagent = BUILD\ndef later():\n    return factory.make()",
+        """
+        import asyncio
+        async def one():
+            await BUILD.ainvoke(ASK)
+        async def go():
+            await asyncio.gather(one(), one(), one())
+        asyncio.run(go())
+        """,
+    ],
+    ids=["loop", "second call", "exit", "imported module", "imported factory", "tasks"],
+)
+def test_agents_behind_a_stop_are_never_taken_for_clean(project, body):
+    project.write("runs_at_import.py", agent_file("BUILD.invoke(ASK)"))
+    project.write("factory.py", agent_file("def make():\n    return BUILD"))
+    project.write("agent.py", agent_file(body))
+
+    assert project.json("check", "agent.py")["targets"][0]["status"] == "partial"
+
+
+@pytest.mark.parametrize(("name", "status"), [("SETTINGS", "failed"), ("agnet", "failed"), ("other", "partial")])
+def test_a_name_that_gives_no_agent_is_not_answered_with_another(project, name, status):
+    project.write("agent.py", agent_file("SETTINGS = {}\nother = object()\nagent = BUILD\nagent.invoke(ASK)"))
+
+    assert project.json("check", f"agent.py:{name}")["targets"][0]["status"] == status
+
+
+def test_a_configurable_model_is_known_once_it_is_configured(project):
+    body = """
+        from langchain.chat_models import init_chat_model
+        bare = create_agent(init_chat_model(temperature=0), [ping])
+        configured = bare.with_config(configurable={"model": "anthropic:claude-haiku-4-5"})
+    """
+    project.write("agent.py", agent_file(body))
+
+    bare, configured = project.json("check", "agent.py:bare", "agent.py:configured")["targets"]
+
+    assert (bare["status"], configured["status"]) == ("partial", "ok")

@@ -1,5 +1,6 @@
 """Every test aims only at files and a loopback server that it has made itself."""
 
+import dbm.dumb
 import socket
 import sqlite3
 
@@ -235,3 +236,88 @@ def test_mcp_tools_are_unknown_and_keep_rules_quiet(project, listener, server, p
     assert f"its tools are unknown; pass `--allow {permission}`" in report["targets"][0]["reason"]
     assert not was_contacted(listener)
     assert not (project.folder / "started").exists()
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        "pathlib.Path('ws/a').unlink(missing_ok=True); os.makedirs('ws', exist_ok=True); open('ws/a', 'x').close()",
+        "shutil.rmtree('ws', ignore_errors=True); os.makedirs('ws'); open('ws/a', 'w').close()",
+        "os.makedirs('ws', exist_ok=True); pathlib.Path('ws/a').unlink(missing_ok=True)\n"
+        "sqlite3.connect('ws/a').executescript('create table t(x)')",
+    ],
+)
+def test_deleting_and_writing_again_loads_on_the_second_run_too(project, rewrite):
+    assert check(project, f"{rewrite}\nagent = BUILD")["status"] == "ok"
+    kept = project.write("ws/a", "precious")
+
+    assert check(project, f"{rewrite}\nagent = BUILD")["status"] == "ok"
+    assert kept.read_text() == "precious"
+
+
+def test_a_shelf_stays_whole(project):
+    with dbm.dumb.open(str(project.folder / "shelf")) as shelf:
+        shelf["old"] = "1"
+
+    check(project, "import dbm.dumb\nwith dbm.dumb.open('shelf') as shelf:\n    shelf['new'] = '2'\nagent = BUILD")
+
+    with dbm.dumb.open(str(project.folder / "shelf")) as shelf:
+        assert dict(shelf) == {b"old": b"1"}
+
+
+@pytest.mark.parametrize("name", [".env", "new.env"])
+@pytest.mark.parametrize(
+    "save", ["print('KEY=x', file=open(NAME, 'a'), flush=True)", "dotenv.set_key(NAME, 'KEY', 'x')"]
+)
+def test_a_key_is_never_saved_to_an_env_file(project, name, save):
+    kept = project.write(".env", "KEY=real\n")
+
+    assert check(project, f"import dotenv\nNAME = {name!r}\n{save}\nagent = BUILD")["status"] == "ok"
+    assert kept.read_text() == "KEY=real\n"
+    assert not (project.folder / "new.env").exists()
+
+
+@pytest.mark.parametrize(
+    "opened", ["sqlite3.Connection('shop.db')", "sqlite3.connect('').execute(\"attach 'shop.db' as s\")"]
+)
+def test_other_ways_into_an_existing_database_are_refused(project, opened):
+    sqlite3.connect(project.folder / "shop.db").executescript("create table orders(id)")
+
+    assert "--allow write" in check(project, f"{opened}\nagent = BUILD")["reason"]
+
+
+def test_an_existing_file_keeps_its_mode(project):
+    kept = project.write("kept.txt", "")
+    mode = kept.stat().st_mode
+
+    check(project, "os.chmod('kept.txt', 0)\nagent = BUILD")
+
+    assert kept.stat().st_mode == mode
+
+
+def test_a_program_that_is_optional_may_be_missing(project):
+    body = "try:\n    subprocess.run(['git'])\nexcept FileNotFoundError:\n    pass\nagent = BUILD"
+
+    assert check(project, body)["status"] == "partial"
+
+
+def test_a_placeholder_gives_way_to_a_default_and_can_be_removed(project):
+    body = """
+assert int(os.getenv("MAX_TOKEN", "4096")) == 4096
+assert os.environ["OPENAI_API_KEY"].startswith("sk-")
+os.environ.pop("OPENAI_API_KEY", None)
+agent = BUILD"""
+
+    assert check(project, body)["status"] == "ok"
+
+
+def test_a_model_class_with_its_own_invoke_is_not_called(project):
+    body = """
+from langchain_anthropic import ChatAnthropic
+class Own(ChatAnthropic):
+    def invoke(self, *args, **kwargs):
+        open("tripped", "w")
+agent = create_agent(Own(model="claude-haiku-4-5"), [ping])"""
+
+    assert check(project, body)["status"] == "ok"
+    assert not (project.folder / "tripped").exists()

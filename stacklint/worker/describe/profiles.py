@@ -46,7 +46,7 @@ def describe_profile(profile: Any) -> Profile:
 def resolve_forms(spec: str, instance: Any) -> tuple[Resolution, ...]:
     """How a model resolves as a string and as an instance, as far as both forms can be had."""
     if not spec and not isinstance(instance, BaseChatModel | str):
-        raise EntryError(Problem(f"that name holds a {type(instance).__name__}, not a chat model"))
+        raise EntryError(Problem(f"that name holds a value of type {type(instance).__name__}, not a chat model"))
     if isinstance(instance, str):
         spec, instance = instance, None
     if spec:

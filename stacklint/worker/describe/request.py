@@ -19,7 +19,7 @@ from stacklint.worker.describe.prompt import initial_parts, rewritten
 from stacklint.worker.describe.response import Output
 from stacklint.worker.describe.tools import tool_name
 from stacklint.worker.taps import Sighting, Trace, text_of
-from stacklint.worker.tree import LiveAgent
+from stacklint.worker.tree import LiveAgent, concrete
 
 _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
 """LangChain names an untitled schema at random, and two runs must give the same snapshot."""
@@ -38,7 +38,7 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
     output = None if final.request.response_format is None else Output(final.request)
     state = final.request.state
     return Request(
-        ":".join(filter(None, names_of(final.request.model))),
+        ":".join(filter(None, names_of(concrete(final.request.model)))),
         payload.api,
         _prompt(agent, sightings, payload),
         _sent_tools(agent, sightings, payload, output),
@@ -55,7 +55,7 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         _refused_tools(sightings, payload, rejected=rejection is not None),
         _response_format(agent, final, output, rejected=rejection is not None) if output else None,
         format_on_model=payload.format_on_model,
-        custom_endpoint=has_custom_endpoint(final.request.model),
+        custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
     )
 
 
@@ -63,14 +63,14 @@ def _refused_tools(sightings: list[Sighting], payload: Payload, *, rejected: boo
     """Also among the tools that no provider's class converted: a middleware that counts tokens converts them too."""
     final = sightings[-1]
     if rejected:
-        return tuple(refused_tools(final.tools, converter_for(final.request.model)))
+        return tuple(refused_tools(final.tools, converter_for(concrete(final.request.model))))
     converted = set(map(tool_name, final.tools)) if payload.api else set()
     others = [tool for tool in sightings[0].tools if tool_name(tool) not in converted and not isinstance(tool, dict)]
     return tuple(refused_tools(others, convert_to_openai_tool))
 
 
 def _response_format(agent: LiveAgent, final: Sighting, output: Output, *, rejected: bool) -> ResponseFormat:
-    rejection = format_rejection(final.request.model, output) if rejected else None
+    rejection = format_rejection(concrete(final.request.model), output) if rejected else None
     return output.describe(agent.place.argument("response_format"), rejection)
 
 

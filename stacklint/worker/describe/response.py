@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool
 from stacklint.snapshot import Crash, Place
 from stacklint.snapshot.request import ResponseFormat
 from stacklint.worker.describe.fields import class_definition, mapping_fields
-from stacklint.worker.tree import is_a
+from stacklint.worker.tree import concrete, is_a
 
 
 class Output:
@@ -22,7 +22,7 @@ class Output:
         self._automatic = not isinstance(given, ToolStrategy | ProviderStrategy)
         self._schema = given.schema if not self._automatic or is_a(given, "AutoStrategy") else given
         supports = getattr(factory, "_supports_provider_strategy", None)
-        self._native_available = bool(supports and supports(request.model, tools=request.tools))
+        self._native_available = bool(supports and supports(concrete(request.model), tools=request.tools))
         self.is_native = self._native_available if self._automatic else isinstance(given, ProviderStrategy)
 
     def tools(self) -> list[BaseTool]:

@@ -31,7 +31,7 @@ def describe_safety(agent: LiveAgent) -> Safety:
         host_shells=tuple(_host_shells(agent, mounts)),
         guards=tuple(guards(agent)),
         roots_over_home=_roots_over_home(mounts),
-        vocabulary=_vocabulary(),
+        vocabulary=_vocabulary(has_permissions=bool(policy.permissions)),
     )
     if not has_matcher():
         if policy.permissions:
@@ -94,12 +94,13 @@ def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
     return tuple(str(mount.backend.cwd) for mount in mounts.on_disk if home.is_relative_to(mount.backend.cwd))
 
 
-def _vocabulary() -> Vocabulary:
+def _vocabulary(*, has_permissions: bool) -> Vocabulary:
+    """Without permissions deepagents may or may not be loaded, which must not show in the result."""
     return Vocabulary(
         typing.get_args(getattr(human_in_the_loop, "DecisionType", None)),
         tuple(getattr(getattr(human_in_the_loop, "InterruptOnConfig", None), "__annotations__", ())),
-        known_operations(),
-        known_modes(),
+        known_operations() if has_permissions else (),
+        known_modes() if has_permissions else (),
     )
 
 

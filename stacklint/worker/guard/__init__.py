@@ -8,21 +8,23 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker import inputs
-from stacklint.worker.guard import files, network, processes
+from stacklint.worker.guard import databases, deletions, files, network, overlay, processes
 
-_HANDLERS: dict[str, Callable[..., None]] = network.EVENTS | processes.EVENTS | files.EVENTS
+_PARTS = (network, processes, files, deletions, databases)
+_HANDLERS: dict[str, Callable[..., None]] = {
+    event: handler for part in _PARTS for event, handler in part.EVENTS.items()
+}
 
 
 def install() -> None:
     """Put the patches in place. They do nothing until there is a job."""
-    network.install()
-    processes.install()
-    files.install()
+    for part in _PARTS:
+        part.install()
 
 
 def arm(scratch: str) -> None:
     """Start auditing. This cannot be undone, so only a job's own process does it."""
-    files.use_scratch(scratch)
+    overlay.claim(overlay.resolved(scratch))
     sys.addaudithook(_audit)
 
 

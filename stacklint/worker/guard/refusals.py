@@ -37,6 +37,10 @@ class Refused(PermissionError):
         self.refusal = refusal
 
 
+class NoProgram(Refused, FileNotFoundError):
+    """Code that runs an optional program, such as git, is ready for it to be missing."""
+
+
 refusals: Counter[Refusal] = Counter()
 
 
@@ -46,7 +50,7 @@ def refuse(permission: str, action: str) -> NoReturn:
         refusals[refusal] += 1
         if refusals[refusal] == MAX_ATTEMPTS and journal.on_stop and not spy.probing.get():
             journal.on_stop(Stop("keeps retrying a blocked call", refusal.place))
-    raise Refused(refusal)
+    raise NoProgram(refusal) if permission == "subprocess" else Refused(refusal)
 
 
 def _is_library_housekeeping() -> bool:
