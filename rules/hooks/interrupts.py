@@ -51,15 +51,12 @@ def _pauses_in_subagent(subagent: Agent, snapshot: Snapshot) -> Iterator[tuple[s
 
 def _bodies_of(tool: Tool, snapshot: Snapshot) -> list[Body]:
     """A tool's function, or each method of its class."""
-    source = snapshot.sources.get(tool.definition.sites[0].path) if tool.definition else None
-    if tool.definition is None or source is None:
+    if tool.definition is None or tool.definition.sites[0].path not in snapshot.sources:
         return []
     project, name = Project(snapshot.sources), tool.definition.qualname.rpartition(".")[2]
     if function := project.body_of(Function(name, tool.definition, is_async=False)):
         return [function]
-    classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
-    members = [member for node in classes for member in node.body]
-    return [Body(project, source, each) for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)]
+    return project.methods_of(tool.definition)
 
 
 def _escaping_interrupts(functions: Iterable[Body]) -> Iterator[Value]:

@@ -46,6 +46,14 @@ class Project:
         found = find_function(self.sources, function)
         return Body(self, *found) if found else None
 
+    def methods_of(self, definition: Place) -> list["Body"]:
+        """Each method of the class that is defined there."""
+        source, name = self.sources.get(definition.sites[0].path), definition.qualname.rpartition(".")[2]
+        if source is None:
+            return []
+        classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
+        return [Body(self, source, each) for node in classes for each in node.body if isinstance(each, FunctionNode)]
+
     def named(self, dotted: str) -> "Value | None":
         """One of the user's modules, or what it binds to a name."""
         modules = {source.module: source for source in self.sources.values()}

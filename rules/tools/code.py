@@ -14,11 +14,8 @@ def code_behind(definition: Place, snapshot: Snapshot) -> list[Body]:
     project, name = Project(snapshot.sources), definition.qualname.rpartition(".")[2]
     if function := project.body_of(Function(name, definition, is_async=False)):
         entries = [function, *_called_siblings(function)]
-    elif source := snapshot.sources.get(definition.sites[0].path):
-        classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
-        entries = [Body(project, source, method) for node in classes for method in _methods(node)]
     else:
-        entries = []
+        entries = project.methods_of(definition)
     return [body for entry in entries for body in entry.with_helpers]
 
 
