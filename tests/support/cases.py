@@ -22,11 +22,16 @@ def needs_deepagents(specifier):
     return pytest.mark.skipif(not deepagents_is(specifier), reason=f"needs deepagents {specifier}")
 
 
+def suits_this_release(file):
+    header = _VERSIONS.match(file.read_bytes())
+    return not header or deepagents_is(header[1].decode().strip())
+
+
 def copy_case(case, folder):
     """Copy `RULE/FILE.py` with its neighbours, without its labels. Returns the copy and the labelled lines."""
     source = (FIXTURES / case).read_bytes()
-    if (header := _VERSIONS.match(source)) and not deepagents_is(specifier := header[1].decode().strip()):
-        pytest.skip(f"needs deepagents {specifier}")
+    if not suits_this_release(FIXTURES / case):
+        pytest.skip("needs another release of deepagents")
     copy = folder / case
     shutil.copytree((FIXTURES / case).parent, copy.parent, dirs_exist_ok=True)
     copy.write_bytes(_EXPECT.sub(b"", source))

@@ -1,0 +1,27 @@
+"""Whole outputs, kept in files. `pytest --inline-snapshot=create,fix`, without `-n`, writes them again."""
+
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+from inline_snapshot import external_file
+
+from support.cases import REPOSITORY, deepagents_is
+
+PINNED = REPOSITORY / "tests/pinned"
+# Older releases assemble other agents, and newer Pythons word their errors differently.
+_APPLIES = deepagents_is(">=0.7.32") and sys.version_info[:2] == (3, 11)
+
+
+def assert_pinned(name, text):
+    if _APPLIES:
+        assert _portable(text) == external_file(PINNED / f"{name}.txt")
+
+
+def _portable(text):
+    text = click.unstyle(text).replace(str(Path.cwd()), "PROJECT").replace(str(Path.home()), "HOME")
+    for library in ("deepagents", "langchain"):
+        text = text.replace(version(library), "VERSION")
+    return re.sub(r"\b3\.11\.\d+", "VERSION", text.replace(sys.executable, "PYTHON"))
