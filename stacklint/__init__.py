@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stacklint.api import capture, check
     from stacklint.errors import StacklintError
-    from stacklint.lint.fix import Fix
-    from stacklint.lint.report import Report
-    from stacklint.lint.rule import Finding, Severity, View, rule
+    from stacklint.kit.declaring import Finding, Severity, View, rule
+    from stacklint.kit.fix import Fix
+    from stacklint.lint.results.report import Report
     from stacklint.snapshot import Agent, Middleware, Place, Request, SentTool, Snapshot, Tool
     from stacklint.tokens.counting import count_tokens
 
@@ -42,12 +42,12 @@ _HOMES = {
     "check": "api",
     "count_tokens": "tokens.counting",
     "StacklintError": "errors",
-    "Fix": "lint.fix",
-    "Report": "lint.report",
-    "Finding": "lint.rule",
-    "Severity": "lint.rule",
-    "View": "lint.rule",
-    "rule": "lint.rule",
+    "Fix": "kit.fix",
+    "Report": "lint.results.report",
+    "Finding": "kit.declaring",
+    "Severity": "kit.declaring",
+    "View": "kit.declaring",
+    "rule": "kit.declaring",
 }
 
 if not TYPE_CHECKING:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project, scope_of
-from stacklint.lint.report import Report
+from stacklint.lint.results.report import Report
 from stacklint.settings import load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import inspect_targets

@@ -11,6 +11,7 @@ from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
 from stacklint.wording import listed, nearest
 
+ENTRY_POINT_GROUP = "stacklint.rules"
 MAX_TIMEOUT = 86_400
 Level = Literal["error", "warning", "info"]
 

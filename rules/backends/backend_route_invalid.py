@@ -22,9 +22,8 @@ CompositeBackend(StateBackend(), {"/memories/": store, "/docs/": FilesystemBacke
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
+from stacklint.kit.queries.used import backends_used_by
 from stacklint.snapshot.backend import Backend, plain_prefix
-
-from .used import backends_used_by
 
 
 @rule(Severity.ERROR)

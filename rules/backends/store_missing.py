@@ -23,10 +23,9 @@ create_deep_agent(model, backend=StoreBackend(namespace=lambda runtime: ("notes"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.queries.supplied import may_be_supplied
+from stacklint.kit.queries.used import backends_used_by
 from stacklint.wording import listed
-
-from .supplied import may_be_supplied
-from .used import backends_used_by
 
 
 @rule(Severity.WARNING)

@@ -22,10 +22,9 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit.queries.used import backends_used_by
 from stacklint.snapshot.backend import NamespaceFault
 from stacklint.syntax.builders import FunctionNode
-
-from .used import backends_used_by
 
 _MESSAGES = {
     "not-callable": "`namespace` is not a function",

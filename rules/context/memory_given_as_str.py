@@ -18,8 +18,7 @@ create_deep_agent(model, backend=backend, memory=["/AGENTS.md"])
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-
-from .entries import bare_string_finding
+from stacklint.kit.queries.entries import bare_string_finding
 
 
 @rule(Severity.ERROR)

@@ -24,9 +24,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.queries.entries import host_path_finding, path_advice, seeds_state
 from stacklint.snapshot.context import MemoryFile
-
-from .entries import host_path_finding, path_advice, seeds_state
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")

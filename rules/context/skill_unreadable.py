@@ -30,10 +30,9 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, rule
+from stacklint.kit.code.tools import code_behind
 from stacklint.snapshot.context import SkillSource
 from stacklint.wording import listed
-
-from ..tools.code import code_behind
 
 _NO_READERS = ("FilesystemMiddleware", "SubAgentMiddleware", "AsyncSubAgentMiddleware", "TodoListMiddleware")
 _READS_ANYTHING = {"bash", "cat", "command", "editor", "execute", "shell", "skill", "terminal"}

@@ -26,10 +26,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.queries.entries import host_path_finding, path_advice, seeds_state
 from stacklint.snapshot.context import SkillSource
 from stacklint.syntax.builders import called_name
-
-from .entries import host_path_finding, path_advice, seeds_state
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
 

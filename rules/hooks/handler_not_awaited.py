@@ -27,11 +27,10 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .answers import answers
-from .scopes import last_name
-from .syntax import HookSyntax, elsewhere, is_super_call, user_hooks
-from .values import MAX_STEPS, Value
+from stacklint.kit.code.answers import answers
+from stacklint.kit.code.hooks import HookSyntax, elsewhere, is_super_call, user_hooks
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import MAX_STEPS, Value
 
 _CHECKS = ("isawaitable", "iscoroutine", "iscoroutinefunction", "Awaitable", "Coroutine")
 _PASS_IT_ON = ("wait_for", "shield")

@@ -25,12 +25,11 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .answers import empty_exits
-from .hook_names import snake_case
-from .overrides import is_override
-from .scopes import last_name
-from .syntax import HookSyntax, elsewhere, line_of, user_hooks
+from stacklint.kit.code.answers import empty_exits
+from stacklint.kit.code.hook_names import snake_case
+from stacklint.kit.code.hooks import HookSyntax, elsewhere, line_of, user_hooks
+from stacklint.kit.code.overrides import is_override
+from stacklint.syntax.scopes import last_name
 
 _STUB_WORDS = re.compile(
     r"(?<![a-z])(stub|fake|mock|dummy|canned|offline|dry[-_ ]?run|emulat|simulat|replay|maintenance|on purpose"

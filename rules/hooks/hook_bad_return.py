@@ -28,12 +28,11 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .answers import answers, certain_origins
-from .overrides import is_override
-from .syntax import STATE, HookSyntax, calls_handler, elsewhere, user_hooks
-from .updates import entries_of
-from .values import Value
+from stacklint.kit.code.answers import answers, certain_origins
+from stacklint.kit.code.hooks import STATE, HookSyntax, calls_handler, elsewhere, user_hooks
+from stacklint.kit.code.overrides import is_override
+from stacklint.kit.code.updates import entries_of
+from stacklint.syntax.values import Value
 
 _STRING, _DICT, _LIST, _REQUEST = "a string", "a dict", "a list", "the request"
 _MESSAGES = {

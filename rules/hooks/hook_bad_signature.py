@@ -25,9 +25,8 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .answers import answers, empty_exits, is_none, returns_directly
-from .syntax import HookSyntax, user_hooks
+from stacklint.kit.code.answers import answers, empty_exits, is_none, returns_directly
+from stacklint.kit.code.hooks import HookSyntax, user_hooks
 
 _EFFECTS = [
     "hook-sync-only",

@@ -27,10 +27,9 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .answers import arms, empty_exits, returns_directly
-from .syntax import HookSyntax, calls_handler, elsewhere, line_of, user_hooks
-from .values import Value
+from stacklint.kit.code.answers import arms, empty_exits, returns_directly
+from stacklint.kit.code.hooks import HookSyntax, calls_handler, elsewhere, line_of, user_hooks
+from stacklint.syntax.values import Value
 
 
 @rule(Severity.ERROR)

@@ -30,8 +30,7 @@ class Cool(AgentMiddleware):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .modes import hooks_without_twin, runs_of
+from stacklint.kit.code.modes import hooks_without_twin, runs_of
 
 
 @rule(Severity.ERROR)

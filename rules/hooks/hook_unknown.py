@@ -27,10 +27,9 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
-
-from .hook_names import REAL_HOOKS, Guess, guess_hook
-from .scopes import ancestors, last_name
-from .values import Project
+from stacklint.kit.code.hook_names import REAL_HOOKS, Guess, guess_hook
+from stacklint.syntax.scopes import ancestors, last_name
+from stacklint.syntax.values import Project
 
 
 @rule(Severity.WARNING)

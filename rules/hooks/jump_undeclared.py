@@ -27,14 +27,13 @@ import json
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
+from stacklint.kit.code.hooks import HookSyntax, hooks_of, is_super_call
+from stacklint.kit.code.jumps import jumps_of
+from stacklint.kit.code.updates import parts_of, returned_updates
 from stacklint.snapshot.hooks import JUMP_TARGETS
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Value
 from stacklint.wording import listed
-
-from .jumps import jumps_of
-from .scopes import last_name
-from .syntax import HookSyntax, hooks_of, is_super_call
-from .updates import parts_of, returned_updates
-from .values import Value
 
 
 @rule(Severity.ERROR)

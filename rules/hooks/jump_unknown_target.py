@@ -28,11 +28,10 @@ import json
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.code.hooks import elsewhere, user_hooks
+from stacklint.kit.code.jumps import jumps_of
 from stacklint.snapshot.hooks import JUMP_TARGETS
 from stacklint.wording import listed, nearest
-
-from .jumps import jumps_of
-from .syntax import elsewhere, user_hooks
 
 
 @rule(Severity.ERROR)

@@ -22,11 +22,10 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
-
-from .overrides import is_override
-from .syntax import HookSyntax, elsewhere, is_logged, user_hooks
-from .uses import uses_of, variable_of
-from .values import Value
+from stacklint.kit.code.hooks import HookSyntax, elsewhere, is_logged, user_hooks
+from stacklint.kit.code.overrides import is_override
+from stacklint.kit.code.uses import uses_of, variable_of
+from stacklint.syntax.values import Value
 
 
 @rule(Severity.ERROR, supersedes=["fallback-never-used"])

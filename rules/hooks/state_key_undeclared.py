@@ -31,9 +31,8 @@ import difflib
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .syntax import HookSyntax, elsewhere, user_hooks
-from .updates import returned_entries
+from stacklint.kit.code.hooks import HookSyntax, elsewhere, user_hooks
+from stacklint.kit.code.updates import returned_entries
 
 _TYPO_SIMILARITY = 0.8
 

@@ -23,11 +23,18 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from .overrides import is_override
-from .syntax import STATE, HookSyntax, user_hooks
-from .updates import Entry, edited_by, entries_of, entries_set_by, parts_of, returned_entries, returned_updates
-from .values import Value
+from stacklint.kit.code.hooks import STATE, HookSyntax, user_hooks
+from stacklint.kit.code.overrides import is_override
+from stacklint.kit.code.updates import (
+    Entry,
+    edited_by,
+    entries_of,
+    entries_set_by,
+    parts_of,
+    returned_entries,
+    returned_updates,
+)
+from stacklint.syntax.values import Value
 
 _HOW_TO_UPDATE = {
     "wrap_model_call": "return `ExtendedModelResponse(response, Command(update={update}))`",

@@ -20,10 +20,9 @@ HarnessProfile(excluded_tools=frozenset({"write_file", "edit_file"}))
 from collections.abc import Iterator
 
 from stacklint import Finding, Fix, Place, Severity, Snapshot, rule
+from stacklint.kit.queries.usage import agents_using
 from stacklint.snapshot import Crash, Exclusions, Registration
 from stacklint.wording import listed
-
-from .usage import agents_using
 
 _MIN_LETTERS = 2
 

@@ -21,9 +21,8 @@ def lookup_order(order_id: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint.kit.queries.usage import description_overrides, override_place
 from stacklint.snapshot import USER
-
-from .usage import description_overrides, override_place
 
 
 @rule(Severity.WARNING, needs=View.SENT)

@@ -20,9 +20,8 @@ create_deep_agent("openai:gpt-4.1")
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.queries.usage import fits
 from stacklint.snapshot import Model, Registration
-
-from .usage import fits
 
 
 @rule(Severity.WARNING, supersedes=["profile-key-unmatched"])

@@ -22,10 +22,9 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
+from stacklint.kit.queries.alternatives import fits_a_model_not_chosen
 from stacklint.snapshot import Model, Registration
 from stacklint.wording import listed
-
-from .alternatives import fits_a_model_not_chosen
 
 
 @rule(Severity.WARNING)

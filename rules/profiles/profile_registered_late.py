@@ -19,8 +19,7 @@ agent = create_deep_agent("openai:gpt-4.1")
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
-
-from .usage import fits
+from stacklint.kit.queries.usage import fits
 
 
 @rule(Severity.ERROR, supersedes=["profile-key-unmatched"])

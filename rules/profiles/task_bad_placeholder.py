@@ -21,9 +21,8 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
+from stacklint.kit.queries.task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
 from stacklint.wording import listed
-
-from .task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
 
 _NAME = r"\s*(?:available[ _-]?(?:sub[ _-]?)?agent\w*|(?:sub_?|other_)?agent(?:s|s?_(?:list|types|names)))\s*"
 _LOOK_ALIKE = re.compile(rf"\$?\{{+{_NAME}\}}+|<{_NAME}/?>|\[+{_NAME}\]+|%\({_NAME}\)s|\$available_\w+", re.IGNORECASE)

@@ -18,9 +18,8 @@ HarnessProfile(tool_description_overrides={"task": "Hand a job to a specialist:\
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
+from stacklint.kit.queries.task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
 from stacklint.wording import listed
-
-from .task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
 
 
 @rule(Severity.ERROR, needs=View.SENT)

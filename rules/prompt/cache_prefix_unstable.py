@@ -26,13 +26,12 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-
-from ..hooks.scopes import ancestors, bindings_in, last_name
-from ..hooks.syntax import HookSyntax
-from ..hooks.uses import ends_in_a_log
-from ..hooks.values import Value
-from .authors import Author, prompt_authors
-from .texts import new_prompts, pieces_of
+from stacklint.kit.code.authors import Author, prompt_authors
+from stacklint.kit.code.hooks import HookSyntax
+from stacklint.kit.code.texts import new_prompts, pieces_of
+from stacklint.kit.code.uses import ends_in_a_log
+from stacklint.syntax.scopes import ancestors, bindings_in, last_name
+from stacklint.syntax.values import Value
 
 _CLOCKS = frozenset(
     {"now", "utcnow", "time", "time_ns", "ctime", "asctime", "strftime", "localtime", "gmtime", "today"}

@@ -21,11 +21,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, View, rule
+from stacklint.kit.code.authors import prompt_authors
+from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.queries.mentions import Mention, mentions
 from stacklint.wording import nearest
-
-from ..hooks.syntax import user_hooks
-from .authors import prompt_authors
-from .mentions import Mention, mentions
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})

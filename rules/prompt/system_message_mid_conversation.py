@@ -25,11 +25,10 @@ from collections.abc import Iterator
 from itertools import dropwhile
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-
-from ..hooks.overrides import overridden
-from ..hooks.syntax import HookSyntax, user_hooks
-from ..hooks.updates import returned_entries
-from ..hooks.values import Value
+from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.overrides import overridden
+from stacklint.kit.code.updates import returned_entries
+from stacklint.syntax.values import Value
 
 _MAX_NESTING = 4
 

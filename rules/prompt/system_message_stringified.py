@@ -23,12 +23,11 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-
-from ..hooks.overrides import overridden
-from ..hooks.syntax import HookSyntax, user_hooks
-from ..hooks.uses import ends_in_a_log
-from .authors import Author, prompt_authors
-from .texts import new_prompts, printed_by, printed_into
+from stacklint.kit.code.authors import Author, prompt_authors
+from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.overrides import overridden
+from stacklint.kit.code.texts import new_prompts, printed_by, printed_into
+from stacklint.kit.code.uses import ends_in_a_log
 
 _PRINTED = re.compile(r"""additional_kwargs=\{|\{'(?:type': 'text', 'text|text': .*?, 'type)': ['"]""")
 _MESSAGE_PATHS = {"request.system_message", "request.system_message.content", "request.system_message.content_blocks"}

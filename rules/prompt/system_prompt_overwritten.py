@@ -24,11 +24,10 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-
-from ..hooks.syntax import HookSyntax, user_hooks
-from ..hooks.values import Value
-from .authors import Author, prompt_authors
-from .texts import new_prompts, pieces_of
+from stacklint.kit.code.authors import Author, prompt_authors
+from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.texts import new_prompts, pieces_of
+from stacklint.syntax.values import Value
 
 _MIN_KEPT = 0.5
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W\d_a-zA-Z]")

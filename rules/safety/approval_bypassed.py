@@ -21,12 +21,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit.code.refusals import asks_by_itself
+from stacklint.kit.queries.reach import TASK, declarations, is_file_tool, keeps_files, own_setting, reachable_from
 from stacklint.snapshot.safety import Gate
 from stacklint.snapshot.tool import USER
 from stacklint.wording import listed
-
-from .reach import TASK, declarations, is_file_tool, keeps_files, own_setting, reachable_from
-from .refusals import asks_by_itself
 
 
 @dataclass(frozen=True)

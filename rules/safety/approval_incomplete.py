@@ -19,11 +19,10 @@ create_deep_agent(model, backend=FilesystemBackend("notes"), interrupt_on=gates)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.code.refusals import asks_by_itself
+from stacklint.kit.queries.reach import is_file_tool, keeps_files
 from stacklint.snapshot.safety import WRITE_TOOLS
 from stacklint.wording import listed
-
-from .reach import is_file_tool, keeps_files
-from .refusals import asks_by_itself
 
 
 @rule(Severity.WARNING)

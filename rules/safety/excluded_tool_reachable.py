@@ -26,10 +26,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit.queries.reach import declarations, is_file_tool, own_setting, subagents_of, supplier_of
 from stacklint.snapshot.safety import WRITE_TOOLS
 from stacklint.wording import listed
-
-from .reach import declarations, is_file_tool, own_setting, subagents_of, supplier_of
 
 _WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
 _RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")

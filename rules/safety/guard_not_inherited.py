@@ -22,12 +22,11 @@ create_deep_agent(model, [run_sql], middleware=[SelectOnly()], subagents=[genera
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint.kit.code.refusals import refusing_hook
+from stacklint.kit.queries.reach import TASK, declarations, keeps_files, own_setting, subagents_of
 from stacklint.snapshot.safety import Guard
 from stacklint.snapshot.tool import USER
 from stacklint.wording import listed
-
-from .reach import TASK, declarations, keeps_files, own_setting, subagents_of
-from .refusals import refusing_hook
 
 _CONSEQUENCES = {
     "pii": "what these tools return reaches the subagent's model unchecked",

@@ -21,11 +21,10 @@ agent = create_deep_agent(model, [send_email], interrupt_on={"send_email": True}
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit.queries.reach import own_setting, reachable_from
+from stacklint.kit.queries.supplied import may_be_supplied
 from stacklint.snapshot.safety import Gate
 from stacklint.wording import listed
-
-from ..backends.supplied import may_be_supplied
-from .reach import own_setting, reachable_from
 
 
 @rule(Severity.WARNING)

@@ -35,11 +35,10 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from ..hooks.catching import swallower_of
-from ..hooks.interrupts import Pause, interrupt_calls, pauses_under
-from ..hooks.syntax import HookSyntax, calls_handler, line_of, user_hooks
-from ..hooks.values import Value
+from stacklint.kit.code.catching import swallower_of
+from stacklint.kit.code.hooks import HookSyntax, calls_handler, line_of, user_hooks
+from stacklint.kit.code.interrupts import Pause, interrupt_calls, pauses_under
+from stacklint.syntax.values import Value
 
 
 @rule(Severity.WARNING)

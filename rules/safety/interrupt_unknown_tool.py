@@ -27,14 +27,13 @@ import fnmatch
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint.kit.code.hooks import hooks_of
+from stacklint.kit.queries.reach import is_file_tool
+from stacklint.kit.queries.supplied import factory_parameters
 from stacklint.snapshot.safety import FILE_TOOLS, Gate
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.scopes import last_name
 from stacklint.wording import listed, nearest
-
-from ..backends.supplied import factory_parameters
-from ..hooks.scopes import last_name
-from ..hooks.syntax import hooks_of
-from .reach import is_file_tool
 
 _BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 

@@ -24,10 +24,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.queries.reach import declarations, own_setting, reachable_from
 from stacklint.snapshot.safety import Escape
 from stacklint.wording import listed
-
-from .reach import declarations, own_setting, reachable_from
 
 
 @rule(Severity.WARNING, supersedes=["approval-incomplete"])

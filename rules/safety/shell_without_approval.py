@@ -19,12 +19,11 @@ create_deep_agent(model, backend=LocalShellBackend("workspace"), interrupt_on={"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.code.refusals import asks_by_itself
+from stacklint.kit.queries.reach import declarations, reachable_from
 from stacklint.snapshot.safety import HostShell
 from stacklint.snapshot.tool import USER
 from stacklint.wording import listed
-
-from .reach import declarations, reachable_from
-from .refusals import asks_by_itself
 
 
 @rule(Severity.WARNING)

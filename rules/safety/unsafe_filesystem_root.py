@@ -19,8 +19,7 @@ FilesystemBackend(root_dir="workspace", virtual_mode=True)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-
-from .reach import is_file_tool
+from stacklint.kit.queries.reach import is_file_tool
 
 
 @rule(Severity.WARNING)

@@ -20,13 +20,12 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-
-from ..hooks.flow import header_nodes
-from ..hooks.overrides import is_override
-from ..hooks.syntax import HookSyntax, calls_handler, hooks_of
-from ..hooks.updates import entries_of
-from ..hooks.uses import ends_in_a_log
-from ..hooks.values import Value
+from stacklint.kit.code.hooks import HookSyntax, calls_handler, hooks_of
+from stacklint.kit.code.overrides import is_override
+from stacklint.kit.code.updates import entries_of
+from stacklint.kit.code.uses import ends_in_a_log
+from stacklint.syntax.flow import header_nodes
+from stacklint.syntax.values import Value
 
 
 @rule(Severity.WARNING)

@@ -27,13 +27,12 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint.kit.code.hook_names import guess_hook, snake_case
+from stacklint.kit.code.hooks import CATCH_ALL, STATE, HookSyntax, user_hooks
 from stacklint.snapshot import HOOKS, Crash, Place, Site
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Value
 from stacklint.wording import nearest
-
-from ..hooks.hook_names import guess_hook, snake_case
-from ..hooks.scopes import last_name
-from ..hooks.syntax import CATCH_ALL, STATE, HookSyntax, user_hooks
-from ..hooks.values import Value
 
 _MIDDLEWARE = "langchain.agents.middleware"
 _HOMES = {

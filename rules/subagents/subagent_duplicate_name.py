@@ -24,9 +24,8 @@ subagents = [
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint.kit.queries.specs import written_spec
 from stacklint.snapshot import Delegation
-
-from .specs import written_spec
 
 
 @rule(Severity.ERROR, needs=View.DECLARED)

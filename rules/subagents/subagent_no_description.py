@@ -18,8 +18,7 @@ researcher = {"name": "researcher", "description": "Collects sources on a topic.
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-
-from .specs import crashed_on_missing, unknown_keys
+from stacklint.kit.queries.specs import crashed_on_missing, unknown_keys
 
 
 @rule(Severity.WARNING, needs=View.DECLARED)

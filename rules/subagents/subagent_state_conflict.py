@@ -22,8 +22,7 @@ class SessionState(AgentState):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-
-from .writes import write_of
+from stacklint.kit.code.writes import write_of
 
 
 @rule(Severity.WARNING, needs=View.DECLARED)

@@ -19,10 +19,9 @@ researcher = {"name": "researcher", "description": "Collects sources.", "system_
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
+from stacklint.kit.queries.specs import crashed_on_missing, unknown_keys, written_spec
 from stacklint.snapshot import Delegation
 from stacklint.wording import listed
-
-from .specs import crashed_on_missing, unknown_keys, written_spec
 
 _WITHOUT = {
     "system_prompt": "the subagent gets none of these instructions",

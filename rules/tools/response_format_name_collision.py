@@ -26,9 +26,8 @@ agent = create_agent(model, [fetch_forecast], response_format=ToolStrategy(Forec
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
+from stacklint.kit.queries.evidence import format_argument, is_users, name_place, route_note
 from stacklint.snapshot import RESPONSE_FORMAT
-
-from .evidence import format_argument, is_users, name_place, route_note
 
 
 @rule(Severity.ERROR, needs=View.SENT)

@@ -20,8 +20,7 @@ agent = create_deep_agent(ChatOpenAI(model="gpt-4.1"), response_format=Verdict)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-
-from .evidence import first_call, quoted
+from stacklint.kit.queries.evidence import first_call, quoted
 
 
 @rule(Severity.ERROR, needs=View.SENT)

@@ -19,9 +19,8 @@ agent = create_agent("openai:gpt-4.1", response_format=ToolStrategy(Refund | Rej
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
+from stacklint.kit.queries.evidence import first_call, quoted
 from stacklint.snapshot.request import ResponseFormat
-
-from .evidence import first_call, quoted
 
 _NEEDS_TITLE = ("convert_to_openai_function",)
 

@@ -26,10 +26,9 @@ class Review(BaseModel):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Request, Severity, View, rule
+from stacklint.kit.queries.evidence import format_argument, is_users, route_note
+from stacklint.kit.queries.schemas import Path, empty_objects
 from stacklint.snapshot.tool import Field
-
-from .evidence import format_argument, is_users, route_note
-from .schemas import Path, empty_objects
 
 _SENT_AS = "it is sent as an object with no properties and `additionalProperties: false`"
 _PAIRS = "use a list of models with a key and a value"

@@ -23,9 +23,8 @@ agent = create_agent(
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
+from stacklint.kit.queries.vendors import vendor_of
 from stacklint.snapshot import USER
-
-from .vendors import vendor_of
 
 
 @rule(Severity.ERROR, needs=View.SENT)

@@ -23,8 +23,7 @@ def read_wiki_page(page: str) -> str:
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Tool, rule
-
-from .evidence import is_users, name_place, passed_at, route_note
+from stacklint.kit.queries.evidence import is_users, name_place, passed_at, route_note
 
 
 @rule(Severity.ERROR)

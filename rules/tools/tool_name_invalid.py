@@ -28,10 +28,9 @@ def lookup(order_id: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, rule
+from stacklint.kit.queries.evidence import format_argument, is_users, name_place, passed_at, route_note
+from stacklint.kit.queries.vendors import Vendor, vendor_of
 from stacklint.snapshot import RESPONSE_FORMAT
-
-from .evidence import format_argument, is_users, name_place, passed_at, route_note
-from .vendors import Vendor, vendor_of
 
 
 @rule(Severity.ERROR)

@@ -18,8 +18,7 @@ lookup = StructuredTool.from_function(lookup_order, description="Return the ship
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-
-from .evidence import route_note, user_tools
+from stacklint.kit.queries.evidence import route_note, user_tools
 
 
 @rule(Severity.WARNING)

@@ -26,9 +26,8 @@ def check_settings(config_text: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Tool, rule
+from stacklint.kit.queries.evidence import route_note, user_tools
 from stacklint.snapshot.tool import Parameter
-
-from .evidence import route_note, user_tools
 
 _RAISES = "a call raises `TypeError`"
 

@@ -19,9 +19,8 @@ def count_turns(label: str, runtime: ToolRuntime) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
+from stacklint.kit.queries.evidence import first_call, quoted, route_note, user_tools
 from stacklint.snapshot.tool import Parameter
-
-from .evidence import first_call, quoted, route_note, user_tools
 
 _HIDDEN_FORMS = {
     "ToolRuntime": "ToolRuntime",

@@ -19,10 +19,9 @@ def sort_names(names: list[str], key: Literal["alphabet", "length"] = "alphabet"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Tool, View, rule
+from stacklint.kit.queries.evidence import first_call, is_users, passed_at, quoted, route_note
 from stacklint.snapshot.request import RefusedTool
 from stacklint.wording import listed
-
-from .evidence import first_call, is_users, passed_at, quoted, route_note
 
 
 @rule(Severity.ERROR, needs=View.SENT)

@@ -11,10 +11,10 @@ from stacklint.atomic import write_atomically
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import load_options, report_targets, snapshots_of
 from stacklint.errors import StacklintError
-from stacklint.lint.baseline import write_baseline
-from stacklint.lint.fixing import Fixer, own_folders
+from stacklint.lint.fixes.fixing import Fixer, own_folders
 from stacklint.lint.project import lint_project, scope_of
-from stacklint.lint.report import Report
+from stacklint.lint.results.report import Report
+from stacklint.lint.suppress.baseline import write_baseline
 from stacklint.output.terminal import dim, one_line, safe
 from stacklint.output.text import summary
 from stacklint.settings import Project

@@ -18,7 +18,7 @@ def completion(shell: str) -> None:
 
 def rule_names(_context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     """Ours only: pressing Tab must not run a project's code. Options take families too, and lists with commas."""
-    from stacklint.lint.catalogue import built_in_entries
+    from stacklint.lint.rulebook.catalogue import built_in_entries
 
     rules = list(built_in_entries())
     names = {rule.name for rule in rules} | {rule.family for rule in rules if isinstance(parameter, click.Option)}

@@ -21,7 +21,7 @@ from stacklint.compare.survey import Survey, survey
 from stacklint.errors import StacklintError
 from stacklint.lint.engine import target_result
 from stacklint.lint.project import lint_project
-from stacklint.lint.report import Diagnostic, TargetResult
+from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output.diff import Difference, render_json, render_text
 from stacklint.output.diff_markdown import render_markdown
 from stacklint.output.terminal import one_line

@@ -5,7 +5,7 @@ import click
 
 from stacklint.cli.completion import rule_names
 from stacklint.errors import StacklintError
-from stacklint.lint.catalogue import catalogue, suggestion
+from stacklint.lint.rulebook.catalogue import catalogue, suggestion
 from stacklint.output.rule_pages import render_page
 from stacklint.output.terminal import safe
 from stacklint.settings import load_project

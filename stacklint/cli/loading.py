@@ -12,7 +12,7 @@ import click
 
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.engine import target_result
-from stacklint.lint.report import TargetResult
+from stacklint.lint.results.report import TargetResult
 from stacklint.output.text import render_target_messages
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot

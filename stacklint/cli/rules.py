@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from stacklint.lint.catalogue import catalogue
+from stacklint.lint.rulebook.catalogue import catalogue
 from stacklint.output.terminal import one_line
 from stacklint.settings import load_project
 

@@ -7,7 +7,7 @@ import click
 
 from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, snapshots_of
 from stacklint.errors import StacklintError
-from stacklint.lint.report import TargetResult
+from stacklint.lint.results.report import TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import one_line
 from stacklint.output.tokens import render_sheets

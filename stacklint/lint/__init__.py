@@ -1,1 +1,1 @@
-"""The rule API, and the engine that turns snapshots into a report."""
+"""The engine that turns snapshots into a report."""

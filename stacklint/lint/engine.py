@@ -4,10 +4,10 @@ import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stacklint.lint.edits import resolve
-from stacklint.lint.locate import Locator
-from stacklint.lint.report import Diagnostic, Report, Span, TargetResult, Unseen
-from stacklint.lint.rule import Finding, Rule, Severity, View
+from stacklint.kit.declaring import Finding, Rule, Severity, View
+from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.places.locate import Locator
+from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult, Unseen
 from stacklint.paths import shown
 from stacklint.snapshot import Agent, Problem, Snapshot
 

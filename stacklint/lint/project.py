@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.errors import StacklintError
-from stacklint.lint.baseline import Baseline
+from stacklint.kit.declaring import Severity
 from stacklint.lint.engine import in_order, lint
-from stacklint.lint.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
-from stacklint.lint.report import Diagnostic, Report, TargetResult
-from stacklint.lint.rule import Severity
-from stacklint.lint.selection import Selection
+from stacklint.lint.results.report import Diagnostic, Report, TargetResult
+from stacklint.lint.rulebook.selection import Selection
+from stacklint.lint.suppress.baseline import Baseline
+from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
 from stacklint.settings import Project
 from stacklint.snapshot import Budget, Snapshot
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stacklint.lint.report import Diagnostic, Report, Span
-from stacklint.lint.rule import Severity
+from stacklint.kit.declaring import Severity
+from stacklint.lint.results.report import Diagnostic, Report, Span
 from stacklint.output.terminal import safe
 
 

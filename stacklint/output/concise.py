@@ -2,7 +2,7 @@
 
 import click
 
-from stacklint.lint.report import Diagnostic, Report
+from stacklint.lint.results.report import Diagnostic, Report
 from stacklint.output.terminal import one_line
 from stacklint.output.text import COLOURS, summary
 

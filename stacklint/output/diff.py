@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from stacklint.compare.change import Change, Comparison, TokenChange, merged
-from stacklint.lint.report import Diagnostic, TargetResult
+from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import dim, heading, one_line, table
 from stacklint.output.text import render_finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from stacklint.lint.report import Span
+from stacklint.lint.results.report import Span
 from stacklint.output.terminal import dim, one_line, safe, width
 
 MAX_LINE_CHARACTERS = 160

@@ -1,7 +1,7 @@
 """Workflow commands, which GitHub Actions shows on the lines of a pull request."""
 
-from stacklint.lint.report import Diagnostic, Report
-from stacklint.lint.rule import Severity
+from stacklint.kit.declaring import Severity
+from stacklint.lint.results.report import Diagnostic, Report
 from stacklint.output.annotations import description, in_file, repository_path, target_problems
 from stacklint.output.terminal import safe
 from stacklint.output.text import summary

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from stacklint.lint.identity import fingerprints
-from stacklint.lint.report import Diagnostic, Report
-from stacklint.lint.rule import Severity
+from stacklint.kit.declaring import Severity
+from stacklint.lint.results.report import Diagnostic, Report
+from stacklint.lint.suppress.identity import fingerprints
 from stacklint.output.annotations import description, in_file, repository_path, target_problems
 
 _SEVERITIES = {Severity.ERROR: "major", Severity.WARNING: "minor", Severity.INFO: "info"}

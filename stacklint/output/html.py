@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import jinja2
 
-from stacklint.lint.report import Report, Span
-from stacklint.lint.rule import Severity
+from stacklint.kit.declaring import Severity
+from stacklint.lint.results.report import Report, Span
 from stacklint.output.show import hidden_tools, hook_order
 from stacklint.output.text import summary
 from stacklint.snapshot import Agent, PromptPart, Snapshot

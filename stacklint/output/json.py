@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from stacklint.lint.report import Diagnostic, Report, Span, TargetResult
+from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
 
 VERSION = 1
 

@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from stacklint.lint.report import Diagnostic, Report, TargetResult
+from stacklint.lint.results.report import Diagnostic, Report, TargetResult
 from stacklint.output.annotations import description
 from stacklint.output.terminal import one_line, safe
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from stacklint.lint.catalogue import Entry, built_in_entries
+from stacklint.lint.rulebook.catalogue import Entry, built_in_entries
 
 _INTRODUCTION = """\
 # Rules

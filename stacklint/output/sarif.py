@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from stacklint import __version__
-from stacklint.lint.identity import fingerprints
-from stacklint.lint.report import Diagnostic, Report, Span
-from stacklint.lint.rule import Rule, Severity
+from stacklint.kit.declaring import Rule, Severity
+from stacklint.lint.results.report import Diagnostic, Report, Span
+from stacklint.lint.suppress.identity import fingerprints
 from stacklint.output.annotations import description, in_file, repository_path, target_problems
 from stacklint.output.terminal import safe
 

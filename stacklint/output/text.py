@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import click
 
-from stacklint.lint.report import Diagnostic, Report, TargetResult, Unseen
-from stacklint.lint.rule import Severity
+from stacklint.kit.declaring import Severity
+from stacklint.lint.results.report import Diagnostic, Report, TargetResult, Unseen
 from stacklint.output.frames import render_footers, render_frames
 from stacklint.output.terminal import one_line
 from stacklint.wording import counted, listed

@@ -1,4 +1,4 @@
-"""Symbolic places in the user's source. `stacklint.lint.locate` turns them into lines and columns."""
+"""Symbolic places in the user's source. `stacklint.lint.places` turns them into lines and columns."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self

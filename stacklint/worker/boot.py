@@ -22,7 +22,7 @@ def main() -> None:
     assert spec and spec.loader
     package = sys.modules["stacklint"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
-    importlib.import_module("stacklint.worker.supervisor").main(*sys.argv[1:])
+    importlib.import_module("stacklint.worker.process.supervisor").main(*sys.argv[1:])
 
 
 if __name__ == "__main__":

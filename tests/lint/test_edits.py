@@ -5,8 +5,8 @@ import ast
 import pytest
 
 from stacklint import Fix, Place
-from stacklint.lint.edits import resolve
-from stacklint.lint.patch import changed_text
+from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.results.patch import changed_text
 from stacklint.snapshot import Site, Source
 
 FIX = Fix("change it")

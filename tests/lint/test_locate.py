@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from stacklint.lint.locate import Locator
+from stacklint.lint.places.locate import Locator
 from stacklint.snapshot import Place, Source
 
 CONSTANTS = Source("/app/constants.py", "LAYERS = [first, HERE]\n", "app.constants")

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stacklint import Fix, Place, Severity
-from stacklint.lint.edits import resolve
-from stacklint.lint.ignores import Ignores
-from stacklint.lint.locate import Locator
-from stacklint.lint.patch import changed_bytes
-from stacklint.lint.report import Diagnostic
+from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.places.locate import Locator
+from stacklint.lint.results.patch import changed_bytes
+from stacklint.lint.results.report import Diagnostic
+from stacklint.lint.suppress.ignores import Ignores
 from stacklint.syntax.files import read_source
 
 WORDS = st.text("a é名前ｶ😀\t\u3000#{}'\"\\", max_size=8)

@@ -5,8 +5,8 @@ import re
 import pytest
 from support.cases import FIXTURES, REPOSITORY
 
-from stacklint.lint.catalogue import built_in_entries
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.rulebook.catalogue import built_in_entries
+from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.output.rule_pages import render_pages
 
 RULES = built_in_rules()

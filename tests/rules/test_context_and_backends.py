@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import stacklint
 from stacklint.snapshot.backend import plain_prefix
-from stacklint.worker.describe import local_files
-from stacklint.worker.describe.skill_file import why_skipped
-from stacklint.worker.describe.stores import scratch_backend
+from stacklint.worker.describe.backends import local_files
+from stacklint.worker.describe.backends.stores import scratch_backend
+from stacklint.worker.describe.context.skill_file import why_skipped
 
 SKILL = "---\nname: triage\ndescription: Sort bug reports.\n---\nCall `label_report`.\n"
 HEAD = """\

@@ -5,8 +5,8 @@ from support.cases import FIXTURES, copy_case, suits_this_release
 from support.pins import assert_pinned
 
 import stacklint
-from stacklint.lint.fixing import Fixer
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.fixes.fixing import Fixer
+from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.output.text import render_report, render_target_messages
 
 RULES = sorted(rule.name for rule in built_in_rules() if (FIXTURES / rule.name).is_dir())

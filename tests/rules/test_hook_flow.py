@@ -7,7 +7,8 @@ import textwrap
 
 from hypothesis import given
 from hypothesis import strategies as st
-from stacklint.rules.hooks.flow import Flow
+
+from stacklint.syntax.flow import Flow
 
 CHOICES = 9
 

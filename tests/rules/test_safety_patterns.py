@@ -10,9 +10,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stacklint.snapshot import Place
-from stacklint.worker.describe import mounts
-from stacklint.worker.describe.permissions import dotfiles, misses, shadows
-from stacklint.worker.describe.policy import Policy, examples
+from stacklint.worker.describe.backends import mounts
+from stacklint.worker.describe.permissions.patterns import dotfiles, misses, shadows
+from stacklint.worker.describe.permissions.policy import Policy, examples
 
 NAMES = ("a", "b", "ab", "a.md", "c.txt", ".a")
 PATHS = ["/" + "/".join(names) for depth in (1, 2, 3) for names in itertools.product(NAMES, repeat=depth)]

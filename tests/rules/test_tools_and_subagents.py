@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stacklint.rules.tools.schemas import empty_objects
 from support.cases import copy_case
 
 import stacklint
+from stacklint.kit.queries.schemas import empty_objects
 
 EMPTY = {"type": "object", "additionalProperties": False}
 

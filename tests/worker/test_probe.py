@@ -8,7 +8,7 @@ from support.sources import agent_file
 
 import stacklint
 from stacklint.snapshot import PromptPart
-from stacklint.worker.describe.prompt import rewritten
+from stacklint.worker.describe.request.prompt import rewritten
 
 FULL_AGENT = """
 from pathlib import Path

@@ -4,7 +4,7 @@ import pytest
 from support.cases import copy_case
 
 from stacklint.lint.engine import lint
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.settings import load_project
 from stacklint.targets.inspection import find_targets, run_targets
 from stacklint.targets.options import LoadOptions

@@ -3,17 +3,17 @@
 from typing import Any
 
 from stacklint.snapshot import Agent, Declared, Probe, Problem
-from stacklint.worker.describe.backend import describe_backend, file_backend
-from stacklint.worker.describe.context import describe_context
-from stacklint.worker.describe.conversation import refuses_late_system_message
-from stacklint.worker.describe.middleware import describe_declared_middleware, describe_stack
-from stacklint.worker.describe.model import describe_model
-from stacklint.worker.describe.profiles import describe_profile
-from stacklint.worker.describe.safety import describe_safety
-from stacklint.worker.describe.subagent import describe_delegation
-from stacklint.worker.describe.tools import describe_declared_tools, describe_supplied_tools
-from stacklint.worker.taps import text_of
-from stacklint.worker.tree import LiveAgent
+from stacklint.worker.describe.backends.backend import describe_backend, file_backend
+from stacklint.worker.describe.context.gathering import describe_context
+from stacklint.worker.describe.stack.conversation import refuses_late_system_message
+from stacklint.worker.describe.stack.middleware import describe_declared_middleware, describe_stack
+from stacklint.worker.describe.stack.model import describe_model
+from stacklint.worker.describe.stack.profiles import describe_profile
+from stacklint.worker.describe.stack.safety import describe_safety
+from stacklint.worker.describe.stack.subagent import describe_delegation
+from stacklint.worker.describe.taps import text_of
+from stacklint.worker.describe.tools.registered import describe_declared_tools, describe_supplied_tools
+from stacklint.worker.spy.tree import LiveAgent
 
 
 def describe_agent(agent: LiveAgent) -> Agent:

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker import inputs
 from stacklint.worker.guard import databases, deletions, files, network, overlay, processes
+from stacklint.worker.tracing import inputs
 
 _PARTS = (network, processes, files, deletions, databases)
 _HANDLERS: dict[str, Callable[..., None]] = {

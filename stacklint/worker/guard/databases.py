@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from stacklint.worker.guard.overlay import MAX_COPY_BYTES, is_protected, resolved, scratch_copy, was_removed
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.patching import intercept_in
+from stacklint.worker.tracing.patching import intercept_in
 
 _SQLITE_OK, _SQLITE_DENY, _SQLITE_ATTACH = 0, 1, 24
 

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from stacklint.worker import frames, spy
+from stacklint.worker import spy
 from stacklint.worker.guard import overlay
 from stacklint.worker.guard.overlay import is_protected, resolved
 from stacklint.worker.guard.refusals import Refusal, refuse
-from stacklint.worker.patching import intercept
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.patching import intercept
 
 _skipped: dict[Path, tuple[Refusal, bool]] = {}
 

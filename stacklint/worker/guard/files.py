@@ -12,12 +12,12 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker import frames
 from stacklint.worker.guard import overlay
 from stacklint.worker.guard.overlay import is_protected, readable, resolved, writable
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.journal import journal
-from stacklint.worker.patching import intercept
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 

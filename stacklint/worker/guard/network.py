@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker import frames
 from stacklint.worker.guard.refusals import refusals, refuse
-from stacklint.worker.journal import journal
-from stacklint.worker.patching import intercept, intercept_in
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept, intercept_in
 
 _NATIVE_CLIENTS = (
     ("psycopg2", "connect"),

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.journal import journal
+from stacklint.worker.tracing.journal import journal
 
 MAX_COPY_BYTES = 512 * 2**20
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.journal import journal
-from stacklint.worker.patching import intercept_in
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept_in
 
 
 def install() -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from stacklint.snapshot import Place, Problem
-from stacklint.worker import frames, spy
-from stacklint.worker.journal import Stop, journal
+from stacklint.worker import spy
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import Stop, journal
 
 MAX_ATTEMPTS = 200
 """Past this many refusals of one call, the target is in a retry loop that will not end."""

@@ -1,0 +1,1 @@
+"""What rules are written with, ours and the user's."""

@@ -1,0 +1,1 @@
+"""Questions about the code that the user wrote."""

@@ -1,0 +1,39 @@
+"""The user's hooks that changed a request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stacklint.kit.code.hooks import HookSyntax, hooks_of
+from stacklint.snapshot import Agent, Layer, Middleware, Place, Snapshot
+from stacklint.syntax.values import Value
+
+
+@dataclass(frozen=True)
+class Author:
+    middleware: Middleware
+    change: Layer
+    hooks: tuple[HookSyntax, ...]
+
+    @property
+    def before(self) -> str:
+        return self.change.system_before or ""
+
+    @property
+    def after(self) -> str:
+        return self.change.system_after or ""
+
+    @property
+    def definition(self) -> Place:
+        return self.hooks[0].definition if self.hooks else self.middleware.place
+
+    def walk(self) -> Iterator[tuple[HookSyntax, Value]]:
+        return ((hook, value) for hook in self.hooks for value in hook.walk())
+
+
+def prompt_authors(agent: Agent, snapshot: Snapshot) -> Iterator[Author]:
+    """Each middleware of the user's own that changed the system prompt on its way to the model."""
+    for change in agent.request.layers if agent.request else ():
+        layer = agent.layer(change.middleware)
+        if layer and layer.definition and (change.system_after is not None or change.system_is_str):
+            wrappers = tuple(hook for hook in hooks_of(layer, snapshot) if hook.hook.event == "wrap_model_call")
+            yield Author(layer, change, wrappers)

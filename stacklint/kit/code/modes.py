@@ -1,0 +1,134 @@
+"""Whether the project runs an agent sync or async, and the hooks that exist for only one of the two."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from stacklint.snapshot import Agent, Hook, Middleware, Place, Site, Snapshot, Source
+from stacklint.syntax.scopes import FunctionNode, ancestors, assigned_value, last_name
+from stacklint.syntax.values import Body, Project, Value
+
+Mode = Literal["sync", "async"]
+
+MAX_HOPS = 4
+_RUNNERS: dict[Mode, tuple[str, ...]] = {
+    "sync": ("invoke", "stream", "stream_events", "batch", "batch_as_completed"),
+    "async": ("ainvoke", "astream", "astream_events", "astream_log", "abatch", "abatch_as_completed"),
+}
+_SAME_GRAPH = ("with_config", "with_retry", "with_types", "with_listeners", "bind")
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The evidence that an agent is run in one mode."""
+
+    places: tuple[Place, ...]
+    notes: tuple[str, ...]
+
+
+def hooks_without_twin(agent: Agent, mode: Mode) -> Iterator[tuple[Middleware, Hook, Place]]:
+    """The user's hooks that exist only for `mode`, and that a run can reach."""
+    for layer in agent.middleware:
+        names = {hook.name for hook in layer.hooks}
+        for hook in layer.hooks:
+            twin = hook.event if hook.is_async else f"a{hook.event}"
+            # LangChain takes a wrapper from the instance once the class has its twin.
+            has_twin = twin in names or (hook.is_wrapper and twin in layer.members.callables)
+            is_idle = hook.event == "wrap_tool_call" and not agent.tools
+            if hook.function and hook.is_async == (mode == "async") and not has_twin and not is_idle:
+                yield layer, hook, hook.function.definition
+
+
+def runs_of(agent: Agent, snapshot: Snapshot, mode: Mode) -> Runs | None:
+    """A subagent runs the way the agents above it do."""
+    lineage = [agent]
+    while parent := snapshot.parent_of(lineage[-1]):
+        lineage.append(parent)
+    sites = list(_call_sites(lineage, snapshot, mode))
+    notes = []
+    if agent.invoked == mode and not sites:
+        notes.append(f"the target began to run it {mode}")
+    if mode == "async" and agent.served and not _runs_sync_in_a_node(lineage, snapshot):
+        notes.append("`langgraph.json` lists it, and the LangGraph server runs every graph async")
+    places = tuple(site.place(f"the agent is run {mode} here") for site in sites[:1])
+    return Runs(places, tuple(notes)) if places or notes else None
+
+
+def _runs_sync_in_a_node(lineage: list[Agent], snapshot: Snapshot) -> bool:
+    """The served graph may be another one, whose node calls this agent."""
+    builds_graph = any(".add_node(" in source.text for source in snapshot.sources.values())
+    return builds_graph and any(_call_sites(lineage, snapshot, "sync"))
+
+
+def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterator[Value]:
+    """Each `agent.invoke` or the like, also where it is passed on and not called."""
+    project = Project(snapshot.sources)
+    for source in snapshot.sources.values():
+        for node in source.nodes if any(f".{name}" in source.text for name in _RUNNERS[mode]) else ():
+            if isinstance(node, ast.Attribute) and node.attr in _RUNNERS[mode]:
+                site = _in_its_scope(project, source, node)
+                builds = _builds_behind(site.at(node.value), MAX_HOPS)
+                if any(_is_build_of(build, agent.place) for build in builds for agent in lineage):
+                    yield site
+
+
+def _builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
+    """The calls that may have made an object, also through `self` and through a function's callers."""
+    for origin in receiver.origins() if hops else ():
+        earlier: list[Value] = []
+        match origin.node:
+            case ast.Call(func=ast.Attribute(value=graph, attr=method)) if method in _SAME_GRAPH:
+                earlier = [origin.at(graph)]
+            case ast.Call():
+                yield origin
+            case ast.Attribute():
+                earlier = list(_stored_in(origin))
+            case ast.arg(arg=name) if not origin.body.caller:
+                earlier = list(_passed_as(origin.body, name))
+        for value in earlier:
+            yield from _builds_behind(value, hops - 1)
+
+
+def _stored_in(attribute: Value) -> Iterator[Value]:
+    """What is assigned to the same `self.agent` in its class, or to the same `app.state.agent` in its file."""
+    project, source, written = attribute.body.project, attribute.body.source, ast.unparse(attribute.node)
+    classes = [above for above in ancestors(source, attribute.node) if isinstance(above, ast.ClassDef)]
+    for node in ast.walk(classes[0]) if classes and written.startswith("self.") else source.nodes:
+        is_target = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and ast.unparse(node) == written
+        if is_target and (value := assigned_value(source, node)):
+            yield _in_its_scope(project, source, value)
+
+
+def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
+    name = getattr(function.node, "name", None)
+    for source in function.project.sources.values():
+        for node in source.nodes if name and name in source.text else ():
+            if isinstance(node, ast.Call) and last_name(node) == name:
+                callee = _in_its_scope(function.project, source, node).callee()
+                if callee and callee.node is function.node and parameter in callee.arguments:
+                    yield callee.arguments[parameter]
+
+
+def _is_build_of(call: Value, place: Place) -> bool:
+    """The same call, and reached through the same callers: a factory's arguments may change the stack."""
+    if not place.sites or not _is_at(call, place.sites[0]):
+        return False
+    callers = [body.caller for body in (call.body, *call.body.callers) if body.caller]
+    with_arguments = [
+        (caller, site)
+        for caller, site in zip(callers, place.sites[1:], strict=False)
+        if isinstance(caller.node, ast.Call) and (caller.node.args or caller.node.keywords)
+    ]
+    return all(_is_at(caller, site) for caller, site in with_arguments)
+
+
+def _is_at(call: Value, site: Site) -> bool:
+    """A frame's position matches a call over several lines only by its end."""
+    found = call.body.source.site_of(call.node)
+    return (found.path, found.end_line, found.end_column) == (site.path, site.end_line, site.end_column)
+
+
+def _in_its_scope(project: Project, source: Source, node: ast.AST) -> Value:
+    scope = next(above for above in ancestors(source, node) if isinstance(above, FunctionNode | ast.Module))
+    return Body(project, source, scope).at(node)

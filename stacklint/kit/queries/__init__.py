@@ -1,0 +1,1 @@
+"""Questions about a snapshot that several rules ask."""

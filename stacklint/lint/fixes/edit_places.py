@@ -1,0 +1,87 @@
+"""Finding the syntax to edit. A finding may settle for a place nearby; an edit may not."""
+
+import ast
+from dataclasses import replace
+
+from stacklint.lint.places.locate import Locator
+from stacklint.lint.results.patch import Unfixable
+from stacklint.snapshot import Place
+from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.follow import Node
+
+
+class EditPlaces(Locator):
+    def written(self, place: Place) -> Node:
+        """Where the value at a place was written, which may be an assignment far from its use."""
+        if place.kind == "exact" and not place.steps:
+            return self._at_site(place)
+        located = self.locate(place) if place.sites else None
+        if located is None or not located.exact:
+            raise Unfixable("the place was not found")
+        return located.node
+
+    def passed(self, place: Place) -> Node:
+        """The expression that stands at a place, before any name is followed."""
+        if not place.steps:
+            return self.written(place)
+        found = self._step(self.written(replace(place, steps=place.steps[:-1])), place.steps[-1])
+        if found is None:
+            raise Unfixable("the place was not found")
+        return found
+
+    def origin(self, node: Node) -> Node:
+        return self._follower.origin(node)
+
+    def wrappable(self, place: Place) -> Node:
+        """Where wrapping the value changes no other use of it."""
+        written, passed = self.written(place), self.passed(place)
+        if not _names_of(written):
+            return written
+        if _is_parameter(passed):
+            raise Unfixable("other callers may pass something else")
+        return passed
+
+    def is_shared(self, place: Place) -> bool:
+        """The value reaches the place through a name that other code reads too."""
+        written, passed = self.written(place), self.passed(place)
+        if _is_parameter(passed):
+            function = next(above for above in passed.ancestors() if isinstance(above, FunctionNode))
+            if _reads(ast.unparse(passed.syntax), list(ast.walk(function))) > 1:
+                return True
+        everything = [syntax for source in self._sources.values() for syntax in source.nodes]
+        return any(_reads(name, everything) > 1 for name in _names_of(written))
+
+    def _at_site(self, place: Place) -> Node:
+        site = place.sites[0]
+        source = self._sources.get(site.path)
+        for syntax in reversed(source.nodes) if source else ():
+            if source and isinstance(syntax, ast.expr | ast.stmt) and source.site_of(syntax) == site:
+                return Node(source, syntax)
+        raise Unfixable("the place was not found")
+
+
+def _names_of(value: Node) -> list[str]:
+    """The variables and attributes that a value is assigned to."""
+    parent = next((above for above in value.ancestors() if not isinstance(above, ast.Tuple)), None)
+    if not isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
+        return []
+    targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
+    return [_name(inner) for target in targets for inner in ast.walk(target) if _is(inner, ast.Store)]
+
+
+def _is_parameter(node: Node) -> bool:
+    functions = (above for above in node.ancestors() if isinstance(above, FunctionNode))
+    parameters = {inner.arg for each in functions for inner in ast.walk(each.args) if isinstance(inner, ast.arg)}
+    return isinstance(node.syntax, ast.Name) and node.syntax.id in parameters
+
+
+def _reads(name: str, nodes: list[ast.AST]) -> int:
+    return sum(_is(syntax, ast.Load) and _name(syntax) == name for syntax in nodes)
+
+
+def _is(syntax: ast.AST, context: type[ast.expr_context]) -> bool:
+    return isinstance(syntax, ast.Name | ast.Attribute) and isinstance(syntax.ctx, context)
+
+
+def _name(syntax: ast.AST) -> str:
+    return syntax.attr if isinstance(syntax, ast.Attribute) else getattr(syntax, "id", "")

@@ -1,0 +1,109 @@
+"""The edits to a value that is passed somewhere."""
+
+import ast
+
+from stacklint.lint.fixes import literals
+from stacklint.lint.fixes.edit_places import EditPlaces
+from stacklint.lint.fixes.positions import after, before, change, code_of, extent, replaced
+from stacklint.lint.results.patch import Change, Unfixable
+from stacklint.snapshot import Place
+from stacklint.syntax.builders import called_name
+from stacklint.syntax.follow import Node
+
+_GIVE_STRINGS = ("str", "join", "format", "as_posix", "abspath", "realpath", "fspath", "expanduser")
+
+
+def to_list(places: EditPlaces, value: Place) -> list[Change]:
+    if not _is_string(places.written(value).syntax):
+        raise Unfixable("it may not always be a string")
+    return _wrapped(places.wrappable(value), "[", "]")
+
+
+def to_frozenset(places: EditPlaces, value: Place) -> list[Change]:
+    written = places.written(value)
+    match written.syntax:
+        case ast.Call(func=ast.Name(id="frozenset" | "set"), args=[inner], keywords=[]):
+            if _is_string(places.origin(written.at(inner)).syntax):
+                return _wrapped(written.at(inner), "{", "}")
+        case syntax if _is_string(syntax):
+            return _wrapped(places.wrappable(value), "frozenset({", "})")
+        case syntax if _is_sequence(syntax):
+            return _sequence_as_frozenset(places.wrappable(value))
+    raise Unfixable("it is neither a string nor a list")
+
+
+def replace_string(places: EditPlaces, value: Place, old: str, new: str) -> list[Change]:
+    written = places.written(value)
+    if not isinstance(written.syntax, ast.Constant) or written.syntax.value != old or places.is_shared(value):
+        raise Unfixable("it is not a literal of its own")
+    return [_respelt(written, new)]
+
+
+def rename_key(places: EditPlaces, key: Place, old: str, new: str) -> list[Change]:
+    node = places.passed(key)
+    match node.syntax, node.source.parents[node.syntax]:
+        case ast.keyword(), ast.Call(keywords=keywords) if new not in [keyword.arg for keyword in keywords]:
+            start, _ = extent(node)
+            return [change(node.source, start, start + len(old), new)]
+        case ast.Constant(), ast.Dict(keys=keys) if new not in [getattr(each, "value", None) for each in keys]:
+            return [_respelt(node, new)]
+    raise Unfixable("the key is computed, or the new one is taken")
+
+
+def replace_text(places: EditPlaces, value: Place, old: str, new: str) -> list[Change]:
+    ends_in_text = value.steps and value.steps[-1].kind == "text"
+    holder = places.written(value if ends_in_text else value.text(old))
+    return literals.replace_text(literals.whole_literal(holder), old, new)
+
+
+def append_text(places: EditPlaces, value: Place, text: str) -> list[Change]:
+    node = literals.whole_literal(places.written(value))
+    while isinstance(node.syntax, ast.BinOp) and isinstance(node.syntax.op, ast.Add):
+        node = node.at(node.syntax.right)
+    return literals.append_text(node, text)
+
+
+def insert_before(places: EditPlaces, expression: Place, code: str) -> list[Change]:
+    node = places.written(expression)
+    statement = node.syntax if isinstance(node.syntax, ast.Expr) else node.source.parents[node.syntax]
+    if not isinstance(statement, ast.Expr):
+        raise Unfixable("its value is used")
+    return [before(node.at(statement), code)]
+
+
+def _is_string(syntax: ast.AST) -> bool:
+    match syntax:
+        case ast.BinOp(op=ast.Add(), left=left, right=right):
+            return _is_string(left) or _is_string(right)
+        case ast.Call():
+            return called_name(syntax) in _GIVE_STRINGS
+    return literals.is_literal(syntax)
+
+
+def _is_sequence(syntax: ast.AST) -> bool:
+    match syntax:
+        case ast.BinOp(op=ast.Add(), left=left, right=right):
+            return _is_sequence(left) or _is_sequence(right)
+        case ast.Call():
+            return called_name(syntax) in ("list", "tuple", "sorted", "split")
+    return isinstance(syntax, ast.List | ast.Tuple | ast.ListComp)
+
+
+def _sequence_as_frozenset(node: Node) -> list[Change]:
+    """Only the brackets of a display change, so the comments in it stay."""
+    if not isinstance(node.syntax, ast.List | ast.Tuple) or not node.syntax.elts:
+        return _wrapped(node, "frozenset(", ")")
+    start, end = extent(node)
+    if start == extent(node.at(node.syntax.elts[0]))[0]:
+        raise Unfixable("the tuple has no brackets")
+    trailing_comma = isinstance(node.syntax, ast.Tuple) and code_of(node).endswith(",)")
+    closing = end - 2 if trailing_comma else end - 1
+    return [change(node.source, start, start + 1, "frozenset({"), change(node.source, closing, end, "})")]
+
+
+def _wrapped(node: Node, opening: str, closing: str) -> list[Change]:
+    return [before(node, opening), after(node, closing)]
+
+
+def _respelt(literal: Node, text: str) -> Change:
+    return replaced(literal, literals.quoted(text, code_of(literal)[-1]))

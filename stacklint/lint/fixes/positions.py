@@ -1,0 +1,62 @@
+"""From syntax to offsets in its file's text, and to changes there."""
+
+import ast
+
+from stacklint.lint.places.spans import characters
+from stacklint.lint.results.patch import Change, Unfixable, digest_of
+from stacklint.snapshot import Source
+from stacklint.syntax.follow import Node
+
+
+def line_start(source: Source, line: int) -> int:
+    return sum(len(above) + 1 for above in source.lines[: line - 1])
+
+
+def extent(node: Node) -> tuple[int, int]:
+    site, lines = node.source.site_of(node.syntax), node.source.lines
+    end_line = site.end_line or site.line
+    return (
+        line_start(node.source, site.line) + characters(lines[site.line - 1], site.column or 0),
+        line_start(node.source, end_line) + characters(lines[end_line - 1], site.end_column or 0),
+    )
+
+
+def code_of(node: Node) -> str:
+    start, end = extent(node)
+    return node.source.text[start:end]
+
+
+def change(source: Source, start: int, end: int, text: str) -> Change:
+    above = source.text[:end]
+    last_line = above.count("\n") + (0 if above.endswith("\n") or not above else 1)
+    lines_added = text.count("\n") - source.text.count("\n", start, end)
+    return Change(source.path, digest_of(source.text), start, end, text, last_line, lines_added)
+
+
+def replaced(node: Node, text: str) -> Change:
+    return change(node.source, *extent(node), text)
+
+
+def before(node: Node, text: str) -> Change:
+    start, _ = extent(node)
+    return change(node.source, start, start, text)
+
+
+def after(node: Node, text: str) -> Change:
+    _, end = extent(node)
+    return change(node.source, end, end, text)
+
+
+def new_line(source: Source, line: int, text: str) -> Change:
+    """A line that goes above `line`, or at the end of the file."""
+    if line > len(source.lines):
+        return change(source, len(source.text), len(source.text), f"\n{text}")
+    start = line_start(source, line)
+    return change(source, start, start, f"{text}\n")
+
+
+def indent_of(source: Source, statement: ast.stmt) -> str:
+    lead = source.lines[statement.lineno - 1][: statement.col_offset]
+    if lead.strip():
+        raise Unfixable("the statement shares its line")
+    return lead

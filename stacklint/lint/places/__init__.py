@@ -1,0 +1,1 @@
+"""From a symbolic place to lines and columns."""

@@ -1,0 +1,1 @@
+"""What linting gives, as plain data."""

@@ -1,0 +1,101 @@
+"""The result of linting: plain data, with every place resolved."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stacklint.kit.declaring import Rule, Severity
+from stacklint.lint.results.patch import Patch
+
+
+@dataclass(frozen=True, order=True)
+class Span:
+    """Columns count characters from 1, and the end is exclusive. In a notebook, lines count from the cell's start."""
+
+    path: str
+    """Relative to the working folder."""
+    cell: int = 0
+    """The notebook cell, or 0 in a file."""
+    line: int = 1
+    column: int = 1
+    end_line: int = 1
+    end_column: int = 1
+    label: str = field(default="", compare=False)
+    text: str = field(default="", compare=False)
+    """The whole of the first line."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{f'cell {self.cell}:' if self.cell else ''}{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    rule: str
+    severity: Severity
+    message: str
+    help: str
+    agent: str
+    span: Span
+    related: tuple[Span, ...] = ()
+    notes: tuple[str, ...] = ()
+    fix: Patch | None = None
+    stops: tuple[str, ...] = ()
+    """The targets whose construction crash it explains."""
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Why a target failed, or a part of it that was not seen."""
+
+    message: str
+    help: str = ""
+    span: Span | None = None
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, (f"{self.span}: {self.message}" if self.span else self.message, self.help)))
+
+
+@dataclass(frozen=True)
+class TargetResult:
+    target: str
+    agents: tuple[str, ...] = ()
+    failure: Unseen | None = None
+    gaps: tuple[Unseen, ...] = ()
+    skipped_rules: tuple[str, ...] = ()
+    entry: str = ""
+    notes: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()
+    versions: dict[str, str] = field(default_factory=dict)
+    crash: Unseen | None = None
+    """The failure that a finding explains, and so stands in for."""
+    broken_rules: tuple[str, ...] = ()
+    """The rules that raised."""
+
+    @property
+    def status(self) -> Literal["ok", "partial", "failed"]:
+        return "failed" if self.failure else "partial" if self.gaps else "ok"
+
+    @property
+    def reason(self) -> str | None:
+        return str(self.failure) if self.failure else "\n".join(map(str, self.gaps)) or None
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Diagnostic, ...]
+    """Sorted by path and line."""
+    targets: tuple[TargetResult, ...]
+    fail_on: Severity = Severity.WARNING
+    ignored: int = 0
+    baselined: int = 0
+    fixed: int = 0
+    rules: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
+    """The rules that were selected."""
+
+    def exit_code(self, fail_on: Severity | None = None) -> int:
+        failing = [finding for finding in self.findings if finding.severity.at_least(fail_on or self.fail_on)]
+        if any(target.failure or target.broken_rules for target in self.targets):
+            return 2
+        if failing:
+            return 1
+        nothing_seen = not self.findings and not any(target.agents for target in self.targets)
+        return 2 if nothing_seen or any(target.crash for target in self.targets) else 0

@@ -1,0 +1,1 @@
+"""What keeps a finding out of the report: ignore comments and the baseline."""

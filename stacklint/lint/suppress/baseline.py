@@ -1,0 +1,87 @@
+"""The findings that a team has put off, in a file that names no line numbers."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stacklint.atomic import write_atomically
+from stacklint.errors import StacklintError
+from stacklint.lint.results.report import Diagnostic
+from stacklint.lint.suppress.identity import line_hash, stable_message
+from stacklint.paths import shown
+
+VERSION = 1
+
+
+class Entry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
+    path: str
+    """Relative to the baseline's folder."""
+    rule: str
+    message: str
+    line_hash: str
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.path, self.rule, stable_message(self.message)
+
+
+class _Header(msgspec.Struct):
+    version: int
+
+
+class _Document(_Header, forbid_unknown_fields=True):
+    findings: list[Entry]
+
+
+class Baseline:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._entries = _read(file)
+
+    def new_findings(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
+        """Each entry excuses one finding: one on an unchanged line if it can, else any that says the same."""
+        on_line = Counter((entry.identity, entry.line_hash) for entry in self._entries)
+        anywhere = Counter(entry.identity for entry in self._entries)
+        on_changed_lines = []
+        for finding in findings:
+            entry = _entry(finding, self._file)
+            if _take(on_line, (entry.identity, entry.line_hash)):
+                _take(anywhere, entry.identity)
+            else:
+                on_changed_lines.append((finding, entry))
+        return [finding for finding, entry in on_changed_lines if not _take(anywhere, entry.identity)]
+
+
+def write_baseline(file: Path, findings: Iterable[Diagnostic]) -> None:
+    document = _Document(VERSION, sorted(_entry(finding, file) for finding in findings))
+    write_atomically(file, f"{json.dumps(msgspec.to_builtins(document), indent=2)}\n".encode())
+
+
+def _entry(finding: Diagnostic, baseline: Path) -> Entry:
+    path = Path(os.path.relpath(Path(finding.span.path).resolve(), baseline.parent.resolve()))
+    return Entry(path.as_posix(), finding.rule, finding.message, line_hash(finding))
+
+
+def _take(stock: Counter[Any], key: object) -> bool:
+    stock[key] -= 1
+    return stock[key] >= 0
+
+
+def _read(file: Path) -> list[Entry]:
+    again = f"`--write-baseline {shown(file)}` makes a new one"
+    try:
+        content = json.loads(file.read_bytes())
+        if (version := msgspec.convert(content, _Header).version) != VERSION:
+            raise StacklintError(f"{shown(file)} has version {version}, and this stacklint reads {VERSION}; {again}")
+        return msgspec.convert(content, _Document).findings
+    except OSError as error:
+        raise StacklintError(f"cannot read the baseline {shown(file)}: {error.strerror}; {again}") from error
+    except UnicodeError as error:
+        raise StacklintError(f"the baseline {shown(file)} is not saved as UTF-8; {again}") from error
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise StacklintError(f"{shown(file)} is not a stacklint baseline ({error}); {again}") from error

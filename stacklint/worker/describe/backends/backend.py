@@ -1,0 +1,98 @@
+"""Backends, described without reading a file or calling a server."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+from stacklint.snapshot import Backend, Place
+from stacklint.snapshot.backend import BackendKind
+from stacklint.worker.describe.backends import stores
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.tree import LiveAgent, is_a
+
+_KINDS: dict[str, BackendKind] = {
+    "CompositeBackend": "composite",
+    "LocalShellBackend": "shell",
+    "FilesystemBackend": "disk",
+    "StateBackend": "state",
+    "StoreBackend": "store",
+    "SandboxBackendProtocol": "sandbox",
+}
+
+_made_by_factory: dict[int, tuple[Any, Any]] = {}
+
+
+def file_backend(agent: LiveAgent) -> Any:
+    """The backend of the agent's file tools. Of two sets of tools with equal names, the last one counts."""
+    layers = agent.layers_of("FilesystemMiddleware")
+    return instance_of(getattr(layers[-1], "backend", None)) if layers else None
+
+
+def instance_of(backend: Any) -> Any:
+    """Before deepagents 0.7 a backend may be a factory. One that looks into the runtime stays as it is."""
+    if not callable(backend) or is_a(backend, "BackendProtocol") or not stores.may_run_user_code():
+        return backend
+    if id(backend) not in _made_by_factory:
+        made = backend
+        with contextlib.suppress(BaseException):
+            made = backend(stores.AbsentRuntime())
+        _made_by_factory[id(backend)] = (backend, made)
+    return _made_by_factory[id(backend)][1]
+
+
+def kind_of(backend: Any) -> BackendKind:
+    return next((kind for name, kind in _KINDS.items() if is_a(backend, name)), "other")
+
+
+def describe_backend(backend: Any, fallback: Place) -> Backend | None:
+    if backend is None:
+        return None
+    kind, place = kind_of(backend), place_of(backend, fallback)
+    on_disk = kind in ("disk", "shell")
+    routes = {str(prefix): describe_backend(inner, place) for prefix, inner in _routes(backend).items()}
+    described = Backend(
+        kind,
+        type(backend).__name__,
+        place,
+        root=str(backend.cwd) if on_disk else None,
+        virtual_mode=bool(backend.virtual_mode) if on_disk else None,
+        default=describe_backend(backend.default, place) if kind == "composite" else None,
+        routes={prefix: inner for prefix, inner in routes.items() if inner},
+        garbled_routes={prefix: listed for prefix in routes if (listed := _garbled_listing(prefix))},
+    )
+    if kind != "store":
+        return described
+    namespace, fault = stores.describe_namespace(backend, place)
+    return replace(described, has_own_store=stores.has_own_store(backend), namespace=namespace, namespace_fault=fault)
+
+
+def _garbled_listing(prefix: str) -> str | None:
+    """Some releases cut the last character off a prefix, taking it for a slash."""
+    from deepagents.backends import CompositeBackend
+
+    if prefix.endswith("/"):
+        return None
+    routed = stores.scratch_backend({"/a.md": {"content": "a", "encoding": "utf-8"}})
+    entries = CompositeBackend(stores.scratch_backend({}), {prefix: routed}).ls(prefix).entries or ()
+    return next((entry["path"] for entry in entries if entry["path"] != f"{prefix}/a.md"), None)
+
+
+def same_files(one: Any, other: Any) -> bool:
+    """Whether two backends show the same files, as far as can be told. Unknown kinds are given the benefit."""
+    kinds = {"disk" if kind == "shell" else kind for kind in (kind_of(one), kind_of(other))}
+    if one is other or "other" in kinds:
+        return True
+    if len(kinds) > 1:
+        return False
+    if kinds == {"disk"}:
+        return bool((one.cwd, bool(one.virtual_mode)) == (other.cwd, bool(other.virtual_mode)))
+    routes, other_routes = _routes(one), _routes(other)
+    return kinds != {"composite"} or (
+        same_files(one.default, other.default)
+        and routes.keys() == other_routes.keys()
+        and all(same_files(inner, other_routes[prefix]) for prefix, inner in routes.items())
+    )
+
+
+def _routes(backend: Any) -> dict[Any, Any]:
+    return dict(backend.routes) if kind_of(backend) == "composite" else {}

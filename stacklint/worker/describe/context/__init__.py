@@ -1,0 +1,1 @@
+"""Skills, memory and summarization."""

@@ -1,0 +1,93 @@
+"""Which memory files load, and why the others do not."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from stacklint.snapshot.context import MemoryFile
+from stacklint.worker.describe.backends.local_files import Location, files_under
+from stacklint.worker.describe.context.loaders import Loader
+
+MAX_READ_BYTES = 10 * 2**20
+_USUAL_NAME = "AGENTS.md"
+_SLIP_SIMILARITY = 0.8
+
+
+def describe_memory(loader: Loader) -> Iterator[MemoryFile]:
+    for position, (path, given) in enumerate(zip(loader.paths, loader.layer.sources, strict=False)):
+        location = loader.files.locate(path)
+        backend = loader.describe(location.backend)
+        entry = MemoryFile(path, loader.place_of(position), loader.layer.name, backend, "unread", location.why_unread)
+        if not isinstance(given, str) and entry.backend.virtual_mode:
+            yield replace(entry, status="raises", reason=f"is a `{type(given).__name__}`, not a string")
+        else:
+            yield _load(loader, entry, location) if location.readable else entry
+
+
+def _load(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
+    if (file := location.host_path) and _is_unbounded(file):
+        return replace(entry, reason="is too large to be read here, or is no regular file")
+    response = loader.files.download(entry.path)
+    if response.error == "file_not_found":
+        return _missing(loader, entry, location)
+    if response.error == "is_directory" and file:
+        inside = sorted(
+            files_under(file, depth=0), key=lambda inner: (inner.name != _USUAL_NAME, inner.suffix != ".md")
+        )
+        suggestion = f"{entry.path.rstrip('/')}/{inside[0].name if inside else _USUAL_NAME}"
+        return replace(entry, status="raises", reason="is a folder", suggestion=suggestion)
+    if response.error:
+        return replace(entry, status="raises", reason=f"is refused by the backend ({response.error})")
+    try:
+        text = response.content.decode()
+    except UnicodeDecodeError:
+        return replace(entry, status="raises", reason="is not saved as UTF-8")
+    loader.keep(entry.path, response.content, entry.place)
+    return replace(entry, status="found", reason="", characters=len(text))
+
+
+def _is_unbounded(file: Path) -> bool:
+    """Reading it might never end."""
+    if not os.path.exists(file) or file.is_dir():  # noqa: PTH110  # `Path.exists` raises where access is denied.
+        return False
+    return not file.is_file() or file.stat().st_size > MAX_READ_BYTES
+
+
+def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
+    if location.root:
+        meant = _file_meant(loader, entry.path, location.root, location)
+        entry = replace(entry, status="missing", reason=f"does not exist in {entry.backend.label}")
+        return replace(entry, on_host=str(meant), suggestion=location.agent_path(meant)) if meant else entry
+    on_host = loader.files.on_host(entry.path)
+    if location.is_state and any(map(os.path.isfile, (on_host, on_host / _USUAL_NAME))):
+        return replace(
+            entry, status="missing", reason="is on the host, not in the thread's state", on_host=str(on_host)
+        )
+    return entry
+
+
+def _file_meant(loader: Loader, path: str, root: Path, location: Location) -> Path | None:
+    """A file of the host that the path is a slip for. One that another entry loads is not."""
+    wanted = PurePosixPath(location.inner)
+    inside = root / location.inner.lstrip("/")
+    rootless = path.lstrip("/")
+    elsewhere = [loader.files.on_host(path), inside, loader.files.on_host(rootless), root.parent / rootless]
+    files = list(files_under(root))
+    candidates = [
+        *filter(os.path.isfile, elsewhere),
+        *(file for file in files if file.parent == inside.parent and _is_slip(wanted, file)),
+        *(file for file in files if file.name.casefold() == wanted.name.casefold()),
+    ]
+    taken = {loader.files.locate(other).host_path for other in loader.paths}
+    return next((file for file in candidates if file not in taken), None)
+
+
+def _is_slip(wanted: PurePosixPath, file: Path) -> bool:
+    if file.suffix not in (".md", ".txt", wanted.suffix):
+        return False
+    one, other = wanted.stem.casefold(), file.stem.casefold()
+    # `notes-2.md` beside `notes-1.md` is the next of a series.
+    is_series = one != other and one.rstrip("0123456789") == other.rstrip("0123456789")
+    return not is_series and difflib.SequenceMatcher(None, one, other).ratio() >= _SLIP_SIMILARITY

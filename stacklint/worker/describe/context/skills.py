@@ -1,0 +1,169 @@
+"""Which skills load, why the others do not, and whether the model can go on to read them."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from stacklint.snapshot import Place
+from stacklint.snapshot.context import Skill, SkillSource, SkippedSkill
+from stacklint.worker.describe.backends.backend import file_backend
+from stacklint.worker.describe.backends.local_files import LocalFiles, Location, files_under
+from stacklint.worker.describe.context.loaders import Loader
+from stacklint.worker.describe.context.skill_file import why_skipped
+from stacklint.worker.describe.permissions.escapes import effective_policy
+from stacklint.worker.describe.permissions.policy import Policy, has_matcher
+
+SKILL_FILE = "SKILL.md"
+
+
+def describe_skills(loader: Loader) -> Iterator[SkillSource]:
+    tools_backend = file_backend(loader.agent)
+    tools = None if tools_backend is None else LocalFiles(tools_backend, loader.agent)
+    for position, path in enumerate(loader.paths):
+        location = loader.files.locate(path)
+        source = SkillSource(
+            path,
+            loader.place_of(position),
+            loader.layer.name,
+            loader.describe(location.backend),
+            "unread",
+            location.why_unread,
+            advertised=getattr(loader.layer, "system_prompt_template", "") is not None,
+            read_from=loader.describe(tools.locate(_as_tools_see(path)).backend) if tools else None,
+            denied_by=_denial_of_folder(effective_policy(loader.agent), path),
+        )
+        yield _load(loader, source, location, tools) if location.readable else source
+
+
+def _load(loader: Loader, source: SkillSource, location: Location, tools: LocalFiles | None) -> SkillSource:
+    try:
+        names = _names_by_path(loader.files, source.path)
+    except ValueError as error:
+        return replace(source, status="raises", reason=f"is refused by the backend ({error})")
+    skipped = tuple(_skipped(loader.files, source.path, names))
+    if not names and _is_skill(loader.files, source.path):
+        return _as_skill(loader.files, source, location)
+    if not names and not skipped:
+        return _without_skills(loader, source, location)
+    for path in names:
+        loader.keep(path, loader.files.download(path).content or b"", source.place)
+    policy = effective_policy(loader.agent)
+    skills = tuple(
+        Skill(name, path, _denial(policy, path), tools is not None and _lacks(tools, path))
+        for path, name in names.items()
+    )
+    return replace(source, status="found", reason="", skills=skills, skipped=skipped)
+
+
+def _names_by_path(files: LocalFiles, folder: str) -> dict[str, str]:
+    from deepagents.middleware.skills import _list_skills
+
+    return {str(skill["path"]): str(skill["name"]) for skill in _list_skills(files.view, folder)}
+
+
+def _listing(files: LocalFiles, folder: str, *, is_dir: bool) -> list[PurePosixPath]:
+    entries = files.view.ls(folder).entries or ()
+    return [PurePosixPath(entry["path"]) for entry in entries if bool(entry.get("is_dir")) == is_dir]
+
+
+def _skipped(files: LocalFiles, folder: str, loaded: dict[str, str]) -> Iterator[SkippedSkill]:
+    for inner in _listing(files, folder, is_dir=True):
+        path = str(inner / SKILL_FILE)
+        if path in loaded:
+            continue
+        names = [file.name for file in _listing(files, str(inner), is_dir=False)]
+        if SKILL_FILE in names:
+            response = files.download(path)
+            unreadable = f"cannot be read ({response.error})", "make it a regular, readable file, not a link"
+            yield SkippedSkill(path, *(unreadable if response.error else why_skipped(response.content or b"")))
+        elif loaded:
+            misnamed = (name for name in names if name.upper() in ("SKILL.MD", "SKILLS.MD"))
+            for name in misnamed:
+                yield SkippedSkill(str(inner / name), f"is not named `{SKILL_FILE}`", f"rename it to `{SKILL_FILE}`")
+
+
+def _is_skill(files: LocalFiles, path: str) -> bool:
+    folder = path.removesuffix(SKILL_FILE) or "."
+    return any(file.name == SKILL_FILE for file in _listing(files, folder, is_dir=False))
+
+
+def _as_skill(files: LocalFiles, source: SkillSource, location: Location) -> SkillSource:
+    is_file = source.path.endswith(SKILL_FILE)
+    reason = "is a skill's own file" if is_file else "is a skill's own folder"
+    source = replace(source, status="is-skill", reason=reason)
+    if location.inner.removesuffix(SKILL_FILE).strip("./") == "":
+        return source  # The backend shows nothing above the skill.
+    above, slash, name = source.path.removesuffix(SKILL_FILE).rstrip("/").rpartition("/")
+    parent = above + slash or "./"
+    loaded = _names_by_path(files, parent)
+    skipped = list(_skipped(files, parent, loaded))
+    folders = {PurePosixPath(path).parent.name for path in (*loaded, *(skill.path for skill in skipped))}
+    own = tuple(skill for skill in skipped if PurePosixPath(skill.path).parent.name == name)
+    return replace(source, suggestion=parent, siblings=tuple(sorted(folders - {name})), skipped=own)
+
+
+def _without_skills(loader: Loader, source: SkillSource, location: Location) -> SkillSource:
+    on_host = loader.files.on_host(source.path)
+    if location.root is None or (folder := location.host_path) is None:
+        if location.is_state and _holds_skills(on_host):
+            reason = "is on the host, not in the thread's state"
+            return replace(source, status="missing", reason=reason, on_host=str(on_host))
+        return source
+    if not folder.exists():
+        reason = f"does not exist in {source.backend.label}" if source.backend.virtual_mode else "does not exist"
+    elif not folder.is_dir():
+        reason = "is no folder"
+    elif any(not file.name.startswith(".") and file.stem.upper() != "README" for file in files_under(folder)):
+        reason = f"has no folder directly inside it that holds a `{SKILL_FILE}`"
+    else:
+        return replace(source, status="empty", reason="is an empty folder")
+    source = replace(source, status="missing", reason=reason)
+    meant = on_host if _holds_skills(on_host) else _folder_meant(loader, folder, location.root)
+    if meant is None:
+        return source
+    suggestion = location.agent_path(meant)
+    return replace(source, on_host=str(meant), suggestion=suggestion and f"{suggestion.rstrip('/')}/")
+
+
+def _holds_skills(path: Path) -> bool:
+    folder = path.parent if path.name == SKILL_FILE else path
+    return any(file.name == SKILL_FILE for file in files_under(folder, depth=1))
+
+
+def _folder_meant(loader: Loader, wanted: Path, root: Path) -> Path | None:
+    """The folder of skills that is most like the one named. One that another entry loads is left out."""
+    taken = {loader.files.locate(path).host_path for path in loader.paths}
+    found = {file.parent.parent for file in files_under(root) if file.name == SKILL_FILE} - taken
+    return max(sorted(found), key=lambda folder: _likeness(folder, wanted), default=None)
+
+
+def _likeness(one: Path, other: Path) -> float:
+    return difflib.SequenceMatcher(None, str(one), str(other)).ratio()
+
+
+def _as_tools_see(path: str) -> str:
+    from deepagents.backends.utils import validate_path
+
+    try:
+        return validate_path(path)
+    except ValueError:
+        return path
+
+
+def _lacks(tools: LocalFiles, path: str) -> bool:
+    path = _as_tools_see(path)
+    return tools.locate(path).readable and tools.download(path).error is not None
+
+
+def _denial(policy: Policy, path: str) -> Place | None:
+    decider = policy.decider("read", _as_tools_see(path)) if has_matcher() else None
+    return decider.pattern.rule.place if decider and decider.mode == "deny" else None
+
+
+def _denial_of_folder(policy: Policy, folder: str) -> Place | None:
+    """A rule that covers skills of any name, unless another makes an exception inside the folder."""
+    inside = f"{_as_tools_see(folder).rstrip('/')}/"
+    if any(entry.mode != "deny" and entry.text.startswith(inside) for entry in policy.entries):
+        return None
+    return _denial(policy, f"{inside}any/{SKILL_FILE}")

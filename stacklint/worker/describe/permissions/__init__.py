@@ -1,0 +1,1 @@
+"""File permissions, as the library's matcher sees them."""

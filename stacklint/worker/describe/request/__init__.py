@@ -1,0 +1,1 @@
+"""The sent view: a request as the provider's client builds it."""

@@ -1,0 +1,111 @@
+"""Asks the provider's own class for its payload, and reads it."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
+
+from stacklint.snapshot import SentTool
+from stacklint.snapshot.request import Api
+from stacklint.worker.describe.taps import text_of
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.describe.values import plain
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.spy.tree import is_a
+
+_OPENAI_PARSING = "openai.lib._parsing"
+
+
+@dataclass
+class Payload:
+    api: Api | None = None
+    system: list[Any] | None = None
+    """The system content, as strings and lists of blocks. None if it must be taken from the request."""
+    tools: list[SentTool] | None = None
+    forces_tool: bool = False
+    response_schema: dict[str, Any] | None = None
+    raw: Mapping[str, Any] = field(default_factory=dict)
+    format_on_model: bool = False
+
+    @property
+    def cached_system(self) -> str | None:
+        blocks = [block for content in self.system or () if isinstance(content, list) for block in content]
+        marked = [
+            index for index, block in enumerate(blocks) if isinstance(block, Mapping) and block.get("cache_control")
+        ]
+        if self.raw.get("cache_control"):
+            return "".join(map(text_of, self.system or ()))
+        return text_of(blocks[: marked[-1] + 1]) if marked else None
+
+
+def build_payload(call: ModelCalled) -> Payload:
+    """Raises whatever the provider's class would raise on the way to the network."""
+    model, options = call.model, call.options
+    if is_a(model, "ChatAnthropic") or is_a(model, "BaseChatOpenAI"):
+        raw = model._get_request_payload(call.messages, **options)
+        api: Api = "messages" if is_a(model, "ChatAnthropic") else "responses" if "input" in raw else "chat"
+        messages = raw.get("messages") or raw.get("input") or []
+        leading = [
+            message for message in messages if message.get("role") in ("system", "developer") and api != "messages"
+        ]
+        system = [raw.get("system"), raw.get("instructions"), *(message["content"] for message in leading)]
+        tools = [sent_tool(tool) for tool in raw.get("tools") or ()]
+        on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
+        return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
+    if is_a(model, "ChatGoogleGenerativeAI"):
+        return _gemini_payload(model._prepare_request(call.messages, **options)["config"])
+    schema = options.get("response_json_schema") or _response_schema(options)
+    return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
+
+
+def check_with_sdk(payload: Payload) -> None:
+    """Raises what OpenAI's SDK would: with a `response_format`, an unstreamed chat request takes only strict tools."""
+    validate = getattr(sys.modules.get(_OPENAI_PARSING), "validate_input_tools", None)
+    if validate and payload.api == "chat" and "response_format" in payload.raw and not payload.raw.get("stream"):
+        validate(payload.raw.get("tools") or [])
+
+
+def _gemini_payload(config: Any) -> Payload:
+    calling = config.tool_config.function_calling_config if config.tool_config else None
+    return Payload(
+        "gemini", None, None, calling is not None and calling.mode == "ANY", plain(config.response_json_schema)
+    )
+
+
+def neutral_tool(tool: Any) -> SentTool:
+    """A tool in LangChain's own format, for a provider whose payload is unknown or was refused."""
+    try:
+        return sent_tool(convert_to_openai_tool(tool))
+    except Exception:
+        return SentTool(tool_name(tool), str(getattr(tool, "description", "")), built_in=isinstance(tool, Mapping))
+
+
+def sent_tool(tool: Mapping[str, Any]) -> SentTool:
+    inner = tool.get("function", tool)
+    schema = inner.get("input_schema", inner.get("parameters"))
+    built_in = schema is None and tool.get("type") != "function"
+    return SentTool(tool_name(tool), str(inner.get("description") or ""), plain(schema or {}), built_in=built_in)
+
+
+def _forces(choice: Any) -> bool:
+    kind = choice.get("type") if isinstance(choice, Mapping) else choice
+    return kind not in (None, False, "auto", "none", "allowed_tools")
+
+
+def _response_schema(raw: Mapping[str, Any]) -> dict[str, Any] | None:
+    nested = (raw.get(key) for key in ("output_config", "text"))
+    formats = [raw.get("response_format"), raw.get("text_format"), *(entry.get("format") for entry in nested if entry)]
+    for response_format in filter(None, formats):
+        if isinstance(response_format, type):
+            return dict(plain(_schema_of_class(response_format)))
+        if schema := response_format.get("json_schema", response_format).get("schema"):
+            return dict(plain(schema))
+    return None
+
+
+def _schema_of_class(schema: type) -> Any:
+    """A class that is still in a payload is left to OpenAI's SDK, which makes it strict."""
+    convert = getattr(sys.modules.get(_OPENAI_PARSING), "type_to_response_format_param", None)
+    return convert(schema)["json_schema"]["schema"] if convert else convert_to_json_schema(schema)

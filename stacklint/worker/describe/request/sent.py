@@ -1,0 +1,133 @@
+"""The sent view, from what the probe's taps saw and from the provider's payload."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from stacklint.snapshot import RESPONSE_FORMAT, USER, Layer, PromptPart, Request, SentTool
+from stacklint.snapshot.request import RefusedTool, ResponseFormat
+from stacklint.worker.describe.agent import prompt_text
+from stacklint.worker.describe.request.blame import converter_for, format_rejection, refused_tools
+from stacklint.worker.describe.request.payload import Payload, build_payload, check_with_sdk, neutral_tool
+from stacklint.worker.describe.request.prompt import initial_parts, rewritten
+from stacklint.worker.describe.request.response import Output
+from stacklint.worker.describe.stack.model import has_custom_endpoint, names_of
+from stacklint.worker.describe.taps import Sighting, Trace, text_of
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.guard import failures
+from stacklint.worker.spy.tree import LiveAgent, concrete
+
+_UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
+"""LangChain names an untitled schema at random, and two runs must give the same snapshot."""
+
+
+def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None) -> Request:
+    sightings = trace.passes[0]
+    final = sightings[-1]
+    payload = Payload()
+    if trace.calls and trace.calls[0].model is not None:
+        try:
+            payload = build_payload(trace.calls[0])
+            check_with_sdk(payload)
+        except Exception as error:
+            rejection = error
+    output = None if final.request.response_format is None else Output(final.request)
+    state = final.request.state
+    return Request(
+        ":".join(filter(None, names_of(concrete(final.request.model)))),
+        payload.api,
+        _prompt(agent, sightings, payload),
+        _sent_tools(agent, sightings, payload, output),
+        tuple(_layers(sightings)),
+        tuple(str(getattr(message, "type", "human")) for message in final.request.messages),
+        payload.forces_tool,
+        None if output is None else "provider" if output.is_native else "tool",
+        payload.response_schema,
+        payload.cached_system,
+        trace.passes[1][-1].system_text if len(trace.calls) > 1 and len(trace.passes) > 1 else None,
+        {str(skill["name"]): str(skill["path"]) for skill in state.get("skills_metadata") or ()},
+        {str(path): str(text) for path, text in (state.get("memory_contents") or {}).items()},
+        failures.crash_of(rejection) if rejection else None,
+        _refused_tools(sightings, payload, rejected=rejection is not None),
+        _response_format(agent, final, output, rejected=rejection is not None) if output else None,
+        format_on_model=payload.format_on_model,
+        custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
+    )
+
+
+def _refused_tools(sightings: list[Sighting], payload: Payload, *, rejected: bool) -> tuple[RefusedTool, ...]:
+    """Also among the tools that no provider's class converted: a middleware that counts tokens converts them too."""
+    final = sightings[-1]
+    if rejected:
+        return tuple(refused_tools(final.tools, converter_for(concrete(final.request.model))))
+    converted = set(map(tool_name, final.tools)) if payload.api else set()
+    others = [tool for tool in sightings[0].tools if tool_name(tool) not in converted and not isinstance(tool, dict)]
+    return tuple(refused_tools(others, convert_to_openai_tool))
+
+
+def _response_format(agent: LiveAgent, final: Sighting, output: Output, *, rejected: bool) -> ResponseFormat:
+    rejection = format_rejection(concrete(final.request.model), output) if rejected else None
+    return output.describe(agent.place.argument("response_format"), rejection)
+
+
+def _layers(sightings: list[Sighting]) -> Iterator[Layer]:
+    for before, after in itertools.pairwise(sightings):
+        had, has = (dict.fromkeys(map(tool_name, sighting.tools)) for sighting in (before, after))
+        changed = before.system_text != after.system_text
+        layer = Layer(
+            after.after.name,
+            before.system_text if changed else None,
+            after.system_text if changed else None,
+            isinstance(after.system, str) and not isinstance(before.system, str),
+            tuple(name for name in has if name not in had),
+            tuple(name for name in had if name not in has),
+        )
+        if layer != Layer(layer.middleware):
+            yield layer
+
+
+def _sent_tools(
+    agent: LiveAgent, sightings: list[Sighting], payload: Payload, output: Output | None
+) -> tuple[SentTool, ...]:
+    """LangChain puts the tools that carry the response schema last."""
+    carriers = []
+    with contextlib.suppress(Exception):  # The request's rejection tells why there are none.
+        carriers = output.tools() if output else []
+    sent = payload.tools or [neutral_tool(tool) for tool in (*sightings[-1].tools, *carriers)]
+    own, sources = len(sent) - len(carriers), _sources(agent, sightings)
+    return (
+        *(replace(tool, source=sources.get(tool.name, USER)) for tool in sent[:own]),
+        *(
+            replace(tool, name=_UNTITLED.sub("response_format_0000", tool.name), source=RESPONSE_FORMAT)
+            for tool in sent[own:]
+        ),
+    )
+
+
+def _sources(agent: LiveAgent, sightings: list[Sighting]) -> dict[str, str]:
+    assert agent.build
+    sources = {name: layer.middleware for layer in _layers(sightings) for name in layer.tools_added}
+    sources |= {tool_name(tool): layer.name for layer in agent.middleware for tool in getattr(layer, "tools", ())}
+    sources |= {tool_name(tool): USER for tool in agent.build.arguments.get("tools") or ()}
+    return sources
+
+
+def _prompt(agent: LiveAgent, sightings: list[Sighting], payload: Payload) -> tuple[PromptPart, ...]:
+    profile = agent.resolved.profile if agent.resolved else None
+    forked = agent.spec is not None and agent.spec.get("mode") == "fork" and agent.kind == "declarative"
+    author = agent.parent if forked and agent.parent else agent
+    parts = initial_parts(
+        sightings[0].system_text,
+        prompt_text(author.declared.get("system_prompt")),
+        getattr(profile, "base_system_prompt", None),
+        getattr(profile, "system_prompt_suffix", None),
+    )
+    for sighting in sightings[1:]:
+        parts = rewritten(parts, sighting.system_text, sighting.after.name)
+    if payload.system is not None:
+        parts = rewritten(parts, "".join(map(text_of, payload.system)), "messages")
+    return tuple(parts)

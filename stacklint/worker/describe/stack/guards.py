@@ -1,0 +1,87 @@
+"""The middleware that watches an agent's tool calls, and the tools that each singles out."""
+
+import inspect
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType, FunctionType
+from typing import Any
+
+from stacklint.snapshot.safety import Guard
+from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.tracing.frames import definition_of
+
+MAX_VALUES = 5000
+
+
+def guards(agent: LiveAgent) -> Iterator[Guard]:
+    for layer in agent.middleware:
+        if is_a(layer, "PIIMiddleware"):
+            if getattr(layer, "apply_to_tool_results", False):
+                yield Guard(str(layer.name), "pii", pii_type=str(layer.pii_type))
+        elif is_a(layer, "ToolCallLimitMiddleware"):
+            limited = getattr(layer, "tool_name", None)
+            yield Guard(str(layer.name), "limit", (str(limited),) if limited else ())
+        elif hooks := _written_tool_hooks(layer):
+            named = set(_strings_used(layer, hooks)) & _tools_of_tree(agent)
+            yield Guard(str(layer.name), "hook", tuple(sorted(named)))
+
+
+def _written_tool_hooks(layer: Any) -> list[Any]:
+    functions = (user_function(layer, hook)[0] for hook in ("wrap_tool_call", "awrap_tool_call"))
+    return [function for function in functions if definition_of(function)]
+
+
+def _tools_of_tree(agent: LiveAgent) -> set[str]:
+    names = set()
+    for member in agent.root.walk():
+        passed = member.build.arguments.get("tools") if member.build else None
+        supplied = (tool for layer in member.middleware for tool in getattr(layer, "tools", ()))
+        names |= {tool_name(tool) for tool in (*(passed or ()), *supplied)}
+    return names
+
+
+def _strings_used(layer: Any, hooks: list[Any]) -> Iterator[str]:
+    """The strings in some hooks, and in the helpers, constants and attributes that they use."""
+    pending = deque(hooks)
+    seen: dict[int, Any] = {}
+    while pending and len(seen) < MAX_VALUES:
+        value = pending.popleft()
+        if id(value) not in seen:
+            seen[id(value)] = value
+            if isinstance(value, str):
+                yield value
+            pending += itertools.islice(_parts(value, layer), MAX_VALUES)
+
+
+def _parts(value: Any, layer: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return itertools.chain(value, value.values())
+    if isinstance(value, list | tuple | set | frozenset):
+        return value
+    if isinstance(value, staticmethod | classmethod):
+        return [value.__func__]
+    if is_a(value, "BaseTool"):
+        return [value.name]
+    if isinstance(value, FunctionType) and definition_of(value):
+        return _used_by(value, layer)
+    return ()
+
+
+def _used_by(function: FunctionType, layer: Any) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:  # The variable has no value yet.
+            continue
+    yield from _used_in(function.__code__, function.__globals__, layer)
+
+
+def _used_in(code: CodeType, namespace: Mapping[str, Any], layer: Any) -> Iterator[Any]:
+    for constant in code.co_consts:
+        yield from _used_in(constant, namespace, layer) if isinstance(constant, CodeType) else [constant]
+    for name in code.co_names:
+        yield namespace.get(name)
+        yield inspect.getattr_static(layer, name, None)

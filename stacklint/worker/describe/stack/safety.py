@@ -1,0 +1,111 @@
+"""The approval gates and the file permissions that are really in force."""
+
+import os
+import typing
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from langchain.agents.middleware import human_in_the_loop
+
+from stacklint.snapshot import Problem
+from stacklint.snapshot.safety import Escape, Gate, HostShell, Safety, Vocabulary
+from stacklint.worker.describe.backends.backend import file_backend, kind_of
+from stacklint.worker.describe.backends.mounts import Mounts
+from stacklint.worker.describe.permissions.escapes import effective_policy, escapes
+from stacklint.worker.describe.permissions.patterns import dotfiles, misses, shadows
+from stacklint.worker.describe.permissions.policy import has_matcher, known_modes, known_operations, word, words
+from stacklint.worker.describe.stack.guards import guards
+from stacklint.worker.spy.creations import creation_of, place_of
+from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.tracing.journal import journal
+
+
+def describe_safety(agent: LiveAgent) -> Safety:
+    policy, mounts = effective_policy(agent), Mounts(file_backend(agent))
+    safety = Safety(
+        tuple(gate for layer in agent.layers_of("HumanInTheLoopMiddleware") for gate in _gates(agent, layer)),
+        policy.permissions,
+        host_shells=tuple(_host_shells(agent, mounts)),
+        guards=tuple(guards(agent)),
+        roots_over_home=_roots_over_home(mounts),
+        vocabulary=_vocabulary(has_permissions=bool(policy.permissions)),
+    )
+    if not has_matcher():
+        if policy.permissions:
+            journal.gaps.append(Problem("the patterns in `permissions` cannot be checked on this deepagents"))
+        return safety
+    return replace(
+        safety,
+        shadows=tuple(shadows(policy)),
+        misses=tuple(misses(policy, mounts)),
+        dotfiles=tuple(dotfiles(policy, mounts)),
+        escapes=_one_example_each(escapes(agent, safety.gates)),
+    )
+
+
+def _gates(agent: LiveAgent, layer: Any) -> Iterator[Gate]:
+    creation = creation_of(layer)
+    in_middleware = agent.kind == "plain" or any(layer is own for own in _passed_middleware(agent))
+    mapping = place_of(layer, agent.place).argument("interrupt_on") if in_middleware else agent.argument("interrupt_on")
+    # The middleware drops the entries that are `False`.
+    given = creation.arguments.get("interrupt_on") if creation else None
+    for tool in {**(given if isinstance(given, dict) else {}), **layer.interrupt_on}:
+        config = layer.interrupt_on.get(tool, {})
+        yield Gate(
+            word(tool),
+            bool(config),
+            mapping,
+            words(config.get("allowed_decisions")),
+            conditional=config.get("when") is not None,
+            generated=str(getattr(config.get("when"), "__module__", "")).startswith("deepagents."),
+            in_middleware=in_middleware,
+            keys=words(list(config)),
+        )
+
+
+def _passed_middleware(agent: LiveAgent) -> list[Any]:
+    """What the user gave the agent, gave the parent that it forks, or put in its profile."""
+    owners = [agent, agent.parent] if agent.parent else [agent]
+    passed = [layer for owner in owners for layer in owner.declared.get("middleware") or ()]
+    return [*passed, *(agent.deep.from_profile if agent.deep else ())]
+
+
+def _host_shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
+    backend = mounts.holder("/").backend
+    if kind_of(backend) == "shell" and not _runs_elsewhere(backend):
+        yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")))
+    for layer in agent.layers_of("ShellToolMiddleware"):
+        if is_a(getattr(layer, "_execution_policy", None), "HostExecutionPolicy"):
+            for tool in layer.tools:
+                yield HostShell(tool.name, type(layer).__name__, place_of(layer, agent.argument("middleware")))
+
+
+def _runs_elsewhere(backend: Any) -> bool:
+    """A subclass whose `execute` does not hand the command on may well have a sandbox of its own."""
+    execute = type(backend).execute
+    return definition_of(execute) is not None and "execute" not in execute.__code__.co_names
+
+
+def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
+    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (`Path.home` raises if there is none)
+    return tuple(str(mount.backend.cwd) for mount in mounts.on_disk if home.is_relative_to(mount.backend.cwd))
+
+
+def _vocabulary(*, has_permissions: bool) -> Vocabulary:
+    """Without permissions deepagents may or may not be loaded, which must not show in the result."""
+    return Vocabulary(
+        typing.get_args(getattr(human_in_the_loop, "DecisionType", None)),
+        tuple(getattr(getattr(human_in_the_loop, "InterruptOnConfig", None), "__annotations__", ())),
+        known_operations() if has_permissions else (),
+        known_modes() if has_permissions else (),
+    )
+
+
+def _one_example_each(found: Iterator[Escape]) -> tuple[Escape, ...]:
+    first: dict[Escape, Escape] = {}
+    for escape in found:
+        first.setdefault(replace(escape, example=""), escape)
+    return tuple(first.values())

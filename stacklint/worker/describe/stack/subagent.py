@@ -1,0 +1,91 @@
+"""How a parent declares a subagent, and what passes between the two."""
+
+import inspect
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from stacklint.snapshot import Delegation, Place
+from stacklint.snapshot.subagent import MessagesFault, SharedKey
+from stacklint.worker.describe.tools.fields import declaration_of
+from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.tracing.frames import definition_of
+
+_SUBAGENTS = "deepagents.middleware.subagents"
+_WHOLE_STATE = "__root__"
+"""The only channel of a graph whose state is a plain `dict`."""
+
+
+def describe_delegation(agent: LiveAgent) -> Delegation | None:
+    if agent.spec is None or agent.spec_place is None:
+        return None
+    name, description = agent.spec.get("name"), agent.spec.get("description")
+    runnable = _unbound(agent.spec.get("runnable"))
+    return Delegation(
+        agent.spec_place,
+        tuple(map(str, agent.spec)),
+        None if description is None else str(description),
+        agent.automatic,
+        agent.spec.get("mode") == "fork",
+        None if name is None else str(name),
+        _known_keys(agent.spec),
+        _messages_fault(runnable),
+        tuple(_shared_keys(agent.parent, runnable or agent.graph)) if agent.parent else (),
+        tuple(_node_definitions(runnable)),
+    )
+
+
+def _known_keys(spec: Mapping[str, Any]) -> tuple[str, ...]:
+    kind = "AsyncSubAgent" if "graph_id" in spec else "CompiledSubAgent" if "runnable" in spec else "SubAgent"
+    return tuple(getattr(getattr(sys.modules.get("deepagents"), kind, None), "__annotations__", ()))
+
+
+def _unbound(runnable: Any) -> Any:
+    """Without the wrappers of `bind`, `with_config` and `with_retry`."""
+    while is_a(runnable, "RunnableBindingBase"):
+        runnable = runnable.bound
+    return runnable
+
+
+def _messages_fault(runnable: Any) -> MessagesFault | None:
+    if is_a(runnable, "BaseChatModel"):
+        return "chat model"
+    steps = runnable.steps if is_a(runnable, "RunnableSequence") else [runnable]
+    first, last = _unbound(steps[0]), _unbound(steps[-1])
+    if is_a(last, "BaseChatModel") or is_a(last, "StrOutputParser") or _lacks_messages(last, "output_schema"):
+        return "output"
+    return "input" if is_a(first, "BaseChatModel") or _lacks_messages(first, "input_schema") else None
+
+
+def _lacks_messages(graph: Any, schema: str) -> bool:
+    return is_a(graph, "CompiledStateGraph") and not {"messages", _WHOLE_STATE} & set(_keys(graph, schema))
+
+
+def _keys(graph: Any, schema: str) -> list[str]:
+    return list(graph.builder.schemas[getattr(graph.builder, schema)])
+
+
+def _shared_keys(parent: LiveAgent, graph: Any) -> Iterator[SharedKey]:
+    library = sys.modules.get(_SUBAGENTS)
+    excluded = getattr(library, "_EXCLUDED_STATE_KEYS", None)
+    if excluded is None or parent.build is None or parent.graph is None or not is_a(graph, "CompiledStateGraph"):
+        return
+    private = {
+        key for layer in parent.layers_of("SubAgentMiddleware") for key in getattr(layer, "private_state_keys", ())
+    }
+    schemas = [
+        parent.build.arguments.get("state_schema"),
+        *(layer.state_schema for layer in reversed(parent.middleware)),
+    ]
+    drops_unchanged = hasattr(library, "_is_unchanged")
+    for key in _keys(graph, "output_schema"):
+        if key not in excluded and key not in private and is_a(parent.graph.builder.channels.get(key), "LastValue"):
+            declaration = next(filter(None, (declaration_of(schema, key) for schema in schemas)), None)
+            yield SharedKey(key, declaration, echoed=not drops_unchanged and key in _keys(graph, "input_schema"))
+
+
+def _node_definitions(graph: Any) -> Iterator[Place]:
+    for node in graph.builder.nodes.values() if is_a(graph, "CompiledStateGraph") else ():
+        function = getattr(node.runnable, "func", None) or getattr(node.runnable, "afunc", None)
+        if definition := definition_of(inspect.unwrap(function)) if function else None:
+            yield definition

@@ -1,0 +1,119 @@
+"""The middleware that a probe adds to a stack."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+
+from stacklint.snapshot import HOOKS
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.tracing.frames import definition_of
+
+_MODEL_ENTRIES = ("invoke", "ainvoke", "generate", "agenerate", "generate_prompt", "agenerate_prompt")
+
+
+class Halted(BaseException):
+    """Ends a probe that cannot reach the model, past any middleware that would retry or carry on."""
+
+    def __init__(self, error: Exception | None = None) -> None:
+        self.error = error
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The request as it left one wrapper. Copied at once, because a later one may edit it in place."""
+
+    after: Any
+    request: Any
+    system: Any
+    system_text: str
+    tools: list[Any]
+
+
+@dataclass
+class Trace:
+    passes: list[list[Sighting]] = field(default_factory=list)
+    """One list for each time that the outermost wrapper was entered."""
+    calls: list[ModelCalled] = field(default_factory=list)
+    last: Sighting | None = None
+    reached_model: bool = False
+
+
+class Tap(AgentMiddleware):
+    """Sees the request between two wrappers."""
+
+    def __init__(self, trace: Trace, position: int, after: Any, *, innermost: bool, calls: int) -> None:
+        self._trace, self._position, self._after = trace, position, after
+        self._innermost, self._calls = innermost, calls
+
+    @property
+    def name(self) -> str:
+        return f"stacklint-tap-{self._position}"
+
+    def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        for remaining in reversed(range(self._calls)):
+            self._see(request)
+            try:
+                self._hand_on(request, handler)
+            except (Exception, ModelCalled) as error:
+                self._handle(error, remaining)
+            else:
+                break
+        raise Halted
+
+    async def awrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        for remaining in reversed(range(self._calls)):
+            self._see(request)
+            try:
+                await self._hand_on(request, handler)
+            except (Exception, ModelCalled) as error:
+                self._handle(error, remaining)
+            else:
+                break
+        raise Halted
+
+    def _see(self, request: Any) -> None:
+        trace, system = self._trace, request.system_message
+        if self._position == 0:
+            trace.passes.append([])
+        text = system if isinstance(system, str) else text_of(getattr(system, "content", None))
+        trace.last = Sighting(self._after, request, system, text, list(request.tools))
+        trace.passes[-1].append(trace.last)
+        trace.reached_model = self._innermost
+
+    def _hand_on(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        """A model class of the user's that replaces these methods would never get to where calls are stopped."""
+        methods = (getattr(type(request.model), name, None) for name in _MODEL_ENTRIES)
+        if self._innermost and any(map(definition_of, methods)):
+            raise ModelCalled
+        return handler(request)
+
+    def _handle(self, error: Exception | ModelCalled, remaining: int) -> None:
+        if isinstance(error, Exception):
+            raise Halted(error) from None
+        if self._innermost:
+            self._trace.calls.append(error)
+        if not (remaining and self._trace.reached_model):
+            raise error
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(block if isinstance(block, str) else str(block.get("text", "")) for block in content)
+    return "" if content is None else str(content)
+
+
+def hook_names(layer: Any) -> list[str]:
+    """The hooks that LangChain will run: those that the class overrides."""
+    names = (name for event in HOOKS for name in (event, f"a{event}"))
+    return [name for name in names if getattr(type(layer), name, None) is not getattr(AgentMiddleware, name)]
+
+
+def without(layer: Any, events: set[str]) -> Any:
+    """A stand-in that has the layer's tools, state and hooks, except the given ones."""
+    members = {"name": layer.name, "tools": getattr(layer, "tools", []), "state_schema": layer.state_schema}
+    for name in hook_names(layer):
+        if name not in events and name[1:] not in events:
+            members[name] = staticmethod(getattr(layer, name))
+    return type(type(layer).__name__, (AgentMiddleware,), members)()

@@ -1,0 +1,1 @@
+"""Tools as they are registered, and their parameters."""

@@ -1,0 +1,96 @@
+"""Turning the target's exceptions into messages: the user's line and the cause, never our traceback."""
+
+import re
+import sys
+from collections.abc import Iterator
+from types import TracebackType
+
+from stacklint.snapshot import Crash, Place, Problem, Site
+from stacklint.worker.guard.refusals import Refusal, Refused, refusals
+from stacklint.worker.tracing import frames
+
+MAX_MESSAGE_CHARACTERS = 600
+
+
+def entries(error: BaseException) -> Iterator[TracebackType]:
+    entry = error.__traceback__
+    while entry:
+        yield entry
+        entry = entry.tb_next
+
+
+def first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def crash_of(error: BaseException) -> Crash:
+    error = first_cause(error)
+    sites: list[Site] = []
+    functions: list[str] = []
+    for entry in entries(error):
+        if frames.is_user_frame(entry.tb_frame):
+            sites.insert(0, frames.site_at(entry.tb_frame.f_code, entry.tb_lasti))
+            functions.clear()
+        elif not frames.module_of(entry.tb_frame).startswith("stacklint."):
+            functions.append(entry.tb_frame.f_code.co_name)
+    message = str(error)
+    if isinstance(error, SyntaxError) and error.filename and frames.is_user_file(error.filename):
+        sites, message = [Site(error.filename, error.lineno or 1)], error.msg
+    name, module = _missing(error)
+    place = Place("call", tuple(sites)) if sites else None
+    return Crash(type(error).__name__, message.strip()[:MAX_MESSAGE_CHARACTERS], place, tuple(functions), name, module)
+
+
+def problem_of(error: BaseException) -> Problem:
+    crash = crash_of(error)
+    if refusal := refusal_behind(error):
+        return refusal.problem
+    cause = first_cause(error)
+    if isinstance(cause, SystemExit):
+        advice = "pass a missing variable with `--env`, and set `sys.argv` in the target's `before-import` setting"
+        return Problem(f"the target exits ({cause.code!r}) before it builds an agent", advice, crash.place)
+    if isinstance(cause, ModuleNotFoundError) or isinstance(cause.__cause__ or cause.__context__, ModuleNotFoundError):
+        advice = (
+            f"install it for {sys.executable}, or choose the project's interpreter with `--python`; "
+            "for a module of your own, add its folder to the `paths` setting"
+        )
+    elif (
+        isinstance(cause, SyntaxError | ImportError | NameError | TypeError | NotImplementedError)
+        or "create_agent" in crash.functions
+    ):
+        advice = ""
+    elif "create_deep_agent" in crash.functions:
+        advice = "deepagents raised this while it assembled the agent"
+    else:
+        advice = (
+            "if it needs a setting, pass `--env KEY=VALUE`; if it needs a remote service, "
+            "replace that with a stand-in in the target's `before-import` setting"
+        )
+    return Problem(str(crash), advice, crash.place)
+
+
+def refusal_behind(error: BaseException) -> Refusal | None:
+    """Clients wrap a refusal in their own errors, and some drop the chain: then it is known by its line."""
+    cause: BaseException | None = first_cause(error)
+    seen = set()
+    while cause and cause not in seen:
+        if isinstance(cause, Refused):
+            place = cause.refusal.place if cause.refusal.place.sites else crash_of(error).place
+            return Refusal(cause.refusal.permission, cause.refusal.action, place or cause.refusal.place)
+        seen.add(cause)
+        cause = cause.__cause__ or cause.__context__
+    place = crash_of(error).place
+    return next((refusal for refusal in list(refusals) if place and refusal.place.sites[:1] == place.sites[:1]), None)
+
+
+def _missing(error: BaseException) -> tuple[str | None, str | None]:
+    if isinstance(error, ModuleNotFoundError):
+        module, _, name = (error.name or "").rpartition(".")
+        return name, module or None
+    if isinstance(error, ImportError) and (match := re.match(r"cannot import name '(\w+)'", str(error))):
+        return match[1], error.name
+    if isinstance(error, AttributeError):
+        return error.name, getattr(error.obj, "__name__", type(error.obj).__name__)
+    return None, None

@@ -1,0 +1,79 @@
+"""Ends the target at the first thing that must not happen: running a graph, calling a model, waiting for a person."""
+
+import builtins
+import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from stacklint.worker import spy
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import Stop, journal
+from stacklint.worker.tracing.patching import intercept, intercept_in
+
+probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
+"""The one graph that may run."""
+
+
+class ModelCalled(BaseException):
+    """Ends a probe. Not an `Exception`, which retry and fallback middleware would catch."""
+
+    def __init__(self, model: Any = None, messages: Any = None, options: dict[str, Any] | None = None) -> None:
+        self.model, self.messages, self.options = model, messages, options or {}
+
+
+def install() -> None:
+    for method in ("invoke", "stream"):
+        intercept_in("langgraph.pregel.main", f"Pregel.{method}", _run_graph)
+    # Calling a coroutine function runs nothing yet, and `gather` should get to build all of its agents.
+    intercept_in("langgraph.pregel.main", "Pregel.astream", _stream_graph_later)
+    for method in ("generate", "agenerate", "stream", "astream", "stream_events", "astream_events"):
+        intercept_in("langchain_core.language_models.chat_models", f"BaseChatModel.{method}", _call_model)
+    for method in ("generate", "agenerate", "stream", "astream"):
+        intercept_in("langchain_core.language_models.llms", f"BaseLLM.{method}", _call_model)
+    intercept_in("uvicorn.main", "run", lambda *_, **__: stop(Stop("starts a server", frames.here())))
+    intercept(builtins, "input", lambda *_, **__: stop(Stop("waits for input", frames.here())))
+    intercept(os, "_exit", _exit)
+
+
+def stop(event: Stop) -> NoReturn:
+    if spy.probing.get():
+        raise ModelCalled
+    assert journal.on_stop
+    journal.on_stop(event)
+
+
+def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if graph is probe_graph.get():
+        return original(graph, *args, **kwargs)
+    stop(_graph_stop(graph, args, kwargs, is_async=False))
+
+
+def _stream_graph_later(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if graph is probe_graph.get():
+        return original(graph, *args, **kwargs)
+    event = _graph_stop(graph, args, kwargs, is_async=True)
+
+    async def stream() -> Any:
+        yield stop(event)
+
+    return stream()
+
+
+def _graph_stop(graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> Stop:
+    passed = dict(zip(("input", "config"), args, strict=False)) | kwargs
+    config, context, state = passed.get("config"), passed.get("context"), passed.get("input")
+    return Stop("runs a graph", frames.here(), graph, is_async, config, context, state)
+
+
+def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> NoReturn:
+    if spy.probing.get() and args and original.__name__.endswith("generate"):
+        ours = ("callbacks", "tags", "metadata", "run_name", "run_id")
+        raise ModelCalled(model, args[0][0], {name: value for name, value in kwargs.items() if name not in ours})
+    stop(Stop("calls a model", frames.here()))
+
+
+def _exit(original: Callable[[int], NoReturn], /, status: int) -> NoReturn:
+    if journal.job is None or os.getpid() != journal.pid:
+        original(status)
+    stop(Stop("exits", frames.here()))

@@ -1,0 +1,1 @@
+"""Getting a target to build its agents."""

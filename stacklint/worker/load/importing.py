@@ -1,0 +1,97 @@
+"""Importing the target the way its project runs it."""
+
+import ast
+import functools
+import importlib
+import importlib.util
+import inspect
+import linecache
+import os
+import site
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from stacklint.job import Job
+from stacklint.snapshot import Source
+from stacklint.worker.tracing import frames
+
+_PRIVATE_NAME = "__stacklint_target__"
+_LOADED_AT_STARTUP = frozenset({"abc", "codecs", "encodings", "io", "os", "posixpath", "site", "stat", "time"})
+
+
+def shadowed_modules(job: Job) -> dict[str, str]:
+    """The files beside a script that hide a standard or installed module, by that module's name."""
+    if not job.paths:
+        return {}
+    folder = Path(job.paths[0])
+    found = {}
+    for name in _installed_names().intersection(entry.removesuffix(".py") for entry in os.listdir(folder)):  # noqa: PTH208
+        for file in (f"{name}.py", f"{name}/__init__.py"):
+            if (folder / file).is_file():
+                found[name] = file
+    return found
+
+
+@functools.cache
+def _installed_names() -> frozenset[str]:
+    folders = [Path(folder) for folder in site.getsitepackages() if Path(folder).is_dir()]
+    installed = {entry.name.removesuffix(".py") for folder in folders for entry in folder.iterdir()}
+    return frozenset((installed | sys.stdlib_module_names) - _LOADED_AT_STARTUP - set(sys.builtin_module_names))
+
+
+def enter_project(job: Job) -> None:
+    os.chdir(job.root)
+    sys.argv = [job.path or job.target]
+    hidden = shadowed_modules(job)
+    for name in [name for name in sys.modules if name.partition(".")[0] in hidden]:
+        del sys.modules[name]
+    installed = next((index for index, entry in enumerate(sys.path) if entry in site.getsitepackages()), len(sys.path))
+    sys.path[installed:installed] = job.paths[1:]
+    sys.path[:0] = job.paths[:1]
+    importlib.invalidate_caches()
+    if job.path:
+        frames.claim(job.path)
+
+
+def find_module(job: Job) -> str:
+    """The file of a target that is given as a dotted name."""
+    assert job.module
+    if (top := importlib.util.find_spec(job.module.partition(".")[0])) is not None:
+        for location in top.submodule_search_locations or [top.origin or ""]:
+            frames.claim(location)
+    spec = importlib.util.find_spec(job.module)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"No module named {job.module!r}", name=job.module)
+    return spec.origin
+
+
+def module_name(job: Job, path: str) -> str:
+    if job.module:
+        return job.module
+    stem = Path(path).stem
+    is_free = stem.isidentifier() and stem not in sys.modules and stem not in _installed_names()
+    return stem if is_free and path.endswith(".py") else _PRIVATE_NAME
+
+
+def new_module(source: Source) -> ModuleType:
+    module = sys.modules[source.module] = ModuleType(source.module)
+    module.__file__ = source.path
+    # `inspect` must see a notebook's code, not its JSON.
+    linecache.cache[source.path] = (len(source.text), None, source.text.splitlines(keepends=True), source.path)
+    return module
+
+
+def import_script(source: Source) -> None:
+    exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(new_module(source)))
+
+
+def execute(code: str | list[ast.stmt], path: str, namespace: dict[str, Any], wait: Callable[[Any], Any]) -> None:
+    """Run a snippet, a cell or a block. It may use `await`."""
+    tree = code if isinstance(code, str) else ast.Module(code, [])
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | getattr(namespace.get("annotations"), "compiler_flag", 0)
+    result = eval(compile(tree, path, "exec", flags, dont_inherit=True), namespace)
+    if inspect.iscoroutine(result):
+        wait(result)

@@ -1,0 +1,62 @@
+"""The agents that the target would have built, had more of it run."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from stacklint.snapshot import Place, Problem, Site, Source
+from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
+from stacklint.worker import spy
+from stacklint.worker.tracing.journal import journal
+
+_LOOPS = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_ADVICE = "build the agents before you run any, or run them under `if __name__ == '__main__':`"
+
+
+def unreached_calls(source: Source, imported_factories: Collection[str]) -> tuple[Site, ...]:
+    """Constructors and imported factories that never ran, and further calls of a local factory behind a stop."""
+    ran = {site.end_line for site in _build_sites(source)}
+    stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in journal.stops)
+    stopped_at = min((sites[-1].line for sites in stacks if sites), default=None)
+    local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
+    served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in _other_served_names()]
+    calls = [call for call in builder_calls(source) if called_name(call) != "partial"]
+    for call in (node for node in source.nodes if isinstance(node, ast.Call)):
+        is_behind_stop = stopped_at is not None and call.lineno > stopped_at
+        if called_name(call) in imported_factories or (called_name(call) in local and is_behind_stop):
+            calls.append(call)
+    missed = (call for call in calls if call.end_lineno not in ran)
+    return tuple(source.site_of(call) for call in missed if not any(_holds(each, call.lineno) for each in served))
+
+
+def cut_short(source: Source) -> Iterator[Problem]:
+    """Stops behind which the code that has built agents would have built more."""
+    built = [site.line for site in _build_sites(source)]
+    for stop in journal.stops if not source.cells else ():
+        lines = [site.line for site in _sites_in(stop.place, source)]
+        if not lines and stop.during_import and stop.place.sites:
+            message = f"an imported module {stop.action} here, so the rest of the target did not run"
+            yield Problem(message, _ADVICE, stop.place)
+        repeats = (_LOOPS, FunctionNode) if stop.is_concurrent else _LOOPS
+        for node in (node for node in source.nodes if isinstance(node, repeats)):
+            if any(_holds(node, line) for line in lines) and any(_holds(node, line) for line in built):
+                message = f"the target {stop.action} here, so the agents of any further round were not built"
+                yield Problem(message, _ADVICE, stop.place)
+                break
+
+
+def _build_sites(source: Source) -> list[Site]:
+    calls: list[spy.Call] = [*spy.builds, *spy.deep_calls]
+    return [site for call in calls for site in call.place.sites if site.path == source.path]
+
+
+def _sites_in(place: Place, source: Source) -> list[Site]:
+    return [site for site in place.sites if site.path == source.path]
+
+
+def _other_served_names() -> set[str]:
+    """Each is a target of its own."""
+    return set(journal.job.served) - {journal.job.name} if journal.job and journal.job.name else set()
+
+
+def _holds(node: ast.AST, line: int) -> bool:
+    return int(getattr(node, "lineno", 0)) <= line <= int(getattr(node, "end_lineno", 0))

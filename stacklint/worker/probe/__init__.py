@@ -1,0 +1,1 @@
+"""Running a rebuilt agent without its model."""

@@ -1,0 +1,173 @@
+"""Runs a rebuilt agent up to its first model call, and no further."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+
+from stacklint.snapshot import Obstacle, Probe, Problem
+from stacklint.worker.describe.request.sent import describe_request
+from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.taps import Halted, Tap, Trace, hook_names, without
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.stops import ModelCalled, probe_graph
+from stacklint.worker.load.factories import THREAD_ID
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.tracing import frames
+
+ASYNC_SECONDS = 20
+_BEFORE_THE_MODEL = ("before_agent", "before_model", "wrap_model_call")
+_CONTEXT_ADVICE = "if it needs run-time values, give them in the target's `context` setting"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """What a run of the agent is given, apart from its messages."""
+
+    is_async: bool = False
+    configurable: dict[str, Any] = field(default_factory=dict)
+    context: Any = None
+    state: dict[str, Any] = field(default_factory=dict)
+    store: Any = None
+
+
+def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) -> Probe:
+    """A hook that keeps the run from the model is left out of the next try, and reported."""
+    assert agent.build
+    with contextlib.suppress(OSError):
+        os.chdir(agent.build.folder)
+    # This one opens a shell and runs its start-up commands.
+    skipped = {id(layer): {"before_agent"} for layer in agent.layers_of("ShellToolMiddleware")}
+    obstacles: list[Obstacle] = []
+    while True:
+        run = _Run(agent, invocation, skipped)
+        error = run.to_the_model(wait)
+        if run.trace.calls or run.trace.reached_model:
+            rejection = error if isinstance(error, Exception) and not run.trace.calls else None
+            return Probe(describe_request(agent, run.trace, rejection), obstacles=tuple(obstacles))
+        layer, event = run.culprit()
+        if layer is None or event in skipped.get(id(layer), ()):
+            cause = failures.problem_of(error).message if error else "it ends before it calls the model"
+            reason = Problem(f"the request of {agent.name} is unknown: {cause}", _CONTEXT_ADVICE, agent.place)
+            return Probe(reason=reason, obstacles=tuple(obstacles))
+        obstacles.append(_obstacle(agent, layer, event, error))
+        skipped.setdefault(id(layer), set()).add(event)
+
+
+def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | None) -> Obstacle:
+    hooks = (user_function(layer, name)[0] for name in hook_names(layer) if name.endswith(event))
+    place = next(filter(None, map(frames.definition_of, hooks)), place_of(layer, agent.place))
+    crash, advice = None, ""
+    if isinstance(error, ModelCalled):
+        cause = "calls a model itself"
+    elif error is None:
+        cause = "ends the turn before the model is called"
+    elif refusal := failures.refusal_behind(error):
+        cause, advice = f"was {refusal.problem.message}", refusal.problem.help
+        place = refusal.place if refusal.place.sites else place
+    else:
+        crash = failures.crash_of(error)
+        cause, place = f"raised {crash}", crash.place or place
+        advice = _CONTEXT_ADVICE if crash.place else ""
+    message = f"the request was captured without `{layer.name}.{event}`, which {cause}"
+    return Obstacle(layer.name, event, Problem(message, advice, place), crash)
+
+
+class _Run:
+    def __init__(self, agent: LiveAgent, invocation: Invocation, skipped: dict[int, set[str]]) -> None:
+        self.trace = Trace()
+        self._agent, self._invocation = agent, invocation
+        self._stack = [
+            without(layer, skipped[id(layer)]) if id(layer) in skipped else layer for layer in agent.middleware
+        ]
+        self._nodes: list[str] = []
+
+    def to_the_model(self, wait: Callable[[Any], Any]) -> BaseException | None:
+        try:
+            graph = self._build()
+            if self._needs_async():
+                wait(self._run_async(graph))
+            else:
+                probe_graph.set(graph)
+                for task in graph.stream(**self._arguments(graph)):
+                    self._nodes.append(task["name"])
+        except BaseException as raised:
+            error = failures.first_cause(raised)
+            return error.error if isinstance(error, Halted) else error
+        return None
+
+    def culprit(self) -> tuple[Any, str]:
+        """The middleware and the hook that ran last."""
+        layers = {layer.name: layer for layer in self._agent.middleware}
+        if self.trace.last:
+            wrappers = [layers[layer.name] for layer in self._stack if _wraps_model(layer)]
+            position = len(self.trace.passes[-1]) - 1
+            return (wrappers[position] if position < len(wrappers) else None), "wrap_model_call"
+        name, _, event = (self._nodes[-1] if self._nodes else "").rpartition(".")
+        return layers.get(name), event
+
+    async def _run_async(self, graph: Any) -> None:
+        probe_graph.set(graph)
+        async with asyncio.timeout(ASYNC_SECONDS):
+            async for task in graph.astream(**self._arguments(graph)):
+                self._nodes.append(task["name"])
+
+    def _needs_async(self) -> bool:
+        """Run the way the target does, unless only the other way suits this stack."""
+        async_only = sync_only = False
+        for layer in self._stack:
+            names = hook_names(layer)
+            async_only |= any(f"a{event}" in names and event not in names for event in _BEFORE_THE_MODEL)
+            sync_only |= "wrap_model_call" in names and "awrap_model_call" not in names
+        return async_only or (self._invocation.is_async and not sync_only)
+
+    def _build(self) -> Any:
+        assert self._agent.build
+        wrappers = [layer for layer in self._stack if _wraps_model(layer)]
+        by_user = any(
+            frames.definition_of(user_function(layer, name)[0]) for layer in wrappers for name in hook_names(layer)
+        )
+        stack: list[Any] = [Tap(self.trace, 0, None, innermost=not wrappers, calls=2 if by_user else 1)]
+        for layer in self._stack:
+            stack.append(layer)
+            if _wraps_model(layer):
+                stack.append(Tap(self.trace, len(stack), layer, innermost=layer is wrappers[-1], calls=1))
+        # Never the user's checkpointer, which would be written to, nor a store outside this process.
+        store = self._invocation.store if is_a(self._invocation.store, "InMemoryStore") else InMemoryStore()
+        ours = {"model": self._agent.build.model, "middleware": stack, "checkpointer": InMemorySaver(), "store": store}
+        unwanted = {"cache": None, "debug": False, "interrupt_before": None, "interrupt_after": None}
+        arguments: dict[str, Any] = self._agent.build.arguments | ours | unwanted
+        return create_agent(**arguments)
+
+    def _arguments(self, graph: Any) -> dict[str, Any]:
+        invocation = self._invocation
+        return {
+            "input": {**invocation.state, "messages": [HumanMessage("hi")]},
+            "config": {"configurable": {**invocation.configurable, "thread_id": THREAD_ID}, "recursion_limit": 200},
+            "context": invocation.context,
+            "stream_mode": "tasks",
+            "durability": "exit",
+            # A hook may jump past the model. Nothing behind it may run.
+            "interrupt_before": [node for node in graph.nodes if node == "tools" or ".after_" in node],
+        }
+
+
+def _wraps_model(layer: Any) -> bool:
+    return any(name.endswith("wrap_model_call") for name in hook_names(layer))
+
+
+def with_default_context(invocation: Invocation, schema: Any) -> Invocation:
+    """The server builds a context from the schema's defaults, so a hook may count on having one."""
+    if invocation.context is not None or schema is None:
+        return invocation
+    with contextlib.suppress(Exception):
+        return replace(invocation, context=schema())
+    return invocation

@@ -1,0 +1,1 @@
+"""The worker's processes, and the life of one job."""

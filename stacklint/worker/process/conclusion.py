@@ -1,0 +1,126 @@
+"""Describes and probes what the target built, and publishes it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from stacklint.job import Job
+from stacklint.snapshot import Agent, Place, Probe, Problem, Snapshot
+from stacklint.worker.describe.agent import describe_agent
+from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
+from stacklint.worker.load.entries import Loader
+from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
+from stacklint.worker.process.outcome import Outcome
+from stacklint.worker.process.publishing import publish
+from stacklint.worker.spy.hosts import Hosts
+from stacklint.worker.spy.tree import Forest, LiveAgent, builder_of
+from stacklint.worker.tracing.journal import EntryError, Stop, journal
+
+
+class Conclusion:
+    def __init__(self, job: Job, loader: Loader, outcome: Outcome, wait: Callable[[Any], Any]) -> None:
+        self._job, self._loader, self._outcome, self._wait = job, loader, outcome, wait
+        self._hosts = Hosts(loader.namespace)
+        self._roots = self._select(Forest()) if job.profile_of is None else []
+        self._described = tuple(self._describe(root) for root in self._roots)
+        self._snapshot = outcome.snapshot()
+        self._probes: dict[tuple[str, ...], Probe] = {}
+
+    def finish(self, progress: Callable[[], None]) -> None:
+        snapshot = replace(self._snapshot, profiles=describe_profiles())
+        if self._job.profile_of is not None and not snapshot.failure:
+            try:
+                snapshot = replace(snapshot, resolutions=resolve_forms(self._job.profile_of, self._loader.named))
+            except EntryError as error:
+                snapshot = replace(snapshot, failure=error.problem)
+        self._snapshot = snapshot
+        if not self._job.probe:
+            publish(self._job, self._assemble(Problem("no request was captured", "drop `--no-probe`")), done=True)
+            return
+        publish(self._job, self._assemble(Problem("the process died during the probe", "try `--no-probe`")), done=False)
+        for root in self._roots:
+            invocation = self._invocation(root)
+            for agent in root.walk():
+                if agent.graph is not None:
+                    self._probes[agent.route] = probe(agent, invocation, self._wait)
+                    progress()
+        publish(self._job, self._assemble(None), done=True)
+
+    def give_up(self, place: Place | None) -> None:
+        reason = Problem("the probe was still running here at the deadline", "raise `--timeout`", place)
+        publish(self._job, self._assemble(reason), done=True)
+
+    def _select(self, forest: Forest) -> list[LiveAgent]:
+        roots = forest.roots(self._loader.namespace)
+        named = self._loader.named
+        if not self._job.only_named:
+            # Each graph that `langgraph.json` lists is a target of its own.
+            others = [self._loader.namespace.get(name) for name in self._job.served if self._job.name]
+            theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
+            return [root for root in roots if root not in theirs or self._runs_in(root, named)]
+        chosen = [root for root in roots if root.graph is not None and self._runs_in(root, named)]
+        if not chosen and (build := forest.build_of(named)):
+            return [forest.alone(build)]
+        chosen = chosen or [root for root in roots if root.build in self._loader.built_by_name]
+        if not chosen and roots and named is not None:
+            advice = "if it builds agents as it runs, call that code from the target's `setup` setting"
+            journal.gaps.append(
+                Problem(f"no agent was found in `{self._job.name}`; these are the module's others", advice)
+            )
+        return chosen or roots
+
+    def _runs_in(self, root: LiveAgent, graph: Any) -> bool:
+        return any(outer.builder is builder_of(graph) for outer in self._hosts.around(root.graph))
+
+    def _stop_of(self, root: LiveAgent) -> Stop | None:
+        return next(
+            (stop for stop in journal.stops if stop.graph is not None and self._runs_in(root, stop.graph)), None
+        )
+
+    def _describe(self, agent: LiveAgent) -> Agent:
+        lineage = [agent]
+        while lineage[-1].parent:
+            lineage.append(lineage[-1].parent)
+        graphs = [graph for member in lineage for graph in self._hosts.around(member.graph)]
+        stop = self._stop_of(agent.root)
+        return replace(
+            describe_agent(agent),
+            subagents=tuple(self._describe(child) for child in agent.children),
+            has_checkpointer=any(graph.checkpointer not in (None, False, True) for graph in graphs),
+            has_store=any(graph.store is not None for graph in graphs),
+            served=bool(self._job.served),
+            invoked=None if stop is None else "async" if stop.is_async else "sync",
+        )
+
+    def _invocation(self, root: LiveAgent) -> Invocation:
+        """What the target itself passed when it began to run the agent, or else the `context` setting."""
+        stop = self._stop_of(root) or Stop("", root.place, is_async=bool(self._job.served))
+        setting = self._job.context
+        named = self._loader.named if self._runs_in(root, self._loader.named) else None
+        configs = (getattr(named, "config", None), stop.config, {"configurable": setting})
+        invocation = Invocation(
+            stop.is_async,
+            {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},
+            stop.context if setting is None else setting,
+            dict(stop.state) if isinstance(stop.state, Mapping) else {},
+            next((graph.store for graph in self._hosts.around(root.graph) if graph.store is not None), None),
+        )
+        return with_default_context(invocation, root.declared.get("context_schema"))
+
+    def _assemble(self, unprobed: Problem | None) -> Snapshot:
+        def with_probe(agent: Agent) -> Agent:
+            pending = Probe(reason=unprobed) if agent.assembled else agent.probe
+            subagents = tuple(map(with_probe, agent.subagents))
+            return replace(agent, subagents=subagents, probe=self._probes.get(agent.route, pending))
+
+        # The probe reads skills and memory, may need credentials of its own, and may swallow a refusal.
+        latest = self._outcome.snapshot()
+        reported = {obstacle.problem.place for probe in self._probes.values() for obstacle in probe.obstacles}
+        return replace(
+            self._snapshot,
+            roots=tuple(map(with_probe, self._described)),
+            gaps=tuple(gap for gap in latest.gaps if gap.place not in reported),
+            inputs=latest.inputs,
+            notes=latest.notes,
+            placeholders=latest.placeholders,
+        )

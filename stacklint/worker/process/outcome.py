@@ -1,0 +1,162 @@
+"""What the attempts came to: the entry that worked, the failure, and everything that stayed unseen."""
+
+import contextlib
+import importlib.metadata
+import sys
+from dataclasses import replace
+
+from stacklint.job import Job
+from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
+from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.worker import spy
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.deletions import refused_deletions
+from stacklint.worker.guard.refusals import refusals
+from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.importing import shadowed_modules
+from stacklint.worker.load.unreached import cut_short, unreached_calls
+from stacklint.worker.process.features import missing_features
+from stacklint.worker.tracing import credentials, frames, inputs
+from stacklint.worker.tracing.journal import EntryError, Stop, journal
+
+
+class Outcome:
+    def __init__(self, job: Job, loader: Loader) -> None:
+        self._job = job
+        self._loader = loader
+        self._tried: dict[str, None] = {}
+        self._entries: dict[str, None] = {}
+        self._builds_seen = 0
+        self._setbacks: list[tuple[Problem, Crash]] = []
+        self._crash: Crash | None = None
+        self._sources: dict[str, Source] = {}
+        self.failure: Problem | None = None
+
+    def finished(self, attempt: Attempt | None) -> None:
+        if attempt and attempt.label != "prepare":
+            self._tried[attempt.label] = None
+            if len(spy.builds) > self._builds_seen:
+                self._entries[attempt.label] = None
+        self._builds_seen = len(spy.builds)
+
+    def raised(self, attempt: Attempt, error: BaseException) -> None:
+        if isinstance(error, EntryError | UnreadableSource):
+            self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
+            return
+        if isinstance(error, SystemExit) and spy.has_agent():
+            journal.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
+            return
+        if attempt.cell and journal.stops and isinstance(error, NameError):
+            return  # The cell looks at the result of a run that was stopped.
+        problem, crash = failures.problem_of(error), failures.crash_of(error)
+        in_construction = crash.place and crash.place.sites[0] in _crashed_sites()
+        was_blocked = failures.refusal_behind(error) is not None
+        if in_construction or (attempt.essential and not (was_blocked and spy.has_agent())):
+            self.failure, self._crash = problem, crash
+        else:
+            self._setbacks.append((problem, crash))
+
+    def timed_out(self, attempt: Attempt | None, place: Place | None) -> None:
+        self.finished(attempt)
+        message = f"the target was still running here after {self._job.timeout:g} s"
+        problem = Problem(message, "move this under `if __name__ == '__main__':`, or raise `--timeout`", place)
+        if spy.has_agent():
+            journal.gaps.append(problem)
+        else:
+            self.failure = problem
+
+    def snapshot(self) -> Snapshot:
+        """Everything but the agents and the profiles."""
+        job = self._job
+        failure, crash = self.failure, self._crash
+        gaps = [*journal.gaps, *missing_features(), *(refusal.problem for refusal in list(refusals))]
+        deletions = refused_deletions()
+        gaps += [refusal.problem for refusal in deletions]
+        failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
+        if not failure and not spy.has_agent() and job.profile_of is None:
+            if hasattr(self._loader.named, "get_graph") and not job.only_named and not self._unreached():
+                advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
+                gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
+            else:
+                failure, crash = self._why_no_agent()
+        elif failure is None:
+            gaps += [problem for problem, _ in self._setbacks]
+            gaps += cut_short(self._loader.source) if self._loader.source and not job.only_named else ()
+        hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
+        if failure and hidden:
+            # No rule may explain this crash: the library is not the one that it seems to be.
+            failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
+        sources = self._user_sources()
+        return Snapshot(
+            job.target,
+            sources=sources,
+            versions=_versions(sources),
+            replaces_by_name=hasattr(sys.modules.get("deepagents.graph"), "_apply_custom_middleware"),
+            entry=", ".join(self._entries),
+            failure=failure,
+            crash=crash,
+            gaps=tuple(gap for gap in dict.fromkeys(gaps) if gap != failure),
+            unreached=() if job.only_named else self._unreached(),
+            notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
+            placeholders=tuple(sorted(credentials.placeholders)),
+            tools_unknown=journal.tools_unknown or any(refusal.permission != "write" for refusal in list(refusals)),
+            inputs=inputs.current_inputs(),
+        )
+
+    def _why_no_agent(self) -> tuple[Problem, Crash | None]:
+        if self._setbacks:
+            return self._setbacks[0]
+        if journal.stops and not self._loader.need_arguments:
+            first = journal.stops[0]
+            advice = "build the agent before this point, or in the target's `setup` setting"
+            advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
+            return Problem(f"the target {first.action} before it builds an agent", advice, first.place), None
+        if self._loader.need_arguments:
+            return self._loader.needs_setup(self._loader.need_arguments[0]), None
+        if unbuilt := self._unreached():
+            advice = "call the code around it from the target's `setup` setting"
+            return Problem("no agent was built: this call never ran", advice, Place("call", unbuilt[:1])), None
+        path = self._job.target.removesuffix(f":{self._job.name}")
+        advice = (
+            f"name the graph or its factory, as in `{path}:make_agent`, or build it in the target's `setup` setting"
+        )
+        return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice), None
+
+    def _unreached(self) -> tuple[Site, ...]:
+        source = self._loader.source
+        return unreached_calls(source, self._loader.imported_factories()) if source else ()
+
+    def _user_sources(self) -> dict[str, Source]:
+        if self._loader.source:
+            self._sources[self._loader.source.path] = self._loader.source
+        modules = {
+            path: name
+            for name in journal.new_modules()
+            if isinstance(path := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), str)
+        }
+        # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
+        for path in inputs.files_read():
+            modules.setdefault(path, "")
+        for site in self._crash.place.sites if self._crash and self._crash.place else ():
+            modules.setdefault(site.path, "")
+        for path, name in modules.items():
+            if path.endswith(".py") and path not in self._sources and name != "__main__" and frames.is_user_file(path):
+                with contextlib.suppress(UnreadableSource):
+                    self._sources[path] = read_source(path, name)
+        return self._sources
+
+
+def _crashed_sites() -> set[Site]:
+    crashed: list[spy.Call] = [build for build in spy.builds if build.graph is None]
+    crashed += [call for call in spy.deep_calls if call.build is None]
+    return {site for call in crashed for site in call.place.sites[:1]}
+
+
+def _versions(sources: dict[str, Source]) -> dict[str, str]:
+    found = {"python": sys.version.split()[0]}
+    # deepagents may have been loaded for another target.
+    is_deep = spy.deep_calls or any("deepagents" in source.text for source in sources.values())
+    for package in ("deepagents", "langchain") if is_deep else ("langchain",):
+        if (module := sys.modules.get(package)) and not frames.is_user_file(module.__file__ or ""):
+            found[package] = getattr(module, "__version__", None) or importlib.metadata.version(package)
+    return found

@@ -1,0 +1,30 @@
+"""Writing the snapshot to the job's scratch folder, without secrets."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from stacklint.job import DONE_FILE, EARLY_FILE, MAX_SNAPSHOT_BYTES, Job
+from stacklint.snapshot import Problem, Snapshot
+from stacklint.worker.tracing import credentials
+
+
+def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
+    text = _encode(snapshot)
+    if len(text) > MAX_SNAPSHOT_BYTES:
+        limit = f"what was captured is larger than the limit of {MAX_SNAPSHOT_BYTES // 2**20} MiB"
+        text = _encode(Snapshot(job.target, failure=Problem(limit, "name one agent: `FILE:NAME`")))
+    for name, value in credentials.secrets().items():
+        text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], f"${name}")
+    draft = Path(job.scratch, "draft.json")
+    draft.write_bytes(text.encode(errors="replace"))
+    draft.replace(draft.with_name(DONE_FILE if done else EARLY_FILE))
+
+
+def _encode(snapshot: Snapshot) -> str:
+    return json.dumps(snapshot, default=_changed_fields, ensure_ascii=False, separators=(",", ":"))
+
+
+def _changed_fields(value: Any) -> dict[str, Any]:
+    return {field.name: held for field in fields(value) if (held := getattr(value, field.name)) is not field.default}

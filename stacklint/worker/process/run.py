@@ -1,0 +1,197 @@
+"""One job from start to exit: try the entries, then describe and probe what they built.
+
+The target is never unwound. Whatever stops it (running a graph, `input()`, the deadline) carries on from
+inside that call and ends the process there, so no `except` or `finally` of the user's gets to run.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import gc
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from stacklint.job import STACK_FILE, Job
+from stacklint.snapshot import Place
+from stacklint.worker import guard, spy
+from stacklint.worker.guard import mcp, stops
+from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.process import warm
+from stacklint.worker.process.outcome import Outcome
+from stacklint.worker.process.publishing import publish
+from stacklint.worker.process.watchdog import Watchdog
+from stacklint.worker.spy import creations
+from stacklint.worker.spy import profiles as spy_profiles
+from stacklint.worker.tracing import credentials, frames
+from stacklint.worker.tracing.journal import Stop, journal
+from stacklint.worker.tracing.patching import real_exit
+
+MIN_PROBE_SECONDS = 10
+MAX_STOPS_IN_A_CELL = 3
+_COLLECTION_THRESHOLDS = (500_000, 20, 100)
+"""Rare enough not to slow an import, and often enough to bound a long run's garbage."""
+_PROBE_THRESHOLDS = (30_000, 5, 10)
+"""Each probe leaves a whole graph behind."""
+
+
+class CellStopped(BaseException):
+    """Ends one cell of a notebook. The next ones may build more agents."""
+
+
+def install_patches() -> None:
+    for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
+        module.install()
+
+
+def execute(job: Job) -> NoReturn:
+    _redirect_streams(job)
+    run = Run(job)
+    journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
+    journal.preloaded = frozenset(sys.modules)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    run.watchdog.start()
+    guard.arm(job.scratch)
+    run.proceed()
+
+
+def _redirect_streams(job: Job) -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    if not job.verbose:
+        os.dup2(null, 2)
+    os.dup2(2, 1)
+    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+
+
+class Run:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.watchdog = Watchdog(job, self._time_out)
+        self._runner = asyncio.Runner()
+        self._loader = Loader(job, self._wait)
+        self._outcome = Outcome(job, self._loader)
+        self._attempts = self._loader.attempts()
+        self._current: Attempt | None = None
+        self._stops_in_attempt = 0
+        self._advancing = threading.Lock()
+        self._concluding = threading.Lock()
+        self._target_threads: set[threading.Thread] = set()
+        self._publish_now: Callable[[Place | None], None] | None = None
+
+    def proceed(self) -> NoReturn:
+        with self._reporting_our_bugs():
+            while attempt := self._next_attempt():
+                try:
+                    attempt.run()
+                except CellStopped:
+                    pass
+                except BaseException as error:
+                    self._outcome.raised(attempt, error)
+        self._conclude()
+
+    def stop(self, event: Stop) -> NoReturn:
+        if self._concluding.locked():
+            if threading.current_thread() not in self._target_threads:
+                raise stops.ModelCalled  # A probed hook started this thread.
+            _park()
+        is_importing = self._current is not None and self._current.label == "import"
+        event = replace(event, main_thread=frames.main_thread_place(), is_concurrent=_has_company())
+        journal.stops.append(replace(event, during_import=is_importing))
+        self._stops_in_attempt += 1
+        if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
+            raise CellStopped
+        if _loop_is_running():
+            self._runner = asyncio.Runner()
+            threading.Thread(target=self.proceed, daemon=True).start()
+            _park()
+        self.proceed()
+
+    def _next_attempt(self) -> Attempt | None:
+        with self._advancing:
+            self._outcome.finished(self._current)
+            self._current = None if self._outcome.failure else next(self._attempts, None)
+            self._stops_in_attempt = 0
+            return self._current
+
+    def _wait(self, awaitable: Any) -> Any:
+        """One loop and one context serve the factories and the probe, since an agent may be bound to them."""
+
+        is_probe = spy.probing.get()
+
+        async def waiting() -> Any:
+            # A copy of the context: tasks that the target left on this loop are not part of the probe.
+            if is_probe:
+                context = contextvars.copy_context()
+                context.run(spy.probing.set, True)
+                return await asyncio.get_running_loop().create_task(awaitable, context=context)
+            return await awaitable
+
+        return self._runner.run(waiting())
+
+    def _time_out(self) -> None:
+        place = frames.main_thread_place()
+        if self._publish_now:
+            with self._reporting_our_bugs():
+                self._publish_now(place)
+            self._exit()
+        if not self._concluding.locked():
+            self._outcome.timed_out(self._current, place)
+            self._runner = asyncio.Runner()
+            self._conclude()
+
+    def _conclude(self) -> NoReturn:
+        if not self._concluding.acquire(blocking=False):
+            _park()
+        self._target_threads = set(threading.enumerate())
+        self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS))
+        with self._reporting_our_bugs():
+            spy.probing.set(True)
+            gc.freeze()
+            gc.set_threshold(*_PROBE_THRESHOLDS)
+            if not (spy.builds or spy.deep_calls or spy_profiles.registrations or self.job.profile_of is not None):
+                publish(self.job, self._outcome.snapshot(), done=True)
+            else:
+                from stacklint.worker.process.conclusion import Conclusion  # This imports langchain.
+
+                conclusion = Conclusion(self.job, self._loader, self._outcome, self._wait)
+                self._publish_now = conclusion.give_up
+                conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
+            warm.record_imports(self.job)
+        self._exit()
+
+    @contextlib.contextmanager
+    def _reporting_our_bugs(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            Path(self.job.scratch, STACK_FILE).write_text(traceback.format_exc())
+            self._exit(1)
+
+    def _exit(self, status: int = 0) -> NoReturn:
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        real_exit(status)
+
+
+def _loop_is_running() -> bool:
+    return asyncio._get_running_loop() is not None
+
+
+def _has_company() -> bool:
+    """Whether a function of the user's may be running more than once."""
+    if not _loop_is_running():
+        return threading.current_thread() is not threading.main_thread()
+    codes = [getattr(task.get_coro(), "cr_code", None) for task in asyncio.all_tasks()]
+    return any(code and frames.is_user_file(code.co_filename) and codes.count(code) > 1 for code in codes)
+
+
+def _park() -> NoReturn:
+    while True:
+        threading.Event().wait()

@@ -1,0 +1,59 @@
+"""Importing the libraries ahead of the jobs that will be forked from this process."""
+
+import contextlib
+import gc
+import importlib
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from stacklint.job import Job
+from stacklint.worker.tracing.journal import journal
+
+MODULES_FILE = "modules.txt"
+_SAFE_TO_SHARE = (
+    "anthropic", "anyio", "deepagents", "google.genai", "httpcore", "httpcore2", "httpx", "httpx2", "langchain",
+    "langchain_anthropic", "langchain_core", "langchain_deepseek", "langchain_google_genai", "langchain_openai",
+    "langgraph", "langsmith", "openai", "pydantic", "stacklint",
+)  # fmt: skip
+"""Packages that start no thread at import, and whose import does not depend on the project's settings."""
+_PREFIXES = tuple(f"{name}." for name in _SAFE_TO_SHARE)
+_MENTIONS = {
+    re.compile(rb"(from|import) deepagents"): "deepagents",
+    re.compile(rb"[\"']anthropic:|langchain_anthropic"): "langchain_anthropic",
+    re.compile(rb"[\"']openai:|langchain_openai"): "langchain_openai",
+}
+_SCANNED_BYTES = 2**16
+
+
+def preload_for(files: Iterable[str]) -> None:
+    """Import what the targets' text suggests. What this misses is learnt from the first job that needs it."""
+    wanted = {"stacklint.worker.process.conclusion": None}
+    for name in files:
+        with contextlib.suppress(OSError), Path(name).open("rb") as file:
+            text = file.read(_SCANNED_BYTES)
+            wanted |= {module: None for pattern, module in _MENTIONS.items() if pattern.search(text)}
+    preload(wanted)
+
+
+def preload(modules: Iterable[str]) -> None:
+    # The job that needs a broken package will report it, with the user's line.
+    for module in modules:
+        with contextlib.suppress(Exception):
+            importlib.import_module(module)
+    with contextlib.suppress(Exception):
+        sys.modules["deepagents._version"]._lc_version()  # It reads every installed package's metadata, once.
+    gc.freeze()
+
+
+def record_imports(job: Job) -> None:
+    names = [name for name in journal.new_modules() if f"{name}.".startswith(_PREFIXES)]
+    Path(job.scratch, MODULES_FILE).write_text(" ".join(names))
+
+
+def imported_by(job: Job) -> list[str]:
+    try:
+        return Path(job.scratch, MODULES_FILE).read_text().split()
+    except OSError:
+        return []

@@ -1,0 +1,119 @@
+"""Records every call of `create_agent` and `create_deep_agent`, before it is made: a crash is a result too."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from stacklint.snapshot import Place
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept_in
+
+probing: ContextVar[bool] = ContextVar("probing", default=False)
+"""What is built while this is set is ours, not the user's."""
+
+
+@dataclass(eq=False)
+class Call:
+    arguments: dict[str, Any]
+    place: Place
+    order: int = field(default_factory=lambda: next(journal.clock))
+    folder: Path = field(default_factory=Path.cwd)
+
+
+@dataclass(eq=False)
+class DeepCall(Call):
+    build: "Build | None" = None
+    lookups: list[Any] = field(default_factory=list)
+    """The harness profiles that it resolved: its own, then one for each declarative subagent."""
+    from_profile: list[Any] = field(default_factory=list)
+    replaced: list[tuple[Any, Any, Any]] = field(default_factory=list)
+    """For each replacement: the object in the stack, the object that the user passed, and the default."""
+
+
+@dataclass(eq=False)
+class Build(Call):
+    internal: bool = False
+    """A deepagents middleware made it, for a subagent or for its own use."""
+    model: Any = None
+    graph: Any = None
+    deep: DeepCall | None = None
+
+
+deep_calls: list[DeepCall] = []
+builds: list[Build] = []
+compiled_graphs: list[Any] = []
+current_deep_call: ContextVar[DeepCall | None] = ContextVar("current_deep_call", default=None)
+
+
+def install() -> None:
+    intercept_in("langchain.agents.factory", "create_agent", _create_agent)
+    intercept_in("deepagents.graph", "create_deep_agent", _create_deep_agent)
+    intercept_in("deepagents.graph", "_apply_custom_middleware", _apply_custom_middleware)
+    intercept_in("langgraph.graph.state", "StateGraph.compile", _compile)
+
+
+def has_agent() -> bool:
+    return any(build.graph is not None and not build.internal for build in builds)
+
+
+def _bound(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The arguments by name. Containers are copied, since the user may go on to change them."""
+    arguments = dict(zip(frames.positional_names(function), args, strict=False)) | kwargs
+    return {name: value.copy() if type(value) in (list, dict) else value for name, value in arguments.items()}
+
+
+def _create_deep_agent(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if probing.get():
+        return original(*args, **kwargs)
+    call = DeepCall(_bound(original, args, kwargs), frames.here(frames.positional_names(original)))
+    deep_calls.append(call)
+    token = current_deep_call.set(call)
+    try:
+        return original(*args, **kwargs)
+    finally:
+        current_deep_call.reset(token)
+
+
+def _create_agent(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if probing.get():
+        return original(*args, **kwargs)
+    caller = frames.module_of(next(frames.stack()))
+    build = Build(_bound(original, args, kwargs), frames.here(frames.positional_names(original)))
+    build.internal = caller.startswith("deepagents.middleware")
+    if (deep := current_deep_call.get()) and caller == "deepagents.graph":
+        build.deep, deep.build = deep, build
+    builds.append(build)
+    inspect.signature(original).bind(*args, **kwargs)
+    build.model = build.arguments["model"]
+    if isinstance(build.model, str):
+        build.model = sys.modules[original.__module__].init_chat_model(build.model)
+    passed = dict(zip(build.place.parameters, args, strict=False)) | kwargs
+    build.graph = original(**passed | {"model": build.model})
+    # deepagents passes a subagent's own list, by which the subagent is recognised later.
+    build.arguments["tools"] = passed.get("tools") if build.internal else build.arguments.get("tools")
+    return build.graph
+
+
+def _apply_custom_middleware(original: Callable[..., Any], /, base: Any, custom: Any, **kwargs: Any) -> Any:
+    stack = original(base, custom, **kwargs)
+    if call := current_deep_call.get():
+        defaults = {default.name: default for default in base}
+        passed = {layer.name: layer for layer in custom}
+        call.replaced += [
+            (layer, passed[layer.name], defaults[layer.name])
+            for layer in stack
+            if layer.name in defaults and layer.name in passed
+        ]
+    return stack
+
+
+def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    graph = original(*args, **kwargs)
+    if not probing.get():
+        compiled_graphs.append(graph)
+    return graph

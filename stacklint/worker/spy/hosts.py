@@ -1,0 +1,49 @@
+"""Which graph runs which: an agent inherits the checkpointer and the store of the graph around it."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+from stacklint.worker import spy
+from stacklint.worker.spy.tree import builder_of, is_a
+from stacklint.worker.tracing.frames import definition_of
+
+
+class Hosts:
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        # The module's own copy of a graph may have been given a checkpointer after it was compiled.
+        graphs = [*spy.compiled_graphs, *(value for value in namespace.values() if is_a(value, "CompiledStateGraph"))]
+        self._copies: dict[int, list[Any]] = {}
+        for graph in graphs:
+            self._copies.setdefault(id(graph.builder), []).append(graph)
+        self._outer: dict[int, list[Any]] = {}
+        for outer in spy.compiled_graphs:
+            nodes = [spec.runnable for spec in outer.builder.nodes.values()]
+            tools = [tool for node in nodes for tool in getattr(node, "tools_by_name", {}).values()]
+            for member in (*nodes, *tools):
+                for inner in _graphs_used_by(member):
+                    self._outer.setdefault(id(builder_of(inner)), []).append(outer)
+
+    def around(self, graph: Any) -> list[Any]:
+        """Every copy of a graph, and of each graph that runs it."""
+        found: dict[int, list[Any]] = {}
+        pending = [graph]
+        while pending:
+            if (key := id(builder_of(pending.pop()))) not in found:
+                found[key] = self._copies.get(key, [])
+                pending += self._outer.get(key, [])
+        return [copy for copies in found.values() for copy in copies]
+
+
+def _graphs_used_by(member: Any) -> Iterator[Any]:
+    if builder_of(member) is not None:
+        yield member
+    for attribute in ("func", "afunc", "coroutine"):
+        function = getattr(member, attribute, None)
+        if inspect.isroutine(function) and definition_of(function):
+            with contextlib.suppress(ValueError):
+                used = inspect.getclosurevars(function)
+                owned = getattr(getattr(function, "__self__", None), "__dict__", {})
+                values = (*used.nonlocals.values(), *used.globals.values(), *owned.values())
+                yield from (value for value in values if is_a(value, "Pregel"))

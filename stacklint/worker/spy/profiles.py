@@ -1,0 +1,137 @@
+"""Records profile registrations and lookups, and asks deepagents' own resolver which keys it tries."""
+
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from stacklint.snapshot import Lookup, Place
+from stacklint.snapshot.profile import ProfileKind
+from stacklint.worker import spy
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept_in
+
+HARNESS = "deepagents.profiles.harness.harness_profiles"
+PROVIDER = "deepagents.profiles.provider.provider_profiles"
+_REGISTRIES = {"harness": (HARNESS, "_HARNESS_PROFILES"), "provider": (PROVIDER, "_PROVIDER_PROFILES")}
+
+
+@dataclass
+class Registered:
+    kind: ProfileKind
+    key: Any
+    profile: Any
+    place: Place
+    order: int
+    crashed: bool = True
+
+
+@dataclass
+class Resolved:
+    lookup: Lookup
+    model: Any
+    profile: Any = None
+    """None if merging the matched profiles raised."""
+
+
+registrations: list[Registered] = []
+lookups: list[Lookup] = []
+_shipped: dict[str, Any] = {}
+_swapping = threading.RLock()
+
+
+def install() -> None:
+    intercept_in(HARNESS, "register_harness_profile", _register)
+    intercept_in(PROVIDER, "register_provider_profile", _register)
+    intercept_in(HARNESS, "_harness_profile_for_model", _resolve_harness)
+    intercept_in(PROVIDER, "get_provider_profile", _resolve_provider)
+    intercept_in(HARNESS, "HarnessProfile.materialize_extra_middleware", _materialize)
+
+
+def shipped_profiles() -> dict[str, Any]:
+    """The harness registry as it was before the user's first registration."""
+    module = sys.modules.get(HARNESS)
+    if not _shipped and module and hasattr(module, "_ensure_harness_profiles_loaded"):
+        module._ensure_harness_profiles_loaded()
+        _shipped.update(module._HARNESS_PROFILES)
+    return _shipped
+
+
+def resolve(model: Any, spec: str | None) -> Resolved | None:
+    """What deepagents would resolve for this model now. None if it is not loaded, or has no such resolver."""
+    resolver = getattr(sys.modules.get(HARNESS), "_harness_profile_for_model", None)
+    if resolver is None:
+        return None
+    resolved = Resolved(_lookup("harness", lambda: resolver.__wrapped__(model, spec)), model)
+    try:
+        resolved.profile = resolver.__wrapped__(model, spec)
+    except TypeError:
+        return resolved
+    return resolved
+
+
+class _RecordingRegistry(dict[str, Any]):
+    def __init__(self, entries: dict[str, Any]) -> None:
+        super().__init__(entries)
+        self.asked: dict[str, None] = {}
+
+    def get(self, key: str, default: Any = None) -> Any:
+        self.asked[key] = None
+        return super().get(key, default)
+
+    def __contains__(self, key: object) -> bool:
+        self.asked[str(key)] = None
+        return super().__contains__(key)
+
+
+def _lookup(kind: ProfileKind, resolver: Callable[[], Any]) -> Lookup:
+    """Run the resolver on an empty registry to learn every key that it tries, and on the real one for the hits."""
+    shipped_profiles()
+    module, name = sys.modules[_REGISTRIES[kind][0]], _REGISTRIES[kind][1]
+    with _swapping:
+        registry = getattr(module, name)
+        missing, real = _RecordingRegistry({}), _RecordingRegistry(registry)
+        try:
+            for stand_in in (missing, real):
+                setattr(module, name, stand_in)
+                resolver()
+        except TypeError:  # A profile that cannot be merged. The user's own call raises it again.
+            pass
+        finally:
+            setattr(module, name, registry)
+    matched = tuple(key for key in real.asked if key in registry)
+    return Lookup(kind, next(journal.clock), tuple(missing.asked), matched)
+
+
+def _register(original: Callable[..., None], /, key: Any, profile: Any) -> None:
+    if any(frame.f_code.co_name == "_ensure_builtin_profiles_loaded" for frame in frames.stack()):
+        return original(key, profile)
+    shipped_profiles()
+    kind: ProfileKind = "harness" if original.__module__ == HARNESS else "provider"
+    entry = Registered(kind, key, profile, frames.here(("key", "profile")), next(journal.clock))
+    registrations.append(entry)
+    original(key, profile)
+    entry.crashed = False
+    return None
+
+
+def _resolve_harness(original: Callable[..., Any], /, model: Any, spec: str | None) -> Any:
+    if not spy.probing.get() and (resolved := resolve(model, spec)):
+        lookups.append(resolved.lookup)
+        if call := spy.current_deep_call.get():
+            call.lookups.append(resolved)
+    return original(model, spec)
+
+
+def _resolve_provider(original: Callable[..., Any], /, spec: str) -> Any:
+    lookups.append(_lookup("provider", lambda: original(spec)))
+    return original(spec)
+
+
+def _materialize(original: Callable[..., list[Any]], /, profile: Any) -> list[Any]:
+    extra = original(profile)
+    if call := spy.current_deep_call.get():
+        call.from_profile += extra
+    return extra

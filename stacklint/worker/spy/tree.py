@@ -1,0 +1,189 @@
+"""Arranges the recorded calls into trees of live agents."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from stacklint.snapshot import Place
+from stacklint.snapshot.agent import AgentKind
+from stacklint.worker import spy
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.profiles import Resolved
+
+GENERAL_PURPOSE = "general-purpose"
+
+
+@dataclass(eq=False)
+class LiveAgent:
+    name: str
+    kind: AgentKind
+    place: Place
+    declared: Mapping[str, Any]
+    """The user's arguments, or the subagent's spec."""
+    call: spy.Call
+    build: spy.Build | None = None
+    deep: spy.DeepCall | None = None
+    """The `create_deep_agent` call that assembled it."""
+    resolved: Resolved | None = None
+    parent: "LiveAgent | None" = None
+    spec: Mapping[str, Any] | None = None
+    spec_place: Place | None = None
+    automatic: bool = False
+    children: list["LiveAgent"] = field(default_factory=list)
+
+    @property
+    def route(self) -> tuple[str, ...]:
+        return (*self.parent.route, self.name) if self.parent else (self.name,)
+
+    @property
+    def root(self) -> "LiveAgent":
+        return self.parent.root if self.parent else self
+
+    @property
+    def graph(self) -> Any:
+        return self.build.graph if self.build else None
+
+    @property
+    def model(self) -> Any:
+        return concrete(self.build.model) if self.build else self.resolved.model if self.resolved else None
+
+    @property
+    def middleware(self) -> list[Any]:
+        return as_list(self.build.arguments.get("middleware")) if self.build else []
+
+    def layers_of(self, class_name: str) -> list[Any]:
+        return [layer for layer in self.middleware if is_a(layer, class_name)]
+
+    def declaring(self, argument: str) -> "LiveAgent":
+        """The agent whose argument this one uses: itself, or the parent that it inherits from."""
+        inherits = self.kind == "declarative" and argument not in self.declared and self.parent
+        return self.parent if inherits and self.parent else self
+
+    def argument(self, name: str) -> Place:
+        return self.declaring(name).place.argument(name)
+
+    def walk(self) -> Iterator["LiveAgent"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set | frozenset) else []
+
+
+def is_a(value: Any, class_name: str) -> bool:
+    """`isinstance` by name, for classes of packages that may not be installed."""
+    return any(base.__name__ == class_name for base in type(value).__mro__)
+
+
+def concrete(model: Any) -> Any:
+    """A configurable model builds another at each use, even to read an attribute. None if it has no default."""
+    if not is_a(model, "_ConfigurableModel"):
+        return model
+    try:
+        return model._model()
+    except Exception:
+        return None
+
+
+def builder_of(runnable: Any) -> Any:
+    """What all `with_config` copies of one graph share."""
+    return getattr(getattr(runnable, "bound", runnable), "builder", None)
+
+
+class Forest:
+    def __init__(self) -> None:
+        self._by_builder = {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
+        # deepagents 0.7 builds each subagent twice. The later build wins here, as it does there.
+        self._by_spec = {_spec_key(build.arguments): build for build in spy.builds if build.internal}
+        self._adopted: set[spy.Call] = set()
+
+    def build_of(self, runnable: Any) -> spy.Build | None:
+        return self._by_builder.get(id(builder_of(runnable)))
+
+    def roots(self, namespace: Mapping[str, Any]) -> list[LiveAgent]:
+        calls: list[spy.Call] = [*spy.deep_calls, *(build for build in spy.builds if not build.deep)]
+        grown = [self._grow(call) for call in calls if not (isinstance(call, spy.Build) and call.internal)]
+        roots = sorted((root for root in grown if root.call not in self._adopted), key=lambda root: root.call.order)
+        variables = {self.build_of(value): name for name, value in namespace.items() if is_a(value, "Pregel")}
+        for root in roots:
+            variable = variables.get(root.build) if len(roots) > 1 and root.build else None
+            root.name = str(root.declared.get("name") or variable or "main")
+        _make_unique(roots)
+        return roots
+
+    def alone(self, build: spy.Build) -> LiveAgent:
+        """One agent as a root, though it may be another's subagent."""
+        agent = self._grow(build.deep or build)
+        agent.name = str(agent.declared.get("name") or "main")
+        return agent
+
+    def _grow(self, call: spy.Call) -> LiveAgent:
+        if isinstance(call, spy.DeepCall):
+            resolved = call.lookups[0] if call.lookups else None
+            agent = LiveAgent("", "deep", call.place, call.arguments, call, call.build, call, resolved)
+        else:
+            assert isinstance(call, spy.Build)
+            agent = LiveAgent("", "plain", call.place, call.arguments, call, call)
+        self._add_children(agent)
+        return agent
+
+    def _add_children(self, agent: LiveAgent) -> None:
+        declared = [spec for spec in as_list(agent.declared.get("subagents")) if isinstance(spec, Mapping)]
+        if agent.kind != "deep":
+            declared = []
+        listed = agent.place.argument("subagents")
+        layers = agent.layers_of("SubAgentMiddleware")
+        own_layers = [
+            layer for layer in layers if any(layer is own for own in as_list(agent.declared.get("middleware")))
+        ]
+        default_layers = [layer for layer in layers if layer not in own_layers]
+        processed = [spec for layer in default_layers for spec in getattr(layer, "_subagents", ())]
+        lookups = iter(agent.deep.lookups[1:] if agent.deep else ())
+
+        if processed and sum("graph_id" not in spec for spec in declared) < len(processed):
+            automatic = self._add_child(agent, {"name": GENERAL_PURPOSE}, processed.pop(0), agent.place)
+            automatic.automatic, automatic.declared, automatic.resolved = True, {}, agent.resolved
+        for index, spec in enumerate(declared):
+            is_inline = "graph_id" not in spec
+            resolved = next(lookups, None) if is_inline and "runnable" not in spec else None
+            if is_inline and own_layers and not default_layers:
+                continue  # A replacement has dropped it.
+            place = listed.item(index, str(spec.get("name")))
+            child = self._add_child(agent, spec, processed.pop(0) if is_inline and processed else spec, place)
+            child.resolved = child.resolved or resolved
+        for layer in own_layers:
+            own = place_of(layer, agent.place).argument("subagents")
+            for index, spec in enumerate(getattr(layer, "_subagents", ())):
+                child = self._add_child(agent, spec, spec, own.item(index, str(spec.get("name"))))
+                child.deep = child.deep if child.kind == "deep" else None
+        _make_unique(agent.children)
+
+    def _add_child(self, parent: LiveAgent, spec: Mapping[str, Any], processed: Any, place: Place) -> LiveAgent:
+        if "runnable" in spec and (build := self.build_of(spec["runnable"])):
+            child = self._grow(build.deep or build)
+            self._adopted.add(child.call)
+        elif "runnable" in spec or "graph_id" in spec:
+            child = LiveAgent("", "opaque" if "runnable" in spec else "remote", place, spec, parent.call)
+        else:
+            child = LiveAgent("", "declarative", place, spec, parent.call, self._by_spec.get(_spec_key(processed)))
+            child.deep = parent.deep
+            self._add_children(child)
+        child.name, child.parent, child.spec_place = str(spec.get("name")), parent, place
+        child.spec = {**spec, "description": processed.get("description")} if "description" in processed else spec
+        parent.children.append(child)
+        return child
+
+
+def _spec_key(arguments: Mapping[str, Any]) -> tuple[str, int, str]:
+    return str(arguments.get("name")), id(arguments.get("tools")), str(arguments.get("system_prompt") or "")
+
+
+def _make_unique(agents: list[LiveAgent]) -> None:
+    seen: Counter[str] = Counter()
+    for agent in agents:
+        seen[agent.name] += 1
+        if seen[agent.name] > 1:
+            agent.name += f"#{seen[agent.name]}"

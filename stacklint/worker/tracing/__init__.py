@@ -1,0 +1,1 @@
+"""What every part of the worker stands on: frames, patches and the record of the run."""

@@ -1,0 +1,117 @@
+"""Telling the user's code from a library's, and turning frames and definitions into places."""
+
+import asyncio
+import functools
+import inspect
+import itertools
+import os
+import site
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+from stacklint.snapshot import Place, Site
+
+_AGENT_LIBRARIES = ("deepagents", "langchain", "langchain_core", "langchain_anthropic", "langchain_openai")
+_LIBRARY_FOLDERS = tuple(
+    f"{folder}{os.sep}" for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), Path(__file__).parents[2])
+)
+_claimed: list[str] = []
+
+
+def claim(path: str) -> None:
+    """Count a file or folder as the user's although it is installed like a library."""
+    _claimed.append(path)
+    is_user_file.cache_clear()
+
+
+@functools.cache
+def is_user_file(path: str) -> bool:
+    if any(path == claimed or path.startswith(claimed + os.sep) for claimed in _claimed):
+        return True
+    if not path or path.startswith(("<", *_LIBRARY_FOLDERS)) or "site-packages" in path or "dist-packages" in path:
+        return False
+    # The agent libraries may be editable installs.
+    files = (getattr(sys.modules.get(name), "__file__", None) or "" for name in _AGENT_LIBRARIES)
+    return not any(file.endswith("__init__.py") and path.startswith(file.removesuffix("__init__.py")) for file in files)
+
+
+def is_user_frame(frame: FrameType) -> bool:
+    return is_user_file(frame.f_code.co_filename)
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def stack(frame: FrameType | None = None) -> Iterator[FrameType]:
+    """The frames from the innermost outwards, without our own."""
+    frame = frame or inspect.currentframe()
+    while frame:
+        if not module_of(frame).startswith("stacklint."):
+            yield frame
+        frame = frame.f_back
+
+
+def here(parameters: Iterable[str] = ()) -> Place:
+    """The user's call that led to this point. A library's own thread is put down to the main thread's line."""
+    own = itertools.takewhile(lambda frame: module_of(frame) != "asyncio.events", stack())
+    place = call_place(own, parameters) or _awaiting_place() or call_place(stack(), parameters)
+    return place or main_thread_place() or Place("call", ())
+
+
+def _awaiting_place() -> Place | None:
+    """A library's own task has none of the user's frames, but some other task is waiting for it."""
+    for task in asyncio.all_tasks() if asyncio._get_running_loop() else ():
+        waiting: list[FrameType] = []
+        step: Any = task.get_coro()
+        while frame := getattr(step, "cr_frame", None):
+            waiting.insert(0, frame)
+            step = step.cr_await
+        if place := call_place(waiting):
+            return place
+    return None
+
+
+def main_thread_place() -> Place | None:
+    return call_place(stack(sys._current_frames().get(threading.main_thread().ident or 0)))
+
+
+def call_place(frames: Iterable[FrameType], parameters: Iterable[str] = ()) -> Place | None:
+    sites = []
+    for frame in filter(is_user_frame, frames):
+        sites.append(site_at(frame.f_code, frame.f_lasti))
+        if frame.f_code.co_name == "<module>":  # Who imported this module does not matter.
+            break
+    return Place("call", tuple(sites), parameters=tuple(parameters)) if sites else None
+
+
+def site_at(code: CodeType, instruction: int) -> Site:
+    line, end_line, column, end_column = _positions(code, code.co_filename)[max(instruction, 0) // 2]
+    return Site(code.co_filename, line or code.co_firstlineno, end_line, column, end_column)
+
+
+@functools.lru_cache(maxsize=64)
+def _positions(code: CodeType, _filename: str) -> list[Any]:
+    return list(code.co_positions())
+
+
+def definition_of(thing: Any) -> Place | None:
+    """Where the user defined a class or function. None for a library's."""
+    if isinstance(thing, type):
+        path, line = getattr(sys.modules.get(thing.__module__), "__file__", None), getattr(thing, "__firstlineno__", 0)
+    elif code := getattr(thing, "__code__", None):
+        path, line = code.co_filename, code.co_firstlineno
+    else:
+        return None
+    return Place("definition", (Site(path, line),), thing.__qualname__) if path and is_user_file(path) else None
+
+
+def positional_names(function: Any) -> tuple[str, ...]:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    names = code.co_varnames[: code.co_argcount] if code else ()
+    return tuple(itertools.dropwhile(lambda name: name in ("self", "cls"), names))

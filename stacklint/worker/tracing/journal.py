@@ -1,0 +1,59 @@
+"""What happened during this process's one job, apart from the agents themselves."""
+
+import itertools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from stacklint.job import Job
+from stacklint.snapshot import Place, Problem
+
+
+class EntryError(Exception):
+    """The target ran, but does not give what was asked of it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A point past which the target must not run."""
+
+    action: str
+    """Completes "the target ...", such as `calls a model`."""
+    place: Place
+    graph: Any = None
+    is_async: bool = False
+    config: dict[str, Any] | None = None
+    context: Any = None
+    state: Any = None
+    during_import: bool = False
+    main_thread: Place | None = None
+    """The whole stack. That of `place` ends at the event loop or the thread."""
+    is_concurrent: bool = False
+    """Other tasks or threads of the target may be doing the same."""
+
+
+@dataclass
+class Journal:
+    job: Job | None = None
+    """None in the supervisor, where every patch is inert."""
+    pid: int = 0
+    on_stop: Callable[[Stop], NoReturn] | None = None
+    stops: list[Stop] = field(default_factory=list)
+    gaps: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    preloaded: frozenset[str] = frozenset()
+    tools_unknown: bool = False
+    clock: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    def new_modules(self) -> list[str]:
+        return [name for name in list(sys.modules) if name not in self.preloaded]
+
+    def forbids(self, permission: str) -> bool:
+        return self.job is not None and permission not in self.job.allow
+
+
+journal = Journal()
