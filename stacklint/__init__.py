@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stacklint.api import capture, check
     from stacklint.errors import StacklintError
-    from stacklint.kit.declaring import Finding, Severity, View, rule
+    from stacklint.kit.declaring import Finding, Severity, Unsure, View, rule
     from stacklint.kit.fix import Fix
     from stacklint.lint.results.report import Report
-    from stacklint.snapshot import Agent, Middleware, Place, Request, SentTool, Snapshot, Tool
+    from stacklint.snapshot import Agent, Fact, Middleware, Place, Request, SentTool, Snapshot, Tool
     from stacklint.tokens.counting import count_tokens
 
 __version__ = "0.1.0"
 __all__ = [
     "Agent",
+    "Fact",
     "Finding",
     "Fix",
     "Middleware",
@@ -30,6 +31,7 @@ __all__ = [
     "Snapshot",
     "StacklintError",
     "Tool",
+    "Unsure",
     "View",
     "capture",
     "check",
@@ -46,6 +48,7 @@ _HOMES = {
     "Report": "lint.results.report",
     "Finding": "kit.declaring",
     "Severity": "kit.declaring",
+    "Unsure": "kit.declaring",
     "View": "kit.declaring",
     "rule": "kit.declaring",
 }

@@ -25,6 +25,7 @@ class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     setup: str | None = None
     context: dict[str, Any] | None = None
     allow: list[Literal["network", "subprocess", "write"]] = []
+    accept_gaps: list[str] = []
 
 
 class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -39,6 +40,7 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     severity: dict[str, Level] = {}
     per_file_ignores: dict[str, list[str]] = {}
     fail_on: Level = "warning"
+    fail_on_partial: bool = False
     baseline: str | None = None
     rule_paths: list[str] = []
 

@@ -89,7 +89,7 @@ def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, d
 
 
 def deliver(report: Report, delivery: Delivery) -> int:
-    report_targets(report.targets)
+    report_targets(report.targets, strict=report.fail_on_partial)
     render = importlib.import_module(f"stacklint.output.{delivery.output_format}").render_report
     if delivery.output:
         write_atomically(delivery.output, click.unstyle(f"{render(report)}\n").encode(errors="backslashreplace"))
@@ -112,7 +112,7 @@ def _record(report: Report, file: Path, delivery: Delivery) -> int:
 
 def _show_diff(report: Report, fixer: Fixer, delivery: Delivery) -> int:
     """Exits 1 if there is anything to fix, and else as `check` does."""
-    report_targets(report.targets)
+    report_targets(report.targets, strict=report.fail_on_partial)
     rewrites = fixer.preview(report)
     text = "".join(line for rewrite in rewrites for line in rewrite.diff())
     if delivery.output:

@@ -14,6 +14,7 @@ from stacklint.settings import Project
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "junit")
 """Each is a module in `stacklint.output`."""
+_SETTINGS = ("select", "fail_on", "fail_on_partial", "max_tokens", "max_tool_tokens")
 _INPUTS = ("*.py", "*.ipynb", "pyproject.toml", "langgraph.json")
 
 
@@ -65,6 +66,11 @@ _OPTIONS = (
         type=click.Choice(["error", "warning", "info"]),
         help="The lowest severity that fails the run. Default: warning.",
     ),
+    click.option(
+        "--fail-on-partial/--no-fail-on-partial",
+        default=None,
+        help="Exit 2 if anything was not seen or a rule was skipped, unless `accept-gaps` names it.",
+    ),
     click.option("--max-tokens", **_TOKENS, help="The most that an agent's prompt and tools may cost."),
     click.option("--max-tool-tokens", **_TOKENS, help="The most that one tool may cost."),
     click.option(
@@ -82,7 +88,7 @@ def check_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def collect(**arguments: Any) -> None:
         delivery = Delivery(arguments.pop("output_format"), arguments.pop("output"), arguments.pop("exit_zero"))
-        flags = {name: arguments.pop(name) for name in ("select", "fail_on", "max_tokens", "max_tool_tokens")}
+        flags = {name: arguments.pop(name) for name in _SETTINGS}
         if baseline := arguments.pop("baseline"):
             flags["baseline"] = str(Path(baseline).absolute())
         given = {name: value for name, value in flags.items() if value is not None}

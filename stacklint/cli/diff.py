@@ -19,7 +19,7 @@ from stacklint.compare.lockfile import FILE_NAME, read_lock
 from stacklint.compare.selection import select
 from stacklint.compare.survey import Survey, survey
 from stacklint.errors import StacklintError
-from stacklint.lint.engine import target_result
+from stacklint.lint.gaps import target_result
 from stacklint.lint.project import lint_project
 from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output.diff import Difference, render_json, render_text

@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
-from stacklint.lint.engine import target_result
+from stacklint.lint.gaps import target_result
 from stacklint.lint.results.report import TargetResult
-from stacklint.output.text import render_target_messages
+from stacklint.output.targets import render_target_messages
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, inspect_targets
@@ -79,7 +79,7 @@ _OPTIONS = (
         type=click.IntRange(1),
         help="How many targets to load at once. Default: one for each core, up to 8.",
     ),
-    click.option("-v", "--verbose", is_flag=True, help="Show what the targets print."),
+    click.option("-v", "--verbose", is_flag=True, help="Show what the targets print, and why rules were skipped."),
 )
 
 
@@ -109,8 +109,9 @@ def progress_for(options: LoadOptions) -> Progress | None:
     return _draw_progress if sys.stderr.isatty() and not options.verbose else None
 
 
-def report_targets(results: Iterable[TargetResult]) -> None:
-    if messages := render_target_messages(results):
+def report_targets(results: Iterable[TargetResult], *, strict: bool = False) -> None:
+    verbose = click.get_current_context().params.get("verbose", False)
+    if messages := render_target_messages(results, verbose=verbose, strict=strict):
         click.echo(f"{messages}\n", err=True)
 
 

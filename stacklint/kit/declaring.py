@@ -62,7 +62,22 @@ class Finding:
             raise TypeError("`severity` must be a `Severity`, and `fix` a `Fix`")
 
 
-Check = Callable[..., Iterable[Finding]]
+@dataclass(frozen=True)
+class Unsure:
+    """Yielded in place of a finding that the rule holds back on a guess. The rule is reported as skipped."""
+
+    reason: str
+    _: KW_ONLY
+    at: Place
+    agent: Agent | None = None
+    """The agent that it is about, if not the one that the rule was given."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.at, Place) or not isinstance(self.reason, str):
+            raise TypeError("the reason must be a string, and `at` a `Place`")
+
+
+Check = Callable[..., Iterable[Finding | Unsure]]
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stacklint.kit.declaring import Finding, Rule, Severity, View
+from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
 from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
-from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult, Unseen
-from stacklint.paths import shown
+from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
+from stacklint.lint.withholding import UnknownFact, withheld
 from stacklint.snapshot import Agent, Problem, Snapshot
 
 
@@ -17,6 +18,17 @@ class _Raised:
     rule: Rule
     finding: Finding
     agent: Agent | None
+
+
+@dataclass(frozen=True)
+class _Held:
+    """A rule that gave no verdict."""
+
+    rule: Rule
+    agent: Agent | None
+    cause: Problem
+    is_gap: bool = True
+    """Something was not seen. Otherwise the rule saw all there is, and could not decide."""
 
 
 def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule]) -> Report:
@@ -39,54 +51,61 @@ def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> tuple[list[Diagnostic], TargetResult]:
     raised: list[_Raised] = []
+    held: list[_Held] = []
     bugs = {}
+    guarded = withheld(snapshot)
     for rule in rules:
         try:
-            raised += _run(rule, snapshot)
+            for entry in list(_run(rule, guarded)):
+                if isinstance(entry, _Raised):
+                    raised.append(entry)
+                else:
+                    held.append(entry)
         except (Exception, SystemExit) as error:
             bugs[rule.name] = _rule_failure(rule, error)
     raised = _without_effects(raised)
     locator = Locator(snapshot.sources)
-    result = target_result(snapshot, locator)
+    gaps = Gaps(snapshot, locator)
+    result = gaps.result()
     if result.failure and any(entry.finding.explains_crash for entry in raised):
         stopped = replace(result.failure, message="the target stops here, so the rest was not inspected", help="")
         result = replace(result, failure=None, crash=result.failure, gaps=(*result.gaps, stopped))
-    if any(agent.assembled and not agent.request for agent in snapshot.agents):
-        result = replace(result, skipped_rules=tuple(rule.name for rule in rules if rule.needs is View.SENT))
-    result = replace(result, gaps=(*result.gaps, *bugs.values()), broken_rules=tuple(bugs))
+    skips = (
+        Skip(entry.rule.name, entry.agent.name if entry.agent else "", gaps.located(entry.cause)) for entry in held
+    )
+    missed = (gaps.located(entry.cause) for entry in held if entry.is_gap)
+    result = replace(
+        result,
+        gaps=tuple(dict.fromkeys((*result.gaps, *missed, *bugs.values()))),
+        skips=tuple(dict.fromkeys(skips)),
+        broken_rules=tuple(bugs),
+    )
     return _diagnostics(raised, snapshot, locator), result
 
 
-def target_result(snapshot: Snapshot, locator: Locator | None = None) -> TargetResult:
-    """What became of a target, apart from any findings."""
-    locator = locator or Locator(snapshot.sources)
-
-    def located(problem: Problem) -> Unseen:
-        spans = locator.spans(problem.place) if problem.place else []
-        return Unseen(problem.message, problem.help, spans[0] if spans else None)
-
-    return TargetResult(
-        snapshot.target,
-        tuple(agent.name for agent in snapshot.agents),
-        located(snapshot.failure) if snapshot.failure else None,
-        tuple(map(located, (*snapshot.unseen, *_unparsed(snapshot)))),
-        entry=snapshot.entry,
-        notes=snapshot.notes,
-        placeholders=snapshot.placeholders,
-        versions=snapshot.versions,
-    )
-
-
-def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised]:
+def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
+    if rule.needs is View.SENT:
+        unsent = (agent for agent in snapshot.agents if agent.assembled and not agent.request)
+        yield from (_Held(rule, agent, agent.probe.reason or Problem("no request was captured")) for agent in unsent)
     agents: Sequence[Agent | None] = [None]
     if "agent" in rule.parameters:
         agents = [agent for agent in snapshot.agents if _shows(agent, rule.needs)]
     for agent in agents:
         available = {"agent": agent, "snapshot": snapshot}
-        for finding in rule.check(**{name: available[name] for name in rule.parameters}):
-            if not isinstance(finding, Finding):
-                raise TypeError(f"a rule must yield `Finding`s, not {type(finding).__name__}")
-            yield _Raised(rule, finding, finding.agent or agent)
+        try:
+            for verdict in rule.check(**{name: available[name] for name in rule.parameters}):
+                yield _entry(rule, verdict, agent)
+        except UnknownFact as unknown:
+            yield _Held(rule, agent, unknown.cause)
+
+
+def _entry(rule: Rule, verdict: object, agent: Agent | None) -> _Raised | _Held:
+    if isinstance(verdict, Finding):
+        return _Raised(rule, verdict, verdict.agent or agent)
+    if isinstance(verdict, Unsure):
+        cause = Problem(verdict.reason, place=verdict.at, kind="unsure", subject=rule.name)
+        return _Held(rule, verdict.agent or agent, cause, is_gap=False)
+    raise TypeError(f"a rule must yield `Finding`s, not {type(verdict).__name__}")
 
 
 def _shows(agent: Agent, view: View) -> bool:
@@ -145,20 +164,8 @@ def _diagnostic(entry: _Raised, snapshot: Snapshot, span: Span, related: tuple[S
     )
 
 
-def _unparsed(snapshot: Snapshot) -> list[Problem]:
-    """The project's Python may be newer than ours."""
-    written = (layer.definition for agent in snapshot.agents for layer in agent.middleware)
-    sources = {site.path: snapshot.sources.get(site.path) for place in written if place for site in place.sites}
-    advice = f"run stacklint on Python {snapshot.versions.get('python')}, as the project does"
-    return [
-        Problem(f"{shown(path)} cannot be parsed here, so its hooks were not read", advice)
-        for path, source in sources.items()
-        if source is None or source.tree is None
-    ]
-
-
 def _rule_failure(rule: Rule, error: BaseException) -> Unseen:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     whose = "that rule" if rule.family == "custom" else "stacklint; please report it"
     message = f"the rule `{rule.name}` raised {type(error).__name__}: {error} (in {frame.name}, line {frame.lineno})"
-    return Unseen(message, f"this is a bug in {whose}")
+    return Unseen(message, f"this is a bug in {whose}", name=f"broken:{rule.name}")

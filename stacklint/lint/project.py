@@ -43,6 +43,7 @@ def lint_project(snapshots: Iterable[Snapshot], project: Project, scope: Sequenc
         findings=in_order(replace(each, severity=selection.severity(each.rule, each.severity)) for each in new),
         targets=tuple(target if target.target in stopped else _with_its_crash(target) for target in report.targets),
         fail_on=Severity(settings.fail_on),
+        fail_on_partial=settings.fail_on_partial,
         ignored=ignored,
         baselined=len(kept) - len(new),
     )

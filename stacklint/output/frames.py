@@ -50,3 +50,7 @@ def _excerpt(spans: list[Span], primary: Span, gutter: str, colour: str) -> Iter
 
 def _shown(text: str) -> str:
     return safe(text.replace("\t", "    "))
+
+
+def title(kind: str, colour: str, message: str) -> str:
+    return f"{click.style(kind, fg=colour, bold=True)}: {click.style(one_line(message), bold=True)}"

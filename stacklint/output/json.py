@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
+from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult, Unseen
 
 VERSION = 1
 
@@ -30,6 +30,8 @@ def target(result: TargetResult) -> dict[str, Any]:
         "agents": result.agents,
         "entry": result.entry,
         "skipped_rules": result.skipped_rules,
+        "gaps": [_unseen(gap) for gap in result.gaps],
+        "skips": [{"rule": skip.rule, "agent": skip.agent, **_unseen(skip.cause)} for skip in result.skips],
         "placeholders": result.placeholders,
         "notes": result.notes,
         "versions": result.versions,
@@ -49,6 +51,11 @@ def finding(found: Diagnostic) -> dict[str, Any]:
         "fix": found.fix and {"title": found.fix.title, "safe": found.fix.safe},
         "related": [_span(span) for span in found.related],
     }
+
+
+def _unseen(gap: Unseen) -> dict[str, Any]:
+    place = gap.span and _span(gap.span)
+    return {"name": gap.name, "reason": gap.message, "help": gap.help, "accepted": gap.accepted, "place": place}
 
 
 def _span(span: Span) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import click
 import pytest
 
 from stacklint.errors import StacklintError
+from stacklint.output.targets import render_target_messages
 from stacklint.output.terminal import one_line, safe
-from stacklint.output.text import render_report, render_target_messages
+from stacklint.output.text import render_report
 from stacklint.pytest_plugin.session import inspector_of
 from stacklint.targets.discovery import Target
 

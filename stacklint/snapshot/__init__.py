@@ -2,6 +2,7 @@
 
 from stacklint.snapshot.agent import Agent, Declared
 from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.hooks import HOOKS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
 from stacklint.snapshot.model import Model
@@ -27,6 +28,7 @@ __all__ = [
     "Declared",
     "Delegation",
     "Exclusions",
+    "Fact",
     "Function",
     "Gate",
     "Hook",

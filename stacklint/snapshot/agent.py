@@ -1,15 +1,17 @@
 """An agent in three views: declared, assembled and sent."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.context import Context
+from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.middleware import Middleware
 from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place
+from stacklint.snapshot.problem import Problem
 from stacklint.snapshot.profile import Lookup, Profile
 from stacklint.snapshot.request import Probe, Request
 from stacklint.snapshot.safety import Safety
@@ -70,6 +72,11 @@ class Agent:
     """How the target began to run it or its root, if it did."""
 
     probe: Probe = Probe()
+    unknown: dict[Fact, Problem] = field(default_factory=dict)
+    """Each fact that could not be had, and why. A rule that reads one is skipped for this agent."""
+
+    def knows(self, fact: Fact) -> bool:
+        return fact not in self.unknown
 
     @property
     def name(self) -> str:

@@ -12,6 +12,9 @@ class Problem:
     message: str
     help: str = ""
     place: Place | None = None
+    kind: str = "unseen"
+    """With `subject`, what names a gap in the `accept-gaps` setting. Users store both, so neither may change."""
+    subject: str = ""
 
 
 @dataclass(frozen=True)

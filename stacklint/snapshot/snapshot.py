@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stacklint.snapshot.agent import Agent
+from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.place import Site
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
@@ -48,6 +49,10 @@ class Snapshot:
     budget: Budget = Budget()
     """From the settings and flags, not from the worker."""
     resolutions: tuple[Resolution, ...] = ()
+    unknown: dict[Fact, Problem] = field(default_factory=dict)
+    """The facts that could not be had for any agent, and why."""
+    accepted_gaps: tuple[str, ...] = ()
+    """From the settings."""
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:
@@ -74,5 +79,6 @@ class Snapshot:
                 found.append(agent.probe.reason)
             if agent.request and (rejection := agent.request.rejection):
                 cause = " ".join(str(rejection).split())[:MAX_CAUSE_CHARACTERS]
-                found.append(Problem(f"the model's client refuses this agent's request: {cause}", place=agent.place))
+                message = f"the model's client refuses this agent's request: {cause}"
+                found.append(Problem(message, place=agent.place, kind="request-refused", subject=agent.name))
         return list(dict.fromkeys(found))

@@ -1,6 +1,7 @@
 """From targets to snapshots."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from stacklint.job import Job
@@ -8,7 +9,7 @@ from stacklint.settings import Project
 from stacklint.snapshot import Problem, Snapshot
 from stacklint.targets.discovery import Target, discover
 from stacklint.targets.interpreter import choose_python
-from stacklint.targets.jobs import plan_job
+from stacklint.targets.jobs import plan_job, settings_of
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.overlap import Overlap
 from stacklint.targets.workers import Workers
@@ -48,7 +49,8 @@ def run_targets(
             continue
         if python not in running:
             running[python] = workers.run(python, batches[python], options.jobs)
-        yield next(running[python])
+        accepted = tuple(name for layer in settings_of(target, project) for name in layer.accept_gaps)
+        yield replace(next(running[python]), accepted_gaps=accepted)
 
 
 def without_repeats(

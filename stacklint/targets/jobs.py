@@ -24,7 +24,7 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
     server = target.server or _server_above(file, roots)
     served = [graph.name for graph in server.graphs if graph.location == target.location] if server else []
     root = server.folder if server and served else roots[0]
-    layers = [project.settings, *_own_settings(target, project)]
+    layers = settings_of(target, project)
     env = (server.env if server and served else {}) | {
         key: value for layer in layers for key, value in layer.env.items()
     }
@@ -109,8 +109,8 @@ def _imported_names(file: Path) -> list[str]:
     return []
 
 
-def _own_settings(target: Target, project: Project) -> list[TargetSettings]:
-    """The tables for the target's file, then those for its `FILE:NAME`."""
+def settings_of(target: Target, project: Project) -> list[TargetSettings]:
+    """The project's table, then those for the target's file, then those for its `FILE:NAME`."""
     matching = []
     for key, table in project.settings.target.items():
         location, _, name = key.partition(":")
@@ -118,4 +118,4 @@ def _own_settings(target: Target, project: Project) -> list[TargetSettings]:
         meant = ((project.folder / location).resolve(), module_file(location, bases), location)
         if target.location in meant and name in ("", target.name):
             matching.append((bool(name), table))
-    return [table for _, table in sorted(matching, key=lambda entry: entry[0])]
+    return [project.settings, *(table for _, table in sorted(matching, key=lambda entry: entry[0]))]

@@ -7,7 +7,8 @@ from support.pins import assert_pinned
 import stacklint
 from stacklint.lint.fixes.fixing import Fixer
 from stacklint.lint.rulebook.registry import built_in_rules
-from stacklint.output.text import render_report, render_target_messages
+from stacklint.output.targets import render_target_messages
+from stacklint.output.text import render_report
 
 RULES = sorted(rule.name for rule in built_in_rules() if (FIXTURES / rule.name).is_dir())
 

@@ -49,9 +49,21 @@ class Unseen:
     message: str
     help: str = ""
     span: Span | None = None
+    name: str = ""
+    """What the `accept-gaps` setting calls it."""
+    accepted: bool = False
 
     def __str__(self) -> str:
         return "; ".join(filter(None, (f"{self.span}: {self.message}" if self.span else self.message, self.help)))
+
+
+@dataclass(frozen=True)
+class Skip:
+    """A rule that gave no verdict on an agent."""
+
+    rule: str
+    agent: str
+    cause: Unseen
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ class TargetResult:
     agents: tuple[str, ...] = ()
     failure: Unseen | None = None
     gaps: tuple[Unseen, ...] = ()
-    skipped_rules: tuple[str, ...] = ()
+    skips: tuple[Skip, ...] = ()
     entry: str = ""
     notes: tuple[str, ...] = ()
     placeholders: tuple[str, ...] = ()
@@ -69,6 +81,16 @@ class TargetResult:
     """The failure that a finding explains, and so stands in for."""
     broken_rules: tuple[str, ...] = ()
     """The rules that raised."""
+
+    @property
+    def skipped_rules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(skip.rule for skip in self.skips))
+
+    @property
+    def open_gaps(self) -> tuple[Unseen, ...]:
+        """All that was unseen or made a rule hold back, unless the settings accept it."""
+        causes = dict.fromkeys((*self.gaps, *(skip.cause for skip in self.skips)))
+        return tuple(cause for cause in causes if not cause.accepted)
 
     @property
     def status(self) -> Literal["ok", "partial", "failed"]:
@@ -90,10 +112,13 @@ class Report:
     fixed: int = 0
     rules: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
     """The rules that were selected."""
+    fail_on_partial: bool = False
 
     def exit_code(self, fail_on: Severity | None = None) -> int:
         failing = [finding for finding in self.findings if finding.severity.at_least(fail_on or self.fail_on)]
         if any(target.failure or target.broken_rules for target in self.targets):
+            return 2
+        if self.fail_on_partial and any(target.open_gaps for target in self.targets):
             return 2
         if failing:
             return 1

@@ -1,0 +1,66 @@
+"""What became of a target: why it failed, or which parts of it were not seen, each under a lasting name."""
+
+import hashlib
+from collections import Counter
+from pathlib import PurePath
+
+from stacklint.lint.places.locate import Locator
+from stacklint.lint.results.report import TargetResult, Unseen
+from stacklint.paths import shown
+from stacklint.snapshot import Problem, Snapshot
+
+
+class Gaps:
+    """Names the gaps of one target. A name survives the moving of its line, and no two gaps share one."""
+
+    def __init__(self, snapshot: Snapshot, locator: Locator) -> None:
+        self._snapshot, self._locator = snapshot, locator
+        self._located: dict[Problem, Unseen] = {}
+        self._taken: Counter[str] = Counter()
+
+    def located(self, problem: Problem) -> Unseen:
+        if problem not in self._located:
+            span = next(iter(self._locator.spans(problem.place)), None) if problem.place else None
+            subject = problem.subject or (PurePath(span.path).name if span else "")
+            line = hashlib.sha256("".join(span.text.split()).encode(errors="replace")).hexdigest()[:6] if span else ""
+            name = ":".join(filter(None, (problem.kind, subject, line)))
+            self._taken[name] += 1
+            name += f"#{self._taken[name]}" if self._taken[name] > 1 else ""
+            is_accepted = name in self._snapshot.accepted_gaps
+            self._located[problem] = Unseen(problem.message, problem.help, span, name, is_accepted)
+        return self._located[problem]
+
+    def result(self) -> TargetResult:
+        snapshot = self._snapshot
+        return TargetResult(
+            snapshot.target,
+            tuple(agent.name for agent in snapshot.agents),
+            self.located(snapshot.failure) if snapshot.failure else None,
+            tuple(map(self.located, (*snapshot.unseen, *_unparsed(snapshot)))),
+            entry=snapshot.entry,
+            notes=snapshot.notes,
+            placeholders=snapshot.placeholders,
+            versions=snapshot.versions,
+        )
+
+
+def target_result(snapshot: Snapshot) -> TargetResult:
+    """For the commands that do not lint."""
+    return Gaps(snapshot, Locator(snapshot.sources)).result()
+
+
+def _unparsed(snapshot: Snapshot) -> list[Problem]:
+    """The project's Python may be newer than ours."""
+    written = (layer.definition for agent in snapshot.agents for layer in agent.middleware)
+    sources = {site.path: snapshot.sources.get(site.path) for place in written if place for site in place.sites}
+    advice = f"run stacklint on Python {snapshot.versions.get('python')}, as the project does"
+    return [
+        Problem(
+            f"{shown(path)} cannot be parsed here, so its hooks were not read",
+            advice,
+            kind="unparsed",
+            subject=PurePath(path).name,
+        )
+        for path, source in sources.items()
+        if source is None or source.tree is None
+    ]

@@ -1,0 +1,65 @@
+"""Failures, gaps and notes: what goes to stderr, whatever the command and the format."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+import click
+
+from stacklint.lint.results.report import TargetResult, Unseen
+from stacklint.output.frames import render_footers, render_frames, title
+from stacklint.output.terminal import one_line
+from stacklint.wording import listed
+
+
+def render_target_messages(targets: Iterable[TargetResult], *, verbose: bool = False, strict: bool = False) -> str:
+    """`strict` is `--fail-on-partial`: each gap that fails the run is shown, with the way to accept it."""
+    blocks, notes = [], []
+    placeholders: set[str] = set()
+    for target in targets:
+        if target.failure:
+            blocks.append(_problem("error", "red", target, target.failure))
+        blocks += [_problem("partial", "yellow", target, gap) for gap in target.gaps if verbose or not gap.accepted]
+        blocks += _skips(target, verbose=verbose, strict=strict)
+        if strict and target.open_gaps and not target.failure:
+            blocks.append(_how_to_accept(target))
+        own = list(target.notes)
+        if target.entry not in ("", "import") and not target.target.endswith(f":{target.entry.strip('`')}"):
+            own.append(f"built by {target.entry}")
+        notes += [f"{target.target}: {note}" for note in own]
+        placeholders.update(target.placeholders)
+    if placeholders:
+        notes.append(f"placeholders stood in for {', '.join(sorted(placeholders))}")
+    if notes:
+        blocks.append("\n".join(f"{click.style('note', bold=True)}: {one_line(note)}" for note in notes))
+    return "\n\n".join(blocks)
+
+
+def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str]:
+    for cause in dict.fromkeys(skip.cause for skip in target.skips):
+        if verbose or (strict and not cause.accepted and cause not in target.gaps):
+            own = [skip for skip in target.skips if skip.cause == cause]
+            rules = ", ".join(dict.fromkeys(skip.rule for skip in own))
+            agents = listed(dict.fromkeys(skip.agent for skip in own if skip.agent))
+            message = f"{rules}{f' for {agents}' if agents else ''}: {cause.message}"
+            yield _problem(
+                "skipped", "yellow", target, Unseen(message, span=None if cause in target.gaps else cause.span)
+            )
+
+
+def _how_to_accept(target: TargetResult) -> str:
+    entries = [f"    {_toml(gap.name)},  # {' '.join(gap.message.split())}" for gap in target.open_gaps]
+    settings = [f"[tool.stacklint.target.{_toml(target.target)}]", "accept-gaps = [", *entries, "]"]
+    heading = title("error", "red", f"{target.target}: not everything was seen, and `fail-on-partial` is on")
+    return "\n".join(
+        [heading, *render_footers([("help", "to live with that, add to pyproject.toml:")]), *map(one_line, settings)]
+    )
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _problem(kind: str, colour: str, target: TargetResult, problem: Unseen) -> str:
+    footers = [("help", problem.help)]
+    body = render_frames(problem.span, (), footers, colour) if problem.span else render_footers(footers)
+    return "\n".join([title(kind, colour, f"{target.target}: {' '.join(problem.message.split())}"), *body])
