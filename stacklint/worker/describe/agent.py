@@ -45,7 +45,7 @@ def describe_agent(agent: LiveAgent) -> Agent:
         }
     elif agent.kind == "opaque":
         message = f"the subagent `{agent.name}` is no `create_agent` graph, so what it sends is unknown"
-        facts["probe"] = Probe(reason=Problem(message, place=agent.place))
+        facts["probe"] = Probe(reason=Problem(message, place=agent.place, kind="subagent", subject=agent.name))
     return Agent(agent.route, agent.kind, agent.place, agent.call.order, **facts)
 
 

@@ -37,6 +37,7 @@ def _leave_out(permission: str) -> None:
         "an MCP server was not contacted, so its tools are unknown",
         f"pass `--allow {permission}` to ask the server for them",
         place if place.sites else None,
+        "mcp-tools",
     )
     journal.gaps.append(gap)
 

@@ -56,7 +56,9 @@ def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) 
         layer, event = run.culprit()
         if layer is None or event in skipped.get(id(layer), ()):
             cause = failures.problem_of(error).message if error else "it ends before it calls the model"
-            reason = Problem(f"the request of {agent.name} is unknown: {cause}", _CONTEXT_ADVICE, agent.place)
+            reason = Problem(
+                f"the request of {agent.name} is unknown: {cause}", _CONTEXT_ADVICE, agent.place, "request", agent.name
+            )
             return Probe(reason=reason, obstacles=tuple(obstacles))
         obstacles.append(_obstacle(agent, layer, event, error))
         skipped.setdefault(id(layer), set()).add(event)
@@ -78,7 +80,7 @@ def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | N
         cause, place = f"raised {crash}", crash.place or place
         advice = _CONTEXT_ADVICE if crash.place else ""
     message = f"the request was captured without `{layer.name}.{event}`, which {cause}"
-    return Obstacle(layer.name, event, Problem(message, advice, place), crash)
+    return Obstacle(layer.name, event, Problem(message, advice, place, "hook", f"{layer.name}.{event}"), crash)
 
 
 class _Run:

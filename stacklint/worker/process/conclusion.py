@@ -35,7 +35,11 @@ class Conclusion:
                 snapshot = replace(snapshot, failure=error.problem)
         self._snapshot = snapshot
         if not self._job.probe:
-            publish(self._job, self._assemble(Problem("no request was captured", "drop `--no-probe`")), done=True)
+            publish(
+                self._job,
+                self._assemble(Problem("no request was captured", "drop `--no-probe`", kind="no-probe")),
+                done=True,
+            )
             return
         publish(self._job, self._assemble(Problem("the process died during the probe", "try `--no-probe`")), done=False)
         for root in self._roots:
