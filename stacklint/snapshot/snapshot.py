@@ -72,7 +72,7 @@ class Snapshot:
     @property
     def unseen(self) -> list[Problem]:
         """Every gap, of the run and of each agent's probe."""
-        found = list(self.gaps)
+        found = [*self.gaps, *(gap for source in self.sources.values() for gap in source.gaps)]
         for agent in self.agents:
             found += [obstacle.problem for obstacle in agent.probe.obstacles]
             if agent.probe.reason:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from stacklint.snapshot.place import Place, Site
+from stacklint.snapshot.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Source:
     text: str
     module: str = ""
     cells: tuple[Cell, ...] = ()
+    gaps: tuple[Problem, ...] = ()
+    """The cells that are left out of the text, though they may matter."""
 
     @cached_property
     def lines(self) -> list[str]:

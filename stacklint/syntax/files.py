@@ -1,19 +1,16 @@
 """Reading a script or a notebook into a `Source`."""
 
-import ast
 import json
-import re
 import tokenize
 from pathlib import Path
 
-from stacklint.snapshot import Cell, Source
+from stacklint.snapshot import Source
+from stacklint.syntax.notebooks import join_cells
 
 MAX_SOURCE_BYTES = 5 * 2**20
 MAX_NOTEBOOK_BYTES = 100 * 2**20
 """Higher, because a notebook holds its outputs too."""
-
-_MAGIC = re.compile(r"^([ \t]*)(?:[\w, ]+=\s*)?[%!](?![= ]).*|^([ \t]*)[%!] .*|^()\??[\w.]+\?{1,2}$")
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
+_PYTHON = (None, "python")
 
 
 class UnreadableSource(Exception):
@@ -40,23 +37,11 @@ def _read_notebook(path: str, module: str) -> Source:
     try:
         raw_cells = json.loads(Path(path).read_bytes())["cells"]
         codes = [
-            (number, "".join(cell["source"])) for number, cell in enumerate(raw_cells, 1) if cell["cell_type"] == "code"
+            (number, "".join(cell["source"]))
+            for number, cell in enumerate(raw_cells, 1)
+            # VS Code lets a code cell be in another language.
+            if cell["cell_type"] == "code" and cell.get("metadata", {}).get("vscode", {}).get("languageId") in _PYTHON
         ]
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise UnreadableSource(f"it is not a Jupyter notebook ({type(error).__name__}: {error})") from error
-    lines: list[str] = []
-    cells = []
-    for number, code in codes:
-        cells.append(Cell(number, len(lines) + 1))
-        lines += _as_python(code.replace("\r\n", "\n"))
-    return Source(path, "\n".join(lines) + "\n", module, tuple(cells))
-
-
-def _as_python(code: str) -> list[str]:
-    """The lines of a cell with its magics disabled. A cell that is still no Python becomes comments."""
-    lines = code.split("\n")
-    if not code.lstrip().startswith("%%") or code.lstrip().startswith(_PYTHON_CELL_MAGICS):
-        for candidate in (lines, [_MAGIC.sub(r"\1\2\3pass", line) for line in lines]):
-            if isinstance(Source("", "\n".join(candidate)).tree, ast.Module):
-                return candidate
-    return [f"# {line}" for line in lines]
+    return join_cells(path, module, codes)

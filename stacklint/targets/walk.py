@@ -73,7 +73,7 @@ def agent_files(files: list[Path]) -> list[Path]:
             continue
         source = _parsed(file)
         # A file that cannot be parsed here may hold an agent, so it must not pass unseen.
-        if source is None or builder_calls(source):
+        if source is None or source.gaps or builder_calls(source):
             builders.append(file)
         if source:
             names = [definition.name for found in building_definitions(source) for definition in found]
