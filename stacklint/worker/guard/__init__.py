@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker.guard import databases, deletions, files, network, overlay, processes
+from stacklint.worker.guard import clients, databases, deletions, files, network, overlay, processes
 from stacklint.worker.tracing import inputs
 
 _PARTS = (network, processes, files, deletions, databases)
@@ -18,7 +18,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
 
 def install() -> None:
     """Put the patches in place. They do nothing until there is a job."""
-    for part in _PARTS:
+    for part in (*_PARTS, clients):
         part.install()
 
 

@@ -9,25 +9,25 @@ from typing import Any, Self
 from stacklint.snapshot import Problem
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in, when_imported
+from stacklint.worker.tracing.patching import intercept_any, intercept_in, when_imported
 
 _NO_SERVER = object()
 _TRANSPORTS = (
     ("mcp.client.stdio", "stdio_client", "subprocess", 2),
     ("mcp.client.sse", "sse_client", "network", 2),
-    ("mcp.client.websocket", "websocket_client", "network", 2),
-    ("mcp.client.streamable_http", "streamablehttp_client", "network", 3),
-    ("mcp.client.streamable_http", "streamable_http_client", "network", 3),
 )
 """Module, function, the permission that it needs, and how many streams it yields."""
+_STREAMABLE = [("mcp.client.streamable_http", name) for name in ("streamable_http_client", "streamablehttp_client")]
 
 
 def install() -> None:
     for module, function, permission, streams in _TRANSPORTS:
         intercept_in(module, function, functools.partial(_connect, permission, streams))
+    intercept_any(_STREAMABLE, functools.partial(_connect, "network", 3))
+    intercept_in("mcp.client.websocket", "websocket_client", functools.partial(_connect, "network", 2), optional=True)
     when_imported("mcp.client.session", _patch_session)
     for method in ("__aenter__", "__aexit__", "list_tools"):
-        intercept_in("langchain.mcp.adapter", f"MCPAdapter.{method}", _use_adapter)
+        intercept_in("langchain.mcp.adapter", f"MCPAdapter.{method}", _use_adapter, optional=True)
 
 
 def _leave_out(permission: str) -> None:

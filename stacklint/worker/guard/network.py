@@ -8,19 +8,12 @@ from typing import Any
 from stacklint.worker.guard.refusals import refusals, refuse
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept, intercept_in
+from stacklint.worker.tracing.patching import intercept
 
-_NATIVE_CLIENTS = (
-    ("psycopg2", "connect"),
-    ("psycopg._connection_base", "BaseConnection._connect_gen"),
-)
-"""Common clients that connect from C, where there is no audit event."""
 _SHORT_SLEEP = 0.005
 
 
 def install() -> None:
-    for module, function in _NATIVE_CLIENTS:
-        intercept_in(module, function, _connect_natively)
     intercept(time, "sleep", _sleep)
     asyncio.sleep = _async_sleep
 
@@ -40,12 +33,6 @@ def _resolve(host: Any, *_: Any) -> None:
 def _bind(_socket: Any, address: Any) -> None:
     if journal.forbids("network") and isinstance(address, tuple) and address[1]:
         refuse("network", f"a server on port {address[1]}")
-
-
-def _connect_natively(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if journal.forbids("network"):
-        refuse("network", "a connection to a database")
-    return original(*args, **kwargs)
 
 
 def _backoff(seconds: float) -> float:

@@ -27,8 +27,11 @@ def install() -> None:
         intercept_in("langgraph.pregel.main", f"Pregel.{method}", _run_graph)
     # Calling a coroutine function runs nothing yet, and `gather` should get to build all of its agents.
     intercept_in("langgraph.pregel.main", "Pregel.astream", _stream_graph_later)
-    for method in ("generate", "agenerate", "stream", "astream", "stream_events", "astream_events"):
+    for method in ("generate", "agenerate", "stream", "astream", "astream_events"):
         intercept_in("langchain_core.language_models.chat_models", f"BaseChatModel.{method}", _call_model)
+    intercept_in(
+        "langchain_core.language_models.chat_models", "BaseChatModel.stream_events", _call_model, optional=True
+    )
     for method in ("generate", "agenerate", "stream", "astream"):
         intercept_in("langchain_core.language_models.llms", f"BaseLLM.{method}", _call_model)
     intercept_in("uvicorn.main", "run", lambda *_, **__: stop(Stop("starts a server", frames.here())))

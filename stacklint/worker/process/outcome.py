@@ -18,6 +18,7 @@ from stacklint.worker.load.unreached import cut_short, unreached_calls
 from stacklint.worker.process.features import missing_features
 from stacklint.worker.tracing import credentials, frames, inputs
 from stacklint.worker.tracing.journal import EntryError, Stop, journal
+from stacklint.worker.tracing.patching import missed_interceptions
 
 
 class Outcome:
@@ -69,7 +70,8 @@ class Outcome:
         """Everything but the agents and the profiles."""
         job = self._job
         failure, crash = self.failure, self._crash
-        gaps = [*journal.gaps, *missing_features(), *(refusal.problem for refusal in list(refusals))]
+        gaps = [*journal.gaps, *missing_features(), *missed_interceptions()]
+        gaps += [refusal.problem for refusal in list(refusals)]
         deletions = refused_deletions()
         gaps += [refusal.problem for refusal in deletions]
         failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)

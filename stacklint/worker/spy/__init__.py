@@ -53,7 +53,7 @@ current_deep_call: ContextVar[DeepCall | None] = ContextVar("current_deep_call",
 def install() -> None:
     intercept_in("langchain.agents.factory", "create_agent", _create_agent)
     intercept_in("deepagents.graph", "create_deep_agent", _create_deep_agent)
-    intercept_in("deepagents.graph", "_apply_custom_middleware", _apply_custom_middleware)
+    intercept_in("deepagents.graph", "_apply_custom_middleware", _apply_custom_middleware, optional=True)
     intercept_in("langgraph.graph.state", "StateGraph.compile", _compile)
 
 

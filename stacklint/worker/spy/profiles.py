@@ -43,11 +43,11 @@ _swapping = threading.RLock()
 
 
 def install() -> None:
-    intercept_in(HARNESS, "register_harness_profile", _register)
-    intercept_in(PROVIDER, "register_provider_profile", _register)
-    intercept_in(HARNESS, "_harness_profile_for_model", _resolve_harness)
-    intercept_in(PROVIDER, "get_provider_profile", _resolve_provider)
-    intercept_in(HARNESS, "HarnessProfile.materialize_extra_middleware", _materialize)
+    intercept_in(HARNESS, "register_harness_profile", _register, optional=True)
+    intercept_in(PROVIDER, "register_provider_profile", _register, optional=True)
+    intercept_in(HARNESS, "_harness_profile_for_model", _resolve_harness, optional=True)
+    intercept_in(PROVIDER, "get_provider_profile", _resolve_provider, optional=True)
+    intercept_in(HARNESS, "HarnessProfile.materialize_extra_middleware", _materialize, optional=True)
 
 
 def shipped_profiles() -> dict[str, Any]:

@@ -1,19 +1,50 @@
-"""Patching a module at the moment it is imported, before anyone has bound its names."""
+"""Patching a module at the moment it is imported, before anyone has bound its names.
+
+A library may rename what is patched. That is never silent: see `Interception`.
+"""
 
 import functools
 import importlib.abc
 import importlib.machinery
+import inspect
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
+
+from stacklint.snapshot import Problem
+from stacklint.worker.tracing import frames
 
 Patch = Callable[[Any], None]
 
 real_exit = os._exit
 _waiting: dict[str, list[Patch]] = defaultdict(list)
+_required: list["Interception"] = []
+_FILE_LOADERS = (
+    importlib.machinery.SourceFileLoader,
+    importlib.machinery.SourcelessFileLoader,
+    importlib.machinery.ExtensionFileLoader,
+)
+
+
+@dataclass
+class Interception:
+    """A wish to intercept one function, under any of the names that releases have given it."""
+
+    names: tuple[tuple[str, str], ...]
+    """Each is a module, and a function or `Class.method` in it."""
+    is_applied: bool = False
+
+    @property
+    def is_missing(self) -> bool:
+        """The library is in use, and has the function under none of the names."""
+        package = getattr(sys.modules.get(self.names[0][0].partition(".")[0]), "__dict__", {}).get("__file__")
+        if self.is_applied or not package or frames.is_user_file(package):
+            return False
+        return not any(_is_yet_to_run(module) for module, _ in self.names)
 
 
 def when_imported(name: str, patch: Patch) -> None:
@@ -26,26 +57,74 @@ def when_imported(name: str, patch: Patch) -> None:
 
 
 def intercept(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
-    """Send calls of `owner.name` to `replacement(original, *args, **kwargs)`. A missing name is left alone."""
-    original = getattr(owner, name, None)
-    if original is None:
-        return
+    """Send calls of `owner.name` to `replacement(original, *args, **kwargs)`. A missing name raises."""
+    original = getattr(owner, name)
+    written = inspect.getattr_static(owner, name, None) if isinstance(owner, type) else None
+    binding = type(written) if isinstance(written, classmethod | staticmethod) else None
+    if binding:
+        original = inspect.getattr_static(owner, name).__func__
 
     @functools.wraps(original)
     def intercepted(*args: Any, **kwargs: Any) -> Any:
         return replacement(original, *args, **kwargs)
 
-    setattr(owner, name, intercepted)
+    setattr(owner, name, binding(intercepted) if binding else intercepted)
 
 
-def intercept_in(module: str, path: str, replacement: Callable[..., Any]) -> None:
-    """`intercept` a function or a `Class.method` of a module that may be imported later, or never."""
-    *classes, name = path.split(".")
+def intercept_in(module: str, path: str, replacement: Callable[..., Any], *, optional: bool = False) -> Interception:
+    """`intercept` a function or a `Class.method` of a module that may be imported later, or never.
 
-    def patch(loaded: ModuleType) -> None:
-        intercept(getattr(loaded, classes[0], None) if classes else loaded, name, replacement)
+    If the library lacks the module or the name, that is a gap. `optional` is for a name that only some releases
+    have, or whose absence the caller reports itself, from `is_missing`.
+    """
+    return intercept_any([(module, path)], replacement, optional=optional)
 
-    when_imported(module, patch)
+
+def intercept_any(
+    names: Sequence[tuple[str, str]], replacement: Callable[..., Any], *, optional: bool = False
+) -> Interception:
+    """`intercept_in` each of these alternatives that exists. It is a gap only if none does."""
+    interception = Interception(tuple(names))
+
+    def patch(path: str, loaded: ModuleType) -> None:
+        *classes, name = path.split(".")
+        owner = getattr(loaded, classes[0], None) if classes else loaded
+        if owner is not None and hasattr(owner, name):
+            intercept(owner, name, replacement)
+            interception.is_applied = True
+
+    for module, path in names:
+        when_imported(module, functools.partial(patch, path))
+    if not optional:
+        _required.append(interception)
+    return interception
+
+
+def missed_interceptions() -> Iterator[Problem]:
+    for interception in _required:
+        if interception.is_missing:
+            name = ".".join(interception.names[0])
+            package = name.partition(".")[0]
+            yield Problem(
+                f"this release of {package} has no `{name}`, so stacklint could not watch its calls",
+                "upgrade stacklint, or report this",
+                kind="library-changed",
+                subject=name,
+            )
+
+
+def _is_yet_to_run(module: str) -> bool:
+    """Whether the module exists and has not finished its import. Finding out imports nothing."""
+    if module in sys.modules:
+        return bool(getattr(getattr(sys.modules[module], "__spec__", None), "_initializing", False))
+    package, *parts = module.split(".")
+    folders = getattr(sys.modules.get(package), "__path__", None)
+    for part in parts:
+        spec = importlib.machinery.PathFinder.find_spec(part, list(folders)) if folders else None
+        if spec is None:
+            return False
+        folders = spec.submodule_search_locations
+    return True
 
 
 def _patch_late(module: ModuleType, patch: Patch) -> None:
@@ -67,7 +146,7 @@ class _Finder(importlib.abc.MetaPathFinder):
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, specs), None)
-        if spec and isinstance(spec.loader, importlib.machinery.SourceFileLoader):
+        if spec and isinstance(spec.loader, _FILE_LOADERS):
             intercept(spec.loader, "exec_module", _execute_and_patch)
         return spec
 

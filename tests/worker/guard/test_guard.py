@@ -1,32 +1,11 @@
 """Every test aims only at files and a loopback server that it has made itself."""
 
 import dbm.dumb
-import socket
 import sqlite3
 
 import pytest
+from support.guarded import check, was_contacted
 from support.sources import PRELUDE_LINES, agent_file
-
-
-@pytest.fixture
-def listener():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.setblocking(False)
-        yield server
-
-
-def was_contacted(listener):
-    try:
-        listener.accept()[0].close()
-    except BlockingIOError:
-        return False
-    return True
-
-
-def check(project, body, *options):
-    project.write("agent.py", agent_file(f"import os, pathlib, shutil, socket, sqlite3, subprocess, sys\n{body}"))
-    (target,) = project.json("check", "agent.py", *options)["targets"]
-    return target
 
 
 def test_a_connection_is_refused_until_it_is_allowed(project, listener):

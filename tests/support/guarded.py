@@ -1,0 +1,17 @@
+"""Checking a target that tries to do harm, to files and a loopback listener that the test has made itself."""
+
+from support.sources import agent_file
+
+
+def check(project, body, *options):
+    project.write("agent.py", agent_file(f"import os, pathlib, shutil, socket, sqlite3, subprocess, sys\n{body}"))
+    (target,) = project.json("check", "agent.py", *options)["targets"]
+    return target
+
+
+def was_contacted(listener):
+    try:
+        listener.accept()[0].close()
+    except BlockingIOError:
+        return False
+    return True
