@@ -13,6 +13,8 @@ EARLY_FILE = "early.json"
 DONE_FILE = "done.json"
 STACK_FILE = "stack.txt"
 """Where the interpreter was when it froze or crashed."""
+CANCEL_FILE = "cancelled"
+"""Beside the scratch folders. While it is there, no job runs."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_
 from stacklint.cli.loading import load_options, report_targets, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
+from stacklint.lint.memo import Relinter
 from stacklint.lint.project import lint_project, scope_of
 from stacklint.lint.results.report import Report
 from stacklint.lint.suppress.baseline import write_baseline
@@ -76,13 +77,13 @@ def check(
 
 def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, delivery: Delivery) -> None:
     """Ends only with Ctrl-C."""
-    for outcome in watch_targets(targets, options):
+    relinter = Relinter()
+    for outcome in watch_targets(targets, options, overrides.applied_to):
         click.clear()
         try:
             if isinstance(outcome, StacklintError):
                 raise outcome
-            project = overrides.applied_to(outcome.project)
-            deliver(lint_project(outcome.snapshots, project, scope_of(targets, project)), delivery)
+            deliver(relinter.lint(outcome.snapshots, outcome.project, scope_of(targets, outcome.project)), delivery)
         except StacklintError as error:
             click.echo(f"error: {safe(str(error))}", err=True)
         click.echo(dim(f"[{time.strftime('%H:%M:%S')}] Watching for changes. Ctrl-C stops."), err=True)

@@ -1,7 +1,7 @@
 """Runs the rules over snapshots: one finding for each cause, and nothing unseen passes for clean."""
 
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
@@ -11,6 +11,9 @@ from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
 from stacklint.lint.withholding import UnknownFact, withheld
 from stacklint.snapshot import Agent, Problem, Snapshot
+
+Verdict = tuple[list[Diagnostic], TargetResult]
+Judge = Callable[[Snapshot, Sequence[Rule]], Verdict]
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,12 @@ class _Held:
     """Something was not seen. Otherwise the rule saw all there is, and could not decide."""
 
 
-def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule]) -> Report:
+def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule], judge: Judge | None = None) -> Report:
     """Takes one snapshot at a time, so that memory does not grow with their number."""
     findings: dict[tuple[str, Span, str], Diagnostic] = {}
     targets = []
     for snapshot in snapshots:
-        diagnostics, result = lint_snapshot(snapshot, rules)
+        diagnostics, result = (judge or lint_snapshot)(snapshot, rules)
         targets.append(result)
         for diagnostic in diagnostics:
             key = (diagnostic.rule, diagnostic.span, diagnostic.message)
@@ -49,7 +52,7 @@ def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(sorted(findings, key=lambda found: (found.span, found.rule)))
 
 
-def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> tuple[list[Diagnostic], TargetResult]:
+def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     raised: list[_Raised] = []
     held: list[_Held] = []
     bugs = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.kit.declaring import Severity
-from stacklint.lint.engine import in_order, lint
+from stacklint.lint.engine import Judge, in_order, lint
 from stacklint.lint.results.report import Diagnostic, Report, TargetResult
 from stacklint.lint.rulebook.selection import Selection
 from stacklint.lint.suppress.baseline import Baseline
@@ -17,7 +17,9 @@ from stacklint.settings import Project
 from stacklint.snapshot import Budget, Snapshot
 
 
-def lint_project(snapshots: Iterable[Snapshot], project: Project, scope: Sequence[Path] = ()) -> Report:
+def lint_project(
+    snapshots: Iterable[Snapshot], project: Project, scope: Sequence[Path] = (), judge: Judge | None = None
+) -> Report:
     """Bad settings are refused before the first snapshot is asked for.
 
     `scope` lists the files and folders of which every target is among the snapshots. Only there can an ignore
@@ -30,7 +32,7 @@ def lint_project(snapshots: Iterable[Snapshot], project: Project, scope: Sequenc
     comments = _Comments(selection, scope)
     budget = Budget(settings.max_tokens, settings.max_tool_tokens)
     with contextlib.redirect_stdout(sys.stderr):  # A user's rule may print.
-        report = lint((replace(each, budget=budget) for each in comments.reading(snapshots)), selection.rules)
+        report = lint((replace(each, budget=budget) for each in comments.reading(snapshots)), selection.rules, judge)
 
     kept = comments.unsilenced(report.findings)
     unused = comments.unused(report.targets)

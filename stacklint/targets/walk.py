@@ -3,7 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pathspec
@@ -20,17 +20,18 @@ _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 Ignores = list[tuple[Path, pathspec.GitIgnoreSpec]]
 
 
-def project_files(folder: Path) -> Iterator[Path]:
+def project_files(folder: Path, entering: Callable[[Path], None] = lambda _: None) -> Iterator[Path]:
     """Scripts, notebooks and `langgraph.json` files, except tests, environments and what git ignores."""
     repository = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
     inherited = [
         entry for above in reversed(folder.parents) if above.is_relative_to(repository) for entry in _ignores(above)
     ]
     # A folder that was named is inspected even if git ignores all of it.
-    yield from _walk(folder, [] if _is_ignored(folder, "/", inherited) else inherited)
+    yield from _walk(folder, [] if _is_ignored(folder, "/", inherited) else inherited, entering)
 
 
-def _walk(folder: Path, inherited: Ignores) -> Iterator[Path]:
+def _walk(folder: Path, inherited: Ignores, entering: Callable[[Path], None]) -> Iterator[Path]:
+    entering(folder)
     ignores = [*inherited, *_ignores(folder)]
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -43,7 +44,7 @@ def _walk(folder: Path, inherited: Ignores) -> Iterator[Path]:
         if entry.is_dir(follow_symlinks=False):
             is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")  # noqa: PTH110
             if entry.name not in _SKIPPED_FOLDERS and not is_environment and not _is_ignored(path, "/", ignores):
-                yield from _walk(path, ignores)
+                yield from _walk(path, ignores, entering)
         elif _may_hold_agents(path) and entry.is_file() and not _is_ignored(path, "", ignores):
             yield path
 

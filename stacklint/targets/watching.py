@@ -4,24 +4,31 @@ Each run reports the files that it read, as they were when it read them, and tho
 run, a file outside the project and a folder on a network drive are all noticed.
 """
 
+import ast
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.settings import Project, load_project
-from stacklint.snapshot import Snapshot
+from stacklint.snapshot import Snapshot, Source
+from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.signatures import signature
 from stacklint.targets.discovery import Target
 from stacklint.targets.inspection import find_targets, run_targets, without_repeats
+from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.walk import project_files
+from stacklint.targets.polling import Signatures, Survey
 from stacklint.targets.workers import Workers
 
 POLL_SECONDS = 0.02
-SURVEY_SECONDS = 1.0
-"""How often to look for new targets and settings, which costs more than a poll."""
+POLL_SHARE = 0.007
+"""Of one core. The more files the targets read, the less often they are polled."""
+MAX_POLL_SECONDS = 0.5
+QUICK_DISCOVERY_SECONDS = 0.02
+"""Where finding the targets takes longer, a save is answered first."""
 
 
 @dataclass(frozen=True)
@@ -36,67 +43,171 @@ class _Result:
     inputs: dict[str, str]
 
 
-def watch_targets(arguments: Sequence[str], options: LoadOptions) -> Iterator[Round | StacklintError]:
+def watch_targets(
+    arguments: Sequence[str], options: LoadOptions, adjust: Callable[[Project], Project] = lambda project: project
+) -> Iterator[Round | StacklintError]:
     """One round at once, and another after each change. Broken settings are a round of their own."""
-    results: dict[str, _Result] = {}
-    configuration: dict[Path, str] = {}
     with Workers(stay_warm=True) as workers:
+        watcher = Watcher(arguments, options, workers, lambda: adjust(load_project(Path.cwd())))
         while True:
-            survey = _survey(arguments)
-            if (latest := {file: seen for file, seen in survey.items() if file.suffix != ".py"}) != configuration:
-                configuration, results = latest, {}
             try:
-                project = load_project(Path.cwd())
-                targets = find_targets(arguments, project)
-                results = _refreshed(results, targets, project, options, workers)
+                watcher.prepare()
+                watcher.run([*watcher.outdated(), *watcher.failed()])
             except StacklintError as error:
-                results = {}
                 yield error
             else:
-                yield Round(
-                    project, list(without_repeats(targets, (results[target.label].snapshot for target in targets)))
-                )
-            _wait_for_change(results, arguments, survey)
+                yield watcher.round()
+            while not watcher.poll():
+                time.sleep(watcher.pause)
 
 
-def _refreshed(
-    results: dict[str, _Result], targets: list[Target], project: Project, options: LoadOptions, workers: Workers
-) -> dict[str, _Result]:
-    current = {target.label: results[target.label] for target in targets if target.label in results}
-    stale = [
-        target
-        for target in targets
-        if target.label not in current
-        or _has_changed(current[target.label].inputs)
-        or current[target.label].snapshot.failure
-    ]
-    # A run that died reports no inputs, so the target's own file is always among them.
-    own_files = [{str(target.location): signature(str(target.location))} for target in stale]
-    for target, own, snapshot in zip(stale, own_files, run_targets(stale, project, options, workers), strict=True):
-        earlier = {path: signature(path) for path in current[target.label].inputs} if target.label in current else {}
-        current[target.label] = _Result(snapshot, (snapshot.inputs or earlier) | own)
-    return current
+class Watcher:
+    """The latest result of each target. The working folder must be the same whenever it is used."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        options: LoadOptions,
+        workers: Workers,
+        load: Callable[[], Project],
+        find: Callable[[Sequence[str], Project], list[Target]] = find_targets,
+    ) -> None:
+        self._arguments, self._options, self._workers, self._load, self._find = arguments, options, workers, load, find
+        self._signatures = Signatures()
+        self._project: Project | None = None
+        self._survey = Survey([])
+        self._discovery_seconds = 0.0
+        self._targets: list[Target] = []
+        self._results: dict[str, _Result] = {}
+        self._settings: dict[str, str] = {}
+        """A change to one of these outdates every result."""
+        self._judging: dict[str, str] = {}
+        self._watched: set[tuple[str, str]] = set()
+        self.pause = POLL_SECONDS
+        """How long to wait for the next `poll`."""
+
+    def prepare(self, touched: Sequence[Path] = ()) -> None:
+        """Bring the settings and the list of targets up to date. `touched` are files that may be new targets."""
+        try:
+            if self._project is None or self._signatures.differ(self._settings.items()):
+                self._project, self._targets, self._results = None, [], {}
+                folders = (Path.cwd(), *Path.cwd().parents)
+                files = [str(folder / name) for folder in folders for name in ("pyproject.toml", FILE_NAME)]
+                self._settings = {file: signature(file) for file in files}
+                self._project = self._load()
+                self._discover()
+            elif self._discovery_seconds < QUICK_DISCOVERY_SECONDS or self._may_be_new(touched):
+                self._discover()
+            else:
+                self._accept_plain_edits()
+        except StacklintError:
+            self._survey = Survey([Path.cwd()])  # The settings may name a file that is yet to be made.
+            raise
+        finally:
+            self._judging = Survey(self._baseline_and_rules()).seen
+            self._watch()
+
+    def outdated(self) -> list[Target]:
+        return [target for target in self._targets if not self._is_current(target)]
+
+    def failed(self) -> list[Target]:
+        """What they lack, such as a package, may have arrived without a trace in what they read."""
+        current = filter(self._is_current, self._targets)
+        return [target for target in current if self._results[target.label].snapshot.failure]
+
+    def run(self, targets: Sequence[Target]) -> None:
+        """After `Workers.cancel`, the targets that were not done stay as they were."""
+        assert self._project
+        targets = [target for target in self._targets if target in targets]
+        # A run that died reports no inputs, so the target's own file is always among them.
+        own_files = [{str(target.location): signature(str(target.location))} for target in targets]
+        snapshots = run_targets(targets, self._project, self._options, self._workers)
+        try:
+            for target, own, snapshot in zip(targets, own_files, snapshots, strict=True):
+                if not self._workers.is_cancelled:
+                    earlier = self._results[target.label].inputs if target.label in self._results else {}
+                    inputs = snapshot.inputs or {path: signature(path) for path in earlier}
+                    self._results[target.label] = _Result(snapshot, inputs | own)
+        except StacklintError:
+            self._results = {}
+            raise
+        finally:
+            self._watch()
+
+    def round(self) -> Round:
+        """Of the targets that have been run."""
+        assert self._project
+        targets = [target for target in self._targets if target.label in self._results]
+        snapshots = (self._results[target.label].snapshot for target in targets)
+        return Round(self._project, list(without_repeats(targets, snapshots)))
+
+    def reads(self, file: Path) -> bool:
+        return any(path in (str(file), str(file.parent)) for path, _ in self._watched)
+
+    def poll(self) -> bool:
+        """Whether it is time for a new round."""
+        started = time.thread_time()
+        if self._signatures.differ(self._watched):
+            return True
+        self.pause = min(max((time.thread_time() - started) / POLL_SHARE, POLL_SECONDS), MAX_POLL_SECONDS)
+        if not self._survey.step():
+            return False
+        if self._project is None:
+            return True
+        before = self._targets
+        self._discover()
+        return self._targets != before or bool(self.outdated())
+
+    def _discover(self) -> None:
+        assert self._project
+        started, configured = time.thread_time(), self._project.settings.targets
+        base = self._project.folder if configured and not self._arguments else Path.cwd()
+        self._survey = Survey((base / each).resolve() for each in self._arguments or configured or ["."])
+        configs = {path: seen for path, seen in self._survey.seen.items() if path.endswith(".json")}
+        if any(self._settings.get(path) != seen for path, seen in configs.items()):
+            self._results = {}
+        self._settings |= configs
+        self._targets = self._find(self._arguments, self._project)
+        labels = {target.label for target in self._targets}
+        self._results = {label: result for label, result in self._results.items() if label in labels}
+        self._discovery_seconds = time.thread_time() - started
+
+    def _may_be_new(self, touched: Sequence[Path]) -> bool:
+        sources = self._sources()
+        unloaded = [file for file in touched if file.suffix in (".py", ".ipynb") and str(file) not in sources]
+        return any(self._survey.has_changed(str(path)) for file in unloaded for path in (file, *file.parents))
+
+    def _accept_plain_edits(self) -> None:
+        """An edit that leaves a file's outline as it was cannot add or remove a target."""
+        for path, source in self._sources().items():
+            if self._survey.has_changed(path):
+                try:
+                    if _outline(read_source(path)) == _outline(source):
+                        self._survey.accept(path)
+                except UnreadableSource:
+                    return self._discover()
+        return None
+
+    def _sources(self) -> dict[str, Source]:
+        return {path: source for result in self._results.values() for path, source in result.snapshot.sources.items()}
+
+    def _baseline_and_rules(self) -> list[Path]:
+        """They change the findings, and no snapshot."""
+        if self._project is None:
+            return []
+        settings = self._project.settings
+        return [self._project.folder / path for path in (settings.baseline, *settings.rule_paths) if path]
+
+    def _is_current(self, target: Target) -> bool:
+        return target.label in self._results and not self._signatures.differ(self._results[target.label].inputs.items())
+
+    def _watch(self) -> None:
+        inputs = (entry for result in self._results.values() for entry in result.inputs.items())
+        self._watched = {*self._settings.items(), *self._judging.items(), *inputs}
 
 
-def _wait_for_change(results: dict[str, _Result], arguments: Sequence[str], survey: dict[Path, str]) -> None:
-    inputs = {(path, seen) for result in results.values() for path, seen in result.inputs.items()}
-    surveyed = time.monotonic()
-    while all(signature(path) == seen for path, seen in inputs):
-        time.sleep(POLL_SECONDS)
-        if time.monotonic() - surveyed > SURVEY_SECONDS:
-            if _survey(arguments) != survey:
-                return
-            surveyed = time.monotonic()
-
-
-def _has_changed(inputs: dict[str, str]) -> bool:
-    return any(signature(path) != seen for path, seen in inputs.items())
-
-
-def _survey(arguments: Sequence[str]) -> dict[Path, str]:
-    """The files that decide which targets there are, and how they are loaded."""
-    here = Path.cwd()
-    files = [folder / name for folder in (here, *here.parents) for name in ("pyproject.toml", "langgraph.json")]
-    for path in map(Path, arguments or ["."]):
-        files += project_files(path.absolute()) if path.is_dir() else [path] if path.suffix == ".json" else []
-    return {file: signature(str(file)) for file in files}
+def _outline(source: Source) -> list[str]:
+    """What it imports, defines and calls."""
+    imports = [ast.unparse(node) for node in source.nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    defined = [node.name for node in source.nodes if isinstance(node, FunctionNode | ast.ClassDef)]
+    return [*imports, *defined, *(called_name(node) for node in source.nodes if isinstance(node, ast.Call))]

@@ -13,7 +13,7 @@ from typing import Self
 
 import msgspec
 
-from stacklint.job import DONE_FILE, EARLY_FILE, STACK_FILE, Job
+from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
@@ -37,6 +37,17 @@ class Workers:
         for supervisor in self._supervisors.values():
             stop_supervisor(supervisor)
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def cancel(self) -> None:
+        """From any thread: until `resume`, each job ends at once, and its answer means nothing."""
+        (self._scratch / CANCEL_FILE).touch()
+
+    def resume(self) -> None:
+        (self._scratch / CANCEL_FILE).unlink(missing_ok=True)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return (self._scratch / CANCEL_FILE).exists()
 
     def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
         """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for."""

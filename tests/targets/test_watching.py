@@ -2,13 +2,16 @@ import itertools
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from support.sources import agent_file
 
 from stacklint.errors import StacklintError
+from stacklint.settings import load_project
+from stacklint.targets import watching
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.watching import watch_targets
+from stacklint.targets.watching import Watcher, watch_targets
 
 AGENT = """
 import pathlib, uuid
@@ -33,9 +36,9 @@ def rounds(project):
     project.write("agent.py", AGENT)
     project.write("prompts.py", "PROMPT = 'First.'")
     project.write("skills/one/SKILL.md", skill("one"))
-    watching = watch_targets([], LoadOptions())
-    yield watching
-    watching.close()
+    outcomes = watch_targets([], LoadOptions())
+    yield outcomes
+    outcomes.close()
 
 
 def test_every_kind_of_save_gives_a_fresh_result(project, rounds):
@@ -64,6 +67,55 @@ def test_every_kind_of_save_gives_a_fresh_result(project, rounds):
     assert [snapshot.target for snapshot in next(rounds).snapshots] == ["agent.py", "more/second.py"]
     # One run for each round that had settings: the files that the target writes itself start none.
     assert len(list(project.folder.glob("run-*.log"))) == 6
+
+
+@pytest.fixture
+def watcher(project, warm_workers):
+    project.write("agent.py", agent_file())
+    return Watcher([], LoadOptions(), warm_workers, lambda: load_project(project.folder))
+
+
+def refresh(watcher):
+    """The targets that had to be run."""
+    watcher.prepare()
+    outdated = watcher.outdated()
+    watcher.run(outdated)
+    return [target.label for target in outdated]
+
+
+def wait_for_change(watcher):
+    deadline = time.monotonic() + 60
+    while not watcher.poll():
+        assert time.monotonic() < deadline
+        time.sleep(watcher.pause)
+
+
+@pytest.mark.parametrize("file", ["known.json", "checks/own.py"])
+def test_a_changed_baseline_or_rule_starts_a_round_and_runs_no_target(project, watcher, file):
+    project.write("pyproject.toml", "[tool.stacklint]\nbaseline = 'known.json'\nrule-paths = ['checks']")
+    project.write(file, "")
+    assert refresh(watcher) == ["agent.py"]
+    assert not watcher.poll()
+    project.write(file, "{}")
+    assert watcher.poll()
+    assert refresh(watcher) == []
+    assert not watcher.poll()
+
+
+def test_a_large_project_answers_first_and_finds_new_targets_later(project, watcher, monkeypatch):
+    monkeypatch.setattr(watching, "QUICK_DISCOVERY_SECONDS", 0)
+    (project.folder / "empty" / "deep").mkdir(parents=True)
+    refresh(watcher)
+    project.write("empty/deep/second.py", agent_file())
+    project.write("agent.py", agent_file().replace(b"You answer.", b"You reply."))
+    assert refresh(watcher) == ["agent.py"]
+    wait_for_change(watcher)
+    assert refresh(watcher) == ["empty/deep/second.py"]
+
+    project.write("agent.py", "print('no agent')")
+    refresh(watcher)
+    wait_for_change(watcher)
+    assert [snapshot.target for snapshot in watcher.round().snapshots] == ["empty/deep/second.py"]
 
 
 def test_the_command_prints_a_new_report_after_a_save(project):

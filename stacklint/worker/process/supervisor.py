@@ -17,7 +17,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from stacklint.job import Job
+from stacklint.job import CANCEL_FILE, Job
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -76,12 +76,16 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
         warm.preload_for(job.path for job in jobs if job.path)
     while waiting or running:
         while waiting and len(running) < parallel:
-            running.append(_start(*waiting.popleft()))
+            index, job = waiting.popleft()
+            if _is_cancelled(job):
+                print(json.dumps([index, 1]), flush=True)
+            else:
+                running.append(_start(index, job))
         time.sleep(POLL_SECONDS)
         if os.getppid() != host:
             _leave(running)
         for child in list(running):
-            if time.monotonic() > child.deadline:
+            if time.monotonic() > child.deadline or _is_cancelled(child.job):
                 child.kill()
             if (status := child.status()) is None:
                 continue
@@ -91,6 +95,10 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
             print(json.dumps([child.index, status]), flush=True)
             if _can_fork() and (stay or waiting):
                 warm.preload(learned)
+
+
+def _is_cancelled(job: Job) -> bool:
+    return Path(job.scratch).with_name(CANCEL_FILE).exists()
 
 
 def _can_fork() -> bool:

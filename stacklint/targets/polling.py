@@ -1,0 +1,79 @@
+"""Noticing changes on disk, at a cost that does not grow with the project."""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from stacklint.syntax.signatures import signature
+from stacklint.targets.walk import project_files
+
+SURVEY_SHARE = 0.005
+"""Of one core. A larger project takes longer to go through, and costs no more."""
+SURVEY_SECONDS = 0.5
+_SECOND = 10**9
+
+
+class Signatures:
+    """`signature`, without listing a folder again while its timestamps are the same."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[tuple[int, ...], str]] = {}
+
+    def of(self, path: str) -> str:
+        try:
+            status = os.stat(path)  # noqa: PTH116
+        except (OSError, ValueError):
+            return signature(path)
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        if (known := self._known.get(path)) and known[0] == stamp:
+            return known[1]
+        # A second change within one tick of the file system's clock would leave the same stamp.
+        tick = _SECOND // 20 if status.st_mtime_ns % _SECOND else 2 * _SECOND
+        is_settled = abs(time.time_ns() - status.st_mtime_ns) > tick
+        found = signature(path)
+        if is_settled:
+            self._known[path] = (stamp, found)
+        return found
+
+    def differ(self, seen: Iterable[tuple[str, str]]) -> bool:
+        return any(self.of(path) != earlier for path, earlier in seen)
+
+
+class Survey:
+    """The files and folders that decide which targets there are, as they were when it was made."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._signatures = Signatures()
+        self.seen: dict[str, str] = {}
+        for path in paths:
+            self.accept(str(path))
+            for file in project_files(path, self._enter) if path.is_dir() else ():
+                self.accept(str(file))
+        self._pending = iter(list(self.seen))
+        self._due = time.monotonic() + SURVEY_SECONDS
+
+    def accept(self, path: str) -> None:
+        self.seen[path] = self._signatures.of(path)
+
+    def has_changed(self, path: str) -> bool:
+        return path in self.seen and self._signatures.of(path) != self.seen[path]
+
+    def step(self) -> bool:
+        """Look at the next few, if it is time to. True if one has changed."""
+        if time.monotonic() < self._due:
+            return False
+        started = time.thread_time()
+        for path in self._pending:
+            if self.has_changed(path):
+                return True
+            if (spent := time.thread_time() - started) > SURVEY_SHARE * SURVEY_SECONDS:
+                self._due = time.monotonic() + spent / SURVEY_SHARE
+                return False
+        self._pending, self._due = iter(list(self.seen)), time.monotonic() + SURVEY_SECONDS
+        return False
+
+    def _enter(self, folder: Path) -> None:
+        self.accept(str(folder))
+        if (folder / ".gitignore").is_file():
+            self.accept(str(folder / ".gitignore"))
