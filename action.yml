@@ -27,7 +27,7 @@ inputs:
 runs:
   using: composite
   steps:
-    # An environment of its own leaves the project's packages as they are, and still sees them.
+    # An environment of its own leaves the project's packages as they are, and still sees their rule plugins.
     - name: Install stacklint
       shell: bash
       run: |
@@ -45,6 +45,9 @@ runs:
         INPUT_OUTPUT: ${{ inputs.output }}
         INPUT_PYTHON: ${{ inputs.python }}
       run: |
+        # stacklint's environment has agent libraries of its own, which must never stand in for the project's.
+        STACKLINT_FALLBACK_PYTHON=$(command -v python)
+        export STACKLINT_FALLBACK_PYTHON
         read -r -a arguments <<< "--format=$INPUT_FORMAT ${INPUT_ARGS//$'\n'/ }"
         if [ -n "$INPUT_OUTPUT" ]; then arguments+=("--output=$INPUT_OUTPUT"); fi
         if [ -n "$INPUT_PYTHON" ]; then arguments+=("--python=$INPUT_PYTHON"); fi

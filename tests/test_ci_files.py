@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import venv
+from pathlib import Path
 
 import pytest
 import yaml
@@ -29,18 +31,37 @@ def test_the_example_workflow_passes_actionlint(project):
     assert (result.returncode, result.stdout) == (0, "")
 
 
-@needs("bash")
-def test_the_action_passes_its_inputs_as_text(project):
-    project.write("my app/$(touch ran).py", APPENDED)
+def run_action(project, job_python, **given):
+    """Its last step, in a job whose `python` is in the folder `job_python`."""
     python = project.write(".runner/stacklint/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
-    inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
-    inputs |= {"targets": "my app/$(touch ran).py\n", "args": "--select stack\n--fail-on warning", "output": "a b.txt"}
+    inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | given
     step = ACTION["runs"]["steps"][-1]
     variables = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in step["env"].items()}
     environment = os.environ | variables | {"RUNNER_TEMP": str(project.folder / ".runner")}
+    environment["PATH"] = f"{job_python}{os.pathsep}{environment['PATH']}"
+    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
-    result = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=environment, capture_output=True)
+
+@needs("bash")
+def test_the_action_fails_if_only_stacklints_own_environment_has_the_libraries(project):
+    project.write("agent.py", APPENDED)
+    venv.create(project.folder / ".job", symlinks=True)
+
+    result = run_action(project, project.folder / ".job/bin")
+
+    assert result.returncode == 2
+    assert "deepagents" in result.stderr
+    assert ".job/bin/python" in result.stderr
+
+
+@needs("bash")
+def test_the_action_passes_its_inputs_as_text(project):
+    project.write("my app/$(touch ran).py", APPENDED)
+    inputs = {"targets": "my app/$(touch ran).py\n", "args": "--select stack\n--fail-on warning", "output": "a b.txt"}
+
+    result = run_action(project, Path(sys.executable).parent, **inputs)
 
     assert result.returncode == 1, result.stderr
     assert "my app/$(touch ran).py,line=5" in (project.folder / "a b.txt").read_text()

@@ -9,7 +9,7 @@ from stacklint.errors import StacklintError
 
 
 def choose_python(requested: str | None, near: Path, base: Path) -> str:
-    """`--python` (relative to `base`), else `VIRTUAL_ENV`, else the nearest `.venv`, else our own."""
+    """`--python` (relative to `base`), else `VIRTUAL_ENV`, else the nearest `.venv`, else the fallback."""
     if requested:
         path = base / Path(requested).expanduser()
         found = _python_in(path) or (path if path.is_file() else shutil.which(requested))
@@ -19,7 +19,8 @@ def choose_python(requested: str | None, near: Path, base: Path) -> str:
         return str(Path(found).absolute())
     environments = [Path(active)] if (active := os.environ.get("VIRTUAL_ENV")) else []
     environments += [folder / ".venv" for folder in (near, *near.parents)]
-    return str(next(filter(None, map(_python_in, environments)), sys.executable))
+    fallback = os.environ.get("STACKLINT_FALLBACK_PYTHON") or sys.executable
+    return str(next(filter(None, map(_python_in, environments)), fallback))
 
 
 def _python_in(environment: Path) -> Path | None:
