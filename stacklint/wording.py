@@ -1,6 +1,7 @@
 """Phrases that messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 MAX_LISTED = 8
@@ -23,3 +24,7 @@ def listed(names: Iterable[str], conjunction: str = "and") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()

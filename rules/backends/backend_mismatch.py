@@ -21,9 +21,8 @@ create_deep_agent(model, backend=disk, middleware=[files])
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit.queries.entries import seeds_state
-from stacklint.snapshot import Backend
-from stacklint.snapshot.context import SkillSource
+from stacklint.kit import seeds_state
+from stacklint.snapshot import Backend, SkillSource
 
 
 @rule(Severity.ERROR, supersedes=["skill-unreadable"])

@@ -22,13 +22,12 @@ CompositeBackend(StateBackend(), {"/memories/": store, "/docs/": FilesystemBacke
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.kit.queries.used import backends_used_by
-from stacklint.snapshot.backend import Backend, plain_prefix
+from stacklint.snapshot import Backend, plain_prefix
 
 
 @rule(Severity.ERROR)
 def backend_route_invalid(agent: Agent) -> Iterator[Finding]:
-    for composite in backends_used_by(agent):
+    for composite in agent.backends:
         for prefix, routed in composite.routes.items():
             if composite.is_broken_route(prefix):
                 yield _bad_prefix(prefix, composite)

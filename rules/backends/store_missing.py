@@ -23,14 +23,12 @@ create_deep_agent(model, backend=StoreBackend(namespace=lambda runtime: ("notes"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.supplied import may_be_supplied
-from stacklint.kit.queries.used import backends_used_by
-from stacklint.wording import listed
+from stacklint.kit import listed, may_be_supplied
 
 
 @rule(Severity.WARNING)
 def store_missing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    backends = list(backends_used_by(agent))
+    backends = list(agent.backends)
     storeless = [backend for backend in backends if backend.kind == "store" and not backend.has_own_store]
     root = snapshot.root_of(agent)
     if not storeless or agent.has_store or agent.served or may_be_supplied("store", root, snapshot):

@@ -22,9 +22,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit.queries.used import backends_used_by
-from stacklint.snapshot.backend import NamespaceFault
-from stacklint.syntax.builders import FunctionNode
+from stacklint.snapshot import NamespaceFault
 
 _MESSAGES = {
     "not-callable": "`namespace` is not a function",
@@ -35,7 +33,7 @@ _MESSAGES = {
 
 @rule(Severity.ERROR)
 def store_namespace_invalid(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for backend in backends_used_by(agent):
+    for backend in agent.backends:
         if fault := backend.namespace_fault:
             related = [fault.place.text(fault.label).labelled("it has a period")] if fault.label else []
             yield Finding(
@@ -54,6 +52,6 @@ def _returns(fault: NamespaceFault, snapshot: Snapshot) -> Iterator[Place]:
     if site is None or (source := snapshot.sources.get(site.path)) is None:
         return
     for function in source.nodes:
-        if isinstance(function, FunctionNode) and function.lineno == site.line:
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and function.lineno == site.line:
             returns = (node for node in ast.walk(function) if isinstance(node, ast.Return))
             yield from (source.place_of(node, "returned here") for node in returns)

@@ -29,7 +29,7 @@ from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
 from stacklint.snapshot import RESPONSE_FORMAT, Budget
 
 if TYPE_CHECKING:
-    from stacklint.tokens.cost import AgentCost, ToolCost
+    from stacklint.kit import AgentCost, ToolCost
 
 MAX_NAMED = 3
 
@@ -39,8 +39,7 @@ def token_budget_exceeded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]
     if snapshot.budget == Budget():
         return
     # Only a project with a budget pays for loading a tokenizer.
-    from stacklint.tokens.agent_cost import agent_cost
-    from stacklint.tokens.budget import overruns
+    from stacklint.kit import agent_cost, overruns
 
     cost = agent_cost(agent)
     for overrun in overruns(cost, snapshot.budget):

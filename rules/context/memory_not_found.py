@@ -24,8 +24,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.entries import host_path_finding, path_advice, seeds_state
-from stacklint.snapshot.context import MemoryFile
+from stacklint.kit import seeds_state
+from stacklint.snapshot import MemoryFile
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
@@ -39,7 +39,7 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(
                 f"every run raises, because the memory file `{file.path}` {file.reason}",
                 at=file.place.labelled("this cannot be loaded"),
-                help=path_advice(file) or "name a UTF-8 text file inside the backend",
+                help=file.advice or "name a UTF-8 text file inside the backend",
                 severity=Severity.ERROR,
                 subject=file.path,
             )
@@ -47,7 +47,7 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             continue
         elif not file.backend.on_disk:
             if not seeds_state(snapshot):
-                yield host_path_finding("memory file", file)
+                yield _sought_in_state(file)
         elif not _may_be_written_later(file, agent):
             yield Finding(
                 f"the memory file `{file.path}` does not exist, so the agent runs without it",
@@ -57,7 +57,7 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                     f"it {file.reason}",
                     f"{file.on_host} exists" if file.on_host else "the agent has no tool to create it",
                 ],
-                help=path_advice(file) or "create the file, or correct the path",
+                help=file.advice or "create the file, or correct the path",
                 subject=file.path,
             )
 
@@ -75,4 +75,16 @@ def _is_told_to_write(file: MemoryFile, agent: Agent) -> bool:
     texts = (agent.system_prompt, *(document.text for document in agent.context.documents))
     return any(
         name in sentence and _WRITING.search(sentence) for text in texts for sentence in _SENTENCE_END.split(text)
+    )
+
+
+def _sought_in_state(file: MemoryFile) -> Finding:
+    return Finding(
+        f"the memory file `{file.path}` is on disk, but the agent looks for it in the thread's state",
+        at=file.place.labelled("nothing loads from here"),
+        related=[file.backend.place.labelled("its backend never reads the disk")],
+        notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
+        help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
+        severity=Severity.WARNING,
+        subject=file.path,
     )

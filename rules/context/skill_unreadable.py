@@ -30,9 +30,8 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, rule
-from stacklint.kit.code.tools import code_behind
-from stacklint.snapshot.context import SkillSource
-from stacklint.wording import listed
+from stacklint.kit import code_of, listed
+from stacklint.snapshot import SkillSource
 
 _NO_READERS = ("FilesystemMiddleware", "SubAgentMiddleware", "AsyncSubAgentMiddleware", "TodoListMiddleware")
 _READS_ANYTHING = {"bash", "cat", "command", "editor", "execute", "shell", "skill", "terminal"}
@@ -78,8 +77,8 @@ def _may_read_files(name: str, agent: Agent) -> bool:
 
 def _opens_files(tool: Tool, snapshot: Snapshot) -> bool:
     """Judged by its code, for a reader whose wording does not give it away."""
-    code = code_behind(tool.definition, snapshot) if tool.definition else []
-    return any(body.at(node).called() in _FILE_CALLS for body in code for node in body.nodes)
+    code = code_of(tool.definition, snapshot)
+    return any(value.called() in _FILE_CALLS for body in code for value in body.walk())
 
 
 def _words(text: str) -> set[str]:

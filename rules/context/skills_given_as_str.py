@@ -17,11 +17,17 @@ create_deep_agent(model, backend=backend, skills=["/skills/"])
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, rule
-from stacklint.kit.queries.entries import bare_string_finding
+from stacklint import Agent, Finding, Fix, Severity, rule
 
 
 @rule(Severity.ERROR)
 def skills_given_as_str(agent: Agent) -> Iterator[Finding]:
     for bare in agent.context.bare_skills:
-        yield bare_string_finding("the skills source", bare, f"the skills in `{bare.text}` never load")
+        yield Finding(
+            f"the skills source is given as the string {bare.text!r}, so each of its characters is taken for a path",
+            at=bare.place.labelled("a list of paths belongs here"),
+            notes=[f"the skills in `{bare.text}` never load"],
+            help=f"pass a list: `[{bare.text!r}]`" if bare.is_one_path else "pass a list, with one item for each path",
+            subject=bare.text,
+            fix=Fix("wrap the path in a list", safe=bare.is_one_path).to_list(bare.place),
+        )

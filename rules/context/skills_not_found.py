@@ -26,9 +26,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.entries import host_path_finding, path_advice, seeds_state
-from stacklint.snapshot.context import SkillSource
-from stacklint.syntax.builders import called_name
+from stacklint.kit import last_name, seeds_state
+from stacklint.snapshot import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
 
@@ -46,11 +45,11 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 at=source.place.labelled("every run raises on it" if source.status == "raises" else "no skill here"),
                 related=[source.backend.place.labelled("it is looked up in this backend")],
                 notes=[f"it {source.reason}", *_host_path_notes(source)],
-                help=path_advice(source) or "name a folder in the backend that holds `<skill>/SKILL.md`",
+                help=source.advice or "name a folder in the backend that holds `<skill>/SKILL.md`",
                 subject=source.path,
             )
         elif source.on_host and not seeds_state(snapshot):
-            yield host_path_finding("skills source", source)
+            yield _sought_in_state(source)
 
 
 def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
@@ -66,7 +65,7 @@ def _may_be_copied_later(source: SkillSource, snapshot: Snapshot) -> bool:
     if source.status != "missing" or not source.backend.on_disk:
         return False
     calls = (node for file in snapshot.sources.values() for node in file.nodes if isinstance(node, ast.Call))
-    copies = (ast.unparse(call) for call in calls if called_name(call) in _COPYING)
+    copies = (ast.unparse(call) for call in calls if last_name(call) in _COPYING)
     return any(source.on_host is None or PurePosixPath(source.path).name in copy for copy in copies)
 
 
@@ -75,3 +74,15 @@ def _host_path_notes(source: SkillSource) -> Iterator[str]:
         yield "in virtual mode a path starts at the backend's root, not at the root of this machine"
     elif not source.backend.virtual_mode and source.path.startswith("/"):
         yield "without virtual mode an absolute path starts at the root of this machine, not at `root_dir`"
+
+
+def _sought_in_state(source: SkillSource) -> Finding:
+    return Finding(
+        f"the skills source `{source.path}` is on disk, but the agent looks for it in the thread's state",
+        at=source.place.labelled("nothing loads from here"),
+        related=[source.backend.place.labelled("its backend never reads the disk")],
+        notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
+        help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
+        severity=Severity.WARNING,
+        subject=source.path,
+    )

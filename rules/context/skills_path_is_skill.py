@@ -20,8 +20,8 @@ create_deep_agent(model, backend=backend, skills=["/skills/"])
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, rule
-from stacklint.snapshot.context import SkillSource
-from stacklint.wording import listed
+from stacklint.kit import listed
+from stacklint.snapshot import SkillSource
 
 
 @rule(Severity.ERROR)

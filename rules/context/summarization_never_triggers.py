@@ -20,8 +20,8 @@ create_agent("openai:gpt-4o", middleware=[SummarizationMiddleware("openai:gpt-4.
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, rule
-from stacklint.snapshot.context import Summarizer
-from stacklint.wording import listed
+from stacklint.kit import listed
+from stacklint.snapshot import Summarizer
 
 _USUAL_SHARE = 0.8
 

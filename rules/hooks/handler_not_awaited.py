@@ -27,14 +27,12 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.answers import answers
-from stacklint.kit.code.hooks import HookSyntax, elsewhere, is_super_call, user_hooks
-from stacklint.syntax.scopes import last_name
-from stacklint.syntax.values import MAX_STEPS, Value
+from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 
 _CHECKS = ("isawaitable", "iscoroutine", "iscoroutinefunction", "Awaitable", "Coroutine")
 _PASS_IT_ON = ("wait_for", "shield")
 _COROUTINE_METHODS = ("close", "send", "throw", "add_done_callback", "cancel", "done", "__await__")
+_MAX_STEPS = 300
 
 
 @rule(Severity.ERROR, supersedes=["hook-returns-nothing"])
@@ -54,7 +52,7 @@ def _finding(hook: HookSyntax, call: Value, use: Value) -> Finding:
     return Finding(
         f"`{hook.owner}` does not await `{_callee_text(call)}`",
         at=main.place(label),
-        related=elsewhere(other, main, other_label),
+        related=other.related_to(main, other_label),
         notes=[f"the {'tool' if hook.hook.event == 'wrap_tool_call' else 'model'} does not run"],
         help="put `await` before the call" if _is_in_coroutine(main) else "make it `async def`, and await the call",
         subject=hook.layer.name,
@@ -64,7 +62,7 @@ def _finding(hook: HookSyntax, call: Value, use: Value) -> Finding:
 def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:
     """Each expression that must be a result by now, and how often it is yet to be awaited."""
     # LangChain awaits what a plain `def` returns.
-    yield from ((answer, int(not _is_in_coroutine(answer))) for answer in answers(hook))
+    yield from ((answer, int(not _is_in_coroutine(answer))) for answer in hook.answers())
     for value in hook.walk():
         match value.node:
             case ast.Expr(value=ast.Call() as dropped):
@@ -80,7 +78,7 @@ def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:
 def _unawaited(hook: HookSyntax, use: Value, awaits: int) -> Iterator[Value]:
     seen: set[tuple[ast.AST, int]] = set()
     pending = [(use, awaits)]
-    while pending and len(seen) < MAX_STEPS:
+    while pending and len(seen) < _MAX_STEPS:
         value, awaits = pending.pop()
         if (value.node, awaits) in seen:
             continue
@@ -104,7 +102,7 @@ def _runs_handler_when_awaited(hook: HookSyntax, value: Value) -> bool:
     if callee := value.callee():
         is_async = isinstance(callee.node, ast.AsyncFunctionDef) and callee.is_plain
     else:
-        is_async = is_super_call(value) and last_name(value.node) == hook.hook.name
+        is_async = value.is_super_call and last_name(value.node) == hook.hook.name
     return is_async and any(hook.stands_for(argument, "handler") for argument in arguments)
 
 

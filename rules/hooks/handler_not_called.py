@@ -25,11 +25,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.answers import empty_exits
-from stacklint.kit.code.hook_names import snake_case
-from stacklint.kit.code.hooks import HookSyntax, elsewhere, line_of, user_hooks
-from stacklint.kit.code.overrides import is_override
-from stacklint.syntax.scopes import last_name
+from stacklint.kit import HookSyntax, last_name, snake_case, user_hooks
 
 _STUB_WORDS = re.compile(
     r"(?<![a-z])(stub|fake|mock|dummy|canned|offline|dry[-_ ]?run|emulat|simulat|replay|maintenance|on purpose"
@@ -60,10 +56,10 @@ def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         call = f"{'await ' if hook.hook.is_async else ''}{hook.handler}({hook.request})"
         yield Finding(
             f"`{hook.title}` never calls `{hook.handler}`",
-            at=line_of(last, "it ends here instead"),
+            at=last.line("it ends here instead"),
             related=[
                 hook.definition.parameter(hook.handler).labelled("this runs the rest of the stack"),
-                *(place for answer in earlier for place in elsewhere(answer, last, "or here")),
+                *(place for answer in earlier for place in answer.related_to(last, "or here")),
             ],
             notes=raised or [_consequence(hook, crashes)],
             help=f"end it with `return {call}`",
@@ -80,8 +76,8 @@ def _uses_handler(hook: HookSyntax) -> bool:
 
 def _returns_no_answer(hook: HookSyntax) -> bool:
     origins = [origin for value in hook.body.returned for origin in value.origins()]
-    hands_back = any(hook.stands_for(origin, "request", "handler") or is_override(hook, origin) for origin in origins)
-    return hands_back or bool(empty_exits(hook.body))
+    hands_back = any(hook.stands_for(origin, "request", "handler") or hook.is_override(origin) for origin in origins)
+    return hands_back or bool(hook.body.empty_exits())
 
 
 def _is_stub(hook: HookSyntax) -> bool:

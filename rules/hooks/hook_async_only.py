@@ -26,18 +26,21 @@ def pace(state, runtime):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.modes import hooks_without_twin, runs_of
+from stacklint.kit import runs_of
 
 
 @rule(Severity.ERROR)
 def hook_async_only(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for layer, hook, definition in hooks_without_twin(agent, "async"):
+    for layer, hook in ((each, own) for each in agent.middleware for own in each.hooks):
+        is_idle = hook.event == "wrap_tool_call" and not agent.tools
+        if not hook.function or not hook.is_async or not layer.lacks_twin(hook) or is_idle:
+            continue
         if runs := runs_of(agent, snapshot, "sync"):
             error = "NotImplementedError" if hook.is_wrapper else "TypeError"
             remedy = "make it a plain `def`" if hook.decorator else f"add `def {hook.event}`"
             yield Finding(
                 f"`{layer.name}` has no sync `{hook.event}`, but the agent is run sync",
-                at=definition.labelled("only async runs can use this"),
+                at=hook.function.definition.labelled("only async runs can use this"),
                 related=runs.places,
                 notes=[*runs.notes, f"the run raises {error} when it reaches this hook"],
                 help=f"{remedy}, or run the agent with `ainvoke` or `astream`",

@@ -28,11 +28,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.answers import answers, certain_origins
-from stacklint.kit.code.hooks import STATE, HookSyntax, calls_handler, elsewhere, user_hooks
-from stacklint.kit.code.overrides import is_override
-from stacklint.kit.code.updates import entries_of
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, user_hooks
 
 _STRING, _DICT, _LIST, _REQUEST = "a string", "a dict", "a list", "the request"
 _MESSAGES = {
@@ -70,14 +66,14 @@ def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         if hook.hook.decorator == "dynamic_prompt":
             continue
         role = hook.hook.event if hook.hook.is_wrapper else "state"
-        for answer in answers(hook):
-            for origin in certain_origins(answer):
+        for answer in hook.answers():
+            for origin in answer.certain_origins():
                 kind = _kind_of(hook, origin)
                 if kind and kind not in _ACCEPTED[role] and not _works_anyway(hook, origin, kind, role):
                     yield Finding(
                         f"`{hook.title}` returns {kind}, which LangChain cannot use there",
                         at=answer.place(),
-                        related=elsewhere(origin, answer, f"this is {kind}"),
+                        related=origin.related_to(answer, f"this is {kind}"),
                         notes=[_consequence(agent, kind, role)],
                         help=_ADVICE[role],
                         subject=hook.layer.name,
@@ -85,7 +81,7 @@ def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _kind_of(hook: HookSyntax, origin: Value, depth: int = 3) -> str | None:
-    if hook.paths_of(origin) == {"request"} or is_override(hook, origin):
+    if hook.paths_of(origin) == {"request"} or hook.is_override(origin):
         return _REQUEST
     match origin.node:
         case ast.Constant(value=bool()) | ast.Compare() | ast.UnaryOp(op=ast.Not()):
@@ -101,9 +97,9 @@ def _kind_of(hook: HookSyntax, origin: Value, depth: int = 3) -> str | None:
         case ast.Tuple():
             return "a tuple"
         case ast.Subscript(value=state, slice=ast.Constant(value="messages")):
-            return _LIST if hook.stands_for(origin.at(state), *STATE) else None
+            return _LIST if hook.stands_for(origin.at(state), *hook.STATE) else None
         case ast.Attribute(value=reply, attr=part) if part in _PARTS_OF_A_REPLY:
-            is_reply = all(calls_handler(hook, each) for each in origin.at(reply).origins())
+            is_reply = all(hook.calls_handler(each) for each in origin.at(reply).origins())
             return _PARTS_OF_A_REPLY[part] if is_reply else None
     operands = [each for operand in _text_operands(origin.node) if depth for each in origin.at(operand).origins()]
     if any(_kind_of(hook, operand, depth - 1) == _STRING for operand in operands):
@@ -126,7 +122,7 @@ def _text_operands(node: ast.AST) -> list[ast.expr]:
 def _works_anyway(hook: HookSyntax, origin: Value, kind: str, role: str) -> bool:
     """A message may be spelled as a dict, and a state hook may return several commands."""
     if (role, kind) == ("wrap_tool_call", _DICT):
-        return any(entry.key == "tool_call_id" for entry in entries_of(hook, origin))
+        return any(entry.key == "tool_call_id" for entry in origin.entries(hook.body))
     is_sequence = isinstance(origin.node, ast.List | ast.ListComp | ast.Tuple)
     return (
         role == "state" and is_sequence and any(origin.at(node).called() == "Command" for node in ast.walk(origin.node))

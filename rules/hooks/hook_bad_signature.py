@@ -25,8 +25,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.answers import answers, empty_exits, is_none, returns_directly
-from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit import HookSyntax, user_hooks
 
 _EFFECTS = [
     "hook-sync-only",
@@ -95,7 +94,9 @@ def _is_swapped(hook: HookSyntax) -> bool:
 
 
 def _returns_nothing_awaitable(hook: HookSyntax) -> bool:
-    if hook.hook.calling.is_async or isinstance(hook.function, ast.AsyncFunctionDef) or not returns_directly(hook):
+    if hook.hook.calling.is_async or isinstance(hook.function, ast.AsyncFunctionDef) or not hook.returns_directly:
         return False
-    origins = [origin.node for answer in answers(hook) for origin in answer.origins()]
-    return bool(empty_exits(hook.body)) or any(is_none(node) or isinstance(node, ast.Dict) for node in origins)
+    origins = [origin.node for answer in hook.answers() for origin in answer.origins()]
+    return bool(hook.body.empty_exits()) or any(
+        isinstance(node, ast.Dict) or (isinstance(node, ast.Constant) and node.value is None) for node in origins
+    )

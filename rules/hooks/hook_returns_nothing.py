@@ -27,24 +27,22 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.answers import arms, empty_exits, returns_directly
-from stacklint.kit.code.hooks import HookSyntax, calls_handler, elsewhere, line_of, user_hooks
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, user_hooks
 
 
 @rule(Severity.ERROR)
 def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
-        if not hook.hook.is_wrapper or not returns_directly(hook) or not (exits := empty_exits(hook.body)):
+        if not hook.hook.is_wrapper or not hook.returns_directly or not (exits := hook.body.empty_exits()):
             continue
         (main, label), *others = _evidence(hook, exits).items()
         is_prompt = hook.hook.decorator == "dynamic_prompt"
         yield Finding(
             f"`{hook.title}` can return None, which crashes the run",
-            at=line_of(main, label),
+            at=main.line(label),
             related=[
                 hook.definition.labelled(f"this must return {'a prompt' if is_prompt else 'a reply'}"),
-                *(place for value, label in others for place in elsewhere(value, main, label)),
+                *(place for value, label in others for place in value.related_to(main, label)),
             ],
             help="return a prompt on every path"
             if is_prompt
@@ -58,7 +56,7 @@ def _evidence(hook: HookSyntax, exits: list[Value]) -> dict[Value, str]:
     labels: dict[Value, str] = {}
     for body in dict.fromkeys(each.body for each in exits):
         for statement in (node for node in body.nodes if isinstance(node, ast.Expr)):
-            if any(calls_handler(hook, call) for call in arms(body.at(statement.value))):
+            if any(hook.calls_handler(call) for call in body.at(statement.value).arms()):
                 labels[body.at(statement)] = "this result is dropped"
     for point in exits:
         if isinstance(point.node, ast.Return | ast.expr):

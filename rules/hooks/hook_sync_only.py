@@ -30,17 +30,19 @@ class Cool(AgentMiddleware):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.modes import hooks_without_twin, runs_of
+from stacklint.kit import runs_of
 
 
 @rule(Severity.ERROR)
 def hook_sync_only(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for layer, hook, definition in hooks_without_twin(agent, "sync"):
-        if hook.is_wrapper and (runs := runs_of(agent, snapshot, "async")):
+    for layer, hook in ((each, own) for each in agent.middleware for own in each.hooks if own.is_wrapper):
+        if hook.is_async or (hook.event == "wrap_tool_call" and not agent.tools):
+            continue
+        if hook.function and layer.lacks_twin(hook) and (runs := runs_of(agent, snapshot, "async")):
             call = "tool call" if hook.event == "wrap_tool_call" else "model call"
             yield Finding(
                 f"`{layer.name}` has no `a{hook.name}`, but the agent is run async",
-                at=definition.labelled("only sync runs use this"),
+                at=hook.function.definition.labelled("only sync runs use this"),
                 related=runs.places,
                 notes=[*runs.notes, f"the first {call} raises NotImplementedError"],
                 help=f"make it `async def` and await the handler; for both modes, write a class with `a{hook.name}` too"

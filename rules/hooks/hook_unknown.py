@@ -27,9 +27,10 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
-from stacklint.kit.code.hook_names import REAL_HOOKS, Guess, guess_hook
-from stacklint.syntax.scopes import ancestors, last_name
-from stacklint.syntax.values import Project
+from stacklint.kit import Guess, Value, code_of, guess_hook, last_name, occurrences
+from stacklint.snapshot import HOOKS
+
+_REAL_HOOKS = frozenset(prefix + event for event in HOOKS for prefix in ("", "a"))
 
 
 @rule(Severity.WARNING)
@@ -63,30 +64,31 @@ class _Class:
     """The user's code of one middleware, bases and mixins included."""
 
     def __init__(self, layer: Middleware, snapshot: Snapshot) -> None:
-        self.layer, self._sources = layer, snapshot.sources.values()
-        bodies = (Project(snapshot.sources).body_of(method.function) for method in layer.members.methods)
-        self._methods = [body for body in bodies if body]
+        self.layer, self._snapshot = layer, snapshot
+        self._methods = code_of(layer, snapshot)
 
     def refers_to(self, name: str) -> bool:
         """A use inside the method itself, or inside its twin, runs only if something else calls that."""
-        twins = set() if name in REAL_HOOKS else {name, f"a{name}", name.removeprefix("a")}
-        aliased = {method.function.name for method in self.layer.members.methods if method.name in REAL_HOOKS}
+        twins = set() if name in _REAL_HOOKS else {name, f"a{name}", name.removeprefix("a")}
+        aliased = {method.function.name for method in self.layer.members.methods if method.name in _REAL_HOOKS}
         others = [body.node for body in self._methods if getattr(body.node, "name", "") not in twins]
-        if name in aliased - REAL_HOOKS or any(_looks_up(node, name) for each in others for node in ast.walk(each)):
+        if name in aliased - _REAL_HOOKS or any(_looks_up(node, name) for each in others for node in ast.walk(each)):
             return True
-        outside = (node for source in self._sources if name in source.text for node in source.nodes)
-        return name not in REAL_HOOKS and any(_names_from_outside(node, name) for node in outside)
+        outside = self._mentions(name)
+        return name not in _REAL_HOOKS and any(_names_from_outside(each.node, name) for each in outside)
 
     def assignment_of(self, name: str) -> Place | None:
         """In one of its own methods if there is one, else wherever the project sets such an attribute."""
         methods = {body.node for body in self._methods}
         found = [
-            (methods.isdisjoint(ancestors(source, node)), source.place_of(node))
-            for source in self._sources
-            for node in (source.nodes if name in source.text else ())
-            if _sets(node, name)
+            (each.body.node not in methods, each.place()) for each in self._mentions(name) if _sets(each.node, name)
         ]
         return min(found, key=lambda each: each[0])[1] if found else self.layer.definition and self.layer.place
+
+    def _mentions(self, name: str) -> Iterator[Value]:
+        """For a string, the call that it is given to."""
+        found = occurrences(self._snapshot, name)
+        return (each.at(each.parent) if isinstance(each.node, ast.Constant) else each for each in found)
 
 
 def _look_alikes(own: _Class) -> Iterator[tuple[str, Place, Guess]]:
@@ -103,7 +105,7 @@ def _set_on_instance_only(layer: Middleware) -> Iterator[str]:
     """LangChain takes a hook from the instance only if the class has it too, or, for a wrapper, has its twin."""
     on_class = {hook.name for hook in layer.hooks}
     on_class |= {prefix + event for event in layer.events if event.startswith("wrap_") for prefix in ("", "a")}
-    return (name for name in layer.members.callables if name in REAL_HOOKS - on_class)
+    return (name for name in layer.members.callables if name in _REAL_HOOKS - on_class)
 
 
 def _looks_up(node: ast.AST, name: str) -> bool:

@@ -27,19 +27,14 @@ import json
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, hooks_of, is_super_call
-from stacklint.kit.code.jumps import jumps_of
-from stacklint.kit.code.updates import parts_of, returned_updates
-from stacklint.snapshot.hooks import JUMP_TARGETS
-from stacklint.syntax.scopes import last_name
-from stacklint.syntax.values import Value
-from stacklint.wording import listed
+from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
+from stacklint.snapshot import JUMP_TARGETS
 
 
 @rule(Severity.ERROR)
 def jump_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
-        hooks = [hook for hook in hooks_of(layer, snapshot) if not hook.hook.is_wrapper]
+        hooks = [hook for hook in user_hooks(layer, snapshot) if not hook.hook.is_wrapper]
         for event in layer.events:
             # Twins share one declaration, and the sync one's wins.
             twins = [hook for hook in hooks if hook.hook.event == event]
@@ -50,11 +45,11 @@ def jump_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _requested(hook: HookSyntax) -> Iterator[tuple[str | None, Value]]:
     """Each target, None for a computed one, and where the hook asks for it."""
-    for jump in jumps_of(hook):
+    for jump in hook.jumps():
         if jump.target is None or jump.target in JUMP_TARGETS:
             yield (None if jump.target is None else str(jump.target)), jump.written
-    for part in (part for update in returned_updates(hook) for part in parts_of(update)):
-        if is_super_call(part) and last_name(part.node).endswith(hook.hook.event):
+    for part in (part for update in hook.returned_updates() for part in update.parts()):
+        if part.is_super_call and last_name(part.node).endswith(hook.hook.event):
             yield from ((target, part) for target in hook.hook.jumps.inherited)
 
 
@@ -94,7 +89,7 @@ def _finding(hook: HookSyntax, jumps: list[tuple[str | None, Value]]) -> Finding
         at=(hook.place_of(decorator) if decorator else hook.definition).labelled("`can_jump_to` belongs here"),
         related=[
             *([hook.definition] if decorator else []),
-            *(value.place("the parent's hook jumps" if is_super_call(value) else "it jumps here") for value in asked),
+            *(value.place("the parent's hook jumps" if value.is_super_call else "it jumps here") for value in asked),
         ],
         notes=[note],
         help=f"write `@{last_name(decorator) if decorator else 'hook_config'}(can_jump_to={targets})` above it",

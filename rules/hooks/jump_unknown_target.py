@@ -28,16 +28,14 @@ import json
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import elsewhere, user_hooks
-from stacklint.kit.code.jumps import jumps_of
-from stacklint.snapshot.hooks import JUMP_TARGETS
-from stacklint.wording import listed, nearest
+from stacklint.kit import listed, nearest, user_hooks
+from stacklint.snapshot import JUMP_TARGETS
 
 
 @rule(Severity.ERROR)
 def jump_unknown_target(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
-        for jump in jumps_of(hook):
+        for jump in hook.jumps():
             if jump.target is None or jump.target in JUMP_TARGETS:
                 continue
             meant = nearest(str(jump.target).strip("_"), JUMP_TARGETS)
@@ -45,7 +43,7 @@ def jump_unknown_target(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(
                 f"`{hook.owner}` jumps to {jump.target!r}, which is no target",
                 at=jump.written.place(),
-                related=elsewhere(jump.origin, jump.written, "the value comes from here"),
+                related=jump.origin.related_to(jump.written, "the value comes from here"),
                 notes=["the jump is ignored, and the run goes on"],
                 help=f"use {choices}" + ("" if meant in hook.hook.jumps.declared else ", also in `can_jump_to`"),
                 subject=hook.layer.name,

@@ -22,10 +22,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, elsewhere, is_logged, user_hooks
-from stacklint.kit.code.overrides import is_override
-from stacklint.kit.code.uses import uses_of, variable_of
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 
 
 @rule(Severity.ERROR, supersedes=["fallback-never-used"])
@@ -34,13 +31,13 @@ def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         for copy in hook.walk() if hook.request else ():
             if not isinstance(copy.node, ast.Call) or not _is_discarded(copy):
                 continue
-            if any(is_override(hook, origin) for origin in copy.origins()):
-                forwards = _handler_calls_after(hook, copy)
+            if any(hook.is_override(origin) for origin in copy.origins()):
+                forwards = [call for call in hook.handler_calls() if copy.leads_to(call)]
                 yield Finding(
                     f"`{hook.owner}` changes a copy of the request, and never passes it on",
                     at=copy.place("this returns a copy"),
                     related=[
-                        place for call in forwards for place in elsewhere(call, copy, "the copy is not used here")
+                        place for call in forwards for place in call.related_to(copy, "the copy is not used here")
                     ],
                     notes=["`override` leaves the request itself as it is"],
                     help=_next_step(hook, copy),
@@ -50,23 +47,17 @@ def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _is_discarded(call: Value) -> bool:
+    if variable := call.variable:
+        return all(use.is_only_logged(through_variables=False) for use in variable.uses())
     statement = next((above for above in call.ancestors() if not isinstance(above, ast.Await)), None)
-    if name := variable_of(statement):
-        return all(is_logged(use) for use in uses_of(call.at(name), name.id))
     return isinstance(statement, ast.Expr)
-
-
-def _handler_calls_after(hook: HookSyntax, copy: Value) -> list[Value]:
-    flow, point = copy.body.flow, copy.body.point_of(copy.node)
-    later = flow.reached_from(point) if flow and point else set()
-    return [call for call in hook.handler_calls() if call.body is copy.body and call.body.point_of(call.node) in later]
 
 
 def _next_step(hook: HookSyntax, copy: Value) -> str:
     if not hook.handler:
         return "a dynamic prompt can only return a prompt; change the request in a `@wrap_model_call` instead"
-    if variable := variable_of(copy.parent):
-        return f"pass `{variable.id}` on to the handler, or build the next copy from it"
+    if variable := copy.variable:
+        return f"pass `{last_name(variable.node)}` on to the handler, or build the next copy from it"
     return f"keep the result, as in `{hook.request} = {hook.request}.override(...)`"
 
 

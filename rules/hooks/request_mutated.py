@@ -28,8 +28,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, user_hooks
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, user_hooks
 
 _SHARED = {"tools": "the agent's own tools", "system_message": "the agent's own system message"}
 _LIST_EDITS = ("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse", "update", "setdefault")

@@ -31,8 +31,7 @@ import difflib
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, elsewhere, user_hooks
-from stacklint.kit.code.updates import returned_entries
+from stacklint.kit import HookSyntax, user_hooks
 
 _TYPO_SIMILARITY = 0.8
 
@@ -40,7 +39,7 @@ _TYPO_SIMILARITY = 0.8
 @rule(Severity.ERROR)
 def state_key_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot) if agent.state_keys else ():
-        for entry in returned_entries(hook):
+        for entry in hook.returned_entries():
             if entry.key is None or entry.key in agent.state_keys:
                 continue
             statement = next((above for above in entry.written.ancestors() if isinstance(above, ast.stmt)), None)
@@ -49,7 +48,7 @@ def state_key_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 at=entry.written.place("this is dropped"),
                 related=[
                     (hook.layer.definition or hook.definition).labelled("no `state_schema` declares it"),
-                    *(elsewhere(entry.written.at(statement), entry.written, "") if statement else ()),
+                    *(entry.written.at(statement).related_to(entry.written, "") if statement else ()),
                 ],
                 help=_next_step(agent, hook, entry.key),
                 subject=hook.layer.name,

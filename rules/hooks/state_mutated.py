@@ -23,18 +23,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import STATE, HookSyntax, user_hooks
-from stacklint.kit.code.overrides import is_override
-from stacklint.kit.code.updates import (
-    Entry,
-    edited_by,
-    entries_of,
-    entries_set_by,
-    parts_of,
-    returned_entries,
-    returned_updates,
-)
-from stacklint.syntax.values import Value
+from stacklint.kit import Entry, HookSyntax, Value, user_hooks
 
 _HOW_TO_UPDATE = {
     "wrap_model_call": "return `ExtendedModelResponse(response, Command(update={update}))`",
@@ -48,7 +37,7 @@ def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]
         if not edits or _hands_state_on(hook):
             continue
-        returned = {_spelling(entry) for entry in returned_entries(hook)}
+        returned = {_spelling(entry) for entry in hook.returned_entries()}
         for edit, entry in edits:
             if _spelling(entry) not in returned:
                 update = f"{{{_spelling(entry)}: ...}}"
@@ -63,20 +52,19 @@ def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 def _set_on_state(hook: HookSyntax, value: Value) -> list[Entry]:
     match value.node:
         case ast.AugAssign(target=ast.Name() as name, op=ast.BitOr(), value=added):
-            is_state = any(hook.stands_for(binding, *STATE) for binding in value.body.bindings_of(name))
-            return entries_of(hook, value.at(added)) if is_state else []
-    owner = edited_by(value)
-    return entries_set_by(value) if owner and hook.paths_of(owner) <= set(STATE) else []
+            is_state = any(hook.stands_for(binding, *hook.STATE) for binding in value.body.bindings_of(name))
+            return value.at(added).entries(hook.body) if is_state else []
+    return [entry for entry in value.entries_set() if hook.paths_of(entry.owner) <= set(hook.STATE)]
 
 
 def _hands_state_on(hook: HookSyntax) -> bool:
     """The edited state is returned, whole or through code that we cannot follow, or a copy of the request gets it."""
     given = [value for value in hook.walk() if isinstance(value.node, ast.keyword) and value.node.arg == "state"]
-    if any(is_override(hook, keyword.at(keyword.parent)) for keyword in given):
+    if any(hook.is_override(keyword.at(keyword.parent)) for keyword in given):
         return True
-    for part in (part for update in returned_updates(hook) for part in parts_of(update)):
+    for part in (part for update in hook.returned_updates() for part in update.parts()):
         inside = [] if isinstance(part.node, ast.Dict) else ast.walk(part.node)
-        if any(hook.stands_for(part.at(node), *STATE) for node in inside if isinstance(node, ast.expr | ast.arg)):
+        if any(hook.stands_for(part.at(node), *hook.STATE) for node in inside if isinstance(node, ast.expr | ast.arg)):
             return True
     return False
 

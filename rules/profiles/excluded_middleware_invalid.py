@@ -20,7 +20,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Finding, Place, Severity, Snapshot, rule
-from stacklint.wording import nearest
+from stacklint.kit import nearest
 
 _OPTIONAL_DEFAULTS = (
     "SummarizationMiddleware",

@@ -20,9 +20,8 @@ HarnessProfile(excluded_tools=frozenset({"write_file", "edit_file"}))
 from collections.abc import Iterator
 
 from stacklint import Finding, Fix, Place, Severity, Snapshot, rule
-from stacklint.kit.queries.usage import agents_using
+from stacklint.kit import listed
 from stacklint.snapshot import Crash, Exclusions, Registration
-from stacklint.wording import listed
 
 _MIN_LETTERS = 2
 
@@ -56,7 +55,8 @@ def _letters(field: str, place: Place, value: Exclusions, crash: Crash | None) -
 
 
 def _string(field: str, place: Place, value: Exclusions, registration: Registration, snapshot: Snapshot) -> Finding:
-    tools = {name: None for agent in agents_using(registration, snapshot) for name in agent.tools}
+    users = [agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)]
+    tools = {name: None for agent in users for name in agent.tools}
     also = [
         name for name in tools if field == "excluded_tools" and name in value.entries[0] and name != value.entries[0]
     ]

@@ -21,13 +21,13 @@ def lookup_order(order_id: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-from stacklint.kit.queries.usage import description_overrides, override_place
 from stacklint.snapshot import USER
 
 
 @rule(Severity.WARNING, needs=View.SENT)
 def override_not_applied(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for name, (text, registration) in description_overrides(agent, snapshot).items():
+    for name, registration in snapshot.profiles.description_overrides(agent.profile_lookup).items():
+        text = registration.profile.tool_description_overrides[name]
         sent, tool = agent.request.tool(name) if agent.request else None, agent.tools.get(name)
         # The text of `task` is a template. And a hook that rewrites a description does so on purpose.
         if name == "task" or not sent or not tool or text.strip() in sent.description or text in tool.description:
@@ -35,7 +35,7 @@ def override_not_applied(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         is_function = tool.source == USER
         yield Finding(
             f"the description of `{name}` is not overridden",
-            at=override_place(registration, name).labelled("this text is never sent"),
+            at=registration.field("tool_description_overrides").argument(name).labelled("this text is never sent"),
             related=[tool.place.labelled("a plain function" if is_function else f"it comes from `{tool.source}`")],
             help="decorate the function with `@tool`"
             if is_function

@@ -17,7 +17,7 @@ HarnessProfile(tool_description_overrides={"read_file": "Read one file."})
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.usage import known_tools, tool_advice
+from stacklint.kit import known_tools, tool_advice
 
 
 @rule(Severity.WARNING)

@@ -20,7 +20,6 @@ create_deep_agent("openai:gpt-4.1")
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.usage import fits
 from stacklint.snapshot import Model, Registration
 
 
@@ -33,7 +32,7 @@ def profile_ignored(snapshot: Snapshot) -> Iterator[Finding]:
             lookup.kind == registration.kind and registration.key in lookup.keys for lookup in snapshot.profiles.lookups
         ):
             continue
-        agent = next((agent for agent in snapshot.agents if fits(registration, agent)), None)
+        agent = next((agent for agent in snapshot.agents if registration.fits(agent.model)), None)
         if agent and agent.model:
             yield _finding(registration, agent, agent.model)
 

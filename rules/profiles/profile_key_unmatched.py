@@ -18,13 +18,13 @@ create_deep_agent(ChatOpenAI(model="gpt-4.1"))
 ```
 """
 
+import ast
 import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
-from stacklint.kit.queries.alternatives import fits_a_model_not_chosen
-from stacklint.snapshot import Model, Registration
-from stacklint.wording import listed
+from stacklint.kit import last_name, listed
+from stacklint.snapshot import Model, Registration, Source
 
 
 @rule(Severity.WARNING)
@@ -33,7 +33,7 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
         return
     profiles = snapshot.profiles
     for registration in profiles.registrations:
-        if profiles.used(registration) or fits_a_model_not_chosen(registration.key, snapshot):
+        if profiles.used(registration) or _fits_a_model_not_chosen(registration.key, snapshot):
             continue
         candidates = [
             (agent, agent.model)
@@ -111,3 +111,41 @@ def _correct_key(registration: Registration, model: Model) -> Fix | None:
         return None
     fix = Fix(f"register it under `{matches[0]}`", safe=bool(respelt))
     return fix.replace_string(registration.call.argument("key"), key, matches[0])
+
+
+def _fits_a_model_not_chosen(key: str, snapshot: Snapshot) -> bool:
+    """A branch or a table names a model that this key is right for, so another run may use the key."""
+    models = [agent.model for agent in snapshot.agents if agent.model]
+    chosen = {name for model in models for name in (model.spec, model.identifier, *model.lineage)}
+    return any(
+        (name := _model_for(key, node)) and name not in chosen and _is_a_choice(source, node)
+        for source in snapshot.sources.values()
+        for node in source.nodes
+    )
+
+
+def _model_for(key: str, node: ast.AST) -> str | None:
+    """The spec or the class of a model that is looked up under the key."""
+    vendor = key.partition(":")[0].partition("_")[0]
+    match node:
+        case ast.Constant(value=str() as spec) if ":" in spec and key in (spec, spec.partition(":")[0]):
+            return spec
+        case ast.Call() if "Chat" in (name := last_name(node)) and vendor in name.lower():
+            return name
+    return None
+
+
+def _is_a_choice(source: Source, node: ast.AST) -> bool:
+    parent = source.parents[node]
+    if isinstance(parent, ast.Dict):
+        return node in parent.values
+    if last_name(parent).startswith("register"):
+        return False
+    above: ast.AST | None = node
+    while above and (above := source.parents.get(above)):
+        if isinstance(above, ast.FunctionDef | ast.AsyncFunctionDef):
+            # After an early `return`, the rest of a function is a branch too.
+            return sum(isinstance(inner, ast.Return) for inner in ast.walk(above)) > 1
+        if isinstance(above, ast.If | ast.IfExp | ast.Match | ast.BoolOp | ast.Try):
+            return True
+    return False

@@ -20,8 +20,8 @@ Put what differs between agents in the arguments of `create_deep_agent`.
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
+from stacklint.kit import listed
 from stacklint.snapshot import Profile, Registration
-from stacklint.wording import listed
 
 
 @rule(Severity.WARNING)

@@ -19,7 +19,6 @@ agent = create_deep_agent("openai:gpt-4.1")
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.usage import fits
 
 
 @rule(Severity.ERROR, supersedes=["profile-key-unmatched"])
@@ -33,7 +32,7 @@ def profile_registered_late(snapshot: Snapshot) -> Iterator[Finding]:
         asked = any(
             lookup.kind == registration.kind and registration.key in lookup.keys for lookup in snapshot.profiles.lookups
         )
-        earlier = [agent for agent in snapshot.agents if agent.profile_lookup and fits(registration, agent)]
+        earlier = [agent for agent in snapshot.agents if agent.profile_lookup and registration.fits(agent.model)]
         if asked and earlier:
             yield Finding(
                 f"the profile for `{registration.key}` is registered after its agent was built",

@@ -21,11 +21,12 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
-from stacklint.kit.queries.task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
-from stacklint.wording import listed
+from stacklint.kit import TaskOverride, listed, task_override
 
 _NAME = r"\s*(?:available[ _-]?(?:sub[ _-]?)?agent\w*|(?:sub_?|other_)?agent(?:s|s?_(?:list|types|names)))\s*"
 _LOOK_ALIKE = re.compile(rf"\$?\{{+{_NAME}\}}+|<{_NAME}/?>|\[+{_NAME}\]+|%\({_NAME}\)s|\$available_\w+", re.IGNORECASE)
+
+_PLACEHOLDER = "{available_agents}"
 
 
 @rule(Severity.ERROR, needs=View.DECLARED, supersedes=["task-missing-placeholder"])
@@ -34,7 +35,7 @@ def task_bad_placeholder(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if override is None:
         return
     try:
-        filled = override.text.format(available_agents="\0") if PLACEHOLDER in override.text else override.text
+        filled = override.text.format(available_agents="\0") if _PLACEHOLDER in override.text else override.text
     except (KeyError, IndexError, ValueError, AttributeError) as error:
         if not agent.assembled:
             yield _stray_brace(override, error, snapshot)
@@ -48,13 +49,13 @@ def _stray_brace(override: TaskOverride, error: Exception, snapshot: Snapshot) -
     return Finding(
         "this `task` description has a brace that is not the placeholder, so the agent cannot be built",
         at=override.place.labelled(f"`str.format` raises {type(error).__name__}: {error}"),
-        help=f"double every brace except those of `{PLACEHOLDER}`",
+        help=f"double every brace except those of `{_PLACEHOLDER}`",
         explains_crash=snapshot.crash is not None and snapshot.crash.type == type(error).__name__,
     )
 
 
 def _unfilled(agent: Agent, override: TaskOverride, look_alike: str) -> Iterator[Finding]:
-    unnamed = unnamed_subagents(agent)
+    unnamed = override.unnamed
     names = [subagent.name for subagent in agent.subagents]
     # Tags around a list that was written by hand are no placeholder.
     if (
@@ -65,12 +66,12 @@ def _unfilled(agent: Agent, override: TaskOverride, look_alike: str) -> Iterator
         return
     rest = override.text.replace(look_alike, "")
     is_closed = f"</{look_alike[1:]}" in rest
-    fix = Fix(f"write `{PLACEHOLDER}`", safe=True).replace_text(override.place, look_alike, PLACEHOLDER)
+    fix = Fix(f"write `{_PLACEHOLDER}`", safe=True).replace_text(override.place, look_alike, _PLACEHOLDER)
     yield Finding(
         f"`{look_alike}` is not a placeholder, so the model gets it unfilled",
         at=override.place.text(look_alike).labelled("the list of subagents should stand here"),
         notes=[f"the request never names {listed(unnamed)}"] if unnamed else [],
-        help=f"write `{PLACEHOLDER}`",
+        help=f"write `{_PLACEHOLDER}`",
         severity=Severity.WARNING if agent.request and not unnamed else None,
         fix=None if is_closed or "{" in rest or "}" in rest else fix,
     )

@@ -18,19 +18,20 @@ HarnessProfile(tool_description_overrides={"task": "Hand a job to a specialist:\
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
-from stacklint.kit.queries.task_text import PLACEHOLDER, TaskOverride, task_override, unnamed_subagents
-from stacklint.wording import listed
+from stacklint.kit import TaskOverride, listed, task_override
+
+_PLACEHOLDER = "{available_agents}"
 
 
 @rule(Severity.ERROR, needs=View.SENT)
 def task_missing_placeholder(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     override = task_override(agent, snapshot)
-    if override and PLACEHOLDER not in override.text and (unnamed := unnamed_subagents(agent)):
+    if override and _PLACEHOLDER not in override.text and (unnamed := override.unnamed):
         yield Finding(
-            f"this `task` description has no `{PLACEHOLDER}`, so the model is not told which subagents exist",
+            f"this `task` description has no `{_PLACEHOLDER}`, so the model is not told which subagents exist",
             at=override.place.labelled("it replaces the text that lists them"),
             notes=[f"the request never names {listed(unnamed)}"],
-            help=f"add `{PLACEHOLDER}` where the list belongs",
+            help=f"add `{_PLACEHOLDER}` where the list belongs",
             fix=_append_placeholder(override),
         )
 
@@ -40,5 +41,5 @@ def _append_placeholder(override: TaskOverride) -> Fix | None:
     if "{" in override.text or "}" in override.text:
         return None
     return Fix("append the list of subagents", safe=True).append_text(
-        override.place, f"\n\nAvailable agents:\n{PLACEHOLDER}"
+        override.place, f"\n\nAvailable agents:\n{_PLACEHOLDER}"
     )

@@ -26,12 +26,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit.code.authors import Author, prompt_authors
-from stacklint.kit.code.hooks import HookSyntax
-from stacklint.kit.code.texts import new_prompts, pieces_of
-from stacklint.kit.code.uses import ends_in_a_log
-from stacklint.syntax.scopes import ancestors, bindings_in, last_name
-from stacklint.syntax.values import Value
+from stacklint.kit import Author, HookSyntax, Value, last_name, prompt_authors
 
 _CLOCKS = frozenset(
     {"now", "utcnow", "time", "time_ns", "ctime", "asctime", "strftime", "localtime", "gmtime", "today"}
@@ -86,7 +81,7 @@ def _has_computed_time(text: str, author: Author) -> bool:
 
 
 def _message_counts(author: Author) -> list[Place]:
-    pieces = ((hook, piece) for hook in author.hooks for text in new_prompts(hook) for piece in pieces_of(text))
+    pieces = ((hook, piece) for hook in author.hooks for text in hook.new_prompts() for piece in text.pieces())
     return [piece.place() for hook, piece in pieces if _counts_messages(hook, piece)]
 
 
@@ -100,7 +95,7 @@ def _counts_messages(hook: HookSyntax, piece: Value) -> bool:
 
 def _calls(author: Author, names: frozenset[str]) -> list[Place]:
     calls = (value for _, value in author.walk() if isinstance(value.node, ast.Call) and last_name(value.node) in names)
-    return [value.place() for value in calls if not (_is_kept(value) or _is_date_only(value) or ends_in_a_log(value))]
+    return [value.place() for value in calls if not (_is_kept(value) or _is_date_only(value) or value.is_only_logged())]
 
 
 def _is_date_only(call: Value) -> bool:
@@ -116,10 +111,10 @@ def _is_formatter(node: ast.AST) -> bool:
 
 
 def _is_kept(call: Value) -> bool:
-    for above in ancestors(call.body.source, call.node):
+    for above in (*call.ancestors(), call.body.node):
         match above:
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append" | "extend"))):
-                return name not in bindings_in(call.body.node)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name() as name, attr="append" | "extend"))):
+                return all(binding.body.node is not call.body.node for binding in call.body.bindings_of(name))
             case ast.Expr() | ast.Assign(targets=[ast.Attribute() | ast.Subscript()]):
                 return True
             case ast.FunctionDef(decorator_list=decorators):

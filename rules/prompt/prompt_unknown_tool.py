@@ -17,14 +17,12 @@ create_deep_agent(model, system_prompt="Plan with the write_todos tool.", middle
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, View, rule
-from stacklint.kit.code.authors import prompt_authors
-from stacklint.kit.code.hooks import user_hooks
-from stacklint.kit.queries.mentions import Mention, mentions
-from stacklint.wording import nearest
+from stacklint.kit import nearest, prompt_authors, user_hooks
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})
@@ -33,6 +31,43 @@ _ADVICE = {
     "execute": "use a backend that can run commands, or reword the text",
 }
 MAX_QUOTE = 120
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s|[\n。；！]")
+_NAME = re.compile(r"(?<![A-Za-z0-9_./{$-])[A-Za-z][A-Za-z0-9_]*(?:-[A-Za-z0-9_]+)*(?![A-Za-z0-9_/}]|\.[a-z])")
+_CALLED_A_TOOL = re.compile(
+    r"""[`'"*]*(?:\(\))?[`'"*]*\s*(?:tool\b(?![ -]?(?:calls?|results?|outputs?|names?)\b)|工具)"""
+)
+_TOOL_CALLED = re.compile(r"""(?:\b(?:the|your|a) tool(?: named| called)?|工具)\s*[`'"]$""", re.IGNORECASE)
+_ORDERED = re.compile(
+    r"""(?:\b(?:use|using|call|calling|invoke|run|with|via)|调用|使用|用)\s*(?:the\s+|your\s+)?[`'"*]*$""",
+    re.IGNORECASE,
+)
+_BY_ANOTHER = re.compile(
+    r"\b(?:(?<!you )(?:can|will|may|should|must)|which|who|it|they|has|have|(?:ask|tell)\b.* to)\b", re.IGNORECASE
+)
+_DISCLAIMED_BEFORE = re.compile(
+    r"\b(?:not|never|no|without|cannot|avoid|instead of|rather than)\b[^,:]*$|n't\b[^,:]*$|[不没勿禁][^，：]*$",
+    re.IGNORECASE,
+)
+_DISCLAIMED = re.compile(
+    r"\b(?:if|when|where)\b.*\b(?:available|have|present|exists?|enabled|offered|provided)\b"
+    r"|\b(?:unavailable|not available|disabled|removed|no longer|does not exist|doesn't exist)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Mention:
+    name: str
+    line: int
+    sentence: str
+    as_tool: bool
+    """The text calls it a tool, and it is marked as a name: by quotes, or by an underscore."""
+    before_tool: bool
+    """The word "tool" follows it."""
+    ordered: bool
+    """The text says to use or call it."""
+    by_another: bool
+    """The sentence may tell what someone other than the reader does with it."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +88,7 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     is_open = snapshot.tools_unknown or _may_gain_tools(agent, snapshot)
     reported = set()
     for text in _authored_texts(agent, agent.request, snapshot):
-        for mention in mentions(text.text):
+        for mention in _mentions(text.text):
             name = mention.name
             if name in harmless or (name, text.place) in reported or (text.path and name in in_tree):
                 continue
@@ -67,12 +102,12 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 yield _finding(agent, text, mention)
 
 
-def _asks_for(mention: Mention) -> bool:
+def _asks_for(mention: _Mention) -> bool:
     is_marked = "_" in mention.name or f"`{mention.name}`" in mention.sentence
     return is_marked and mention.name not in _ORDINARY_WORDS and (mention.ordered or mention.before_tool)
 
 
-def _names_ordinary_word(mention: Mention) -> bool:
+def _names_ordinary_word(mention: _Mention) -> bool:
     """The words "execute the task" name no tool, but "the execute tool" does."""
     is_marked_order = (
         mention.ordered and f"`{mention.name}`" in mention.sentence and mention.name in ("execute", "task")
@@ -116,7 +151,7 @@ def _authored_texts(agent: Agent, request: Request, snapshot: Snapshot) -> Itera
         yield _Text(document.text, document.place, document.path)
 
 
-def _finding(agent: Agent, text: _Text, mention: Mention) -> Finding:
+def _finding(agent: Agent, text: _Text, mention: _Mention) -> Finding:
     meant = nearest(mention.name, agent.offered_tools) if mention.name not in _DISTINCTIVE | _ORDINARY_WORDS else None
     quote = mention.sentence if len(mention.sentence) <= MAX_QUOTE else f"{mention.sentence[:MAX_QUOTE]}…"
     where = f"`{text.path}`" if text.path else "the prompt"
@@ -129,3 +164,25 @@ def _finding(agent: Agent, text: _Text, mention: Mention) -> Finding:
         help=_ADVICE.get(mention.name) or (f"did you mean `{meant}`?" if meant else "add the tool, or reword the text"),
         subject=mention.name,
     )
+
+
+def _mentions(text: str) -> Iterator[_Mention]:
+    """Every word that could be a tool's name, except where the text forbids it or allows for its absence."""
+    for number, line in enumerate(text.split("\n"), 1):
+        for sentence in _SENTENCE_END.split(line):
+            if "_" not in sentence and not re.search("tool|工具|`", sentence):
+                continue
+            if not _DISCLAIMED.search(sentence[:1000]):
+                yield from _in_sentence(sentence, number)
+
+
+def _in_sentence(sentence: str, line: int) -> Iterator[_Mention]:
+    for match in _NAME.finditer(sentence):
+        before = sentence[max(match.start() - 80, 0) : match.start()]
+        if _DISCLAIMED_BEFORE.search(before):
+            continue
+        before_tool = bool(_CALLED_A_TOOL.match(sentence, match.end()))
+        is_marked = "_" in match[0] or before.endswith("`")
+        as_tool = is_marked and (before_tool or bool(_TOOL_CALLED.search(before)))
+        ordered, by_another = bool(_ORDERED.search(before)), bool(_BY_ANOTHER.search(before))
+        yield _Mention(match[0], line, sentence.strip(), as_tool, before_tool, ordered, by_another)

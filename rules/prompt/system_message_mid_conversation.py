@@ -25,10 +25,7 @@ from collections.abc import Iterator
 from itertools import dropwhile
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, user_hooks
-from stacklint.kit.code.overrides import overridden
-from stacklint.kit.code.updates import returned_entries
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, user_hooks
 
 _MAX_NESTING = 4
 
@@ -58,8 +55,8 @@ def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterato
 def _added_by(hook: HookSyntax) -> Iterator[Place]:
     """A state update is appended, unless it first clears the history. A wrapper's list is sent as it is."""
     clears = any(value.called() == "RemoveMessage" for value in hook.walk())
-    lists = [(entry.value, not clears) for entry in returned_entries(hook) if entry.key == "messages"]
-    lists += [(value, False) for value in overridden(hook, "messages")]
+    lists = [(entry.value, not clears) for entry in hook.returned_entries() if entry.key == "messages"]
+    lists += [(value, False) for value in hook.overridden("messages")]
     for messages, is_appended in lists:
         items = list(_items(hook, messages, _MAX_NESTING))
         late = items if is_appended else dropwhile(lambda item: not _is_turn(item), items)

@@ -23,11 +23,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit.code.authors import Author, prompt_authors
-from stacklint.kit.code.hooks import HookSyntax, user_hooks
-from stacklint.kit.code.overrides import overridden
-from stacklint.kit.code.texts import new_prompts, printed_by, printed_into
-from stacklint.kit.code.uses import ends_in_a_log
+from stacklint.kit import Author, HookSyntax, prompt_authors, user_hooks
 
 _PRINTED = re.compile(r"""additional_kwargs=\{|\{'(?:type': 'text', 'text|text': .*?, 'type)': ['"]""")
 _MESSAGE_PATHS = {"request.system_message", "request.system_message.content", "request.system_message.content_blocks"}
@@ -52,10 +48,10 @@ def _seen(author: Author) -> Finding | None:
 
 
 def _written(hook: HookSyntax) -> Finding | None:
-    for piece in (piece for prompt in new_prompts(hook) for piece in printed_into(prompt)):
+    for piece in (piece for prompt in hook.new_prompts() for piece in prompt.printed()):
         if hook.paths_of(piece) == {"request.system_message"}:
             return _printed(hook.layer.name, [piece.place()], [])
-    messages = overridden(hook, "system_message")
+    messages = hook.overridden("system_message")
     strings = (message for message in messages if all(_is_string(origin.node) for origin in message.origins()))
     return next((_plain_string(hook.layer.name, message.place()) for message in strings), None)
 
@@ -82,8 +78,12 @@ def _plain_string(name: str, place: Place) -> Finding:
 
 
 def _printing_places(hook: HookSyntax) -> list[Place]:
-    printed = (value.at(each) for value in hook.walk() for each in printed_by(value.node))
-    return [value.place() for value in printed if hook.paths_of(value) & _MESSAGE_PATHS and not ends_in_a_log(value)]
+    printed = dict.fromkeys(each for value in hook.walk() if _may_print(value.node) for each in value.printed())
+    return [value.place() for value in printed if hook.paths_of(value) & _MESSAGE_PATHS and not value.is_only_logged()]
+
+
+def _may_print(node: ast.AST) -> bool:
+    return isinstance(node, ast.FormattedValue | ast.BinOp | ast.Call)
 
 
 def _is_string(node: ast.AST) -> bool:

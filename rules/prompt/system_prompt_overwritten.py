@@ -24,10 +24,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit.code.authors import Author, prompt_authors
-from stacklint.kit.code.hooks import HookSyntax, user_hooks
-from stacklint.kit.code.texts import new_prompts, pieces_of
-from stacklint.syntax.values import Value
+from stacklint.kit import Author, HookSyntax, Value, prompt_authors, user_hooks
 
 _MIN_KEPT = 0.5
 _WORD = re.compile(r"[a-zA-Z0-9]+|[^\W\d_a-zA-Z]")
@@ -46,7 +43,7 @@ def system_prompt_overwritten(agent: Agent, snapshot: Snapshot) -> Iterator[Find
     not_run = {obstacle.middleware for obstacle in agent.probe.obstacles if obstacle.event == "wrap_model_call"}
     for hook in user_hooks(agent, snapshot):
         if hook.layer.name in not_run and hook.hook.decorator == "dynamic_prompt" and _starts_afresh(hook, configured):
-            yield _finding(agent, hook.layer.name, [new_prompts(hook)[0].place()])
+            yield _finding(agent, hook.layer.name, [hook.new_prompts()[0].place()])
 
 
 def _finding(agent: Agent, name: str, places: list[Place]) -> Finding:
@@ -65,7 +62,7 @@ def _finding(agent: Agent, name: str, places: list[Place]) -> Finding:
 
 def _starts_afresh(hook: HookSyntax, configured: str) -> bool:
     """Every prompt that it returns is made of other words, and of details of the run."""
-    pieces = [piece for prompt in new_prompts(hook) for piece in pieces_of(prompt)]
+    pieces = [piece for prompt in hook.new_prompts() for piece in prompt.pieces()]
     written = " ".join(text for piece in pieces for text in piece.strings())
     is_known = all(isinstance(piece.node, ast.Constant) or _is_a_detail_of_the_run(hook, piece) for piece in pieces)
     return is_known and bool(written.strip()) and not _keeps_most(configured, written)

@@ -21,11 +21,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit.code.refusals import asks_by_itself
-from stacklint.kit.queries.reach import TASK, declarations, is_file_tool, keeps_files, own_setting, reachable_from
-from stacklint.snapshot.safety import Gate
-from stacklint.snapshot.tool import USER
-from stacklint.wording import listed
+from stacklint.kit import asks_by_itself, listed
+from stacklint.snapshot import USER, Gate
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if agent.parent_name:
         return
     by_cause: dict[_Cause, list[_Bypass]] = {}
-    for bypass in _bypasses(list(reachable_from(agent))):
+    for bypass in _bypasses(list(agent.reachable())):
         if not asks_by_itself(bypass.free, snapshot):
             by_cause.setdefault(_cause(bypass, snapshot), []).append(bypass)
     for cause, bypasses in by_cause.items():
@@ -56,7 +53,7 @@ def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _bypasses(tree: list[Agent]) -> Iterator[_Bypass]:
-    gates = [(member, gate) for member in tree for gate in member.safety.written_gates if gate.tool != TASK]
+    gates = [(member, gate) for member in tree for gate in member.safety.written_gates if gate.tool != "task"]
     for free in tree:
         for tool in free.offered_tools:
             others = [_Bypass(gate, gated, free) for gated, gate in gates if gate.tool == tool]
@@ -82,9 +79,9 @@ def _is_same_tool(tool: str, gated: Agent, free: Agent) -> bool:
     one, other = gated.tools.get(tool), free.tools.get(tool)
     if one is None or other is None or tool not in gated.offered_tools:
         return False
-    if is_file_tool(gated, tool) and is_file_tool(free, tool):
+    if gated.is_file_tool(tool) and free.is_file_tool(tool):
         # Every deep agent has these, and on scratch files they are harmless.
-        return keeps_files(free) and gated.backend == free.backend
+        return free.keeps_files and gated.backend == free.backend
     return one.identity == other.identity or (
         one.source == other.source == USER and one.description == other.description
     )
@@ -150,9 +147,9 @@ def _finding(cause: _Cause, bypasses: list[_Bypass]) -> Finding:
     first = bypasses[0]
     routes = [bypass.free.route_to(bypass.gate.tool) for bypass in bypasses]
     gated = dict.fromkeys(bypass.gated.route_to(bypass.gate.tool) for bypass in bypasses)
-    related = [first.gate.place.labelled("gated here"), *declarations(first.free, "ungated here")]
+    related = [first.gate.place.labelled("gated here"), *first.free.declarations("ungated here")]
     if not _is_at_or_above(first.gated, first.free):
-        related.append(own_setting(first.free, "tools").labelled(f"`{first.free.name}` has the tool too"))
+        related.append(first.free.setting("tools").labelled(f"`{first.free.name}` has the tool too"))
     return Finding(
         f"approval can be bypassed through {listed(routes)}",
         at=cause.at,

@@ -19,18 +19,16 @@ create_deep_agent(model, backend=FilesystemBackend("notes"), interrupt_on=gates)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.refusals import asks_by_itself
-from stacklint.kit.queries.reach import is_file_tool, keeps_files
-from stacklint.snapshot.safety import WRITE_TOOLS
-from stacklint.wording import listed
+from stacklint.kit import asks_by_itself, listed
+from stacklint.snapshot import WRITE_TOOLS
 
 
 @rule(Severity.WARNING)
 def approval_incomplete(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    offered = [tool for tool in WRITE_TOOLS if tool in agent.offered_tools and is_file_tool(agent, tool)]
+    offered = [tool for tool in WRITE_TOOLS if tool in agent.offered_tools and agent.is_file_tool(tool)]
     gates = [gate for gate in agent.safety.written_gates if gate.tool in offered]
     forgotten = [tool for tool in offered if agent.access(tool) == "open" and not agent.safety.waiver(tool)]
-    if gates and forgotten and keeps_files(agent) and not asks_by_itself(agent, snapshot):
+    if gates and forgotten and agent.keeps_files and not asks_by_itself(agent, snapshot):
         yield Finding(
             f"approval is needed for {listed(gate.tool for gate in gates)}, "
             f"but {listed(forgotten)} can change the same files without it",

@@ -26,9 +26,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit.queries.reach import declarations, is_file_tool, own_setting, subagents_of, supplier_of
-from stacklint.snapshot.safety import WRITE_TOOLS
-from stacklint.wording import listed
+from stacklint.kit import listed
+from stacklint.snapshot import WRITE_TOOLS
 
 _WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
 _RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")
@@ -47,7 +46,7 @@ class _Exclusion:
 
 @rule(Severity.WARNING)
 def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for subagent in subagents_of(agent):
+    for subagent in agent.delegates:
         reachable: dict[_Exclusion, list[str]] = {}
         for tool in subagent.offered_tools:
             if tool in agent.offered_tools or _is_deliberate(subagent, tool):
@@ -56,11 +55,11 @@ def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
                 reachable.setdefault(exclusion, []).append(tool)
         for exclusion, tools in reachable.items():
             excluded = exclusion.place.labelled(f"taken from `{agent.name}` here")
-            kept = own_setting(subagent, exclusion.setting).labelled(f"`{subagent.name}` is not covered")
+            kept = subagent.setting(exclusion.setting).labelled(f"`{subagent.name}` is not covered")
             yield Finding(
                 f"`{agent.name}` has no {listed(tools, 'or')}, but the subagent `{subagent.route_to()}` does",
                 at=excluded if subagent.automatic else kept,
-                related=[excluded, *declarations(subagent, "the subagent")],
+                related=[excluded, *subagent.declarations("the subagent")],
                 notes=[f"the model can call {listed(subagent.route_to(tool) for tool in tools)}", exclusion.note],
                 help=exclusion.help,
                 agent=subagent,
@@ -80,7 +79,7 @@ def _by_profile(agent: Agent, tool: str, snapshot: Snapshot) -> _Exclusion | Non
 
 
 def _by_middleware(agent: Agent, subagent: Agent, tool: str) -> _Exclusion | None:
-    if not is_file_tool(subagent, tool):
+    if not subagent.is_file_tool(tool):
         return None
     layers = agent.layers_of("FilesystemMiddleware")
     if layers and layers[-1].origin == "replacement" and tool not in agent.tools:
@@ -103,10 +102,10 @@ def _by_middleware(agent: Agent, subagent: Agent, tool: str) -> _Exclusion | Non
 
 
 def _is_deliberate(subagent: Agent, tool: str) -> bool:
-    supplier = supplier_of(subagent, tool)
+    supplier = subagent.supplier_of(tool)
     if supplier.origin != "default" if supplier else "tools" in subagent.declared.keys:
         return True
-    if "permissions" in subagent.declared.keys and is_file_tool(subagent, tool):
+    if "permissions" in subagent.declared.keys and subagent.is_file_tool(tool):
         return True
     if "interrupt_on" in subagent.declared.keys and any(gate.tool == tool for gate in subagent.safety.gates):
         return True

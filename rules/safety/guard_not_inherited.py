@@ -19,26 +19,25 @@ create_deep_agent(model, [run_sql], middleware=[SelectOnly()], subagents=[genera
 ```
 """
 
+import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit.code.refusals import refusing_hook
-from stacklint.kit.queries.reach import TASK, declarations, keeps_files, own_setting, subagents_of
-from stacklint.snapshot.safety import Guard
-from stacklint.snapshot.tool import USER
-from stacklint.wording import listed
+from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
+from stacklint.snapshot import USER, Guard
 
 _CONSEQUENCES = {
     "pii": "what these tools return reaches the subagent's model unchecked",
     "limit": "calls that a subagent makes are not counted",
     "hook": "a call that the hook would refuse goes ahead in the subagent",
 }
+_STORING_METHODS = ("set", "aset", "put", "aput", "setex", "setdefault", "write_text")
 
 
 @rule(Severity.WARNING)
 def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for guard, layer in _guards(agent, snapshot) if agent.subagents else ():
-        for subagent in subagents_of(agent):
+        for subagent in agent.delegates:
             own = [other for other, _ in _guards(subagent, snapshot)]
             affected = _affected_tools(guard, agent, subagent)
             tools = [tool for tool in affected if not any(_stands_in(other, guard, tool) for other in own)]
@@ -49,19 +48,19 @@ def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
 def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middleware]]:
     for guard in agent.safety.guards:
         layer = agent.layer(guard.middleware)
-        if layer and layer.origin != "default" and (guard.kind != "hook" or refusing_hook(layer, snapshot)):
+        if layer and layer.origin != "default" and (guard.kind != "hook" or _refusing_hook(layer, snapshot)):
             yield guard, layer
 
 
 def _affected_tools(guard: Guard, agent: Agent, subagent: Agent) -> list[str]:
     """The tools that a guard names, or else those that it was most likely written for."""
-    offered = [tool for tool in subagent.offered_tools if tool != TASK and tool in subagent.tools]
+    offered = [tool for tool in subagent.offered_tools if tool != "task" and tool in subagent.tools]
     if meant := guard.tools or _user_tools(agent):
         return [tool for tool in offered if tool in meant]
     if own := [tool for tool in offered if tool in _user_tools(subagent)]:
         return own
     if guard.kind == "pii":
-        return [tool for tool in offered if tool in ("read_file", "grep", "execute") and keeps_files(subagent)]
+        return [tool for tool in offered if tool in ("read_file", "grep", "execute") and subagent.keeps_files]
     return offered
 
 
@@ -80,11 +79,11 @@ def _has_same_hook(subagent: Agent, guard: Guard, layer: Middleware) -> bool:
 
 def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str]) -> Finding:
     guarded = (layer.argument or layer.place).labelled("this guards one agent only")
-    lacking = own_setting(subagent, "middleware").labelled(f"no `{layer.name}` here")
+    lacking = subagent.setting("middleware").labelled(f"no `{layer.name}` here")
     return Finding(
         f"`{layer.name}` does not guard {listed(subagent.route_to(tool) for tool in tools)}",
         at=guarded if subagent.automatic else lacking,
-        related=[guarded, *declarations(subagent, "the subagent")],
+        related=[guarded, *subagent.declarations("the subagent")],
         notes=[f"subagents do not inherit `middleware=`, so {_CONSEQUENCES[guard.kind]}"],
         help='declare that subagent yourself: `subagents=[{**GENERAL_PURPOSE_SUBAGENT, "middleware": [...]}]`'
         if subagent.automatic
@@ -92,3 +91,66 @@ def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str])
         agent=subagent,
         subject=tools[0],
     )
+
+
+def _refusing_hook(layer: Middleware, snapshot: Snapshot) -> HookSyntax | None:
+    """The `wrap_tool_call` with which a middleware can keep a call from its tool."""
+    hooks = (hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_tool_call")
+    return next(filter(_refuses, hooks), None)
+
+
+def _refuses(hook: HookSyntax) -> bool:
+    calls = hook.handler_calls()
+    if _caches(hook, calls) or _retries(calls) or _runs_tools_itself(hook):
+        return False
+    return hook.can_skip_handler or _raises_first(hook, calls)
+
+
+def _caches(hook: HookSyntax, calls: list[Value]) -> bool:
+    """It keeps what the handler returned."""
+    results = {call.node for call in calls}
+    return any(
+        origin.node in results
+        for value in hook.walk()
+        for stored in _stored_by(value.node)
+        for part in ast.walk(stored)
+        for origin in value.at(part).origins()
+    )
+
+
+def _stored_by(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.Assign) and any(isinstance(target, ast.Subscript) for target in node.targets):
+        return [node.value]
+    return node.args if isinstance(node, ast.Call) and last_name(node) in _STORING_METHODS else []
+
+
+def _retries(calls: list[Value]) -> bool:
+    return any(isinstance(above, ast.For | ast.While) for call in calls for above in call.ancestors())
+
+
+def _runs_tools_itself(hook: HookSyntax) -> bool:
+    """It serves tools that are added during a run, which a subagent does not get either."""
+    return any(
+        last_name(value.node) == "override" and any(keyword.arg == "tool" for keyword in value.node.keywords)
+        for value in hook.walk()
+        if isinstance(value.node, ast.Call)
+    )
+
+
+def _raises_first(hook: HookSyntax, calls: list[Value]) -> bool:
+    """A `raise`, in the hook or in a helper, that depends on a test made before the handler is called."""
+    first_call = min((_position(hook, call) for call in calls), default=0)
+    for value in hook.walk():
+        if isinstance(value.node, ast.Raise) and _position(hook, value) < first_call:
+            around = list(value.ancestors())
+            is_tested = any(isinstance(above, ast.If | ast.Match) for above in around)
+            if is_tested and not any(isinstance(above, ast.ExceptHandler) for above in around):
+                return True
+    return False
+
+
+def _position(hook: HookSyntax, value: Value) -> int:
+    """The line of the hook itself from which a node is reached."""
+    while value.body is not hook.body and value.body.caller:
+        value = value.body.caller
+    return getattr(value.node, "lineno", 0)

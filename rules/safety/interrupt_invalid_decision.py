@@ -20,8 +20,8 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
-from stacklint.snapshot.safety import Gate
-from stacklint.wording import listed, nearest
+from stacklint.kit import listed, nearest
+from stacklint.snapshot import Gate
 
 _SYNONYMS = {
     **dict.fromkeys(("accept", "allow", "confirm", "yes"), "approve"),

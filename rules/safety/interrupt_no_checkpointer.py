@@ -21,22 +21,20 @@ agent = create_deep_agent(model, [send_email], interrupt_on={"send_email": True}
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit.queries.reach import own_setting, reachable_from
-from stacklint.kit.queries.supplied import may_be_supplied
-from stacklint.snapshot.safety import Gate
-from stacklint.wording import listed
+from stacklint.kit import listed, may_be_supplied
+from stacklint.snapshot import Gate
 
 
 @rule(Severity.WARNING)
 def interrupt_no_checkpointer(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if agent.parent_name or agent.has_checkpointer or agent.served:
         return
-    gated = [(member, gate) for member in reachable_from(agent) for gate in member.safety.gates if gate.enabled]
+    gated = [(member, gate) for member in agent.reachable() for gate in member.safety.gates if gate.enabled]
     if gated and not may_be_supplied("checkpointer", agent, snapshot):
         routes = [member.route_to(gate.tool) for member, gate in gated if not member.automatic]
         yield Finding(
             "this agent pauses for approval, but without a checkpointer it cannot be resumed",
-            at=own_setting(agent, "checkpointer").labelled("no checkpointer"),
+            at=agent.setting("checkpointer").labelled("no checkpointer"),
             related=[_origin(*gated[0]).labelled("this makes it pause")],
             notes=[f"it pauses at {listed(routes)}"] if routes else [],
             help="pass `checkpointer=`, such as `InMemorySaver()`, to the outermost graph",

@@ -32,13 +32,19 @@ def report_errors(request, handler):
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.catching import swallower_of
-from stacklint.kit.code.hooks import HookSyntax, calls_handler, line_of, user_hooks
-from stacklint.kit.code.interrupts import Pause, interrupt_calls, pauses_under
-from stacklint.syntax.values import Value
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+from stacklint.kit import Body, HookSyntax, Value, code_of, last_name, user_hooks
+
+
+@dataclass(frozen=True)
+class _Pause:
+    tool: str | None
+    """The agent's tool during which it happens. None if that may be any."""
+    description: str
+    place: Place
 
 
 @rule(Severity.WARNING)
@@ -49,7 +55,7 @@ def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         for clause, pause in _swallowed(hook, agent, snapshot):
             yield Finding(
                 f"`{hook.owner}` catches interrupts along with errors",
-                at=line_of(clause, "an interrupt is an exception too"),
+                at=clause.line("an interrupt is an exception too"),
                 related=[pause.place.labelled("this pause never reaches a person")],
                 notes=[f"{pause.description}, and the run goes on as if the tool had failed"],
                 help="put `except GraphBubbleUp: raise` before it; the class is in `langgraph.errors`",
@@ -57,29 +63,34 @@ def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Value, Pause]]:
+def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Value, _Pause]]:
     """Each catch-all, with a pause that it stops."""
-    for call in interrupt_calls([hook.body]):
-        if clause := swallower_of(call):
-            yield clause, Pause(None, "the wrapper itself calls `interrupt`", call.place())
+    for call in _interrupt_calls([hook.body]):
+        if clause := _swallower_of(call):
+            yield clause, _Pause(None, "the wrapper itself calls `interrupt`", call.place())
     for call in hook.walk():
-        if calls_handler(hook, call) and not call.callee() and (clause := swallower_of(call)):
-            pauses = pauses_under(hook.layer, agent, snapshot)
+        if hook.calls_handler(call) and not call.callee() and (clause := _swallower_of(call)):
+            pauses = _pauses_under(hook.layer, agent, snapshot)
             if pause := next((pause for pause in pauses if _is_reached_for(hook, call, pause)), None):
                 yield clause, pause
 
 
-def _is_reached_for(hook: HookSyntax, call: Value, pause: Pause) -> bool:
+def _swallower_of(call: Value) -> Value | None:
+    """The catch-all that stops an interrupt. A clause that names only the interrupt is taken to know what it does."""
+    clause = call.catcher("GraphBubbleUp", "GraphInterrupt")
+    kinds = {last_name(each.node) for each in clause.evaluated()} if clause else set()
+    return clause if not kinds or kinds & {"Exception", "BaseException"} else None
+
+
+def _is_reached_for(hook: HookSyntax, call: Value, pause: _Pause) -> bool:
     """A wrapper may catch the errors of some tools only."""
-    body, flow = call.body, call.body.flow
 
-    def passes(point: ast.AST, step: ast.AST) -> bool:
-        if not isinstance(point, ast.If) or pause.tool is None:
+    def passes(point: Value, step: Value) -> bool:
+        if not isinstance(point.node, ast.If) or pause.tool is None:
             return True
-        return (step is point.body[0]) in _outcomes(hook, body.at(point.test), pause.tool)
+        return (step.node is point.node.body[0]) in _outcomes(hook, point.at(point.node.test), pause.tool)
 
-    is_reached = flow is None or body.point_of(call.node) in flow.reached_from(flow.start, passes)
-    return is_reached and (body.caller is None or _is_reached_for(hook, body.caller, pause))
+    return call.is_reached(passes)
 
 
 def _outcomes(hook: HookSyntax, test: Value, tool: str) -> set[bool]:
@@ -95,3 +106,45 @@ def _outcomes(hook: HookSyntax, test: Value, tool: str) -> set[bool]:
 def _is_tool_name(hook: HookSyntax, value: Value) -> bool:
     spellings = [ast.unparse(origin.node) for origin in value.origins()]
     return hook.stands_for(value, "request.tool.name") or any("'name'" in spelling for spelling in spellings)
+
+
+def _pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Iterator[_Pause]:
+    """The agent's own approvals are not among them: they pause before any tool wrapper runs."""
+    yield from _pauses_in_tools(agent, snapshot)
+    position = next(index for index, layer in enumerate(agent.middleware) if layer is wrapper)
+    inner = [hook for layer in agent.middleware[position + 1 :] for hook in user_hooks(layer, snapshot)]
+    for hook in (hook for hook in inner if hook.hook.event == "wrap_tool_call"):
+        for call in _escaping_interrupts([hook.body]):
+            yield _Pause(None, f"`{hook.title}` calls `interrupt`", call.place())
+    for subagent in list(agent.walk())[1:] if "task" in agent.offered_tools else ():
+        for description, place in _pauses_in_subagent(subagent, snapshot):
+            yield _Pause("task", description, place)
+
+
+def _pauses_in_tools(agent: Agent, snapshot: Snapshot) -> Iterator[_Pause]:
+    for tool in agent.tools.values():
+        for call in _escaping_interrupts(code_of(tool.definition, snapshot)):
+            yield _Pause(tool.name, f"{agent.route_to(tool.name)} calls `interrupt`", call.place())
+
+
+def _pauses_in_subagent(subagent: Agent, snapshot: Snapshot) -> Iterator[tuple[str, Place]]:
+    for gate in subagent.safety.gates:
+        if gate.enabled and (gate.tool in subagent.offered_tools or snapshot.tools_unknown):
+            yield f"{subagent.route_to(gate.tool)} waits for approval", gate.mapping.key(gate.tool)
+    for pause in _pauses_in_tools(subagent, snapshot):
+        yield pause.description, pause.place
+    for hook in user_hooks(subagent, snapshot):
+        for call in _escaping_interrupts([hook.body]):
+            yield f"`{hook.title}` calls `interrupt` in {subagent.route_to()}", call.place()
+
+
+def _escaping_interrupts(functions: Iterable[Body]) -> Iterator[Value]:
+    return (call for call in _interrupt_calls(functions) if not _swallower_of(call))
+
+
+def _interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
+    for body in (body for function in functions for body in function.with_helpers):
+        for call in (node for node in body.nodes if isinstance(node, ast.Call)):
+            names = [origin.library_name() or "" for origin in body.at(call.func).origins()]
+            if any(name.startswith("langgraph.") and name.endswith(".interrupt") for name in names):
+                yield body.at(call)

@@ -27,13 +27,8 @@ import fnmatch
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import hooks_of
-from stacklint.kit.queries.reach import is_file_tool
-from stacklint.kit.queries.supplied import factory_parameters
-from stacklint.snapshot.safety import FILE_TOOLS, Gate
-from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.scopes import last_name
-from stacklint.wording import listed, nearest
+from stacklint.kit import factory_parameters, last_name, listed, nearest, user_hooks
+from stacklint.snapshot import FILE_TOOLS, Gate
 
 _BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 
@@ -95,10 +90,12 @@ def _is_spare_tool(key: str, snapshot: Snapshot) -> bool:
     if any(key in member.tools for member in snapshot.agents):
         return False
     nodes = (node for source in snapshot.sources.values() if key in source.text for node in source.nodes)
-    return any(_declared_name(node) == key for node in nodes if isinstance(node, FunctionNode))
+    return any(
+        _declared_name(node) == key for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    )
 
 
-def _declared_name(function: FunctionNode) -> str | None:
+def _declared_name(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
     """The name that `@tool` gives a function."""
     match next((decorator for decorator in function.decorator_list if last_name(decorator) == "tool"), None):
         case ast.Call(args=[ast.Constant(value=str() as name), *_]):
@@ -124,7 +121,7 @@ def _is_subagent(key: str, snapshot: Snapshot) -> bool:
 
 def _is_spare_file_gate(key: str, agent: Agent) -> bool:
     """A gate on a built-in that an allow-list or this release leaves out is a precaution, and no slip."""
-    others = [name for name in agent.tools if not is_file_tool(agent, name)]
+    others = [name for name in agent.tools if not agent.is_file_tool(name)]
     return key in _BUILT_IN and len(others) < len(agent.tools) and nearest(key, others) is None
 
 
@@ -148,7 +145,7 @@ def _may_add_tools(agent: Agent, snapshot: Snapshot) -> bool:
 def _changes_tools(layer: Middleware, snapshot: Snapshot) -> bool:
     if layer.definition is None:
         return not layer.package.startswith(("langchain", "deepagents"))
-    return any(_sets_tools(value.node) for hook in hooks_of(layer, snapshot) for value in hook.walk())
+    return any(_sets_tools(value.node) for hook in user_hooks(layer, snapshot) for value in hook.walk())
 
 
 def _sets_tools(node: ast.AST) -> bool:

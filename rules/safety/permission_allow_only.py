@@ -21,7 +21,7 @@ permissions = [
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.wording import listed
+from stacklint.kit import listed
 
 
 @rule(Severity.WARNING)

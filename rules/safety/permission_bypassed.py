@@ -24,14 +24,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.queries.reach import declarations, own_setting, reachable_from
-from stacklint.snapshot.safety import Escape
-from stacklint.wording import listed
+from stacklint.kit import listed
+from stacklint.snapshot import Escape
 
 
 @rule(Severity.WARNING, supersedes=["approval-incomplete"])
 def permission_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    if not any(member is agent for member in reachable_from(snapshot.root_of(agent))):
+    if not any(member is agent for member in snapshot.root_of(agent).reachable()):
         return
     for cause, explain in (("subagent", _not_inherited), ("replacement", _dropped), ("ungated", _never_asked)):
         if escapes := _offered(agent, cause):
@@ -61,9 +60,9 @@ def _not_inherited(agent: Agent, escapes: list[Escape]) -> Finding:
     has_own = "permissions" in agent.declared.keys
     return Finding(
         f"the permissions for {_patterns(escapes)} do not hold in the subagent `{agent.route_to()}`",
-        at=own_setting(agent, "permissions").labelled("these replace the parent's" if has_own else "no permissions"),
+        at=agent.setting("permissions").labelled("these replace the parent's" if has_own else "no permissions"),
         related=[
-            *declarations(agent, "the subagent"),
+            *agent.declarations("the subagent"),
             *(permission.place.labelled("its own rule") for permission in agent.safety.permissions[:1]),
         ],
         notes=[

@@ -18,8 +18,8 @@ FilesystemPermission(operations=["write"], paths=["/reference/**"], mode="deny")
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.snapshot.safety import FILE_TOOLS, Permission
-from stacklint.wording import listed, nearest
+from stacklint.kit import listed, nearest
+from stacklint.snapshot import FILE_TOOLS, Permission
 
 _OPERATION_OF = {tool: operation for operation, tools in FILE_TOOLS.items() for tool in tools} | {"edit": "write"}
 _MODE_OF = {

@@ -21,8 +21,8 @@ FilesystemPermission(["read", "write"], ["/config/**", "/config/**/.*", "/config
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.snapshot.safety import Dotfiles
-from stacklint.wording import listed
+from stacklint.kit import listed
+from stacklint.snapshot import Dotfiles
 
 
 @rule(Severity.WARNING)

@@ -19,11 +19,8 @@ create_deep_agent(model, backend=LocalShellBackend("workspace"), interrupt_on={"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.refusals import asks_by_itself
-from stacklint.kit.queries.reach import declarations, reachable_from
-from stacklint.snapshot.safety import HostShell
-from stacklint.snapshot.tool import USER
-from stacklint.wording import listed
+from stacklint.kit import asks_by_itself, listed
+from stacklint.snapshot import USER, HostShell
 
 
 @rule(Severity.WARNING)
@@ -31,7 +28,7 @@ def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
     if agent.parent_name:
         return
     ungated: dict[HostShell, list[Agent]] = {}
-    for member in reachable_from(agent):
+    for member in agent.reachable():
         for shell in member.safety.host_shells:
             is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
             if is_built_in and member.access(shell.tool) == "open" and not asks_by_itself(member, snapshot):
@@ -44,7 +41,7 @@ def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
         yield Finding(
             f"`{shell.tool}` runs the model's commands on this machine without approval",
             at=shell.place.labelled(f"`{shell.provider}` is no sandbox"),
-            related=[waiver.place.labelled("its gate is off")] if waiver else declarations(first, "ungated here"),
+            related=[waiver.place.labelled("its gate is off")] if waiver else first.declarations("ungated here"),
             notes=[f"nothing pauses {listed(member.route_to(shell.tool) for member in members)}"],
             help=f"gate it with `{setting}`, or run the commands in a sandbox",
             agent=first,

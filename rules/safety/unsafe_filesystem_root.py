@@ -19,12 +19,11 @@ FilesystemBackend(root_dir="workspace", virtual_mode=True)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.kit.queries.reach import is_file_tool
 
 
 @rule(Severity.WARNING)
 def unsafe_filesystem_root(agent: Agent) -> Iterator[Finding]:
-    tools = [tool for tool in agent.offered_tools if is_file_tool(agent, tool)]
+    tools = [tool for tool in agent.offered_tools if agent.is_file_tool(tool)]
     if agent.backend is None or not tools:
         return
     notes = [f"the model is offered `{agent.route_to('read_file' if 'read_file' in tools else tools[0])}`"]

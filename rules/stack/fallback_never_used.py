@@ -20,12 +20,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hooks import HookSyntax, calls_handler, hooks_of
-from stacklint.kit.code.overrides import is_override
-from stacklint.kit.code.updates import entries_of
-from stacklint.kit.code.uses import ends_in_a_log
-from stacklint.syntax.flow import header_nodes
-from stacklint.syntax.values import Value
+from stacklint.kit import HookSyntax, Value, user_hooks
 
 
 @rule(Severity.WARNING)
@@ -34,7 +29,7 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
         if layer.is_a("ModelFallbackMiddleware"):
             fallback = layer
-        elif fallback and (choices := [each for hook in hooks_of(layer, snapshot) for each in _model_choices(hook)]):
+        elif fallback and (choices := [each for hook in user_hooks(layer, snapshot) for each in _model_choices(hook)]):
             yield Finding(
                 f"`{layer.name}` overwrites the model that `{fallback.name}` falls back to",
                 at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
@@ -57,16 +52,16 @@ def _model_choices(hook: HookSyntax) -> list[Value]:
 
 def _reads_model(hook: HookSyntax, value: Value) -> bool:
     is_read = isinstance(value.node, ast.Attribute) and isinstance(value.node.ctx, ast.Load)
-    return is_read and hook.stands_for(value, "request.model") and not ends_in_a_log(value)
+    return is_read and hook.stands_for(value, "request.model") and not value.is_only_logged()
 
 
 def _sets_model(hook: HookSyntax, value: Value) -> bool:
     match value.node:
         case ast.Attribute(value=owner, attr="model", ctx=ast.Store()):
             return hook.stands_for(value.at(owner), "request")
-        case ast.Call(keywords=keywords) if is_override(hook, value):
+        case ast.Call(keywords=keywords) if hook.is_override(value):
             spread = [
-                entry.key for each in keywords if not each.arg for entry in entries_of(hook, value.at(each.value))
+                entry.key for each in keywords if not each.arg for entry in value.at(each.value).entries(hook.body)
             ]
             return "model" in (*spread, *(keyword.arg for keyword in keywords))
     return False
@@ -74,11 +69,8 @@ def _sets_model(hook: HookSyntax, value: Value) -> bool:
 
 def _comes_before_first_call(hook: HookSyntax, choice: Value) -> bool:
     """A choice that is made only after a reply or an error leaves the fallback's first try alone."""
-    body, flow = choice.body, choice.body.flow
 
-    def passes(point: ast.AST, step: ast.AST) -> bool:
-        calls = any(calls_handler(hook, body.at(node)) for node in header_nodes(point))
-        return not calls and not isinstance(step, ast.ExceptHandler)
+    def passes(point: Value, step: Value) -> bool:
+        return not any(map(hook.calls_handler, point.evaluated())) and not isinstance(step.node, ast.ExceptHandler)
 
-    is_early = flow is None or body.point_of(choice.node) in flow.reached_from(flow.start, passes)
-    return is_early and (body.caller is None or _comes_before_first_call(hook, body.caller))
+    return choice.is_reached(passes)

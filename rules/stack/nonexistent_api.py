@@ -26,13 +26,9 @@ def budget(state, runtime):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit.code.hook_names import guess_hook, snake_case
-from stacklint.kit.code.hooks import CATCH_ALL, STATE, HookSyntax, user_hooks
-from stacklint.snapshot import HOOKS, Crash, Place, Site
-from stacklint.syntax.scopes import last_name
-from stacklint.syntax.values import Value
-from stacklint.wording import nearest
+from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit import HookSyntax, Value, guess_hook, last_name, nearest, snake_case, user_hooks
+from stacklint.snapshot import HOOKS, Crash, Site
 
 _MIDDLEWARE = "langchain.agents.middleware"
 _HOMES = {
@@ -101,7 +97,7 @@ def _state_attributes(agent: Agent, hook: HookSyntax) -> Iterator[Finding]:
         if not isinstance(node, ast.Attribute) or hasattr(dict, node.attr):
             continue
         paths = hook.paths_of(value.at(node.value))
-        if paths and paths <= set(STATE) and not _is_guarded(hook, value):
+        if paths and paths <= set(hook.STATE) and not _is_guarded(hook, value):
             yield Finding(
                 f"the state is a dict, and has no attribute `{node.attr}`",
                 at=value.place(),
@@ -117,11 +113,13 @@ def _is_guarded(hook: HookSyntax, attribute: Value) -> bool:
     for node in attribute.body.nodes:
         match node:
             case ast.Call(func=ast.Name(id="hasattr" | "isinstance"), args=[checked, *_]):
-                if hook.stands_for(attribute.at(checked), *STATE):
+                if hook.stands_for(attribute.at(checked), *hook.STATE):
                     return True
     clauses = [clause for above in attribute.ancestors() if isinstance(above, ast.Try) for clause in above.handlers]
     caught = {last_name(node) for clause in clauses if clause.type for node in ast.walk(clause.type)}
-    return any(clause.type is None for clause in clauses) or not caught.isdisjoint({"AttributeError", *CATCH_ALL})
+    return any(clause.type is None for clause in clauses) or not caught.isdisjoint(
+        {"AttributeError", "Exception", "BaseException"}
+    )
 
 
 def _how_to_read(agent: Agent, state: str, name: str) -> str:

@@ -21,7 +21,7 @@ create_deep_agent(
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.wording import listed
+from stacklint.kit import listed
 
 _EFFECTS = {
     "backend": "it does not use the agent's `backend=`",

@@ -25,7 +25,7 @@ class ReadOnlyFiles(FilesystemMiddleware):
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, rule
-from stacklint.wording import listed
+from stacklint.kit import listed
 
 _REQUIRED = ("FilesystemMiddleware", "SubAgentMiddleware")
 _MAY_BE_STACKED = ("HumanInTheLoopMiddleware", "SummarizationMiddleware")

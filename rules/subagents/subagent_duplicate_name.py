@@ -24,7 +24,6 @@ subagents = [
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-from stacklint.kit.queries.specs import written_spec
 from stacklint.snapshot import Delegation
 
 
@@ -36,7 +35,7 @@ def subagent_duplicate_name(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
     # Remote subagents are started with other tools than `task`, so their names are apart.
     seen: dict[tuple[str, bool], Delegation] = {}
     for subagent in agent.subagents:
-        spec = written_spec(subagent)
+        spec = None if subagent.automatic else subagent.delegation
         if spec is None or spec.name is None:
             continue
         first = seen.setdefault((spec.name, subagent.kind == "remote"), spec)

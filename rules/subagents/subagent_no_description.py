@@ -18,15 +18,18 @@ researcher = {"name": "researcher", "description": "Collects sources on a topic.
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-from stacklint.kit.queries.specs import crashed_on_missing, unknown_keys
+from stacklint.kit import nearest
+from stacklint.snapshot import Delegation
 
 
 @rule(Severity.WARNING, needs=View.DECLARED)
 def subagent_no_description(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     spec = agent.delegation
-    if spec is None or (spec.description or "").strip() or "description" in unknown_keys(spec).values():
+    if spec is None or (spec.description or "").strip() or _is_misspelt(spec):
         return
-    crashed = "description" not in spec.keys and crashed_on_missing(snapshot, agent, "description")
+    parent, crash = snapshot.parent_of(agent), snapshot.crash
+    is_unbuilt = "description" not in spec.keys and parent is not None and not parent.assembled
+    crashed = is_unbuilt and crash is not None and crash.is_missing_key("description")
     entry = f"- {spec.name}: {spec.description}".strip()
     yield Finding(
         f"the subagent `{spec.name}` has no description",
@@ -36,3 +39,9 @@ def subagent_no_description(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
         severity=Severity.ERROR if crashed else None,
         explains_crash=crashed,
     )
+
+
+def _is_misspelt(spec: Delegation) -> bool:
+    """It stands under another key, which is for `subagent-unknown-key` to say."""
+    others = [key for key in spec.keys if spec.known_keys and key not in spec.known_keys]
+    return "description" not in spec.keys and ("desc" in others or nearest("description", others) is not None)

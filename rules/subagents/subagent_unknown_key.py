@@ -19,9 +19,8 @@ researcher = {"name": "researcher", "description": "Collects sources.", "system_
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
-from stacklint.kit.queries.specs import crashed_on_missing, unknown_keys, written_spec
+from stacklint.kit import listed, nearest
 from stacklint.snapshot import Delegation
-from stacklint.wording import listed
 
 _WITHOUT = {
     "system_prompt": "the subagent gets none of these instructions",
@@ -41,16 +40,30 @@ _BUILD_ARGUMENTS = (
     "skills",
     "response_format",
 )
+_OTHER_WORDS = {
+    "prompt": "system_prompt",
+    "instructions": "system_prompt",
+    "system": "system_prompt",
+    "system_message": "system_prompt",
+    "llm": "model",
+    "desc": "description",
+    "graph": "runnable",
+    "agent": "runnable",
+    "tool_configs": "interrupt_on",
+    "output_schema": "response_format",
+}
+_NO_SLIPS = ("memory", "model", "mode", "model_kwargs", "model_settings", "state_schema", "store")
 
 
 @rule(Severity.ERROR, needs=View.DECLARED, supersedes=["approval-bypassed", "empty-system-prompt"])
 def subagent_unknown_key(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    if (spec := written_spec(agent)) is None:
+    if agent.automatic or (spec := agent.delegation) is None:
         return
-    for key, guess in unknown_keys(spec).items():
+    parent, crash = snapshot.parent_of(agent), snapshot.crash
+    for key, guess in _unknown_keys(spec).items():
         misplaced = agent.kind != "declarative" and key in _BUILD_ARGUMENTS
         meant = None if misplaced else guess
-        crashed = crashed_on_missing(snapshot, agent, meant)
+        crashed = bool(parent and not parent.assembled and crash and crash.is_missing_key(meant))
         effect = f"without `{meant}`, building the agent raises `KeyError`" if crashed else _effect(key, meant)
         yield Finding(
             f"`{key}` is ignored in the spec of the subagent `{spec.name or 'without a name'}`",
@@ -83,3 +96,17 @@ def _where_it_belongs(agent: Agent, key: str) -> str:
 def _rename(spec: Delegation, key: str, meant: str) -> Fix:
     """`prompt` is what earlier releases called `system_prompt`. Any other match is a guess."""
     return Fix(f"rename `{key}` to `{meant}`", safe=key == "prompt").rename_key(spec.place, key, meant)
+
+
+def _unknown_keys(spec: Delegation) -> dict[str, str | None]:
+    """Each key that deepagents ignores, with the missing key that it probably stands for."""
+    if not spec.known_keys:
+        return {}
+    missing = [key for key in (*spec.known_keys, "runnable") if key not in spec.keys]
+    return {key: _meant(key, missing) for key in spec.keys if key not in spec.known_keys}
+
+
+def _meant(key: str, missing: list[str]) -> str | None:
+    if key in _OTHER_WORDS:
+        return _OTHER_WORDS[key] if _OTHER_WORDS[key] in missing else None
+    return None if key in _NO_SLIPS else nearest(key, missing)

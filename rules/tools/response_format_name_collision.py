@@ -26,7 +26,7 @@ agent = create_agent(model, [fetch_forecast], response_format=ToolStrategy(Forec
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.kit.queries.evidence import format_argument, is_users, name_place, route_note
+from stacklint.kit import route_note
 from stacklint.snapshot import RESPONSE_FORMAT
 
 
@@ -38,9 +38,9 @@ def response_format_name_collision(agent: Agent) -> Iterator[Finding]:
     offered = {tool.name for tool in request.tools if tool.source != RESPONSE_FORMAT}
     for name in (tool.name for tool in request.tools if tool.source == RESPONSE_FORMAT and tool.name in offered):
         tool = agent.tools.get(name)
-        named = [name_place(tool).labelled("the tool")] if tool and is_users(agent, tool) else []
+        named = [tool.name_place.labelled("the tool")] if tool and agent.owns(tool) else []
         schema = output.definitions.get(name) or output.place.text(name)
-        places = [*named, schema.labelled("the schema"), format_argument(agent, "sent as a tool")]
+        places = [*named, schema.labelled("the schema"), agent.place.key("response_format").labelled("sent as a tool")]
         yield Finding(
             f"the response schema and a tool are both named `{name}`",
             at=places[0],

@@ -21,7 +21,7 @@ agent = create_agent(model, response_format=Answer)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.snapshot.request import ResponseFormat
+from stacklint.snapshot import ResponseFormat
 
 
 @rule(Severity.WARNING, needs=View.SENT)

@@ -20,7 +20,7 @@ agent = create_deep_agent(ChatOpenAI(model="gpt-4.1"), response_format=Verdict)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.kit.queries.evidence import first_call, quoted
+from stacklint.kit import first_call
 
 
 @rule(Severity.ERROR, needs=View.SENT)
@@ -29,7 +29,7 @@ def response_format_on_model(agent: Agent) -> Iterator[Finding]:
     if request is None or agent.model is None or not request.format_on_model:
         return
     if request.rejection:
-        raised = quoted(request.rejection)
+        raised = request.rejection.summary
     elif request.api == "responses":
         raised = "TypeError: the Responses API is handed a class that it cannot send"
     else:

@@ -19,8 +19,8 @@ agent = create_agent("openai:gpt-4.1", response_format=ToolStrategy(Refund | Rej
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.kit.queries.evidence import first_call, quoted
-from stacklint.snapshot.request import ResponseFormat
+from stacklint.kit import first_call
+from stacklint.snapshot import ResponseFormat
 
 _NEEDS_TITLE = ("convert_to_openai_function",)
 
@@ -34,7 +34,7 @@ def response_format_unsupported(agent: Agent) -> Iterator[Finding]:
             f"{fault} cannot be the response format of `{request.model}`",
             at=output.place,
             related=[] if output.is_union else list(output.definitions.values()),
-            notes=[f"{first_call(agent)} raises {quoted(output.rejection)}"],
+            notes=[f"{first_call(agent)} raises {output.rejection.summary}"],
             help=next_step,
         )
 

@@ -23,7 +23,7 @@ agent = create_agent(
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.kit.queries.vendors import vendor_of
+from stacklint.kit import vendor_of
 from stacklint.snapshot import USER
 
 

@@ -23,7 +23,7 @@ def read_wiki_page(page: str) -> str:
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Tool, rule
-from stacklint.kit.queries.evidence import is_users, name_place, passed_at, route_note
+from stacklint.kit import route_note
 
 
 @rule(Severity.ERROR)
@@ -34,19 +34,19 @@ def tool_name_collision(agent: Agent) -> Iterator[Finding]:
         winner = kept[lost.name]
         if lost.identity == winner.identity:
             continue
-        if is_users(agent, lost) and is_users(agent, winner):
+        if agent.owns(lost) and agent.owns(winner):
             yield _between_own(agent, lost, winner)
-        elif is_users(agent, winner):
+        elif agent.owns(winner):
             yield _with_built_in(agent, winner, lost, f"replaces the built-in tool of `{lost.source}`")
-        elif is_users(agent, lost):
+        elif agent.owns(lost):
             yield _with_built_in(agent, lost, winner, f"is replaced by the built-in tool of `{winner.source}`")
 
 
 def _between_own(agent: Agent, lost: Tool, winner: Tool) -> Finding:
     return Finding(
         f"two tools are named `{winner.name}`, so the first can never be called",
-        at=name_place(winner).labelled("this one is kept"),
-        related=[name_place(lost).labelled("this one is dropped"), *passed_at(agent, winner)],
+        at=winner.name_place.labelled("this one is kept"),
+        related=[lost.name_place.labelled("this one is dropped"), *agent.passed_at(winner)],
         notes=route_note(agent, winner.name),
         help="rename one of them",
         subject=winner.name,
@@ -58,8 +58,8 @@ def _with_built_in(agent: Agent, own: Tool, built_in: Tool, effect: str) -> Find
     notes = [f"`{built_in.source}` then hides yours from the model, taking it for its own"] if hidden else []
     return Finding(
         f"your tool `{own.name}` {effect}",
-        at=name_place(own).labelled("the name is taken"),
-        related=passed_at(agent, own),
+        at=own.name_place.labelled("the name is taken"),
+        related=agent.passed_at(own),
         notes=[*notes, *route_note(agent, own.name)],
         help="rename your tool",
         severity=Severity.WARNING,

@@ -28,8 +28,7 @@ def lookup(order_id: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, rule
-from stacklint.kit.queries.evidence import format_argument, is_users, name_place, passed_at, route_note
-from stacklint.kit.queries.vendors import Vendor, vendor_of
+from stacklint.kit import Vendor, route_note, vendor_of
 from stacklint.snapshot import RESPONSE_FORMAT
 
 
@@ -68,8 +67,11 @@ def _places(agent: Agent, name: str) -> list[Place]:
     if sent and sent.built_in:
         return []
     if tool := agent.tools.get(name):
-        return [name_place(tool), *passed_at(agent, tool)] if is_users(agent, tool) else []
+        return [tool.name_place, *agent.passed_at(tool)] if agent.owns(tool) else []
     if sent and sent.source == RESPONSE_FORMAT and request and (output := request.response_format):
-        return [output.definitions.get(name) or output.place.text(name), format_argument(agent, "sent as a tool")]
+        return [
+            output.definitions.get(name) or output.place.text(name),
+            agent.place.key("response_format").labelled("sent as a tool"),
+        ]
     layer = agent.layer(sent.source) if sent else None
     return [layer.definition.text(name)] if layer and layer.definition else []

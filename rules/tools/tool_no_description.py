@@ -18,12 +18,12 @@ lookup = StructuredTool.from_function(lookup_order, description="Return the ship
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.kit.queries.evidence import route_note, user_tools
+from stacklint.kit import route_note
 
 
 @rule(Severity.WARNING)
 def tool_no_description(agent: Agent) -> Iterator[Finding]:
-    for tool in user_tools(agent):
+    for tool in agent.user_tools:
         if tool.description.strip():
             continue
         sent = agent.request.tool(tool.name) if agent.request else None

@@ -26,15 +26,15 @@ def check_settings(config_text: str) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Tool, rule
-from stacklint.kit.queries.evidence import route_note, user_tools
-from stacklint.snapshot.tool import Parameter
+from stacklint.kit import route_note
+from stacklint.snapshot import Parameter
 
 _RAISES = "a call raises `TypeError`"
 
 
 @rule(Severity.ERROR)
 def tool_reserved_arg(agent: Agent) -> Iterator[Finding]:
-    for tool in user_tools(agent):
+    for tool in agent.user_tools:
         for parameter in tool.parameters:
             if parameter.framework_type is None and (effect := _effect(tool, parameter)):
                 yield Finding(

@@ -19,8 +19,8 @@ def count_turns(label: str, runtime: ToolRuntime) -> str: ...
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.kit.queries.evidence import first_call, quoted, route_note, user_tools
-from stacklint.snapshot.tool import Parameter
+from stacklint.kit import first_call, route_note
+from stacklint.snapshot import Parameter
 
 _HIDDEN_FORMS = {
     "ToolRuntime": "ToolRuntime",
@@ -37,14 +37,14 @@ _HIDDEN_FORMS = {
 @rule(Severity.WARNING, supersedes=["tool-schema-unsupported"])
 def tool_runtime_exposed(agent: Agent) -> Iterator[Finding]:
     refusals = {refused.name: refused for refused in agent.request.refused_tools} if agent.request else {}
-    for tool in user_tools(agent):
+    for tool in agent.user_tools:
         for parameter in tool.parameters:
             meant = _meant_type(parameter) if parameter.shown_as else None
             if meant not in _HIDDEN_FORMS:
                 continue
             refused = refusals.get(tool.name)
             crash = refused.crash if refused and parameter.name in refused.parameters else None
-            effect = f"{first_call(agent)} raises {quoted(crash)}" if crash else _effect(parameter, meant)
+            effect = f"{first_call(agent)} raises {crash.summary}" if crash else _effect(parameter, meant)
             yield Finding(
                 f"`{parameter.name}` of the tool `{tool.name}` is treated as an argument for the model to fill",
                 at=parameter.place,

@@ -19,9 +19,8 @@ def sort_names(names: list[str], key: Literal["alphabet", "length"] = "alphabet"
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Tool, View, rule
-from stacklint.kit.queries.evidence import first_call, is_users, passed_at, quoted, route_note
-from stacklint.snapshot.request import RefusedTool
-from stacklint.wording import listed
+from stacklint.kit import first_call, listed, route_note
+from stacklint.snapshot import RefusedTool
 
 
 @rule(Severity.ERROR, needs=View.SENT)
@@ -29,15 +28,15 @@ def tool_schema_unsupported(agent: Agent) -> Iterator[Finding]:
     assert agent.request
     for refused in agent.request.refused_tools:
         tool = agent.tools.get(refused.name)
-        if not _is_converted(agent, refused) or (tool and not is_users(agent, tool)):
+        if not _is_converted(agent, refused) or (tool and not agent.owns(tool)):
             continue
         at, *others = _places(tool, refused) if tool else [_adder(agent, refused.name)]
         part = f"{listed(refused.parameters)} of " if refused.parameters else ""
         yield Finding(
             f"no schema can be made for {part}the tool `{refused.name}`",
             at=at,
-            related=[*others, *(passed_at(agent, tool) if tool else ())],
-            notes=[f"{first_call(agent)} raises {quoted(refused.crash)}", *route_note(agent, refused.name)],
+            related=[*others, *(agent.passed_at(tool) if tool else ())],
+            notes=[f"{first_call(agent)} raises {refused.crash.summary}", *route_note(agent, refused.name)],
             help=_next_step(refused),
             subject=refused.name,
         )

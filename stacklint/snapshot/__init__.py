@@ -1,42 +1,75 @@
-"""What the worker saw, as frozen plain data. Standard library only."""
+"""What the worker saw, as frozen plain data. Standard library only. What `__all__` lists is public."""
 
 from stacklint.snapshot.agent import Agent, Declared
-from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.backend import Backend, NamespaceFault, plain_prefix
+from stacklint.snapshot.context import Clause, MemoryFile, SkillSource, Summarizer
 from stacklint.snapshot.facts import Fact
-from stacklint.snapshot.hooks import HOOKS, Function, Hook
+from stacklint.snapshot.hooks import HOOKS, JUMP_TARGETS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
 from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place, Site
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Exclusions, Lookup, Profile, Profiles, Registration, Resolution
-from stacklint.snapshot.request import RESPONSE_FORMAT, Layer, Obstacle, Probe, PromptPart, Request, SentTool
-from stacklint.snapshot.safety import Gate, Permission, Safety
+from stacklint.snapshot.request import (
+    RESPONSE_FORMAT,
+    Layer,
+    Obstacle,
+    Probe,
+    PromptPart,
+    RefusedTool,
+    Request,
+    ResponseFormat,
+    SentTool,
+)
+from stacklint.snapshot.safety import (
+    FILE_TOOLS,
+    WRITE_TOOLS,
+    Dotfiles,
+    Escape,
+    Gate,
+    Guard,
+    HostShell,
+    Permission,
+    Safety,
+)
 from stacklint.snapshot.snapshot import Budget, Snapshot
 from stacklint.snapshot.source import Cell, Source
 from stacklint.snapshot.subagent import Delegation
-from stacklint.snapshot.tool import USER, Tool
+from stacklint.snapshot.tool import USER, Field, Parameter, Tool
 
 __all__ = [
+    "FILE_TOOLS",
     "HOOKS",
+    "JUMP_TARGETS",
     "RESPONSE_FORMAT",
     "USER",
+    "WRITE_TOOLS",
     "Agent",
     "Backend",
     "Budget",
     "Cell",
+    "Clause",
     "Crash",
     "Declared",
     "Delegation",
+    "Dotfiles",
+    "Escape",
     "Exclusions",
     "Fact",
+    "Field",
     "Function",
     "Gate",
+    "Guard",
     "Hook",
+    "HostShell",
     "Layer",
     "Lookup",
+    "MemoryFile",
     "Middleware",
     "Model",
+    "NamespaceFault",
     "Obstacle",
+    "Parameter",
     "Permission",
     "Place",
     "Probe",
@@ -44,14 +77,19 @@ __all__ = [
     "Profile",
     "Profiles",
     "PromptPart",
+    "RefusedTool",
     "Registration",
     "Replaced",
     "Request",
     "Resolution",
+    "ResponseFormat",
     "Safety",
     "SentTool",
     "Site",
+    "SkillSource",
     "Snapshot",
     "Source",
+    "Summarizer",
     "Tool",
+    "plain_prefix",
 ]

@@ -16,7 +16,7 @@ from stacklint.snapshot.profile import Lookup, Profile
 from stacklint.snapshot.request import Probe, Request
 from stacklint.snapshot.safety import Safety
 from stacklint.snapshot.subagent import Delegation
-from stacklint.snapshot.tool import Tool
+from stacklint.snapshot.tool import USER, Tool
 
 Access = Literal["open", "approval", "sometimes", "absent"]
 AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote"]
@@ -125,6 +125,62 @@ class Agent:
             return "absent"
         gate = self.safety.gate(tool)
         return "open" if gate is None else "sometimes" if gate.conditional else "approval"
+
+    @property
+    def user_tools(self) -> tuple[Tool, ...]:
+        """The registered tools that it `owns` and runs itself."""
+        return tuple(tool for tool in self.tools.values() if self.owns(tool) and not tool.is_dict)
+
+    def owns(self, tool: Tool) -> bool:
+        """The user wrote the tool or chose it, so it is not simply part of a library's middleware."""
+        layer = self.layer(tool.source)
+        return tool.source == USER or tool.definition is not None or (layer is not None and not layer.library_lineage)
+
+    def supplier_of(self, tool: str) -> Middleware | None:
+        return self.layer(self.tools[tool].source) if tool in self.tools else None
+
+    def is_file_tool(self, tool: str) -> bool:
+        supplier = self.supplier_of(tool)
+        return supplier is not None and supplier.is_a("FilesystemMiddleware")
+
+    @property
+    def backends(self) -> tuple[Backend, ...]:
+        """Those of its file tools, skills and memory, and every backend behind their routes."""
+        return tuple(
+            inner for outer in (self.backend, *self.context.loader_backends) if outer for inner in outer.walk()
+        )
+
+    @property
+    def keeps_files(self) -> bool:
+        """Whether some of its files are known to outlive the thread. A factory may return any backend."""
+        backends = self.backend.leaves() if self.backend else ()
+        return any(backend.kind != "state" and backend.class_name != "function" for backend in backends)
+
+    def setting(self, name: str) -> Place:
+        """The argument or key in which it has a setting, or else the call or spec that lacks it."""
+        return self.place.key(name) if name in self.declared.keys else self.place
+
+    def passed_at(self, tool: Tool) -> list[Place]:
+        """The list in which it is given the tool, or the middleware that brings it. Empty if that is inherited."""
+        name = "tools" if tool.source == USER else "middleware"
+        return [self.place.argument(name).labelled("given to the agent here")] if name in self.declared.keys else []
+
+    def declarations(self, label: str) -> list[Place]:
+        """Where a subagent is written: its spec and, if it is compiled, the call that builds it."""
+        if self.automatic or self.delegation is None:
+            return []
+        return [place.labelled(label) for place in dict.fromkeys([self.place, self.delegation.place])]
+
+    @property
+    def delegates(self) -> tuple["Agent", ...]:
+        """The subagents that its model can reach through `task`, and that we can look into."""
+        return tuple(each for each in self.subagents if each.assembled) if "task" in self.offered_tools else ()
+
+    def reachable(self) -> Iterator["Agent"]:
+        """This agent and every one that work can be handed down to, parents first."""
+        yield self
+        for subagent in self.delegates:
+            yield from subagent.reachable()
 
     def route_to(self, *tool: str) -> str:
         return " -> ".join((*self.route, *tool))

@@ -38,6 +38,15 @@ class Entry:
     suggestion: str | None = None
     """A path in the same backend that would load."""
 
+    @property
+    def advice(self) -> str | None:
+        """How to reach what the host has."""
+        if self.suggestion:
+            return f"use `{self.suggestion}`"
+        if self.on_host:
+            return f"{self.on_host} is outside the backend; change `root_dir`, or add a `CompositeBackend` route to it"
+        return None
+
 
 @dataclass(frozen=True)
 class MemoryFile(Entry):
@@ -82,6 +91,11 @@ class BareString:
     text: str
     place: Place
     backend: Backend
+
+    @property
+    def is_one_path(self) -> bool:
+        """Several paths in one string would need splitting, and only the user knows at what."""
+        return not any(separator in self.text for separator in ",;: \n")
 
 
 @dataclass(frozen=True)

@@ -50,3 +50,11 @@ class Middleware:
 
     def is_a(self, library_class: str) -> bool:
         return library_class in self.library_lineage
+
+    def lacks_twin(self, hook: Hook) -> bool:
+        """One of its hooks exists only for sync runs, or only for async ones."""
+        twin = hook.event if hook.is_async else f"a{hook.event}"
+        # LangChain takes a wrapper from the instance once the class has its twin.
+        return all(each.name != twin for each in self.hooks) and not (
+            hook.is_wrapper and twin in self.members.callables
+        )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from stacklint.snapshot.place import Place
 
+_MAX_SUMMARY = 160
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -33,3 +35,13 @@ class Crash:
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
+
+    @property
+    def summary(self) -> str:
+        """The exception on one line. Pydantic's messages run to many."""
+        text = " ".join(str(self).partition("For further information")[0].split())
+        return text if len(text) <= _MAX_SUMMARY else f"{text[:_MAX_SUMMARY]}..."
+
+    def is_missing_key(self, key: str | None) -> bool:
+        """`create_deep_agent` looked for this key in a subagent's spec."""
+        return "create_deep_agent" in self.functions and (self.type, self.message) == ("KeyError", repr(key))

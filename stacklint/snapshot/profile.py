@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place
 
 ProfileKind = Literal["harness", "provider"]
@@ -46,6 +47,10 @@ class Registration:
     def field(self, name: str) -> Place:
         return self.constructor.argument(name)
 
+    def fits(self, model: Model | None) -> bool:
+        """Whether its key is one that deepagents tries for the model."""
+        return model is not None and self.key in model.profile_keys
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -78,6 +83,14 @@ class Profiles:
             return ()
         feeding = (entry for entry in self.registrations if _feeds(entry, lookup))
         return tuple(sorted(feeding, key=lambda entry: (lookup.matched.index(entry.key), -entry.order)))
+
+    def description_overrides(self, lookup: Lookup | None) -> dict[str, Registration]:
+        """Each tool whose description the user overrides in a lookup, with the registration that wins."""
+        found: dict[str, Registration] = {}
+        for registration in self.behind(lookup):
+            for tool in registration.profile.tool_description_overrides:
+                found.setdefault(tool, registration)
+        return found
 
 
 def _feeds(registration: Registration, lookup: Lookup) -> bool:

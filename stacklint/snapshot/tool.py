@@ -61,3 +61,12 @@ class Tool:
     """Known only if the user wrote it."""
     mapping_fields: tuple[Field, ...] = ()
     """The arguments, at any depth, that are annotated as a `dict`."""
+
+    @property
+    def name_place(self) -> Place:
+        """Where it gets its name."""
+        if self.definition and self.is_class:
+            return self.definition.member("name")
+        if self.definition and self.definition.qualname.rpartition(".")[2] == self.name:
+            return self.definition
+        return self.place.argument("name")

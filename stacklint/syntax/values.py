@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 
-from stacklint.snapshot import Function, Place, Source
+from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax.flow import Flow, flow_of
+from stacklint.syntax import catching, mappings, results, texts, uses
+from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     FunctionNode,
     ScopeNode,
@@ -44,6 +45,12 @@ class Project:
     def body_of(self, function: Function) -> "Body | None":
         found = find_function(self.sources, function)
         return Body(self, *found) if found else None
+
+    def value_of(self, source: Source, node: ast.AST) -> "Value":
+        """Any node of a file, in the function or module around it."""
+        scope = next((above for above in ancestors(source, node) if isinstance(above, FunctionNode)), source.tree)
+        assert scope
+        return Body(self, source, scope).at(node)
 
     def methods_of(self, definition: Place) -> list["Body"]:
         """Each method of the class that is defined there."""
@@ -102,6 +109,14 @@ class Body:
             calls = [body.at(node) for node in body.nodes if isinstance(node, ast.Call)]
             bodies += filter(None, (call.callee() for call in calls if len(bodies) < MAX_HELPERS))
         return bodies
+
+    def walk(self) -> Iterator["Value"]:
+        """Every node of `with_helpers`."""
+        return (body.at(node) for body in self.with_helpers for node in body.nodes)
+
+    def empty_exits(self) -> list["Value"]:
+        """The points after which it returns None. For `return helper(...)`, those of the helper."""
+        return results.empty_exits(self)
 
     @property
     def is_plain(self) -> bool:
@@ -162,6 +177,7 @@ class Value:
     node: ast.AST
 
     def at(self, node: ast.AST) -> "Value":
+        """Another node of the same function."""
         return Value(self.body, node)
 
     def place(self, label: str = "") -> Place:
@@ -174,6 +190,15 @@ class Value:
     def ancestors(self) -> Iterator[ast.AST]:
         """The nodes around it, inside its function, innermost first."""
         return takewhile(lambda above: above is not self.body.node, ancestors(self.body.source, self.node))
+
+    def line(self, label: str = "") -> Place:
+        """The line on which it starts, for a statement that may go on for many."""
+        return Place("exact", (Site(self.body.source.path, getattr(self.node, "lineno", 1)),), label=label)
+
+    def related_to(self, main: "Value", label: str) -> list[Place]:
+        """Its line as a related place, unless that is the line which the finding shows anyway."""
+        place = self.line(label)
+        return [] if place.sites == main.line().sites else [place]
 
     def earlier(self) -> list["Value"]:
         """One step back. Empty for an origin."""
@@ -193,6 +218,78 @@ class Value:
             pending += reversed(earlier)
             found += [] if earlier else [value]
         return found
+
+    def certain_origins(self) -> list["Value"]:
+        """The origins that really arrive. Of a variable with several, a test in between may have ruled some out."""
+        return results.certain_origins(self)
+
+    def arms(self) -> Iterator["Value"]:
+        """The expression, or each alternative of a conditional one."""
+        match self.node:
+            case ast.IfExp(body=first, orelse=second):
+                yield from self.at(first).arms()
+                yield from self.at(second).arms()
+            case ast.Await(value=inner):
+                yield from self.at(inner).arms()
+            case _:
+                yield self
+
+    def parts(self) -> Iterator["Value"]:
+        """The origins of a dict, and of each dict that is merged into it."""
+        return mappings.parts_of(self)
+
+    def entries(self, within: Body | None = None) -> list[mappings.Entry]:
+        """Those of a dict, with the ones that are set on it later by `within`, or else by its own function."""
+        return mappings.entries_of(self, within or self.body)
+
+    def entries_set(self) -> list[mappings.Entry]:
+        """What this node sets on a dict, as `d[key] = value`, `d.update(...)` and `d.setdefault(...)` do."""
+        return mappings.entries_set_by(self)
+
+    def pieces(self) -> Iterator["Value"]:
+        """The literals and other values that a text, or a system message, is put together from."""
+        return texts.pieces_of(self)
+
+    def printed(self) -> Iterator["Value"]:
+        """The values whose printed form becomes part of a text, where they are printed."""
+        return texts.printed_into(self)
+
+    @property
+    def variable(self) -> "Value | None":
+        """The variable to which it is assigned, awaited or not."""
+        name = uses.variable_of(next((above for above in self.ancestors() if not isinstance(above, ast.Await)), None))
+        return self.at(name) if name else None
+
+    def uses(self) -> Iterator["Value"]:
+        """The reads that may see this binding of a variable."""
+        return uses.uses_of(self)
+
+    def is_only_logged(self, *, through_variables: bool = True) -> bool:
+        """It is printed or logged, or goes into a variable that serves for nothing else."""
+        return uses.ends_in_a_log(self, uses.MAX_HOPS if through_variables else 0)
+
+    def catcher(self, *classes: str) -> "Value | None":
+        """The `except` or `suppress` that stops an exception raised here. Name its class, and its bases."""
+        return catching.catcher_of(self, classes)
+
+    def evaluated(self) -> Iterator["Value"]:
+        """The nodes that a statement evaluates itself, without the statements under it."""
+        return map(self.at, header_nodes(self.node))
+
+    def is_reached(self, passes: Callable[["Value", "Value"], bool]) -> bool:
+        """Whether a path gets here, from the outermost caller, by the steps between statements that `passes` allows."""
+        if flow := self.body.flow:
+            reached = flow.reached_from(flow.start, lambda point, step: passes(self.at(point), self.at(step)))
+            if self.body.point_of(self.node) not in reached:
+                return False
+        return self.body.caller is None or self.body.caller.is_reached(passes)
+
+    def leads_to(self, later: "Value") -> bool:
+        """Whether a path goes from here to another node of the same function."""
+        flow, point = self.body.flow, self.body.point_of(self.node)
+        if flow is None or point is None or later.body is not self.body:
+            return False
+        return self.body.point_of(later.node) in flow.reached_from(point)
 
     def strings(self) -> list[str]:
         """The string literals among its origins."""
@@ -216,6 +313,20 @@ class Value:
         callee = _static_owner(self.at(self.node.func))
         dotted = callee.library_name() if callee else None
         return dotted.rpartition(".")[2] if dotted else last_name(self.node)
+
+    def argument(self, name: str, position: int | None = None) -> "Value | None":
+        """An argument of this call, by its keyword or else by its position."""
+        if not isinstance(self.node, ast.Call):
+            return None
+        named = [keyword.value for keyword in self.node.keywords if keyword.arg == name]
+        unnamed = self.node.args[position:] if position is not None else []
+        return next(map(self.at, (*named, *unnamed)), None)
+
+    @property
+    def is_super_call(self) -> bool:
+        """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
+        call = self.node
+        return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and is_super(call.func.value)
 
     def callee(self) -> Body | None:
         """The user's function that this call runs, with the arguments bound."""

@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stacklint.rules.tools.schema_dict_emptied import _empty_objects
 from support.cases import copy_case
 
 import stacklint
-from stacklint.kit.queries.schemas import empty_objects
 
 EMPTY = {"type": "object", "additionalProperties": False}
 
@@ -90,10 +90,10 @@ def test_an_empty_object_is_found_however_it_is_nested(levels):
         }
         schema = {**EMPTY, "properties": {name: wrapped[wrapping], "text": {"type": "string"}}}
 
-    assert empty_objects({**schema, "$defs": definitions}) == [tuple(name for name, _ in levels)]
+    assert _empty_objects({**schema, "$defs": definitions}) == [tuple(name for name, _ in levels)]
 
 
 def test_a_recursive_schema_is_walked_once():
     node = {"properties": {"child": {"$ref": "#/$defs/Node"}, "labels": EMPTY}}
 
-    assert empty_objects({"$ref": "#/$defs/Node", "$defs": {"Node": node}}) == [("labels",)]
+    assert _empty_objects({"$ref": "#/$defs/Node", "$defs": {"Node": node}}) == [("labels",)]

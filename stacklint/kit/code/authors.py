@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint.kit.code.hooks import HookSyntax, hooks_of
+from stacklint.kit.code.hooks import HookSyntax, user_hooks
 from stacklint.snapshot import Agent, Layer, Middleware, Place, Snapshot
 from stacklint.syntax.values import Value
 
@@ -35,5 +35,5 @@ def prompt_authors(agent: Agent, snapshot: Snapshot) -> Iterator[Author]:
     for change in agent.request.layers if agent.request else ():
         layer = agent.layer(change.middleware)
         if layer and layer.definition and (change.system_after is not None or change.system_is_str):
-            wrappers = tuple(hook for hook in hooks_of(layer, snapshot) if hook.hook.event == "wrap_model_call")
+            wrappers = tuple(hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_model_call")
             yield Author(layer, change, wrappers)

@@ -3,21 +3,21 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
-from stacklint.snapshot import Agent, Hook, Middleware, Place, Site, Snapshot, Source
-from stacklint.syntax.flow import header_nodes
-from stacklint.syntax.scopes import FunctionNode, last_name
-from stacklint.syntax.values import Body, Project, Value, is_super
-
-CATCH_ALL = ("Exception", "BaseException")
-STATE = ("state", "request.state", "request.runtime.state")
-"""The paths by which a hook reaches the agent's state."""
-
-_LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception", "critical", "log")
+from stacklint.kit.code import forwarding, jumps, overrides, updates
+from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
+from stacklint.syntax.mappings import Entry
+from stacklint.syntax.results import passes_result_on
+from stacklint.syntax.scopes import FunctionNode
+from stacklint.syntax.values import Body, Project, Value
 
 
 @dataclass(frozen=True, eq=False)
 class HookSyntax:
+    STATE: ClassVar = ("state", "request.state", "request.runtime.state")
+    """The paths by which a hook reaches the agent's state."""
+
     layer: Middleware
     hook: Hook
     function: FunctionNode
@@ -66,7 +66,7 @@ class HookSyntax:
 
     def walk(self) -> Iterator[Value]:
         """Every node of `bodies`."""
-        return (body.at(node) for body in self.bodies for node in body.nodes)
+        return self.body.walk()
 
     def place_of(self, node: ast.AST, label: str = "") -> Place:
         """For one of the hook's own nodes. A `Value` has `place`."""
@@ -107,6 +107,53 @@ class HookSyntax:
             and self.paths_of(value.at(value.node.func)) == {"handler"}
         ]
 
+    def calls_handler(self, value: Value) -> bool:
+        """It is a call that runs the handler, or gives it to code that we must assume runs it."""
+        return forwarding.calls_handler(self, value)
+
+    @property
+    def can_skip_handler(self) -> bool:
+        """Whether some path returns a value before the handler was called, as a guard or a cache does.
+
+        A wrapper that always forwards is no guard, even if it turns the handler's errors into an answer.
+        """
+        return self.handler is not None and forwarding.can_skip_handler(self, self.body)
+
+    def is_override(self, value: Value) -> bool:
+        """It is a call of `override` on the request, or on such a copy of it."""
+        return overrides.is_override(self, value)
+
+    def overridden(self, field: str) -> Iterator[Value]:
+        """Each value that the hook gives to one field of a copy of its request."""
+        return overrides.overridden(self, field)
+
+    def new_prompts(self) -> list[Value]:
+        """Each system prompt that it makes."""
+        if self.hook.decorator == "dynamic_prompt":
+            return self.body.returned
+        return [*self.overridden("system_message"), *self.overridden("system_prompt")]
+
+    @property
+    def returns_directly(self) -> bool:
+        """What it returns reaches LangChain as it is: no decorator of the user's may change it."""
+        wrappers = [self.body.project.body_of(function) for function in self.hook.calling.wrappers]
+        return not self.body.is_generator and all(wrapper and passes_result_on(wrapper) for wrapper in wrappers)
+
+    def answers(self) -> list[Value]:
+        """The returned expressions, if it `returns_directly`."""
+        return self.body.returned if self.returns_directly else []
+
+    def returned_updates(self) -> Iterator[Value]:
+        """What a state hook returns, and the `update` of each `Command` that any hook returns."""
+        return updates.returned_updates(self)
+
+    def returned_entries(self) -> list[Entry]:
+        """The same, key by key."""
+        return [entry for update in self.returned_updates() for entry in update.entries(self.body)]
+
+    def jumps(self) -> Iterator[jumps.Jump]:
+        return jumps.jumps_of(self)
+
     def _owner_paths(self, owner: Value, attribute: str, depth: int) -> set[str]:
         """A copy from `override` shares every field that it was not given."""
         paths = set()
@@ -125,94 +172,15 @@ class HookSyntax:
         return parameters[position] if position < len(parameters) else None
 
 
-def user_hooks(agent: Agent, snapshot: Snapshot) -> Iterator[HookSyntax]:
-    """Each hook in the agent's stack that the user wrote, also inherited ones and both of two twins."""
-    for layer in agent.middleware:
-        yield from hooks_of(layer, snapshot)
+def user_hooks(owner: Agent | Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
+    """Each hook that the user wrote, of a stack or of one layer, also inherited ones and both of two twins."""
+    for layer in owner.middleware if isinstance(owner, Agent) else [owner]:
+        yield from _hooks_of(layer, snapshot)
 
 
-def hooks_of(layer: Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
+def _hooks_of(layer: Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
     project = Project(snapshot.sources, layer.members.methods)
     for hook in layer.hooks:
         body = project.body_of(hook.function) if hook.function else None
         if hook.function and body and isinstance(body.node, FunctionNode):
             yield HookSyntax(layer, hook, body.node, hook.function.definition, body)
-
-
-def can_answer_without_handler(wrapper: HookSyntax) -> bool:
-    """Whether some path returns a value before the handler was called, as a guard or a cache does.
-
-    A wrapper that always forwards is no guard, even if it turns the handler's errors into an answer.
-    """
-    return wrapper.handler is not None and _can_skip_handler(wrapper, wrapper.body)
-
-
-def _can_skip_handler(wrapper: HookSyntax, body: Body) -> bool:
-    def forwards(point: ast.AST) -> bool:
-        return any(calls_handler(wrapper, body.at(node)) for node in header_nodes(point))
-
-    def passes(point: ast.AST, step: ast.AST) -> bool:
-        if isinstance(step, ast.ExceptHandler) and not isinstance(point, ast.Raise) and catches_all(step):
-            attempt = ast.walk(body.source.parents[step])
-            return not any(calls_handler(wrapper, body.at(node)) for node in attempt)
-        return not forwards(point)
-
-    flow = body.flow
-    reached = flow.reached_from(flow.start, passes) if flow else {None}
-    answers = [value for value in body.returned if body.point_of(value.node) in reached]
-    return any(_has_own_answer(wrapper, answer) for answer in answers)
-
-
-def _has_own_answer(wrapper: HookSyntax, answer: Value) -> bool:
-    match answer.node:
-        case ast.IfExp(body=first, orelse=second):
-            return _has_own_answer(wrapper, answer.at(first)) or _has_own_answer(wrapper, answer.at(second))
-        case ast.BoolOp(values=[first, *_]):
-            return _has_own_answer(wrapper, answer.at(first))
-        case ast.Constant(value=None):
-            return False
-    return not any(calls_handler(wrapper, answer.at(node)) for node in ast.walk(answer.node))
-
-
-def calls_handler(wrapper: HookSyntax, value: Value) -> bool:
-    """It is a call that runs the handler, or gives it to code that we must assume runs it."""
-    if not isinstance(value.node, ast.Call):
-        return False
-    callee = value.callee()
-    uses = (value.at(node) for node in ast.walk(value.node) if isinstance(node, ast.Name))
-    if any(wrapper.stands_for(use, "handler") for use in uses):
-        return callee is None or not _can_skip_handler(wrapper, callee)
-    closures = (origin for node in (value.node.func, *value.node.args) for origin in value.at(node).origins())
-    return any(
-        isinstance(node, ast.Name) and node.id == wrapper.handler
-        for closure in closures
-        if isinstance(closure.node, FunctionNode) and closure.node in wrapper.nodes
-        for node in ast.walk(closure.node)
-    )
-
-
-def catches_all(clause: ast.ExceptHandler) -> bool:
-    kinds = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
-    return any(kind is None or last_name(kind) in CATCH_ALL for kind in kinds)
-
-
-def is_super_call(value: Value) -> bool:
-    """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
-    call = value.node
-    return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and is_super(call.func.value)
-
-
-def is_logged(value: Value) -> bool:
-    """It is part of what a call prints or logs."""
-    return any(isinstance(above, ast.Call) and last_name(above) in _LOG_CALLS for above in value.ancestors())
-
-
-def line_of(value: Value, label: str = "") -> Place:
-    """The line on which a node starts, for a statement that may go on for many."""
-    return Place("exact", (Site(value.body.source.path, getattr(value.node, "lineno", 1)),), label=label)
-
-
-def elsewhere(value: Value, main: Value, label: str) -> list[Place]:
-    """A related place, unless it is on the line that the finding shows anyway."""
-    place = line_of(value, label)
-    return [] if place.sites == line_of(main).sites else [place]

@@ -1,13 +1,17 @@
 """The jumps that a state hook asks for."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from stacklint.kit.code.answers import certain_origins
-from stacklint.kit.code.hooks import HookSyntax
-from stacklint.kit.code.updates import returned_entries
 from stacklint.syntax.values import Value
+
+if TYPE_CHECKING:
+    from stacklint.kit.code.hooks import HookSyntax
+
 
 _LANGGRAPH_NODES = {"END": "__end__", "START": "__start__"}
 
@@ -22,12 +26,12 @@ class Jump:
 
 
 def jumps_of(hook: HookSyntax) -> Iterator[Jump]:
-    entries = [] if hook.hook.is_wrapper else returned_entries(hook)
+    entries = [] if hook.hook.is_wrapper else hook.returned_entries()
     for value in dict.fromkeys(entry.value for entry in entries if entry.key == "jump_to"):
         if known := _seen_value(hook, value):
             yield Jump(known, value, value)
             continue
-        for origin in certain_origins(value):
+        for origin in value.certain_origins():
             if not isinstance(origin.node, ast.Constant):
                 yield Jump(_seen_value(hook, origin) or _library_value(origin), value, origin)
             elif origin.node.value:

@@ -1,12 +1,12 @@
-"""Whether the project runs an agent sync or async, and the hooks that exist for only one of the two."""
+"""Whether the project runs an agent sync or async."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from stacklint.snapshot import Agent, Hook, Middleware, Place, Site, Snapshot, Source
-from stacklint.syntax.scopes import FunctionNode, ancestors, assigned_value, last_name
+from stacklint.snapshot import Agent, Place, Site, Snapshot
+from stacklint.syntax.scopes import ancestors, assigned_value, last_name
 from stacklint.syntax.values import Body, Project, Value
 
 Mode = Literal["sync", "async"]
@@ -25,19 +25,6 @@ class Runs:
 
     places: tuple[Place, ...]
     notes: tuple[str, ...]
-
-
-def hooks_without_twin(agent: Agent, mode: Mode) -> Iterator[tuple[Middleware, Hook, Place]]:
-    """The user's hooks that exist only for `mode`, and that a run can reach."""
-    for layer in agent.middleware:
-        names = {hook.name for hook in layer.hooks}
-        for hook in layer.hooks:
-            twin = hook.event if hook.is_async else f"a{hook.event}"
-            # LangChain takes a wrapper from the instance once the class has its twin.
-            has_twin = twin in names or (hook.is_wrapper and twin in layer.members.callables)
-            is_idle = hook.event == "wrap_tool_call" and not agent.tools
-            if hook.function and hook.is_async == (mode == "async") and not has_twin and not is_idle:
-                yield layer, hook, hook.function.definition
 
 
 def runs_of(agent: Agent, snapshot: Snapshot, mode: Mode) -> Runs | None:
@@ -67,7 +54,7 @@ def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterato
     for source in snapshot.sources.values():
         for node in source.nodes if any(f".{name}" in source.text for name in _RUNNERS[mode]) else ():
             if isinstance(node, ast.Attribute) and node.attr in _RUNNERS[mode]:
-                site = _in_its_scope(project, source, node)
+                site = project.value_of(source, node)
                 builds = _builds_behind(site.at(node.value), MAX_HOPS)
                 if any(_is_build_of(build, agent.place) for build in builds for agent in lineage):
                     yield site
@@ -97,7 +84,7 @@ def _stored_in(attribute: Value) -> Iterator[Value]:
     for node in ast.walk(classes[0]) if classes and written.startswith("self.") else source.nodes:
         is_target = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and ast.unparse(node) == written
         if is_target and (value := assigned_value(source, node)):
-            yield _in_its_scope(project, source, value)
+            yield project.value_of(source, value)
 
 
 def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
@@ -105,7 +92,7 @@ def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
     for source in function.project.sources.values():
         for node in source.nodes if name and name in source.text else ():
             if isinstance(node, ast.Call) and last_name(node) == name:
-                callee = _in_its_scope(function.project, source, node).callee()
+                callee = function.project.value_of(source, node).callee()
                 if callee and callee.node is function.node and parameter in callee.arguments:
                     yield callee.arguments[parameter]
 
@@ -127,8 +114,3 @@ def _is_at(call: Value, site: Site) -> bool:
     """A frame's position matches a call over several lines only by its end."""
     found = call.body.source.site_of(call.node)
     return (found.path, found.end_line, found.end_column) == (site.path, site.end_line, site.end_column)
-
-
-def _in_its_scope(project: Project, source: Source, node: ast.AST) -> Value:
-    scope = next(above for above in ancestors(source, node) if isinstance(above, FunctionNode | ast.Module))
-    return Body(project, source, scope).at(node)

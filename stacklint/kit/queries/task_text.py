@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 
-from stacklint.kit.queries.usage import description_overrides, override_place
 from stacklint.snapshot import Agent, Place, Snapshot
-
-PLACEHOLDER = "{available_agents}"
 
 
 @dataclass(frozen=True)
 class TaskOverride:
     text: str
     place: Place
+    unnamed: list[str]
+    """The subagents that the request then never names."""
 
 
 def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
@@ -19,13 +18,18 @@ def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
     for layer in (*agent.declared.middleware, *agent.middleware):
         if layer.origin != "default" and layer.is_a("SubAgentMiddleware"):
             text = layer.task_description
-            return None if text is None else TaskOverride(text, layer.place.argument("task_description"))
-    if agent.kind == "deep" and (found := description_overrides(agent, snapshot).get("task")):
-        return TaskOverride(found[0], override_place(found[1], "task"))
+            return (
+                None
+                if text is None
+                else TaskOverride(text, layer.place.argument("task_description"), _unnamed_subagents(agent))
+            )
+    if agent.kind == "deep" and (found := snapshot.profiles.description_overrides(agent.profile_lookup).get("task")):
+        place = found.field("tool_description_overrides").argument("task")
+        return TaskOverride(found.profile.tool_description_overrides["task"], place, _unnamed_subagents(agent))
     return None
 
 
-def unnamed_subagents(agent: Agent) -> list[str]:
+def _unnamed_subagents(agent: Agent) -> list[str]:
     """Those that neither the `task` tool nor the system prompt mentions, if `task` is offered at all."""
     task = agent.request.tool("task") if agent.request else None
     if agent.request is None or task is None:

@@ -1,61 +1,39 @@
-"""What a hook returns."""
+"""What a function returns."""
+
+from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from stacklint.kit.code.hooks import HookSyntax
 from stacklint.syntax.scopes import FunctionNode, ancestors, bindings_in
-from stacklint.syntax.values import Body, Value
 
-
-def answers(hook: HookSyntax) -> list[Value]:
-    """The returned expressions that reach LangChain as they are. None do if a decorator may change them."""
-    return hook.body.returned if returns_directly(hook) else []
-
-
-def returns_directly(hook: HookSyntax) -> bool:
-    wrappers = [hook.body.project.body_of(function) for function in hook.hook.calling.wrappers]
-    return not hook.body.is_generator and all(wrapper and _passes_result_on(wrapper) for wrapper in wrappers)
+if TYPE_CHECKING:
+    from stacklint.syntax.values import Body, Value
 
 
 def certain_origins(value: Value) -> list[Value]:
-    """The origins that really arrive. Of a variable with several, a test in between may have ruled some out."""
-
     def is_sifted(step: Value) -> bool:
         if not isinstance(step.node, ast.Name) or not isinstance(step.node.ctx, ast.Load):
             return False
         return step.node.id in _compared_names(step.body) and len(step.origins()) > 1
 
-    written = {each.node for each in arms(value)}
+    written = {each.node for each in value.arms()}
     origins = value.origins(stop=is_sifted)
     return [origin for origin in origins if len(origins) == 1 or origin.node in written or not _is_falsy(origin.node)]
 
 
-def arms(value: Value) -> Iterator[Value]:
-    """An expression, or each alternative of a conditional one."""
-    match value.node:
-        case ast.IfExp(body=first, orelse=second):
-            yield from arms(value.at(first))
-            yield from arms(value.at(second))
-        case ast.Await(value=inner):
-            yield from arms(value.at(inner))
-        case _:
-            yield value
-
-
 def empty_exits(body: Body) -> list[Value]:
-    """The points after which a function returns None. For `return helper(...)`, those of the helper."""
     exits = [body.at(point) for point in _last_points(body)]
     exits += [body.at(node) for node in body.nodes if isinstance(node, ast.Return) and not node.value]
-    for arm in (arm for value in body.returned for arm in arms(value)):
+    for arm in (arm for value in body.returned for arm in value.arms()):
         if (callee := arm.callee()) and callee.is_plain:
             exits += empty_exits(callee)
-        elif (origins := arm.origins()) and all(is_none(origin.node) for origin in origins):
+        elif (origins := arm.origins()) and all(_is_none(origin.node) for origin in origins):
             exits.append(arm)
     return [each for each in exits if each.body is not body or _is_reachable(each)]
 
 
-def is_none(node: ast.AST) -> bool:
+def _is_none(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
@@ -66,7 +44,7 @@ def _last_points(body: Body) -> list[ast.AST]:
 
 
 def _always_raises(point: Value) -> bool:
-    calls = arms(point.at(point.node.value)) if isinstance(point.node, ast.Expr) else ()
+    calls = point.at(point.node.value).arms() if isinstance(point.node, ast.Expr) else ()
     callee = next((call.callee() for call in calls), None)
     return bool(callee and not _last_points(callee) and not any(isinstance(node, ast.Return) for node in callee.nodes))
 
@@ -76,22 +54,12 @@ def _is_reachable(value: Value) -> bool:
     return flow is None or value.body.point_of(value.node) in flow.reachable
 
 
-def _passes_result_on(wrapper: Body) -> bool:
-    """It returns nothing but what the function that it decorates returns."""
-    makers = [above for above in ancestors(wrapper.source, wrapper.node) if isinstance(above, FunctionNode)]
-    decorated = {name for maker in makers for name in bindings_in(maker)}
-    results = [origin.node for value in wrapper.returned for origin in value.origins()]
-    return bool(results) and all(
-        isinstance(result, ast.Call) and ast.unparse(result.func) in decorated for result in results
-    )
-
-
 def _compared_names(body: Body) -> set[str]:
     """The variables that are compared with a value, matched, or checked for their type."""
     tested: list[ast.expr] = []
     for node in body.nodes:
         match node:
-            case ast.Compare(left=left, comparators=[right, *_]) if not is_none(right):
+            case ast.Compare(left=left, comparators=[right, *_]) if not _is_none(right):
                 tested += [left, right]
             case ast.Match(subject=subject) | ast.Call(func=ast.Name(id="isinstance"), args=[subject, *_]):
                 tested.append(subject)
@@ -100,3 +68,13 @@ def _compared_names(body: Body) -> set[str]:
 
 def _is_falsy(node: ast.AST) -> bool:
     return (isinstance(node, ast.Constant) and not node.value) or (isinstance(node, ast.List) and not node.elts)
+
+
+def passes_result_on(wrapper: Body) -> bool:
+    """It returns nothing but what the function that it decorates returns."""
+    makers = [above for above in ancestors(wrapper.source, wrapper.node) if isinstance(above, FunctionNode)]
+    decorated = {name for maker in makers for name in bindings_in(maker)}
+    results = [origin.node for value in wrapper.returned for origin in value.origins()]
+    return bool(results) and all(
+        isinstance(result, ast.Call) and ast.unparse(result.func) in decorated for result in results
+    )

@@ -1,23 +1,19 @@
-"""What a hook's source says about the system prompt that it makes."""
+"""What a text is put together from."""
+
+from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from stacklint.kit.code.hooks import HookSyntax
-from stacklint.kit.code.overrides import overridden
-from stacklint.syntax.values import Value
+if TYPE_CHECKING:
+    from stacklint.syntax.values import Value
+
 
 _MAX_NESTING = 6
 
 
-def new_prompts(hook: HookSyntax) -> list[Value]:
-    if hook.hook.decorator == "dynamic_prompt":
-        return hook.body.returned
-    return [*overridden(hook, "system_message"), *overridden(hook, "system_prompt")]
-
-
 def pieces_of(text: Value, depth: int = _MAX_NESTING) -> Iterator[Value]:
-    """The literals and other values that a text, or a system message, is put together from."""
     for origin in text.origins():
         parts = _parts(origin) if depth else []
         if not parts:
@@ -27,14 +23,13 @@ def pieces_of(text: Value, depth: int = _MAX_NESTING) -> Iterator[Value]:
 
 
 def printed_into(text: Value, depth: int = _MAX_NESTING) -> Iterator[Value]:
-    """The values whose printed form becomes part of a text, where they are printed."""
     for origin in text.origins() if depth else ():
-        yield from map(origin.at, printed_by(origin.node))
+        yield from map(origin.at, _printed_by(origin.node))
         for part in _parts(origin):
             yield from printed_into(origin.at(part), depth - 1)
 
 
-def printed_by(node: ast.AST) -> list[ast.expr]:
+def _printed_by(node: ast.AST) -> list[ast.expr]:
     match node:
         case ast.FormattedValue(value=printed) | ast.BinOp(op=ast.Mod(), right=printed):
             return printed.elts if isinstance(printed, ast.Tuple) else [printed]
@@ -50,7 +45,7 @@ def _parts(text: Value) -> list[ast.expr]:
         case ast.BinOp(op=ast.Add(), left=left, right=right):
             return [left, right]
         case ast.BinOp(op=ast.Mod(), left=template) | ast.Call(func=ast.Attribute(value=template, attr="format")):
-            return [template, *printed_by(text.node)]
+            return [template, *_printed_by(text.node)]
         case ast.Call(args=args, keywords=keywords) if text.called() == "SystemMessage":
             return [*args, *(keyword.value for keyword in keywords if keyword.arg == "content")]
-    return printed_by(text.node)
+    return _printed_by(text.node)

@@ -1,0 +1,50 @@
+"""Finding the user's code."""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint.snapshot import Function, Middleware, Place, Snapshot
+from stacklint.syntax.scopes import bound_name
+from stacklint.syntax.values import Body, Project, Value
+
+
+def code_of(owner: Place | Middleware | None, snapshot: Snapshot) -> list[Body]:
+    """The function at a `definition`, or each method of the class there. For a middleware, inherited methods too."""
+    if isinstance(owner, Middleware):
+        project = Project(snapshot.sources, owner.members.methods)
+        return [body for method in owner.members.methods if (body := project.body_of(method.function))]
+    if owner is None:
+        return []
+    project, name = Project(snapshot.sources), owner.qualname.rpartition(".")[2]
+    if function := project.body_of(Function(name, owner, is_async=False)):
+        return [function, *_called_siblings(function)]
+    return project.methods_of(owner)
+
+
+def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:
+    """Each node of the project that spells one of the names: a variable, attribute, keyword, definition or string."""
+    project = Project(snapshot.sources)
+    for source in snapshot.sources.values():
+        for node in source.nodes if any(name in source.text for name in names) else ():
+            if _spelling(node) in names:
+                yield project.value_of(source, node)
+
+
+def _spelling(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Constant(value=str() as name):
+            return name
+        case ast.keyword():
+            return node.arg
+    return bound_name(node)
+
+
+def _called_siblings(function: Body) -> list[Body]:
+    used = {node.attr for node in function.nodes if isinstance(node, ast.Attribute)}
+    siblings = _methods(function.source.parents[function.node])
+    return [Body(function.project, function.source, method) for method in siblings if method.name in used]
+
+
+def _methods(owner: ast.AST) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+    members = owner.body if isinstance(owner, ast.ClassDef) else []
+    return [node for node in members if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
