@@ -22,11 +22,13 @@ _COMMANDS = {
     "lock": "Record the agents in stacklint.lock.",
     "diff": "Compare the agents with stacklint.lock, or with another environment.",
     "report": "Write one self-contained HTML page.",
+    "server": "Run the language server, for editors.",
     "rules": "List the rules.",
     "explain": "Print one rule's page.",
     "completion": "Print the script that completes commands in bash, zsh or fish.",
 }
-_LOADING = _COMMANDS.keys() - {"rules", "explain", "completion"}
+_LOADING = _COMMANDS.keys() - {"server", "rules", "explain", "completion"}
+"""These start the project's interpreter at once. The server may not, since it must first see that it is trusted."""
 _LIBRARIES = ("deepagents", "langchain", "langchain-core", "langgraph")
 INTERRUPTED = 130
 

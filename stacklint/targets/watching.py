@@ -115,6 +115,9 @@ class Watcher:
         current = filter(self._is_current, self._targets)
         return [target for target in current if self._results[target.label].snapshot.failure]
 
+    def has_result(self, target: Target) -> bool:
+        return target.label in self._results
+
     def run(self, targets: Sequence[Target]) -> None:
         """After `Workers.cancel`, the targets that were not done stay as they were."""
         assert self._project
@@ -125,7 +128,7 @@ class Watcher:
         try:
             for target, own, snapshot in zip(targets, own_files, snapshots, strict=True):
                 if not self._workers.is_cancelled:
-                    earlier = self._results[target.label].inputs if target.label in self._results else {}
+                    earlier = self._results[target.label].inputs if self.has_result(target) else {}
                     inputs = snapshot.inputs or {path: signature(path) for path in earlier}
                     self._results[target.label] = _Result(snapshot, inputs | own)
         except StacklintError:
@@ -137,7 +140,7 @@ class Watcher:
     def round(self) -> Round:
         """Of the targets that have been run."""
         assert self._project
-        targets = [target for target in self._targets if target.label in self._results]
+        targets = [target for target in self._targets if self.has_result(target)]
         snapshots = (self._results[target.label].snapshot for target in targets)
         return Round(self._project, list(without_repeats(targets, snapshots)))
 
@@ -199,7 +202,7 @@ class Watcher:
         return [self._project.folder / path for path in (settings.baseline, *settings.rule_paths) if path]
 
     def _is_current(self, target: Target) -> bool:
-        return target.label in self._results and not self._signatures.differ(self._results[target.label].inputs.items())
+        return self.has_result(target) and not self._signatures.differ(self._results[target.label].inputs.items())
 
     def _watch(self) -> None:
         inputs = (entry for result in self._results.values() for entry in result.inputs.items())
