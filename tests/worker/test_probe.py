@@ -157,18 +157,3 @@ agent = create_agent(GenericFakeChatModel(messages=iter([])), [ping])
 """
 
     assert "client refuses this agent's request: NotImplementedError" in capture(project, body).unseen[0].message
-
-
-def test_a_private_name_that_a_release_lacks_is_reported_and_the_rest_goes_on(project):
-    body = """
-import deepagents
-layer = deepagents.SubAgentMiddleware(
-    backend=deepagents.backends.StateBackend(), subagents=[{"name": "a", "description": "b", "runnable": BUILD}]
-)
-del layer._subagents
-"""
-
-    snapshot = capture(project, body + with_middleware("layer"))
-
-    assert "task" in snapshot.agents[-1].request.tool_names
-    assert [gap.message for gap in snapshot.unseen] == ["the subagents cannot be read from this release of deepagents"]

@@ -1,8 +1,10 @@
 """One agent's declared and assembled views."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from stacklint.snapshot import Agent, Declared, Probe, Problem
+from stacklint.snapshot import Agent, Declared, Fact, Probe, Problem
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.context.gathering import describe_context
 from stacklint.worker.describe.stack.conversation import refuses_late_system_message
@@ -13,40 +15,46 @@ from stacklint.worker.describe.stack.safety import describe_safety
 from stacklint.worker.describe.stack.subagent import describe_delegation
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import describe_declared_tools, describe_supplied_tools
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.tree import LiveAgent
 
 
 def describe_agent(agent: LiveAgent) -> Agent:
-    prompt = agent.declared.get("system_prompt")
-    facts: dict[str, Any] = {
-        "declared": Declared(
-            tuple(map(str, agent.declared)),
-            None if prompt is None else prompt_text(prompt),
-            describe_declared_middleware(agent),
-            describe_declared_tools(agent),
-        ),
-        "delegation": describe_delegation(agent),
-        "model": describe_model(agent),
-    }
-    if agent.resolved:
-        facts |= {"profile": describe_profile(agent.resolved.profile), "profile_lookup": agent.resolved.lookup}
+    """Each topic is read by itself. One that fails keeps its default, and its fact is unknown."""
+    declared: dict[str, Any] = {"keys": tuple(map(str, agent.declared))}
+    facts: dict[str, Any] = {}
+
+    def read(into: dict[str, Any], field: str, fact: Fact, describe: Callable[[LiveAgent], object]) -> None:
+        with reading(agent, fact):
+            into[field] = describe(agent)
+
+    declare, add = partial(read, declared), partial(read, facts)
+    declare("system_prompt", Fact.SYSTEM_PROMPT, _declared_prompt)
+    declare("middleware", Fact.MIDDLEWARE, describe_declared_middleware)
+    declare("tools", Fact.REGISTERED_TOOLS, describe_declared_tools)
+    add("delegation", Fact.SUBAGENTS, describe_delegation)
+    add("model", Fact.MODEL, describe_model)
+    if resolved := agent.resolved:
+        facts["profile_lookup"] = resolved.lookup
+        add("profile", Fact.PROFILES, lambda _: describe_profile(resolved.profile))
     if agent.build:
-        facts["middleware"] = describe_stack(agent)
-    if agent.build and agent.graph is not None:
-        facts |= {
-            "assembled": True,
-            "supplied_tools": describe_supplied_tools(agent),
-            "system_prompt": prompt_text(agent.build.arguments.get("system_prompt")),
-            "state_keys": tuple(agent.graph.builder.channels),
-            "backend": describe_backend(file_backend(agent), agent.argument("backend")),
-            "context": describe_context(agent),
-            "refuses_late_system_message": refuses_late_system_message(agent),
-            "safety": describe_safety(agent),
-        }
+        add("middleware", Fact.MIDDLEWARE, describe_stack)
+    if (build := agent.build) and agent.graph is not None:
+        add("supplied_tools", Fact.REGISTERED_TOOLS, describe_supplied_tools)
+        add("system_prompt", Fact.SYSTEM_PROMPT, lambda _: prompt_text(build.arguments.get("system_prompt")))
+        add("state_keys", Fact.STATE_KEYS, lambda _: tuple(agent.graph.builder.channels))
+        add("backend", Fact.BACKEND, lambda _: describe_backend(file_backend(agent), agent.argument("backend")))
+        add("refuses_late_system_message", Fact.PAYLOAD, refuses_late_system_message)
+        facts |= {"assembled": True, "context": describe_context(agent), "safety": describe_safety(agent)}
     elif agent.kind == "opaque":
         message = f"the subagent `{agent.name}` is no `create_agent` graph, so what it sends is unknown"
         facts["probe"] = Probe(reason=Problem(message, place=agent.place, kind="subagent", subject=agent.name))
-    return Agent(agent.route, agent.kind, agent.place, agent.call.order, **facts)
+    return Agent(agent.route, agent.kind, agent.place, agent.call.order, Declared(**declared), **facts)
+
+
+def _declared_prompt(agent: LiveAgent) -> str | None:
+    prompt = agent.declared.get("system_prompt")
+    return None if prompt is None else prompt_text(prompt)
 
 
 def prompt_text(prompt: Any) -> str:

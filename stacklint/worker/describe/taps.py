@@ -8,6 +8,7 @@ from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import HOOKS
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library.releases import system_of
 from stacklint.worker.tracing.frames import definition_of
 
 _MODEL_ENTRIES = ("invoke", "ainvoke", "generate", "agenerate", "generate_prompt", "agenerate_prompt")
@@ -74,7 +75,7 @@ class Tap(AgentMiddleware):
         raise Halted
 
     def _see(self, request: Any) -> None:
-        trace, system = self._trace, request.system_message
+        trace, system = self._trace, system_of(request)
         if self._position == 0:
             trace.passes.append([])
         text = system if isinstance(system, str) else text_of(getattr(system, "content", None))

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from stacklint.job import Job
-from stacklint.snapshot import Agent, Place, Probe, Problem, Snapshot
+from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot
 from stacklint.worker.describe.agent import describe_agent
+from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
+from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
 from stacklint.worker.process.outcome import Outcome
@@ -27,7 +29,11 @@ class Conclusion:
         self._probes: dict[tuple[str, ...], Probe] = {}
 
     def finish(self, progress: Callable[[], None]) -> None:
-        snapshot = replace(self._snapshot, profiles=describe_profiles())
+        snapshot = self._snapshot
+        with reading(None, Fact.PROFILES):
+            snapshot = replace(snapshot, profiles=describe_profiles())
+        with reading(None, Fact.REPLACEMENTS):
+            snapshot = replace(snapshot, replaces_by_name=replaces_by_name())
         if self._job.profile_of is not None and not snapshot.failure:
             try:
                 snapshot = replace(snapshot, resolutions=resolve_forms(self._job.profile_of, self._loader.named))
@@ -46,7 +52,8 @@ class Conclusion:
             invocation = self._invocation(root)
             for agent in root.walk():
                 if agent.graph is not None:
-                    self._probes[agent.route] = probe(agent, invocation, self._wait)
+                    with reading(agent, Fact.REQUEST):
+                        self._probes[agent.route] = probe(agent, invocation, self._wait)
                     progress()
         publish(self._job, self._assemble(None), done=True)
 
@@ -120,7 +127,7 @@ class Conclusion:
         # The probe reads skills and memory, may need credentials of its own, and may swallow a refusal.
         latest = self._outcome.snapshot()
         reported = {obstacle.problem.place for probe in self._probes.values() for obstacle in probe.obstacles}
-        return replace(
+        snapshot = replace(
             self._snapshot,
             roots=tuple(map(with_probe, self._described)),
             gaps=tuple(gap for gap in latest.gaps if gap.place not in reported),
@@ -128,3 +135,4 @@ class Conclusion:
             notes=latest.notes,
             placeholders=latest.placeholders,
         )
+        return with_unknowns(snapshot)

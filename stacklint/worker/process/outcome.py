@@ -15,7 +15,6 @@ from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load.entries import Attempt, Loader
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.load.unreached import cut_short, unreached_calls
-from stacklint.worker.process.features import missing_features
 from stacklint.worker.tracing import credentials, frames, inputs
 from stacklint.worker.tracing.journal import EntryError, Stop, journal
 from stacklint.worker.tracing.patching import missed_interceptions
@@ -70,7 +69,7 @@ class Outcome:
         """Everything but the agents and the profiles."""
         job = self._job
         failure, crash = self.failure, self._crash
-        gaps = [*journal.gaps, *missing_features(), *missed_interceptions()]
+        gaps = [*journal.gaps, *missed_interceptions()]
         gaps += [refusal.problem for refusal in list(refusals)]
         deletions = refused_deletions()
         gaps += [refusal.problem for refusal in deletions]
@@ -93,7 +92,6 @@ class Outcome:
             job.target,
             sources=sources,
             versions=_versions(sources),
-            replaces_by_name=hasattr(sys.modules.get("deepagents.graph"), "_apply_custom_middleware"),
             entry=", ".join(self._entries),
             failure=failure,
             crash=crash,

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stacklint.job import Job
+from stacklint.worker.library import names
 from stacklint.worker.tracing.journal import journal
 
 MODULES_FILE = "modules.txt"
@@ -43,13 +44,14 @@ def preload(modules: Iterable[str]) -> None:
         with contextlib.suppress(Exception):
             importlib.import_module(module)
     with contextlib.suppress(Exception):
-        sys.modules["deepagents._version"]._lc_version()  # It reads every installed package's metadata, once.
+        # It reads every installed package's metadata, once.
+        names.CACHED_VERSION.of(sys.modules[names.CACHED_VERSION.owner])()
     gc.freeze()
 
 
 def record_imports(job: Job) -> None:
-    names = [name for name in journal.new_modules() if f"{name}.".startswith(_PREFIXES)]
-    Path(job.scratch, MODULES_FILE).write_text(" ".join(names))
+    shared = [name for name in journal.new_modules() if f"{name}.".startswith(_PREFIXES)]
+    Path(job.scratch, MODULES_FILE).write_text(" ".join(shared))
 
 
 def imported_by(job: Job) -> list[str]:

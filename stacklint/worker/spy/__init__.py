@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stacklint.snapshot import Place
+from stacklint.worker.library import names
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
@@ -44,6 +45,18 @@ class Build(Call):
     deep: DeepCall | None = None
 
 
+@dataclass(frozen=True)
+class TaskSetup:
+    """What the library's `SubAgentMiddleware` was given, even through a subclass, and the agents that it built."""
+
+    arguments: dict[str, Any]
+    builds: list[Build]
+
+
+_TASK_SETUP = "_stacklint_setup"
+"""An attribute of the middleware, so that a copy has it too."""
+
+_task_setups: list[TaskSetup] = []
 deep_calls: list[DeepCall] = []
 builds: list[Build] = []
 compiled_graphs: list[Any] = []
@@ -53,12 +66,18 @@ current_deep_call: ContextVar[DeepCall | None] = ContextVar("current_deep_call",
 def install() -> None:
     intercept_in("langchain.agents.factory", "create_agent", _create_agent)
     intercept_in("deepagents.graph", "create_deep_agent", _create_deep_agent)
-    intercept_in("deepagents.graph", "_apply_custom_middleware", _apply_custom_middleware, optional=True)
+    intercept_in(names.APPLY_CUSTOM.owner, names.APPLY_CUSTOM.name, _note_replacements, optional=True)
+    intercept_in("deepagents.middleware.subagents", "SubAgentMiddleware.__init__", _note_task_setup)
     intercept_in("langgraph.graph.state", "StateGraph.compile", _compile)
 
 
 def has_agent() -> bool:
     return any(build.graph is not None and not build.internal for build in builds)
+
+
+def task_setup_of(layer: Any) -> TaskSetup | None:
+    index = vars(layer).get(_TASK_SETUP)
+    return None if index is None else _task_setups[index]
 
 
 def _bound(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -99,7 +118,7 @@ def _create_agent(original: Callable[..., Any], /, *args: Any, **kwargs: Any) ->
     return build.graph
 
 
-def _apply_custom_middleware(original: Callable[..., Any], /, base: Any, custom: Any, **kwargs: Any) -> Any:
+def _note_replacements(original: Callable[..., Any], /, base: Any, custom: Any, **kwargs: Any) -> Any:
     stack = original(base, custom, **kwargs)
     if call := current_deep_call.get():
         defaults = {default.name: default for default in base}
@@ -110,6 +129,13 @@ def _apply_custom_middleware(original: Callable[..., Any], /, base: Any, custom:
             if layer.name in defaults and layer.name in passed
         ]
     return stack
+
+
+def _note_task_setup(original: Callable[..., None], layer: Any, /, *args: Any, **kwargs: Any) -> None:
+    earlier = len(builds)
+    original(layer, *args, **kwargs)
+    vars(layer)[_TASK_SETUP] = len(_task_setups)
+    _task_setups.append(TaskSetup(_bound(original, args, kwargs), builds[earlier:]))
 
 
 def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -36,6 +36,10 @@ def creation_of(subject: Any) -> Creation | None:
     return _creations.get(id(subject))
 
 
+def was_constructed(class_name: str) -> bool:
+    return any(type(creation.subject).__name__ == class_name for creation in list(_creations.values()))
+
+
 def place_of(subject: Any, fallback: Place) -> Place:
     creation = creation_of(subject)
     return creation.place if creation else fallback

@@ -9,13 +9,15 @@ from typing import Any
 from stacklint.snapshot import Lookup, Place
 from stacklint.snapshot.profile import ProfileKind
 from stacklint.worker import spy
+from stacklint.worker.library import names
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
 
-HARNESS = "deepagents.profiles.harness.harness_profiles"
-PROVIDER = "deepagents.profiles.provider.provider_profiles"
-_REGISTRIES = {"harness": (HARNESS, "_HARNESS_PROFILES"), "provider": (PROVIDER, "_PROVIDER_PROFILES")}
+HARNESS = names.HARNESS_REGISTRY.owner
+PROVIDER = names.PROVIDER_REGISTRY.owner
+_REGISTRIES = {"harness": names.HARNESS_REGISTRY, "provider": names.PROVIDER_REGISTRY}
+_NEEDED = (names.PROFILE_RESOLVER, names.LOAD_PROFILES, names.HARNESS_REGISTRY)
 
 
 @dataclass
@@ -45,25 +47,37 @@ _swapping = threading.RLock()
 def install() -> None:
     intercept_in(HARNESS, "register_harness_profile", _register, optional=True)
     intercept_in(PROVIDER, "register_provider_profile", _register, optional=True)
-    intercept_in(HARNESS, "_harness_profile_for_model", _resolve_harness, optional=True)
+    intercept_in(HARNESS, names.PROFILE_RESOLVER.name, _resolve_harness, optional=True)
     intercept_in(PROVIDER, "get_provider_profile", _resolve_provider, optional=True)
     intercept_in(HARNESS, "HarnessProfile.materialize_extra_middleware", _materialize, optional=True)
 
 
+def require_lookups() -> None:
+    """Raises if the target relies on profiles, and their lookups could not be recorded."""
+    has_profiles = hasattr(sys.modules.get("deepagents"), "register_harness_profile")
+    needed = list(_NEEDED) if registrations or (has_profiles and spy.deep_calls) else []
+    for name in (*needed, *(_REGISTRIES[entry.kind] for entry in registrations)):
+        name.get()
+
+
 def shipped_profiles() -> dict[str, Any]:
     """The harness registry as it was before the user's first registration."""
-    module = sys.modules.get(HARNESS)
-    if not _shipped and module and hasattr(module, "_ensure_harness_profiles_loaded"):
-        module._ensure_harness_profiles_loaded()
-        _shipped.update(module._HARNESS_PROFILES)
+    if not _shipped and _can_record():
+        names.LOAD_PROFILES.get()()
+        _shipped.update(names.HARNESS_REGISTRY.get())
     return _shipped
+
+
+def _can_record() -> bool:
+    """The spy runs inside the user's calls, so it must not raise. `require_lookups` does, later."""
+    return all(name.is_loaded for name in _NEEDED)
 
 
 def resolve(model: Any, spec: str | None) -> Resolved | None:
     """What deepagents would resolve for this model now. None if it is not loaded, or has no such resolver."""
-    resolver = getattr(sys.modules.get(HARNESS), "_harness_profile_for_model", None)
-    if resolver is None:
+    if not _can_record():
         return None
+    resolver = names.PROFILE_RESOLVER.get()
     resolved = Resolved(_lookup("harness", lambda: resolver.__wrapped__(model, spec)), model)
     try:
         resolved.profile = resolver.__wrapped__(model, spec)
@@ -89,7 +103,7 @@ class _RecordingRegistry(dict[str, Any]):
 def _lookup(kind: ProfileKind, resolver: Callable[[], Any]) -> Lookup:
     """Run the resolver on an empty registry to learn every key that it tries, and on the real one for the hits."""
     shipped_profiles()
-    module, name = sys.modules[_REGISTRIES[kind][0]], _REGISTRIES[kind][1]
+    module, name = sys.modules[_REGISTRIES[kind].owner], _REGISTRIES[kind].name
     with _swapping:
         registry = getattr(module, name)
         missing, real = _RecordingRegistry({}), _RecordingRegistry(registry)
@@ -106,8 +120,8 @@ def _lookup(kind: ProfileKind, resolver: Callable[[], Any]) -> Lookup:
 
 
 def _register(original: Callable[..., None], /, key: Any, profile: Any) -> None:
-    if any(frame.f_code.co_name == "_ensure_builtin_profiles_loaded" for frame in frames.stack()):
-        return original(key, profile)
+    if any(frames.module_of(frame).startswith("deepagents.profiles.") for frame in frames.stack()):
+        return original(key, profile)  # The library loads its own profiles, and those of its plugins.
     shipped_profiles()
     kind: ProfileKind = "harness" if original.__module__ == HARNESS else "provider"
     entry = Registered(kind, key, profile, frames.here(("key", "profile")), next(journal.clock))
@@ -126,7 +140,8 @@ def _resolve_harness(original: Callable[..., Any], /, model: Any, spec: str | No
 
 
 def _resolve_provider(original: Callable[..., Any], /, spec: str) -> Any:
-    lookups.append(_lookup("provider", lambda: original(spec)))
+    if names.PROVIDER_REGISTRY.is_loaded:
+        lookups.append(_lookup("provider", lambda: original(spec)))
     return original(spec)
 
 

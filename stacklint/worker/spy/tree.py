@@ -5,13 +5,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from stacklint.snapshot import Place
+from stacklint.snapshot import Fact, Place
 from stacklint.snapshot.agent import AgentKind
 from stacklint.worker import spy
+from stacklint.worker.library import names
+from stacklint.worker.library.classes import is_configurable_model, library_base
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.profiles import Resolved
 
 GENERAL_PURPOSE = "general-purpose"
+_AUTOMATIC, _WRITTEN = "automatic spec", "spec as written"
+"""Keys that we add to the specs which an older `SubAgentMiddleware` completes by itself."""
 
 
 @dataclass(eq=False)
@@ -80,10 +85,11 @@ def is_a(value: Any, class_name: str) -> bool:
 
 def concrete(model: Any) -> Any:
     """A configurable model builds another at each use, even to read an attribute. None if it has no default."""
-    if not is_a(model, "_ConfigurableModel"):
+    if not is_configurable_model(model):
         return model
+    make_default = names.DEFAULT_MODEL.of(model)
     try:
-        return model._model()
+        return make_default()
     except Exception:
         return None
 
@@ -99,6 +105,7 @@ class Forest:
         # deepagents 0.7 builds each subagent twice. The later build wins here, as it does there.
         self._by_spec = {_spec_key(build.arguments): build for build in spy.builds if build.internal}
         self._adopted: set[spy.Call] = set()
+        self._kept: list[Any] = []  # So that no `id` in a key of `_by_spec` is reused.
 
     def build_of(self, runnable: Any) -> spy.Build | None:
         return self._by_builder.get(id(builder_of(runnable)))
@@ -135,12 +142,12 @@ class Forest:
         if agent.kind != "deep":
             declared = []
         listed = agent.place.argument("subagents")
-        layers = agent.layers_of("SubAgentMiddleware")
+        layers = [layer for layer in agent.middleware if library_base(layer, "SubAgentMiddleware")]
         own_layers = [
             layer for layer in layers if any(layer is own for own in as_list(agent.declared.get("middleware")))
         ]
         default_layers = [layer for layer in layers if layer not in own_layers]
-        processed = [spec for layer in default_layers for spec in getattr(layer, "_subagents", ())]
+        processed = [spec for layer in default_layers for spec in self._specs_of(layer, agent)]
         lookups = iter(agent.deep.lookups[1:] if agent.deep else ())
 
         if processed and sum("graph_id" not in spec for spec in declared) < len(processed):
@@ -156,10 +163,38 @@ class Forest:
             child.resolved = child.resolved or resolved
         for layer in own_layers:
             own = place_of(layer, agent.place).argument("subagents")
-            for index, spec in enumerate(getattr(layer, "_subagents", ())):
-                child = self._add_child(agent, spec, spec, own.item(index, str(spec.get("name"))))
+            specs = self._specs_of(layer, agent)
+            if specs and specs[0].get(_AUTOMATIC):
+                automatic = self._add_child(
+                    agent, {"name": GENERAL_PURPOSE}, specs.pop(0), place_of(layer, agent.place)
+                )
+                automatic.automatic, automatic.declared, automatic.deep = True, {}, None
+            for index, spec in enumerate(specs):
+                written = spec.get(_WRITTEN, spec)
+                child = self._add_child(agent, written, spec, own.item(index, str(spec.get("name"))))
                 child.deep = child.deep if child.kind == "deep" else None
         _make_unique(agent.children)
+
+    def _specs_of(self, layer: Any, agent: LiveAgent) -> list[Mapping[str, Any]]:
+        with reading(agent, Fact.SUBAGENTS):
+            setup = spy.task_setup_of(layer)
+            if setup is None:
+                raise LookupError("the middleware's constructor was not seen")
+            specs = list(setup.arguments.get("subagents") or ())
+            is_older = "default_model" in setup.arguments and setup.arguments.get("backend") is None
+            return self._completed(specs, setup) if is_older else specs
+        return []
+
+    def _completed(self, specs: list[Any], setup: spy.TaskSetup) -> list[Mapping[str, Any]]:
+        """Given a `default_model`, the middleware adds a subagent of its own, and builds them all in order."""
+        own = (
+            [{"name": GENERAL_PURPOSE, _AUTOMATIC: True}] if setup.arguments.get("general_purpose_agent", True) else []
+        )
+        completed: list[Mapping[str, Any]] = [{**spec, _WRITTEN: spec, "tools": []} for spec in (*own, *specs)]
+        declarative = (spec for spec in completed if "runnable" not in spec)
+        self._kept += completed
+        self._by_spec |= {_spec_key(spec): build for spec, build in zip(declarative, setup.builds, strict=True)}
+        return completed
 
     def _add_child(self, parent: LiveAgent, spec: Mapping[str, Any], processed: Any, place: Place) -> LiveAgent:
         if "runnable" in spec and (build := self.build_of(spec["runnable"])):

@@ -7,6 +7,8 @@ from typing import Any
 from stacklint.snapshot import Backend, Place
 from stacklint.snapshot.backend import BackendKind
 from stacklint.worker.describe.backends import stores
+from stacklint.worker.library import releases
+from stacklint.worker.library.classes import library_base
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
@@ -41,7 +43,8 @@ def instance_of(backend: Any) -> Any:
 
 
 def kind_of(backend: Any) -> BackendKind:
-    return next((kind for name, kind in _KINDS.items() if is_a(backend, name)), "other")
+    kind: BackendKind = next((kind for name, kind in _KINDS.items() if is_a(backend, name)), "other")
+    return "other" if kind == "store" and not library_base(backend, "StoreBackend") else kind
 
 
 def describe_backend(backend: Any, fallback: Place) -> Backend | None:
@@ -72,8 +75,8 @@ def _garbled_listing(prefix: str) -> str | None:
 
     if prefix.endswith("/"):
         return None
-    routed = stores.scratch_backend({"/a.md": {"content": "a", "encoding": "utf-8"}})
-    entries = CompositeBackend(stores.scratch_backend({}), {prefix: routed}).ls(prefix).entries or ()
+    routed = stores.scratch_backend({"/a.md": releases.file_data("a")})
+    entries = releases.listing(CompositeBackend(stores.scratch_backend({}), {prefix: routed}), prefix)
     return next((entry["path"] for entry in entries if entry["path"] != f"{prefix}/a.md"), None)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from stacklint.worker.describe.backends import stores
 from stacklint.worker.describe.backends.backend import instance_of, kind_of
+from stacklint.worker.library import names, releases
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 from stacklint.worker.tracing.journal import journal
 
@@ -71,7 +72,7 @@ class LocalFiles:
     def locate(self, path: str) -> Location:
         backend, inner = self.original, path
         while kind_of(backend) == "composite":
-            backend, inner = backend._get_backend_and_key(inner)
+            backend, inner = names.ROUTE.of(backend)(inner)
         is_routed = inner != path
         prefix = path.removesuffix(inner).rstrip("/") if is_routed else ""
         ignores_root = is_routed and not getattr(backend, "virtual_mode", True)
@@ -112,12 +113,16 @@ class LocalFiles:
         return files if isinstance(files, dict) else {}
 
     def _store_in_memory(self, backend: Any) -> Any:
-        store = backend._store if stores.has_own_store(backend) else getattr(self._agent.root.graph, "store", None)
+        store = (
+            stores.given_store(backend)
+            if stores.has_own_store(backend)
+            else getattr(self._agent.root.graph, "store", None)
+        )
         namespace, _ = stores.describe_namespace(backend, self._agent.place)
         if not is_a(store, "InMemoryStore") or namespace is None:
             return None
         bound = copy.copy(backend)
-        bound._store, bound._namespace = store, lambda _: namespace
+        releases.bind_store(bound, store, lambda _: namespace)
         return bound
 
 

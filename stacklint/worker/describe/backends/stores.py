@@ -6,8 +6,12 @@ from typing import Any, NoReturn
 
 from stacklint.snapshot import Place
 from stacklint.snapshot.backend import NamespaceFault
+from stacklint.worker.library import names, releases
+from stacklint.worker.library.classes import library_base
 from stacklint.worker.tracing.frames import definition_of
 from stacklint.worker.tracing.journal import journal
+
+_DEFAULT_NAMESPACE = ("filesystem",)
 
 
 class _NeedsRuntime(BaseException):
@@ -27,26 +31,30 @@ def may_run_user_code() -> bool:
 
 def scratch_backend(files: Mapping[str, Any]) -> Any:
     """A backend that holds the given file data, and works outside a graph."""
-    from deepagents.backends import StoreBackend
     from langgraph.store.memory import InMemoryStore
 
     store = InMemoryStore()
     for path, data in files.items():
         if isinstance(data, dict):
-            store.put(("files",), str(path), data)
-    return StoreBackend(store=store, namespace=lambda _: ("files",))
+            store.put(_DEFAULT_NAMESPACE, str(path), data)
+    return releases.store_backend(store, lambda _: _DEFAULT_NAMESPACE)
+
+
+def given_store(backend: Any) -> Any:
+    if not releases.backends_take_runtime():
+        return names.OWN_STORE.of(backend)
+    return None if isinstance(backend.runtime, AbsentRuntime) else backend.runtime.store
 
 
 def has_own_store(backend: Any) -> bool:
-    # Without the attribute nothing can be said, and so nothing is reported.
-    return getattr(backend, "_store", True) is not None or _overrides(backend, "_get_store")
+    return given_store(backend) is not None or _overrides(backend, names.GET_STORE)
 
 
 def describe_namespace(backend: Any, place: Place) -> tuple[tuple[str, ...] | None, NamespaceFault | None]:
     """The namespace if it is the same on every run, or else what is wrong with it, if anything is known to be."""
-    if not hasattr(backend, "_namespace") or _overrides(backend, "_get_namespace"):
+    if not releases.has_namespaces() or _overrides(backend, names.GET_NAMESPACE):
         return None, None
-    factory, argument = backend._namespace, place.argument("namespace")
+    factory, argument = names.NAMESPACE.of(backend), place.argument("namespace")
     if not callable(factory):
         error = _error_on_write(factory)
         return None, NamespaceFault("not-callable", error, argument) if error else None
@@ -68,8 +76,9 @@ def describe_namespace(backend: Any, place: Place) -> tuple[tuple[str, ...] | No
     return labels, None
 
 
-def _overrides(backend: Any, method: str) -> bool:
-    return not getattr(getattr(backend, method, None), "__module__", "").startswith("deepagents.")
+def _overrides(backend: Any, method: names.Private) -> bool:
+    base = library_base(backend, "StoreBackend")
+    return type(backend) is not base and method.of(type(backend)) is not method.of(base)
 
 
 def _signature_error(factory: Any) -> str | None:
@@ -83,11 +92,10 @@ def _signature_error(factory: Any) -> str | None:
 
 
 def _error_on_write(namespace: Any) -> str | None:
-    from deepagents.backends import StoreBackend
     from langgraph.store.memory import InMemoryStore
 
     try:
-        StoreBackend(store=InMemoryStore(), namespace=namespace).write("/a.md", "a")
+        releases.store_backend(InMemoryStore(), namespace).write("/a.md", "a")
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return None

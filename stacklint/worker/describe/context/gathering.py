@@ -1,18 +1,18 @@
 """Skills, memory and summarization."""
 
-import contextlib
 from collections.abc import Iterable, Iterator
 
-from stacklint.snapshot import Backend, Problem
+from stacklint.snapshot import Backend, Fact
 from stacklint.snapshot.context import BareString, Context, Document, MemoryFile, SkillSource, Summarizer
 from stacklint.worker.describe.backends.backend import describe_backend, instance_of
 from stacklint.worker.describe.context.loaders import Loader
 from stacklint.worker.describe.context.memory import describe_memory
 from stacklint.worker.describe.context.skills import describe_skills
 from stacklint.worker.describe.context.summarization import describe_summarizers
+from stacklint.worker.library import names
+from stacklint.worker.library.classes import library_base
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.frames import definition_of
-from stacklint.worker.tracing.journal import journal
 
 MAX_DOCUMENT_CHARACTERS = 400_000
 """For all the documents of one agent."""
@@ -22,8 +22,8 @@ def describe_context(agent: LiveAgent) -> Context:
     loaders: list[Loader] = []
     memory_files: list[MemoryFile] = []
     bare_memory: list[BareString] = []
-    with _or_gap("memory", agent):
-        for loader in _loaders(agent, "MemoryMiddleware", "memory"):
+    with reading(agent, Fact.MEMORY):
+        for loader in _loaders(agent, "MemoryMiddleware", "memory", names.MEMORY_BACKEND):
             loaders.append(loader)
             if bare := loader.bare_string():
                 bare_memory.append(bare)
@@ -31,16 +31,20 @@ def describe_context(agent: LiveAgent) -> Context:
                 memory_files += describe_memory(loader)
     skill_sources: list[SkillSource] = []
     bare_skills: list[BareString] = []
-    with _or_gap("skills", agent):
-        for loader in _loaders(agent, "SkillsMiddleware", "skills"):
+    with reading(agent, Fact.SKILLS):
+        for loader in _loaders(agent, "SkillsMiddleware", "skills", names.SKILLS_BACKEND):
             loaders.append(loader)
             if bare := loader.bare_string():
                 bare_skills.append(bare)
             else:
                 skill_sources += describe_skills(loader)
     summarizers: list[Summarizer] = []
-    with _or_gap("summarization trigger", agent):
+    with reading(agent, Fact.SUMMARIZERS):
         summarizers += describe_summarizers(agent)
+    given_backend, loader_backends = None, []
+    with reading(agent, Fact.BACKEND):
+        given_backend = _given_backend(agent)
+        loader_backends = [loader.describe(loader.files.original) for loader in loaders]
     return Context(
         tuple(skill_sources),
         tuple(memory_files),
@@ -48,27 +52,15 @@ def describe_context(agent: LiveAgent) -> Context:
         tuple(bare_memory),
         tuple(_bounded(document for loader in loaders for document in loader.documents)),
         tuple(summarizers),
-        _given_backend(agent),
-        tuple(loader.describe(loader.files.original) for loader in loaders),
+        given_backend,
+        tuple(loader_backends),
     )
 
 
-def _loaders(agent: LiveAgent, class_name: str, argument: str) -> Iterator[Loader]:
-    """The user may have a class of the same name that is no kin of the library's."""
+def _loaders(agent: LiveAgent, class_name: str, argument: str, backend: names.Private) -> Iterator[Loader]:
     for layer in agent.middleware:
-        named = (base for base in type(layer).__mro__ if base.__name__ == class_name and not definition_of(base))
-        if any(base.__module__.startswith("deepagents.") for base in named):
-            yield Loader(layer, agent, argument)
-
-
-@contextlib.contextmanager
-def _or_gap(topic: str, agent: LiveAgent) -> Iterator[None]:
-    """This reads private names of the library, and the user's files. A surprise costs one topic, not the run."""
-    try:
-        yield
-    except Exception as error:
-        message = f"the {topic} of {agent.name} could not be inspected: {type(error).__name__}: {error}"
-        journal.gaps.append(Problem(message, place=agent.place))
+        if library_base(layer, class_name, "deepagents."):
+            yield Loader(layer, backend.of(layer), agent, argument)
 
 
 def _bounded(documents: Iterable[Document]) -> Iterator[Document]:

@@ -15,9 +15,9 @@ MAX_DOCUMENT_BYTES = 50_000
 class Loader:
     """One middleware. `argument` is the one of `create_deep_agent` from which the library makes such a middleware."""
 
-    def __init__(self, layer: Any, agent: LiveAgent, argument: str) -> None:
+    def __init__(self, layer: Any, backend: Any, agent: LiveAgent, argument: str) -> None:
         self.layer, self.agent = layer, agent
-        self.files = LocalFiles(layer._backend, agent)
+        self.files = LocalFiles(backend, agent)
         self.paths = [str(source) for source in layer.sources]
         self.documents: list[Document] = []
         creation = creation_of(layer)

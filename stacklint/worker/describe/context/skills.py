@@ -1,18 +1,20 @@
 """Which skills load, why the others do not, and whether the model can go on to read them."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from stacklint.snapshot import Place
+from stacklint.snapshot import Fact, Place
 from stacklint.snapshot.context import Skill, SkillSource, SkippedSkill
 from stacklint.worker.describe.backends.backend import file_backend
 from stacklint.worker.describe.backends.local_files import LocalFiles, Location, files_under
 from stacklint.worker.describe.context.loaders import Loader
 from stacklint.worker.describe.context.skill_file import why_skipped
 from stacklint.worker.describe.permissions.escapes import effective_policy
-from stacklint.worker.describe.permissions.policy import Policy, has_matcher
+from stacklint.worker.describe.permissions.policy import Policy
+from stacklint.worker.library import names, releases
+from stacklint.worker.library.unknowns import reading
 
 SKILL_FILE = "SKILL.md"
 
@@ -31,39 +33,36 @@ def describe_skills(loader: Loader) -> Iterator[SkillSource]:
             location.why_unread,
             advertised=getattr(loader.layer, "system_prompt_template", "") is not None,
             read_from=loader.describe(tools.locate(_as_tools_see(path)).backend) if tools else None,
-            denied_by=_denial_of_folder(effective_policy(loader.agent), path),
+            denied_by=_denied(loader, _denial_of_folder, path),
         )
         yield _load(loader, source, location, tools) if location.readable else source
 
 
 def _load(loader: Loader, source: SkillSource, location: Location, tools: LocalFiles | None) -> SkillSource:
     try:
-        names = _names_by_path(loader.files, source.path)
+        loaded = _names_by_path(loader.files, source.path)
     except ValueError as error:
         return replace(source, status="raises", reason=f"is refused by the backend ({error})")
-    skipped = tuple(_skipped(loader.files, source.path, names))
-    if not names and _is_skill(loader.files, source.path):
+    skipped = tuple(_skipped(loader.files, source.path, loaded))
+    if not loaded and _is_skill(loader.files, source.path):
         return _as_skill(loader.files, source, location)
-    if not names and not skipped:
+    if not loaded and not skipped:
         return _without_skills(loader, source, location)
-    for path in names:
+    for path in loaded:
         loader.keep(path, loader.files.download(path).content or b"", source.place)
-    policy = effective_policy(loader.agent)
     skills = tuple(
-        Skill(name, path, _denial(policy, path), tools is not None and _lacks(tools, path))
-        for path, name in names.items()
+        Skill(name, path, _denied(loader, _denial, path), tools is not None and _lacks(tools, path))
+        for path, name in loaded.items()
     )
     return replace(source, status="found", reason="", skills=skills, skipped=skipped)
 
 
 def _names_by_path(files: LocalFiles, folder: str) -> dict[str, str]:
-    from deepagents.middleware.skills import _list_skills
-
-    return {str(skill["path"]): str(skill["name"]) for skill in _list_skills(files.view, folder)}
+    return {str(skill["path"]): str(skill["name"]) for skill in names.LIST_SKILLS.get()(files.view, folder)}
 
 
 def _listing(files: LocalFiles, folder: str, *, is_dir: bool) -> list[PurePosixPath]:
-    entries = files.view.ls(folder).entries or ()
+    entries = releases.listing(files.view, folder)
     return [PurePosixPath(entry["path"]) for entry in entries if bool(entry.get("is_dir")) == is_dir]
 
 
@@ -72,13 +71,13 @@ def _skipped(files: LocalFiles, folder: str, loaded: dict[str, str]) -> Iterator
         path = str(inner / SKILL_FILE)
         if path in loaded:
             continue
-        names = [file.name for file in _listing(files, str(inner), is_dir=False)]
-        if SKILL_FILE in names:
+        inside = [file.name for file in _listing(files, str(inner), is_dir=False)]
+        if SKILL_FILE in inside:
             response = files.download(path)
             unreadable = f"cannot be read ({response.error})", "make it a regular, readable file, not a link"
             yield SkippedSkill(path, *(unreadable if response.error else why_skipped(response.content or b"")))
         elif loaded:
-            misnamed = (name for name in names if name.upper() in ("SKILL.MD", "SKILLS.MD"))
+            misnamed = (name for name in inside if name.upper() in ("SKILL.MD", "SKILLS.MD"))
             for name in misnamed:
                 yield SkippedSkill(str(inner / name), f"is not named `{SKILL_FILE}`", f"rename it to `{SKILL_FILE}`")
 
@@ -143,10 +142,8 @@ def _likeness(one: Path, other: Path) -> float:
 
 
 def _as_tools_see(path: str) -> str:
-    from deepagents.backends.utils import validate_path
-
     try:
-        return validate_path(path)
+        return releases.validate_path(path)
     except ValueError:
         return path
 
@@ -156,8 +153,14 @@ def _lacks(tools: LocalFiles, path: str) -> bool:
     return tools.locate(path).readable and tools.download(path).error is not None
 
 
+def _denied(loader: Loader, denial: Callable[[Policy, str], Place | None], path: str) -> Place | None:
+    with reading(loader.agent, Fact.PERMISSION_PATTERNS):
+        return denial(effective_policy(loader.agent), path)
+    return None
+
+
 def _denial(policy: Policy, path: str) -> Place | None:
-    decider = policy.decider("read", _as_tools_see(path)) if has_matcher() else None
+    decider = policy.decider("read", _as_tools_see(path))
     return decider.pattern.rule.place if decider and decider.mode == "deny" else None
 
 

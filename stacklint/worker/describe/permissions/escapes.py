@@ -7,11 +7,18 @@ from stacklint.snapshot.safety import FILE_TOOLS, Escape, Gate
 from stacklint.worker.describe.backends.backend import file_backend, same_files
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.policy import Entry, Policy, covers, examples
+from stacklint.worker.library import names
+from stacklint.worker.library.classes import library_base
+from stacklint.worker.spy.creations import was_constructed
 from stacklint.worker.spy.tree import LiveAgent, as_list
 
 
 def effective_policy(agent: LiveAgent) -> Policy:
-    return Policy(getattr(_file_layer(agent), "_permissions", None) or (), agent.argument("permissions"))
+    layer = _file_layer(agent)
+    # Older releases have no permissions at all, and a target that made none loses nothing on any release.
+    is_used = agent.declaring("permissions").declared.get("permissions") or was_constructed("FilesystemPermission")
+    has_rules = layer is not None and (is_used or names.PERMISSIONS.is_in(layer))
+    return Policy((names.PERMISSIONS.of(layer) or ()) if has_rules else (), agent.argument("permissions"))
 
 
 def _given_policy(agent: LiveAgent) -> Policy:
@@ -22,13 +29,13 @@ def _given_policy(agent: LiveAgent) -> Policy:
 
 def _file_layer(agent: LiveAgent) -> Any:
     """Of two sets of tools with equal names, the last one counts."""
-    layers = agent.layers_of("FilesystemMiddleware")
+    layers = [layer for layer in agent.middleware if library_base(layer, "FilesystemMiddleware")]
     return layers[-1] if layers else None
 
 
 def escapes(agent: LiveAgent, gates: tuple[Gate, ...]) -> Iterator[Escape]:
     layer = _file_layer(agent)
-    if not hasattr(layer, "_permissions"):
+    if layer is None:
         return
     given, effective = _given_policy(agent), effective_policy(agent)
     # A generated gate pauses only on the paths of the agent's own `interrupt` rules.

@@ -11,15 +11,12 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.safety import FILE_TOOLS, Pattern, Permission
 from stacklint.worker.describe.permissions import globs
 from stacklint.worker.describe.values import strings
+from stacklint.worker.library import names
 from stacklint.worker.spy.creations import place_of
 
 
 def _library(name: str) -> Any:
     return getattr(sys.modules.get("deepagents.middleware.filesystem"), name, None)
-
-
-def has_matcher() -> bool:
-    return _library("_check_fs_permission") is not None and _library("_FS_WCMATCH_FLAGS") is not None
 
 
 def known_operations() -> tuple[str, ...]:
@@ -32,14 +29,14 @@ def known_modes() -> tuple[str, ...]:
 
 def matches(pattern: str, path: str) -> bool:
     rule = SimpleNamespace(operations=["read"], paths=[pattern], mode="deny")
-    return bool(_library("_check_fs_permission")([rule], "read", path) == "deny")
+    return bool(names.PERMISSION_MATCHER.get()([rule], "read", path) == "deny")
 
 
 def matches_with_dots(pattern: str, path: str) -> bool:
     """What `matches` would say if wildcards did not skip names that start with a dot."""
     from wcmatch import glob
 
-    return glob.globmatch(path, pattern, flags=_library("_FS_WCMATCH_FLAGS") | glob.DOTGLOB)
+    return glob.globmatch(path, pattern, flags=names.GLOB_FLAGS.get() | glob.DOTGLOB)
 
 
 def examples(pattern: str) -> list[str]:

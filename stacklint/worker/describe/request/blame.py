@@ -16,6 +16,7 @@ from stacklint.worker.describe.tools.parameters import shown_fields
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library.names import MissingName
 
 Converter = Callable[[Any], object]
 
@@ -68,6 +69,8 @@ def _build(model: Any, tools: list[Any], **options: Any) -> None:
 def _crash_in(step: Callable[[], object]) -> Crash | None:
     try:
         step()
+    except MissingName:
+        raise
     except Exception as error:
         return failures.crash_of(error)
     return None

@@ -13,9 +13,8 @@ from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.describe.values import plain
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library import names
 from stacklint.worker.spy.tree import is_a
-
-_OPENAI_PARSING = "openai.lib._parsing"
 
 
 @dataclass
@@ -44,7 +43,8 @@ def build_payload(call: ModelCalled) -> Payload:
     """Raises whatever the provider's class would raise on the way to the network."""
     model, options = call.model, call.options
     if is_a(model, "ChatAnthropic") or is_a(model, "BaseChatOpenAI"):
-        raw = model._get_request_payload(call.messages, **options)
+        builder = names.ANTHROPIC_PAYLOAD if is_a(model, "ChatAnthropic") else names.OPENAI_PAYLOAD
+        raw = builder.of(model)(call.messages, **options)
         api: Api = "messages" if is_a(model, "ChatAnthropic") else "responses" if "input" in raw else "chat"
         messages = raw.get("messages") or raw.get("input") or []
         leading = [
@@ -55,16 +55,15 @@ def build_payload(call: ModelCalled) -> Payload:
         on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
         return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
     if is_a(model, "ChatGoogleGenerativeAI"):
-        return _gemini_payload(model._prepare_request(call.messages, **options)["config"])
+        return _gemini_payload(names.GEMINI_REQUEST.of(model)(call.messages, **options)["config"])
     schema = options.get("response_json_schema") or _response_schema(options)
     return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
 
 
 def check_with_sdk(payload: Payload) -> None:
     """Raises what OpenAI's SDK would: with a `response_format`, an unstreamed chat request takes only strict tools."""
-    validate = getattr(sys.modules.get(_OPENAI_PARSING), "validate_input_tools", None)
-    if validate and payload.api == "chat" and "response_format" in payload.raw and not payload.raw.get("stream"):
-        validate(payload.raw.get("tools") or [])
+    if payload.api == "chat" and "response_format" in payload.raw and not payload.raw.get("stream"):
+        names.OPENAI_TOOL_CHECK.get()(payload.raw.get("tools") or [])
 
 
 def _gemini_payload(config: Any) -> Payload:
@@ -107,5 +106,6 @@ def _response_schema(raw: Mapping[str, Any]) -> dict[str, Any] | None:
 
 def _schema_of_class(schema: type) -> Any:
     """A class that is still in a payload is left to OpenAI's SDK, which makes it strict."""
-    convert = getattr(sys.modules.get(_OPENAI_PARSING), "type_to_response_format_param", None)
-    return convert(schema)["json_schema"]["schema"] if convert else convert_to_json_schema(schema)
+    if "openai" not in sys.modules:
+        return convert_to_json_schema(schema)
+    return names.OPENAI_STRICT_FORMAT.get()(schema)["json_schema"]["schema"]

@@ -4,13 +4,13 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-from langchain.agents import factory
 from langchain.agents.structured_output import OutputToolBinding, ProviderStrategy, ToolStrategy
 from langchain_core.tools import BaseTool
 
 from stacklint.snapshot import Crash, Place
 from stacklint.snapshot.request import ResponseFormat
 from stacklint.worker.describe.tools.fields import class_definition, mapping_fields
+from stacklint.worker.library import releases
 from stacklint.worker.spy.tree import concrete, is_a
 
 
@@ -21,8 +21,7 @@ class Output:
         self._given = given = request.response_format
         self._automatic = not isinstance(given, ToolStrategy | ProviderStrategy)
         self._schema = given.schema if not self._automatic or is_a(given, "AutoStrategy") else given
-        supports = getattr(factory, "_supports_provider_strategy", None)
-        self._native_available = bool(supports and supports(concrete(request.model), tools=request.tools))
+        self._native_available = releases.has_native_output(concrete(request.model), request.tools)
         self.is_native = self._native_available if self._automatic else isinstance(given, ProviderStrategy)
 
     def tools(self) -> list[BaseTool]:

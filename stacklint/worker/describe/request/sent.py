@@ -5,10 +5,11 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from stacklint.snapshot import RESPONSE_FORMAT, USER, Layer, PromptPart, Request, SentTool
+from stacklint.snapshot import RESPONSE_FORMAT, USER, Fact, Layer, PromptPart, Request, SentTool
 from stacklint.snapshot.request import RefusedTool, ResponseFormat
 from stacklint.worker.describe.agent import prompt_text
 from stacklint.worker.describe.request.blame import converter_for, format_rejection, refused_tools
@@ -19,6 +20,9 @@ from stacklint.worker.describe.stack.model import has_custom_endpoint, names_of
 from stacklint.worker.describe.taps import Sighting, Trace, text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
+from stacklint.worker.library import names
+from stacklint.worker.library.classes import library_base
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
@@ -28,15 +32,29 @@ _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
 def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None) -> Request:
     sightings = trace.passes[0]
     final = sightings[-1]
-    payload = Payload()
-    if trace.calls and trace.calls[0].model is not None:
-        try:
-            payload = build_payload(trace.calls[0])
-            check_with_sdk(payload)
-        except Exception as error:
-            rejection = error
-    output = None if final.request.response_format is None else Output(final.request)
-    state = final.request.state
+    payload, refused = Payload(), []
+    with reading(agent, Fact.PAYLOAD):
+        if trace.calls and trace.calls[0].model is not None:
+            try:
+                payload = build_payload(trace.calls[0])
+                check_with_sdk(payload)
+            except names.MissingName:
+                raise
+            except Exception as error:
+                rejection = error
+        refused = list(_refused_tools(sightings, payload, rejected=rejection is not None))
+    output = response_format = None
+    with reading(agent, Fact.RESPONSE_FORMAT):
+        if final.request.response_format is not None:
+            output = Output(final.request)
+            response_format = _response_format(agent, final, output, rejected=rejection is not None)
+    skills, memory = {}, {}
+    with reading(agent, Fact.SKILLS):
+        loaded = _loaded(agent, final, "SkillsMiddleware", names.LOADED_SKILLS)
+        skills = {str(skill["name"]): str(skill["path"]) for skill in loaded or ()}
+    with reading(agent, Fact.MEMORY):
+        loaded = _loaded(agent, final, "MemoryMiddleware", names.LOADED_MEMORY)
+        memory = {str(path): str(text) for path, text in (loaded or {}).items()}
     return Request(
         ":".join(filter(None, names_of(concrete(final.request.model)))),
         payload.api,
@@ -49,14 +67,22 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         payload.response_schema,
         payload.cached_system,
         trace.passes[1][-1].system_text if len(trace.calls) > 1 and len(trace.passes) > 1 else None,
-        {str(skill["name"]): str(skill["path"]) for skill in state.get("skills_metadata") or ()},
-        {str(path): str(text) for path, text in (state.get("memory_contents") or {}).items()},
+        skills,
+        memory,
         failures.crash_of(rejection) if rejection else None,
-        _refused_tools(sightings, payload, rejected=rejection is not None),
-        _response_format(agent, final, output, rejected=rejection is not None) if output else None,
+        tuple(refused),
+        response_format,
         format_on_model=payload.format_on_model,
         custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
     )
+
+
+def _loaded(agent: LiveAgent, final: Sighting, class_name: str, key: names.Private) -> Any:
+    """What one of deepagents' loaders has put in the state."""
+    is_loading = any(library_base(layer, class_name, "deepagents.") for layer in agent.middleware)
+    if is_loading and key.name not in agent.graph.builder.channels:
+        raise names.MissingName(key)
+    return final.request.state.get(key.name)
 
 
 def _refused_tools(sightings: list[Sighting], payload: Payload, *, rejected: bool) -> tuple[RefusedTool, ...]:

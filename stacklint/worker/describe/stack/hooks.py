@@ -7,16 +7,20 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from stacklint.snapshot import Fact
 from stacklint.snapshot.hooks import JUMP_TARGETS, Calling, Function, Hook, Jumps, Members, Method
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library import names, trials
+from stacklint.worker.library.unknowns import reading
+from stacklint.worker.spy.tree import LiveAgent
 from stacklint.worker.tracing.frames import definition_of
 
 _DECORATORS = "langchain.agents.middleware.types"
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
-def describe_hooks(layer: Any) -> tuple[Hook, ...]:
-    return tuple(_describe_hook(layer, name) for name in hook_names(layer))
+def describe_hooks(layer: Any, agent: LiveAgent) -> tuple[Hook, ...]:
+    return tuple(_describe_hook(layer, name, agent) for name in hook_names(layer))
 
 
 def describe_members(layer: Any) -> Members:
@@ -38,21 +42,22 @@ def user_function(layer: Any, hook: str) -> tuple[Any, str | None]:
     return _innermost(called), decorator
 
 
-def _describe_hook(layer: Any, name: str) -> Hook:
+def _describe_hook(layer: Any, name: str, agent: LiveAgent) -> Hook:
     called, decorator = _called(layer, name)
     function = _innermost(called)
     hook = Hook(name, _written(function), decorator)
     if hook.function is None:
         return hook
     jumps = Jumps() if hook.is_wrapper else _jumps(layer, hook.event, function)
-    return Hook(name, hook.function, decorator, _calling(layer, hook, called), jumps)
+    return Hook(name, hook.function, decorator, _calling(layer, hook, called, agent), jumps)
 
 
 def _called(layer: Any, hook: str) -> tuple[Any, str | None]:
     """What LangChain calls: the bound method, or whatever was given to its decorator."""
     method = getattr(type(layer), hook)
     if getattr(method, "__module__", None) == _DECORATORS and getattr(method, "__closure__", None):
-        return inspect.getclosurevars(method).nonlocals.get("func", method), method.__qualname__.partition(".")[0]
+        given = filter(callable, inspect.getclosurevars(method).nonlocals.values())
+        return next(given, method), method.__qualname__.partition(".")[0]
     return getattr(layer, hook), None
 
 
@@ -81,16 +86,19 @@ def _written(function: Any) -> Function | None:
     return Function(function.__code__.co_name, place, inspect.iscoroutinefunction(function)) if place else None
 
 
-def _calling(layer: Any, hook: Hook, called: Any) -> Calling:
+def _calling(layer: Any, hook: Hook, called: Any, agent: LiveAgent) -> Calling:
     try:
         inner, outer = inspect.signature(called), inspect.signature(called, follow_wrapped=False)
     except (TypeError, ValueError) as error:
         # A method without a single parameter cannot even be bound.
         return Calling(mismatch="it takes no arguments" if inspect.ismethod(called) else str(error))
     wrappers = tuple(filter(None, map(_written, _peeled(called)[:-1])))
+    mismatch = None
+    with reading(agent, Fact.HOOK_SIGNATURES):
+        mismatch = _mismatch(layer, hook, outer)
     return Calling(
         tuple(name for name, parameter in inner.parameters.items() if parameter.kind in _POSITIONAL),
-        _mismatch(layer, hook, outer),
+        mismatch,
         inspect.iscoroutinefunction(called),
         wrappers,
     )
@@ -114,12 +122,13 @@ def _mismatch(layer: Any, hook: Hook, signature: inspect.Signature) -> str | Non
 
 def _injected(layer: Any, event: str) -> list[str] | None:
     """The keywords that LangGraph passes to both twins. It reads them off the sync one, if there is one."""
-    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-        from langgraph._internal._runnable import RunnableCallable
-
-        leader = event if event in hook_names(layer) else f"a{event}"
-        return list(RunnableCallable(getattr(layer, leader)).func_accepts)
-    return None
+    runner, leader = names.NODE_RUNNER.get(), event if event in hook_names(layer) else f"a{event}"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node = runner(getattr(layer, leader))
+    except (TypeError, ValueError):  # The leader has no signature, which is reported at that hook.
+        return None
+    return list(names.INJECTED.of(node))
 
 
 def _jumps(layer: Any, event: str, function: Any) -> Jumps:
@@ -145,7 +154,7 @@ def _ever_jumps(layer: Any, base: type) -> bool:
 
 def _declared_jumps(owner: type, event: str) -> tuple[str, ...]:
     for name in (event, f"a{event}"):
-        targets = getattr(getattr(owner, name, None), "__can_jump_to__", None)
+        targets = getattr(getattr(owner, name, None), trials.jump_attribute(), None)
         if isinstance(targets, str):  # LangChain tests it with `in`, so a bare string works.
             return tuple(target for target in JUMP_TARGETS if target in targets) or (targets,)
         if isinstance(targets, list | tuple | set | frozenset):

@@ -5,19 +5,22 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
-from stacklint.snapshot import Middleware, Place, Replaced
+from stacklint.snapshot import Fact, Middleware, Place, Replaced
 from stacklint.snapshot.middleware import Origin
+from stacklint.worker import spy
 from stacklint.worker.describe.backends.backend import same_files
 from stacklint.worker.describe.stack.hooks import describe_hooks, describe_members
 from stacklint.worker.describe.values import identity
+from stacklint.worker.library import names, trials
+from stacklint.worker.library.classes import library_base, public_name
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 from stacklint.worker.tracing.frames import definition_of
 
-_PUBLIC_NAMES = {
-    "_DeepAgentsSummarizationMiddleware": "SummarizationMiddleware",
-    "_LazyAnthropicPromptCachingMiddleware": "AnthropicPromptCachingMiddleware",
-}
+
+def replaces_by_name() -> bool:
+    return names.APPLY_CUSTOM.is_loaded or (bool(spy.deep_calls) and trials.replaces_by_name())
 
 
 def describe_declared_middleware(agent: LiveAgent) -> tuple[Middleware, ...]:
@@ -36,6 +39,10 @@ def describe_stack(agent: LiveAgent) -> tuple[Middleware, ...]:
         for owner in owners
         for index, layer in enumerate(as_list(owner.declared.get("middleware")))
     }
+    if agent.deep and (passed or agent.deep.from_profile):
+        with reading(agent, Fact.REPLACEMENTS):
+            if replaces_by_name():
+                names.APPLY_CUSTOM.get()  # Without it, the spy saw no replacement.
     replacements = {id(layer): (own, default) for layer, own, default in agent.deep.replaced} if agent.deep else {}
     from_profile = {id(layer) for layer in agent.deep.from_profile} if agent.deep else set()
     stack = []
@@ -58,7 +65,7 @@ def _describe(
     layer: Any, own: Any, origin: Origin, argument: Place | None, agent: LiveAgent, default: Any = None
 ) -> Middleware:
     """`own` is the object that the user passed. deepagents may put a copy of it in the stack."""
-    hooks = describe_hooks(layer)
+    hooks = describe_hooks(layer, agent)
     decorated = next((hook for hook in hooks if hook.decorator and hook.function), None)
     definition = decorated.function.definition if decorated and decorated.function else definition_of(type(layer))
     return Middleware(
@@ -72,15 +79,15 @@ def _describe(
         argument,
         definition,
         hooks,
-        None if default is None else _replaced(layer, default),
-        _task_description(own),
+        None if default is None else _replaced(layer, default, agent),
+        _task_text(own),
         describe_members(layer),
     )
 
 
-def _task_description(layer: Any) -> str | None:
-    creation = creation_of(layer)
-    text = getattr(layer, "_task_description", creation.arguments.get("task_description") if creation else None)
+def _task_text(layer: Any) -> str | None:
+    source = spy.task_setup_of(layer) or creation_of(layer)
+    text = source.arguments.get("task_description") if source else None
     return text if isinstance(text, str) else None
 
 
@@ -89,33 +96,42 @@ def _bases(layer: Any) -> list[type]:
 
 
 def _library_lineage(layer: Any) -> tuple[str, ...]:
-    return tuple(_PUBLIC_NAMES.get(base.__name__, base.__name__) for base in _bases(layer) if not definition_of(base))
+    return tuple(public_name(base, layer) for base in _bases(layer) if not definition_of(base))
 
 
-def _replaced(layer: Any, default: Any) -> Replaced:
+def _replaced(layer: Any, default: Any, agent: LiveAgent) -> Replaced:
     related = isinstance(layer, type(default)) or not set(_library_lineage(layer)).isdisjoint(_library_lineage(default))
-    return Replaced(related, tuple(_lost_arguments(layer, default)) if related else ())
+    with reading(agent, Fact.REPLACED_SETTINGS):
+        return Replaced(related, tuple(_lost_arguments(layer, default)) if related else ())
+    return Replaced(related)
 
 
 def _lost_arguments(layer: Any, default: Any) -> Iterator[str]:
-    def both(*attributes: str) -> list[Any]:
-        return [
-            next((getattr(side, name) for name in attributes if hasattr(side, name)), None) for side in (layer, default)
-        ]
-
-    kept, given = both("backend", "_backend")
-    is_source = not {"SkillsMiddleware", "MemoryMiddleware"}.isdisjoint(_library_lineage(layer))  # Always chosen.
-    if kept is not None and given is not None and not is_source and not same_files(kept, given):
+    kept, given = _settings(layer), _settings(default)
+    if "backend" in kept and "backend" in given and not same_files(kept["backend"], given["backend"]):
         yield "backend"
-    kept, given = both("_permissions")
-    if given and not kept:
+    if given.get("permissions") and not kept.get("permissions"):
         yield "permissions"
-    kept, given = both("_custom_tool_descriptions")
-    if any(tool.name in (given or {}) and tool.name not in (kept or {}) for tool in getattr(layer, "tools", ())):
+    described = set(given.get("custom_tool_descriptions", ())) - set(kept.get("custom_tool_descriptions", ()))
+    if any(tool.name in described for tool in getattr(layer, "tools", ())):
         yield "custom_tool_descriptions"
-    kept, given = both("_task_description")
-    if given and not kept:
+    if given.get("task_description") and not kept.get("task_description"):
         yield "task_description"
-    kept, given = both("subagent_names")
-    if set(given or ()) - set(kept or ()) - {"general-purpose"}:
+    if set(given.get("subagents", ())) - set(kept.get("subagents", ())) - {"general-purpose"}:
         yield "subagents"
+
+
+def _settings(layer: Any) -> dict[str, Any]:
+    """What deepagents hands to its defaults. Skills and memory are left out: their backend is always chosen."""
+    if library_base(layer, "FilesystemMiddleware"):
+        return {
+            "backend": layer.backend,
+            "permissions": names.PERMISSIONS.of(layer),
+            "custom_tool_descriptions": names.TOOL_DESCRIPTIONS.of(layer) or (),
+        }
+    if library_base(layer, "SummarizationMiddleware", "deepagents."):
+        return {"backend": names.SUMMARIZER_BACKEND.of(layer)}
+    if setup := spy.task_setup_of(layer):
+        backend = {"backend": setup.arguments["backend"]}
+        return backend | {"task_description": _task_text(layer), "subagents": layer.subagent_names}
+    return {}

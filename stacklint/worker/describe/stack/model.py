@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
+from stacklint.worker.library import names
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, is_a
 from stacklint.worker.tracing import credentials
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
@@ -58,8 +59,10 @@ def has_custom_endpoint(model: Any) -> bool:
 def names_of(model: Any) -> tuple[str, str]:
     """The provider and the identifier, as the model's own class reports them."""
     parameters: Mapping[str, Any] = {}
-    with contextlib.suppress(Exception):
-        parameters = dict(model._get_ls_params())
+    if is_a(model, "BaseChatModel") or names.MODEL_PARAMETERS.is_in(model):
+        ask = names.MODEL_PARAMETERS.of(model)
+        with contextlib.suppress(Exception):
+            parameters = dict(ask())
     candidates = (getattr(model, "model_name", None), getattr(model, "model", None), parameters.get("ls_model_name"))
     identifier = next((name for name in candidates if isinstance(name, str) and name), "")
     return str(parameters.get("ls_provider") or type(model).__name__), identifier

@@ -18,6 +18,7 @@ from stacklint.worker.tracing.journal import EntryError, journal
 def describe_profiles() -> Profiles:
     if journal.job and journal.job.profile_of is not None:
         _import_deepagents()
+    spy_profiles.require_lookups()
     return Profiles(
         tuple(map(_registration, spy_profiles.registrations)),
         tuple(spy_profiles.lookups),

@@ -9,41 +9,49 @@ from typing import Any
 
 from langchain.agents.middleware import human_in_the_loop
 
-from stacklint.snapshot import Problem
+from stacklint.snapshot import Fact
 from stacklint.snapshot.safety import Escape, Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.escapes import effective_policy, escapes
 from stacklint.worker.describe.permissions.patterns import dotfiles, misses, shadows
-from stacklint.worker.describe.permissions.policy import has_matcher, known_modes, known_operations, word, words
+from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
 from stacklint.worker.describe.stack.guards import guards
+from stacklint.worker.library import names
+from stacklint.worker.library.classes import library_base
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 from stacklint.worker.tracing.frames import definition_of
-from stacklint.worker.tracing.journal import journal
 
 
 def describe_safety(agent: LiveAgent) -> Safety:
-    policy, mounts = effective_policy(agent), Mounts(file_backend(agent))
-    safety = Safety(
-        tuple(gate for layer in agent.layers_of("HumanInTheLoopMiddleware") for gate in _gates(agent, layer)),
-        policy.permissions,
-        host_shells=tuple(_host_shells(agent, mounts)),
-        guards=tuple(guards(agent)),
-        roots_over_home=_roots_over_home(mounts),
-        vocabulary=_vocabulary(has_permissions=bool(policy.permissions)),
-    )
-    if not has_matcher():
-        if policy.permissions:
-            journal.gaps.append(Problem("the patterns in `permissions` cannot be checked on this deepagents"))
-        return safety
-    return replace(
-        safety,
-        shadows=tuple(shadows(policy)),
-        misses=tuple(misses(policy, mounts)),
-        dotfiles=tuple(dotfiles(policy, mounts)),
-        escapes=_one_example_each(escapes(agent, safety.gates)),
-    )
+    safety = Safety()
+    with reading(agent, Fact.GATES):
+        layers = agent.layers_of("HumanInTheLoopMiddleware")
+        gates = tuple(gate for layer in layers for gate in _gates(agent, layer))
+        safety = replace(safety, gates=gates, vocabulary=_gate_vocabulary())
+    with reading(agent, Fact.GUARDS):
+        safety = replace(safety, guards=tuple(guards(agent)))
+    with reading(agent, Fact.HOST_SHELLS):
+        safety = replace(safety, host_shells=tuple(_host_shells(agent, Mounts(file_backend(agent)))))
+    with reading(agent, Fact.BACKEND):
+        safety = replace(safety, roots_over_home=_roots_over_home(Mounts(file_backend(agent))))
+    with reading(agent, Fact.PERMISSIONS):
+        policy = effective_policy(agent)
+        if policy.permissions:  # Otherwise deepagents may or may not be loaded, which must not show in the result.
+            vocabulary = replace(safety.vocabulary, operations=known_operations(), modes=known_modes())
+            safety = replace(safety, permissions=policy.permissions, vocabulary=vocabulary)
+        with reading(agent, Fact.PERMISSION_PATTERNS):
+            mounts = Mounts(file_backend(agent))
+            safety = replace(
+                safety,
+                shadows=tuple(shadows(policy)),
+                misses=tuple(misses(policy, mounts)),
+                dotfiles=tuple(dotfiles(policy, mounts)),
+                escapes=_one_example_each(escapes(agent, safety.gates)),
+            )
+    return safety
 
 
 def _gates(agent: LiveAgent, layer: Any) -> Iterator[Gate]:
@@ -77,8 +85,8 @@ def _host_shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
     backend = mounts.holder("/").backend
     if kind_of(backend) == "shell" and not _runs_elsewhere(backend):
         yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")))
-    for layer in agent.layers_of("ShellToolMiddleware"):
-        if is_a(getattr(layer, "_execution_policy", None), "HostExecutionPolicy"):
+    for layer in agent.middleware:
+        if library_base(layer, "ShellToolMiddleware") and is_a(names.EXECUTION_POLICY.of(layer), "HostExecutionPolicy"):
             for tool in layer.tools:
                 yield HostShell(tool.name, type(layer).__name__, place_of(layer, agent.argument("middleware")))
 
@@ -94,14 +102,9 @@ def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
     return tuple(str(mount.backend.cwd) for mount in mounts.on_disk if home.is_relative_to(mount.backend.cwd))
 
 
-def _vocabulary(*, has_permissions: bool) -> Vocabulary:
-    """Without permissions deepagents may or may not be loaded, which must not show in the result."""
-    return Vocabulary(
-        typing.get_args(getattr(human_in_the_loop, "DecisionType", None)),
-        tuple(getattr(getattr(human_in_the_loop, "InterruptOnConfig", None), "__annotations__", ())),
-        known_operations() if has_permissions else (),
-        known_modes() if has_permissions else (),
-    )
+def _gate_vocabulary() -> Vocabulary:
+    decisions, config = human_in_the_loop.DecisionType, human_in_the_loop.InterruptOnConfig
+    return Vocabulary(typing.get_args(decisions), tuple(config.__annotations__))
 
 
 def _one_example_each(found: Iterator[Escape]) -> tuple[Escape, ...]:

@@ -5,15 +5,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stacklint.snapshot import Delegation, Place
+from stacklint.snapshot import Delegation, Fact, Place
 from stacklint.snapshot.subagent import MessagesFault, SharedKey
 from stacklint.worker.describe.tools.fields import declaration_of
+from stacklint.worker.library import trials
+from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.tree import LiveAgent, is_a
 from stacklint.worker.tracing.frames import definition_of
-
-_SUBAGENTS = "deepagents.middleware.subagents"
-_WHOLE_STATE = "__root__"
-"""The only channel of a graph whose state is a plain `dict`."""
 
 
 def describe_delegation(agent: LiveAgent) -> Delegation | None:
@@ -21,6 +19,9 @@ def describe_delegation(agent: LiveAgent) -> Delegation | None:
         return None
     name, description = agent.spec.get("name"), agent.spec.get("description")
     runnable = _unbound(agent.spec.get("runnable"))
+    shared: tuple[SharedKey, ...] = ()
+    with reading(agent, Fact.SHARED_STATE):
+        shared = tuple(_shared_keys(agent.parent, runnable or agent.graph)) if agent.parent else ()
     return Delegation(
         agent.spec_place,
         tuple(map(str, agent.spec)),
@@ -30,7 +31,7 @@ def describe_delegation(agent: LiveAgent) -> Delegation | None:
         None if name is None else str(name),
         _known_keys(agent.spec),
         _messages_fault(runnable),
-        tuple(_shared_keys(agent.parent, runnable or agent.graph)) if agent.parent else (),
+        shared,
         tuple(_node_definitions(runnable)),
     )
 
@@ -58,7 +59,9 @@ def _messages_fault(runnable: Any) -> MessagesFault | None:
 
 
 def _lacks_messages(graph: Any, schema: str) -> bool:
-    return is_a(graph, "CompiledStateGraph") and not {"messages", _WHOLE_STATE} & set(_keys(graph, schema))
+    if not is_a(graph, "CompiledStateGraph"):
+        return False
+    return {"messages", trials.whole_state_channel()}.isdisjoint(_keys(graph, schema))
 
 
 def _keys(graph: Any, schema: str) -> list[str]:
@@ -66,9 +69,7 @@ def _keys(graph: Any, schema: str) -> list[str]:
 
 
 def _shared_keys(parent: LiveAgent, graph: Any) -> Iterator[SharedKey]:
-    library = sys.modules.get(_SUBAGENTS)
-    excluded = getattr(library, "_EXCLUDED_STATE_KEYS", None)
-    if excluded is None or parent.build is None or parent.graph is None or not is_a(graph, "CompiledStateGraph"):
+    if parent.build is None or parent.graph is None or not is_a(graph, "CompiledStateGraph"):
         return
     private = {
         key for layer in parent.layers_of("SubAgentMiddleware") for key in getattr(layer, "private_state_keys", ())
@@ -77,11 +78,13 @@ def _shared_keys(parent: LiveAgent, graph: Any) -> Iterator[SharedKey]:
         parent.build.arguments.get("state_schema"),
         *(layer.state_schema for layer in reversed(parent.middleware)),
     ]
-    drops_unchanged = hasattr(library, "_is_unchanged")
-    for key in _keys(graph, "output_schema"):
-        if key not in excluded and key not in private and is_a(parent.graph.builder.channels.get(key), "LastValue"):
+    channels = parent.graph.builder.channels
+    keys = [key for key in _keys(graph, "output_schema") if key not in private and is_a(channels.get(key), "LastValue")]
+    written, passed_on = trials.keys_handed_back(keys) if keys else (set(), set())
+    for key in keys:
+        if key in written:
             declaration = next(filter(None, (declaration_of(schema, key) for schema in schemas)), None)
-            yield SharedKey(key, declaration, echoed=not drops_unchanged and key in _keys(graph, "input_schema"))
+            yield SharedKey(key, declaration, echoed=key in passed_on and key in _keys(graph, "input_schema"))
 
 
 def _node_definitions(graph: Any) -> Iterator[Place]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from stacklint.snapshot import Place
 from stacklint.snapshot.tool import Field, Parameter
 from stacklint.worker.describe.tools.fields import declaration_of, hints_of, mapping_fields, parts_of
+from stacklint.worker.library import names
 from stacklint.worker.tracing.frames import definition_of
 
 # The most specific come first: `InjectedState` is an `InjectedToolArg` too.
@@ -35,7 +36,8 @@ def function_of(tool: BaseTool) -> Any:
     """What LangChain calls with the model's arguments."""
     if function := getattr(tool, "func", None) or getattr(tool, "coroutine", None):
         return function
-    return tool._run if definition_of(tool._run) else tool._arun
+    run = names.TOOL_RUN.of(tool)
+    return run if definition_of(run) else names.TOOL_ARUN.of(tool)
 
 
 def shown_fields(tool: BaseTool) -> dict[str, Any]:
@@ -92,10 +94,10 @@ def _without_metadata(annotation: Any) -> Any:
 
 def _framework_type(annotation: Any) -> str | None:
     classes = [part if isinstance(part, type) else type(part) for part in parts_of(annotation)]
-    names = {
+    found = {
         base.__name__
         for each in classes
         for base in (*each.__mro__, *getattr(each, "__orig_bases__", ()))
         if str(getattr(base, "__module__", "")).startswith(("langchain", "langgraph")) and not definition_of(base)
     }
-    return next((name for name in _FRAMEWORK_TYPES if name in names), None)
+    return next((name for name in _FRAMEWORK_TYPES if name in found), None)
