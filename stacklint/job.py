@@ -1,5 +1,7 @@
 """What the worker is asked to do, and the files in which it answers."""
 
+import os
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +17,11 @@ STACK_FILE = "stack.txt"
 """Where the interpreter was when it froze or crashed."""
 CANCEL_FILE = "cancelled"
 """Beside the scratch folders. While it is there, no job runs."""
+
+
+def can_fork() -> bool:
+    # On macOS, system libraries crash in a forked child.
+    return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
 
 
 @dataclass(frozen=True)

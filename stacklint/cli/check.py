@@ -9,7 +9,7 @@ import click
 
 from stacklint.atomic import write_atomically
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
-from stacklint.cli.loading import load_options, report_targets, snapshots_of
+from stacklint.cli.loading import load_options, report_targets, run_option, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
 from stacklint.lint.memo import Relinter
@@ -33,6 +33,7 @@ from stacklint.wording import counted
     "--write-baseline", "new_baseline", metavar="FILE", type=FileToWrite(), help="Record today's findings as accepted."
 )
 @click.option("-w", "--watch", is_flag=True, help="Check again whenever a file that a target reads has changed.")
+@run_option
 @load_options
 @check_options
 def check(
@@ -58,6 +59,8 @@ def check(
         raise click.UsageError("--diff prints only a diff, so it cannot go with --format or --write-baseline")
     if watch and (fix or diff or new_baseline):
         raise click.UsageError("--watch cannot go with --fix, --diff or --write-baseline")
+    if options.run and (fix or watch):
+        raise click.UsageError("--run cannot go with --fix or --watch, which would run your command again and again")
     if watch:
         _watch(targets, options, overrides, delivery)
     project = overrides.applied_to(project)
@@ -65,7 +68,8 @@ def check(
         project = project.overridden(baseline=None)
 
     def inspect() -> Report:
-        return lint_project(snapshots_of(targets, project, options), project, scope_of(targets, project))
+        scope = [] if options.run else scope_of(targets, project)
+        return lint_project(snapshots_of(targets, project, options), project, scope)
 
     fixer = Fixer(own_folders(targets, project), unsafe=unsafe_fixes)
     if diff:

@@ -88,10 +88,35 @@ def load_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def collect(**arguments: Any) -> None:
-        options = LoadOptions(**{field.name: arguments.pop(field.name) for field in fields(LoadOptions)})
+        options = LoadOptions(**{field.name: arguments.pop(field.name, None) for field in fields(LoadOptions)})
+        if options.run is not None:
+            _check_run(options, arguments.get("target") or arguments.get("targets"))
         command(options=options, project=load_project(Path.cwd()), **arguments)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), collect)
+
+
+run_option = click.option(
+    "--run",
+    metavar="COMMAND",
+    help="In place of a TARGET: run this shell command, and inspect each agent that it builds, when it ends or on "
+    "Ctrl-C. It runs for real, with your keys: nothing guards or stops it. Its output goes to stderr.",
+)
+
+
+def _check_run(options: LoadOptions, targets: object) -> None:
+    if not options.run or options.run.isspace():
+        raise click.UsageError('--run needs a command, as in --run "pytest tests/test_agent.py"')
+    if targets:
+        raise click.UsageError('--run takes the place of targets. Put the whole command in quotes: --run "python a.py"')
+    if options.python:
+        raise click.UsageError("--python cannot go with --run: name the interpreter in the command")
+
+
+def one_target(target: str | None, options: LoadOptions) -> list[str]:
+    if target is None and not options.run:
+        raise click.UsageError("Missing argument 'TARGET', or --run COMMAND.")
+    return [] if target is None else [target]
 
 
 def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -102,6 +127,10 @@ def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def snapshots_of(targets: Sequence[str], project: Project, options: LoadOptions) -> Iterator[Snapshot]:
+    if options.run:
+        from stacklint.targets.recorded import record
+
+        return record(options.run, project, options)
     return inspect_targets(targets, project, options, progress_for(options))
 
 

@@ -4,7 +4,7 @@ import click
 
 from stacklint.atomic import write_atomically
 from stacklint.cli.check_options import FileToWrite
-from stacklint.cli.loading import exit_if_failed, load_options, report_targets, snapshots_of
+from stacklint.cli.loading import exit_if_failed, load_options, one_target, report_targets, run_option, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project
 from stacklint.output.html import render_html
@@ -15,7 +15,7 @@ from stacklint.targets.options import LoadOptions
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", required=False)
 @click.option(
     "-o",
     "--output",
@@ -24,21 +24,23 @@ from stacklint.targets.options import LoadOptions
     show_default=True,
     help="The page to write.",
 )
+@run_option
 @load_options
-def report(target: str, output: Path, project: Project, options: LoadOptions) -> None:
+def report(target: str | None, output: Path, project: Project, options: LoadOptions) -> None:
     """Write one self-contained HTML page.
 
     It has the agent tree, the findings, who may call what, and each agent's stack, tokens and prompt.
 
     Exits 0 whatever the findings, and 2 if a target could not be inspected.
     """
-    snapshots = list(snapshots_of([target], project, options))
+    snapshots = list(snapshots_of(one_target(target, options), project, options))
     if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
         raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")
     linted = lint_project(snapshots, project)
     report_targets(linted.targets)
-    if linted.findings or not all(result.failure for result in linted.targets):
-        title = Path.cwd().name if target == "." else target
+    has_agent = options.run and any(agent.assembled for snapshot in snapshots for agent in snapshot.agents)
+    if linted.findings or has_agent or not all(result.failure for result in linted.targets):
+        title = Path.cwd().name if target == "." else target or snapshots[0].target
         write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
         click.echo(one_line(f"Wrote {output}. {summary(linted)}"), err=True)
     exit_if_failed(linted.targets)

@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
-from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, snapshots_of
+from stacklint.cli.loading import (
+    exit_if_failed,
+    format_option,
+    load_options,
+    report_snapshots,
+    run_option,
+    snapshots_of,
+)
 from stacklint.errors import StacklintError
 from stacklint.lint.results.report import TargetResult
 from stacklint.output import json
@@ -43,6 +50,7 @@ _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MO
 @click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
 @click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
 @format_option(*_FORMATS, "json")
+@run_option
 @load_options
 def tokens(
     target: str | None,
@@ -95,7 +103,7 @@ def _count_tool_file(target: str, question: Question) -> tuple[list[Sheet], list
 def _capture(target: str | None, project: Project, options: LoadOptions) -> list[Snapshot]:
     if not options.probe:
         raise click.UsageError("tokens are counted in the request that the probe captures, so leave out --no-probe")
-    if target or project.settings.targets:
+    if target or options.run or project.settings.targets:
         return list(snapshots_of([target] if target else [], project, options))
     stock = Target("the stock deep agent", "")
     snapshot = inspect_one(stock, project, options, lambda job: replace(job, before_import=_STOCK_AGENT, setup=None))

@@ -12,3 +12,5 @@ class LoadOptions:
     allow: tuple[str, ...] = ()
     verbose: bool = False
     jobs: int | None = None
+    run: str | None = None
+    """A command to record, in the place of targets. No setting may name one."""

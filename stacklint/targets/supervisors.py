@@ -49,6 +49,8 @@ def head_start(arguments: Sequence[str]) -> None:
     A wrong guess costs nothing but that head start.
     """
     words = [word for argument in arguments for word in argument.split("=", 1)]
+    if "--run" in words:
+        return
     requested = next((value for flag, value in itertools.pairwise(words) if flag == "--python"), None)
     files = [name for word in words[:_MAX_HINTS] if (name := word.partition(":")[0]).endswith(".py")]
     with contextlib.suppress(StacklintError, OSError, RuntimeError):

@@ -75,7 +75,7 @@ class Workers:
                     statuses[int(reply[1])] = int(reply[2])
                 else:
                     last_words = line.strip()
-            yield _read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
+            yield read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
             shutil.rmtree(job.scratch, ignore_errors=True)
 
 
@@ -83,7 +83,7 @@ def _unusable(job: Job, python: str, reason: str | None) -> Snapshot:
     return Snapshot(job.target, failure=Problem(f"cannot run {python}: {reason}", "choose another with `--python`"))
 
 
-def _read_answer(job: Job, status: int) -> Snapshot:
+def read_answer(job: Job, status: int) -> Snapshot:
     done, early = Path(job.scratch, DONE_FILE), Path(job.scratch, EARLY_FILE)
     try:
         if done.exists():

@@ -49,24 +49,18 @@ def stop(event: Stop) -> NoReturn:
 def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
     if graph is probe_graph.get():
         return original(graph, *args, **kwargs)
-    stop(_graph_stop(graph, args, kwargs, is_async=False))
+    stop(Stop.of_run(graph, args, kwargs, is_async=False))
 
 
 def _stream_graph_later(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
     if graph is probe_graph.get():
         return original(graph, *args, **kwargs)
-    event = _graph_stop(graph, args, kwargs, is_async=True)
+    event = Stop.of_run(graph, args, kwargs, is_async=True)
 
     async def stream() -> Any:
         yield stop(event)
 
     return stream()
-
-
-def _graph_stop(graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> Stop:
-    passed = dict(zip(("input", "config"), args, strict=False)) | kwargs
-    config, context, state = passed.get("config"), passed.get("context"), passed.get("input")
-    return Stop("runs a graph", frames.here(), graph, is_async, config, context, state)
 
 
 def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> NoReturn:

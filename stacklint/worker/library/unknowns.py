@@ -49,6 +49,10 @@ def reading(agent: Routed | None, *facts: Fact) -> Iterator[None]:
         _losses.append(_Loss(agent, lost, _raised_by_user(error, lost)))
 
 
+def forget_losses() -> None:
+    _losses.clear()
+
+
 def with_unknowns(snapshot: Snapshot) -> Snapshot:
     """The snapshot with each lost fact marked, and with the gaps that say why."""
     routes = {None, *(agent.route for agent in snapshot.agents)}

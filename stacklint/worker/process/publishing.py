@@ -15,7 +15,7 @@ def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
     if len(text) > MAX_SNAPSHOT_BYTES:
         limit = f"what was captured is larger than the limit of {MAX_SNAPSHOT_BYTES // 2**20} MiB"
         text = _encode(Snapshot(job.target, failure=Problem(limit, "name one agent: `FILE:NAME`")))
-    for name, value in credentials.secrets().items():
+    for value, name in credentials.secrets().items():
         text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], f"${name}")
     draft = Path(job.scratch, "draft.json")
     draft.write_bytes(text.encode(errors="replace"))

@@ -17,7 +17,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from stacklint.job import CANCEL_FILE, Job
+from stacklint.job import CANCEL_FILE, Job, can_fork
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -59,7 +59,7 @@ def main(mode: str, *files: str) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: _leave(running))
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
     try:
-        if _can_fork():
+        if can_fork():
             warm.preload_for(files)
         for line in sys.stdin:
             batch = json.loads(line)
@@ -72,7 +72,7 @@ def main(mode: str, *files: str) -> NoReturn:
 def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> None:
     host = os.getppid()
     waiting = deque(enumerate(jobs))
-    if _can_fork():
+    if can_fork():
         warm.preload_for(job.path for job in jobs if job.path)
     while waiting or running:
         while waiting and len(running) < parallel:
@@ -93,7 +93,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
             running.remove(child)
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
-            if _can_fork() and (stay or waiting):
+            if can_fork() and (stay or waiting):
                 warm.preload(learned)
 
 
@@ -101,15 +101,10 @@ def _is_cancelled(job: Job) -> bool:
     return Path(job.scratch).with_name(CANCEL_FILE).exists()
 
 
-def _can_fork() -> bool:
-    # On macOS, system libraries crash in a forked child.
-    return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
-
-
 def _start(index: int, job: Job) -> Child:
     deadline = time.monotonic() + job.timeout + GRACE_SECONDS
     # A file that shadows a library must be on the path before that library is imported.
-    if _can_fork() and not shadowed_modules(job):
+    if can_fork() and not shadowed_modules(job):
         if pid := os.fork():
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)

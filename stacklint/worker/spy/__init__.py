@@ -2,9 +2,11 @@
 
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from os import getcwd  # Bound now: `langgraph dev` makes the one in `os` raise inside its event loop.
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,8 @@ class Call:
     arguments: dict[str, Any]
     place: Place
     order: int = field(default_factory=lambda: next(journal.clock))
-    folder: Path = field(default_factory=Path.cwd)
+    folder: Path = field(default_factory=lambda: Path(getcwd()))  # noqa: PTH109
+    thread: int = field(default_factory=threading.get_ident)
 
 
 @dataclass(eq=False)
@@ -52,11 +55,13 @@ class TaskSetup:
     arguments: dict[str, Any]
     builds: list[Build]
 
+    def __deepcopy__(self, _memo: object) -> "TaskSetup":
+        return self
+
 
 _TASK_SETUP = "_stacklint_setup"
 """An attribute of the middleware, so that a copy has it too."""
 
-_task_setups: list[TaskSetup] = []
 deep_calls: list[DeepCall] = []
 builds: list[Build] = []
 compiled_graphs: list[Any] = []
@@ -76,8 +81,8 @@ def has_agent() -> bool:
 
 
 def task_setup_of(layer: Any) -> TaskSetup | None:
-    index = vars(layer).get(_TASK_SETUP)
-    return None if index is None else _task_setups[index]
+    setup: TaskSetup | None = vars(layer).get(_TASK_SETUP)
+    return setup
 
 
 def _bound(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -132,10 +137,10 @@ def _note_replacements(original: Callable[..., Any], /, base: Any, custom: Any, 
 
 
 def _note_task_setup(original: Callable[..., None], layer: Any, /, *args: Any, **kwargs: Any) -> None:
-    earlier = len(builds)
+    start, thread = next(journal.clock), threading.get_ident()
     original(layer, *args, **kwargs)
-    vars(layer)[_TASK_SETUP] = len(_task_setups)
-    _task_setups.append(TaskSetup(_bound(original, args, kwargs), builds[earlier:]))
+    own = [build for build in list(builds) if build.order > start and build.thread == thread]
+    vars(layer)[_TASK_SETUP] = TaskSetup(_bound(original, args, kwargs), own)
 
 
 def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -1,9 +1,11 @@
 """Remembers where the user constructed middleware, models, tools, backends and profiles, and with what."""
 
+import functools
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
-from stacklint.snapshot import Place
+from stacklint.snapshot import Place, Site
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import when_imported
 
@@ -30,6 +32,7 @@ class Creation:
 
 
 _creations: dict[int, Creation] = {}
+_by_site: dict[Site, deque[int]] = defaultdict(deque)
 
 
 def creation_of(subject: Any) -> Creation | None:
@@ -45,18 +48,19 @@ def place_of(subject: Any, fallback: Place) -> Place:
     return creation.place if creation else fallback
 
 
-def install() -> None:
+def install(limit: int | None = None) -> None:
+    """With `limit`, only that many from one call are remembered, so that a long-lived process does not grow."""
     for module in _TRACKED:
-        when_imported(module, _track_classes)
+        when_imported(module, functools.partial(_track_classes, limit))
 
 
-def _track_classes(module: Any) -> None:
+def _track_classes(limit: int | None, module: Any) -> None:
     for name in _TRACKED[module.__name__]:
         if base := getattr(module, name, None):
-            _track(base)
+            _track(base, limit)
 
 
-def _track(base: Any) -> None:
+def _track(base: Any, limit: int | None) -> None:
     # `__new__`, because a subclass need not call `super().__init__()`.
     def new(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (args or kwargs) and cls.__init__ is object.__init__:
@@ -67,6 +71,10 @@ def _track(base: Any) -> None:
         names = frames.positional_names(cls.__init__)
         if place := frames.call_place(callers, names if direct else ()):
             _creations[id(subject)] = Creation(subject, place, dict(zip(names, args, strict=False)) | kwargs, direct)
+            made_here = _by_site[place.sites[0]]
+            made_here.append(id(subject))
+            if limit and len(made_here) > limit:
+                del _creations[made_here.popleft()]
         return subject
 
     if base.__init__ is not object.__init__:

@@ -19,11 +19,8 @@ class Hosts:
             self._copies.setdefault(id(graph.builder), []).append(graph)
         self._outer: dict[int, list[Any]] = {}
         for outer in spy.compiled_graphs:
-            nodes = [spec.runnable for spec in outer.builder.nodes.values()]
-            tools = [tool for node in nodes for tool in getattr(node, "tools_by_name", {}).values()]
-            for member in (*nodes, *tools):
-                for inner in _graphs_used_by(member):
-                    self._outer.setdefault(id(builder_of(inner)), []).append(outer)
+            for inner in graphs_in(outer.builder):
+                self._outer.setdefault(id(builder_of(inner)), []).append(outer)
 
     def around(self, graph: Any) -> list[Any]:
         """Every copy of a graph, and of each graph that runs it."""
@@ -34,6 +31,13 @@ class Hosts:
                 found[key] = self._copies.get(key, [])
                 pending += self._outer.get(key, [])
         return [copy for copies in found.values() for copy in copies]
+
+
+def graphs_in(builder: Any) -> list[Any]:
+    """The graphs that its nodes and their tools run."""
+    nodes = [spec.runnable for spec in builder.nodes.values()]
+    tools = [tool for node in nodes for tool in getattr(node, "tools_by_name", {}).values()]
+    return [inner for member in (*nodes, *tools) for inner in _graphs_used_by(member)]
 
 
 def _graphs_used_by(member: Any) -> Iterator[Any]:

@@ -42,6 +42,7 @@ registrations: list[Registered] = []
 lookups: list[Lookup] = []
 _shipped: dict[str, Any] = {}
 _swapping = threading.RLock()
+"""While one thread has put a stand-in in a registry's place, no other may use that registry."""
 
 
 def install() -> None:
@@ -50,6 +51,12 @@ def install() -> None:
     intercept_in(HARNESS, names.PROFILE_RESOLVER.name, _resolve_harness, optional=True)
     intercept_in(PROVIDER, "get_provider_profile", _resolve_provider, optional=True)
     intercept_in(HARNESS, "HarnessProfile.materialize_extra_middleware", _materialize, optional=True)
+
+
+def after_fork() -> None:
+    """Another thread may have held the lock."""
+    global _swapping
+    _swapping = threading.RLock()
 
 
 def require_lookups() -> None:
@@ -126,7 +133,8 @@ def _register(original: Callable[..., None], /, key: Any, profile: Any) -> None:
     kind: ProfileKind = "harness" if original.__module__ == HARNESS else "provider"
     entry = Registered(kind, key, profile, frames.here(("key", "profile")), next(journal.clock))
     registrations.append(entry)
-    original(key, profile)
+    with _swapping:
+        original(key, profile)
     entry.crashed = False
     return None
 
@@ -136,13 +144,15 @@ def _resolve_harness(original: Callable[..., Any], /, model: Any, spec: str | No
         lookups.append(resolved.lookup)
         if call := spy.current_deep_call.get():
             call.lookups.append(resolved)
-    return original(model, spec)
+    with _swapping:
+        return original(model, spec)
 
 
 def _resolve_provider(original: Callable[..., Any], /, spec: str) -> Any:
     if names.PROVIDER_REGISTRY.is_loaded:
         lookups.append(_lookup("provider", lambda: original(spec)))
-    return original(spec)
+    with _swapping:
+        return original(spec)
 
 
 def _materialize(original: Callable[..., list[Any]], /, profile: Any) -> list[Any]:

@@ -26,6 +26,8 @@ _MIN_SECRET_LENGTH = 12
 placeholders: set[str] = set()
 values_read: set[str] = set()
 """What the user's code got from the environment, and the defaults that it offered."""
+held: list[tuple[str, str]] = []
+"""Names and values from outside the environment, any of which may be a secret."""
 
 
 def install() -> None:
@@ -37,10 +39,10 @@ def install() -> None:
 
 
 def secrets() -> dict[str, str]:
-    """The real credentials in the environment, by name. Short or plain words would match innocent text."""
+    """The name of each real credential, by its value. Short or plain words would match innocent text."""
     return {
-        name: value
-        for name, value in os.environ.copy().items()
+        value: name
+        for name, value in (*held, *os.environ.copy().items())
         if _SECRET_NAME.search(name)
         and len(value) >= _MIN_SECRET_LENGTH
         and re.search(r"[\dA-Z]|^sk-", value)

@@ -18,7 +18,8 @@ from stacklint.snapshot import Place, Site
 
 _AGENT_LIBRARIES = ("deepagents", "langchain", "langchain_core", "langchain_anthropic", "langchain_openai")
 _LIBRARY_FOLDERS = tuple(
-    f"{folder}{os.sep}" for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), Path(__file__).parents[2])
+    f"{folder}{os.sep}"
+    for folder in (*map(sysconfig.get_path, ("stdlib", "scripts")), *site.getsitepackages(), Path(__file__).parents[2])
 )
 _claimed: list[str] = []
 

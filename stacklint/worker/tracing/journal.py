@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from stacklint.job import Job
 from stacklint.snapshot import Place, Problem
+from stacklint.worker.tracing import frames
 
 
 class EntryError(Exception):
@@ -34,6 +35,13 @@ class Stop:
     """The whole stack. That of `place` ends at the event loop or the thread."""
     is_concurrent: bool = False
     """Other tasks or threads of the target may be doing the same."""
+
+    @classmethod
+    def of_run(cls, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> "Stop":
+        """From the arguments of a graph's `invoke` or `stream`."""
+        passed = dict(zip(("input", "config"), args, strict=False)) | kwargs
+        config, context, state = passed.get("config"), passed.get("context"), passed.get("input")
+        return cls("runs a graph", frames.here(), graph, is_async, config, context, state)
 
 
 @dataclass

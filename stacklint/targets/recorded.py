@@ -1,0 +1,112 @@
+"""`--run`: from a command to the snapshots of what it built."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import msgspec
+
+from stacklint.job import Job, can_fork
+from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
+from stacklint.settings import Project, TargetSettings
+from stacklint.snapshot import Agent, Problem, Snapshot
+from stacklint.targets.command import Ending, run_command
+from stacklint.targets.merging import Taken, merged
+from stacklint.targets.options import LoadOptions
+from stacklint.targets.workers import read_answer
+
+_SECRET_IN_A_COMMAND = re.compile(
+    r"""((?:key|token|secret|password|passwd)(?:=|(?<=[a-z]) +(?=[^\s-]*\d)))(?:"[^"]*"|'[^']*'|\S+)"""
+    r"""|(://[^\s:/@]*:)[^\s@]+(?=@)""",
+    re.IGNORECASE,
+)
+_NO_FORK = "no request was captured: the probe needs a fork of the command's process, which is safe only on Linux"
+
+
+def record(command: str, project: Project, options: LoadOptions) -> Iterator[Snapshot]:
+    """The command starts when the first snapshot is asked for. How it ended is told in that one."""
+    label = _SECRET_IN_A_COMMAND.sub(lambda found: f"{found[1] or found[2]}***", command.strip())
+    job = Job(
+        label,
+        str(project.folder),
+        allow=sorted({*options.allow, *project.settings.allow}),
+        timeout=options.timeout or project.settings.timeout,
+        probe=options.probe and can_fork(),
+    )
+    with tempfile.TemporaryDirectory(prefix="stacklint-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        (folder / CAPTURES_FOLDER).mkdir()
+        (folder / JOB_FILE).write_text(json.dumps(asdict(job)))
+        ending = run_command(command, folder, options.env)
+        answers = [_read(replace(job, scratch=str(each))) for each in sorted((folder / CAPTURES_FOLDER).iterdir())]
+        pythons, troubles = (_lines(folder / file) for file in (STARTED_FILE, TROUBLE_FILE))
+
+    gaps = [answer for answer in answers if isinstance(answer, Problem)]
+    gaps += [Problem(f"the recorder failed: {each}", "please report this", kind="recorder") for each in troubles]
+    first, *others = merged(label, [each for each in answers if isinstance(each, Taken)], has_failed=_failed(ending))
+    has_agent = any(agent.assembled for snapshot in (first, *others) for agent in snapshot.agents)
+    failure = _failure(ending, has_agent=has_agent) or (None if has_agent else _why_no_agent(pythons, first, gaps))
+    first = replace(first, failure=failure, gaps=tuple(dict.fromkeys((*first.gaps, *gaps))))
+    for snapshot in (first, *others):
+        tables = (project.settings, project.settings.target.get(snapshot.target, TargetSettings()))
+        if options.probe and not job.probe:
+            snapshot = replace(snapshot, roots=tuple(map(_unprobed, snapshot.roots)))
+        yield replace(snapshot, accepted_gaps=tuple(name for table in tables for name in table.accept_gaps))
+
+
+def _read(job: Job) -> Taken | Problem:
+    if sys.platform == "linux":
+        import fcntl
+
+        lock = os.open(job.scratch, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Its fork holds this until it is done, or its deadline has passed.
+        finally:
+            os.close(lock)
+    snapshot = read_answer(job, status=1)
+    manifest = Path(job.scratch, CAPTURE_FILE)
+    if manifest.exists() and snapshot.versions:
+        return Taken(msgspec.json.decode(manifest.read_bytes(), type=Capture), snapshot)
+    assert snapshot.failure
+    message = f"something that the command built could not be inspected: {snapshot.failure.message}"
+    return Problem(message, "try `--no-probe`, or a longer `--timeout`", kind="capture")
+
+
+def _lines(file: Path) -> list[str]:
+    return sorted(set(file.read_text(errors="replace").splitlines())) if file.exists() else []
+
+
+def _failed(ending: Ending) -> bool:
+    return ending.status != 0 and not ending.was_interrupted
+
+
+def _failure(ending: Ending, *, has_agent: bool) -> Problem | None:
+    if not _failed(ending):
+        return None
+    how = f"was killed by signal {-ending.status}" if ending.status < 0 else f"exited with status {ending.status}"
+    if has_agent:
+        return Problem(f"the command {how}", "its own output says why; what it had built by then was inspected")
+    return Problem(f"the command {how} before it built an agent", "its own output says why")
+
+
+def _why_no_agent(pythons: list[str], snapshot: Snapshot, gaps: list[Problem]) -> Problem:
+    if gaps or snapshot.gaps:
+        return Problem("no agent was inspected")
+    if not pythons:
+        advice = "it must run on this machine, keep the PYTHONPATH that it is given, and not use `python -I`, -E or -S"
+        return Problem("the command started no Python that stacklint could follow", advice)
+    if old := [each for each in pythons if tuple(map(int, each.split(".")[:2])) < (3, 11)]:
+        return Problem(f"no agent was seen: the command ran Python {old[0]}, and stacklint needs 3.11 or later")
+    advice = "let it get as far as `create_agent` or `create_deep_agent`; a server may need a request for that"
+    return Problem("the command built no agent", advice)
+
+
+def _unprobed(agent: Agent) -> Agent:
+    reason = Problem(_NO_FORK, "check the agent's file without `--run` to see its request", kind="no-probe")
+    probe = replace(agent.probe, reason=reason) if agent.assembled else agent.probe
+    return replace(agent, probe=probe, subagents=tuple(map(_unprobed, agent.subagents)))
