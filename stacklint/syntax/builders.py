@@ -4,6 +4,8 @@ import ast
 from collections.abc import Collection
 
 from stacklint.snapshot import Source
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Project, Value
 
 CONSTRUCTORS = frozenset({"create_agent", "create_deep_agent"})
 _LIBRARIES = ("langchain", "deepagents")
@@ -13,33 +15,44 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 def builder_calls(source: Source) -> list[ast.Call]:
     """The calls of `create_agent` and `create_deep_agent`, under any alias, in source order."""
-    names: set[str] = set()
-    modules: set[str] = set()
-    for node in source.nodes:
-        if isinstance(node, ast.Import):
-            modules |= {alias.asname or _top(alias.name) for alias in node.names if _top(alias.name) in _LIBRARIES}
-        elif isinstance(node, ast.ImportFrom) and _top(node.module or "") in _LIBRARIES:
-            for alias in node.names:
-                if alias.name == "*":
-                    names |= CONSTRUCTORS
-                else:
-                    (names if alias.name in CONSTRUCTORS else modules).add(alias.asname or alias.name)
-    for node in source.nodes:
-        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name) and node.value.id in names:
-            names |= {target.id for target in node.targets if isinstance(target, ast.Name)}
-
-    def is_constructor(callee: ast.expr) -> bool:
-        if isinstance(callee, ast.Attribute):
-            return callee.attr in CONSTRUCTORS and _top(ast.unparse(callee)) in modules
-        return isinstance(callee, ast.Name) and callee.id in names
-
-    calls = [
-        node
-        for node in source.nodes
-        if isinstance(node, ast.Call)
-        and (is_constructor(node.func) or (called_name(node) == "partial" and any(map(is_constructor, node.args[:1]))))
+    calls = [node for node in source.nodes if isinstance(node, ast.Call)]
+    callees = {call: call.args[0] if called_name(call) == "partial" and call.args else call.func for call in calls}
+    # Tracing is costly, and most files call a constructor only by its own name.
+    is_renamed = any(map(_renames_constructor, source.nodes))
+    project = Project({})
+    found = [
+        call
+        for call, callee in callees.items()
+        if (last_name(callee) in CONSTRUCTORS or (is_renamed and isinstance(callee, ast.Name)))
+        and _is_constructor(project.value_of(source, callee))
     ]
-    return sorted(calls, key=lambda call: call.lineno)
+    return sorted(found, key=lambda call: call.lineno)
+
+
+def _renames_constructor(node: ast.AST) -> bool:
+    if isinstance(node, ast.alias):
+        return node.name in CONSTRUCTORS and node.asname is not None
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and not isinstance(node.value, ast.Call):
+        return any(last_name(each) in CONSTRUCTORS for each in (node.value, *ast.iter_child_nodes(node.value)))
+    return False
+
+
+def _is_constructor(callee: Value) -> bool:
+    origins = callee.origins(stop=lambda step: isinstance(step.node, ast.Call))
+    if last_name(callee.node) in CONSTRUCTORS:
+        # `create_agent = traced(create_agent)` still builds one.
+        wrappers = [(each, each.node.args) for each in origins if isinstance(each.node, ast.Call)]
+        origins += [origin for call, args in wrappers for each in args for origin in call.at(each).origins()]
+    names = [(origin.library_name() or _from_a_star(origin)).split(".") for origin in origins]
+    return any(name[0] in _LIBRARIES and name[-1] in CONSTRUCTORS for name in names)
+
+
+def _from_a_star(origin: Value) -> str:
+    if not isinstance(origin.node, ast.Name):
+        return ""
+    imports = (node for node in origin.source.nodes if isinstance(node, ast.ImportFrom) and node.names[0].name == "*")
+    modules = (module for node in imports if (module := node.module or "").partition(".")[0] in _LIBRARIES)
+    return next((f"{module}.{origin.node.id}" for module in modules), "")
 
 
 def building_definitions(
@@ -69,7 +82,3 @@ def building_definitions(
 def called_name(call: ast.Call) -> str:
     """The last part of the callee's name."""
     return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
-
-
-def _top(dotted: str) -> str:
-    return dotted.partition(".")[0]

@@ -53,7 +53,7 @@ def _raises_again(clause: Value, name: str | None, classes: Collection[str]) -> 
                     return True
             case ast.Call(args=args) if any(last_name(each) == name for each in args) and (callee := value.callee()):
                 raised = [node.exc for node in callee.nodes if isinstance(node, ast.Raise)]
-                if any(error is None or last_name(error) in callee.arguments for error in raised):
+                if any(error is None or last_name(error) in (callee.arguments or ()) for error in raised):
                     return True
     return False
 

@@ -1,4 +1,4 @@
-"""The paths through a function, from statement to statement.
+"""The paths through a function or a module, from statement to statement.
 
 It errs towards the paths that the author meant: a loop runs at least once, and a retry loop that treats its last
 attempt apart does not run out.
@@ -7,10 +7,9 @@ attempt apart does not run out.
 import ast
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from stacklint.syntax.exhaustive import closing_branches, covers_an_enum
-from stacklint.syntax.scopes import CACHED_SCOPES, last_name
+from stacklint.syntax.scopes import last_name, per_scope
 
 Loop = ast.For | ast.AsyncFor | ast.While
 Try = ast.Try | ast.TryStar
@@ -117,9 +116,9 @@ class Flow:
         return self._block(statement.body, self._block(statement.orelse, after, exits), guarded)
 
 
-@lru_cache(maxsize=CACHED_SCOPES)
-def flow_of(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Flow:
-    return Flow(function.body)
+@per_scope
+def flow_of(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Module) -> Flow:
+    return Flow(scope.body)
 
 
 def header_nodes(point: ast.AST) -> Iterator[ast.AST]:

@@ -1,19 +1,35 @@
 """Python's scopes: which nodes belong to one, and where its names are bound."""
 
 import ast
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
-from stacklint.snapshot import Function, Source
+from stacklint.snapshot import Function, Site, Source
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 ScopeNode = FunctionNode | ast.ClassDef | ast.Module
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
-CACHED_SCOPES = 512
+_Scope = TypeVar("_Scope", bound=ast.AST)
+_Result = TypeVar("_Result")
 
 
-@lru_cache(maxsize=CACHED_SCOPES)
+def per_scope(function: Callable[[_Scope], _Result]) -> Callable[[_Scope], _Result]:
+    """Keeps each result for as long as its tree lives, so that memory does not grow with the number of files."""
+    results: WeakKeyDictionary[_Scope, _Result] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(scope: _Scope) -> _Result:
+        if scope not in results:
+            results[scope] = function(scope)
+        return results[scope]
+
+    return cached
+
+
+@per_scope
 def own_nodes(scope: ScopeNode) -> tuple[ast.AST, ...]:
     """The nodes of a scope's body in source order. A nested function or class is listed, but not its inside."""
     pending: list[ast.AST] = [scope.body] if isinstance(scope, ast.Lambda) else list(reversed(scope.body))
@@ -25,7 +41,7 @@ def own_nodes(scope: ScopeNode) -> tuple[ast.AST, ...]:
     return tuple(nodes)
 
 
-@lru_cache(maxsize=CACHED_SCOPES)
+@per_scope
 def bindings_in(scope: ScopeNode) -> Mapping[str, list[ast.AST]]:
     """The nodes that bind each name of a scope: parameters, targets, definitions and imports."""
     parameters = ast.iter_child_nodes(scope.args) if isinstance(scope, FunctionNode) else ()
@@ -39,7 +55,7 @@ def bindings_in(scope: ScopeNode) -> Mapping[str, list[ast.AST]]:
     return bindings
 
 
-@lru_cache(maxsize=CACHED_SCOPES)
+@per_scope
 def rebinders_in(scope: ScopeNode) -> Mapping[str, list[FunctionNode]]:
     """The functions inside a scope that declare each of its names `global` or `nonlocal`."""
     kind = ast.Global if isinstance(scope, ast.Module) else ast.Nonlocal
@@ -66,6 +82,41 @@ def ancestors(source: Source, node: ast.AST) -> Iterator[ast.AST]:
     while node in source.parents:
         node = source.parents[node]
         yield node
+
+
+def scope_of(source: Source, node: ast.AST) -> ScopeNode:
+    """A decorator, a default and a base class belong to the scope around their definition."""
+    inner = node
+    for above in ancestors(source, node):
+        if isinstance(above, ast.Module):
+            return above
+        if isinstance(above, ScopeNode) and (
+            isinstance(node, ast.arg) or isinstance(inner, ast.stmt) or inner is above.body
+        ):
+            return above
+        inner = above
+    assert isinstance(node, ast.Module)
+    return node
+
+
+def class_member(owner: ast.ClassDef, name: str) -> ast.AST | None:
+    """A method or an assignment in the class body, or else an assignment to `self.name`."""
+    for statements, spelling in ((owner.body, name), (ast.walk(owner), f"self.{name}")):
+        for statement in statements:
+            if spelling in _defined_by(statement):
+                return statement
+    return None
+
+
+def _defined_by(statement: ast.AST) -> list[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+            return [name]
+        case ast.Assign(targets=targets):
+            return [ast.unparse(each) for target in targets for each in getattr(target, "elts", [target])]
+        case ast.AnnAssign(target=target):
+            return [ast.unparse(target)]
+    return []
 
 
 def comprehension_binding(source: Source, name: ast.Name) -> ast.AST | None:
@@ -98,7 +149,23 @@ def find_function(sources: Mapping[str, Source], function: Function) -> tuple[So
     return (source, found[0]) if source and len(found) == 1 else None
 
 
-@lru_cache(maxsize=32)
+def executing(source: Source, site: Site) -> ast.AST | None:
+    """What a frame was executing. A call over several lines matches only by its end."""
+    ending = _by_end(source.tree).get((site.end_line, site.end_column), []) if source.tree else []
+    exact = [node for node in ending if source.site_of(node) == site]
+    return next(iter(exact or [node for node in reversed(ending) if isinstance(node, ast.Call)]), None)
+
+
+@per_scope
+def _by_end(tree: ast.Module) -> Mapping[tuple[int | None, int | None], list[ast.AST]]:
+    ends: dict[tuple[int | None, int | None], list[ast.AST]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.expr | ast.Import | ast.ImportFrom | ast.Raise):
+            ends.setdefault((node.end_lineno, node.end_col_offset), []).append(node)
+    return ends
+
+
+@per_scope
 def _functions(tree: ast.Module) -> Mapping[tuple[str, int], list[FunctionNode]]:
     """By name and first line, which for a decorated function is its first decorator's."""
     functions: dict[tuple[str, int], list[FunctionNode]] = {}

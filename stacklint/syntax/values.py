@@ -5,32 +5,35 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 """
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax import catching, mappings, results, texts, uses
+from stacklint.syntax import candidates, catching, mappings, results, steps, texts, uses
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
+    Comprehension,
     FunctionNode,
     ScopeNode,
     ancestors,
-    assigned_value,
     bindings_in,
     comprehension_binding,
+    executing,
     find_function,
     imported_name,
     last_name,
     own_nodes,
     rebinders_in,
+    scope_of,
 )
 
 MAX_CALL_DEPTH = 4
 MAX_HELPERS = 60
 MAX_STEPS = 300
+MAX_FRAMES = 50
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
 
 
@@ -46,11 +49,26 @@ class Project:
         found = find_function(self.sources, function)
         return Body(self, *found) if found else None
 
+    def body(self, source: Source, scope: ScopeNode) -> "Body":
+        return Body(self, source, scope)
+
     def value_of(self, source: Source, node: ast.AST) -> "Value":
-        """Any node of a file, in the function or module around it."""
-        scope = next((above for above in ancestors(source, node) if isinstance(above, FunctionNode)), source.tree)
-        assert scope
-        return Body(self, source, scope).at(node)
+        """Any node of a file, in the scope around it."""
+        return Body(self, source, scope_of(source, node)).at(node)
+
+    def value_at(self, sites: Sequence[Site]) -> "Value | None":
+        """What the innermost of these recorded frames was executing, with the arguments that its callers gave."""
+        source = self.sources.get(sites[0].path) if sites else None
+        if source is None or (node := executing(source, sites[0])) is None:
+            return None
+        body = self.value_of(source, node).body
+        if not isinstance(body.node, FunctionNode):
+            return body.at(node)
+        caller = self.value_at(sites[1:MAX_FRAMES])
+        # Before Python 3.12 a comprehension has a frame of its own.
+        if caller and caller.body.node is body.node and isinstance(caller.node, Comprehension):
+            return caller.at(node)
+        return replace(body, caller=caller, arguments=_recorded_arguments(body, caller), is_recorded=True).at(node)
 
     def methods_of(self, definition: Place) -> list["Body"]:
         """Each method of the class that is defined there."""
@@ -60,14 +78,21 @@ class Project:
         classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
         return [Body(self, source, each) for node in classes for each in node.body if isinstance(each, FunctionNode)]
 
-    def named(self, dotted: str) -> "Value | None":
+    def named(self, dotted: str) -> list["Value"]:
         """One of the user's modules, or what it binds to a name."""
-        modules = {source.module: source for source in self.sources.values()}
         parent, _, name = dotted.rpartition(".")
-        if (source := modules.get(parent)) and source.tree and (bindings := bindings_in(source.tree).get(name)):
-            return Value(Body(self, source, source.tree), bindings[-1])
-        source = modules.get(dotted)
-        return Value(Body(self, source, source.tree), source.tree) if source and source.tree else None
+        if (module := self._module(parent)) and (bindings := module.final_bindings(name)):
+            return bindings
+        module = self._module(dotted)
+        return [module.at(module.node)] if module else []
+
+    def _module(self, dotted: str) -> "Body | None":
+        source = self._by_module.get(dotted)
+        return Body(self, source, source.tree) if source and source.tree else None
+
+    @cached_property
+    def _by_module(self) -> Mapping[str, Source]:
+        return {source.module: source for source in self.sources.values()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +103,10 @@ class Body:
     source: Source
     node: ScopeNode
     caller: "Value | None" = None
-    arguments: Mapping[str, "Value"] = field(default_factory=dict)
+    arguments: Mapping[str, "Value"] | None = None
+    """What its parameters hold. None if no call is known to fill them."""
+    is_recorded: bool = False
+    """Its caller is one that the worker saw, not one that the trace came through."""
 
     @property
     def nodes(self) -> tuple[ast.AST, ...]:
@@ -87,12 +115,17 @@ class Body:
 
     @property
     def flow(self) -> Flow | None:
-        return flow_of(self.node) if isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef) else None
+        return None if isinstance(self.node, ast.Lambda) else flow_of(self.node)
 
     @cached_property
     def callers(self) -> tuple["Body", ...]:
         """Innermost first."""
         return (self.caller.body, *self.caller.body.callers) if self.caller else ()
+
+    @property
+    def depth(self) -> int:
+        """How many calls the trace has gone through."""
+        return self.caller.body.depth + 1 if self.caller and not self.is_recorded else 0
 
     @property
     def returned(self) -> list["Value"]:
@@ -144,24 +177,40 @@ class Body:
         """The bindings that a name may refer to, at the place where it is read."""
         if private := comprehension_binding(self.source, name):
             return [self.at(private)]
-        if bindings := bindings_in(self.node).get(name.id):
-            return [self.at(binding) for binding in self._reaching(name, bindings)]
+        if name.id in bindings_in(self.node):
+            others = self._rebindings(name.id, self.node) if isinstance(self.node, ast.Module) else ()
+            return [*self._reaching(name.id, name), *others]
         for scope in ancestors(self.source, self.node):
             if isinstance(scope, FunctionNode | ast.Module) and (bindings := bindings_in(scope).get(name.id)):
-                unknown = Body(self.project, self.source, scope)
-                outer = next((body for body in self.callers if body.node is scope), unknown)
-                kept = bindings[-1:] if scope is self.source.tree else bindings
-                return [*map(outer.at, kept), *self._rebindings(name.id, scope)]
-        return []
+                call = next((body.caller for body in (self, *self.callers) if _is_in(body.caller, scope)), None)
+                outer = call.body if call else Body(self.project, self.source, scope)
+                if isinstance(scope, ast.Module):
+                    kept = (outer._reaching(name.id, call.node) if call else []) or outer.final_bindings(name.id)
+                else:
+                    kept = list(map(outer.at, bindings))
+                return [*kept, *self._rebindings(name.id, scope)]
+        stars = bindings_in(self.source.tree).get("*", []) if self.source.tree else []
+        modules = [imported_name(self.source, star)[:-1] for star in reversed(stars) if isinstance(star, ast.alias)]
+        return next(filter(None, (self.project.named(module + name.id) for module in modules)), [])
 
-    def _reaching(self, name: ast.Name, bindings: list[ast.AST]) -> list[ast.AST]:
-        flow, point = self.flow, self.point_of(name)
-        if flow is None or point is None or point not in flow.reachable:
-            return bindings
-        points = {binding: self.point_of(binding) or point for binding in bindings}
-        latest = flow.latest_before(point, set(points.values()))
-        walrus = [each for each in bindings if isinstance(self.source.parents[each], ast.NamedExpr)]
-        return [each for each in bindings if points[each] in latest or (each in walrus and points[each] is point)]
+    def final_bindings(self, name: str) -> list["Value"]:
+        """Those that a module may be left with, once it has run."""
+        bindings = bindings_in(self.node).get(name, [])
+        return self._reaching(name, self.flow.end) if len(bindings) > 1 and self.flow else list(map(self.at, bindings))
+
+    def _reaching(self, name: str, reader: ast.AST) -> list["Value"]:
+        bindings = bindings_in(self.node)[name]
+        # Most names of a module are bound once, and its paths are costly.
+        is_constant = len(bindings) == 1 and isinstance(self.node, ast.Module)
+        flow, point = (None, None) if is_constant else (self.flow, self.point_of(reader))
+        if flow and point and point in flow.reachable:
+            points = {binding: self.point_of(binding) or point for binding in bindings}
+            latest = flow.latest_before(point, set(points.values()))
+            walrus = [each for each in bindings if isinstance(self.source.parents[each], ast.NamedExpr)]
+            bindings = [
+                each for each in bindings if points[each] in latest or (each in walrus and points[each] is point)
+            ]
+        return list(map(self.at, bindings))
 
     def _rebindings(self, name: str, scope: ScopeNode) -> Iterator["Value"]:
         """What functions inside `scope` assign to its variable, under `global` or `nonlocal`."""
@@ -179,6 +228,10 @@ class Value:
     def at(self, node: ast.AST) -> "Value":
         """Another node of the same function."""
         return Value(self.body, node)
+
+    @property
+    def source(self) -> Source:
+        return self.body.source
 
     def place(self, label: str = "") -> Place:
         return self.body.place_of(self.node, label)
@@ -202,7 +255,7 @@ class Value:
 
     def earlier(self) -> list["Value"]:
         """One step back. Empty for an origin."""
-        return _earlier(self)
+        return steps.earlier(self)
 
     def origins(self, stop: Callable[["Value"], bool] = lambda _: False) -> list["Value"]:
         """Where the trace ends, or where `stop` ends it."""
@@ -218,6 +271,10 @@ class Value:
             pending += reversed(earlier)
             found += [] if earlier else [value]
         return found
+
+    def candidates(self) -> "list[Value | candidates.Unknown]":
+        """Each expression that may have been written for it, the nearest first. Calls and conditions stay whole."""
+        return candidates.candidates_of(self)
 
     def certain_origins(self) -> list["Value"]:
         """The origins that really arrive. Of a variable with several, a test in between may have ruled some out."""
@@ -301,7 +358,7 @@ class Value:
         if isinstance(self.node, ast.alias):
             return imported_name(self.body.source, self.node)
         if isinstance(self.node, ast.Attribute):
-            owner = _static_owner(self.at(self.node.value)) or self.at(self.node.value)
+            owner = steps.static_owner(self.at(self.node.value)) or self.at(self.node.value)
             dotted = owner.library_name()
             return dotted and f"{dotted}.{self.node.attr}"
         return None
@@ -310,7 +367,7 @@ class Value:
         """The name of what this call calls, as its library has it, whatever it was imported as."""
         if not isinstance(self.node, ast.Call):
             return ""
-        callee = _static_owner(self.at(self.node.func))
+        callee = steps.static_owner(self.at(self.node.func))
         dotted = callee.library_name() if callee else None
         return dotted.rpartition(".")[2] if dotted else last_name(self.node)
 
@@ -326,111 +383,37 @@ class Value:
     def is_super_call(self) -> bool:
         """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
         call = self.node
-        return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and is_super(call.func.value)
+        return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and steps.is_super(call.func.value)
 
     def callee(self) -> Body | None:
         """The user's function that this call runs, with the arguments bound."""
-        if not isinstance(self.node, ast.Call) or len(self.body.callers) >= MAX_CALL_DEPTH:
+        return self._entered() if self.body.depth < MAX_CALL_DEPTH else None
+
+    def _entered(self) -> Body | None:
+        if not isinstance(self.node, ast.Call):
             return None
-        function, bound = _function_behind(self.at(self.node.func))
+        function, bound = steps.function_behind(self.at(self.node.func))
         if function is None or not isinstance(function.node, FunctionNode):
             return None
         if any(function.node is body.node for body in (self.body, *self.body.callers)):
             return None
-        names = [each.arg for each in (*function.node.args.posonlyargs, *function.node.args.args)][bound:]
-        starred = [index for index, each in enumerate(self.node.args) if isinstance(each, ast.Starred)]
-        passed = dict(zip(names, self.node.args[: min(starred, default=None)], strict=False))
-        passed |= {keyword.arg: keyword.value for keyword in self.node.keywords if keyword.arg}
-        return replace(function, caller=self, arguments={name: self.at(each) for name, each in passed.items()})
+        return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
 
 
-def is_super(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and last_name(node) == "super"
+def _is_in(value: Value | None, scope: ast.AST) -> bool:
+    return value is not None and value.body.node is scope
 
 
-def _earlier(value: Value) -> list[Value]:
-    body = value.body
-    match node := value.node:
-        case ast.Name(ctx=ast.Load()):
-            return body.bindings_of(node)
-        case ast.Name():
-            assigned = assigned_value(body.source, node)
-            return [value.at(assigned)] if assigned else []
-        case ast.arg(arg=name) if name in body.arguments:
-            return [body.arguments[name]]
-        case ast.alias():
-            imported = body.project.named(imported_name(body.source, node))
-            return [imported] if imported and imported.node is not node else []
-        case ast.Await(value=inner) | ast.NamedExpr(value=inner):
-            return [value.at(inner)]
-        case ast.IfExp(body=first, orelse=second):
-            return [value.at(first), value.at(second)]
-        case ast.BoolOp(values=operands):
-            return [value.at(operand) for operand in operands]
-        case ast.Call(args=[_, inner]) if last_name(node) == "cast":
-            return [value.at(inner)]
-        case ast.Call():
-            callee = value.callee()
-            return callee.returned if callee and callee.is_plain else []
-        case ast.Attribute(ctx=ast.Load()):
-            return _attribute(value, node)
-    return []
-
-
-def _attribute(value: Value, node: ast.Attribute) -> list[Value]:
-    """A constant of one of the user's modules or classes."""
-    if isinstance(node.value, ast.Name) and node.value.id == "self":
-        return _class_constant(value.body, node.attr)
-    owner = _static_owner(value.at(node.value))
-    if owner and isinstance(owner.node, ast.Module):
-        member = value.body.project.named(f"{owner.body.source.module}.{node.attr}")
-        return [member] if member else []
-    if owner and isinstance(owner.node, ast.ClassDef):
-        inside = Body(value.body.project, owner.body.source, owner.node)
-        return [inside.at(binding) for binding in bindings_in(owner.node).get(node.attr, [])[-1:]]
-    return []
-
-
-def _static_owner(value: Value) -> Value | None:
-    """What a dotted name stands for, if no variable is involved. So `node = node.next` cannot loop."""
-    if isinstance(value.node, ast.Attribute):
-        found = _attribute(value, value.node)
-    else:
-        found = value.body.bindings_of(value.node) if isinstance(value.node, ast.Name) else []
-    if len(found) != 1:
+def _recorded_arguments(function: Body, call: Value | None) -> Mapping[str, Value] | None:
+    """With no frame of the user's above it, it was stacklint that called it, and the defaults hold."""
+    if call is None:
+        return steps.arguments_of(function, None, 0)
+    if (callee := call.callee()) and callee.node is function.node:
+        return callee.arguments
+    # The frame may be that of a decorator, which passes other arguments on.
+    if not isinstance(call.node, ast.Call) or getattr(function.node, "name", None) not in (
+        last_name(call.node),
+        "__init__",
+    ):
         return None
-    for _ in range(MAX_CALL_DEPTH):
-        if not isinstance(found[0].node, ast.alias) or not (imported := _earlier(found[0])):
-            break
-        found = imported
-    return found[0]
-
-
-def _class_constant(body: Body, name: str) -> list[Value]:
-    """`self.name`, if one class body sets it and nothing else in the project does."""
-    settings: list[Value] = []
-    for source in body.project.sources.values():
-        for node in source.nodes if name in source.text else ():
-            if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
-                return []
-            if isinstance(node, ast.ClassDef):
-                settings += map(Body(body.project, source, node).at, bindings_in(node).get(name, []))
-    return settings if len(settings) == 1 and isinstance(settings[0].node, ast.Name) else []
-
-
-def _function_behind(callee: Value) -> tuple[Body | None, int]:
-    """The function, and how many of its parameters are bound already."""
-    project = callee.body.project
-    match callee.node:
-        case ast.Attribute(value=owner, attr=name) if is_super(owner) or last_name(owner) in ("self", "cls"):
-            methods = [(project.body_of(each.function), each) for each in project.methods if each.name == name]
-            if is_super(owner):
-                around = {callee.body.node, *ancestors(callee.body.source, callee.body.node)}
-                position = next((index for index, (body, _) in enumerate(methods) if body and body.node in around), -1)
-                methods = methods[position + 1 :]
-            return (methods[0][0], 0 if methods[0][1].is_static else 1) if methods else (None, 0)
-    found = _static_owner(callee)
-    if found and isinstance(found.node, ast.FunctionDef | ast.AsyncFunctionDef):
-        is_class_method = any(last_name(each) == "classmethod" for each in found.node.decorator_list)
-        return Body(project, found.body.source, found.node), int(is_class_method)
-    return None, 0
+    return steps.arguments_of(function, call, int(not {"self", "cls"}.isdisjoint(bindings_in(function.node))))

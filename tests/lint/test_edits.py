@@ -38,6 +38,11 @@ def fixed(text, make_fix, path="/app/agent.py"):
         ('A = "/a"\ndef build(p):\n    f(x=p)\nbuild(A)', None),
         ('f(x=settings.get("a"))', None),
         ("f(**options)", None),
+        ('A = "/a"\nif c:\n    A = ["/b"]\nelif d:\n    A = "/d"\nf(x=A)', None),
+        ('A = ["/a"]\nif c:\n    A = "/b"\ndef g():\n    f(x=A)', None),
+        ('def build(p):\n    if c:\n        p = "/b"\n    f(x=p)', None),
+        ('A = "/a"\ndef reset():\n    global A\n    A = []\nf(x=A)', None),
+        ('A = ["/a"]\nA = "/b"\nf(x=A)', 'A = ["/a"]\nA = "/b"\nf(x=[A])'),
     ],
 )
 def test_to_list(before, after):
@@ -192,3 +197,10 @@ def test_a_fix_is_all_or_nothing():
 
 def test_a_notebook_is_never_edited():
     assert fixed('f(x="a")', lambda call: FIX.to_list(call.argument("x")), "/app/agent.ipynb") is None
+
+
+def test_a_string_that_is_added_to_is_edited_only_inside():
+    text = 'A = "one"\nA += " two"\nf(x=A)'
+
+    assert fixed(text, lambda call: FIX.append_text(call.argument("x"), "!")) is None
+    assert fixed(text, lambda call: FIX.replace_text(call.argument("x"), "one", "1")) == text.replace("one", "1")

@@ -48,6 +48,14 @@ def located(code, narrow):
         "def make():\n    return [first, HERE]\nbuild(layers=make())",
         "def outer(stack):\n    build(layers=stack)\nouter([first, HERE])",
         "def outer(stack=(first, HERE)):\n    build(layers=stack)\nouter()",
+        "def outer(**options):\n    build(**options)\nouter(layers=[first, HERE])",
+        "def outer(stack):\n    [build(layers=stack) for _ in range(2)]\nouter([first, HERE])",
+        "def make(last=HERE):\n    return [first, last]\nbuild(layers=make())",
+        "from .constants import *\nbuild(layers=LAYERS)",
+        "layers = [first, HERE]\nif broken:\n    layers = [a, b]\n    raise Error\nbuild(layers=layers)",
+        "layers = [a, b]\nif wanted:\n    layers = [first, HERE]\nbuild(layers=layers)",
+        "layers = [first, HERE]\ndef outer():\n    build(layers=layers)\nouter()\nlayers = [a, b]",
+        "layers = [first, HERE]; build(layers=layers)",
     ],
 )
 def test_an_item_is_followed_to_where_it_was_written(code):
@@ -61,7 +69,7 @@ def test_an_item_is_followed_to_where_it_was_written(code):
         ("build(layers=[*([a] if wanted else []), b, c])", "[*([a] if wanted else []), b, c]"),
         ("layers = [a, b, c]\nlayers.remove(a)\nbuild(layers=layers)", "[a, b, c]"),
         ("build(*arguments)", "build(*arguments)"),
-        ("a = b\nb = a\ndef f():\n    build(layers=a)", "b"),
+        ("a = b\nb = a\ndef f():\n    build(layers=a)", "a"),
     ],
 )
 def test_a_step_that_cannot_be_followed_stays_where_it_was(code, expected):

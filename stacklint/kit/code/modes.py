@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stacklint.snapshot import Agent, Place, Site, Snapshot
-from stacklint.syntax.scopes import ancestors, assigned_value, last_name
+from stacklint.syntax.candidates import stored_in
+from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Body, Project, Value
 
 Mode = Literal["sync", "async"]
@@ -70,21 +71,11 @@ def _builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
             case ast.Call():
                 yield origin
             case ast.Attribute():
-                earlier = list(_stored_in(origin))
+                earlier = stored_in(origin)
             case ast.arg(arg=name) if not origin.body.caller:
                 earlier = list(_passed_as(origin.body, name))
         for value in earlier:
             yield from _builds_behind(value, hops - 1)
-
-
-def _stored_in(attribute: Value) -> Iterator[Value]:
-    """What is assigned to the same `self.agent` in its class, or to the same `app.state.agent` in its file."""
-    project, source, written = attribute.body.project, attribute.body.source, ast.unparse(attribute.node)
-    classes = [above for above in ancestors(source, attribute.node) if isinstance(above, ast.ClassDef)]
-    for node in ast.walk(classes[0]) if classes and written.startswith("self.") else source.nodes:
-        is_target = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and ast.unparse(node) == written
-        if is_target and (value := assigned_value(source, node)):
-            yield project.value_of(source, value)
 
 
 def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
@@ -93,7 +84,7 @@ def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
         for node in source.nodes if name and name in source.text else ():
             if isinstance(node, ast.Call) and last_name(node) == name:
                 callee = function.project.value_of(source, node).callee()
-                if callee and callee.node is function.node and parameter in callee.arguments:
+                if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
                     yield callee.arguments[parameter]
 
 

@@ -6,70 +6,72 @@ from stacklint.lint.fixes.edit_places import EditPlaces
 from stacklint.lint.fixes.literals import quoted
 from stacklint.lint.fixes.positions import after, change, extent, indent_of, new_line, replaced
 from stacklint.lint.results.patch import Change, Unfixable
-from stacklint.snapshot import Place, Source
+from stacklint.snapshot import Place
 from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.follow import Node, class_member
+from stacklint.syntax.scopes import class_member, last_name
+from stacklint.syntax.values import Value
 
 
 def set_attribute(places: EditPlaces, definition: Place, name: str, value: str) -> list[Change]:
-    node = places.written(definition)
-    if not isinstance(node.syntax, ast.ClassDef):
+    here = places.written(definition)
+    if not isinstance(here.node, ast.ClassDef):
         raise Unfixable("it is not a class")
-    match class_member(node.syntax, name):
+    match class_member(here.node, name):
         case None:
-            return [_first_statement(node.source, node.syntax, f"{name} = {quoted(value)}")]
+            return [_first_statement(here, here.node, f"{name} = {quoted(value)}")]
         case ast.Assign(targets=[_], value=ast.Constant() as old) | ast.AnnAssign(value=ast.Constant() as old):
-            return [replaced(node.at(old), quoted(value))]
+            return [replaced(here.at(old), quoted(value))]
     raise Unfixable("the attribute is computed")
 
 
 def add_decorator(places: EditPlaces, function: Place, code: str, module: str) -> list[Change]:
-    node, syntax = _function(places, function)
-    line = new_line(node.source, syntax.lineno, f"{indent_of(node.source, syntax)}@{code}")
-    return [*_import(node.source, module, code.partition("(")[0], above=syntax.lineno), line]
+    here, syntax = _function(places, function)
+    line = new_line(here.source, syntax.lineno, f"{indent_of(here.source, syntax)}@{code}")
+    return [*_import(here, module, code.partition("(")[0], above=syntax.lineno), line]
 
 
 def extend_decorator(
     places: EditPlaces, function: Place, decorator: str, keyword: str, values: tuple[str, ...]
 ) -> list[Change]:
-    node, syntax = _function(places, function)
-    found = next((each for each in syntax.decorator_list if _imported_name(node.source, each) == decorator), None)
+    here, syntax = _function(places, function)
+    found = next((each for each in syntax.decorator_list if _imported_name(here, each) == decorator), None)
     if found is None:
         raise Unfixable("the function has no such decorator")
     argument = f"{keyword}=[{', '.join(map(quoted, values))}]"
     if not isinstance(found, ast.Call):
-        return [after(node.at(found), f"({argument})")]
+        return [after(here.at(found), f"({argument})")]
     given = {each.arg: each.value for each in found.keywords}
     if keyword in given:
-        return [_extended(node.at(given[keyword]), values)]
+        return [_extended(here.at(given[keyword]), values)]
     if None in given:
         raise Unfixable("`**` may hold the keyword")
-    return [_appended(node.at(found), [*found.args, *found.keywords], argument)]
+    return [_appended(here.at(found), [*found.args, *found.keywords], argument)]
 
 
-def _function(places: EditPlaces, place: Place) -> tuple[Node, FunctionNode]:
-    node = places.written(place)
-    if not isinstance(node.syntax, FunctionNode):
+def _function(places: EditPlaces, place: Place) -> tuple[Value, FunctionNode]:
+    here = places.written(place)
+    if not isinstance(here.node, FunctionNode):
         raise Unfixable("it is not a function")
-    return node, node.syntax
+    return here, here.node
 
 
-def _first_statement(source: Source, owner: ast.ClassDef, code: str) -> Change:
-    first = owner.body[0]
+def _first_statement(here: Value, owner: ast.ClassDef, code: str) -> Change:
+    source, first = here.source, owner.body[0]
     line = f"{indent_of(source, first)}{code}"
     if ast.get_docstring(owner) is not None:
         below = (first.end_lineno or first.lineno) + 1
         crowded = len(owner.body) > 1 and source.lines[below - 1].strip()
         return new_line(source, below, f"\n{line}\n" if crowded else f"\n{line}")
     if isinstance(first, ast.Pass):
-        return replaced(Node(source, first), code)
+        return replaced(here.at(first), code)
     top = min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
     while source.lines[top - 2].lstrip().startswith("#"):  # A comment stays with the statement below it.
         top -= 1
     return new_line(source, top, f"{line}\n" if isinstance(first, FunctionNode) else line)
 
 
-def _import(source: Source, module: str, name: str, above: int) -> list[Change]:
+def _import(here: Value, module: str, name: str, above: int) -> list[Change]:
+    source = here.source
     body = source.tree.body if source.tree else []
     imports = [each for each in body if isinstance(each, ast.Import | ast.ImportFrom) and each.lineno < above]
     from_imports = [each for each in imports if isinstance(each, ast.ImportFrom)]
@@ -79,37 +81,36 @@ def _import(source: Source, module: str, name: str, above: int) -> list[Change]:
         raise Unfixable("the name means something else here, or the file has no imports")
     for statement in from_imports:
         if statement.module == module and not statement.level and statement.names[0].name != "*":
-            return [_next_item(Node(source, statement.names[-1]), name)]
+            return [_next_item(here.at(statement.names[-1]), name)]
     return [new_line(source, (imports[-1].end_lineno or 0) + 1, f"from {module} import {name}")]
 
 
-def _imported_name(source: Source, decorator: ast.expr) -> str:
+def _imported_name(function: Value, decorator: ast.expr) -> str:
     """The name of a decorator, under any alias."""
-    written = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
-    aliases = {each.asname: each.name for each in source.nodes if isinstance(each, ast.alias)}
-    return aliases.get(written, written).rpartition(".")[2]
+    origin, *_ = function.at(decorator.func if isinstance(decorator, ast.Call) else decorator).origins()
+    return (origin.library_name() or last_name(decorator)).rpartition(".")[2]
 
 
-def _extended(listing: Node, values: tuple[str, ...]) -> Change:
-    if not isinstance(listing.syntax, ast.List):
+def _extended(listing: Value, values: tuple[str, ...]) -> Change:
+    if not isinstance(listing.node, ast.List):
         raise Unfixable("the list is computed")
-    present = [getattr(item, "value", None) for item in listing.syntax.elts]
+    present = [getattr(item, "value", None) for item in listing.node.elts]
     missing = ", ".join(quoted(value) for value in values if value not in present)
     if not missing:
         raise Unfixable("nothing is missing")
-    return _appended(listing, list(listing.syntax.elts), missing)
+    return _appended(listing, list(listing.node.elts), missing)
 
 
-def _appended(brackets: Node, items: list[ast.AST], code: str) -> Change:
+def _appended(brackets: Value, items: list[ast.AST], code: str) -> Change:
     if items:
         return _next_item(brackets.at(items[-1]), code)
     _, end = extent(brackets)
     return change(brackets.source, end - 1, end - 1, code)
 
 
-def _next_item(last: Node, code: str) -> Change:
+def _next_item(last: Value, code: str) -> Change:
     """On a line of its own if the last item is."""
-    site = last.source.site_of(last.syntax)
+    site = last.source.site_of(last.node)
     lead = last.source.lines[site.line - 1][: site.column]
     rest = last.source.text[extent(last)[1] :]
     if not lead.strip() and rest.startswith(",") and rest[1:].partition("\n")[0].strip()[:1] in ("", "#"):

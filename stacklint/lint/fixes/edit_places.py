@@ -7,20 +7,21 @@ from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.patch import Unfixable
 from stacklint.snapshot import Place
 from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.follow import Node
+from stacklint.syntax.scopes import ancestors
+from stacklint.syntax.values import Value
 
 
 class EditPlaces(Locator):
-    def written(self, place: Place) -> Node:
+    def written(self, place: Place) -> Value:
         """Where the value at a place was written, which may be an assignment far from its use."""
         if place.kind == "exact" and not place.steps:
             return self._at_site(place)
         located = self.locate(place) if place.sites else None
         if located is None or not located.exact:
             raise Unfixable("the place was not found")
-        return located.node
+        return located.written
 
-    def passed(self, place: Place) -> Node:
+    def passed(self, place: Place) -> Value:
         """The expression that stands at a place, before any name is followed."""
         if not place.steps:
             return self.written(place)
@@ -29,10 +30,12 @@ class EditPlaces(Locator):
             raise Unfixable("the place was not found")
         return found
 
-    def origin(self, node: Node) -> Node:
-        return self._follower.origin(node)
+    def origin(self, here: Value) -> Value:
+        if len(here.candidates()) > 1:
+            raise Unfixable("it may have been written in several places")
+        return super().origin(here)
 
-    def wrappable(self, place: Place) -> Node:
+    def wrappable(self, place: Place) -> Value:
         """Where wrapping the value changes no other use of it."""
         written, passed = self.written(place), self.passed(place)
         if not _names_of(written):
@@ -45,22 +48,22 @@ class EditPlaces(Locator):
         """The value reaches the place through a name that other code reads too."""
         written, passed = self.written(place), self.passed(place)
         if _is_parameter(passed):
-            function = next(above for above in passed.ancestors() if isinstance(above, FunctionNode))
-            if _reads(ast.unparse(passed.syntax), list(ast.walk(function))) > 1:
+            function = next(above for above in ancestors(passed.source, passed.node) if isinstance(above, FunctionNode))
+            if _reads(ast.unparse(passed.node), list(ast.walk(function))) > 1:
                 return True
         everything = [syntax for source in self._sources.values() for syntax in source.nodes]
         return any(_reads(name, everything) > 1 for name in _names_of(written))
 
-    def _at_site(self, place: Place) -> Node:
+    def _at_site(self, place: Place) -> Value:
         site = place.sites[0]
         source = self._sources.get(site.path)
         for syntax in reversed(source.nodes) if source else ():
             if source and isinstance(syntax, ast.expr | ast.stmt) and source.site_of(syntax) == site:
-                return Node(source, syntax)
+                return self._project.value_of(source, syntax)
         raise Unfixable("the place was not found")
 
 
-def _names_of(value: Node) -> list[str]:
+def _names_of(value: Value) -> list[str]:
     """The variables and attributes that a value is assigned to."""
     parent = next((above for above in value.ancestors() if not isinstance(above, ast.Tuple)), None)
     if not isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr):
@@ -69,10 +72,10 @@ def _names_of(value: Node) -> list[str]:
     return [_name(inner) for target in targets for inner in ast.walk(target) if _is(inner, ast.Store)]
 
 
-def _is_parameter(node: Node) -> bool:
-    functions = (above for above in node.ancestors() if isinstance(above, FunctionNode))
+def _is_parameter(here: Value) -> bool:
+    functions = (above for above in ancestors(here.source, here.node) if isinstance(above, FunctionNode))
     parameters = {inner.arg for each in functions for inner in ast.walk(each.args) if isinstance(inner, ast.arg)}
-    return isinstance(node.syntax, ast.Name) and node.syntax.id in parameters
+    return isinstance(here.node, ast.Name) and here.node.id in parameters
 
 
 def _reads(name: str, nodes: list[ast.AST]) -> int:

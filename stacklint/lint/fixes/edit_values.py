@@ -8,22 +8,22 @@ from stacklint.lint.fixes.positions import after, before, change, code_of, exten
 from stacklint.lint.results.patch import Change, Unfixable
 from stacklint.snapshot import Place
 from stacklint.syntax.builders import called_name
-from stacklint.syntax.follow import Node
+from stacklint.syntax.values import Value
 
 _GIVE_STRINGS = ("str", "join", "format", "as_posix", "abspath", "realpath", "fspath", "expanduser")
 
 
 def to_list(places: EditPlaces, value: Place) -> list[Change]:
-    if not _is_string(places.written(value).syntax):
+    if not _is_string(places.written(value).node):
         raise Unfixable("it may not always be a string")
     return _wrapped(places.wrappable(value), "[", "]")
 
 
 def to_frozenset(places: EditPlaces, value: Place) -> list[Change]:
     written = places.written(value)
-    match written.syntax:
+    match written.node:
         case ast.Call(func=ast.Name(id="frozenset" | "set"), args=[inner], keywords=[]):
-            if _is_string(places.origin(written.at(inner)).syntax):
+            if _is_string(places.origin(written.at(inner)).node):
                 return _wrapped(written.at(inner), "{", "}")
         case syntax if _is_string(syntax):
             return _wrapped(places.wrappable(value), "frozenset({", "})")
@@ -34,19 +34,19 @@ def to_frozenset(places: EditPlaces, value: Place) -> list[Change]:
 
 def replace_string(places: EditPlaces, value: Place, old: str, new: str) -> list[Change]:
     written = places.written(value)
-    if not isinstance(written.syntax, ast.Constant) or written.syntax.value != old or places.is_shared(value):
+    if not isinstance(written.node, ast.Constant) or written.node.value != old or places.is_shared(value):
         raise Unfixable("it is not a literal of its own")
     return [_respelt(written, new)]
 
 
 def rename_key(places: EditPlaces, key: Place, old: str, new: str) -> list[Change]:
-    node = places.passed(key)
-    match node.syntax, node.source.parents[node.syntax]:
+    here = places.passed(key)
+    match here.node, here.source.parents[here.node]:
         case ast.keyword(), ast.Call(keywords=keywords) if new not in [keyword.arg for keyword in keywords]:
-            start, _ = extent(node)
-            return [change(node.source, start, start + len(old), new)]
+            start, _ = extent(here)
+            return [change(here.source, start, start + len(old), new)]
         case ast.Constant(), ast.Dict(keys=keys) if new not in [getattr(each, "value", None) for each in keys]:
-            return [_respelt(node, new)]
+            return [_respelt(here, new)]
     raise Unfixable("the key is computed, or the new one is taken")
 
 
@@ -57,18 +57,18 @@ def replace_text(places: EditPlaces, value: Place, old: str, new: str) -> list[C
 
 
 def append_text(places: EditPlaces, value: Place, text: str) -> list[Change]:
-    node = literals.whole_literal(places.written(value))
-    while isinstance(node.syntax, ast.BinOp) and isinstance(node.syntax.op, ast.Add):
-        node = node.at(node.syntax.right)
-    return literals.append_text(node, text)
+    here = literals.whole_literal(places.written(value))
+    while isinstance(here.node, ast.BinOp) and isinstance(here.node.op, ast.Add):
+        here = here.at(here.node.right)
+    return literals.append_text(here, text)
 
 
 def insert_before(places: EditPlaces, expression: Place, code: str) -> list[Change]:
-    node = places.written(expression)
-    statement = node.syntax if isinstance(node.syntax, ast.Expr) else node.source.parents[node.syntax]
+    here = places.written(expression)
+    statement = here.node if isinstance(here.node, ast.Expr) else here.source.parents[here.node]
     if not isinstance(statement, ast.Expr):
         raise Unfixable("its value is used")
-    return [before(node.at(statement), code)]
+    return [before(here.at(statement), code)]
 
 
 def _is_string(syntax: ast.AST) -> bool:
@@ -89,21 +89,21 @@ def _is_sequence(syntax: ast.AST) -> bool:
     return isinstance(syntax, ast.List | ast.Tuple | ast.ListComp)
 
 
-def _sequence_as_frozenset(node: Node) -> list[Change]:
+def _sequence_as_frozenset(here: Value) -> list[Change]:
     """Only the brackets of a display change, so the comments in it stay."""
-    if not isinstance(node.syntax, ast.List | ast.Tuple) or not node.syntax.elts:
-        return _wrapped(node, "frozenset(", ")")
-    start, end = extent(node)
-    if start == extent(node.at(node.syntax.elts[0]))[0]:
+    if not isinstance(here.node, ast.List | ast.Tuple) or not here.node.elts:
+        return _wrapped(here, "frozenset(", ")")
+    start, end = extent(here)
+    if start == extent(here.at(here.node.elts[0]))[0]:
         raise Unfixable("the tuple has no brackets")
-    trailing_comma = isinstance(node.syntax, ast.Tuple) and code_of(node).endswith(",)")
+    trailing_comma = isinstance(here.node, ast.Tuple) and code_of(here).endswith(",)")
     closing = end - 2 if trailing_comma else end - 1
-    return [change(node.source, start, start + 1, "frozenset({"), change(node.source, closing, end, "})")]
+    return [change(here.source, start, start + 1, "frozenset({"), change(here.source, closing, end, "})")]
 
 
-def _wrapped(node: Node, opening: str, closing: str) -> list[Change]:
-    return [before(node, opening), after(node, closing)]
+def _wrapped(here: Value, opening: str, closing: str) -> list[Change]:
+    return [before(here, opening), after(here, closing)]
 
 
-def _respelt(literal: Node, text: str) -> Change:
+def _respelt(literal: Value, text: str) -> Change:
     return replaced(literal, literals.quoted(text, code_of(literal)[-1]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stacklint.lint.fixes.positions import change, extent
 from stacklint.lint.results.patch import Change, Unfixable, changed_text
 from stacklint.snapshot import Source
-from stacklint.syntax.follow import Node
+from stacklint.syntax.values import Value
 
 _COMMENT_OR_PIECE = re.compile(r"""#[^\n]*|([A-Za-z]*)('{3}|"{3}|'|")((?:\\.|[^\\])*?)\2""", re.DOTALL)
 
@@ -35,30 +35,30 @@ def is_literal(syntax: ast.AST) -> bool:
     return isinstance(syntax, ast.JoinedStr) or (isinstance(syntax, ast.Constant) and isinstance(syntax.value, str))
 
 
-def whole_literal(node: Node) -> Node:
+def whole_literal(here: Value) -> Value:
     """The f-string, if the node is one of its parts."""
-    parent = node.source.parents.get(node.syntax)
-    return node.at(parent) if isinstance(parent, ast.JoinedStr) else node
+    parent = here.source.parents.get(here.node)
+    return here.at(parent) if isinstance(parent, ast.JoinedStr) else here
 
 
-def replace_text(literal: Node, old: str, new: str) -> list[Change]:
+def replace_text(literal: Value, old: str, new: str) -> list[Change]:
     source = literal.source
     changes = [
         change(source, match.start(), match.end(), piece.spell(new))
         for piece in _pieces(literal)
         for match in re.compile(re.escape(piece.spell(old))).finditer(source.text, piece.start, piece.end)
     ]
-    return _verified(literal, changes, [text.replace(old, new) for text in _texts(literal.syntax)])
+    return _verified(literal, changes, [text.replace(old, new) for text in _texts(literal.node)])
 
 
-def append_text(literal: Node, text: str) -> list[Change]:
+def append_text(literal: Value, text: str) -> list[Change]:
     last = _pieces(literal)[-1]
-    *leading, tail = _texts(literal.syntax)
+    *leading, tail = _texts(literal.node)
     return _verified(literal, [change(literal.source, last.end, last.end, last.spell(text))], [*leading, tail + text])
 
 
-def _pieces(literal: Node) -> list[_Piece]:
-    if not is_literal(literal.syntax):
+def _pieces(literal: Value) -> list[_Piece]:
+    if not is_literal(literal.node):
         raise Unfixable("it is not a string literal")
     matches = _COMMENT_OR_PIECE.finditer(literal.source.text, *extent(literal))
     return [_Piece(match[1].lower(), match[2], *match.span(3)) for match in matches if match[2]]
@@ -79,14 +79,14 @@ def _fields(literal: ast.AST) -> list[str]:
     return [ast.dump(part) for part in ast.iter_child_nodes(literal) if isinstance(part, ast.FormattedValue)]
 
 
-def _verified(literal: Node, changes: list[Change], wanted: list[str]) -> list[Change]:
+def _verified(literal: Value, changes: list[Change], wanted: list[str]) -> list[Change]:
     """Python's own parser decides whether the new literal says what was meant."""
     start, end = extent(literal)
     text = changed_text(literal.source.text, changes)
     code = text[start : end + len(text) - len(literal.source.text)]
     match Source("", f"({code})").tree:
         case ast.Module(body=[ast.Expr(value=new)]) if changes and is_literal(new):
-            if _texts(new) == wanted and _fields(new) == _fields(literal.syntax):
+            if _texts(new) == wanted and _fields(new) == _fields(literal.node):
                 return changes
     raise Unfixable("the text cannot be written in this literal")
 

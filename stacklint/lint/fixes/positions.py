@@ -5,25 +5,25 @@ import ast
 from stacklint.lint.places.spans import characters
 from stacklint.lint.results.patch import Change, Unfixable, digest_of
 from stacklint.snapshot import Source
-from stacklint.syntax.follow import Node
+from stacklint.syntax.values import Value
 
 
 def line_start(source: Source, line: int) -> int:
     return sum(len(above) + 1 for above in source.lines[: line - 1])
 
 
-def extent(node: Node) -> tuple[int, int]:
-    site, lines = node.source.site_of(node.syntax), node.source.lines
+def extent(here: Value) -> tuple[int, int]:
+    site, lines = here.source.site_of(here.node), here.source.lines
     end_line = site.end_line or site.line
     return (
-        line_start(node.source, site.line) + characters(lines[site.line - 1], site.column or 0),
-        line_start(node.source, end_line) + characters(lines[end_line - 1], site.end_column or 0),
+        line_start(here.source, site.line) + characters(lines[site.line - 1], site.column or 0),
+        line_start(here.source, end_line) + characters(lines[end_line - 1], site.end_column or 0),
     )
 
 
-def code_of(node: Node) -> str:
-    start, end = extent(node)
-    return node.source.text[start:end]
+def code_of(here: Value) -> str:
+    start, end = extent(here)
+    return here.source.text[start:end]
 
 
 def change(source: Source, start: int, end: int, text: str) -> Change:
@@ -33,18 +33,18 @@ def change(source: Source, start: int, end: int, text: str) -> Change:
     return Change(source.path, digest_of(source.text), start, end, text, last_line, lines_added)
 
 
-def replaced(node: Node, text: str) -> Change:
-    return change(node.source, *extent(node), text)
+def replaced(here: Value, text: str) -> Change:
+    return change(here.source, *extent(here), text)
 
 
-def before(node: Node, text: str) -> Change:
-    start, _ = extent(node)
-    return change(node.source, start, start, text)
+def before(here: Value, text: str) -> Change:
+    start, _ = extent(here)
+    return change(here.source, start, start, text)
 
 
-def after(node: Node, text: str) -> Change:
-    _, end = extent(node)
-    return change(node.source, end, end, text)
+def after(here: Value, text: str) -> Change:
+    _, end = extent(here)
+    return change(here.source, end, end, text)
 
 
 def new_line(source: Source, line: int, text: str) -> Change:

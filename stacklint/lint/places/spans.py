@@ -7,12 +7,12 @@ from stacklint.lint.results.report import Span
 from stacklint.paths import shown
 from stacklint.snapshot import Site, Source
 from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.follow import Node
+from stacklint.syntax.values import Value
 
 
-def span_of(node: Node, label: str, fragment: str = "") -> Span:
+def span_of(here: Value, label: str, fragment: str = "") -> Span:
     """A definition is shown by its name, and a long string by the fragment in it that matters."""
-    source, syntax = node.source, node.syntax
+    source, syntax = here.source, here.node
     site = source.site_of(syntax)
     if isinstance(syntax, FunctionNode | ast.ClassDef):
         site = _find(source, site, rf"(?:def|class)\s+({re.escape(syntax.name)})") or site
