@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.output.tokens_rows import ACTIONS, facts, new_savings, savings_note, table_of, title_of
+from stacklint.output.tokens_rows import ACTIONS, facts, new_savings, savings_note, tables_of, title_of
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -12,8 +12,8 @@ from stacklint.tokens.sheets import Sheet
 def render_sheets(sheets: Sequence[Sheet], by: str) -> str:
     blocks = []
     for sheet, savings in zip(sheets, new_savings(sheets), strict=True):
-        grid = table_of(sheet, by)
-        blocks.append(f"{heading(title_of(sheet, sheets))}\n{table(grid.rows, grid.headers, grid.numeric)}")
+        tables = "\n\n".join(table(grid.rows, grid.headers, grid.numeric) for grid in tables_of(sheet, by))
+        blocks.append(f"{heading(title_of(sheet, sheets))}\n{tables}")
         blocks += [table([("model", bill.cost.model), *facts(bill)]) for bill in sheet.bills]
         if savings:
             blocks.append("\n".join(_savings(savings)))
@@ -25,4 +25,5 @@ def _savings(savings: Sequence[Saving]) -> Iterator[str]:
     yield f"  {dim(savings_note(savings))}"
     for saving in savings:
         yield f"\n  {saving.tokens:,} tokens: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
-        yield textwrap.indent(safe(saving.code), "      ")
+        if detail := safe(saving.code) or one_line(saving.where):
+            yield textwrap.indent(detail, "      ")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import safe
-from stacklint.output.tokens_rows import ACTIONS, Table, Verbatim, facts, new_savings, savings_note, table_of, title_of
+from stacklint.output.tokens_rows import ACTIONS, Table, Verbatim, facts, new_savings, savings_note, tables_of, title_of
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -12,7 +12,7 @@ from stacklint.tokens.sheets import Sheet
 def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
     blocks = []
     for sheet, savings in zip(sheets, new_savings(sheets), strict=True):
-        blocks += [f"## {code(title_of(sheet, sheets))}", _table(table_of(sheet, by))]
+        blocks += [f"## {code(title_of(sheet, sheets))}", *map(_table, tables_of(sheet, by))]
         for bill in sheet.bills:
             lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
             blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
@@ -38,6 +38,7 @@ def _cell(value: str | int) -> str:
 
 def _savings(savings: Sequence[Saving]) -> Iterator[str]:
     for saving in savings:
-        bounds = fence(saving.code, shortest=3)
         yield f"**{saving.tokens:,} tokens**: {ACTIONS[saving.kind]} {code(saving.subject)}"
-        yield f"{bounds}python\n{safe(saving.code)}\n{bounds}"
+        if detail := saving.code or saving.where:
+            bounds = fence(detail, shortest=3)
+            yield f"{bounds}{'python' if saving.code else 'text'}\n{safe(detail)}\n{bounds}"

@@ -18,6 +18,13 @@ ACTIONS = {
     "exclude-tool": "exclude the built-in tool",
     "drop-subagent": "drop the default subagent",
     "shorten-description": "keep only the first sentence of the description of",
+    "cut-section": "cut, or move to a skill, the section",
+    "cut-repeat": "cut the repeated text",
+    "cut-memory": "cut, or move to a skill, the text of the memory file",
+    "drop-skill": "stop listing the skill",
+    "drop-enum": "check the value in code, and drop the enum of",
+    "drop-titles": "drop from the schemas the keyword",
+    "merge-objects": "spell out only once the object",
 }
 
 Kind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
@@ -38,6 +45,7 @@ class Row:
     prompt: int | None = None
     total: int = 0
     countable: bool = True
+    deferred: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,10 +58,24 @@ class Table:
 def rows_of(sheet: Sheet, by: str) -> list[tuple[Row, ...]]:
     """Each row once for each model. Within a kind, the dearest for the first model come first."""
     columns = [_by_source(bill.cost) if by == "source" else list(_by_tool(bill.cost)) for bill in sheet.bills]
-    return sorted(zip(*columns, strict=True), key=lambda rows: (_ORDER.index(rows[0].kind), -rows[0].total))
+    billed = (rows for rows in zip(*columns, strict=True) if any(row.total or not row.deferred for row in rows))
+    return sorted(billed, key=lambda rows: (_ORDER.index(rows[0].kind), -rows[0].total))
 
 
-def table_of(sheet: Sheet, by: str) -> Table:
+def tables_of(sheet: Sheet, by: str) -> Iterator[Table]:
+    """The request, and apart from it what `defer_loading` keeps out of it."""
+    yield _request_table(sheet, by)
+    tools = zip(*(bill.cost.tools for bill in sheet.bills), strict=True)
+    if deferred := [same for same in tools if any(tool.deferred for tool in same)]:
+        headers = _model_names(sheet) if len(sheet.bills) > 1 else ["when loaded"]
+        rows: list[list[str | int]] = [
+            [Verbatim(same[0].name), Verbatim(same[0].source), *(tool.deferred for tool in same)]
+            for same in sorted(deferred, key=lambda same: -same[0].deferred)
+        ]
+        yield Table(["deferred, not in the total", "supplied by", *headers], rows, range(2, 2 + len(headers)))
+
+
+def _request_table(sheet: Sheet, by: str) -> Table:
     rows = rows_of(sheet, by)
     labels = ["supplied by"] if by == "source" else ["part", "supplied by"]
     if len(sheet.bills) > 1:
@@ -81,7 +103,8 @@ def facts(bill: Bill) -> Iterator[tuple[str, str]]:
         yield "price", "not known for this model"
     else:
         cached = "" if price.cached is None else f", {_dollars(price.cached)} cached"
-        yield "price", f"{_dollars(price.uncached)} uncached{cached}, for {CALLS:,} calls"
+        maker = f", if {price.maker} serves it" if price.maker else ""
+        yield "price", f"{_dollars(price.uncached)} uncached{cached}, for {CALLS:,} calls{maker}"
     if unknown := sum(not tool.countable for tool in cost.tools):
         yield "left out", f"{counted(unknown, 'tool')} that the provider defines, and bills on top of this"
 
@@ -96,12 +119,17 @@ def new_savings(sheets: Sequence[Sheet]) -> Iterator[list[Saving]]:
 
     A comparison of models shows none.
     """
-    shown: dict[tuple[str, str], set[str]] = {}
+    shown: dict[tuple[str, str], set[object]] = {}
     for sheet in sheets:
         bill, *others = sheet.bills
         subjects = shown.setdefault((sheet.target, bill.cost.model), set())
-        yield [] if others else [saving for saving in bill.savings if saving.subject not in subjects]
-        subjects.update(saving.subject for saving in bill.savings)
+        yield [] if others else [saving for saving in bill.savings if _identity(saving) not in subjects]
+        subjects.update(map(_identity, bill.savings))
+
+
+def _identity(saving: Saving) -> object:
+    """Two prompts may each have a section of one name."""
+    return saving.subject if saving.code else saving
 
 
 def savings_note(savings: Sequence[Saving]) -> str:
@@ -114,7 +142,8 @@ def savings_note(savings: Sequence[Saving]) -> str:
 def _by_tool(cost: AgentCost) -> Iterator[Row]:
     for tool in cost.tools:
         kind: Kind = "response schema" if tool.source == RESPONSE_FORMAT else "tool"
-        yield Row(kind, tool.name, tool.source, tool.description, tool.schema, None, tool.total, tool.countable)
+        figures = (tool.description, tool.schema, None, tool.total)
+        yield Row(kind, tool.name, tool.source, *figures, tool.countable, bool(tool.deferred))
     for part in cost.prompt:
         yield Row("system prompt", "", part.source, prompt=part.tokens, total=part.tokens)
     yield Row("overhead", "", "provider", total=cost.overhead)

@@ -21,6 +21,8 @@ class SentTool:
     source: str = ""
     built_in: bool = False
     """The provider defines it, so the request has no schema for it."""
+    deferred: bool = False
+    """It has `defer_loading`, so that the provider shows it to the model only after a search."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,10 @@ class Request:
     """The model's own settings hand OpenAI's SDK a `response_format` to parse."""
     custom_endpoint: bool = False
     """It goes to a server other than the provider's own."""
+    on_vertex: bool = False
+    """Gemini's own client sends it to Vertex AI."""
+    thinking: bool | None = None
+    """What a request in OpenAI's form says of the model's thinking mode. None leaves it to the model."""
 
     @property
     def provider(self) -> str:

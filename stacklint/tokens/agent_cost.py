@@ -7,7 +7,7 @@ from stacklint.errors import StacklintError
 from stacklint.snapshot import RESPONSE_FORMAT, Agent, PromptPart, Request, SentTool
 from stacklint.tokens.cost import AgentCost, PartCost, ToolCost
 from stacklint.tokens.counter import Counter, Shape
-from stacklint.tokens.models import counter_for
+from stacklint.tokens.models import counter_of
 
 __all__ = ["NATIVE_SCHEMA", "AgentCost", "PartCost", "ToolCost", "agent_cost", "request_cost"]
 
@@ -27,16 +27,15 @@ def request_cost(
 ) -> AgentCost:
     """`Request(model, api, prompt, tools)` is enough."""
     model = model or request.model
-    counter = counter_for(model, request.api, method)
+    counter = counter_of(request, model, method)
     tools = [_tool_cost(tool, counter) for tool in request.tools]
     if request.response_schema:
         tools.append(ToolCost(NATIVE_SCHEMA, RESPONSE_FORMAT, 0, counter.response_schema(request.response_schema)))
-    shape = Shape(bool(request.system_prompt), bool(request.tools), request.forces_tool, len(messages))
     return AgentCost(
         model,
         counter.method,
         counter.accuracy,
-        counter.overhead(shape),
+        counter.overhead(Shape.of(request, len(messages))),
         _prompt_costs(request.prompt, counter),
         tuple(tools),
         sum(map(counter.text, messages)),
@@ -46,9 +45,13 @@ def request_cost(
 def _tool_cost(tool: SentTool, counter: Counter) -> ToolCost:
     if tool.built_in:
         return ToolCost(tool.name, tool.source, 0, 0, countable=False)
-    total = counter.tool(tool)
-    schema = min(total, counter.tool(replace(tool, description="")))
-    return ToolCost(tool.name, tool.source, total - schema, schema)
+    whole = counter.tool(tool)
+    shown = counter.shown(tool)
+    if shown is None:
+        return ToolCost(tool.name, tool.source, 0, 0, deferred=whole)
+    total = whole if shown is tool else counter.tool(shown)
+    schema = min(total, counter.tool(replace(shown, description="")))
+    return ToolCost(tool.name, tool.source, total - schema, schema, deferred=whole - total)
 
 
 def _prompt_costs(parts: Sequence[PromptPart], counter: Counter) -> tuple[PartCost, ...]:

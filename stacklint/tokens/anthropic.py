@@ -3,11 +3,12 @@
 import functools
 import importlib.util
 import json
+import os
 import re
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens.counter import Counter, Schema, Shape
-from stacklint.tokens.o200k import o200k
+from stacklint.tokens.vocabularies import o200k
 
 Version = tuple[int, int]
 
@@ -18,6 +19,7 @@ NEWEST = (5, 0)
 PER_TOOL = 1
 PER_FURTHER_MESSAGE = 4
 RESPONSE_PREAMBLE = 126
+_CONTEXT = 200
 
 # Claude's tokens for each of o200k's.
 _LATIN_RATIO = 1.10
@@ -69,6 +71,12 @@ class AnthropicCounter(Counter):
         frame += PER_FURTHER_MESSAGE * max(shape.messages - 1, 0)
         return frame + (self._preamble(shape.forces_tool) if shape.has_tools else 0)
 
+    def saved(self, before: str, after: str) -> int:
+        return super().saved(*_around_difference(before, after)) if HAS_CTOK else super().saved(before, after)
+
+    def before_loading(self, tool: SentTool) -> None:
+        return None
+
     def response_schema(self, schema: Schema) -> int:
         return RESPONSE_PREAMBLE + self.text(json.dumps(schema, ensure_ascii=False))
 
@@ -83,6 +91,14 @@ def _with_ctok(text: str, vocabulary: str) -> int:
     from ctok import token_count
 
     return int(token_count(text, vocabulary) - token_count("a", vocabulary) + 1)
+
+
+def _around_difference(before: str, after: str) -> tuple[str, str]:
+    """ctok is slow, and the text far from a change costs the same in both."""
+    head = len(os.path.commonprefix([before, after]))
+    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
+    start, spare = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
+    return before[start : len(before) - spare], after[start : len(after) - spare]
 
 
 def _scaled_o200k(text: str, is_new: bool) -> int:

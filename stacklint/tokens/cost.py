@@ -14,6 +14,8 @@ class ToolCost:
     """The rest of the tool: its name, its parameters and the framing around them."""
     countable: bool = True
     """False for a provider's built-in tool, whose definition is not in the request. It counts as 0."""
+    deferred: int = 0
+    """What `defer_loading` keeps out of the request until a search loads the tool. It is not in `total`."""
 
     @property
     def total(self) -> int:

@@ -5,9 +5,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from stacklint.snapshot import SentTool
+from stacklint.snapshot import Request, SentTool
 
 Schema = dict[str, Any]
+
+NO_BILL = "no bill of this version is recorded"
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,13 @@ class Shape:
     has_tools: bool
     forces_tool: bool
     messages: int
-    """How many follow the system prompt."""
+    """How many follow the system prompt. The user and the model take turns."""
+    thinking: bool | None = None
+    """None leaves it to the model."""
+
+    @classmethod
+    def of(cls, request: Request, messages: int = 0) -> "Shape":
+        return cls(bool(request.system_prompt), bool(request.tools), request.forces_tool, messages, request.thinking)
 
 
 class Counter(ABC):
@@ -36,6 +44,18 @@ class Counter(ABC):
     @abstractmethod
     def overhead(self, shape: Shape) -> int:
         """What the provider adds around the texts and the tools."""
+
+    def saved(self, before: str, after: str) -> int:
+        """How much less the second text costs."""
+        return self.text(before) - self.text(after)
+
+    def shown(self, tool: SentTool) -> SentTool | None:
+        """As much of the tool as is in the prompt and can be counted."""
+        return None if tool.built_in else self.before_loading(tool) if tool.deferred else tool
+
+    def before_loading(self, tool: SentTool) -> SentTool | None:
+        """What the prompt holds of a tool with `defer_loading`. Most models do not know the flag."""
+        return tool
 
     def response_schema(self, schema: Schema) -> int:
         """The schema of native structured output."""

@@ -6,9 +6,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stacklint.snapshot import USER, Agent, Request, SentTool
+from stacklint.snapshot import RESPONSE_FORMAT, USER, Agent, Request, SentTool
 
-Kind = Literal["exclude-tool", "drop-subagent", "shorten-description"]
+Kind = Literal[
+    "exclude-tool",
+    "drop-subagent",
+    "shorten-description",
+    "cut-section",
+    "cut-repeat",
+    "cut-memory",
+    "drop-skill",
+    "drop-enum",
+    "drop-titles",
+    "merge-objects",
+]
 
 MAX_SHORTENED = 8
 """Only the longest descriptions are tried, so that the work does not grow with the square of their number."""
@@ -23,7 +34,15 @@ class Edit:
     kind: Kind
     subject: str
     code: str
+    """Empty if it takes an edit by hand."""
     request: Request
+    where: str = ""
+
+
+def is_users(agent: Agent, source: str) -> bool:
+    """Whether the source of a tool, or of a part of the prompt, is the user's own code."""
+    layer = agent.layer(source)
+    return source in (USER, RESPONSE_FORMAT) or (layer is not None and layer.definition is not None)
 
 
 def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:

@@ -1,15 +1,16 @@
-"""Gemini 2.5 gets each tool as a Python function, and Gemini 3 as a compact declaration."""
+"""Gemini 2.5 gets each tool as a Python function, and Gemini 3 as a compact declaration. Vertex bills less."""
 
 import re
+from collections.abc import Iterator
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape
-from stacklint.tokens.o200k import o200k
+from stacklint.tokens.counter import NO_BILL, Counter, Schema, Shape
 from stacklint.tokens.schemas import Node, schema_tree
+from stacklint.tokens.vocabularies import o200k
 
 QUOTE = "\0"
 """Stands for the special token that opens and closes a string in a declaration."""
-_OWN_TOKENS = re.compile(rf"(\n+|[\d_{QUOTE}])")
+_OWN_TOKENS = re.compile(rf"(\n+|[\d_{QUOTE}]|(?<=\w)'(?=\w))")
 """What Gemini's tokenizer never joins to its neighbours, as o200k does."""
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
@@ -37,6 +38,32 @@ class GeminiCounter(Counter):
     def response_schema(self, schema: Schema) -> int:
         """It steers the decoding, and is not part of the prompt."""
         return 0
+
+
+class VertexCounter(GeminiCounter):
+    """Vertex bills a tool's texts and nothing around them, as the local tokenizer of google-genai counts."""
+
+    method = "vertex"
+
+    def __init__(self, model: str) -> None:
+        record = "within 10% of the 4 recorded bills" if "gemini-2.5" in model else NO_BILL
+        self.accuracy = f"the texts that Google's SDK counts, a stand-in tokenizer; {record}"
+
+    def tool(self, tool: SentTool) -> int:
+        return sum(map(self.text, (tool.name, tool.description, *_texts(schema_tree(tool.parameters)))))
+
+    def overhead(self, shape: Shape) -> int:
+        return 0
+
+    def response_schema(self, schema: Schema) -> int:
+        return sum(map(self.text, _texts(schema_tree(schema))))
+
+
+def _texts(node: Node) -> Iterator[str]:
+    yield from (str(node.keywords.get("format") or ""), node.description, *map(str, node.values))
+    yield from (*node.required, *node.properties)
+    for inner in filter(None, (node.items, *node.properties.values(), *node.variants)):
+        yield from _texts(inner)
 
 
 def _python(tool: SentTool) -> str:

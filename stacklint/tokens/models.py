@@ -3,30 +3,58 @@
 import re
 
 from stacklint.errors import StacklintError
+from stacklint.snapshot import Request
 from stacklint.tokens.anthropic import AnthropicCounter
 from stacklint.tokens.approx import ApproxCounter
 from stacklint.tokens.counter import Counter
-from stacklint.tokens.gemini import GeminiCounter
+from stacklint.tokens.deepseek import DeepSeekCounter, is_deepseek
+from stacklint.tokens.gemini import GeminiCounter, VertexCounter
+from stacklint.tokens.mistral import MistralCounter, has_tekken
 from stacklint.tokens.openai import OpenAICounter
+from stacklint.tokens.qwen import QwenCounter, is_qwen
 from stacklint.tokens.rough import RoughCounter
 
 STOCK_MODEL = "anthropic:claude-sonnet-4-6"
 """What is counted for where nothing names a model. It is deepagents' own default."""
 METHODS = ("auto", "approx")
 _OPENAI_MODEL = re.compile(r"(^|[:/])((chat)?gpt-\d|o\d\b|codex)")
+_FAMILY = re.compile(r"(claude|gemini|deepseek|qwen|qwq|(mi|mini|magi|dev|code)stral|[mp]ixtral)(?!-?ai\b)")
+_HOST = re.compile(r"^[a-z_-]+:(?![\d.]+b|latest$)")
+"""LangChain's prefix. In Ollama's own names, a colon is followed by a tag."""
 
 
-def counter_for(model: str, api: str | None = None, method: str = "auto") -> Counter:
-    """The model's name decides, not its host: Claude on Bedrock is Claude, and Llama behind ChatOpenAI is no GPT."""
+def counter_of(request: Request, model: str | None = None, method: str = "auto") -> Counter:
+    """`model` counts the request for another model."""
+    is_own = not model or model == request.model
+    return counter_for(model or request.model, request.api, method, on_vertex=request.on_vertex and is_own)
+
+
+def counter_for(model: str, api: str | None = None, method: str = "auto", *, on_vertex: bool = False) -> Counter:
+    """The model's name decides, not its host: Claude on Bedrock is Claude, and Qwen behind ChatDeepSeek is Qwen."""
     if method not in METHODS:
         raise StacklintError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
-    name = model.lower()
     if method == "approx":
         return ApproxCounter()
-    if "claude" in name:
+    spec = model.lower()
+    name = _name(spec)
+    if name.startswith("claude"):
         return AnthropicCounter(name)
-    if "gemini" in name:
-        return GeminiCounter(name)
-    if _OPENAI_MODEL.search(name):
-        return OpenAICounter(name, api)
-    return RoughCounter()
+    if name.startswith("gemini"):
+        return VertexCounter(name) if on_vertex or "vertex" in spec else GeminiCounter(name)
+    if name.startswith("deepseek"):
+        is_local_default = spec.removesuffix(":latest") == "ollama:deepseek-r1"
+        return DeepSeekCounter(name) if is_deepseek(name) and not is_local_default else RoughCounter()
+    if name.startswith("qw"):
+        return QwenCounter(name) if is_qwen(name) else RoughCounter()
+    if name:
+        return MistralCounter(name) if has_tekken(name) else RoughCounter()
+    return OpenAICounter(spec, api) if _OPENAI_MODEL.search(spec) else RoughCounter()
+
+
+def _name(spec: str) -> str:
+    """From the family's name on, or empty. A fine-tune names its base first, and its teacher later."""
+    # Bedrock and Hugging Face put the maker first, as in `qwen.qwen3-32b` and `deepseek-ai/DeepSeek-V4-Pro`.
+    for segment in reversed(re.split(r"/|(?<=[a-z])\.(?=[a-z]{3})", _HOST.sub("", spec))):
+        if family := _FAMILY.search(segment):
+            return segment[family.start() :]
+    return ""

@@ -2,11 +2,12 @@
 
 import json
 import re
+from dataclasses import replace
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens.counter import Counter, Schema, Shape, compact_json
-from stacklint.tokens.o200k import o200k
 from stacklint.tokens.schemas import Node, schema_tree
+from stacklint.tokens.vocabularies import o200k
 
 PER_MESSAGE = 4
 RESPONSE_HEADER = 9
@@ -33,6 +34,10 @@ class OpenAICounter(Counter):
     def overhead(self, shape: Shape) -> int:
         frame = (2 if self._is_reasoning else 3) + PER_MESSAGE * (shape.messages + shape.has_system)
         return frame + (self._tools_header(shape) if shape.has_tools else 0)
+
+    def before_loading(self, tool: SentTool) -> SentTool:
+        """The model still sees the name and the description. Chat Completions has no tool search."""
+        return tool if self._is_chat else replace(tool, parameters={})
 
     def response_schema(self, schema: Schema) -> int:
         shown = json.loads(json.dumps(schema), object_hook=_without_enforced_keywords)

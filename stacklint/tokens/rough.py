@@ -2,14 +2,14 @@
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens.counter import Counter, Shape, compact_json
-from stacklint.tokens.o200k import o200k
+from stacklint.tokens.vocabularies import o200k
 
 PER_MESSAGE = 4
 
 
 class RoughCounter(Counter):
     method = "rough"
-    accuracy = "o200k of the JSON, as this model's billing is unknown; it can be off by half or more"
+    accuracy = "o200k of the JSON, without the model's template; such counts fell 30-60% short of small bills"
 
     def text(self, text: str) -> int:
         return o200k(text)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from stacklint.snapshot import Agent, Budget, Request, SentTool
 from stacklint.tokens.agent_cost import AgentCost, request_cost
 from stacklint.tokens.budget import Overrun, overruns
-from stacklint.tokens.edits import Edit, agent_edits, tool_file_edits
-from stacklint.tokens.models import STOCK_MODEL
+from stacklint.tokens.edits import Edit, agent_edits, is_users, tool_file_edits
+from stacklint.tokens.models import STOCK_MODEL, counter_of
 from stacklint.tokens.prices import Price, price_of
+from stacklint.tokens.prompt_edits import prompt_edits
 from stacklint.tokens.savings import Saving, best_savings
+from stacklint.tokens.schema_edits import schema_edits
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Sheet:
 
 
 def agent_sheet(target: str, agent: Agent, request: Request, question: Question) -> Sheet:
-    edits = list(agent_edits(agent, request))
+    own_tools = [tool for tool in request.tools if is_users(agent, tool.source)]
+    edits = [*agent_edits(agent, request), *prompt_edits(agent, request), *schema_edits(request, own_tools)]
     own = agent.model
     windows = dict.fromkeys((own.label, f"{own.provider}:{own.identifier}"), own.window) if own else {}
     models = question.models or [request.model]
@@ -52,7 +55,7 @@ def agent_sheet(target: str, agent: Agent, request: Request, question: Question)
 
 def tool_file_sheet(target: str, tools: tuple[SentTool, ...], question: Question) -> Sheet:
     request = Request(STOCK_MODEL, None, tools=tools)
-    edits = list(tool_file_edits(request))
+    edits = [*tool_file_edits(request), *schema_edits(request, tools)]
     models = question.models or [request.model]
     return Sheet(target, (target,), [_bill(request, model, None, edits, question) for model in models])
 
@@ -60,5 +63,5 @@ def tool_file_sheet(target: str, tools: tuple[SentTool, ...], question: Question
 def _bill(request: Request, model: str, window: int | None, edits: Iterable[Edit], question: Question) -> Bill:
     cost = request_cost(request, model=model, method=question.method)
     price = price_of(model, cost.total)
-    savings = best_savings(request, edits, model, question.method)
+    savings = best_savings(request, edits, counter_of(request, model, question.method))
     return Bill(cost, window or (price.window if price else None), price, savings, overruns(cost, question.budget))

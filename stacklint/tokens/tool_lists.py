@@ -53,7 +53,8 @@ def _tool(definition: object, number: int) -> SentTool:
         raise StacklintError(f"the description of the tool `{name}` is not a string")
     if schema is None and (stray := next((key for key in inner if _is_schema(key, inner[key])), None)):
         raise StacklintError(f'the tool `{name}` has its schema under "{stray}", not {" or ".join(_SCHEMA_KEYS)}')
-    return SentTool(name, description, _plain_schema(schema, name), USER)
+    deferred = any(isinstance(each, Mapping) and each.get("defer_loading") is True for each in (definition, inner))
+    return SentTool(name, description, _plain_schema(schema, name), USER, deferred=deferred)
 
 
 def _built_in_name(definition: Mapping[str, Any]) -> str | None:

@@ -62,7 +62,7 @@ def test_without_a_budget_the_rule_loads_no_tokenizer():
     script = """
 import sys
 from stacklint import Snapshot
-from stacklint.lint.registry import built_in_rules
+from stacklint.lint.rulebook.registry import built_in_rules
 (rule,) = [rule for rule in built_in_rules() if rule.name == "token-budget-exceeded"]
 print(list(rule.check(agent=None, snapshot=Snapshot("agent.py"))), {"toktok", "ctok"} & set(sys.modules))
 """

@@ -72,7 +72,7 @@ def test_with_no_target_it_counts_the_stock_agent_and_says_so(project):
     assert result.exit_code == 0
     assert "the stock deep agent" in result.stderr
     assert "read_file" in result.stdout
-    assert "rough: " in result.stdout
+    assert "mistral: " in result.stdout
 
 
 def test_with_no_target_it_counts_the_configured_ones(project):
@@ -100,6 +100,50 @@ def test_the_window_is_that_of_the_models_profile(project):
     assert "1.0% of 1,000 tokens" in project.run("tokens", "agent.py").stdout
 
 
+def test_the_client_tells_what_is_billed(project):
+    project.write(
+        "agent.py",
+        '''
+        from langchain.agents import create_agent
+        from langchain.tools import tool
+        from langchain_google_genai import ChatGoogleGenerativeAI
+        from langchain_openai import ChatOpenAI
+
+        @tool(extras={"defer_loading": True})
+        def refund(order: int) -> str:
+            """Refund an order."""
+
+        deepseek = {"model": "deepseek-v4-pro", "base_url": "http://127.0.0.1/v1"}
+        quick = ChatOpenAI(**deepseek, extra_body={"thinking": {"type": "disabled"}})
+        vertex = ChatGoogleGenerativeAI(model="gemini-2.5-flash", vertexai=True, api_key="key")
+        agents = [
+            create_agent(model, [refund], name=name)
+            for name, model in [
+                ("claude", "anthropic:claude-sonnet-4-6"),
+                ("gpt", ChatOpenAI(model="gpt-5.4", use_responses_api=True)),
+                ("thinking", ChatOpenAI(**deepseek)),
+                ("quick", quick),
+                ("vertex", vertex),
+            ]
+        ]
+        ''',
+    )
+    agents = {agent["name"]: agent for agent in project.json("tokens", "agent.py")["agents"]}
+
+    assert [name for name, agent in agents.items() if agent["tools"][0]["deferred"]] == ["claude", "gpt"]
+    assert agents["claude"]["total"] == agents["claude"]["overhead"]
+    assert agents["thinking"]["total"] - agents["quick"]["total"] == 79
+    assert (agents["quick"]["method"], agents["vertex"]["method"]) == ("deepseek", "vertex")
+
+
+def test_deferred_tools_are_listed_apart(project):
+    file = tool_file(project, [*MCP, {**MCP[0], "name": "forecast", "defer_loading": True}])
+    request, deferred, *_ = project.run("tokens", file).stdout.split("\n\n")
+
+    assert "weather" in request and "forecast" not in request
+    assert "not in the total" in deferred and "forecast" in deferred
+
+
 def test_an_agent_without_a_request_is_never_counted_as_free(project):
     project.write("agent.py", "from deepagents import create_deep_agent\ncreate_deep_agent(model=1 / 0)")
     result = project.run("tokens", "agent.py")
@@ -119,7 +163,7 @@ tools.json
   total                                 41        38             79
 
   model     local:qwen
-  method    rough: o200k of the JSON, as this model's billing is unknown; it can be off by half or more
+  method    rough: o200k of the JSON, without the model's template; such counts fell 30-60% short of small bills
   price     not known for this model
   left out  1 tool that the provider defines, and bills on top of this
 

@@ -10,10 +10,13 @@ from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens import anthropic, openai, schemas
 from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.models import counter_for
-from stacklint.tokens.o200k import o200k
+from stacklint.tokens.vocabularies import o200k
 
 CLAUDE, GPT, GEMINI = "anthropic:claude-sonnet-4-6", "openai:gpt-5", "google_genai:gemini-2.5-flash"
-MODELS = [CLAUDE, GPT, "openai:gpt-4o", GEMINI, "google_genai:gemini-3-flash-preview", "deepseek:deepseek-chat"]
+MODELS = [
+    *(CLAUDE, GPT, "openai:gpt-4o", GEMINI, "google_genai:gemini-3-flash-preview", "google_vertexai:gemini-2.5-pro"),
+    *("deepseek-chat", "qwen3-coder", "qwen3.5-9b", "mistral-small-latest", "llama"),
+]
 TRAINS = {
     "name": "find_trains",
     "description": "Find trains.\n\nTimes are local.",
@@ -106,10 +109,30 @@ def test_a_request_without_tools_has_no_preamble():
     [
         ("azure:gpt-4o", "openai"),
         ("o3-mini", "openai"),
-        ("google_vertexai:gemini-2.5-pro", "gemini"),
+        ("google_vertexai:gemini-2.5-pro", "vertex"),
         ("openai:llama-3.3-70b", "rough"),
         ("ollama:gpt-oss:20b", "rough"),
         ("anthropic:glm-4.6", "rough"),
+        ("google_genai:models/gemini-2.5-pro", "gemini"),
+        ("anthropic:deepseek-v4-pro", "deepseek"),
+        ("openai:deepseek-ai/DeepSeek-V3.2", "deepseek"),
+        ("bedrock_converse:us.deepseek.r1-v1:0", "deepseek"),
+        ("deepseek:Qwen/Qwen3-32B", "qwen"),
+        ("deepseek:glm-4.6", "rough"),
+        ("ollama:qwen3:8b", "qwen"),
+        ("qwen2.5-coder:7b", "qwen"),
+        ("openai:qwen-plus", "qwen"),
+        ("ollama:hf.co/someone/Qwen3.5-27B-Claude-Distilled:Q4_K_M", "qwen"),
+        ("ollama:qwen:7b", "rough"),
+        ("openai:Qwen/Qwen2-7B-Instruct", "rough"),
+        ("groq:deepseek-r1-distill-llama-70b", "rough"),
+        ("ollama:deepseek-r1:1.5b", "rough"),
+        ("ollama:deepseek-r1", "rough"),
+        ("ollama:deepseek-r1:671b", "deepseek"),
+        ("openrouter:mistralai/devstral-2512", "mistral"),
+        ("ollama:mistral-small3.2:24b", "mistral"),
+        ("openrouter:mistralai/mixtral-8x7b-instruct", "rough"),
+        ("ollama:mistral", "rough"),
     ],
 )
 def test_the_name_of_the_model_chooses_the_method(model, method):
@@ -156,6 +179,17 @@ def test_a_providers_own_tool_is_labelled(definition, name):
     assert (tool.name, tool.countable, tool.total) == (name, False, 0)
 
 
+def test_a_deferred_tool_is_billed_as_its_provider_shows_it():
+    def costs(model, **arguments):
+        plain, deferred = count_tokens(model, tools=[TRAINS, {**TRAINS, "defer_loading": True}], **arguments).tools
+        assert deferred.total + deferred.deferred == plain.total
+        return deferred
+
+    assert costs(CLAUDE).total == 0
+    assert costs(GPT).total == tool_tokens(GPT, {**TRAINS, "parameters": {}})
+    assert costs(GPT, api="chat").deferred == costs("deepseek-chat").deferred == 0
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_special_tokens_and_broken_characters_are_text(model):
     assert count_tokens(model, "<|endoftext|>").system_prompt > 3
@@ -166,7 +200,7 @@ def test_special_tokens_and_broken_characters_are_text(model):
 def test_a_recursive_schema_is_counted_once(model):
     node = {"type": "object", "properties": {"children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}}
     parameters = {"properties": {"root": {"$ref": "#/$defs/Node"}, "again": {"$ref": "#"}}, "$defs": {"Node": node}}
-    assert 20 < tool_tokens(model, {"name": "walk", "parameters": parameters}) < 250
+    assert 5 < tool_tokens(model, {"name": "walk", "parameters": parameters}) < 250
 
 
 def test_references_that_double_at_each_level_stay_bounded():

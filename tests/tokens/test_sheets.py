@@ -24,6 +24,11 @@ def test_the_price_of_a_thousand_calls(model, uncached, cached):
     assert (price.uncached, price.cached) == pytest.approx((uncached, cached))
 
 
+def test_another_makers_model_behind_openais_client_has_the_makers_price():
+    own, borrowed = (price_of(f"{client}:deepseek-chat", 2_000, WHEN) for client in ("deepseek", "openai"))
+    assert (borrowed.uncached, borrowed.maker.lower(), own.maker) == (own.uncached, "deepseek", None)
+
+
 @pytest.mark.parametrize("model", ["ollama:llama3:8b", "openai:my-deployment", "nonsense", ":"])
 def test_an_unknown_model_has_no_price(model):
     assert price_of(model, 2_000, WHEN) is None

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
@@ -27,6 +27,19 @@ class Payload:
     response_schema: dict[str, Any] | None = None
     raw: Mapping[str, Any] = field(default_factory=dict)
     format_on_model: bool = False
+    on_vertex: bool = False
+
+    @property
+    def thinking(self) -> bool | None:
+        """Each server of DeepSeek and Qwen has a switch of its own."""
+        body = {**self.raw, **_mapping(self.raw.get("extra_body"))} if self.api in ("chat", "responses") else {}
+        template, reasoning = _mapping(body.get("chat_template_kwargs")), _mapping(body.get("reasoning"))
+        switches = (
+            _mapping(body.get("thinking")).get("type"),
+            *(body.get("enable_thinking"), template.get("enable_thinking"), template.get("thinking")),
+            *(reasoning.get("enabled"), reasoning.get("effort"), body.get("reasoning_effort")),
+        )
+        return next((switch not in (False, "disabled", "none") for switch in switches if switch is not None), None)
 
     @property
     def cached_system(self) -> str | None:
@@ -55,7 +68,8 @@ def build_payload(call: ModelCalled) -> Payload:
         on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
         return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
     if is_a(model, "ChatGoogleGenerativeAI"):
-        return _gemini_payload(names.GEMINI_REQUEST.of(model)(call.messages, **options)["config"])
+        payload = _gemini_payload(names.GEMINI_REQUEST.of(model)(call.messages, **options)["config"])
+        return replace(payload, on_vertex=bool(getattr(model.client, "vertexai", False)))
     schema = options.get("response_json_schema") or _response_schema(options)
     return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
 
@@ -85,7 +99,12 @@ def sent_tool(tool: Mapping[str, Any]) -> SentTool:
     inner = tool.get("function", tool)
     schema = inner.get("input_schema", inner.get("parameters"))
     built_in = schema is None and tool.get("type") != "function"
-    return SentTool(tool_name(tool), str(inner.get("description") or ""), plain(schema or {}), built_in=built_in)
+    description, deferred = str(inner.get("description") or ""), bool(tool.get("defer_loading"))
+    return SentTool(tool_name(tool), description, plain(schema or {}), built_in=built_in, deferred=deferred)
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
 
 
 def _forces(choice: Any) -> bool:

@@ -74,6 +74,8 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         response_format,
         format_on_model=payload.format_on_model,
         custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
+        on_vertex=payload.on_vertex,
+        thinking=payload.thinking,
     )
 
 

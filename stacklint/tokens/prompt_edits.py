@@ -1,0 +1,126 @@
+"""What the user could cut from the system prompt: sections, repeats, memory files and skills."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from stacklint.snapshot import USER, Agent, PromptPart, Request
+from stacklint.tokens.edits import Edit, Kind, is_users
+from stacklint.tokens.passages import Passage, repeats, sections, size
+
+MAX_TRIED = 4
+"""Of each kind, only the longest are counted again."""
+LONGEST_SUBJECT = 60
+_NO_MEMORY = "(No memory loaded)"
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+"""deepagents leaves these out of a memory file."""
+
+
+@dataclass(frozen=True)
+class _Cut:
+    kind: Kind
+    subject: str
+    where: str
+    passages: Sequence[Passage]
+    placeholder: str = ""
+    """What the library would write in its place."""
+
+
+def prompt_edits(agent: Agent, request: Request) -> Iterator[Edit]:
+    prompt, parts, memories = request.system_prompt, list(_parts(request)), list(_memories(request))
+    own = [_at_home(part) for part in parts if is_users(agent, part.home) and not _is_loader(agent, part.home)]
+    editable = [*own, *memories]
+    for cuts in (
+        _section_cuts(prompt, editable),
+        _repeat_cuts(request, editable, parts),
+        _memory_cuts(memories),
+        _skill_cuts(request, parts),
+    ):
+        for cut in heapq.nlargest(MAX_TRIED, cuts, lambda cut: sum(size(each.of(prompt)) for each in cut.passages)):
+            smaller = replace(request, prompt=(PromptPart(USER, _apply(cut, prompt)),))
+            yield Edit(cut.kind, cut.subject, "", smaller, cut.where)
+
+
+def _parts(request: Request) -> Iterator[Passage]:
+    start = 0
+    for part in request.prompt:
+        yield Passage(start, start := start + len(part.text), part.source)
+
+
+def _at_home(part: Passage) -> Passage:
+    return replace(part, home="your system prompt" if part.home == USER else f"the text that {part.home} adds")
+
+
+def _is_loader(agent: Agent, source: str) -> bool:
+    """A subclass of the user's still writes the library's text."""
+    loaders = (*agent.layers_of("MemoryMiddleware"), *agent.layers_of("SkillsMiddleware"))
+    return any(layer.name == source for layer in loaders)
+
+
+def _memories(request: Request) -> Iterator[Passage]:
+    for path, content in request.loaded_memory.items():
+        for text in (_COMMENT.sub("", content).rstrip(), content.rstrip()):
+            if text and (start := request.system_prompt.rfind(f"{path}\n\n{text}")) >= 0:
+                start += len(f"{path}\n\n")
+                yield Passage(start, start + len(text), path)
+                break
+
+
+def _section_cuts(prompt: str, editable: Iterable[Passage]) -> Iterator[_Cut]:
+    for within in editable:
+        for section in sections(prompt, within):
+            yield _Cut("cut-section", _opening(section.of(prompt)), f"in {section.home}", [section])
+
+
+def _repeat_cuts(request: Request, editable: Sequence[Passage], parts: Iterable[Passage]) -> Iterator[_Cut]:
+    prompt = request.system_prompt
+    blanked = _apply(_Cut("cut-repeat", "", "", editable), prompt, keep_length=True)
+    fixed = [
+        *((f"the description of {tool.name}", tool.description) for tool in request.tools if not tool.deferred),
+        *((f"the text of {part.home}", part.of(blanked)) for part in parts),
+    ]
+    for repeat in repeats(prompt, editable, fixed):
+        homes = list(dict.fromkeys(copy.home for copy in repeat.copies))
+        where = f"in {' and '.join(homes)}, " + (
+            "more than once" if homes == [repeat.original] else f"and already in {repeat.original}"
+        )
+        yield _Cut("cut-repeat", _opening(repeat.copies[0].of(prompt)), where, repeat.copies)
+
+
+def _memory_cuts(memories: Sequence[Passage]) -> Iterator[_Cut]:
+    for text in memories:
+        start = text.start - len(f"{text.home}\n\n")
+        if len(memories) == 1:
+            yield _Cut("cut-memory", text.home, "", [replace(text, start=start)], _NO_MEMORY)
+        elif text.start == min(each.start for each in memories):
+            yield _Cut("cut-memory", text.home, "", [Passage(start, text.end + 2, text.home)])
+        else:
+            yield _Cut("cut-memory", text.home, "", [replace(text, start=start - 2)])
+
+
+def _skill_cuts(request: Request, parts: Sequence[Passage]) -> Iterator[_Cut]:
+    prompt = request.system_prompt
+    for name, path in request.loaded_skills.items():
+        start = prompt.rfind(f"\n- **{name}**: ")
+        end = prompt.find("\n", prompt.find(f"`{path}`", start))
+        if not 0 <= start < end:
+            continue
+        if len(request.loaded_skills) > 1:
+            where = f"{path}, one of {len(request.loaded_skills)} skills; a shorter description saves part of it"
+            yield _Cut("drop-skill", name, where, [Passage(start, end, path)])
+        else:
+            where = f"{path}, the only skill, so the instructions on skills go with `skills=`"
+            yield _Cut("drop-skill", name, where, [part for part in parts if part.start <= start < part.end])
+
+
+def _apply(cut: _Cut, prompt: str, *, keep_length: bool = False) -> str:
+    for passage in sorted(cut.passages, key=lambda passage: -passage.start):
+        filler = " " * (passage.end - passage.start) if keep_length else cut.placeholder
+        prompt = prompt[: passage.start] + filler + prompt[passage.end :]
+    return prompt
+
+
+def _opening(text: str) -> str:
+    line = text.strip().partition("\n")[0].strip()
+    return line if len(line) <= LONGEST_SUBJECT else f"{line[: LONGEST_SUBJECT - 1].rstrip()}…"

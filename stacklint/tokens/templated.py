@@ -1,0 +1,34 @@
+"""What the models with a published chat template have in common."""
+
+import json
+from typing import Any
+
+from stacklint.snapshot import SentTool
+from stacklint.tokens.counter import Counter
+from stacklint.tokens.vocabularies import Tokenizer
+
+
+class TemplatedCounter(Counter):
+    """A template's fixed text is held as its size in the model's own tokens, so a stand-in cannot blur it."""
+
+    def __init__(self, maker: str, tokenizer: Tokenizer, *, record: str, stand_in_error: str = "") -> None:
+        self._count = tokenizer.count
+        self.method = "-".join(filter(None, (maker.lower(), tokenizer.stand_in)))
+        self.accuracy = (
+            f"{maker}'s template, a stand-in tokenizer that is {stand_in_error}; "
+            "install stacklint's `tokenizers` extra for the exact one"
+            if tokenizer.stand_in
+            else f"{maker}'s template and tokenizer; {record}"
+        )
+
+    def text(self, text: str) -> int:
+        return self._count(text)
+
+
+def function_of(tool: SentTool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def to_json(value: object) -> str:
+    """As the `tojson` of a chat template writes it."""
+    return json.dumps(value, ensure_ascii=False)
