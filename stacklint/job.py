@@ -48,6 +48,10 @@ class Job:
     allow: list[str] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     probe: bool = True
+    rehearse: bool = False
+    scripts: list[dict[str, Any]] = field(default_factory=list)
+    """To be played, with or without `rehearse`. Each is `asdict` of a `Script`."""
+    tool_results: dict[str, Any] = field(default_factory=dict)
     verbose: bool = False
     profile_of: str | None = None
     """Resolve profiles for this model string, or for the instance `name` if it is empty. Describe no agent."""

@@ -24,6 +24,7 @@ class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     before_import: str | None = None
     setup: str | None = None
     context: dict[str, Any] | None = None
+    tool_results: dict[str, Any] = {}
     allow: list[Literal["network", "subprocess", "write"]] = []
     accept_gaps: list[str] = []
 
@@ -41,6 +42,7 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     per_file_ignores: dict[str, list[str]] = {}
     fail_on: Level = "warning"
     fail_on_partial: bool = False
+    rehearse: bool = False
     baseline: str | None = None
     rule_paths: list[str] = []
 

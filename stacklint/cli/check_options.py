@@ -14,7 +14,7 @@ from stacklint.settings import Project
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "junit")
 """Each is a module in `stacklint.output`."""
-_SETTINGS = ("select", "fail_on", "fail_on_partial", "max_tokens", "max_tool_tokens")
+_SETTINGS = ("select", "fail_on", "fail_on_partial", "rehearse", "max_tokens", "max_tool_tokens")
 _INPUTS = ("*.py", "*.ipynb", "pyproject.toml", "langgraph.json")
 
 
@@ -70,6 +70,11 @@ _OPTIONS = (
         "--fail-on-partial/--no-fail-on-partial",
         default=None,
         help="Exit 2 if anything was not seen or a rule was skipped, unless `accept-gaps` names it.",
+    ),
+    click.option(
+        "--rehearse/--no-rehearse",
+        default=None,
+        help="Play scripted conversations through each agent. Every hook runs; no model and no tool does.",
     ),
     click.option("--max-tokens", **_TOKENS, help="The most that an agent's prompt and tools may cost."),
     click.option("--max-tool-tokens", **_TOKENS, help="The most that one tool may cost."),

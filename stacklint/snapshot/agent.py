@@ -13,6 +13,7 @@ from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Problem
 from stacklint.snapshot.profile import Lookup, Profile
+from stacklint.snapshot.rehearsal import Scene
 from stacklint.snapshot.request import Probe, Request
 from stacklint.snapshot.safety import Safety
 from stacklint.snapshot.subagent import Delegation
@@ -72,6 +73,8 @@ class Agent:
     """How the target began to run it or its root, if it did."""
 
     probe: Probe = Probe()
+    scenes: tuple[Scene, ...] = ()
+    """Those rehearsed with it as the root. What its subagents did is in them too."""
     unknown: dict[Fact, Problem] = field(default_factory=dict)
     """Each fact that could not be had, and why. A rule that reads one is skipped for this agent."""
 

@@ -29,6 +29,7 @@ class Fact(enum.StrEnum):
     REQUEST = "request"
     PAYLOAD = "provider-payload"
     RESPONSE_FORMAT = "response-format"
+    REHEARSAL = "rehearsal"
 
 
 _PERMISSION_PATTERNS = (
@@ -92,6 +93,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.context.loader_backends",
         "agent.probe.request.loaded_memory",
     ),
+    Fact.REHEARSAL: ("agent.scenes",),
     Fact.REQUEST: ("agent.probe.obstacles",),
     Fact.PAYLOAD: (
         "agent.refuses_late_system_message",

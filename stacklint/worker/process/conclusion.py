@@ -6,6 +6,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot
+from stacklint.snapshot.rehearsal import Scene, gaps_in
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
@@ -27,6 +28,8 @@ class Conclusion:
         self._described = tuple(self._describe(root) for root in self._roots)
         self._snapshot = outcome.snapshot()
         self._probes: dict[tuple[str, ...], Probe] = {}
+        self._scenes: dict[tuple[str, ...], tuple[Scene, ...]] = {}
+        self._is_rehearsing = False
 
     def finish(self, progress: Callable[[], None]) -> None:
         snapshot = self._snapshot
@@ -55,10 +58,31 @@ class Conclusion:
                     with reading(agent, Fact.REQUEST):
                         self._probes[agent.route] = probe(agent, invocation, self._wait)
                     progress()
+        if self._job.rehearse or self._job.scripts:
+            self._rehearse(progress)
         publish(self._job, self._assemble(None), done=True)
+
+    def _rehearse(self, progress: Callable[[], None]) -> None:
+        from stacklint.worker.process.rehearsing import Cast, rehearse  # A plain check does not pay for this import.
+
+        casts = [
+            Cast(root, self._invocation(root), self._checkpointer(root), bool(self._job.served), self._job.tool_results)
+            for root in self._roots
+            if root.graph is not None
+        ]
+        self._is_rehearsing = True
+        with reading(None, Fact.REHEARSAL):
+            for root, scene in rehearse(self._job, casts, progress):
+                self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
+
+    def _checkpointer(self, root: LiveAgent) -> Any:
+        savers = (graph.checkpointer for graph in self._hosts.around(root.graph))
+        return next((saver for saver in savers if saver not in (None, False, True)), None)
 
     def give_up(self, place: Place | None) -> None:
         reason = Problem("the probe was still running here at the deadline", "raise `--timeout`", place)
+        if self._is_rehearsing:
+            journal.gaps.append(replace(reason, message="the rehearsal was still running here at the deadline"))
         publish(self._job, self._assemble(reason), done=True)
 
     def _select(self, forest: Forest) -> list[LiveAgent]:
@@ -122,15 +146,17 @@ class Conclusion:
         def with_probe(agent: Agent) -> Agent:
             pending = Probe(reason=unprobed) if agent.assembled else agent.probe
             subagents = tuple(map(with_probe, agent.subagents))
-            return replace(agent, subagents=subagents, probe=self._probes.get(agent.route, pending))
+            probe, scenes = self._probes.get(agent.route, pending), self._scenes.get(agent.route, ())
+            return replace(agent, subagents=subagents, probe=probe, scenes=scenes)
 
         # The probe reads skills and memory, may need credentials of its own, and may swallow a refusal.
         latest = self._outcome.snapshot()
         reported = {obstacle.problem.place for probe in self._probes.values() for obstacle in probe.obstacles}
+        unplayed = [gap for (root,), scenes in self._scenes.items() for gap in gaps_in(scenes, root)]
         snapshot = replace(
             self._snapshot,
             roots=tuple(map(with_probe, self._described)),
-            gaps=tuple(gap for gap in latest.gaps if gap.place not in reported),
+            gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
             inputs=latest.inputs,
             notes=latest.notes,
             placeholders=latest.placeholders,

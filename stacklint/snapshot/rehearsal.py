@@ -1,0 +1,162 @@
+"""What happened when a script was played through an agent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stacklint.snapshot.place import Place
+from stacklint.snapshot.problem import Problem
+from stacklint.snapshot.request import Api, SentTool
+
+NOT_REHEARSED = "not-rehearsed"
+"""The kind of the gap that a scene leaves when it cannot go on."""
+
+StepKind = Literal["user", "hook", "return", "request", "reply", "tool", "pause", "resume", "raise"]
+"""`return` is a wrapper on its way out, and is there only if it changed the result."""
+FaultKind = Literal["refused", "crash", "unsaved", "conflict", "loop", "repeat"]
+Outcome = Literal["runs", "pauses", "refused", "unknown"]
+
+
+@dataclass(frozen=True)
+class Block:
+    """One part of a message."""
+
+    kind: Literal["text", "call", "result", "other"]
+    text: str = ""
+    """For a call: its arguments as JSON. For `other`: the block's type."""
+    call_id: str = ""
+    tool: str = ""
+    cached: bool = False
+    """It carries a cache mark."""
+
+
+@dataclass(frozen=True)
+class SentMessage:
+    role: Literal["user", "assistant", "tool", "system"]
+    blocks: tuple[Block, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A request, read from the payload that the provider's class built."""
+
+    model: str
+    api: Api | None
+    """None if that class builds no payload that we can read. The rest is then what LangChain handed it."""
+    messages: tuple[SentMessage, ...] = ()
+    """Those after the system prompt."""
+    system: tuple[Block, ...] = ()
+    tools: tuple[SentTool, ...] = ()
+    cached_tools: tuple[str, ...] = ()
+    """The tools that carry a cache mark."""
+    caches_all: bool = False
+    """The request as a whole carries a cache mark, which the provider puts on its last block."""
+    forces_tool: bool = False
+    continued: bool = False
+    """It names an earlier response, whose messages the provider still has."""
+    repeats: tuple[Literal["system", "tools"], ...] = ()
+    """What is left out because the agent's previous request has it. `Scene.steps` puts it back."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something that a hook changed."""
+
+    what: Literal["messages", "prompt", "tools", "state", "model", "settings", "call", "result", "jump"]
+    summary: str
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: StepKind
+    agent: tuple[str, ...]
+    """The route of the agent in which it happens."""
+    middleware: str = ""
+    """Whose hook it is. On a request or a reply: the middleware that calls a model for its own ends."""
+    hook: str = ""
+    """The name without the async prefix."""
+    by_user: bool = False
+    """The user wrote the hook."""
+    depth: int = 0
+    """How many hooks and `task` calls it is inside."""
+    text: str = ""
+    """What was said, returned, asked, decided or raised."""
+    tool: str = ""
+    """The tool that runs, or whose call the hook wraps."""
+    calls: tuple[Block, ...] = ()
+    changes: tuple[Change, ...] = ()
+    request: Sent | None = None
+    failed: bool = False
+    """The tool raises, as the script asked."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Trouble that a real conversation would have too."""
+
+    kind: FaultKind
+    agent: tuple[str, ...]
+    detail: str
+    """What was observed."""
+    place: Place
+    middleware: str = ""
+    hook: str = ""
+    subject: str = ""
+    """The state key, tool or API that it is about."""
+    cause: str = ""
+    """What in the conversation brings it out."""
+    related: tuple[Place, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One script, played to its end, to a fault, or to where it could not go on."""
+
+    name: str
+    recorded: tuple[Step, ...] = ()
+    fault: Fault | None = None
+    unplayed: Problem | None = None
+    """Why the rest was not rehearsed. We may have caused that, so it is no fault."""
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(self._completed())
+
+    @property
+    def requests(self) -> tuple[Step, ...]:
+        """The agents' own, in order. The `hook` steps since the one before say who changed what."""
+        return tuple(step for step in self._completed() if step.request and not step.middleware)
+
+    def outcome(self, tool: str, route: tuple[str, ...]) -> Outcome:
+        """What became of the first call of a tool by the agent with this route, or of the `task` on the way to it."""
+        called = paused = raised = False
+        for step in self.recorded:
+            if step.kind == "tool" and (step.agent, step.tool) == (route, tool):
+                return "pauses" if paused else "runs"
+            called |= step.kind == "reply" and not step.middleware and bool(step.calls)
+            paused |= called and step.kind == "pause"
+            raised |= called and step.kind == "raise"
+        if paused:
+            return "pauses"
+        return "refused" if raised or (called and not self.unplayed and not self.fault) else "unknown"
+
+    def _completed(self) -> Iterator[Step]:
+        previous: dict[tuple[str, ...], Sent] = {}
+        for step in self.recorded:
+            if step.request is None:
+                yield step
+                continue
+            repeated = {name: getattr(previous[step.agent], name) for name in step.request.repeats}
+            previous[step.agent] = replace(step.request, repeats=(), **repeated)
+            yield replace(step, request=previous[step.agent])
+
+
+def gaps_in(scenes: tuple[Scene, ...], agent: str) -> Iterator[Problem]:
+    """One for each reason, however many scenes it has ended."""
+    ended: dict[Problem, list[str]] = {}
+    for scene in scenes:
+        if scene.unplayed:
+            ended.setdefault(scene.unplayed, []).append(scene.name)
+    for problem, names in ended.items():
+        which = f"the scene `{names[0]}` of {agent}" + (f" and {len(names) - 1} more" if names[1:] else "")
+        yield replace(problem, message=f"not rehearsed, in {which}: {problem.message}", subject=agent)

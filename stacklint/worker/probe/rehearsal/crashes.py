@@ -1,0 +1,107 @@
+"""What an exception in a hook says, by itself, about whose fault it is."""
+
+import ast
+import contextlib
+import dis
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any
+
+from stacklint.worker.guard import failures
+from stacklint.worker.probe.rehearsal.reading import expression_at
+from stacklint.worker.tracing import frames
+
+_LIBRARIES = ("langchain", "langgraph", "deepagents")
+_CONTAINERS = (str, list, dict, tuple, set, frozenset)
+_BLOCK_TYPES = ("text", "tool_use", "function_call")
+_HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.UnaryOp, ast.USub, ast.Load, ast.BoolOp, ast.Or)
+
+
+@dataclass(frozen=True)
+class Reading:
+    misuse: str = ""
+    """How the hook mistakes something that is the same in a real run. Empty if that is not evident."""
+    lacks_value: bool = False
+    """A key or an object was not there, which an earlier call might have supplied."""
+
+
+def is_deliberate(error: BaseException) -> bool:
+    last = list(failures.entries(error))[-1]
+    operation = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    return frames.is_user_frame(last.tb_frame) and operation == "RAISE_VARARGS"
+
+
+def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any]) -> Reading:
+    """`replies` are the model's so far, and `given` is what stands in for the caller's context and state."""
+    last = list(failures.entries(error))[-1]
+    if "NoneType" in str(error) or re.search(r"\bNone\b", str(error)):
+        return Reading(lacks_value=True)
+    if isinstance(error, LookupError):
+        misuse = _wrong_lookup(_operand(last), replies)
+        return Reading(misuse, lacks_value=isinstance(error, KeyError) and not misuse)
+    if any(subject is each for subject in (getattr(error, "obj", error), _operand(last)) for each in _within(given)):
+        return Reading()
+    if isinstance(error, AttributeError):
+        is_real = type(error.obj) in _CONTAINERS or type(error.obj).__module__.startswith(_LIBRARIES)
+        return Reading(f"it is given a `{type(error.obj).__name__}` here" if is_real else "")
+    package = frames.module_of(last.tb_frame).partition(".")[0]
+    is_near = (
+        frames.is_user_frame(last.tb_frame) or package in sys.stdlib_module_names or package.startswith(_LIBRARIES)
+    )
+    if isinstance(error, TypeError) and is_near and _names_only_known_types(str(error)):
+        return Reading("a value is not of the type that this line takes")
+    return Reading()
+
+
+def _wrong_lookup(operand: Any, replies: Sequence[Any]) -> str:
+    if any(operand is reply.tool_calls for reply in replies):
+        return "the reply has fewer calls than this line takes for granted"
+    if not isinstance(operand, dict):
+        return ""
+    calls = [call for reply in replies for call in reply.tool_calls]
+    if operand in calls:
+        return "a tool call has no such key"
+    if call := next(
+        (call for call in reversed(calls) if operand is call["args"] or (operand and operand == call["args"])), None
+    ):
+        return f"the call of `{call['name']}` has no such argument"
+    blocks = (block for reply in replies if isinstance(reply.content, list) for block in reply.content)
+    return (
+        f"the reply holds a `{operand['type']}` block"
+        if operand.get("type") in _BLOCK_TYPES and operand in blocks
+        else ""
+    )
+
+
+def _operand(entry: TracebackType) -> Any:
+    """What was indexed, if finding that out runs no function of the user's."""
+    frame = entry.tb_frame
+    node = expression_at(frames.site_at(frame.f_code, entry.tb_lasti)) if frames.is_user_frame(frame) else None
+    if isinstance(node, ast.Subscript) and all(isinstance(part, _HARMLESS) for part in ast.walk(node.value)):
+        with contextlib.suppress(Exception):
+            return eval(compile(ast.Expression(node.value), "<operand>", "eval"), frame.f_globals, dict(frame.f_locals))
+    return entry
+
+
+def _within(values: Any, depth: int = 3) -> Iterator[Any]:
+    for value in values:
+        yield value
+        inner = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+        if depth:
+            yield from _within(value if isinstance(value, list | tuple) else list(inner.values()), depth - 1)
+
+
+def _names_only_known_types(message: str) -> bool:
+    """An object of the user's own may be a placeholder that the application replaces when it starts."""
+    own = (
+        name
+        for module in list(sys.modules.values())
+        if frames.is_user_file(getattr(module, "__dict__", {}).get("__file__") or "")
+        for name, value in vars(module).items()
+        if isinstance(value, type) and frames.definition_of(value)
+    )
+    quoted = set(re.findall(r"'(\w+)'", message))
+    return quoted.isdisjoint({"object", "ellipsis", *own}) and "Mock" not in message and "Namespace" not in message

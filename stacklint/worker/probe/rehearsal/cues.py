@@ -1,0 +1,153 @@
+"""What the model says next: the script, bent to what this request allows."""
+
+import json
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stacklint.snapshot import SentTool
+from stacklint.snapshot.rehearsal import Sent
+from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, Call, Reply
+from stacklint.worker.describe.request.payload import Payload
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
+from stacklint.worker.probe.rehearsal.standins import body_of, library_job
+from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.tracing.frames import definition_of
+
+ANSWER = "Here is my answer."
+REMARK = "Let me look into that."
+MAX_ECHO = 400
+_NEVER_AGAIN = 1000
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one request lets the model do."""
+
+    sent: Sent
+    payload: Payload
+    options: Mapping[str, Any]
+    tools: Mapping[str, Any] = field(default_factory=dict)
+    """The live tools by name. One that is sent and is not here carries the response schema."""
+
+    @property
+    def allows_parallel(self) -> bool:
+        choice = self.payload.raw.get("tool_choice")
+        is_off = isinstance(choice, Mapping) and choice.get("disable_parallel_tool_use")
+        return not is_off and {**self.options, **self.payload.raw}.get("parallel_tool_calls") is not False
+
+    @property
+    def callable(self) -> list[SentTool]:
+        choice = self.options.get("tool_choice")
+        chosen = tool_name(choice) if isinstance(choice, Mapping) else choice
+        chosen = chosen or self.payload.raw.get("tool_choice")
+        offered = [tool for tool in self.sent.tools if not tool.built_in and chosen != "none"]
+        return [tool for tool in offered if tool.name == chosen] or offered
+
+
+class Cues:
+    """The replies of one agent in one turn."""
+
+    def __init__(self, agent: LiveAgent, replies: Iterable[Reply], called: Counter[str], manner: Manner) -> None:
+        self._agent, self._replies, self._called, self._manner = agent, deque(replies), called, manner
+        self._has_answered = self._was_sent_back = False
+        self.cued: list[Reply] = []
+        """The replies so far, with their tools named."""
+
+    @property
+    def is_improvising(self) -> bool:
+        return not self._replies
+
+    def next_reply(self, offer: Offer, inventor: Inventor) -> Reply:
+        reply = self._replies.popleft() if self._replies else Reply()
+        calls = [each for call in reply.calls for each in self._named(call, offer)]
+        if len(calls) > 1 and (self._manner.plain or not offer.allows_parallel):
+            self._replies.extendleft(Reply((call,)) for call in reversed(calls[1:]))
+            del calls[1:]
+        if not calls and reply.text is None:
+            calls = list(self._instead_of_answering(offer))
+        self._was_sent_back |= self._has_answered
+        self._has_answered = not calls
+        self.cued.append(Reply(tuple(calls), reply.text))
+        schemas = {tool.name: tool.parameters for tool in offer.sent.tools}
+        filled = [replace(call, args=self._arguments(call, schemas, offer, inventor)) for call in calls]
+        if any(call.tool in (ANY_TOOL, EVERY_TOOL) for call in reply.calls):
+            # No model makes the very same call twice in one reply.
+            filled = list({(call.tool, json.dumps(call.args)): call for call in filled}.values())
+        return Reply(tuple(filled), self._text(offer, inventor, bool(calls)) if reply.text is None else reply.text)
+
+    def _named(self, call: Call, offer: Offer) -> Iterator[Call]:
+        ordinary = self._ordinary(offer)
+        if call.tool == EVERY_TOOL:
+            together = [tool for tool in ordinary if not library_job(offer.tools[tool.name])]
+            yield from (Call(tool.name) for tool in together)
+            # The second call leaves out what is optional, as a model does unless the schema is strict.
+            is_strict = '"strict": true' in json.dumps(offer.payload.raw.get("tools"), default=str)
+            again = (tool for tool in together if tool.parameters.get("properties"))
+            yield from (Call(tool.name, None if is_strict else {}) for tool in again)
+        elif call.tool != ANY_TOOL:
+            yield call
+        elif ordinary:
+            name = min((tool.name for tool in ordinary), key=self._called.__getitem__)
+            self._called[name] += 1
+            if library_job(offer.tools[name]):
+                self._called[name] += _NEVER_AGAIN  # Two in one reply are refused.
+            yield replace(call, tool=name)
+
+    def _ordinary(self, offer: Offer) -> list[SentTool]:
+        """The tools after which the conversation goes on. The user's own come first."""
+        live = [(tool, offer.tools[tool.name]) for tool in offer.callable if tool.name in offer.tools]
+        live = [
+            pair for pair in live if not getattr(pair[1], "return_direct", False) and library_job(pair[1]) != "task"
+        ]
+        return [tool for tool, _ in sorted(live, key=lambda pair: _rank(pair[1]))]
+
+    def _instead_of_answering(self, offer: Offer) -> Iterator[Call]:
+        carriers = [tool.name for tool in offer.callable if tool.name not in offer.tools]
+        final = [tool.name for tool in offer.callable if getattr(offer.tools.get(tool.name), "return_direct", False)]
+        if carriers and not self._has_answered:
+            yield Call(carriers[0])
+        elif (offer.sent.forces_tool or self._has_answered) and offer.callable:
+            # It was sent back, or may not answer: perhaps some tool is waited for.
+            names = [*final, *(tool.name for tool in (self._ordinary(offer) or offer.callable))]
+            name = min(names, key=self._called.__getitem__)
+            self._called[name] += 1
+            yield Call(name)
+        elif final and not self._called[final[0]]:
+            self._called[final[0]] += 1
+            yield Call(final[0])
+
+    def _arguments(self, call: Call, schemas: dict[str, Any], offer: Offer, inventor: Inventor) -> dict[str, Any]:
+        schema = schemas.get(call.tool)
+        if schema is None:  # It is hidden from the model.
+            schema = {"properties": getattr(offer.tools.get(call.tool), "args", {})}
+        made_up = inventor.arguments(schema, required_only=call.args is not None and call.tool in schemas)
+        if call.tool == DELEGATING_TOOL and self._agent.children and "subagent_type" in made_up:
+            made_up["subagent_type"] = self._agent.children[0].name
+        return made_up | (call.args or {})
+
+    def _text(self, offer: Offer, inventor: Inventor, has_calls: bool) -> str:
+        if has_calls:
+            self._called[""] += 1
+            return REMARK if self._manner.plain or self._called[""] % 2 == 0 else ""
+        if offer.payload.response_schema:
+            return json.dumps(inventor.value(offer.payload.response_schema))
+        # A hook that sends an answer back tends to say which words it wants.
+        told = (block for message in offer.sent.messages if message.role != "assistant" for block in message.blocks)
+        wishes = [block.text for block in told if block.kind == "text"] if self._was_sent_back else []
+        return " ".join([ANSWER, *(wish[:MAX_ECHO] for wish in wishes[-1:])])
+
+
+def side_reply(offer: Offer, inventor: Inventor, manner: Manner) -> Reply:
+    """For a summarizer, a selector or a judge."""
+    if offer.payload.response_schema:
+        return Reply(text=json.dumps(inventor.value(offer.payload.response_schema)))
+    if offer.callable and offer.sent.forces_tool:
+        return Reply((Call(offer.callable[0].name, inventor.arguments(offer.callable[0].parameters)),), "")
+    return Reply(text=json.dumps({"answer": ANSWER}) if manner.style == "json" else ANSWER)
+
+
+def _rank(tool: Any) -> int:
+    return 0 if library_job(tool) else 1 if definition_of(body_of(tool)) else 2

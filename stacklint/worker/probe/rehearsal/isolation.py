@@ -1,0 +1,68 @@
+"""Each play gets a fork of its own: middleware keeps state, and a hook may never return."""
+
+import contextlib
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import real_exit
+
+
+def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
+    """Without a fork, the plays share the process, as the conversations of a server do."""
+    if not _can_fork():
+        play()
+        return stage.take()
+    reader, writer = os.pipe()
+    if (pid := _fork()) == 0:
+        try:
+            timer = threading.Timer(seconds, _time_out, (stage, writer))
+            timer.start()
+            play()
+            _hand_back(stage.take(), writer)
+        finally:
+            real_exit(1)
+    os.close(writer)
+    with os.fdopen(reader, "rb") as pipe:
+        answer = pipe.read()
+    os.waitpid(pid, 0)
+    if answer:
+        take: Take = pickle.loads(answer)
+        return take
+    with contextlib.suppress(Ended):
+        stage.give_up("the process died", "`--verbose` shows the target's output")
+    return stage.take()
+
+
+def _can_fork() -> bool:
+    return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
+
+
+def _fork() -> int:
+    job = journal.job
+    assert job
+    journal.job = replace(job, allow=["subprocess"])
+    try:
+        return os.fork()
+    finally:
+        journal.job = job
+
+
+def _time_out(stage: Stage, writer: int) -> None:
+    places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
+    with contextlib.suppress(Ended):
+        stage.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))
+    _hand_back(stage.take(), writer)
+
+
+def _hand_back(take: Take, writer: int) -> None:
+    with os.fdopen(writer, "wb") as pipe:
+        pipe.write(pickle.dumps(take))
+    sys.stdout.flush()
+    real_exit(0)

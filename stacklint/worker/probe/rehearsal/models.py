@@ -1,0 +1,172 @@
+"""The seam at the model: each request is built by the provider's class, checked, and answered from the script."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.outputs import ChatResult
+
+from stacklint.snapshot.pairing import Breach, first_breach
+from stacklint.snapshot.rehearsal import Fault, Sent
+from stacklint.worker.describe.request.payload import build_payload
+from stacklint.worker.describe.taps import text_of
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.probe.rehearsal.cues import Offer, side_reply
+from stacklint.worker.probe.rehearsal.firings import (
+    MAX_ROUNDS,
+    Firing,
+    ModelFiring,
+    current_firing,
+    enclosing_wrapper,
+    sources_of,
+)
+from stacklint.worker.probe.rehearsal.observing import own_request
+from stacklint.worker.probe.rehearsal.replies import Said, parsed_reply
+from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
+from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
+from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
+from stacklint.worker.probe.rehearsal.wire import call_block, read_request
+from stacklint.worker.spy.creations import creation_of
+from stacklint.worker.tracing.patching import intercept
+
+MAX_IMPROVISED = MAX_ROUNDS * 3
+
+
+def install() -> None:
+    intercept(BaseChatModel, "_generate_with_cache", _generate)
+    intercept(BaseChatModel, "_agenerate_with_cache", _generate)
+    intercept(BaseChatModel, "stream", _stream)
+    intercept(BaseChatModel, "astream", _stream_async)
+
+
+def _generate(
+    original: Callable[..., Any], model: Any, messages: Any, /, run_manager: Any = None, **options: Any
+) -> Any:
+    """The library still finishes the reply, on a copy of the model that has no cache and goes nowhere."""
+    result = _answer(ModelCalled(model, messages, options))
+
+    async def later(*_: Any, **__: Any) -> ChatResult:
+        return result
+
+    copy = model.model_copy(update={"cache": False, "rate_limiter": None, "disable_streaming": True})
+    vars(copy).update(_generate=lambda *_, **__: result, _agenerate=later)
+    return original(copy, messages, run_manager=run_manager)
+
+
+def _stream(_original: object, model: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    yield model.invoke(*args, **kwargs)
+
+
+async def _stream_async(_original: object, model: Any, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+    yield await model.ainvoke(*args, **kwargs)
+
+
+def _answer(call: ModelCalled) -> ChatResult:
+    stage, caller, request = theatre.now, current_firing.get(), own_request.get()
+    part = current_part.get(stage.root_part)
+    is_own = request is not None and caller is None
+    wrapper = caller or (enclosing_wrapper() if is_own else None)
+    depth = wrapper.depth + 1 if wrapper else 0
+    who = "" if is_own else str(caller.layer.name) if caller else "a hook"
+    try:
+        payload = build_payload(call)
+    except Exception as error:
+        if breach := _client_breach(error):
+            _blame(breach, call, part, caller)
+        stage.give_up(f"the model's client refuses a request: {failures.crash_of(error)}", place=part.agent.place)
+    sent = read_request(call, payload)
+    stage.record("request", part, depth, middleware=who, request=sent)
+    if breach := first_breach(sent):
+        _blame(breach, call, part, caller, sent)
+    if is_own:
+        _count_request(part, sent)
+        live = {tool_name(tool): tool for tool in (*tools_of(part.agent), *request.tools)}
+        reply = part.cues.next_reply(Offer(sent, payload, call.options, live), stage.inventor)
+    else:
+        reply = side_reply(Offer(sent, payload, call.options), stage.inventor, stage.manner)
+    calls: list[dict[str, Any]] = [
+        {"name": each.tool, "args": each.args, "id": f"call_{stage.new_id()}"} for each in reply.calls
+    ]
+    stage.record("reply", part, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
+    try:
+        result = parsed_reply(Said(stage.new_id(), reply.text or "", calls), call, sent)
+    except Exception as error:
+        stage.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=part.agent.place)
+    message = result.generations[0].message
+    if stage.manner.plain and isinstance(message.content, list) and (is_own or sent.api == "messages"):
+        message.content = text_of(message.content)
+    if is_own:
+        stage.replies.append(message)
+        stage.scripted |= {written["id"]: each for written, each in zip(calls, reply.calls, strict=True)}
+        stage.writers.clear()
+        if calls and part.agent.parent is None:
+            stage.last_calls = part.cues.cued[-1]
+    return result
+
+
+def _count_request(part: Part, sent: Sent) -> None:
+    part.jumps_since_request = 0
+    if not part.cues.is_improvising:
+        return
+    part.requests += 1
+    part.forced = part.forced + 1 if sent.forces_tool else 0
+    if part.forced == MAX_ROUNDS:
+        forcing = (
+            each for each in _wrappers() if each.passed.settings["tool_choice"] != each.received.settings["tool_choice"]
+        )
+        # A tool that returns a `Command` may end the turn, or write what the hook waits for.
+        may_end = any(written_keys(body_of(tool)) == [] for tool in tools_of(part.agent))
+        if (firing := next(forcing, None)) and not may_end:
+            cause = "the model is never allowed to answer"
+            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", firing.passed_at, cause)
+    if part.forced == MAX_ROUNDS or part.requests == MAX_IMPROVISED:
+        theatre.now.give_up("no made-up answer was accepted, so the turn does not end", place=part.agent.place)
+
+
+def _wrappers() -> Iterator[ModelFiring]:
+    """Those around the agent's own call, innermost first."""
+    firing = enclosing_wrapper()
+    while isinstance(firing, ModelFiring):
+        yield firing
+        firing = firing.outer
+
+
+def _client_breach(error: Exception) -> Breach | None:
+    is_about_order = "system message" in str(error).lower()
+    return Breach("client", "a system message stands in the middle of the conversation") if is_about_order else None
+
+
+def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
+    opening = [message for message in call.messages[:1] if message.type == "system"]
+    try:
+        other = ModelCalled(call.model, call.model._convert_input([*opening, *messages]).to_messages(), call.options)
+        return first_breach(read_request(other, build_payload(other)))
+    except Exception as error:
+        return _client_breach(error)
+
+
+def _blame(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None, sent: Sent | None = None) -> NoReturn:
+    stage, agent = theatre.now, part.agent
+    edit = _edit_behind(breach, call, part, caller)
+    creation = creation_of(edit.layer) if edit else None
+    if edit is None or not (edit.by_user or (creation and creation.direct)):
+        stage.give_up(f"the provider would refuse a request ({breach.description}), and no hook of yours is the cause")
+    if breach.kind == "empty" and (not edit.function or Sight(agent).of_whole(edit.function, edit.layer)):
+        stage.give_up(f"`{edit.layer.name}.{edit.hook}` makes an empty message of a made-up text", place=edit.place)
+    model = sent.model if sent else type(call.model).__name__
+    fault = Fault("refused", agent.route, breach.description, edit.place, str(edit.layer.name), edit.hook, model)
+    stage.find(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
+
+
+def _edit_behind(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None) -> Edit | None:
+    """The wrapper that was given a sound conversation, or else the latest hook that touched the call in question."""
+    if caller:
+        return Edit(caller.layer, caller.hook, caller.place(), bool(caller.function), function=caller.function)
+    for firing in _wrappers():
+        if firing.received.prints != firing.passed.prints and not _breach_with(firing.received.messages, call):
+            return Edit(firing.layer, firing.hook, firing.passed_at, bool(firing.function), function=firing.function)
+    edits = theatre.now.edits.get(part.agent.route, [])
+    return max(reversed(edits), key=lambda edit: (edit.by_user, breach.call_id in edit.call_ids), default=None)

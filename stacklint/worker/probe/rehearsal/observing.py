@@ -1,0 +1,115 @@
+"""An agent's graph, built again with an observer around each hook."""
+
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
+
+from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.probe.rehearsal.firings import Firing, ModelFiring, ToolFiring, WrapperFiring
+from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.tracing.frames import definition_of
+
+own_request: ContextVar[Any] = ContextVar("own_request", default=None)
+"""The agent's request, while its own model call is being made."""
+
+_CARRIED_OVER = ("name", "tools", "state_schema", "trace_policy", "transformers")
+_WRAPPERS: dict[str, type[WrapperFiring]] = {"wrap_model_call": ModelFiring, "wrap_tool_call": ToolFiring}
+
+
+class _Innermost(AgentMiddleware):
+    @property
+    def name(self) -> str:
+        return "stacklint-rehearsal"
+
+    def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        token = own_request.set(request)
+        try:
+            return handler(request)
+        finally:
+            own_request.reset(token)
+
+    async def awrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        token = own_request.set(request)
+        try:
+            return await handler(request)
+        finally:
+            own_request.reset(token)
+
+
+@functools.cache
+def observed_graph(agent: LiveAgent) -> Any:
+    """It has no checkpointer or store: a root is given ours for each play, and a subagent takes its parent's."""
+    assert agent.build
+    arguments = agent.build.arguments
+    saves = arguments.get("checkpointer")
+    ours = {
+        "model": agent.build.model,
+        "middleware": [*map(_observed, agent.middleware), _Innermost()],
+        "checkpointer": saves if isinstance(saves, bool) and agent.parent else None,
+    }
+    merged: dict[str, Any] = arguments | ours | {"store": None, "cache": None, "debug": False}
+    return create_agent(**merged)
+
+
+def _observed(layer: Any) -> Any:
+    members = {name: getattr(layer, name) for name in _CARRIED_OVER if hasattr(layer, name)}
+    for name in hook_names(layer):
+        # This one opens a shell and runs its start-up commands.
+        if not (is_a(layer, "ShellToolMiddleware") and name.endswith("_agent")):
+            members[name] = staticmethod(_observer(layer, name))
+    return type(type(layer).__name__, (AgentMiddleware,), members)()
+
+
+def _observer(layer: Any, name: str) -> Callable[..., Any]:
+    method, written = getattr(layer, name), user_function(layer, name)[0]
+    function = written if definition_of(written) and hasattr(written, "__code__") else None
+    is_async = not name.startswith(("before", "after", "wrap"))
+    hook = name[1:] if is_async else name
+
+    def begin(given: Any, others: tuple[Any, ...]) -> tuple[Firing, tuple[Any, ...]]:
+        if hook not in _WRAPPERS:
+            return Firing(layer, hook, function, given), others
+        firing = _WRAPPERS[hook](layer, hook, function, given)
+        return firing, ((_async_handler if is_async else _handler)(firing, others[0]),)
+
+    def observe(given: Any, /, *others: Any, **named: Any) -> Any:
+        firing, others = begin(given, others)
+        with firing.running():
+            result = method(given, *others, **named)
+        firing.returned(result)
+        return result
+
+    async def observe_async(given: Any, /, *others: Any, **named: Any) -> Any:
+        firing, others = begin(given, others)
+        with firing.running():
+            result = await method(given, *others, **named)
+        firing.returned(result)
+        return result
+
+    # LangGraph reads the signature, and LangChain the declared jumps.
+    return functools.wraps(method)(observe_async if is_async else observe)
+
+
+def _handler(firing: WrapperFiring, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def handler(req: Any) -> Any:
+        with firing.handing_on(req):
+            result = inner(req)
+        firing.got(result)
+        return result
+
+    return handler
+
+
+def _async_handler(firing: WrapperFiring, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    async def handler(req: Any) -> Any:
+        with firing.handing_on(req):
+            result = await inner(req)
+        firing.got(result)
+        return result
+
+    return handler

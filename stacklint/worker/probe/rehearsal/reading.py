@@ -1,0 +1,102 @@
+"""The source of the user's live functions, and which expressions in it decide what."""
+
+import ast
+import functools
+import linecache
+from collections.abc import Iterable, Iterator
+from types import CodeType
+
+from stacklint.snapshot import Site
+
+Written = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+
+@functools.cache
+def _module(path: str) -> ast.Module:
+    try:
+        return ast.parse("".join(linecache.getlines(path)))
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def syntax_of(code: CodeType) -> Written | None:
+    return _functions(code.co_filename).get((code.co_name, code.co_firstlineno))
+
+
+@functools.cache
+def _functions(path: str) -> dict[tuple[str, int], Written]:
+    """By name and first line, which for Python is that of the first decorator."""
+    written = (node for node in ast.walk(_module(path)) if isinstance(node, Written))
+    return {
+        (getattr(node, "name", "<lambda>"), [*getattr(node, "decorator_list", ()), node][0].lineno): node
+        for node in written
+    }
+
+
+def site_of(node: ast.expr | ast.stmt, path: str) -> Site:
+    return Site(path, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
+
+
+def expression_at(site: Site) -> ast.expr | None:
+    nodes = (node for node in ast.walk(_module(site.path)) if isinstance(node, ast.expr))
+    return next((node for node in nodes if site_of(node, site.path) == site), None)
+
+
+def statement_at(site: Site) -> ast.stmt | None:
+    """The innermost one."""
+    start = (site.line, site.column or 0)
+    around = [
+        node
+        for node in ast.walk(_module(site.path))
+        if isinstance(node, ast.stmt)
+        and (node.lineno, node.col_offset) <= start < (node.end_lineno or 0, node.end_col_offset or 0)
+    ]
+    return around[-1] if around else None
+
+
+def names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def bindings(function: ast.AST) -> Iterator[tuple[set[str], ast.expr]]:
+    """Each value that is put into a variable, with the names of the variables."""
+    for node in ast.walk(function):
+        match node:
+            case ast.Assign(targets=targets, value=value):
+                yield names_in(targets), value
+            case ast.AugAssign(target=target, value=value) | ast.NamedExpr(target=target, value=value):
+                yield names_in([target]), value
+            case ast.AnnAssign(target=target, value=ast.expr() as value):
+                yield names_in([target]), value
+            case ast.For(target=target, iter=value) | ast.AsyncFor(target=target, iter=value):
+                yield names_in([target]), value
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name))) as call):
+                yield {name}, call
+
+
+def feeding(function: ast.AST, roots: Iterable[ast.AST]) -> list[ast.AST]:
+    """The roots, and every value in the function that may flow into them."""
+    found, bound = list(roots), list(bindings(function))
+    own = {node.id for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    while True:
+        wanted = names_in(found) & own
+        more = [value for names, value in bound if names & wanted and value not in found]
+        if not more:
+            return found
+        found += more
+
+
+def conditions(node: ast.AST) -> list[ast.AST]:
+    """What decides where this one statement or expression goes on."""
+    match node:
+        case ast.If(test=test) | ast.While(test=test) | ast.IfExp(test=test) | ast.Assert(test=test):
+            return [test]
+        case ast.For(iter=value) | ast.AsyncFor(iter=value) | ast.Match(subject=value):
+            return [value]
+        case ast.match_case(guard=ast.expr() as guard):
+            return [guard]
+        case ast.BoolOp(values=values):
+            return list(values[:-1])
+        case ast.Try(body=body) | ast.With(body=body):
+            return list(body)
+    return []

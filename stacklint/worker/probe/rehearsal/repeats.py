@@ -1,0 +1,52 @@
+"""Tells a retry, which depends on the first result, from a call that is simply made again."""
+
+import ast
+from types import CodeType
+
+from stacklint.snapshot import Site
+from stacklint.worker.probe.rehearsal.reading import conditions, feeding, names_in, statement_at, syntax_of
+
+_EXITS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
+
+
+def ignores_first_result(code: CodeType, first: Site, second: Site) -> bool:
+    """Whether the function makes its second call of the handler whatever the first gave, and drops that."""
+    function, statement, repeat = syntax_of(code), statement_at(first), statement_at(second)
+    if function is None or repeat is None or repeat not in ast.walk(function):
+        return False
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))) if name in code.co_varnames:
+            return False  # It is collected, as by `results.append(...)`.
+        case ast.Expr():
+            return True
+        case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(id=name), _, value):
+            called = value.value if isinstance(value, ast.Await) else value
+            is_single = isinstance(called, ast.Call) and not any(
+                isinstance(part, ast.comprehension) for part in ast.walk(called)
+            )
+            return (
+                is_single and not _decides(function, name, statement, repeat) and not _is_kept(function, name, repeat)
+            )
+    return False
+
+
+def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt) -> bool:
+    for node in ast.walk(function):
+        tests = [test for test in conditions(node) if statement not in ast.walk(test)]
+        if isinstance(node, ast.Try | ast.With):  # Only a check that may raise decides here.
+            tests = [test for test in tests if not isinstance(test, ast.Return)]
+        if name in names_in(feeding(function, tests)):
+            if isinstance(node, ast.IfExp | ast.BoolOp):
+                steers = node in ast.walk(repeat) and repeat is not statement
+            else:
+                steers = any(part is repeat or isinstance(part, _EXITS) for part in ast.walk(node))
+            if steers:
+                return True
+    return False
+
+
+def _is_kept(function: ast.AST, name: str, repeat: ast.stmt) -> bool:
+    """It may be part of what the function returns after the second call."""
+    returns = (node for node in ast.walk(function) if isinstance(node, ast.Return) and node.lineno >= repeat.lineno)
+    returned = names_in(returns) - names_in(getattr(repeat, "targets", ()))
+    return name in names_in(feeding(function, map(ast.Name, returned)))

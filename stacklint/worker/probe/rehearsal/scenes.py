@@ -1,0 +1,55 @@
+"""The scripts of `check --rehearse`."""
+
+from collections.abc import Iterator
+
+from stacklint.snapshot.script import EVERY_TOOL, QUESTION, Call, Reply, Script, Turn
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.probe.rehearsal.sight import tools_of, user_hooks
+from stacklint.worker.spy.tree import LiveAgent
+
+MAX_SINGLE_CALLS = 8
+FOLLOW_UP = "Thanks. One more thing, please."
+LONG_TURNS = ((1,), (3, 1), (), (2,), (1, 2), (3,), (2, 1), (1,), (2,))
+"""The number of calls in each reply of each turn. Whatever a window's size, it comes to open on a tool result."""
+
+_ONE, _ALL = Reply((Call(),)), Reply((Call(EVERY_TOOL),))
+_FAILING = Reply((Call(fails=True),))
+
+
+def scripts_for(root: LiveAgent) -> Iterator[Script]:
+    """Shortest first."""
+    yield Script("tools", (Turn(QUESTION, _each_tool(root)), Turn(FOLLOW_UP, (_ONE,))))
+    yield Script("parallel", (Turn(QUESTION, (_ALL,)),))
+    if _wraps_tools(root):
+        yield Script("failure", (Turn(QUESTION, (_FAILING,)), Turn(FOLLOW_UP)))
+    for agent in list(root.walk())[1:]:
+        if agent.parent and agent.parent.graph is not None and agent.kind != "remote":
+            yield from _delegations(agent)
+    turns = [Turn(f"Question {number}, please.", _replies(sizes)) for number, sizes in enumerate(LONG_TURNS, 1)]
+    yield Script("long", (*turns, Turn(FOLLOW_UP, (_ONE,), summarized=True), Turn()), long_results=True)
+
+
+def _delegations(agent: LiveAgent) -> Iterator[Script]:
+    def script(name: str, *replies: Reply) -> Script:
+        first = Reply((Call.to_subagent(agent.name, *replies),)).inside(agent.route[1:-1])
+        return Script(f"{name} {' -> '.join(agent.route[1:])}", (Turn(QUESTION, (first,)),))
+
+    if agent.graph is None or not any(user_hooks(agent)):
+        yield script("delegate to", _ALL)
+        return
+    yield script("delegate to", *_each_tool(agent), _ALL, *_replies(sum(LONG_TURNS, ())))
+    if _wraps_tools(agent):
+        yield script("failure in", _FAILING)
+
+
+def _each_tool(agent: LiveAgent) -> tuple[Reply, ...]:
+    return (_ONE,) * min(len(tools_of(agent)), MAX_SINGLE_CALLS)
+
+
+def _replies(sizes: tuple[int, ...]) -> tuple[Reply, ...]:
+    return tuple(Reply((Call(),) * size) for size in sizes)
+
+
+def _wraps_tools(agent: LiveAgent) -> bool:
+    """Else nothing can catch a tool's error."""
+    return any(name.endswith("wrap_tool_call") for layer in agent.middleware for name in hook_names(layer))

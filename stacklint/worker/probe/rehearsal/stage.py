@@ -1,0 +1,173 @@
+"""The state of one play: what has happened so far, and how it ends."""
+
+import itertools
+from collections import Counter
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+from stacklint.snapshot import Place, Problem
+from stacklint.snapshot.rehearsal import NOT_REHEARSED, Fault, Scene, Sent, Step, StepKind
+from stacklint.snapshot.script import Call, Reply, Script
+from stacklint.worker.guard.refusals import refusals
+from stacklint.worker.probe.rehearsal.crashes import Reading
+from stacklint.worker.probe.rehearsal.cues import Cues
+from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
+from stacklint.worker.spy.tree import LiveAgent
+
+STAND_IN_ADVICE = "replace it with a stand-in in the target's `before-import` setting"
+MAX_STEPS = 50_000
+
+
+class Ended(BaseException):
+    """Ends a play, past any middleware that would retry or carry on."""
+
+
+class ScriptedFailure(ConnectionError):
+    """What a tool raises when the script says that it fails."""
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """A crash, which is a fault only if replays bear that out."""
+
+    reading: Reading
+    firings: int
+    """How many hooks had fired."""
+    in_parallel: bool
+    after_pause: bool
+
+
+@dataclass(frozen=True)
+class Take:
+    """One play of a script."""
+
+    scene: Scene
+    suspicion: Suspicion | None = None
+    firings: int = 0
+    passed_watched: bool = False
+    last_calls: Reply | None = None
+    """The root agent's latest reply that called a tool."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A hook's change to the messages."""
+
+    layer: Any
+    hook: str
+    place: Place
+    by_user: bool
+    call_ids: frozenset[str] = frozenset()
+    function: Any = None
+
+
+@dataclass(eq=False)
+class Part:
+    """One agent's share of a turn."""
+
+    agent: LiveAgent
+    cues: Cues
+    depth: int = 0
+    requests: int = 0
+    jumps: Counter[str] = field(default_factory=Counter)
+    jumps_since_request: int = 0
+    forced: int = 0
+
+
+current_part: ContextVar[Part] = ContextVar("current_part")
+
+
+class Stage:
+    root_part: Part
+
+    def __init__(self, script: Script, manner: Manner, number: int, results: dict[str, Any]) -> None:
+        self.script, self.manner, self.results = script, manner, results
+        self.inventor = Inventor()
+        self.serializer: Any = None
+        """The user's, if the agent has a checkpointer."""
+        self.given: list[Any] = []
+        self.replies: list[Any] = []
+        self.scripted: dict[str, Call] = {}
+        """By call id."""
+        self.parts: dict[str, Part] = {}
+        """By the id of the `task` call, which starts again at each resume."""
+        self.attempts: Counter[str] = Counter()
+        self.completions: Counter[str] = Counter()
+        self.repeats_on_resume: dict[str, Fault] = {}
+        """What is at fault if the call with this id completes again."""
+        self.edits: dict[tuple[str, ...], list[Edit]] = {}
+        self.writers: dict[str, list[tuple[LiveAgent, str, Place | None]]] = {}
+        """Who wrote each state key for the calls of the latest reply."""
+        self.called: dict[tuple[str, ...], Counter[str]] = {}
+        self.summarized: set[int] | None = None
+        """The summarizers that have fired, while one is due."""
+        self.firings = 0
+        self.passed_watched = self.has_paused = False
+        self.last_calls: Reply | None = None
+        self._ids = (f"{number}{count:03}" for count in itertools.count(1))
+        self._steps: list[Step] = []
+        self._last_sent: dict[tuple[str, ...], Sent] = {}
+        self._refusals = Counter(refusals)
+        self._ending: Take | None = None
+
+    def new_id(self) -> str:
+        """Plays share the scratch copy of an audit table, so each has ids of its own."""
+        return next(self._ids)
+
+    def part_of(self, agent: LiveAgent, replies: tuple[Reply, ...], depth: int = 0) -> Part:
+        return Part(agent, Cues(agent, replies, self.called.setdefault(agent.route, Counter()), self.manner), depth)
+
+    def record(self, kind: StepKind, part: Part, depth: int = 0, **fields: Any) -> int:
+        if self._ending:
+            raise Ended
+        if len(self._steps) > MAX_STEPS:
+            self.give_up("it does not come to an end")
+        if sent := fields.get("request"):
+            last, self._last_sent[part.agent.route] = self._last_sent.get(part.agent.route), sent
+            repeats = [name for name in ("system", "tools") if last and getattr(last, name) == getattr(sent, name)]
+            fields["request"] = replace(sent, repeats=tuple(repeats), **dict.fromkeys(repeats, ()))
+        self._steps.append(Step(kind, part.agent.route, depth=part.depth + depth, **fields))
+        return len(self._steps) - 1
+
+    def amend(self, index: int, **fields: Any) -> None:
+        self._steps[index] = replace(self._steps[index], **fields)
+
+    def find(self, fault: Fault, suspicion: Suspicion | None = None) -> NoReturn:
+        self._end(Take(Scene(self.script.name, tuple(self._steps), fault), suspicion))
+
+    def give_up(self, reason: str, advice: str = "", place: Place | None = None) -> NoReturn:
+        self._end(Take(Scene(self.script.name, tuple(self._steps), unplayed=unplayed(reason, advice, place))))
+
+    def take(self) -> Take:
+        ending = self._ending or self._unless_refused(Take(Scene(self.script.name, tuple(self._steps))))
+        return replace(ending, firings=self.firings, passed_watched=self.passed_watched, last_calls=self.last_calls)
+
+    def _end(self, take: Take) -> NoReturn:
+        self._ending = self._ending or self._unless_refused(take)
+        raise Ended
+
+    def _unless_refused(self, take: Take) -> Take:
+        """Even a refusal that a hook swallows sends it down a path that a real run does not take."""
+        refusal = next(iter(Counter(refusals) - self._refusals), None)
+        if refusal is None:
+            return take
+        problem = unplayed(f"blocked {refusal.action}", STAND_IN_ADVICE, refusal.place if refusal.place.sites else None)
+        return Take(replace(take.scene, fault=None, unplayed=problem))
+
+
+def unplayed(reason: str, advice: str = "", place: Place | None = None) -> Problem:
+    return Problem(reason, advice, place, NOT_REHEARSED)
+
+
+@dataclass
+class Theatre:
+    stage: Stage | None = None
+
+    @property
+    def now(self) -> Stage:
+        assert self.stage
+        return self.stage
+
+
+theatre = Theatre()

@@ -1,0 +1,117 @@
+"""What a tool returns in place of running."""
+
+import ast
+import contextlib
+import inspect
+import json
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.types import Command
+from pydantic import TypeAdapter
+
+from stacklint.worker.describe.tools.fields import hints_of, parts_of
+from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
+from stacklint.worker.probe.rehearsal.reading import bindings, syntax_of
+from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.tracing.frames import definition_of
+
+_REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
+"""They touch nothing but the agent's state."""
+
+
+def body_of(tool: Any) -> Any:
+    work = implementation(tool)
+    if not isinstance(work, type):
+        return work
+    methods = [inspect.unwrap(getattr(work, name)) for name in ("_run", "_arun") if hasattr(work, name)]
+    return next((method for method in methods if written_keys(method)), methods[0] if methods else work)
+
+
+def library_job(tool: Any) -> str | None:
+    """Which of the library's harmless tools this is, whatever it is named."""
+    module = getattr(implementation(tool), "__module__", None)
+    return next((job for job, origin in _REALLY_RUN.items() if module == origin), None)
+
+
+def content_of(tool: Any, number: int, manner: Manner, *, long: bool) -> Any:
+    declared: Any = hints_of(body_of(tool)).get("return")
+    first = next(parts_of(declared), None)
+    if (
+        isinstance(first, type)
+        and first not in (str, tuple, Command, ToolMessage, type(None))
+        and manner.style == "sentence"
+    ):
+        with contextlib.suppress(Exception):
+            return json.dumps([] if first is list else Inventor().value(TypeAdapter(declared).json_schema()))
+    text = result_text(tool.name, number, manner, long=long)
+    is_mcp = str(getattr(implementation(tool), "__module__", "")).startswith(("langchain_mcp", "langchain.mcp"))
+    return [{"type": "text", "text": text}] if is_mcp != (manner.style == "blocks" and declared is not str) else text
+
+
+def result_of(tool: Any, content: Any, call_id: str, channels: dict[str, Any], manner: Manner) -> Any:
+    is_blocks = (
+        isinstance(content, list) and content and all(isinstance(part, dict) and "type" in part for part in content)
+    )
+    message = ToolMessage(content if is_blocks else as_json(content), tool_call_id=call_id, name=tool.name)
+    body = body_of(tool)
+    keys = written_keys(body)
+    if keys is None and next(parts_of(hints_of(body).get("return")), None) is not Command:
+        return message
+    # A crash that needs one of these values must not survive a change of style.
+    written = [key for key in keys or () if key in channels and key != "messages" and manner.style != "blocks"]
+    return Command(update={**{key: _state_value(channels[key]) for key in written}, "messages": [message]})
+
+
+def _state_value(channel: Any) -> Any:
+    declared = channel.ValueType
+    while typing.get_origin(declared) in (typing.NotRequired, typing.Required, typing.Annotated):
+        declared = typing.get_args(declared)[0]
+    with contextlib.suppress(Exception):
+        adapter = TypeAdapter(declared)
+        return adapter.validate_python(Inventor().value(adapter.json_schema()))
+    return None
+
+
+def written_keys(function: Any) -> list[str] | None:
+    """The literal keys of the `Command(update=...)` in which the user's function ends. None if it ends otherwise."""
+    syntax = syntax_of(function.__code__) if hasattr(function, "__code__") and definition_of(function) else None
+    if syntax is None or isinstance(syntax, ast.Lambda):
+        return None
+    for ending in _endings(syntax.body):
+        match _followed(ending, syntax):
+            case ast.Call(func=ast.Name(id="Command") | ast.Attribute(attr="Command"), keywords=keywords):
+                passed = {keyword.arg: keyword.value for keyword in keywords}
+                return [] if "graph" in passed else _keys(_followed(passed.get("update"), syntax))
+    return None
+
+
+def _endings(body: list[ast.stmt]) -> Iterator[ast.expr | None]:
+    match body[-1] if body else None:
+        case ast.Return(value=value):
+            yield value
+        case ast.Try(body=inner, orelse=otherwise):
+            yield from _endings(otherwise or inner)
+        case ast.With(body=inner) | ast.AsyncWith(body=inner):
+            yield from _endings(inner)
+        case ast.If(body=inner, orelse=otherwise):
+            yield from _endings(inner)
+            yield from _endings(otherwise)
+
+
+def _followed(value: ast.expr | None, function: ast.AST) -> ast.expr | None:
+    if not isinstance(value, ast.Name):
+        return value
+    return next((bound for names, bound in bindings(function) if names == {value.id}), None)
+
+
+def _keys(update: ast.expr | None) -> list[str]:
+    match update:
+        case ast.Dict(keys=keys):
+            return [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
+        case ast.Call(func=ast.Name(), keywords=keywords):
+            return [keyword.arg for keyword in keywords if keyword.arg]
+    return []

@@ -1,0 +1,175 @@
+"""The seam at the tools: no body of the user's runs, and `task` leads to an observed subagent."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool, Tool
+from langgraph.pregel import Pregel
+from langgraph.types import Command
+
+from stacklint.snapshot.script import Call
+from stacklint.worker.describe.taps import text_of
+from stacklint.worker.probe.rehearsal import changes
+from stacklint.worker.probe.rehearsal.firings import MAX_ROUNDS, current_firing, enclosing_wrapper
+from stacklint.worker.probe.rehearsal.observing import observed_graph
+from stacklint.worker.probe.rehearsal.sight import tools_of
+from stacklint.worker.probe.rehearsal.stage import Part, ScriptedFailure, current_part, theatre
+from stacklint.worker.probe.rehearsal.standins import body_of, content_of, library_job, result_of
+from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.patching import intercept
+
+MAX_FAILURES = 10
+"""A hook may retry until the tool works."""
+FAILURE = "the tool failed, as the script asks"
+
+_delegated: ContextVar[Part | None] = ContextVar("delegated", default=None)
+_ENTRIES = ("invoke", "ainvoke", "run", "arun")
+
+
+def install(agents: list[LiveAgent]) -> None:
+    intercept(BaseTool, "run", _run)
+    intercept(BaseTool, "arun", _run_async)
+    for method in ("invoke", "ainvoke"):
+        intercept(Pregel, method, _run_graph)
+    for kind in _subclasses(BaseTool):
+        _close_class(kind)
+    for tool in {id(tool): tool for agent in agents for tool in tools_of(agent)}.values():
+        if isinstance(tool, BaseTool) and not library_job(tool):
+            for name in ("func", "coroutine"):
+                if callable(vars(tool).get(name)):
+                    vars(tool)[name] = functools.wraps(vars(tool)[name])(lambda *_, **__: _called_directly())
+
+
+def _subclasses(base: Any) -> Iterator[type]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _subclasses(kind)
+
+
+def _close_class(kind: type) -> None:
+    """A class may do its work in any of these, around the seam."""
+    if kind in (StructuredTool, Tool):
+        return
+    for name in _ENTRIES:
+        if name in vars(kind) or getattr(kind, name) is not getattr(BaseTool, name):
+            setattr(kind, name, getattr(BaseTool, name))
+    for name in ("_run", "_arun"):
+        if callable(vars(kind).get(name)):
+            intercept(kind, name, _called_directly)
+
+
+def _called_directly(*_: Any, **__: Any) -> None:
+    theatre.now.give_up("a hook calls the body of a tool itself", "call the tool, or the handler", frames.here())
+
+
+class _Run:
+    """One attempt at a call."""
+
+    def __init__(self, tool: Any, arguments: Any, call_id: str | None) -> None:
+        self._tool, self._id, self._stage = tool, call_id, theatre.now
+        self._part = current_part.get(self._stage.root_part)
+        self._call = self._stage.scripted.get(call_id or "", Call())
+        caller = current_firing.get()
+        wrapper = caller or enclosing_wrapper()
+        self._depth = wrapper.depth + 1 if wrapper else 0
+        self._step = self._stage.record("tool", self._part, self._depth, tool=tool.name)
+        self._child = self._subagent(arguments) if library_job(tool) == "task" else None
+        self._is_opaque = self._child is not None and self._child.graph is None
+        if caller and call_id is None:
+            caller.used_made_up_tool = True
+        self._stage.attempts[call_id or ""] += 1
+        if call_id and self._stage.attempts[call_id] > MAX_ROUNDS and self._child is None:
+            advice = "give a result that ends the wait in the `tool-results` setting"
+            self._stage.give_up(f"a hook keeps calling `{tool.name}`", advice, wrapper.place() if wrapper else None)
+
+    def _subagent(self, arguments: Any) -> LiveAgent | None:
+        name = arguments.get("subagent_type") if isinstance(arguments, dict) else None
+        unknown = LiveAgent(str(name), "opaque", self._part.agent.place, {}, self._part.agent.call)
+        return next((child for child in self._part.agent.children if child.name == name), unknown)
+
+    @property
+    def is_real(self) -> bool:
+        return (
+            library_job(self._tool) is not None and not self._is_opaque and self._given() is None and not self._fails()
+        )
+
+    @contextlib.contextmanager
+    def delegating(self) -> Iterator[None]:
+        stage, key = self._stage, self._id or ""
+        if self._child and (key not in stage.parts or stage.completions[key]):
+            stage.parts[key] = stage.part_of(self._child, self._call.replies, self._part.depth + self._depth + 1)
+        token = _delegated.set(stage.parts[key] if self._child else None)
+        try:
+            yield
+        finally:
+            _delegated.reset(token)
+
+    def stand_in(self) -> Any:
+        stage, tool = self._stage, self._tool
+        if self._fails():
+            stage.amend(self._step, failed=True)
+            if getattr(tool, "handle_tool_error", None):
+                return ToolMessage(FAILURE, tool_call_id=self._id, name=tool.name, status="error")
+            raise ScriptedFailure(FAILURE)
+        content = self._given()
+        if content is None:
+            content = content_of(tool, stage.attempts.total(), stage.manner, long=stage.script.long_results)
+        if self._id is None:
+            return content
+        if self._is_opaque:
+            return self.completed(Command(update={"messages": [ToolMessage(as_json(content), tool_call_id=self._id)]}))
+        return self.completed(result_of(tool, content, self._id, self._part.agent.graph.builder.channels, stage.manner))
+
+    def completed(self, result: Any) -> Any:
+        stage, update = self._stage, changes.update_of(result)
+        text = " ".join(message.text for message in changes.messages_in(result))
+        stage.amend(self._step, text=text or text_of(result), changes=tuple(changes.state_changes(update)))
+        for key in update:
+            place = frames.definition_of(body_of(self._tool))
+            stage.writers.setdefault(key, []).append((self._part.agent, self._tool.name, place))
+        stage.completions[self._id or ""] += 1
+        if fault := stage.repeats_on_resume.get(self._id or ""):
+            stage.find(fault)
+        if stage.manner.plain and isinstance(result, Command) and (library_job(self._tool) or len(update) == 1):
+            return ToolMessage(text, tool_call_id=self._id, name=self._tool.name)
+        return result
+
+    def _given(self) -> Any:
+        return self._stage.results.get(self._tool.name) if self._call.result is None else self._call.result
+
+    def _fails(self) -> bool:
+        is_early = self._stage.attempts[self._id or ""] <= MAX_FAILURES
+        return self._call.fails and is_early and not self._stage.manner.plain
+
+
+def _run(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+    run = _Run(tool, tool_input, kwargs.get("tool_call_id"))
+    if not run.is_real:
+        return run.stand_in()
+    with run.delegating():
+        return run.completed(original(tool, tool_input, *args, **kwargs))
+
+
+async def _run_async(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+    run = _Run(tool, tool_input, kwargs.get("tool_call_id"))
+    if not run.is_real:
+        return run.stand_in()
+    with run.delegating():
+        return run.completed(await original(tool, tool_input, *args, **kwargs))
+
+
+def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The first graph that `task` runs is the subagent. Any other is a hook's own business."""
+    part = _delegated.get()
+    if part is not None:
+        _delegated.set(None)
+        current_part.set(part)
+        current_firing.set(None)
+        graph = observed_graph(part.agent).with_config(graph.config or {})
+    return original(graph, *args, **kwargs)
