@@ -22,6 +22,7 @@ ACTIONS = {
     "cut-repeat": "cut the repeated text",
     "cut-memory": "cut, or move to a skill, the text of the memory file",
     "drop-skill": "stop listing the skill",
+    "cut-instructions": "cut the library's instructions in",
     "drop-enum": "check the value in code, and drop the enum of",
     "drop-titles": "drop from the schemas the keyword",
     "merge-objects": "spell out only once the object",

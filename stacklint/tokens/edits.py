@@ -16,6 +16,7 @@ Kind = Literal[
     "cut-repeat",
     "cut-memory",
     "drop-skill",
+    "cut-instructions",
     "drop-enum",
     "drop-titles",
     "merge-objects",

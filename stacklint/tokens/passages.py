@@ -8,15 +8,19 @@ SHORTEST_REPEAT = 80
 """In bytes of UTF-8, which follow tokens across scripts more closely than characters do."""
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t]*\1[`~]*[ \t\r]*$|\Z)", re.MULTILINE | re.DOTALL)
+_TITLES = (
+    r"【[^】\n]+】",
+    r"[一二三四五六七八九十]+、.+",
+    r"\*\*[^*\n]+\*\*",
+    r"[A-Z][A-Z &/-]{3,}",
+    r"[^\W\d_][\w /-]{1,30}[:：]",
+)
+"""Lines that stand for a heading in plain text."""
 _HEADINGS = (
     # Each in the group `level` has a mark that grows as the heading gets deeper.
     re.compile(r"^[ \t]*(?P<level>#{1,6})[ \t]+\S.*", re.MULTILINE),
     re.compile(r"^(?P<level>[ \t]*)<[^\W\d][\w-]*(?: [^<>\n]*)?>[ \t\r]*$", re.MULTILINE),
-    re.compile(
-        r"^(?P<level>[ \t]*)(?:【[^】\n]+】|[一二三四五六七八九十]+、.+"
-        r"|\*\*[^*\n]+\*\*|[A-Z][A-Z &/-]{3,})[:：]?[ \t\r]*$",
-        re.MULTILINE,
-    ),
+    re.compile(rf"^(?P<level>[ \t]*)(?:{'|'.join(_TITLES)})[:：]?[ \t\r]*$", re.MULTILINE),
 )
 _SENTENCE = re.compile(r"\S(?:[^\n。！？.!?]|[.!?](?=\S))*+[。！？.!?]*\s*")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)、])\s*")

@@ -15,6 +15,8 @@ LONGEST_SUBJECT = 60
 _NO_MEMORY = "(No memory loaded)"
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 """deepagents leaves these out of a memory file."""
+_INSTRUCTIONS = {"MemoryMiddleware": "\n\n<memory_guidelines>", "SkillsMiddleware": "\n\n**How to Use Skills"}
+"""How the library's text after the files, or after the list, begins."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ def prompt_edits(agent: Agent, request: Request) -> Iterator[Edit]:
         _repeat_cuts(request, editable, parts),
         _memory_cuts(memories),
         _skill_cuts(request, parts),
+        _instruction_cuts(agent, prompt, parts),
     ):
         for cut in heapq.nlargest(MAX_TRIED, cuts, lambda cut: sum(size(each.of(prompt)) for each in cut.passages)):
             smaller = replace(request, prompt=(PromptPart(USER, _apply(cut, prompt)),))
@@ -54,8 +57,7 @@ def _at_home(part: Passage) -> Passage:
 
 def _is_loader(agent: Agent, source: str) -> bool:
     """A subclass of the user's still writes the library's text."""
-    loaders = (*agent.layers_of("MemoryMiddleware"), *agent.layers_of("SkillsMiddleware"))
-    return any(layer.name == source for layer in loaders)
+    return any(layer.name == source for loader in _INSTRUCTIONS for layer in agent.layers_of(loader))
 
 
 def _memories(request: Request) -> Iterator[Passage]:
@@ -112,6 +114,14 @@ def _skill_cuts(request: Request, parts: Sequence[Passage]) -> Iterator[_Cut]:
         else:
             where = f"{path}, the only skill, so the instructions on skills go with `skills=`"
             yield _Cut("drop-skill", name, where, [part for part in parts if part.start <= start < part.end])
+
+
+def _instruction_cuts(agent: Agent, prompt: str, parts: Iterable[Passage]) -> Iterator[_Cut]:
+    for part in parts:
+        for loader, opening in _INSTRUCTIONS.items():
+            if _is_loader(agent, part.home) and (start := prompt.rfind(opening, part.start, part.end)) >= 0:
+                where = f"build the {loader} yourself, with a `system_prompt` that ends before `{opening.strip()}`"
+                yield _Cut("cut-instructions", part.home, where, [replace(part, start=start)])
 
 
 def _apply(cut: _Cut, prompt: str, *, keep_length: bool = False) -> str:

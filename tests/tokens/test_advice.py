@@ -21,24 +21,27 @@ FILES = {
     "skills/returns/SKILL.md": SKILL.format("returns", "for parcels that come back, " * 9),
     "skills/sizes/SKILL.md": SKILL.format("sizes", "for sizes."),
 }
+UNGUIDED = r'.partition("\n\n<memory_guidelines>")[0]'
 AGENT = """
     from pathlib import Path
     from deepagents import create_deep_agent
     from deepagents.backends import FilesystemBackend
+    from deepagents.middleware.memory import MEMORY_SYSTEM_PROMPT as TEMPLATE, MemoryMiddleware
 
+    backend = FilesystemBackend(root_dir=".", virtual_mode=True)
     agent = create_deep_agent(
         model="openai:gpt-5",
         system_prompt=Path("prompt.md").read_text(encoding="utf-8"),
-        memory=["/team.md", "/user.md"],
+        middleware=[MemoryMiddleware(backend=backend, sources=["/team.md", "/user.md"], system_prompt=TEMPLATE)],
         skills=["/skills/"],
-        backend=FilesystemBackend(root_dir=".", virtual_mode=True),
+        backend=backend,
     )
 """
 
 
 def test_each_cut_in_the_prompt_saves_what_it_promises(project):
     def main_agent(changes):
-        for name, text in (FILES | changes | {"agent.py": AGENT}).items():
+        for name, text in (FILES | {"agent.py": AGENT} | changes).items():
             file = project.write(name, text or "")
             if text is None:
                 file.unlink()
@@ -51,6 +54,7 @@ def test_each_cut_in_the_prompt_saves_what_it_promises(project):
         ("cut-repeat", "Never promise a"): {"team.md": FILES["team.md"].replace(RULE, "")},
         ("cut-memory", "/user.md"): {"user.md": ""},
         ("drop-skill", "returns"): {"skills/returns/SKILL.md": None},
+        ("cut-instructions", "MemoryMiddlewar"): {"agent.py": AGENT.replace("=TEMPLATE", f"=TEMPLATE{UNGUIDED}")},
     }
 
     after = main_agent({name: text for changes in followed.values() for name, text in changes.items()})
@@ -71,9 +75,10 @@ def whole(text):
         ("<a>\n<b>\nx\n</b>\n</a>\nLoose.\n<c>\ny\n</c>", ["<a>\n<b>\nx\n</b>\n</a>\n", "<c>\ny\n</c>"]),
         ("【角色】\r\n助手\r\n【规则】\r\n简短", ["【角色】\r\n助手\r\n", "【规则】\r\n简短"]),
         ("    ROLE:\n    x\n    **Rules**\n    y", ["    ROLE:\n    x\n", "    **Rules**\n    y"]),
+        ("You help.\nRules:\n- a:\n输出格式：\nb", ["Rules:\n- a:\n", "输出格式：\nb"]),
         ("# Only one\nIt is the whole prompt.", []),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_sections(text, expected):
     assert [section.of(text) for section in sections(text, whole(text))] == expected

@@ -1,0 +1,62 @@
+"""The Python examples in the docs work as they are written."""
+
+import ast
+import inspect
+import re
+import shutil
+import textwrap
+
+import pytest
+from support.cases import REPOSITORY
+
+from stacklint.pytest_plugin.session import Inspector
+
+WHOLE = re.compile(r"^(import|from) |^def test_|\bstacklint\.\w+\(", re.MULTILINE)
+"""The other examples are a few lines out of a file."""
+SUPPORT_AGENT = """
+    from deepagents import create_deep_agent
+    from langchain.agents.middleware import AgentMiddleware
+
+    class RedactSecrets(AgentMiddleware): ...
+
+    def issue_refund(order_id: str) -> str:
+        "Refund an order."
+
+    agent = create_deep_agent(
+        "anthropic:claude-sonnet-4-6",
+        [issue_refund],
+        system_prompt="Never promise a refund.",
+        middleware=[RedactSecrets()],
+        subagents=[{"name": "researcher", "description": "Looks things up.", "system_prompt": "Search.", "tools": []}],
+        interrupt_on={"issue_refund": True},
+    )
+"""
+
+
+def examples(pages):
+    for page in sorted(pages):
+        blocks = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        yield from ((f"{page.name}-{number}", textwrap.dedent(code)) for number, code in enumerate(blocks, 1))
+
+
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]
+RUNNABLE = {name: code for name, code in examples(PAGES) if WHOLE.search(code)}
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_an_example_runs(project, warm_workers, name):
+    shutil.copytree(REPOSITORY / "examples", project.folder / "examples")
+    project.write("src/support/agent.py", SUPPORT_AGENT)
+    fixtures = {"agent_stack": Inspector(project.folder, project.folder, warm_workers).stack}
+    defined = {"__name__": "example"}
+
+    exec(compile(RUNNABLE[name], name, "exec"), defined)
+
+    for test in (value for key, value in defined.items() if key.startswith("test_")):
+        test(*(fixtures[parameter] for parameter in inspect.signature(test).parameters))
+
+
+def test_the_examples_of_the_rules_are_python():
+    """They are parts of an agent. The fixtures of each rule run whole ones."""
+    trees = [ast.parse(code, name) for name, code in examples(REPOSITORY.glob("docs/rules/*.md"))]
+    assert trees
