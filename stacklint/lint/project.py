@@ -9,6 +9,7 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.kit.declaring import Severity
 from stacklint.lint.engine import Judge, in_order, lint
+from stacklint.lint.results.repeats import merged
 from stacklint.lint.results.report import Diagnostic, Report, TargetResult
 from stacklint.lint.rulebook.selection import Selection
 from stacklint.lint.suppress.baseline import Baseline
@@ -34,10 +35,11 @@ def lint_project(
     with contextlib.redirect_stdout(sys.stderr):  # A user's rule may print.
         report = lint((replace(each, budget=budget) for each in comments.reading(snapshots)), selection.rules, judge)
 
-    kept = comments.unsilenced(report.findings)
+    found = merged(report.findings, {name for target in report.targets for name in target.agents})
+    kept = comments.unsilenced(found)
     unused = comments.unused(report.targets)
     kept += comments.unsilenced(unused)
-    ignored = len(report.findings) + len(unused) - len(kept)
+    ignored = len(found) + len(unused) - len(kept)
     new = baseline.new_findings(kept) if baseline else kept
     stopped = {target for finding in new for target in finding.stops}
     return replace(

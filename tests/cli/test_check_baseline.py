@@ -94,3 +94,28 @@ def test_a_forgotten_file_name_does_not_overwrite_the_target(project, flag):
     agent = project.write("agent.py", CLEAN)
     assert project.run("check", flag, "agent.py").exit_code == 2
     assert agent.read_text() == CLEAN
+
+
+def test_a_fault_met_through_two_targets_is_one_finding_which_either_wording_excuses(project):
+    project.write(
+        "agent.py",
+        """
+        from deepagents import create_deep_agent
+        from langchain.agents.middleware import HumanInTheLoopMiddleware
+
+        def refund(order: str) -> str:
+            "Refund an order."
+
+        def build():
+            gate = HumanInTheLoopMiddleware({"refund": True})
+            return create_deep_agent("openai:gpt-4.1", [refund], middleware=[gate])
+        """,
+    )
+    project.write("app.py", f"from agent import build\nrefunds = build()\n{CLEAN}")
+    configure(project, 'select = ["approval-bypassed"]')
+    assert len(project.json("check", "agent.py", "app.py")["findings"]) == 1
+
+    for written, checked in ((["app.py"], ["agent.py", "app.py"]), (["agent.py", "app.py"], ["app.py"])):
+        project.run("check", *written, "--write-baseline", "baseline.json")
+        report = project.json("check", *checked, "--baseline", "baseline.json")
+        assert (report["findings"], report["baselined"]) == ([], 1)

@@ -40,6 +40,8 @@ class Diagnostic:
     fix: Patch | None = None
     stops: tuple[str, ...] = ()
     """The targets whose construction crash it explains."""
+    repeats: tuple[str, ...] = ()
+    """Its message as other targets and agents word it."""
 
 
 @dataclass(frozen=True)

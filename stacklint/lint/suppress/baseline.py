@@ -44,27 +44,30 @@ class Baseline:
         self._entries = _read(file)
 
     def new_findings(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
-        """Each entry excuses one finding: one on an unchanged line if it can, else any that says the same."""
+        """Each entry excuses one finding: one on an unchanged line if it can, else any that says the same.
+
+        A finding that is worded in several ways is excused by any of them, and uses them all up.
+        """
         on_line = Counter((entry.identity, entry.line_hash) for entry in self._entries)
         anywhere = Counter(entry.identity for entry in self._entries)
         on_changed_lines = []
         for finding in findings:
-            entry = _entry(finding, self._file)
-            if _take(on_line, (entry.identity, entry.line_hash)):
-                _take(anywhere, entry.identity)
-            else:
-                on_changed_lines.append((finding, entry))
-        return [finding for finding, entry in on_changed_lines if not _take(anywhere, entry.identity)]
+            entries = _entries(finding, self._file)
+            matched = [entry for entry in entries if _take(on_line, (entry.identity, entry.line_hash))]
+            anywhere.subtract(entry.identity for entry in matched)
+            on_changed_lines += [] if matched else [(finding, entries)]
+        return [each for each, entries in on_changed_lines if not sum(_take(anywhere, e.identity) for e in entries)]
 
 
 def write_baseline(file: Path, findings: Iterable[Diagnostic]) -> None:
-    document = _Document(VERSION, sorted(_entry(finding, file) for finding in findings))
+    document = _Document(VERSION, sorted(entry for finding in findings for entry in _entries(finding, file)))
     write_atomically(file, f"{json.dumps(msgspec.to_builtins(document), indent=2)}\n".encode())
 
 
-def _entry(finding: Diagnostic, baseline: Path) -> Entry:
+def _entries(finding: Diagnostic, baseline: Path) -> list[Entry]:
     path = Path(os.path.relpath(Path(finding.span.path).resolve(), baseline.parent.resolve()))
-    return Entry(path.as_posix(), finding.rule, finding.message, line_hash(finding))
+    messages = (finding.message, *finding.repeats)
+    return [Entry(path.as_posix(), finding.rule, message, line_hash(finding)) for message in messages]
 
 
 def _take(stock: Counter[Any], key: object) -> bool:
