@@ -17,6 +17,7 @@ from stacklint.worker.tracing.journal import journal
 
 MAX_WALKED_ENTRIES = 3000
 MAX_WALKED_DEPTH = 5
+MAX_FOLDERS_ABOVE = 3
 _NOT_THE_USERS = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", "site-packages"})
 
 
@@ -81,9 +82,15 @@ class LocalFiles:
     def download(self, path: str) -> Any:
         return self.view.download_files([path])[0]
 
-    def on_host(self, path: str) -> Path:
-        """The path as a user who thinks of the host means it: from the working folder, or else from their file."""
+    def on_host(self, path: str, *, look_above: bool = False) -> Path:
+        """The path as a user who thinks of the host means it: from the working folder, or else from their file.
+
+        They may start the program from a folder above its project, as far up as the top of the repository.
+        """
         folders = [self._agent.call.folder, *(Path(site.path).parent for site in self._agent.place.sites[:1])]
+        climbed = [folders[0], *folders[0].parents][: MAX_FOLDERS_ABOVE + 1 if look_above else 1]
+        below_the_top = itertools.takewhile(lambda folder: not (folder / ".git").exists(), climbed[:-1])
+        folders += [folder.parent for folder in below_the_top]
         readings = [Path(os.path.realpath(folder / os.path.expanduser(path))) for folder in folders]  # noqa: PTH111
         return next(filter(os.path.exists, readings), readings[0])
 

@@ -103,7 +103,7 @@ def _as_skill(files: LocalFiles, source: SkillSource, location: Location) -> Ski
 
 
 def _without_skills(loader: Loader, source: SkillSource, location: Location) -> SkillSource:
-    on_host = loader.files.on_host(source.path)
+    on_host = loader.files.on_host(source.path, look_above=location.is_state)
     if location.root is None or (folder := location.host_path) is None:
         if location.is_state and _holds_skills(on_host):
             reason = "is on the host, not in the thread's state"
