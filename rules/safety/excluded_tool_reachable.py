@@ -3,7 +3,7 @@
 ## Why it matters
 An agent without `write_file` writes all the same, by delegating. A harness profile follows each agent's own model, so
 a subagent on another model is not covered. An allow-list in `FilesystemMiddleware(tools=...)` reaches only the
-automatic `general-purpose` subagent, and a hook that filters tools reaches none.
+automatic `general-purpose` subagent, and a hook that filters tools, your own or the built-in ones, reaches none.
 
 A subagent is taken to have the tool on purpose if it lists it, gates it, has its own file middleware or permissions,
 names the tool in its prompt, or is named or described for that work, as a writer is beside a planner.
@@ -21,16 +21,21 @@ for key in ("openai:gpt-4.1", "anthropic:claude-haiku-4-5"):
 ```
 """
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit import listed
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+from stacklint.kit import listed, user_hooks
 from stacklint.snapshot import WRITE_TOOLS
 
 _WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
 _RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")
+_CHANGING = re.compile(
+    r"(?<![a-z])(delete|remove|drop|purge|wipe|erase|destroy|cancel|refund|pay|wire|transfer|charge|send|post|publish"
+    r"|deploy|update|write|create|insert|grant|revoke|reset|ban|approve|issue|execute|run|restart|kill|buy|sell)(?![a-z])"
+)
 _JOBS = {**dict.fromkeys(WRITE_TOOLS, _WRITING), "execute": _RUNNING}
 """The tools that change things, and the words for a subagent whose job is to use them."""
 
@@ -42,6 +47,7 @@ class _Exclusion:
     """What the subagent would have to set to be covered."""
     note: str
     help: str
+    is_hook: bool = False
 
 
 @rule(Severity.WARNING)
@@ -51,7 +57,7 @@ def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
         for tool in subagent.offered_tools:
             if tool in agent.offered_tools or _is_deliberate(subagent, tool):
                 continue
-            if exclusion := _by_profile(agent, tool, snapshot) or _by_middleware(agent, subagent, tool):
+            if exclusion := _by_profile(agent, tool, snapshot) or _by_middleware(agent, subagent, tool, snapshot):
                 reachable.setdefault(exclusion, []).append(tool)
         for exclusion, tools in reachable.items():
             excluded = exclusion.place.labelled(f"taken from `{agent.name}` here")
@@ -63,6 +69,8 @@ def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
                 notes=[f"the model can call {listed(subagent.route_to(tool) for tool in tools)}", exclusion.note],
                 help=exclusion.help,
                 agent=subagent,
+                # A hook that hides a tool and refuses its calls too is one fault, which guard-not-inherited reports.
+                subject=tools[0] if exclusion.is_hook else exclusion.setting,
             )
 
 
@@ -78,10 +86,8 @@ def _by_profile(agent: Agent, tool: str, snapshot: Snapshot) -> _Exclusion | Non
     return None
 
 
-def _by_middleware(agent: Agent, subagent: Agent, tool: str) -> _Exclusion | None:
-    if not subagent.is_file_tool(tool):
-        return None
-    layers = agent.layers_of("FilesystemMiddleware")
+def _by_middleware(agent: Agent, subagent: Agent, tool: str, snapshot: Snapshot) -> _Exclusion | None:
+    layers = agent.layers_of("FilesystemMiddleware") if subagent.is_file_tool(tool) else ()
     if layers and layers[-1].origin == "replacement" and tool not in agent.tools:
         return _Exclusion(
             layers[-1].place.argument("tools"),
@@ -89,16 +95,35 @@ def _by_middleware(agent: Agent, subagent: Agent, tool: str) -> _Exclusion | Non
             "of all subagents, only the automatic `general-purpose` inherits a replaced `FilesystemMiddleware`",
             "give the subagent a `FilesystemMiddleware` with the same `tools=`",
         )
-    # Hooks also hide tools only to save tokens, or until a later turn.
-    hider = agent.layer(agent.request.hidden_by(tool) or "") if agent.request and tool in _JOBS else None
-    if hider and hider.origin == "user" and hider.definition and not subagent.layer(hider.name):
+    hider = agent.layer(agent.request.hidden_by(tool) or "") if agent.request else None
+    if hider is None or hider.origin != "user" or not hider.definition or subagent.layer(hider.name):
+        return None
+    if tool in _JOBS if subagent.is_file_tool(tool) else _is_withheld(agent, subagent, tool, hider, snapshot):
         return _Exclusion(
             hider.argument or hider.place,
             "middleware",
             f"`{hider.name}` hides tools from one agent only: subagents do not inherit `middleware=`",
             "add the middleware to the subagent too; to do so for `general-purpose`, declare it yourself",
+            is_hook=True,
         )
     return None
+
+
+def _is_withheld(agent: Agent, subagent: Agent, tool: str, hider: Middleware, snapshot: Snapshot) -> bool:
+    """Hooks also hide the user's tools to save tokens, until a later turn, or to make the agent delegate."""
+    own = [each.name for each in agent.user_tools]
+    if tool not in own:
+        return False
+    hides_all = not any(name in agent.offered_tools for name in own)
+    if _CHANGING.search(tool.lower()):
+        return subagent.automatic or not hides_all
+    follows_the_run = any(
+        hook.stands_for(value, "request.state", "request.messages")
+        for hook in user_hooks(hider, snapshot)
+        for value in hook.walk()
+        if isinstance(value.node, ast.Attribute)
+    )
+    return subagent.automatic and not hides_all and not follows_the_run
 
 
 def _is_deliberate(subagent: Agent, tool: str) -> bool:

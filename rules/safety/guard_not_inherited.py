@@ -2,8 +2,9 @@
 
 ## Why it matters
 Subagents do not inherit `middleware=`, and every deep agent has one: the automatic `general-purpose`, with all of its
-tools. Through it, tool output reaches the model unredacted, a limit on tool calls is passed, and a call that your own
-`wrap_tool_call` would refuse goes ahead. Hooks that only log, cache, retry or report errors are not reported.
+tools. Through it, tool output reaches the model unredacted, a limit on tool calls is passed, and a call that an
+AutoMode middleware or your own `wrap_tool_call` would refuse goes ahead. Hooks that only log, cache, retry or report
+errors are not reported.
 
 ## Example
 ```python
@@ -29,12 +30,13 @@ from stacklint.snapshot import USER, Guard
 _CONSEQUENCES = {
     "pii": "what these tools return reaches the subagent's model unchecked",
     "limit": "calls that a subagent makes are not counted",
+    "screen": "the subagent runs the tool unscreened",
     "hook": "a call that the hook would refuse goes ahead in the subagent",
 }
 _STORING_METHODS = ("set", "aset", "put", "aput", "setex", "setdefault", "write_text")
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, supersedes=["excluded-tool-reachable"])
 def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for guard, layer in _guards(agent, snapshot) if agent.subagents else ():
         for subagent in agent.delegates:
