@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.output.tokens_rows import ACTIONS, facts, new_savings, savings_note, tables_of, title_of
+from stacklint.output.tokens_turns import TURNS_TITLE, turns_notes, turns_table
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -15,6 +16,10 @@ def render_sheets(sheets: Sequence[Sheet], by: str) -> str:
         tables = "\n\n".join(table(grid.rows, grid.headers, grid.numeric) for grid in tables_of(sheet, by))
         blocks.append(f"{heading(title_of(sheet, sheets))}\n{tables}")
         blocks += [table([("model", bill.cost.model), *facts(bill)]) for bill in sheet.bills]
+        if conversation := sheet.conversation:
+            grid = turns_table(conversation)
+            blocks.append(f"  {heading(TURNS_TITLE)}\n{table(grid.rows, grid.headers, grid.numeric)}")
+            blocks.append("\n".join(f"  {note}" for note in turns_notes(conversation)))
         if savings:
             blocks.append("\n".join(_savings(savings)))
     return "\n\n".join(blocks)

@@ -21,7 +21,8 @@ def agents_json(sheets: Sequence[Sheet], by: str) -> list[dict[str, Any]]:
         groups = rows_of(sheet, by) if by == "source" else []
         for index, bill in enumerate(sheet.bills):
             sources = [{"source": rows[index].source, "total": rows[index].total} for rows in groups]
-            agents.append(_agent(sheet, bill) | ({"sources": sources} if sources else {}))
+            turns = {"conversation": asdict(sheet.conversation)} if sheet.conversation else {}
+            agents.append(_agent(sheet, bill) | ({"sources": sources} if sources else {}) | turns)
     return agents
 
 

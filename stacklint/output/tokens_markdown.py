@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import safe
 from stacklint.output.tokens_rows import ACTIONS, Table, Verbatim, facts, new_savings, savings_note, tables_of, title_of
+from stacklint.output.tokens_turns import TURNS_TITLE, turns_notes, turns_table
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -16,6 +17,8 @@ def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
         for bill in sheet.bills:
             lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
             blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
+        if conversation := sheet.conversation:
+            blocks += [f"### {TURNS_TITLE}", _table(turns_table(conversation)), " ".join(turns_notes(conversation))]
         if savings:
             blocks += ["### Where to save", savings_note(savings), *_savings(savings)]
     return "\n\n".join(blocks)

@@ -14,6 +14,8 @@ NOT_REHEARSED = "not-rehearsed"
 StepKind = Literal["user", "hook", "return", "request", "reply", "tool", "pause", "resume", "raise"]
 """`return` is a wrapper on its way out, and is there only if it changed the result."""
 FaultKind = Literal["refused", "crash", "unsaved", "conflict", "loop", "repeat"]
+Prefix = Literal["model", "tools", "prompt", "messages"]
+"""The parts of a request that must stay the same for a provider's cache to be read."""
 Outcome = Literal["runs", "pauses", "refused", "unknown"]
 
 
@@ -85,6 +87,8 @@ class Step:
     """The tool that runs, or whose call the hook wraps."""
     calls: tuple[Block, ...] = ()
     changes: tuple[Change, ...] = ()
+    unsettles: tuple[Prefix, ...] = ()
+    """Where this hook makes the next request differ from the one before, other than by further messages."""
     request: Sent | None = None
     failed: bool = False
     """The tool raises, as the script asked."""

@@ -7,7 +7,7 @@ import os
 import re
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape
+from stacklint.tokens.counter import Cache, Counter, Schema, Shape
 from stacklint.tokens.vocabularies import o200k
 
 Version = tuple[int, int]
@@ -46,6 +46,7 @@ class AnthropicCounter(Counter):
         match = _VERSION.search(model)
         self._model = model
         self._version: Version = (int(match[1]), int(match[2] or 0)) if match else NEWEST
+        self.cache = Cache(tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True)
         self.method = "anthropic-ctok" if HAS_CTOK else "anthropic-o200k"
         self.accuracy = (
             "Anthropic's rendering, Claude's tokenizer; within 1% of 9 in 10 recorded bills"
@@ -83,6 +84,12 @@ class AnthropicCounter(Counter):
     def _preamble(self, forces_tool: bool) -> int:
         free, forced = next(row[2:] for row in _PREAMBLES if self._version >= row[0] and row[1] in self._model)
         return PER_TOOL + (forced if forces_tool else free)
+
+
+def _shortest_cached(model: str, version: Version) -> int:
+    if "haiku" in model:
+        return 4_096 if version >= (4, 5) else 2_048
+    return 4_096 if "opus" in model and version in ((4, 5), (4, 6)) else 1_024
 
 
 @functools.lru_cache(maxsize=1024)  # ctok is pure Python, and subagents repeat their parent's tools.

@@ -29,7 +29,19 @@ class Shape:
         return cls(bool(request.system_prompt), bool(request.tools), request.forces_tool, messages, request.thinking)
 
 
+@dataclass(frozen=True)
+class Cache:
+    """How a provider reuses the start of an earlier request."""
+
+    tools_first: bool = False
+    """The tools stand before the system prompt."""
+    shortest: int = 1
+    """In tokens."""
+    needs_marks: bool = False
+
+
 class Counter(ABC):
+    cache = Cache()
     method: str
     """A short, stable name."""
     accuracy: str

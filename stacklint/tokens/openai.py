@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape, compact_json
+from stacklint.tokens.counter import Cache, Counter, Schema, Shape, compact_json
 from stacklint.tokens.schemas import Node, schema_tree
 from stacklint.tokens.vocabularies import o200k
 
@@ -19,6 +19,7 @@ _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolea
 
 class OpenAICounter(Counter):
     method = "openai"
+    cache = Cache(tools_first=True, shortest=1_024)
     accuracy = "OpenAI's rendering and tokenizer; within 3% of 9 in 10 recorded bills"
 
     def __init__(self, model: str, api: str | None) -> None:

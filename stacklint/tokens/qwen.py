@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens import vocabularies
-from stacklint.tokens.counter import NO_BILL, Schema, Shape
+from stacklint.tokens.counter import NO_BILL, Cache, Schema, Shape
 from stacklint.tokens.templated import TemplatedCounter, function_of, to_json
 
 PER_MESSAGE = 5
@@ -53,6 +53,7 @@ class QwenCounter(TemplatedCounter):
             self._template = _QWEN3_8 if version >= (3, 8) else _QWEN3_5
         else:
             self._template = _QWEN2_5 if version < (3, 0) else _CODER if "coder" in name else _QWEN3
+        self.cache = Cache(tools_first=version >= (3, 5))
         is_recorded = self._template in (_QWEN3, _QWEN3_5) and _VERSION.match(name)
         super().__init__(
             "Qwen",

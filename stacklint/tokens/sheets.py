@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from stacklint.snapshot import Agent, Budget, Request, SentTool
 from stacklint.tokens.agent_cost import AgentCost, request_cost
 from stacklint.tokens.budget import Overrun, overruns
+from stacklint.tokens.conversation import Conversation, conversation_of
 from stacklint.tokens.edits import Edit, agent_edits, is_users, tool_file_edits
 from stacklint.tokens.models import STOCK_MODEL, counter_of
 from stacklint.tokens.prices import Price, price_of
@@ -38,6 +39,8 @@ class Sheet:
     target: str
     route: tuple[str, ...]
     bills: Sequence[Bill]
+    conversation: Conversation | None = None
+    """On the agent's own model."""
 
     @property
     def title(self) -> str:
@@ -50,7 +53,8 @@ def agent_sheet(target: str, agent: Agent, request: Request, question: Question)
     own = agent.model
     windows = dict.fromkeys((own.label, f"{own.provider}:{own.identifier}"), own.window) if own else {}
     models = question.models or [request.model]
-    return Sheet(target, agent.route, [_bill(request, model, windows.get(model), edits, question) for model in models])
+    bills = [_bill(request, model, windows.get(model), edits, question) for model in models]
+    return Sheet(target, agent.route, bills, conversation_of(agent, request, question.method))
 
 
 def tool_file_sheet(target: str, tools: tuple[SentTool, ...], question: Question) -> Sheet:

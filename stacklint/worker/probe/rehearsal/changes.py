@@ -141,6 +141,7 @@ class Asking:
     prints: list[Print]
     system: str
     tools: list[str]
+    descriptions: list[str]
     model: Any
     settings: dict[str, Any]
 
@@ -153,6 +154,7 @@ class Asking:
             prints_of(list(request.messages)),
             text_of(getattr(system, "content", system)),
             [tool_name(tool) for tool in request.tools],
+            [str(tool if isinstance(tool, Mapping) else getattr(tool, "description", "")) for tool in request.tools],
             request.model,
             settings | dict(request.model_settings),
         )

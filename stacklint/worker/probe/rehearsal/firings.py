@@ -13,7 +13,7 @@ from langgraph.errors import GraphBubbleUp
 from stacklint.snapshot import Place, Site
 from stacklint.snapshot.rehearsal import Change, Fault, FaultKind, StepKind
 from stacklint.worker.guard import failures
-from stacklint.worker.probe.rehearsal import changes
+from stacklint.worker.probe.rehearsal import changes, steadiness
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
 from stacklint.worker.probe.rehearsal.reading import bindings, feeding, site_of, statement_at, syntax_of
@@ -57,6 +57,8 @@ class Firing:
         update = changes.update_of(result)
         after = changes.updated(changes.prints_of(self._messages), update.get("messages", []))
         self.stage.amend(self._step, changes=(*self._edited(self._before, after), *changes.state_changes(update)))
+        if not steadiness.only_grows(self._before, after):
+            self.stage.amend(self._step, unsettles=("messages",))
         self._check_saving(update)
         if update.get("jump_to") in ("model", "tools"):
             self._count_jump()
@@ -250,6 +252,10 @@ class ModelFiring(WrapperFiring):
             return
         self.passed_request, self.passed, self.passed_at = request, Asking.of(request), self.place()
         yield from self.received.changes_to(self.passed)
+        key = (self.part.agent.route, id(self.layer))
+        now = (steadiness.outline(self.received), steadiness.outline(self.passed))
+        self.stage.amend(self._step, unsettles=steadiness.unsettled(self.stage.outlines.get(key, now), now))
+        self.stage.outlines[key] = now
 
 
 @dataclass(frozen=True)

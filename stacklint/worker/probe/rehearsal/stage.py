@@ -97,6 +97,8 @@ class Stage:
         self.repeats_on_resume: dict[str, Fault] = {}
         """What is at fault if the call with this id completes again."""
         self.edits: dict[tuple[str, ...], list[Edit]] = {}
+        self.outlines: dict[tuple[tuple[str, ...], int], Any] = {}
+        """What each model wrapper last got and passed on, by the agent's route and the identity of the layer."""
         self.writers: dict[str, list[tuple[LiveAgent, str, Place | None]]] = {}
         """Who wrote each state key for the calls of the latest reply."""
         self.called: dict[tuple[str, ...], Counter[str]] = {}

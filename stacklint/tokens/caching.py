@@ -1,0 +1,91 @@
+"""How much of each request in a conversation the provider's cache can supply."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from stacklint.snapshot import SentTool
+from stacklint.snapshot.rehearsal import Block, Prefix, Sent
+from stacklint.tokens.counter import Counter, Shape
+
+LOOK_BACK = 20
+"""From a mark, Anthropic looks for an entry at this many blocks."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A tool or a block. Two are equal if the model reads the same."""
+
+    part: Prefix
+    label: str
+    text: str
+    tokens: int = field(compare=False)
+    marked: bool = field(default=False, compare=False)
+
+
+Asked = tuple[Sent, Sequence[Piece]]
+
+
+def pieces_of(sent: Sent, counter: Counter, thinking: bool | None, schema_tokens: int) -> list[Piece]:
+    """In the order in which the model reads them. The framing goes to the piece that follows it."""
+
+    def frame(messages: int) -> int:
+        return counter.overhead(Shape(bool(sent.system), bool(sent.tools), sent.forces_tool, messages, thinking))
+
+    tools = [_tool(shown, counter, sent) for tool in sent.tools if (shown := counter.shown(tool))]
+    prompt = [Piece("prompt", "", block.text, counter.text(block.text), block.cached) for block in sent.system]
+    pieces = [
+        Piece("model", sent.model, "", frame(0) + schema_tokens),
+        *(tools + prompt if counter.cache.tools_first else prompt + tools),
+    ]
+    for number, message in enumerate(sent.messages):
+        framing = frame(number + 1) - frame(number)
+        for block in message.blocks:
+            label = f"{message.role} {block.kind} {block.call_id} {block.tool}"
+            pieces.append(Piece("messages", label, block.text, framing + _block(block, counter), block.cached))
+            framing = 0
+    return pieces
+
+
+def first_difference(earlier: Sequence[Piece], later: Sequence[Piece]) -> int:
+    shared = min(len(earlier), len(later))
+    return next((index for index in range(shared) if earlier[index] != later[index]), shared)
+
+
+def marks_of(sent: Sent, pieces: Sequence[Piece]) -> list[int]:
+    """The lengths of the prefixes that the request asks to have cached."""
+    return [index for index, piece in enumerate(pieces, 1) if piece.marked] + [len(pieces)] * sent.caches_all
+
+
+def cached_tokens(history: Sequence[Asked], asked: Asked, counter: Counter) -> int:
+    """The most that an earlier request can have left for this one."""
+    read = _marked if counter.cache.needs_marks and asked[0].api else _shared
+    most = max((read(earlier, asked, counter) for earlier in history), default=0)
+    return most if most >= counter.cache.shortest else 0
+
+
+def _shared(earlier: Asked, later: Asked, counter: Counter) -> int:
+    (_, old), (_, new) = earlier, later
+    end = first_difference(old, new)
+    tokens = sum(piece.tokens for piece in new[:end])
+    if end < min(len(old), len(new)) and (old[end].part, old[end].label) == (new[end].part, new[end].label):
+        tokens += min(counter.text(os.path.commonprefix([old[end].text, new[end].text])), new[end].tokens)
+    return tokens
+
+
+def _marked(earlier: Asked, later: Asked, _: Counter) -> int:
+    """An entry is written only at a mark, and is found only from a mark at it or shortly after it."""
+    shared, seekers = first_difference(earlier[1], later[1]), marks_of(*later)
+    if earlier[0].forces_tool != later[0].forces_tool:
+        shared = min(shared, sum(piece.part != "messages" for piece in later[1]))
+    found = (end for end in marks_of(*earlier) if end <= shared and any(0 <= at - end < LOOK_BACK for at in seekers))
+    return sum(piece.tokens for piece in later[1][: max(found, default=0)])
+
+
+def _tool(tool: SentTool, counter: Counter, sent: Sent) -> Piece:
+    label = f"{tool.name} {tool.description} {tool.parameters}"
+    return Piece("tools", label, "", counter.tool(tool), tool.name in sent.cached_tools)
+
+
+def _block(block: Block, counter: Counter) -> int:
+    return 0 if block.kind == "other" else counter.text(block.tool + block.text)
