@@ -12,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import saves
+
 STACKLINT = str(Path(sys.executable).with_name("stacklint"))
 EXAMPLE = (Path(__file__).parent.parent / "examples" / "support_desk.py").read_text()
 ENVIRONMENT = os.environ | {"ANTHROPIC_API_KEY": "unused"}
@@ -24,17 +26,6 @@ def read(day: str) -> str:
 
 tools = [StructuredTool.from_function(read, name=f"metric_{{n}}", description="Read a metric.") for n in range({tools})]
 agents = [create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.") for _ in range({agents})]
-"""
-WATCHED = """
-from pathlib import Path
-from deepagents import create_deep_agent
-from deepagents.backends import FilesystemBackend
-from prompts import PROMPT
-
-disk = FilesystemBackend(Path(__file__).parent, virtual_mode=True)
-agent = create_deep_agent(
-    "anthropic:claude-sonnet-4-6", system_prompt=PROMPT, backend=disk, memory=["/AGENTS.md"], skills=["/skills/"]
-)
 """
 
 
@@ -79,37 +70,9 @@ def scaling():
         yield f"`tokens`, {count} tools", ["tokens", write(f"tools_{count}.py", MANY.format(agents=1, tools=count))]
 
 
-def watch_latencies(repeats):
-    files = {
-        "watched/agent.py": WATCHED,
-        "watched/prompts.py": "PROMPT = 'Hi.'\n",
-        "watched/AGENTS.md": "Notes.\n",
-        "watched/skills/notes/SKILL.md": "---\nname: notes\ndescription: Notes.\n---\n",
-    }
-    for name, text in files.items():
-        write(name, text)
-    command = [STACKLINT, "check", "--watch", "watched/agent.py"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-
-        def answer_after(name):
-            time.sleep(1)
-            started = time.perf_counter()
-            write(name, Path(name).read_text() + "\n")
-            next(line for line in process.stderr if "Watching" in line)
-            return time.perf_counter() - started
-
-        next(line for line in process.stderr if "Watching" in line)
-        for name in files:
-            yield (
-                f"`check --watch`, after a save of `{Path(name).name}`",
-                statistics.median(answer_after(name) for _ in range(repeats)),
-            )
-        process.terminate()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=["commands", "scaling", "watch"], metavar="SECTION")
+    parser.add_argument("sections", nargs="*", default=["commands", "scaling", "watch", "server"], metavar="SECTION")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
@@ -131,8 +94,10 @@ def main():
         print(
             f"| {label} | {seconds:.2f} | {seconds / plain_seconds:.2f} | {memory:.0f} | {memory / plain_memory:.2f} |"
         )
-    for label, seconds in watch_latencies(options.repeats) if "watch" in options.sections else ():
-        print(f"| {label} | {seconds:.2f} | {seconds / plain_seconds:.2f} | | |")
+    for section in (saves.watch, saves.server):
+        for label, value in section(STACKLINT, options.repeats) if section.__name__ in options.sections else ():
+            figures = f"{value} |" if isinstance(value, str) else f"{value:.2f} | {value / plain_seconds:.2f}"
+            print(f"| {label} | {figures} | | |", flush=True)
 
 
 if __name__ == "__main__":
