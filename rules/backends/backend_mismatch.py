@@ -20,13 +20,13 @@ create_deep_agent(model, backend=disk, middleware=[files])
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit import seeds_state
+from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
+from stacklint.kit import possible_supplier
 from stacklint.snapshot import Backend, SkillSource
 
 
 @rule(Severity.ERROR, supersedes=["skill-unreadable"])
-def backend_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def backend_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.backend is None:
         return
     tools = agent.layers_of("FilesystemMiddleware")[-1]
@@ -34,8 +34,10 @@ def backend_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         yield from ignored
     elif "read_file" in agent.tools and agent.tools["read_file"].source == tools.name:
         for source in agent.context.skill_sources:
-            if source.read_from and _is_out_of_reach(source, source.read_from, snapshot):
-                yield _skills_elsewhere(source, source.read_from, agent, tools)
+            if source.read_from and _is_out_of_reach(source, source.read_from):
+                may_be_seeded = source.skills and source.read_from.kind == "state" and source.backend.on_disk
+                excuse = possible_supplier("files", agent, snapshot) if may_be_seeded else None
+                yield from excuse.doubts if excuse else [_skills_elsewhere(source, source.read_from, agent, tools)]
 
 
 def _ignored_backend(agent: Agent, tools: Middleware, used: Backend) -> Iterator[Finding]:
@@ -69,13 +71,12 @@ def _may_be_same(one: Backend, other: Backend) -> bool:
     return one.kind == other.kind and (None in namespaces or len(namespaces) == 1)
 
 
-def _is_out_of_reach(source: SkillSource, read_from: Backend, snapshot: Snapshot) -> bool:
+def _is_out_of_reach(source: SkillSource, read_from: Backend) -> bool:
     # Skills are often copied into a sandbox, or into the state, when a run starts.
     if read_from.kind in ("sandbox", "other") or not source.advertised:
         return False
     if source.skills:
-        is_missing = any(skill.out_of_reach for skill in source.skills)
-        return is_missing and not (read_from.kind == "state" and source.backend.on_disk and seeds_state(snapshot))
+        return any(skill.out_of_reach for skill in source.skills)
     return source.status == "unread" and not _may_be_same(source.backend, read_from)
 
 

@@ -7,7 +7,8 @@ the model touches that prefix. A checkpointer is no store.
 
 A store on the backend itself or on a parent graph counts, and so does the one that the LangGraph server gives to
 the graphs in `langgraph.json`. The rule is also quiet when a store may arrive through code that did not run: a
-factory's parameter, an assignment to the graph, or an outer graph that has one and may run the agent.
+factory's parameter, an assignment to the graph, or an outer graph that runs the agent. If such code cannot be traced
+to this agent, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -22,16 +23,19 @@ create_deep_agent(model, backend=StoreBackend(namespace=lambda runtime: ("notes"
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import listed, may_be_supplied
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import listed, possible_supplier
 
 
 @rule(Severity.WARNING)
-def store_missing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def store_missing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     backends = list(agent.backends)
     storeless = [backend for backend in backends if backend.kind == "store" and not backend.has_own_store]
     root = snapshot.root_of(agent)
-    if not storeless or agent.has_store or agent.served or may_be_supplied("store", root, snapshot):
+    if not storeless or agent.has_store or agent.served:
+        return
+    if excuse := possible_supplier("store", agent, snapshot):
+        yield from excuse.doubts
         return
     routes = {prefix: None for outer in backends for prefix, inner in outer.routes.items() if inner in storeless}
     where = f" under {listed(routes, 'or')}" if routes else ""

@@ -23,8 +23,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import seeds_state
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import possible_supplier
 from stacklint.snapshot import MemoryFile
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
@@ -32,7 +32,7 @@ _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 
 @rule(Severity.WARNING)
-def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     loaded = agent.request.loaded_memory if agent.request else {}
     for file in agent.context.memory_files:
         if file.status == "raises":
@@ -46,8 +46,8 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         elif file.status != "missing" or file.path in loaded or agent.context.is_misrouted(file.path):
             continue
         elif not file.backend.on_disk:
-            if not seeds_state(snapshot):
-                yield _sought_in_state(file)
+            excuse = possible_supplier("files", agent, snapshot)
+            yield from excuse.doubts if excuse else [_sought_in_state(file)]
         elif not _may_be_written_later(file, agent):
             yield Finding(
                 f"the memory file `{file.path}` does not exist, so the agent runs without it",

@@ -29,7 +29,7 @@ create_deep_agent(
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, rule
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, Unsure, rule
 from stacklint.kit import code_of, listed
 from stacklint.snapshot import SkillSource
 
@@ -41,12 +41,23 @@ _FILE_CALLS = {"open", "read_text", "read_bytes", "aread", "read", "download_fil
 
 
 @rule(Severity.ERROR)
-def skill_unreadable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def skill_unreadable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     sources = [source for source in agent.context.skill_sources if _is_advertised(source, agent)]
-    if not sources or snapshot.tools_unknown or any(_may_read_files(name, agent) for name in _other_tools(agent)):
+    if not sources or not (findings := list(_faults(sources, agent, snapshot))):
         return
-    if any(_opens_files(tool, snapshot) for tool in agent.tools.values()):
+    others = list(_other_tools(agent))
+    has_reader = any(_words(name) & _READS_ANYTHING for name in others)
+    if has_reader or any(_opens_files(tool, snapshot) for tool in agent.tools.values()):
         return
+    if reader := next((name for name in others if _may_read_files(name, agent)), None):
+        yield Unsure(f"the tool `{reader}` may be able to read the skills", at=sources[0].place)
+    elif snapshot.tools_unknown:
+        yield Unsure("a server that was not contacted may have a tool that reads the skills", at=sources[0].place)
+    else:
+        yield from findings
+
+
+def _faults(sources: list[SkillSource], agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if "read_file" in agent.tools and "read_file" not in agent.profile.excluded_tools.entries:
         for source in sources:
             yield from _denied(source, agent)
@@ -72,7 +83,7 @@ def _may_read_files(name: str, agent: Agent) -> bool:
     description = agent.tools[name].description if name in agent.tools else sent.description if sent else ""
     parameters = sent.parameters.get("properties", {}) if sent else {}
     words = _words(" ".join([name, description, *parameters]))
-    return bool(_words(name) & _READS_ANYTHING or (words & _READING and words & _FILES))
+    return bool(words & _READING and words & _FILES)
 
 
 def _opens_files(tool: Tool, snapshot: Snapshot) -> bool:

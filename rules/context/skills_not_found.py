@@ -6,8 +6,9 @@ backend is the default one or is in virtual mode, the agent starts as usual and 
 skills.
 
 On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
-and is reported only if the skills exist on the host and the project never passes `files`. An empty folder, a store
-and a sandbox may be filled later, and are not reported. Nor is a folder that the project may copy into place.
+and is reported only if the skills exist on the host and the agent is never given `files`. An empty folder, a store
+and a sandbox may be filled later, and are not reported. Nor is a folder that the project copies into place. Where it
+may do either, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -25,21 +26,23 @@ import ast
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import last_name, seeds_state
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import Excuse, occurrences, possible_supplier
 from stacklint.snapshot import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
 
 
 @rule(Severity.ERROR)
-def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for source in agent.context.skill_sources:
         if source.status not in ("missing", "raises") or agent.context.is_misrouted(source.path):
             continue
-        if _was_filled_by_a_hook(source, snapshot) or _may_be_copied_later(source, snapshot):
+        if _was_filled_by_a_hook(source, snapshot):
             continue
-        if source.backend.on_disk:
+        if excuse := _copied_later(source, snapshot):
+            yield from excuse.doubts
+        elif source.backend.on_disk:
             yield Finding(
                 f"no skill loads from `{source.path}`",
                 at=source.place.labelled("every run raises on it" if source.status == "raises" else "no skill here"),
@@ -48,8 +51,9 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 help=source.advice or "name a folder in the backend that holds `<skill>/SKILL.md`",
                 subject=source.path,
             )
-        elif source.on_host and not seeds_state(snapshot):
-            yield _sought_in_state(source)
+        elif source.on_host:
+            excuse = possible_supplier("files", agent, snapshot)
+            yield from excuse.doubts if excuse else [_sought_in_state(source)]
 
 
 def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
@@ -60,13 +64,17 @@ def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
     return PurePosixPath(source.path).name in folders
 
 
-def _may_be_copied_later(source: SkillSource, snapshot: Snapshot) -> bool:
-    """Where the skills are found under another path, the copy has to name this folder."""
+def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
+    """A copy that names this folder. Unless the skills are found under another path, any copy may bring it along."""
     if source.status != "missing" or not source.backend.on_disk:
-        return False
-    calls = (node for file in snapshot.sources.values() for node in file.nodes if isinstance(node, ast.Call))
-    copies = (ast.unparse(call) for call in calls if last_name(call) in _COPYING)
-    return any(source.on_host is None or PurePosixPath(source.path).name in copy for copy in copies)
+        return None
+    copies = [each.at(each.parent) for each in occurrences(snapshot, *_COPYING) if isinstance(each.parent, ast.Call)]
+    reason = f"this may copy the skills to `{source.path}`"
+    for copy in copies:
+        texts = [each.node.value for each in copy.dependencies() if isinstance(each.node, ast.Constant)]
+        if any(PurePosixPath(source.path).name in PurePosixPath(str(text)).parts for text in texts):
+            return Excuse(reason, copy.line(), is_certain=True)
+    return Excuse(reason, copies[0].line()) if copies and source.on_host is None else None
 
 
 def _host_path_notes(source: SkillSource) -> Iterator[str]:

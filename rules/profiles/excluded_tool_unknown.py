@@ -16,18 +16,23 @@ HarnessProfile(excluded_tools=frozenset({"write_file"}))
 
 from collections.abc import Iterator
 
-from stacklint import Finding, Severity, Snapshot, rule
-from stacklint.kit import known_tools, tool_advice
+from stacklint import Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import missing_tool_advice
 
 
 @rule(Severity.WARNING)
-def excluded_tool_unknown(snapshot: Snapshot) -> Iterator[Finding]:
-    for registration, known in known_tools(snapshot):
+def excluded_tool_unknown(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+    # After a failure, the agent that has the tool may not have been built.
+    for registration in () if snapshot.failure else snapshot.profiles.harness:
         for name in registration.profile.excluded_tools.entries:
-            if name not in known:
+            advice = missing_tool_advice(name, registration, snapshot)
+            place = registration.field("excluded_tools").text(name)
+            if advice and snapshot.tools_unknown:
+                yield Unsure(f"`{name}` may be a tool of a server that was not contacted", at=place)
+            elif advice:
                 yield Finding(
                     f"there is no tool `{name}` to exclude",
-                    at=registration.field("excluded_tools").text(name).labelled("this hides nothing"),
-                    help=tool_advice(name, known, snapshot),
+                    at=place.labelled("this hides nothing"),
+                    help=advice,
                     subject="excluded_tools",
                 )

@@ -19,13 +19,13 @@ create_deep_agent("openai:gpt-4.1")
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
 from stacklint.snapshot import Model, Registration
 
 
 @rule(Severity.WARNING, supersedes=["profile-key-unmatched"])
-def profile_ignored(snapshot: Snapshot) -> Iterator[Finding]:
-    if snapshot.failure or snapshot.unreached:
+def profile_ignored(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+    if snapshot.failure:
         return
     for registration in snapshot.profiles.registrations:
         if any(
@@ -33,7 +33,12 @@ def profile_ignored(snapshot: Snapshot) -> Iterator[Finding]:
         ):
             continue
         agent = next((agent for agent in snapshot.agents if registration.fits(agent.model)), None)
-        if agent and agent.model:
+        if agent and snapshot.unreached:
+            yield Unsure(
+                f"the profile for `{registration.key}` may be for this agent, which was not built",
+                at=Place("exact", snapshot.unreached[:1]),
+            )
+        elif agent and agent.model:
             yield _finding(registration, agent, agent.model)
 
 

@@ -22,18 +22,18 @@ import ast
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
-from stacklint.kit import last_name, listed
-from stacklint.snapshot import Model, Registration, Source
+from stacklint import Agent, Finding, Fix, Place, Severity, Snapshot, Unsure, rule
+from stacklint.kit import Value, call_of, last_name, listed
+from stacklint.snapshot import Model, Registration
 
 
 @rule(Severity.WARNING)
-def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
+def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if snapshot.failure:  # The agent that would have used it may not have been built.
         return
     profiles = snapshot.profiles
     for registration in profiles.registrations:
-        if profiles.used(registration) or _fits_a_model_not_chosen(registration.key, snapshot):
+        if profiles.used(registration):
             continue
         candidates = [
             (agent, agent.model)
@@ -41,12 +41,18 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding]:
             if agent.model and _went_without(agent, registration, snapshot)
         ]
         meant = [(agent, model) for agent, model in candidates if _is_aimed_at(registration.key, model)]
-        # Otherwise it may be for a model that the environment selects, or for an agent that was not built.
-        unexplained = [
-            (agent, model) for agent, model in candidates if not (model.from_environment or snapshot.unreached)
-        ]
+        # Otherwise it may be for a model that the environment selects.
+        unexplained = [(agent, model) for agent, model in candidates if not model.from_environment]
         for agent, model in (meant or unexplained)[:1]:
-            yield _finding(registration, agent, model)
+            if _fits_a_model_not_chosen(registration.key, snapshot):
+                continue
+            if snapshot.unreached and not meant:
+                unbuilt = Place("exact", snapshot.unreached[:1])
+                yield Unsure(
+                    f"the profile for `{registration.key}` may be for this agent, which was not built", at=unbuilt
+                )
+            else:
+                yield _finding(registration, agent, model)
 
 
 def _went_without(agent: Agent, registration: Registration, snapshot: Snapshot) -> bool:
@@ -114,14 +120,12 @@ def _correct_key(registration: Registration, model: Model) -> Fix | None:
 
 
 def _fits_a_model_not_chosen(key: str, snapshot: Snapshot) -> bool:
-    """A branch or a table names a model that this key is right for, so another run may use the key."""
+    """An agent is built from a branch or a table that names a model for this key, so another run may use the key."""
     models = [agent.model for agent in snapshot.agents if agent.model]
     chosen = {name for model in models for name in (model.spec, model.identifier, *model.lineage)}
-    return any(
-        (name := _model_for(key, node)) and name not in chosen and _is_a_choice(source, node)
-        for source in snapshot.sources.values()
-        for node in source.nodes
-    )
+    calls = {call.node: call for agent in snapshot.agents if (call := call_of(agent, snapshot))}
+    values = (each for call in calls.values() for each in call.dependencies())
+    return any((name := _model_for(key, each.node)) and name not in chosen and _is_a_choice(each) for each in values)
 
 
 def _model_for(key: str, node: ast.AST) -> str | None:
@@ -135,17 +139,11 @@ def _model_for(key: str, node: ast.AST) -> str | None:
     return None
 
 
-def _is_a_choice(source: Source, node: ast.AST) -> bool:
-    parent = source.parents[node]
-    if isinstance(parent, ast.Dict):
-        return node in parent.values
-    if last_name(parent).startswith("register"):
-        return False
-    above: ast.AST | None = node
-    while above and (above := source.parents.get(above)):
-        if isinstance(above, ast.FunctionDef | ast.AsyncFunctionDef):
-            # After an early `return`, the rest of a function is a branch too.
-            return sum(isinstance(inner, ast.Return) for inner in ast.walk(above)) > 1
-        if isinstance(above, ast.If | ast.IfExp | ast.Match | ast.BoolOp | ast.Try):
-            return True
-    return False
+def _is_a_choice(value: Value) -> bool:
+    if isinstance(value.parent, ast.Dict):
+        return value.node in value.parent.values
+    # After an early `return`, the rest of a function is a branch too.
+    is_branch = any(
+        isinstance(above, ast.If | ast.IfExp | ast.Match | ast.BoolOp | ast.Try) for above in value.ancestors()
+    )
+    return is_branch or len(value.body.returned) > 1

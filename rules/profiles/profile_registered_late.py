@@ -18,13 +18,13 @@ agent = create_deep_agent("openai:gpt-4.1")
 
 from collections.abc import Iterator
 
-from stacklint import Finding, Severity, Snapshot, rule
+from stacklint import Finding, Place, Severity, Snapshot, Unsure, rule
 
 
 @rule(Severity.ERROR, supersedes=["profile-key-unmatched"])
-def profile_registered_late(snapshot: Snapshot) -> Iterator[Finding]:
+def profile_registered_late(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     # It may be for an agent that this run did not get to.
-    if snapshot.failure or snapshot.unreached:
+    if snapshot.failure:
         return
     for registration in snapshot.profiles.registrations:
         if snapshot.profiles.used(registration):
@@ -33,7 +33,12 @@ def profile_registered_late(snapshot: Snapshot) -> Iterator[Finding]:
             lookup.kind == registration.kind and registration.key in lookup.keys for lookup in snapshot.profiles.lookups
         )
         earlier = [agent for agent in snapshot.agents if agent.profile_lookup and registration.fits(agent.model)]
-        if asked and earlier:
+        if asked and earlier and snapshot.unreached:
+            yield Unsure(
+                f"the profile for `{registration.key}` may be for this agent, which was not built",
+                at=Place("exact", snapshot.unreached[:1]),
+            )
+        elif asked and earlier:
             yield Finding(
                 f"the profile for `{registration.key}` is registered after its agent was built",
                 at=registration.call.labelled("this runs second"),

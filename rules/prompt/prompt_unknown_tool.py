@@ -16,13 +16,12 @@ create_deep_agent(model, system_prompt="Plan with the write_todos tool.", middle
 ```
 """
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, View, rule
-from stacklint.kit import nearest, prompt_authors, user_hooks
+from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
+from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})
@@ -79,13 +78,12 @@ class _Text:
 
 
 @rule(Severity.WARNING, needs=View.SENT)
-def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.automatic or agent.request is None:
         return
     harmless = _harmless_names(agent, agent.request, snapshot)
     in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
     elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree
-    is_open = snapshot.tools_unknown or _may_gain_tools(agent, snapshot)
     reported = set()
     for text in _authored_texts(agent, agent.request, snapshot):
         for mention in _mentions(text.text):
@@ -97,9 +95,10 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 continue
             is_built_in = name in _DISTINCTIVE or (name in _ORDINARY_WORDS and _names_ordinary_word(mention))
             of_another = (name in in_tree or (name in elsewhere and not text.path)) and _asks_for(mention)
-            if is_built_in or (not is_open and (of_another or (mention.as_tool and (not text.path or "_" in name)))):
+            if is_built_in or of_another or (mention.as_tool and (not text.path or "_" in name)):
                 reported.add((name, text.place))
-                yield _finding(agent, text, mention)
+                excuse = None if is_built_in else _excuse(name, agent, snapshot)
+                yield from excuse.doubts if excuse else [_finding(agent, text, mention)]
 
 
 def _asks_for(mention: _Mention) -> bool:
@@ -124,14 +123,16 @@ def _harmless_names(agent: Agent, request: Request, snapshot: Snapshot) -> set[s
     return names | {name for layer in request.layers if layer.middleware in chosen for name in layer.tools_removed}
 
 
-def _may_gain_tools(agent: Agent, snapshot: Snapshot) -> bool:
+def _excuse(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     """A hook may add tools later, a skill may bring its own, and a subagent that we cannot see into may have any."""
-    keywords = (value.node for hook in user_hooks(agent, snapshot) for value in hook.walk())
-    return (
-        any(isinstance(node, ast.keyword) and node.arg == "tools" for node in keywords)
-        or any(layer.is_a("SkillsMiddleware") for layer in agent.user_middleware)
-        or any(not below.assembled for below in agent.walk())
-    )
+    if snapshot.tools_unknown or any(not below.assembled for below in agent.walk()):
+        return possible_tool(name, agent, snapshot)
+    for hook in user_hooks(agent, snapshot):
+        for tools in hook.overridden("tools"):
+            is_named = any(getattr(each.node, "name", None) == name for each in tools.dependencies())
+            return Excuse(f"`{hook.title}` may add a tool `{name}` here", tools.line(), is_certain=is_named)
+    skills = next((layer for layer in agent.user_middleware if layer.is_a("SkillsMiddleware")), None)
+    return Excuse(f"a skill may bring a tool `{name}`", skills.place) if skills else None
 
 
 def _authored_texts(agent: Agent, request: Request, snapshot: Snapshot) -> Iterator[_Text]:

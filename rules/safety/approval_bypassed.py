@@ -20,8 +20,8 @@ create_deep_agent(model, [send_email], interrupt_on={"send_email": True})
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit import asks_by_itself, listed
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
+from stacklint.kit import listed, possible_approval
 from stacklint.snapshot import USER, Gate
 
 
@@ -41,12 +41,14 @@ class _Bypass:
 
 
 @rule(Severity.WARNING, supersedes=["guard-not-inherited"])
-def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.parent_name:
         return
     by_cause: dict[_Cause, list[_Bypass]] = {}
     for bypass in _bypasses(list(agent.reachable())):
-        if not asks_by_itself(bypass.free, snapshot):
+        if excuse := possible_approval(bypass.gate.tool, bypass.free, snapshot):
+            yield from excuse.doubts
+        else:
             by_cause.setdefault(_cause(bypass, snapshot), []).append(bypass)
     for cause, bypasses in by_cause.items():
         yield _finding(cause, bypasses)

@@ -18,17 +18,21 @@ create_deep_agent(model, backend=FilesystemBackend("notes"), interrupt_on=gates)
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import asks_by_itself, listed
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import listed, possible_approval
 from stacklint.snapshot import WRITE_TOOLS
 
 
 @rule(Severity.WARNING)
-def approval_incomplete(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def approval_incomplete(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     offered = [tool for tool in WRITE_TOOLS if tool in agent.offered_tools and agent.is_file_tool(tool)]
     gates = [gate for gate in agent.safety.written_gates if gate.tool in offered]
     forgotten = [tool for tool in offered if agent.access(tool) == "open" and not agent.safety.waiver(tool)]
-    if gates and forgotten and agent.keeps_files and not asks_by_itself(agent, snapshot):
+    if not (gates and forgotten and agent.keeps_files):
+        return
+    if excuses := [excuse for tool in forgotten if (excuse := possible_approval(tool, agent, snapshot))]:
+        yield from (doubt for excuse in excuses for doubt in excuse.doubts)
+    else:
         yield Finding(
             f"approval is needed for {listed(gate.tool for gate in gates)}, "
             f"but {listed(forgotten)} can change the same files without it",

@@ -5,7 +5,8 @@ The first call pauses as it should, so the fault stays hidden until someone answ
 `RuntimeError`, since the paused run was never saved. A gate on any subagent counts, and so does a permission with
 `mode="interrupt"`. Only the outermost graph needs the checkpointer. A graph listed in `langgraph.json` gets one from
 the server. The rule is also quiet when one may arrive through code that did not run: a factory's parameter, an
-assignment to the graph, or an outer graph that has one and may run the agent.
+assignment to the graph, or an outer graph that runs the agent. If such code cannot be traced to this agent, the rule
+is reported as skipped.
 
 ## Example
 ```python
@@ -20,17 +21,19 @@ agent = create_deep_agent(model, [send_email], interrupt_on={"send_email": True}
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit import listed, may_be_supplied
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
+from stacklint.kit import listed, possible_supplier
 from stacklint.snapshot import Gate
 
 
 @rule(Severity.WARNING)
-def interrupt_no_checkpointer(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def interrupt_no_checkpointer(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.parent_name or agent.has_checkpointer or agent.served:
         return
     gated = [(member, gate) for member in agent.reachable() for gate in member.safety.gates if gate.enabled]
-    if gated and not may_be_supplied("checkpointer", agent, snapshot):
+    if gated and (excuse := possible_supplier("checkpointer", agent, snapshot)):
+        yield from excuse.doubts
+    elif gated:
         routes = [member.route_to(gate.tool) for member, gate in gated if not member.automatic]
         yield Finding(
             "this agent pauses for approval, but without a checkpointer it cannot be resumed",

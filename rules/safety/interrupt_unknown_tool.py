@@ -5,7 +5,8 @@ A key is compared with the exact name of the tool that the model calls, and one 
 without a word. After a typo, a wildcard, a subagent's name, or the function name of a renamed tool, the tool that
 was meant runs with no approval. The same goes for a subagent's key that names a tool of its parent or a sibling.
 
-The rule is quiet about a tool that may come later: from a server, a hook, a factory's caller or a condition.
+The rule is quiet about a tool that a hook or a condition gives to the agent. It is reported as skipped when the tool
+may come from a server, a factory's caller or a subagent that cannot be looked into.
 
 ## Example
 ```python
@@ -22,26 +23,26 @@ create_deep_agent(model, [issue_refund], interrupt_on={issue_refund.name: True})
 ```
 """
 
-import ast
 import fnmatch
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit import factory_parameters, last_name, listed, nearest, user_hooks
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import Excuse, listed, nearest, possible_tool
 from stacklint.snapshot import FILE_TOOLS, Gate
 
 _BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 
 
 @rule(Severity.ERROR)
-def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     # One mapping is often shared by agents that each use a part of it.
     known = {name for member in snapshot.agents for name in (*member.tools, *member.offered_tools)}
     for gate in agent.safety.written_gates:
         if gate.tool in known:
             yield from _on_the_wrong_agent(gate, agent, snapshot)
             continue
-        if not _is_provably_unknown(gate.tool, agent, snapshot):
+        if excuse := _excuse(gate.tool, agent, snapshot):
+            yield from excuse.doubts
             continue
         yield Finding(
             f"`interrupt_on` names `{gate.tool}`, which is no tool, so it never pauses anything",
@@ -55,13 +56,17 @@ def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
         )
 
 
-def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     """Only an agent above or beside this one has the tool, and no gate there mentions it."""
     holders = [member for member in snapshot.root_of(agent).walk() if gate.tool in member.offered_tools]
     is_below = any(gate.tool in (*member.tools, *member.offered_tools) for member in agent.walk())
     is_mentioned = any(other.tool == gate.tool for member in holders for other in member.safety.gates)
     is_own = agent.kind != "declarative" or "interrupt_on" in agent.declared.keys or gate.in_middleware
-    if holders and is_own and not is_below and not is_mentioned and _is_provably_unknown(gate.tool, agent, snapshot):
+    if not holders or not is_own or is_below or is_mentioned:
+        return
+    if excuse := _excuse(gate.tool, agent, snapshot):
+        yield from excuse.doubts
+    else:
         yield Finding(
             f"`interrupt_on` names `{gate.tool}`, which is no tool of `{agent.name}`, so it never pauses anything",
             at=gate.place.text(gate.tool).labelled("this holds for the subagent only"),
@@ -72,43 +77,15 @@ def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterato
         )
 
 
-def _is_provably_unknown(key: str, agent: Agent, snapshot: Snapshot) -> bool:
+def _excuse(key: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     if _is_wildcard(key):
-        return True
-    if snapshot.tools_unknown or _is_spare_file_gate(key, agent):
-        return False
-    if _renamed(key, snapshot) or _is_subagent(key, snapshot):
-        return True
-    root = snapshot.root_of(agent)
-    if _is_spare_tool(key, snapshot) or _may_come_from_the_caller(key, root, snapshot):
-        return False
-    return all(member.assembled and not _may_add_tools(member, snapshot) for member in root.walk())
-
-
-def _is_spare_tool(key: str, snapshot: Snapshot) -> bool:
-    """The project defines such a tool, and this run gave it to no agent: a setting may switch it on."""
-    if any(key in member.tools for member in snapshot.agents):
-        return False
-    nodes = (node for source in snapshot.sources.values() if key in source.text for node in source.nodes)
-    return any(
-        _declared_name(node) == key for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-    )
-
-
-def _declared_name(function: ast.FunctionDef | ast.AsyncFunctionDef) -> str | None:
-    """The name that `@tool` gives a function."""
-    match next((decorator for decorator in function.decorator_list if last_name(decorator) == "tool"), None):
-        case ast.Call(args=[ast.Constant(value=str() as name), *_]):
-            return name
-        case None:
-            return None
-    return function.name
-
-
-def _may_come_from_the_caller(key: str, root: Agent, snapshot: Snapshot) -> bool:
-    """The factory takes tools, and the key is no slip for one that it has already."""
-    takes_tools = any("tools" in name for name in factory_parameters(root, snapshot))
-    return takes_tools and nearest(key, [name for member in root.walk() for name in member.tools]) is None
+        return None
+    if _is_spare_file_gate(key, agent):
+        return Excuse("the gate is a precaution", agent.place, is_certain=True)
+    is_slip = _renamed(key, snapshot) or _is_subagent(key, snapshot)
+    if is_slip and not snapshot.tools_unknown:
+        return None
+    return possible_tool(key, agent, snapshot)
 
 
 def _is_wildcard(key: str) -> bool:
@@ -132,29 +109,6 @@ def _renamed(key: str, snapshot: Snapshot) -> str | None:
     return next(
         (tool.name for tool in tools if tool.definition and tool.definition.qualname.split(".")[-1] == function), None
     )
-
-
-def _may_add_tools(agent: Agent, snapshot: Snapshot) -> bool:
-    """A tool that is added during a run needs one hook to offer it, and one to run it."""
-    own = [layer for layer in agent.middleware if layer.origin != "default"]
-    return any("wrap_tool_call" in layer.events for layer in own) and any(
-        "wrap_model_call" in layer.events and _changes_tools(layer, snapshot) for layer in own
-    )
-
-
-def _changes_tools(layer: Middleware, snapshot: Snapshot) -> bool:
-    if layer.definition is None:
-        return not layer.package.startswith(("langchain", "deepagents"))
-    return any(_sets_tools(value.node) for hook in user_hooks(layer, snapshot) for value in hook.walk())
-
-
-def _sets_tools(node: ast.AST) -> bool:
-    match node:
-        case ast.keyword(arg="tools") | ast.Constant(value="tools") | ast.Attribute(attr="tools", ctx=ast.Store()):
-            return True
-        case ast.Attribute(value=owner, attr="append" | "extend" | "insert"):
-            return "tools" in last_name(owner)
-    return False
 
 
 def _next_step(key: str, known: set[str], snapshot: Snapshot) -> str:

@@ -18,20 +18,24 @@ create_deep_agent(model, backend=LocalShellBackend("workspace"), interrupt_on={"
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import asks_by_itself, listed
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit import listed, possible_approval
 from stacklint.snapshot import USER, HostShell
 
 
 @rule(Severity.WARNING)
-def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.parent_name:
         return
     ungated: dict[HostShell, list[Agent]] = {}
     for member in agent.reachable():
         for shell in member.safety.host_shells:
             is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
-            if is_built_in and member.access(shell.tool) == "open" and not asks_by_itself(member, snapshot):
+            if not is_built_in or member.access(shell.tool) != "open":
+                continue
+            if excuse := possible_approval(shell.tool, member, snapshot):
+                yield from excuse.doubts
+            else:
                 ungated.setdefault(shell, []).append(member)
     for shell, members in ungated.items():
         first = members[0]

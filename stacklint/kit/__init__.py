@@ -8,18 +8,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stacklint.kit.code.approvals import asks_by_itself
     from stacklint.kit.code.authors import Author, prompt_authors
-    from stacklint.kit.code.finding import code_of, occurrences
+    from stacklint.kit.code.finding import call_of, code_of, occurrences
     from stacklint.kit.code.hook_names import Guess, guess_hook
     from stacklint.kit.code.hooks import HookSyntax, user_hooks
     from stacklint.kit.code.jumps import Jump
     from stacklint.kit.code.modes import Runs, runs_of
-    from stacklint.kit.queries.entries import seeds_state
+    from stacklint.kit.excuses.approvals import possible_approval
+    from stacklint.kit.excuses.excuse import Excuse
+    from stacklint.kit.excuses.resources import possible_supplier
+    from stacklint.kit.excuses.tools import possible_tool
     from stacklint.kit.queries.evidence import first_call, route_note
-    from stacklint.kit.queries.supplied import factory_parameters, may_be_supplied
     from stacklint.kit.queries.task_text import TaskOverride, task_override
-    from stacklint.kit.queries.usage import known_tools, tool_advice
+    from stacklint.kit.queries.usage import missing_tool_advice
     from stacklint.kit.queries.vendors import Vendor, vendor_of
     from stacklint.syntax.mappings import Entry
     from stacklint.syntax.scopes import last_name
@@ -30,18 +31,19 @@ if TYPE_CHECKING:
     from stacklint.wording import counted, listed, nearest, snake_case
 
 _HOMES = {
-    "kit.code.approvals": ["asks_by_itself"],
     "kit.code.authors": ["Author", "prompt_authors"],
-    "kit.code.finding": ["code_of", "occurrences"],
+    "kit.code.finding": ["call_of", "code_of", "occurrences"],
     "kit.code.hook_names": ["Guess", "guess_hook"],
     "kit.code.hooks": ["HookSyntax", "user_hooks"],
     "kit.code.jumps": ["Jump"],
     "kit.code.modes": ["Runs", "runs_of"],
-    "kit.queries.entries": ["seeds_state"],
+    "kit.excuses.approvals": ["possible_approval"],
+    "kit.excuses.excuse": ["Excuse"],
+    "kit.excuses.resources": ["possible_supplier"],
+    "kit.excuses.tools": ["possible_tool"],
     "kit.queries.evidence": ["first_call", "route_note"],
-    "kit.queries.supplied": ["factory_parameters", "may_be_supplied"],
     "kit.queries.task_text": ["TaskOverride", "task_override"],
-    "kit.queries.usage": ["known_tools", "tool_advice"],
+    "kit.queries.usage": ["missing_tool_advice"],
     "kit.queries.vendors": ["Vendor", "vendor_of"],
     "syntax.mappings": ["Entry"],
     "syntax.scopes": ["last_name"],
@@ -56,6 +58,7 @@ __all__ = [
     "Author",
     "Body",
     "Entry",
+    "Excuse",
     "Guess",
     "HookSyntax",
     "Jump",
@@ -65,26 +68,25 @@ __all__ = [
     "Value",
     "Vendor",
     "agent_cost",
-    "asks_by_itself",
+    "call_of",
     "code_of",
     "counted",
-    "factory_parameters",
     "first_call",
     "guess_hook",
-    "known_tools",
     "last_name",
     "listed",
-    "may_be_supplied",
+    "missing_tool_advice",
     "nearest",
     "occurrences",
     "overruns",
+    "possible_approval",
+    "possible_supplier",
+    "possible_tool",
     "prompt_authors",
     "route_note",
     "runs_of",
-    "seeds_state",
     "snake_case",
     "task_override",
-    "tool_advice",
     "user_hooks",
     "vendor_of",
 ]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from stacklint.syntax.scopes import ScopeNode, ancestors, assigned_value, last_name, own_nodes, per_scope
+from stacklint.syntax.scopes import ScopeNode, assigned_value, last_name, own_nodes, per_scope
+from stacklint.syntax.steps import class_around
 
 if TYPE_CHECKING:
-    from stacklint.syntax.values import Value
+    from stacklint.syntax.values import Body, Value
 
 MAX_STEPS = 300
 _MUTABLE = ast.List | ast.ListComp | ast.Dict | ast.DictComp | ast.Set
@@ -71,11 +72,21 @@ def returned_by(call: Value, choose: Choice) -> Value | None:
 def stored_in(attribute: Value) -> list[Value]:
     """What is assigned to the same `self.agent` in its class, or to the same `app.state.agent` in its file."""
     source, written = attribute.source, ast.unparse(attribute.node)
-    classes = [above for above in ancestors(source, attribute.node) if isinstance(above, ast.ClassDef)]
-    scope = classes[0] if classes and written.startswith("self.") else source.tree
+    scope = (class_around(attribute) if written.startswith("self.") else None) or source.tree
     targets = _attribute_targets(scope).get(written, []) if scope else []
     values = [assigned_value(source, target) for target in targets]
     return [attribute.body.project.value_of(source, value) for value in values if value]
+
+
+def passed_as(function: Body, parameter: str) -> Iterator[Value]:
+    """What each call of a function in the project gives to one parameter."""
+    name = getattr(function.node, "name", None)
+    for source in function.project.sources.values():
+        for node in source.nodes if name and name in source.text else ():
+            if isinstance(node, ast.Call) and last_name(node) == name:
+                callee = function.project.value_of(source, node).callee()
+                if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
+                    yield callee.arguments[parameter]
 
 
 def edits_of(value: Value) -> Iterator[Value]:
@@ -108,7 +119,7 @@ def _earlier(value: Value) -> list[Value]:
 
 
 def _in_class_body(value: Value, name: str) -> list[Value]:
-    owner = next((above for above in ancestors(value.source, value.node) if isinstance(above, ast.ClassDef)), None)
+    owner = class_around(value)
     return value.body.project.body(value.source, owner).final_bindings(name) if owner else []
 
 

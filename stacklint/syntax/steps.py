@@ -6,7 +6,15 @@ import ast
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from stacklint.syntax.scopes import FunctionNode, ancestors, assigned_value, bindings_in, imported_name, last_name
+from stacklint.syntax.scopes import (
+    FunctionNode,
+    ancestors,
+    assigned_value,
+    bindings_in,
+    imported_name,
+    last_name,
+    per_scope,
+)
 
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
@@ -49,7 +57,7 @@ def earlier(value: Value) -> list[Value]:
 def _attribute(value: Value, node: ast.Attribute) -> list[Value]:
     """A constant of one of the user's modules or classes."""
     if isinstance(node.value, ast.Name) and node.value.id == "self":
-        return _class_constant(value.body, node.attr)
+        return _class_constant(value, node.attr)
     owner = static_owner(value.at(node.value))
     if owner and isinstance(owner.node, ast.Module):
         return value.body.project.named(f"{owner.source.module}.{node.attr}")
@@ -74,16 +82,54 @@ def static_owner(value: Value) -> Value | None:
     return found[0] if len(found) == 1 else None
 
 
-def _class_constant(body: Body, name: str) -> list[Value]:
-    """`self.name`, if one class body sets it and nothing else in the project does."""
+def _class_constant(reader: Value, name: str) -> list[Value]:
+    """`self.name`, if one class body of its family sets it, and nothing else may."""
+    project, family = reader.body.project, _family(reader)
     settings: list[Value] = []
-    for source in body.project.sources.values():
+    for source in project.sources.values():
         for node in source.nodes if name in source.text else ():
             if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
-                return []
-            if isinstance(node, ast.ClassDef):
-                settings += map(body.project.body(source, node).at, bindings_in(node).get(name, []))
+                if _may_be_of(project.value_of(source, node.value), family):
+                    return []
+            elif isinstance(node, ast.ClassDef) and node.name in family:
+                settings += map(project.body(source, node).at, bindings_in(node).get(name, []))
     return settings if len(settings) == 1 and isinstance(settings[0].node, ast.Name) else []
+
+
+def _family(reader: Value) -> set[str]:
+    """The names of the class around, of the user's classes that derive from it, and of the bases of all these."""
+    trees = [source.tree for source in reader.body.project.sources.values() if source.tree]
+    lineages = [lineage for tree in trees for lineage in _lineages(tree)]
+    family = {owner.name} if (owner := class_around(reader)) else set()
+    while found := {name for name, bases in lineages if bases & family} - family:
+        family |= found
+    while found := {base for name, bases in lineages if name in family for base in bases} - family:
+        family |= found
+    return family
+
+
+@per_scope
+def _lineages(tree: ast.Module) -> list[tuple[str, set[str]]]:
+    classes = (node for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    return [
+        (node.name, {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases})
+        for node in classes
+    ]
+
+
+def class_around(value: Value) -> ast.ClassDef | None:
+    return next((above for above in ancestors(value.source, value.node) if isinstance(above, ast.ClassDef)), None)
+
+
+def _may_be_of(owner: Value, family: set[str]) -> bool:
+    """False only for the `self` of another class, and for a variable that holds a new object of one."""
+    if not isinstance(owner.node, ast.Name):
+        return True
+    if owner.node.id in ("self", "cls"):
+        return (around := class_around(owner)) is None or around.name in family
+    made = [assigned_value(each.source, each.node) for each in owner.body.bindings_of(owner.node)]
+    classes = [last_name(each) if isinstance(each, ast.Call) else "" for each in made]
+    return not classes or any(name in family or not name[:1].isupper() for name in classes)
 
 
 def function_behind(callee: Value) -> tuple[Body | None, int]:
@@ -108,7 +154,7 @@ def function_behind(callee: Value) -> tuple[Body | None, int]:
 
 def _method_beside(callee: Value, name: str) -> tuple[Body | None, int]:
     """A method of the class around, where no object was recorded that could tell of overrides."""
-    owner = next((above for above in ancestors(callee.source, callee.node) if isinstance(above, ast.ClassDef)), None)
+    owner = class_around(callee)
     method = bindings_in(owner).get(name, [None])[-1] if owner else None
     if not isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef):
         return None, 0

@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax import candidates, catching, mappings, results, steps, texts, uses
+from stacklint.syntax import candidates, catching, dependencies, mappings, results, steps, texts, uses
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     Comprehension,
@@ -275,6 +275,15 @@ class Value:
     def candidates(self) -> "list[Value | candidates.Unknown]":
         """Each expression that may have been written for it, the nearest first. Calls and conditions stay whole."""
         return candidates.candidates_of(self)
+
+    def dependencies(self, *, into_definitions: bool = False) -> Iterator["Value"]:
+        """Every node that it may be made from, on any branch. With `into_definitions`, the code that it names too."""
+        return dependencies.dependencies_of(self, into_definitions)
+
+    @property
+    def is_open_parameter(self) -> bool:
+        """It is a parameter that the trace did not come to through a call, so any caller may fill it."""
+        return isinstance(self.node, ast.arg) and self.node.arg not in ("self", "cls") and self.body.caller is None
 
     def certain_origins(self) -> list["Value"]:
         """The origins that really arrive. Of a variable with several, a test in between may have ruled some out."""

@@ -52,8 +52,9 @@ def test_the_rule_on_the_page_works(project):
     assert [(each["rule"], each["line"]) for each in project.json("check")["findings"]] == [("hook-prints", 5)]
 
 
-def test_each_name_is_there():
+def test_each_name_is_there_and_on_the_page():
     assert all(getattr(kit, name) for name in kit.__all__)
+    assert [name for name in kit.__all__ if not re.search(rf"`{name}[`(]", PAGE)] == []
 
 
 def test_declaring_a_rule_loads_none_of_the_rest():

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from stacklint.snapshot import Function, Middleware, Place, Snapshot
+from stacklint.snapshot import Agent, Function, Middleware, Place, Snapshot
 from stacklint.syntax.scopes import bound_name
 from stacklint.syntax.values import Body, Project, Value
 
@@ -19,6 +19,11 @@ def code_of(owner: Place | Middleware | None, snapshot: Snapshot) -> list[Body]:
     if function := project.body_of(Function(name, owner, is_async=False)):
         return [function, *_called_siblings(function)]
     return project.methods_of(owner)
+
+
+def call_of(agent: Agent, snapshot: Snapshot) -> Value | None:
+    """The call that built an agent, with the arguments that its callers gave. For a spec, the call around it."""
+    return Project(snapshot.sources).value_at(agent.place.sites)
 
 
 def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:

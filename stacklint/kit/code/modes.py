@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from stacklint.kit.code.finding import occurrences
 from stacklint.snapshot import Agent, Place, Site, Snapshot
-from stacklint.syntax.candidates import stored_in
-from stacklint.syntax.scopes import last_name
-from stacklint.syntax.values import Body, Project, Value
+from stacklint.syntax.candidates import passed_as, stored_in
+from stacklint.syntax.values import Project, Value
 
 Mode = Literal["sync", "async"]
 
 MAX_HOPS = 4
-_RUNNERS: dict[Mode, tuple[str, ...]] = {
+RUNNERS: dict[Mode, tuple[str, ...]] = {
     "sync": ("invoke", "stream", "stream_events", "batch", "batch_as_completed"),
     "async": ("ainvoke", "astream", "astream_events", "astream_log", "abatch", "abatch_as_completed"),
 }
@@ -45,23 +45,24 @@ def runs_of(agent: Agent, snapshot: Snapshot, mode: Mode) -> Runs | None:
 
 def _runs_sync_in_a_node(lineage: list[Agent], snapshot: Snapshot) -> bool:
     """The served graph may be another one, whose node calls this agent."""
-    builds_graph = any(".add_node(" in source.text for source in snapshot.sources.values())
-    return builds_graph and any(_call_sites(lineage, snapshot, "sync"))
+    calls = {site.node for site in _call_sites(lineage, snapshot, "sync")}
+    nodes = (each.at(each.parent) for each in occurrences(snapshot, "add_node") if calls)
+    return any(each.node in calls for node in nodes for each in node.dependencies(into_definitions=True))
 
 
 def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterator[Value]:
     """Each `agent.invoke` or the like, also where it is passed on and not called."""
     project = Project(snapshot.sources)
     for source in snapshot.sources.values():
-        for node in source.nodes if any(f".{name}" in source.text for name in _RUNNERS[mode]) else ():
-            if isinstance(node, ast.Attribute) and node.attr in _RUNNERS[mode]:
+        for node in source.nodes if any(f".{name}" in source.text for name in RUNNERS[mode]) else ():
+            if isinstance(node, ast.Attribute) and node.attr in RUNNERS[mode]:
                 site = project.value_of(source, node)
-                builds = _builds_behind(site.at(node.value), MAX_HOPS)
-                if any(_is_build_of(build, agent.place) for build in builds for agent in lineage):
+                builds = builds_behind(site.at(node.value), MAX_HOPS)
+                if any(is_build_of(build, agent.place) for build in builds for agent in lineage):
                     yield site
 
 
-def _builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
+def builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
     """The calls that may have made an object, also through `self` and through a function's callers."""
     for origin in receiver.origins() if hops else ():
         earlier: list[Value] = []
@@ -73,22 +74,12 @@ def _builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
             case ast.Attribute():
                 earlier = stored_in(origin)
             case ast.arg(arg=name) if not origin.body.caller:
-                earlier = list(_passed_as(origin.body, name))
+                earlier = list(passed_as(origin.body, name))
         for value in earlier:
-            yield from _builds_behind(value, hops - 1)
+            yield from builds_behind(value, hops - 1)
 
 
-def _passed_as(function: Body, parameter: str) -> Iterator[Value]:
-    name = getattr(function.node, "name", None)
-    for source in function.project.sources.values():
-        for node in source.nodes if name and name in source.text else ():
-            if isinstance(node, ast.Call) and last_name(node) == name:
-                callee = function.project.value_of(source, node).callee()
-                if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
-                    yield callee.arguments[parameter]
-
-
-def _is_build_of(call: Value, place: Place) -> bool:
+def is_build_of(call: Value, place: Place) -> bool:
     """The same call, and reached through the same callers: a factory's arguments may change the stack."""
     if not place.sites or not _is_at(call, place.sites[0]):
         return False

@@ -1,36 +1,21 @@
-"""What several profile rules ask of a snapshot."""
-
-from collections.abc import Iterator
+"""The tool that a name in a profile was meant to be."""
 
 from stacklint.snapshot import Registration, Snapshot
 from stacklint.wording import nearest
 
-BUILT_IN_TOOLS = frozenset(
+_BUILT_IN_TOOLS = frozenset(
     {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "task", "write_todos"}
 )
 """Whether an agent has one of these depends on its backend and on the release, so naming one is never a slip."""
 
 
-def known_tools(snapshot: Snapshot) -> Iterator[tuple[Registration, set[str]]]:
-    """For each harness profile in use, every tool name that it could be aimed at. Nothing if that is not certain."""
-    if snapshot.tools_unknown or snapshot.failure:
-        return
-    for registration in snapshot.profiles.harness:
-        if agents := [
-            agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)
-        ]:
-            names = {name for agent in agents for name in (*agent.tools, *agent.offered_tools)}
-            added = {
-                name
-                for agent in agents
-                if agent.request
-                for layer in agent.request.layers
-                for name in layer.tools_added
-            }
-            yield registration, names | added | BUILT_IN_TOOLS
-
-
-def tool_advice(name: str, known: set[str], snapshot: Snapshot) -> str:
+def missing_tool_advice(name: str, registration: Registration, snapshot: Snapshot) -> str | None:
+    """The next step for a name in a profile that is no tool of the agents that use it. None if the name is fine."""
+    agents = [agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)]
+    known = {name for agent in agents for name in (*agent.tools, *agent.offered_tools)} | _BUILT_IN_TOOLS
+    known |= {name for agent in agents if agent.request for layer in agent.request.layers for name in layer.tools_added}
+    if not agents or name in known:
+        return None
     tools = (tool for agent in snapshot.agents for tool in agent.tools.values())
     renamed = next(
         (tool.name for tool in tools if tool.definition and tool.definition.qualname.rpartition(".")[2] == name), None

@@ -1,0 +1,60 @@
+"""The code that may put `files` into an agent's state."""
+
+import ast
+from collections.abc import Iterator
+
+from stacklint.kit.code.finding import code_of, occurrences
+from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.excuses.excuse import Excuse
+from stacklint.kit.excuses.ties import RUNNING, tie_of
+from stacklint.snapshot import Agent, Snapshot
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Value
+
+_UPLOADS = ("upload_files", "aupload_files")
+_REASON = "`files` may be put into the agent's state here"
+
+
+def seeders_of(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+    setters = {each.node: each for each in occurrences(snapshot, "files", *_UPLOADS) if _sets_files(each)}
+    if not setters:
+        return
+    root = snapshot.root_of(agent)
+    for member in root.walk():
+        tools = [body for tool in member.user_tools for body in code_of(tool.definition, snapshot)]
+        # A tool's own return value is text for the model.
+        writers = [body for body in tools if any(each.called() in ("Command", *_UPLOADS) for each in body.walk())]
+        for body in (*writers, *(hook.body for hook in user_hooks(member, snapshot))):
+            yield from (Excuse(_REASON, each.line(), is_certain=True) for each in body.walk() if each.node in setters)
+    traced = set()
+    for run in occurrences(snapshot, *RUNNING, "update_state", "aupdate_state"):
+        if isinstance(run.node, ast.Attribute) and isinstance(call := run.parent, ast.Call):
+            given = [each for argument in (*call.args, *call.keywords) for each in run.at(argument).dependencies()]
+            for setter in (each for each in given if each.node in setters):
+                yield from tie_of(run.at(run.node.value), root).excuses(_REASON, setter)
+                traced.add(setter.node)
+    yield from (
+        Excuse(_REASON, each.line()) for node, each in setters.items() if node not in traced and _looks_like_state(each)
+    )
+
+
+def _sets_files(name: Value) -> bool:
+    match name.node, name.parent:
+        case ast.Constant(value="files"), ast.Dict(keys=keys):
+            return name.node in keys
+        case ast.Constant(value="files"), ast.Subscript(ctx=ast.Store()):
+            return True
+        case ast.keyword(), ast.Call(keywords=keywords) as call:
+            return last_name(call) in ("dict", "update") or any(each.arg == "messages" for each in keywords)
+    return isinstance(name.node, ast.Attribute) and name.node.attr in _UPLOADS
+
+
+def _looks_like_state(setter: Value) -> bool:
+    """It stands beside `messages`, so it may reach the agent in a way that was not traced, as through a server."""
+    match setter.parent:
+        case ast.Dict() | ast.Call() if not isinstance(setter.node, ast.Attribute):
+            holder = setter.at(setter.parent)
+            return holder.argument("messages") is not None or any(each.key == "messages" for each in holder.entries())
+        case ast.Subscript(value=owner):
+            return any(each.key == "messages" for each in setter.at(owner).entries())
+    return isinstance(setter.node, ast.Attribute)

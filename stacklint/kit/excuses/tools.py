@@ -1,0 +1,93 @@
+"""A tool that an agent lacks in this run, and may have in another."""
+
+import ast
+import difflib
+from collections.abc import Iterable, Iterator
+
+from stacklint.kit.code.finding import call_of, occurrences
+from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.excuses.excuse import Excuse, best_of
+from stacklint.snapshot import Agent, Snapshot
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Value
+from stacklint.wording import nearest
+
+_SLIP = 0.9
+"""So like the name of a known tool that no other is meant."""
+
+
+def possible_tool(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
+    """Where a tool of this name may come from: a condition, a hook, a factory's caller, a server or a subagent."""
+    root = snapshot.root_of(agent)
+    return best_of(excuse for search in (_through_its_call, _unseen) for excuse in search(name, root, snapshot))
+
+
+def _through_its_call(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+    if any(name in member.tools for member in snapshot.agents):
+        return
+    call = call_of(root, snapshot)
+    steps = list(call.dependencies()) if call else []
+    if spare := _definition(name, steps):
+        yield Excuse(f"a setting may switch `{name}` on", spare.line(), is_certain=True)
+    if nearest(name, [tool for member in root.walk() for tool in member.tools]) is None:
+        for parameter in (step for step in steps if step.is_open_parameter):
+            if "tools" in getattr(parameter.node, "arg", ""):
+                yield Excuse(f"the factory's caller may pass a tool `{name}` here", parameter.line())
+    for each in occurrences(snapshot, name):
+        function = next((above for above in (each.node, *each.ancestors()) if _tool_name(above) == name), None)
+        if function:
+            yield Excuse(f"the tool `{name}` is defined here, and no agent of this run has it", each.line())
+
+
+def _unseen(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+    if snapshot.tools_unknown:
+        yield Excuse(f"`{name}` may be a tool of a server that was not contacted", root.setting("tools"))
+    is_slip = difflib.get_close_matches(name, [tool for each in root.walk() for tool in each.tools], cutoff=_SLIP)
+    for member in root.walk():
+        if member.assembled:
+            yield from _added_by_hooks(name, member, snapshot)
+        elif not is_slip:
+            yield Excuse(f"`{name}` may be a tool of `{member.name}`, which cannot be looked into", member.place)
+
+
+def _added_by_hooks(name: str, agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+    """A tool that is added during a run needs one hook to offer it, and one to run it."""
+    own = [layer for layer in agent.middleware if layer.origin != "default"]
+    if not any("wrap_tool_call" in layer.events for layer in own):
+        return
+    for layer in (layer for layer in own if "wrap_model_call" in layer.events):
+        reason = f"`{layer.name}` may add a tool `{name}` during a run"
+        if layer.definition is None and not layer.package.startswith(("langchain", "deepagents")):
+            yield Excuse(reason, layer.argument or layer.place)
+        for change in (
+            value for hook in user_hooks(layer, snapshot) for value in hook.walk() if _sets_tools(value.node)
+        ):
+            is_named = _definition(name, change.at(change.parent).dependencies()) is not None
+            yield Excuse(reason, change.line(), is_certain=is_named)
+
+
+def _definition(name: str, values: Iterable[Value]) -> Value | None:
+    """The function among them that makes a tool of this name."""
+    functions = (each for each in values if isinstance(each.node, ast.FunctionDef | ast.AsyncFunctionDef))
+    return next((each for each in functions if name == (_tool_name(each.node) or getattr(each.node, "name", ""))), None)
+
+
+def _tool_name(node: ast.AST) -> str | None:
+    """The name that `@tool` gives a function."""
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return None
+    match next((decorator for decorator in node.decorator_list if last_name(decorator) == "tool"), None):
+        case ast.Call(args=[ast.Constant(value=str() as name), *_]):
+            return name
+        case None:
+            return None
+    return node.name
+
+
+def _sets_tools(node: ast.AST) -> bool:
+    match node:
+        case ast.keyword(arg="tools") | ast.Constant(value="tools") | ast.Attribute(attr="tools", ctx=ast.Store()):
+            return True
+        case ast.Attribute(value=owner, attr="append" | "extend" | "insert"):
+            return "tools" in last_name(owner)
+    return False
