@@ -152,6 +152,8 @@ class Remote(BaseStore):
     backend = 'StoreBackend(namespace=lambda runtime: ("notes",))'
     arguments = f'backend={backend}, skills=["/skills/"], memory=["/a.md"], store=__import__("stores").Remote()'
 
+    project.write("pyproject.toml", "[tool.stacklint]\nallow = ['write']")
+
     assert findings(project, arguments) == []
     assert not (project.folder / "touched").exists()
 

@@ -15,3 +15,12 @@ def was_contacted(listener):
     except BlockingIOError:
         return False
     return True
+
+
+def tree(folder):
+    """Every name under a folder, with its mode and its bytes, apart from the target."""
+    return {
+        str(path.relative_to(folder)): (path.lstat().st_mode, path.read_bytes() if path.is_file() else None)
+        for path in folder.rglob("*")
+        if path.name != "agent.py"
+    }

@@ -18,7 +18,7 @@ def test_a_folder_runs_only_the_files_that_build_an_agent(project):
     project.write("env/pyvenv.cfg", "")
     project.write("deploy.py", "open('tripped', 'w')  # mentions create_agent\ndef create_agent(): ...\ncreate_agent()")
 
-    assert statuses(project) == {"app/agent.py": "ok"}
+    assert statuses(project, "--allow", "write") == {"app/agent.py": "ok"}
     assert not (project.folder / "tripped").exists()
 
 

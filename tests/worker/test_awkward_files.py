@@ -39,7 +39,7 @@ def only_target(project, *options):
 def test_what_was_built_is_kept_and_nothing_after_a_stop_runs(project, body):
     project.write("agent.py", agent_file(body))
 
-    assert tool_names(project.json("show", "agent.py")) == [["ping"]]
+    assert tool_names(project.json("show", "agent.py", "--allow", "write")) == [["ping"]]
     assert not (project.folder / "tripped").exists()
 
 
@@ -203,7 +203,9 @@ def test_no_worker_outlives_the_command(project, signal_number):
         "agent.py",
         "import os, time\nprint(os.getpid(), os.getppid(), file=open('pids', 'w'), flush=True)\ntime.sleep(600)",
     )
-    command = subprocess.Popen([sys.executable, "-m", "stacklint", "check", "agent.py"], stderr=subprocess.PIPE)
+    command = subprocess.Popen(
+        [sys.executable, "-m", "stacklint", "check", "agent.py", "--allow", "write"], stderr=subprocess.PIPE
+    )
     pids = project.folder / "pids"
     wait_until(lambda: pids.exists() and pids.read_text().endswith("\n"))
 

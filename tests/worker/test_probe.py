@@ -87,7 +87,7 @@ def bill(state, runtime):
 """
     layers = "gate, bill, ModelRetryMiddleware(), ModelFallbackMiddleware('anthropic:claude-opus-4-5')"
 
-    (agent,) = capture(project, body + with_middleware(layers, "checkpointer=Saver()")).agents
+    (agent,) = capture(project, body + with_middleware(layers, "checkpointer=Saver()"), allow=["write"]).agents
 
     assert agent.request.model == "anthropic:claude-haiku-4-5"
     assert [(obstacle.middleware, obstacle.event) for obstacle in agent.probe.obstacles] == [("gate", "before_agent")]

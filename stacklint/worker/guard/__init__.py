@@ -1,30 +1,58 @@
-"""Keeps the target from the network, from new processes and from the files that existed before it.
+"""Keeps the target from the network, from new processes and from changing the disk.
 
-This guards against accidents and is no sandbox: native code can go around Python's audit events.
+Python's calls are redirected, or refused with a message. On Linux the kernel stops native code as well. This guards
+against accidents and is no sandbox.
 """
 
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker.guard import clients, databases, deletions, files, network, overlay, processes
+from stacklint.worker.guard import (
+    clients,
+    databases,
+    deletions,
+    exemption,
+    files,
+    kernel,
+    links,
+    network,
+    overlay,
+    processes,
+    reading,
+    redirection,
+    windows,
+)
 from stacklint.worker.tracing import inputs
+from stacklint.worker.tracing.journal import journal
 
-_PARTS = (network, processes, files, deletions, databases)
 _HANDLERS: dict[str, Callable[..., None]] = {
-    event: handler for part in _PARTS for event, handler in part.EVENTS.items()
+    event: handler
+    for part in (network, processes, files, deletions, databases, links, windows)
+    for event, handler in part.EVENTS.items()
 }
+_ABILITIES = {"network": "connect", "subprocess": "start programs", "write": "change files"}
 
 
 def install() -> None:
-    """Put the patches in place. They do nothing until there is a job."""
-    for part in (*_PARTS, clients):
+    """Put the patches in place. They do nothing until the guard is armed."""
+    for part in (network, clients, processes, files, reading, deletions, databases, windows):
         part.install()
+    redirection.rebind_early_users()
 
 
 def arm(scratch: str) -> None:
-    """Start auditing. This cannot be undone, so only a job's own process does it."""
-    overlay.claim(overlay.resolved(scratch))
+    """Start guarding `journal.job`. This cannot be undone, so only a job's own process does it.
+
+    The kernel binds only this thread and later ones, so start no thread before that may run the target's code.
+    """
+    assert journal.job
+    unbacked = kernel.confine(scratch)
+    if unbacked and journal.job.verbose:
+        abilities = " and ".join(_ABILITIES[permission] for permission in unbacked)
+        print(f"stacklint: only the Python guard is on here, so native code can {abilities}", file=sys.stderr)
+    if journal.forbids("write"):
+        overlay.start(scratch)
     sys.addaudithook(_audit)
 
 
@@ -32,4 +60,5 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if handler := _HANDLERS.get(event):
         handler(*arguments)
     if recorder := inputs.EVENTS.get(event):
-        recorder(*arguments)
+        with exemption.real_files():
+            recorder(*arguments)

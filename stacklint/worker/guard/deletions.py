@@ -1,58 +1,80 @@
-"""Nothing that existed before the run is deleted.
+"""Nothing that existed before the run is deleted. It only leaves the target's view.
 
-To delete a file and write it again is one more way to rewrite it. So a deletion is skipped at first, and counts as
-refused only if the target never puts anything in its place.
+To delete a file and write it again is one more way to rewrite it. So a deletion counts as refused only if the target
+never puts anything in its place.
 """
 
+import errno
+import functools
 import os
 import shutil
+import stat
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from stacklint.worker import spy
-from stacklint.worker.guard import overlay
-from stacklint.worker.guard.overlay import is_protected, resolved
-from stacklint.worker.guard.refusals import Refusal, refuse
+from stacklint.worker.guard import exemption, overlay
+from stacklint.worker.guard.files import audit_change, fail
+from stacklint.worker.guard.overlay import Entry, affected
+from stacklint.worker.guard.redirection import redirect
+from stacklint.worker.guard.refusals import Refusal
 from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.patching import intercept
 
-_skipped: dict[Path, tuple[Refusal, bool]] = {}
+_skipped: dict[str, tuple[Refusal, bool]] = {}
 
 
 def install() -> None:
-    for owner, name in ((os, "remove"), (os, "unlink"), (shutil, "rmtree")):
-        intercept(owner, name, _delete)
-    intercept(os, "mkdir", _make_folder)
+    for name in ("remove", "unlink"):
+        redirect(os, name, _delete_file)
+    redirect(os, "rmdir", _delete_folder)
+    redirect(shutil, "rmtree", _delete_tree)
 
 
 def refused_deletions() -> dict[Refusal, bool]:
     """Each with whether it came before the first agent."""
-    rewritten = {folder for path in overlay.copies.copy() for folder in (path, *path.parents)}
-    return dict(entry for path, entry in _skipped.copy().items() if path not in rewritten)
+    return dict(entry for path, entry in _skipped.copy().items() if not os.path.lexists(path))
 
 
-def _delete(original: Callable[..., None], /, path: Any, *args: Any, **kwargs: Any) -> None:
-    real = resolved(path, kwargs.get("dir_fd"), follow=False)
-    if not (os.path.lexists(real) and is_protected(real)):
-        return original(path, *args, **kwargs)
-    overlay.removed.add(real)
-    overlay.copies.pop(real, None)
-    _skipped[real] = Refusal("write", f"deleting {real.name}", frames.here()), not spy.has_agent()
-    return None
+def _skip(entry: Entry) -> None:
+    overlay.hide(entry)
+    _skipped[entry.path] = Refusal("write", f"deleting {entry.name}", frames.here()), not spy.has_agent()
 
 
-def _make_folder(original: Callable[..., None], /, path: Any, *args: Any, **kwargs: Any) -> None:
-    if overlay.removed and overlay.was_removed(real := resolved(path, kwargs.get("dir_fd"))) and real.is_dir():
-        _skipped.pop(real, None)
+def _delete_file(original: Callable[..., None], /, path: Any, *, dir_fd: int | None = None) -> None:
+    entry = affected(path, dir_fd, follow=False)
+    if stat.S_ISDIR(entry.older_mode):
+        fail(errno.EISDIR, path)
+    elif entry.older_mode:
+        _skip(entry)
     else:
-        original(path, *args, **kwargs)
+        original(entry.path if entry.is_free else entry.copy)
 
 
-def _audit_delete(path: Any, dir_fd: int | None = None) -> None:
-    real = resolved(path, dir_fd, follow=False)
-    if os.path.lexists(real) and is_protected(real):
-        refuse("write", f"deleting {real.name}")
+def _delete_folder(original: Callable[..., None], /, path: Any, *, dir_fd: int | None = None) -> None:
+    entry = affected(path, dir_fd, follow=False)
+    if not entry.older_mode:
+        original(entry.path if entry.is_free else entry.copy)
+    elif not stat.S_ISDIR(entry.mode):
+        fail(errno.ENOTDIR, path)
+    elif os.listdir(entry.path):
+        fail(errno.ENOTEMPTY, path)
+    else:
+        _skip(entry)
 
 
-EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), _audit_delete)
+def _delete_tree(
+    original: Callable[..., None], /, path: Any, *args: Any, dir_fd: int | None = None, **kwargs: Any
+) -> None:
+    entry = affected(path, dir_fd, follow=False) if path else None
+    if entry and stat.S_ISDIR(entry.older_mode):
+        _skip(entry)
+    elif entry and stat.S_ISDIR(entry.mode):
+        with exemption.real_files():  # It follows no link, and names files in a way that some systems cannot trace.
+            shutil.rmtree(entry.actual, ignore_errors=True)
+    else:
+        original(path, *args, dir_fd=dir_fd, **kwargs)  # It is no folder, and this fails as the caller expects.
+
+
+EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(
+    ("os.remove", "os.rmdir"), functools.partial(audit_change, "deleting")
+)

@@ -1,87 +1,150 @@
-"""No file that existed before the run is changed, except by appending.
-
-Audit events cannot redirect a write, so the functions that open files are patched. The events refuse what gets past.
-"""
+"""No real file is made or changed: the calls that would do so go to the overlay. The events refuse what gets past."""
 
 import builtins
+import errno
+import functools
 import importlib.machinery
-import io
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from stacklint.worker.guard import overlay
-from stacklint.worker.guard.overlay import is_protected, readable, resolved, writable
+from stacklint.worker.guard import exemption, links, overlay, reading
+from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, readable, reveal, writable
+from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept
 
-_WRITING = os.O_WRONLY | os.O_RDWR
+_CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
+_MODE_FLAGS = {"w": os.O_CREAT | os.O_TRUNC, "a": os.O_CREAT | os.O_APPEND, "x": os.O_CREAT | os.O_EXCL, "+": os.O_RDWR}
+_ATTRIBUTES = ("chmod", "chown", "chflags", "utime", "setxattr", "removexattr")
 
 
 def install() -> None:
-    intercept(builtins, "open", _open)
-    io.open = builtins.open
-    intercept(os, "open", _os_open)
+    redirect(builtins, "open", _open)
+    redirect(os, "open", _os_open)
+    for name in ("mkdir", "mkfifo", "mknod"):
+        redirect(os, name, _create)
+    redirect(os, "symlink", _symlink)
+    redirect(os, "link", _link)
+    redirect(os, "truncate", _truncate)
     for name in ("rename", "replace"):
-        intercept(os, name, _rename)
-    for name in ("chmod", "utime"):
-        intercept(os, name, _set_attributes)
+        redirect(os, name, _rename)
+    for name in _ATTRIBUTES:
+        redirect(os, name, functools.partial(_set_attributes, True))
+        redirect(os, f"l{name}", functools.partial(_set_attributes, False))
     intercept(tempfile, "_sanitize_params", _temporary_location)
     intercept(importlib.machinery.SourceFileLoader, "set_data", _write_bytecode)
 
 
+def fail(code: int, path: Any) -> NoReturn:
+    raise OSError(code, os.strerror(code), os.fspath(path))
+
+
+def destination(path: Any, flags: int, dir_fd: int | None = None) -> Any:
+    follow = not flags & (os.O_EXCL | _NO_FOLLOW)
+    if not flags & _CHANGING:
+        return readable(path, dir_fd, follow=follow) if overlay.is_touched() else path
+    entry = affected(path, dir_fd, follow=follow)
+    if flags & os.O_CREAT and flags & os.O_EXCL and entry.mode:
+        fail(errno.EEXIST, path)
+    if entry.is_free:
+        return entry.path if entry.is_roundabout else path
+    if not flags & os.O_CREAT and not entry.mode:
+        fail(errno.ENOENT, path)
+    # A log that is too large to copy starts afresh.
+    starts_empty = flags & os.O_TRUNC or (flags & os.O_APPEND and overlay.is_too_large(entry))
+    destination = writable(entry, keep_content=not starts_empty)
+    if stat.S_ISREG(entry.older_mode):
+        _note_diverted(entry)
+    if entry.name.endswith(".py"):
+        reading.expect_new_modules()
+    return destination
+
+
 def _open(original: Callable[..., Any], /, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-    if isinstance(file, int) or journal.job is None:
+    if not isinstance(file, str | bytes | os.PathLike):
         return original(file, mode, *args, **kwargs)
-    if "x" in mode and overlay.was_removed(resolved(file)):
-        mode = mode.replace("x", "w")
-    diverted = "w" in mode or ("r" in mode and "+" in mode) or ("a" in mode and _must_not_grow(file))
-    path = writable(file, keep_content="w" not in mode) if diverted else readable(file)
+    flags = functools.reduce(int.__or__, (_MODE_FLAGS.get(letter, 0) for letter in mode), 0)
+    path = destination(file, flags)
     opened = original(path, mode, *args, **kwargs)
-    if "a" in mode and is_protected(real := resolved(path)):
-        opened.truncate = lambda *_: refuse("write", f"truncating {real.name}")  # It has no audit event.
+    if path is not file:
+        buffer = getattr(opened, "buffer", opened)
+        getattr(buffer, "raw", buffer).name = os.fspath(file)
+    if flags:
+        overlay.opened[opened.fileno()] = os.path.abspath(os.fsdecode(path))
     return opened
 
 
-def _must_not_grow(file: Any) -> bool:
-    """A store such as `shelve` appends to an index of its data file, so either both change or neither."""
-    real = resolved(file)
-    has_diverted_twin = any(path.with_suffix("") == real.with_suffix("") for path in overlay.copies)
-    return has_diverted_twin or overlay.holds_credentials(real) or overlay.was_removed(real)
-
-
-def _overwrites(flags: int) -> bool:
-    return bool((flags & _WRITING and not flags & (os.O_APPEND | os.O_EXCL)) or flags & os.O_TRUNC)
-
-
 def _os_open(original: Callable[..., int], /, path: Any, flags: int, *args: Any, **kwargs: Any) -> int:
-    if kwargs.get("dir_fd") is not None and flags & _WRITING:
-        path = resolved(path, kwargs.pop("dir_fd"))
-    if _overwrites(flags):
-        path = writable(path, keep_content=not flags & os.O_TRUNC)
-    elif kwargs.get("dir_fd") is None:
-        path = readable(path)
-    return original(path, flags, *args, **kwargs)
+    path = destination(path, flags, kwargs.get("dir_fd"))
+    descriptor = original(path, flags, *args, **kwargs)
+    if flags & _CHANGING:
+        overlay.opened[descriptor] = os.path.abspath(os.fsdecode(path))
+    return descriptor
+
+
+def _make(path: Any, dir_fd: int | None, make: Callable[[str], object]) -> None:
+    entry = affected(path, dir_fd, follow=False)
+    if entry.mode:
+        fail(errno.EEXIST, path)
+    make(make_room(entry))
+    reveal(entry)
+
+
+def _create(original: Callable[..., None], /, path: Any, *args: Any, dir_fd: int | None = None, **kwargs: Any) -> None:
+    _make(path, dir_fd, lambda copy: original(copy, *args, **kwargs))
+
+
+def _symlink(
+    original: Callable[..., None], /, src: Any, dst: Any, *args: Any, dir_fd: int | None = None, **kwargs: Any
+) -> None:
+    _make(dst, dir_fd, lambda copy: original(src, copy, *args, **kwargs))
+
+
+def _link(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any) -> None:
+    """A second name for a real file would be a way to change it."""
+    source = affected(src, kwargs.get("src_dir_fd"))
+    link = shutil.copyfile if source.older_mode and not source.is_copied else original
+    _make(dst, kwargs.get("dst_dir_fd"), lambda copy: link(source.actual, copy))
+
+
+def _truncate(original: Callable[..., None], /, path: Any, length: int) -> None:
+    original(readable(path), length)
 
 
 def _rename(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any) -> None:
-    is_new_file = not (any(kwargs.values()) or is_protected(resolved(src, follow=False))) and os.path.isfile(src)  # noqa: PTH113
-    if not is_new_file or (target := writable(dst, keep_content=False)) is dst:
-        original(src, dst, **kwargs)
-    else:
-        shutil.copyfile(src, target)
-        os.unlink(src)  # noqa: PTH108
+    source = affected(src, kwargs.get("src_dir_fd"), follow=False)
+    target = affected(dst, kwargs.get("dst_dir_fd"), follow=False)
+    if not source.mode:
+        fail(errno.ENOENT, src)
+    if source.older_mode:
+        refuse("write", f"moving {source.name}")
+    if target.older_mode and (stat.S_ISDIR(target.older_mode) or stat.S_ISDIR(source.mode)):
+        refuse("write", f"overwriting {target.name}")
+    original(source.actual, make_room(target))
+    reveal(target)
+    if target.older_mode:
+        _note_diverted(target)
 
 
-def _set_attributes(original: Callable[..., None], /, path: Any, *args: Any, **kwargs: Any) -> None:
-    """An older file keeps its mode and its times."""
-    path = readable(path)
-    if isinstance(path, int) or not os.path.lexists(path) or not is_protected(resolved(path)):
-        original(path, *args, **kwargs)
+def _note_diverted(entry: Entry) -> None:
+    journal.notes.append(f"{entry.name} was left as it is; the write went to a scratch copy (see `--allow write`)")
+
+
+def _set_attributes(follow: bool, original: Callable[..., None], /, path: Any, *args: Any, **kwargs: Any) -> None:
+    """An older file keeps its mode, its owner and its times."""
+    entry = affected(path, kwargs.get("dir_fd"), follow=kwargs.get("follow_symlinks", follow))
+    if isinstance(path, int):
+        if on_disk(path).is_free:
+            original(path, *args, **kwargs)
+    elif entry.is_copied or not entry.older_mode:
+        original(entry.actual, *args, **kwargs)
 
 
 def _temporary_location(original: Callable[..., Any], /, prefix: Any, suffix: Any, folder: Any) -> Any:
@@ -92,38 +155,51 @@ def _temporary_location(original: Callable[..., Any], /, prefix: Any, suffix: An
 
 def _write_bytecode(original: Callable[..., None], loader: Any, /, *args: Any, **kwargs: Any) -> None:
     # A cache has a timestamp in whole seconds, so after a quick edit it would give a stale result.
-    if not frames.is_user_file(loader.path):
-        original(loader, *args, **kwargs)
+    if not frames.is_user_file(loader.path) and not (overlay.is_touched() and overlay.locate(loader.path).is_copied):
+        exemption.unconfined(original, loader, *args, **kwargs)
+
+
+def lead_into_overlay(path: Any) -> None:
+    """For a write that cannot be redirected: a new file is reached through a link, and an older one is refused."""
+    real = on_disk(path)
+    if real.is_free or (real.older_mode and not stat.S_ISREG(real.older_mode)):
+        return
+    if not (entry := affected(path)).parent.mode:
+        return  # The system will say that there is no such folder.
+    if not real.older_mode:
+        make_room(entry)
+        reveal(entry)
+        links.require()
+    if not on_disk(path).is_free:
+        refuse("write", f"{'overwriting' if real.older_mode else 'creating'} {entry.name}")
 
 
 def _audit_open(path: Any, _mode: str | None, flags: int) -> None:
-    if isinstance(path, int) or not flags & (_WRITING | os.O_TRUNC):
-        return
-    if is_protected(real := resolved(path)) and _overwrites(flags) and not real.is_dir():
-        refuse("write", f"overwriting {real.name}")
+    if flags & _CHANGING and not isinstance(path, int) and overlay.is_active():
+        lead_into_overlay(path)
+
+
+def audit_change(action: str, path: Any, dir_fd: int | None = None, *, follow: bool = False) -> None:
+    """The patched functions pass only paths in the scratch folder, so any other has come around them."""
+    if overlay.is_active() and not (entry := on_disk(path, dir_fd, follow=follow)).is_free:
+        refuse("write", f"{action} {entry.name}")
 
 
 def _audit_rename(src: Any, dst: Any, src_dir_fd: int, dst_dir_fd: int) -> None:
-    if is_protected(source := resolved(src, src_dir_fd, follow=False)):
-        refuse("write", f"moving {source.name}")
-    if is_protected(target := resolved(dst, dst_dir_fd, follow=False)):
-        refuse("write", f"overwriting {target.name}")
+    audit_change("moving", src, src_dir_fd)
+    audit_change("creating", dst, dst_dir_fd)
 
 
-def _audit_truncate(path: Any, _length: int) -> None:
-    if is_protected(real := resolved(f"/proc/self/fd/{path}" if isinstance(path, int) else path)):
-        refuse("write", f"truncating {real.name}")
-
-
-def _audit_create(path: Any, dir_fd: int) -> None:
-    if not os.path.lexists(real := resolved(path, dir_fd, follow=False)):
-        overlay.claim(real)
+def _audit_attributes(path: Any, *_: object) -> None:
+    audit_change("changing", path)
 
 
 EVENTS: dict[str, Callable[..., None]] = {
     "open": _audit_open,
-    "os.mkdir": lambda path, _mode, dir_fd: _audit_create(path, dir_fd),
-    "os.symlink": lambda _target, path, dir_fd: _audit_create(path, dir_fd),
+    "os.mkdir": lambda path, _mode, dir_fd: audit_change("creating", path, dir_fd),
+    "os.symlink": lambda _target, path, dir_fd: audit_change("creating", path, dir_fd),
+    "os.link": _audit_rename,
     "os.rename": _audit_rename,
-    "os.truncate": _audit_truncate,
+    "os.truncate": lambda path, _length: audit_change("truncating", path, follow=True),
+    **{f"os.{name}": _audit_attributes for name in _ATTRIBUTES},
 }

@@ -18,7 +18,7 @@ def install() -> None:
     asyncio.sleep = _async_sleep
 
 
-def _connect(_socket: Any, address: Any, *_: Any) -> None:
+def connect(_socket: Any, address: Any, *_: Any) -> None:
     # On Windows, an event loop connects a pair of its own sockets.
     if journal.forbids("network") and address and "socketpair" not in next(frames.stack()).f_code.co_name:
         refuse("network", f"a connection to {address[0] if isinstance(address, tuple) else address}")
@@ -53,11 +53,12 @@ async def _async_sleep(delay: float, result: Any = None) -> Any:
 
 
 EVENTS: dict[str, Callable[..., None]] = {
-    "socket.connect": _connect,
-    "socket.sendto": _connect,
-    "socket.sendmsg": _connect,
+    "socket.connect": connect,
+    "socket.sendto": connect,
+    "socket.sendmsg": connect,
     "socket.bind": _bind,
     "socket.getaddrinfo": _resolve,
     "socket.gethostbyname": _resolve,
     "socket.gethostbyaddr": _resolve,
+    "socket.getnameinfo": lambda address: _resolve(address[0]),
 }

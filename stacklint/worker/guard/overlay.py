@@ -1,80 +1,311 @@
-"""Which files are older than the run, and the scratch copies that take the writes to them.
+"""The disk as the target sees it: the real files, under a scratch folder that mirrors their paths.
 
-Some modules rewrite a data file at every import and must load on the second run as on the first. So an overwrite
-goes to a copy, which later reads see too.
+Whatever the target writes goes to the mirror, and is read back from there. Nothing here may call the patched
+functions of `os` on a real path, so the originals are bound first.
 """
 
+import errno
 import os
 import shutil
+import stat
+import sys
+import threading
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from stacklint.paths import OVERLAY_FOLDER
+from stacklint.worker.guard import exemption, links
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing.journal import journal
 
 MAX_COPY_BYTES = 512 * 2**20
+_MAX_LINKS = 40
+_DEVICES = ("/proc/", "/dev/fd/", "\\\\.\\")
+_lstat, _stat, _readlink, _getcwd = os.lstat, os.stat, os.readlink, os.getcwd
 
-_ours: set[Path] = set()
-"""What this run created. Everything inside such a folder is its own too."""
-copies: dict[Path, Path] = {}
-removed: set[Path] = set()
-"""What the target believes that it has deleted."""
-
-
-def claim(path: Path) -> None:
-    _ours.add(path)
-
-
-def resolved(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Path:
-    named = Path(os.fsdecode(path))
-    if dir_fd is not None and dir_fd >= 0:
-        named = Path(f"/proc/self/fd/{dir_fd}", named)
-    return Path(os.path.realpath(named)) if follow else Path(os.path.realpath(named.parent), named.name)
+_scratch = _mirror = ""
+_is_touched = False
+_hidden: set[str] = set()
+"""Real paths that the target has deleted, or of which it has a whole copy."""
+_copying = threading.RLock()
+opened: dict[int, str] = {}
+"""What each descriptor was last opened on for writing, for systems that cannot say."""
 
 
-def is_protected(path: Path) -> bool:
-    """Whether the path is older than the run. One that does not exist yet is about to be the run's own."""
-    if not journal.forbids("write") or path in _ours or not _ours.isdisjoint(path.parents):
-        return False
-    if not os.path.lexists(path):
-        claim(path)
-        return False
-    return not ("__pycache__" in path.parts or path.is_char_device() or path.is_fifo() or path.is_relative_to("/proc"))
+def start(scratch: str) -> None:
+    global _scratch, _mirror, _is_touched
+    scratch = os.path.realpath(scratch)
+    links.start(scratch)
+    _is_touched = not journal.forbids("subprocess")  # A fork may write first.
+    _scratch, _mirror = scratch + os.sep, os.path.join(scratch, OVERLAY_FOLDER)
 
 
-def was_removed(path: Path) -> bool:
-    return not removed.isdisjoint((path, *path.parents))
+def is_active() -> bool:
+    return bool(_scratch) and not exemption.state.is_exempt
 
 
-def holds_credentials(path: Path) -> bool:
-    """A placeholder that is saved to such a file would mask the real key from then on."""
-    return journal.forbids("write") and (path.name.startswith(".env") or path.suffix == ".env")
+def is_touched() -> bool:
+    """Until the first write, reads need no detour."""
+    return _is_touched and not exemption.state.is_exempt
 
 
-def scratch_copy(path: Path, *, keep_content: bool) -> Path:
-    if path not in copies:
-        keep_content = keep_content and path.exists() and not was_removed(path)
-        if keep_content and path.stat().st_size > MAX_COPY_BYTES:
-            refuse("write", f"changing {path.name}, which is too large for a scratch copy")
-        assert journal.job
-        copy = Path(journal.job.scratch, f"copy-{len(copies)}")
-        if keep_content:
-            shutil.copyfile(path, copy)
-        copy.touch()
-        copies[path] = copy
-    return copies[path]
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    """Absolute and without links, as the target knows it."""
+    is_hidden: bool = False
+    """What the real disk has there does not count."""
+    is_roundabout: bool = False
+    """The system would not find it by the name that was given."""
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def copy(self) -> str:
+        return _copy_of(self.path)
+
+    @property
+    def parent(self) -> "Entry":
+        return locate(os.path.dirname(self.path))
+
+    @property
+    def is_free(self) -> bool:
+        """In the scratch folder already, or no file at all."""
+        return (self.path + os.sep).startswith((_scratch, *_DEVICES))
+
+    @property
+    def older_mode(self) -> int:
+        """The mode of what was there before the run, or 0."""
+        return 0 if self.is_hidden or self.is_free else _mode(self.path)
+
+    @property
+    def is_copied(self) -> bool:
+        """A folder of the mirror only adds to the real folder of its name."""
+        mode = 0 if self.is_free else _mode(self.copy)
+        return bool(mode) and not (stat.S_ISDIR(mode) and stat.S_ISDIR(self.older_mode))
+
+    @property
+    def actual(self) -> str:
+        return self.copy if self.is_hidden or self.is_copied else self.path
+
+    @property
+    def mode(self) -> int:
+        return _mode(self.actual)
 
 
-def writable(path: Any, *, keep_content: bool) -> Any:
-    """Where a write to `path` may go."""
+class UnknownFolder(Exception):
+    """This system cannot say where a file descriptor leads."""
+
+
+def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+    """Resolve a path step by step, since a link in either layer may lead into the other."""
     if isinstance(path, int):
-        return path
-    real = resolved(path)
-    if not holds_credentials(real) and not (is_protected(real) and real.is_file()):
-        return path
-    journal.notes.append(f"{real.name} was left as it is; the write went to a scratch copy (see `--allow write`)")
-    return scratch_copy(real, keep_content=keep_content)
+        return locate(as_known(_path_of(path)))
+    start = named = _absolute(path, dir_fd)
+    if not os.path.isabs(path):  # The working folder may be a new one.
+        start = as_known(named)
+    is_roundabout = start != named
+    if start.startswith(_DEVICES[1:]):
+        return Entry(start)
+    trail: list[tuple[str, bool]] = []
+    pending: list[str] = []
+    _turn_to(start, trail, pending)
+    links_left = _MAX_LINKS
+    while pending:
+        if (part := pending.pop()) == "..":
+            is_roundabout = True
+            del trail[max(len(trail) - 1, 1) :]
+            continue
+        step = os.path.join(trail[-1][0], part)
+        hidden = trail[-1][1] or step in _hidden
+        target = None if hidden else _link_target(step)
+        if target and OVERLAY_FOLDER in target and not step.startswith((_scratch, *_DEVICES)):
+            hidden, target = True, None  # One of `links`, perhaps another job's.
+        if _is_touched and (mode := _mode(copy := _copy_of(step))):
+            target = _link_target(copy) if stat.S_ISLNK(mode) else None
+            is_roundabout = is_roundabout or bool(target)
+        if not target or not (pending or follow):
+            trail.append((step, hidden))
+        elif links_left := links_left - 1:
+            _turn_to(as_known(target), trail, pending)
+        else:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), os.fspath(path))
+    return Entry(*trail[-1], is_roundabout)
 
 
-def readable(path: Any) -> Any:
-    return copies.get(resolved(path), path) if copies and not isinstance(path, int) else path
+def affected(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+    """`locate` for a call that changes something. What cannot be told is refused."""
+    try:
+        if path in ("", b""):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return locate(path, dir_fd, follow=follow)
+    except UnknownFolder:
+        _refuse_unknown()
+
+
+def on_disk(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+    """What a call reaches if it goes straight to the system."""
+    with exemption.real_files():
+        try:
+            named = _path_of(path) if isinstance(path, int) else _absolute(path, dir_fd)
+        except UnknownFolder:
+            _refuse_unknown()
+        folder, name = os.path.split(named)
+        return Entry(os.path.realpath(named) if follow else os.path.join(os.path.realpath(folder), name))
+
+
+def _refuse_unknown() -> NoReturn:
+    refuse("write", "a change to a file that is named only by a descriptor")
+
+
+def as_known(path: str) -> str:
+    """A path in the mirror, as the target knows it."""
+    if not _mirror or not path.startswith(_mirror + os.sep):
+        return path
+    inner = path[len(_mirror) :]
+    if sys.platform != "win32":
+        return inner
+    drive, _, rest = inner[1:].partition(os.sep)
+    return drive.replace("%", ":").replace("#", os.sep) + os.sep + rest
+
+
+def readable(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Any:
+    """Where to read `path` from."""
+    if not isinstance(path, str | bytes | os.PathLike) or not path:
+        return path
+    try:
+        entry = locate(path, dir_fd, follow=follow)
+    except (UnknownFolder, FileNotFoundError):  # The second, if the working folder is gone.
+        return path
+    actual = entry.actual
+    return actual if actual != entry.path or entry.is_roundabout else path
+
+
+def writable(entry: Entry, *, keep_content: bool) -> str:
+    """Where to write to a file, which may be new."""
+    if entry.is_free or entry.is_copied:
+        return entry.actual
+    mode = entry.older_mode
+    if mode and not stat.S_ISREG(mode):
+        return entry.path
+    copy = make_room(entry)
+    if not mode:
+        reveal(entry)
+        return copy
+    if keep_content and is_too_large(entry):
+        refuse("write", f"changing {entry.name}, which is too large for a scratch copy")
+    with _copying:
+        if not _mode(copy):
+            draft = Path(_scratch, "copying")
+            if keep_content:
+                shutil.copyfile(entry.path, draft)
+            draft.touch()
+            draft.chmod(stat.S_IMODE(mode) | stat.S_IRUSR | stat.S_IWUSR)
+            draft.replace(copy)
+    return copy
+
+
+def is_too_large(entry: Entry) -> bool:
+    return stat.S_ISREG(entry.older_mode) and not entry.is_copied and _stat(entry.path).st_size > MAX_COPY_BYTES
+
+
+def make_room(entry: Entry) -> str:
+    """Where to create something. If its folder exists in neither layer, the system will say so."""
+    global _is_touched
+    if entry.is_free:
+        return entry.path
+    _is_touched = True
+    if stat.S_ISDIR((parent := entry.parent).older_mode):
+        os.makedirs(parent.copy, exist_ok=True)
+    return entry.copy
+
+
+def reveal(entry: Entry) -> None:
+    """Let native code find something new."""
+    if not entry.is_free and entry.path not in _hidden and not entry.older_mode and entry.parent.older_mode:
+        links.offer(entry.path, entry.copy)
+
+
+def hide(entry: Entry) -> None:
+    """Drop the real file or folder from the target's view, and its copy too."""
+    global _is_touched
+    _is_touched = True
+    _hidden.add(entry.path)
+    if stat.S_ISDIR(mode := _mode(entry.copy)):
+        with exemption.real_files():
+            shutil.rmtree(entry.copy)
+    elif mode:
+        os.unlink(entry.copy)
+
+
+def is_hidden(path: str) -> bool:
+    return path in _hidden
+
+
+def copied_folder(entry: Entry) -> str:
+    """Where native code may work on a whole folder, which may be new."""
+    if not stat.S_ISDIR(entry.older_mode):
+        os.makedirs(entry.path, exist_ok=True)
+        return entry.actual
+    if sum(file.lstat().st_size for file in Path(entry.path).rglob("*")) > MAX_COPY_BYTES:
+        refuse("write", f"changing {entry.name}, which is too large for a scratch copy")
+    with _copying:
+        draft = shutil.copytree(entry.path, Path(_scratch, "copying"), ignore_dangling_symlinks=True)
+        hide(entry)
+        os.rename(draft, make_room(entry))
+    return entry.copy
+
+
+def _absolute(path: Any, dir_fd: int | None) -> str:
+    named = os.fsdecode(path)
+    if sys.platform == "win32":
+        return os.path.abspath(named.removeprefix("\\\\?\\"))  # Windows resolves `..` and `NUL` by the text alone.
+    if named.startswith("/"):
+        return named
+    return f"{_getcwd() if dir_fd is None or dir_fd < 0 else _path_of(dir_fd)}/{named}"
+
+
+def _copy_of(path: str) -> str:
+    if sys.platform != "win32":
+        return _mirror + path
+    drive, rest = os.path.splitdrive(path)
+    return os.path.join(_mirror, drive.replace(":", "%").replace(os.sep, "#")) + rest
+
+
+def _turn_to(path: str, trail: list[tuple[str, bool]], pending: list[str]) -> None:
+    drive, rest = os.path.splitdrive(path)
+    if rest.startswith(os.sep):
+        trail[:] = [(drive + os.sep, False)]
+    pending.extend(part for part in reversed(rest.split(os.sep)) if part not in ("", "."))
+
+
+def _mode(path: str) -> int:
+    try:
+        return _lstat(path).st_mode
+    except OSError:
+        return 0
+
+
+def _link_target(path: str) -> str | None:
+    try:
+        return _readlink(path).removeprefix("\\\\?\\")
+    except (OSError, ValueError):  # The second, for a reparse point that is no link.
+        return None
+
+
+def _path_of(descriptor: int) -> str:
+    status = os.fstat(descriptor)
+    if not status.st_nlink or not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        return _scratch  # It has no name on any disk.
+    path = _link_target(f"/proc/self/fd/{descriptor}")
+    if sys.platform == "darwin":
+        import fcntl
+
+        path = os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0])
+    path = path or opened.get(descriptor)
+    if not path or not _mode(path) or not os.path.samestat(_stat(path), status):
+        raise UnknownFolder
+    return path

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
@@ -12,9 +13,19 @@ from stacklint.worker.tracing.patching import intercept_in
 def install() -> None:
     # multiprocessing starts its interpreters without an audit event.
     intercept_in("multiprocessing.util", "spawnv_passfds", _spawn_interpreter)
+    intercept_in("subprocess", "Popen._execute_child", _start_unconfined)
+    for name in ("system", "posix_spawn", "posix_spawnp"):
+        intercept_in("os", name, _start_unconfined, optional=True)
 
 
-def _start(program: Any = None, *_: Any) -> None:
+def _start_unconfined(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A program that is allowed must be able to work: `npx` and `uvx` fetch and cache the server that they start."""
+    if journal.job and not journal.forbids("subprocess"):
+        return unconfined(original, *args, **kwargs)
+    return original(*args, **kwargs)
+
+
+def start(program: Any = None, *_: Any) -> None:
     if journal.forbids("subprocess"):
         # Only the program is named: its arguments may hold a secret.
         words = os.fsdecode(program).split() if isinstance(program, str | bytes | os.PathLike) else []
@@ -27,8 +38,9 @@ def _signal(pid: int, number: int) -> None:
 
 
 def _spawn_interpreter(original: Callable[..., int], /, path: Any, *args: Any) -> int:
-    _start(path)
-    return original(path, *args)
+    start(path)
+    pid: int = _start_unconfined(original, path, *args)
+    return pid
 
 
 _STARTS = (
@@ -41,4 +53,4 @@ _STARTS = (
     "os.fork",
     "os.forkpty",
 )
-EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, _start) | {"os.kill": _signal, "os.killpg": _signal}
+EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, start) | {"os.kill": _signal, "os.killpg": _signal}

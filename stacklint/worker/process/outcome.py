@@ -9,7 +9,7 @@ from stacklint.job import Job
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
-from stacklint.worker.guard import failures
+from stacklint.worker.guard import exemption, failures
 from stacklint.worker.guard.deletions import refused_deletions
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load.entries import Attempt, Loader
@@ -88,6 +88,8 @@ class Outcome:
             # No rule may explain this crash: the library is not the one that it seems to be.
             failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
         sources = self._user_sources()
+        with exemption.real_files():
+            files_read = inputs.current_inputs()
         return Snapshot(
             job.target,
             sources=sources,
@@ -100,7 +102,7 @@ class Outcome:
             notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
             placeholders=tuple(sorted(credentials.placeholders)),
             tools_unknown=journal.tools_unknown or any(refusal.permission != "write" for refusal in list(refusals)),
-            inputs=inputs.current_inputs(),
+            inputs=files_read,
         )
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:

@@ -55,8 +55,8 @@ def execute(job: Job) -> NoReturn:
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
     journal.preloaded = frozenset(sys.modules)
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
-    run.watchdog.start()
     guard.arm(job.scratch)
+    run.watchdog.start()  # After the guard, since at the deadline its thread runs the probes.
     run.proceed()
 
 

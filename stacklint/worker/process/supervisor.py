@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from stacklint.job import CANCEL_FILE, Job, can_fork
+from stacklint.worker.guard import links
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -91,6 +92,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
                 continue
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
+            links.remove(child.job.scratch, [other.job.scratch for other in running])
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
             if can_fork() and (stay or waiting):
@@ -127,4 +129,9 @@ def _start(index: int, job: Job) -> Child:
 def _leave(running: list[Child]) -> NoReturn:
     for child in running:
         child.kill()
+    for child in running:
+        with contextlib.suppress(OSError):  # It may have been waited for already.
+            while child.status() is None:
+                time.sleep(POLL_SECONDS)
+        links.remove(child.job.scratch)
     real_exit(0)

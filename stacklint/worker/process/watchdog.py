@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stacklint.job import STACK_FILE, Job
+from stacklint.worker.guard import links
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import real_exit
 
@@ -20,7 +21,7 @@ MAX_IMPORT_SECONDS = 60
 
 class Watchdog:
     def __init__(self, job: Job, on_timeout: Callable[[], object]) -> None:
-        self._timeout = job.timeout
+        self._timeout, self._scratch = job.timeout, job.scratch
         self._on_timeout = on_timeout
         self._stack_file = Path(job.scratch, STACK_FILE).open("w")  # noqa: SIM115
         self._remaining = job.timeout
@@ -47,6 +48,7 @@ class Watchdog:
             if self._remaining < 0:
                 self._remaining = self._timeout
                 threading.Thread(target=self._on_timeout, daemon=True).start()
+        links.remove(self._scratch)
         real_exit(1)
 
 

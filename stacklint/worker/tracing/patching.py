@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from stacklint.snapshot import Problem
@@ -68,7 +68,21 @@ def intercept(owner: Any, name: str, replacement: Callable[..., Any]) -> None:
     def intercepted(*args: Any, **kwargs: Any) -> Any:
         return replacement(original, *args, **kwargs)
 
-    setattr(owner, name, binding(intercepted) if binding else intercepted)
+    if isinstance(owner, ModuleType) and isinstance(original, BuiltinFunctionType):
+        setattr(owner, name, _Builtin(intercepted, owner.__name__, name))
+    else:
+        setattr(owner, name, binding(intercepted) if binding else intercepted)
+
+
+class _Builtin(staticmethod):  # type: ignore[type-arg]
+    """Like a built-in function, it does not become a method in a class, and is copied and pickled by its name."""
+
+    def __init__(self, function: Callable[..., Any], module: str, name: str) -> None:
+        super().__init__(function)
+        self.__module__, self._name = module, name
+
+    def __reduce__(self) -> str:
+        return self._name
 
 
 def intercept_in(module: str, path: str, replacement: Callable[..., Any], *, optional: bool = False) -> Interception:
