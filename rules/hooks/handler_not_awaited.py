@@ -26,7 +26,7 @@ async def log_tool(request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 
 _CHECKS = ("isawaitable", "iscoroutine", "iscoroutinefunction", "Awaitable", "Coroutine")
@@ -35,7 +35,7 @@ _COROUTINE_METHODS = ("close", "send", "throw", "add_done_callback", "cancel", "
 _MAX_STEPS = 300
 
 
-@rule(Severity.ERROR, supersedes=["hook-returns-nothing"])
+@rule(Severity.ERROR, needs=View.SOURCE, supersedes=["hook-returns-nothing"])
 def handler_not_awaited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         if not hook.hook.is_async or not hook.handler or any(last_name(each.node) in _CHECKS for each in hook.walk()):

@@ -24,7 +24,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, last_name, snake_case, user_hooks
 
 _STUB_WORDS = re.compile(
@@ -36,6 +36,7 @@ _DIRECT_CALLS = ("invoke", "ainvoke", "stream", "astream")
 
 @rule(
     Severity.WARNING,
+    needs=View.SOURCE,
     supersedes=["hook-bad-return", "hook-returns-nothing", "override-discarded", "system-prompt-overwritten"],
 )
 def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:

@@ -27,7 +27,7 @@ def no_passwords(request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 _STRING, _DICT, _LIST, _REQUEST = "a string", "a dict", "a list", "the request"
@@ -60,7 +60,7 @@ _ADVICE = {
 }
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, needs=View.SOURCE)
 def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         if hook.hook.decorator == "dynamic_prompt":

@@ -24,7 +24,7 @@ class Deadline(AgentMiddleware):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, user_hooks
 
 _EFFECTS = [
@@ -37,7 +37,7 @@ _EFFECTS = [
 ]
 
 
-@rule(Severity.ERROR, supersedes=_EFFECTS)
+@rule(Severity.ERROR, needs=View.SOURCE, supersedes=_EFFECTS)
 def hook_bad_signature(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         if fault := _fault(hook):

@@ -26,11 +26,11 @@ def wrap_model_call(self, request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, needs=View.SOURCE)
 def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         if not hook.hook.is_wrapper or not hook.returns_directly or not (exits := hook.body.empty_exits()):

@@ -26,14 +26,14 @@ class Audit(AgentMiddleware):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, View, rule
 from stacklint.kit import Guess, Value, code_of, guess_hook, last_name, occurrences
 from stacklint.snapshot import HOOKS
 
 _REAL_HOOKS = frozenset(prefix + event for event in HOOKS for prefix in ("", "a"))
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, needs=View.SOURCE)
 def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
         if layer.origin == "default":

@@ -26,12 +26,12 @@ import ast
 import json
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
 from stacklint.snapshot import JUMP_TARGETS
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, needs=View.SOURCE)
 def jump_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
         hooks = [hook for hook in user_hooks(layer, snapshot) if not hook.hook.is_wrapper]

@@ -27,12 +27,12 @@ def stop_word(state, runtime):
 import json
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import listed, nearest, user_hooks
 from stacklint.snapshot import JUMP_TARGETS
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, needs=View.SOURCE)
 def jump_unknown_target(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         for jump in hook.jumps():

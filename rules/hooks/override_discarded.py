@@ -21,11 +21,11 @@ def wrap_model_call(self, request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 
 
-@rule(Severity.ERROR, supersedes=["fallback-never-used"])
+@rule(Severity.ERROR, needs=View.SOURCE, supersedes=["fallback-never-used"])
 def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         for copy in hook.walk() if hook.request else ():

@@ -27,7 +27,7 @@ def guests_cannot_refund(request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 _SHARED = {"tools": "the agent's own tools", "system_message": "the agent's own system message"}
@@ -35,7 +35,7 @@ _LIST_EDITS = ("append", "extend", "insert", "remove", "pop", "clear", "sort", "
 _TOOL_REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, needs=View.SOURCE)
 def request_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         replaced: set[str] = set()

@@ -22,7 +22,7 @@ def count(state, runtime):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import Entry, HookSyntax, Value, user_hooks
 
 _HOW_TO_UPDATE = {
@@ -31,7 +31,7 @@ _HOW_TO_UPDATE = {
 }
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, needs=View.SOURCE)
 def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
         edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]

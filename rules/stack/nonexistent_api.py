@@ -26,7 +26,7 @@ def budget(state, runtime):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint import Agent, Fact, Finding, Place, Severity, Snapshot, rule
 from stacklint.kit import HookSyntax, Value, guess_hook, last_name, nearest, snake_case, user_hooks
 from stacklint.snapshot import HOOKS, Crash, Site
 
@@ -45,7 +45,7 @@ _IMPORT_MACHINERY = {"__getattr__", "import_module"}
 @rule(Severity.ERROR)
 def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
     obstacles = [obstacle.crash for agent in snapshot.agents for obstacle in agent.probe.obstacles]
-    for crash in filter(None, [snapshot.crash, *obstacles]):
+    for crash in filter(None, [snapshot.crash, *obstacles, *snapshot.unrun.crashes]):
         is_own_module = any(source.module == crash.missing_from for source in snapshot.sources.values())
         if crash.place and not is_own_module and (advice := _advice_for(crash)):
             yield Finding(
@@ -56,7 +56,7 @@ def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
                 subject=crash.missing_name,
                 explains_crash=crash is snapshot.crash,
             )
-    for agent in snapshot.agents:
+    for agent in (*snapshot.agents, *snapshot.unrun.holders):
         for hook in user_hooks(agent, snapshot):
             yield from _state_attributes(agent, hook)
 
@@ -125,6 +125,6 @@ def _is_guarded(hook: HookSyntax, attribute: Value) -> bool:
 def _how_to_read(agent: Agent, state: str, name: str) -> str:
     if "usage" in name or "tokens" in name:
         return f'add up the `usage_metadata` of the AI messages in `{state}["messages"]`'
-    if key := nearest(name, agent.state_keys):
+    if key := nearest(name, agent.state_keys if agent.knows(Fact.STATE_KEYS) else ["messages"]):
         return f'write `{state}["{key}"]`'
     return f'declare `{name}` in a `state_schema`, and read it as `{state}.get("{name}")`'

@@ -31,6 +31,8 @@ class View(enum.Enum):
     ASSEMBLED = enum.auto()
     SENT = enum.auto()
     """`agent.request` is set. On an agent without one, the rule is reported as skipped."""
+    SOURCE = enum.auto()
+    """The hooks' source is enough: built agents, and also each middleware of a target that could not be loaded."""
 
 
 @dataclass(frozen=True)

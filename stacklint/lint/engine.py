@@ -60,9 +60,11 @@ def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     for rule in rules:
         try:
             for entry in list(_run(rule, guarded)):
+                # The target's failure already says that nothing there was seen, and no run could confirm a fix.
+                is_unrun = any(entry.agent is holder for holder in guarded.unrun.holders)
                 if isinstance(entry, _Raised):
-                    raised.append(entry)
-                else:
+                    raised.append(replace(entry, finding=replace(entry.finding, fix=None)) if is_unrun else entry)
+                elif not is_unrun:
                     held.append(entry)
         except (Exception, SystemExit) as error:
             bugs[rule.name] = _rule_failure(rule, error)
@@ -93,6 +95,7 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
     agents: Sequence[Agent | None] = [None]
     if "agent" in rule.parameters:
         agents = [agent for agent in snapshot.agents if _shows(agent, rule.needs)]
+        agents = [*agents, *(snapshot.unrun.holders if rule.needs is View.SOURCE else ())]
     for agent in agents:
         available = {"agent": agent, "snapshot": snapshot}
         try:
@@ -112,7 +115,7 @@ def _entry(rule: Rule, verdict: object, agent: Agent | None) -> _Raised | _Held:
 
 
 def _shows(agent: Agent, view: View) -> bool:
-    return view is View.DECLARED or (agent.assembled if view is View.ASSEMBLED else agent.request is not None)
+    return view is View.DECLARED or (agent.request is not None if view is View.SENT else agent.assembled)
 
 
 def _without_effects(raised: list[_Raised]) -> list[_Raised]:

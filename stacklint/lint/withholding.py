@@ -21,6 +21,8 @@ class UnknownFact(BaseException):
 def withheld(snapshot: Snapshot) -> Snapshot:
     """What is unknown of the target is unknown of each agent. What is unknown of one agent clouds the target's."""
     anywhere = {fact: cause for agent in snapshot.agents for fact, cause in agent.unknown.items()} | snapshot.unknown
+    if holders := tuple(_agent(holder, {}) for holder in snapshot.unrun.holders):
+        snapshot = replace(snapshot, unrun=replace(snapshot.unrun, holders=holders))
     if not anywhere:
         return snapshot
     roots = tuple(_agent(root, snapshot.unknown) for root in snapshot.roots)

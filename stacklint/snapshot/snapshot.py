@@ -9,6 +9,7 @@ from stacklint.snapshot.place import Site
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.source import Source
+from stacklint.snapshot.unrun import Unrun
 
 MAX_CAUSE_CHARACTERS = 200
 
@@ -49,6 +50,7 @@ class Snapshot:
     budget: Budget = Budget()
     """From the settings and flags, not from the worker."""
     resolutions: tuple[Resolution, ...] = ()
+    unrun: Unrun = Unrun()
     unknown: dict[Fact, Problem] = field(default_factory=dict)
     """The facts that could not be had for any agent, and why."""
     accepted_gaps: tuple[str, ...] = ()

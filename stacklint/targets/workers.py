@@ -75,7 +75,12 @@ class Workers:
                     statuses[int(reply[1])] = int(reply[2])
                 else:
                     last_words = line.strip()
-            yield read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
+            answer = read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
+            if answer.failure and not self.is_cancelled:
+                from stacklint.targets.unrun import with_unrun_code
+
+                answer = with_unrun_code(answer, job)
+            yield answer
             shutil.rmtree(job.scratch, ignore_errors=True)
 
 

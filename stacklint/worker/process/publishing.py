@@ -1,16 +1,20 @@
 """Writing the snapshot to the job's scratch folder, without secrets."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from stacklint.job import DONE_FILE, EARLY_FILE, MAX_SNAPSHOT_BYTES, Job
 from stacklint.snapshot import Problem, Snapshot
+from stacklint.snapshot.unrun import Unrun
+from stacklint.worker.process.exports import library_exports
 from stacklint.worker.tracing import credentials
 
 
 def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
+    if snapshot.failure and job.path:
+        snapshot = replace(snapshot, unrun=Unrun(exports=library_exports(snapshot.sources.values())))
     text = _encode(snapshot)
     if len(text) > MAX_SNAPSHOT_BYTES:
         limit = f"what was captured is larger than the limit of {MAX_SNAPSHOT_BYTES // 2**20} MiB"
