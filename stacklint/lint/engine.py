@@ -10,7 +10,7 @@ from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
 from stacklint.lint.withholding import UnknownFact, withheld
-from stacklint.snapshot import Agent, Problem, Snapshot
+from stacklint.snapshot import Agent, Fact, Problem, Snapshot
 
 Verdict = tuple[list[Diagnostic], TargetResult]
 Judge = Callable[[Snapshot, Sequence[Rule]], Verdict]
@@ -21,6 +21,10 @@ class _Raised:
     rule: Rule
     finding: Finding
     agent: Agent | None
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.agent is not None and self.agent.knows(Fact.SUBAGENTS) and self.agent.automatic
 
 
 @dataclass(frozen=True)
@@ -141,11 +145,11 @@ def _without_effects(raised: list[_Raised]) -> list[_Raised]:
 def _diagnostics(raised: list[_Raised], snapshot: Snapshot, locator: Locator) -> list[Diagnostic]:
     diagnostics = []
     reported: set[tuple[str, Span, object]] = set()
-    for entry in sorted(raised, key=lambda entry: bool(entry.agent and entry.agent.automatic)):
+    for entry in sorted(raised, key=lambda entry: entry.is_automatic):
         finding, route = entry.finding, entry.agent.route if entry.agent else ()
         span, *uses = locator.spans(finding.at) or [Span(snapshot.target)]
         # The automatic subagent repeats its parent's faults.
-        if entry.agent and entry.agent.automatic and (entry.rule.name, span, route[:-1]) in reported:
+        if entry.is_automatic and (entry.rule.name, span, route[:-1]) in reported:
             continue
         reported.add((entry.rule.name, span, route))
         labelled = [first for place in finding.related for first in locator.spans(place)[:1]]

@@ -158,10 +158,10 @@ def _from_function(function: Value) -> Middleware | None:
 def _use_of(definition: Value) -> Place | None:
     """Where a class is called, or a decorated function is read, under any name."""
     project, name = definition.body.project, _name(definition)
+    naming = (node for source in project.sources.values() if name in source.text for node in source.nodes)
+    names = {name, *(node.asname or name for node in naming if isinstance(node, ast.alias) and node.name == name)}
     for source in project.sources.values():
-        nodes = source.nodes if name in source.text else []
-        names = {name, *(node.asname for node in nodes if isinstance(node, ast.alias) and node.name == name)}
-        for node in nodes:
+        for node in source.nodes if any(each in source.text for each in names) else ():
             if isinstance(node, ast.Name | ast.Attribute) and last_name(node) in names:
                 parent = source.parents[node]
                 is_called = isinstance(parent, ast.Call) and parent.func is node
