@@ -63,7 +63,7 @@ _DEEP_SUMMARIZER = "deepagents.middleware.summarization:SummarizationMiddleware"
 # deepagents: the stack
 APPLY_CUSTOM = Private("deepagents.graph", "_apply_custom_middleware", (Fact.REPLACEMENTS,), "deepagents>=0.7")
 TOOL_DESCRIPTIONS = Private(f"{_FILES}:FilesystemMiddleware", "_custom_tool_descriptions", (Fact.REPLACED_SETTINGS,))
-OVER_BUDGET = Private(_DEEP_SUMMARIZER, "_over_budget", (Fact.SUMMARIZERS,), "deepagents>=0.7.22")
+OVER_BUDGET = Private(_DEEP_SUMMARIZER, "_over_budget", (Fact.SUMMARIZERS,), "deepagents>=0.7.14")
 SUMMARIZER_BACKEND = Private(_DEEP_SUMMARIZER, "_backend", (Fact.REPLACED_SETTINGS,))
 CACHED_VERSION = Private("deepagents._version", "_lc_version", (), "deepagents>=0.7.12")
 
