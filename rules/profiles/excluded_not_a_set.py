@@ -112,7 +112,8 @@ def _to_frozenset(place: Place) -> Fix:
 
 
 def _is_merge_failure(crash: Crash | None) -> bool:
-    return crash is not None and crash.type == "TypeError" and "_merge_profiles" in crash.functions
+    """deepagents merges two profiles' exclusions with `|`."""
+    return crash is not None and bool(crash.functions) and "unsupported operand type(s) for |" in crash.message
 
 
 def _is_about(field: str, crash: Crash | None) -> bool:

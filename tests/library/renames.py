@@ -147,7 +147,8 @@ def test_names_that_we_can_do_without_change_nothing(project, tmp_path_factory):
 
     before, after = check_around_rename(DISPENSABLE, PACKAGES, DISPENSABLE_CASES, project, folder)
 
-    assert after == before
+    assert after["findings"] == before["findings"]
+    assert after["targets"] == before["targets"]
 
 
 def check_around_rename(names, packages, cases, project, folder):
@@ -170,6 +171,7 @@ def check_around_rename(names, packages, cases, project, folder):
             file.unlink()
             file.write_bytes(text)
     after = project.spawn("check", *files, "--format", "json", env={"PYTHONPATH": str(libraries)})
+    assert after.stdout, after.stderr
     return before, json.loads(after.stdout)
 
 

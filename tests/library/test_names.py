@@ -84,6 +84,7 @@ def private_names_in(text, theirs, keys):
     tree = ast.parse(text)
     nodes = list(ast.walk(tree))
     prose = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+    prose |= {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values[1:]}
     other_modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names} - {*PACKAGES}
     for node in nodes:
         match node:

@@ -30,7 +30,7 @@ def test_a_missing_name_skips_its_rules_and_no_others(project):
 
 
 def test_an_error_of_ours_is_never_shown_raw_and_all_such_losses_share_one_gap(project):
-    project.write("agent.py", SHELL.format(change="del shell._execution_policy; summaries._trigger_clauses = [None]"))
+    project.write("agent.py", SHELL.format(change="del shell._execution_policy; summaries._get_profile_limits = 1"))
 
     snapshot = stacklint.capture("agent.py")
 
