@@ -54,12 +54,13 @@ def _without(holder: Any, path: list[str], cause: Problem) -> Any:
     copy: Any = object.__new__(type(holder) if _WITHHELD in vars(holder) else _guarded_class(holder.__class__))
     vars(copy).update(_values(holder), **{_WITHHELD: hidden if rest else {name: cause} | hidden})
     if rest:
-        vars(copy)[name] = _without(vars(holder)[name], rest, cause)
+        vars(copy)[name] = _without(vars(copy)[name], rest, cause)
     return copy
 
 
 def _values(holder: Any) -> dict[str, Any]:
-    return {field.name: vars(holder)[field.name] for field in fields(holder)}
+    """A decoded instance holds no value for a field that has its default."""
+    return {field.name: object.__getattribute__(holder, field.name) for field in fields(holder)}
 
 
 @functools.cache
