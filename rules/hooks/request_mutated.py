@@ -74,7 +74,9 @@ def _edited_field(hook: HookSyntax, value: Value) -> str | None:
         case _:
             return None
     # `content_blocks` is computed anew on each read.
-    paths = [path.replace("[]", "").split(".") for path in hook.paths_of(value.at(edited)) if "_blocks" not in path]
+    paths = [
+        path.replace("[]", "").split(".") for path in hook.paths_of(value.at(edited)) if "content_blocks" not in path
+    ]
     return next((field for field in _SHARED if any(path[:2] == ["request", field] for path in paths)), None)
 
 
