@@ -29,7 +29,7 @@ from stacklint.targets.options import LoadOptions
 def report(target: str | None, output: Path, project: Project, options: LoadOptions) -> None:
     """Write one self-contained HTML page.
 
-    It has the agent tree, the findings, who may call what, and each agent's stack, tokens and prompt.
+    It has the agent tree, the findings, who may call what, and what each tool costs, and each agent's stack and prompt.
 
     Exits 0 whatever the findings, and 2 if a target could not be inspected.
     """
@@ -38,9 +38,19 @@ def report(target: str | None, output: Path, project: Project, options: LoadOpti
         raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")
     linted = lint_project(snapshots, project)
     report_targets(linted.targets)
-    has_agent = options.run and any(agent.assembled for snapshot in snapshots for agent in snapshot.agents)
-    if linted.findings or has_agent or not all(result.failure for result in linted.targets):
+    # A target that failed may not have got as far as reading that file.
+    if any(result.failure or result.crash for result in linted.targets) and _is_no_page(output):
+        click.echo(one_line(f"{output} is left as it is, since it may be one of the agent's own files."), err=True)
+    else:
         title = Path.cwd().name if target == "." else target or snapshots[0].target
         write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
         click.echo(one_line(f"Wrote {output}. {summary(linted)}"), err=True)
     exit_if_failed(linted.targets)
+
+
+def _is_no_page(file: Path) -> bool:
+    return (
+        file.is_file()
+        and file.suffix.lower() not in (".html", ".htm")
+        and b"stacklint</title>" not in file.read_bytes()
+    )

@@ -2,64 +2,46 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import jinja2
+from markdown_it import MarkdownIt
 
 from stacklint.kit.declaring import Severity
-from stacklint.lint.results.report import Report, Span
+from stacklint.lint.results.report import Report, Skip, Span, TargetResult, Unseen
+from stacklint.output.html_access import WORDS, access_table
+from stacklint.output.html_agents import dearest_tools, savings_of, view_of
+from stacklint.output.html_arguments import arguments_of
 from stacklint.output.show import hidden_tools, hook_order
+from stacklint.output.terminal import spelt_out
 from stacklint.output.text import summary
-from stacklint.snapshot import Agent, PromptPart, Snapshot
-from stacklint.tokens.agent_cost import AgentCost, agent_cost
+from stacklint.output.tokens_rows import ACTIONS, dollars, facts, savings_note
+from stacklint.snapshot import Snapshot
+from stacklint.tokens.prices import CALLS
 from stacklint.wording import counted
-
-
-@dataclass(frozen=True)
-class AgentView:
-    agent: Agent
-    anchor: str
-    cost: AgentCost | None
-    """None if no request was captured."""
-    children: tuple["AgentView", ...]
-
-    def walk(self) -> Iterator["AgentView"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
-    @property
-    def reachable_tools(self) -> list[str]:
-        """What it or any agent below it is offered."""
-        return list(dict.fromkeys(name for agent in self.agent.walk() for name in agent.offered_tools))
-
-    @property
-    def prompt_parts(self) -> list[PromptPart]:
-        if self.agent.request is None:
-            return [PromptPart("as assembled", self.agent.system_prompt)] if self.agent.system_prompt else []
-        groups = itertools.groupby(self.agent.request.prompt, lambda part: part.source)
-        return [PromptPart(source, "".join(part.text for part in parts)) for source, parts in groups]
 
 
 def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> str:
     numbers = itertools.count(1)
-    trees = [(snapshot.target, _view(root, numbers)) for snapshot in snapshots for root in snapshot.roots]
-    totals = [view.cost.total for _, root in trees for view in root.walk() if view.cost]
-    template = _environment().get_template("report.html")
-    return template.render(
+    roots = [view_of(root, snapshot, numbers) for snapshot in snapshots for root in snapshot.roots]
+    views = [view for root in roots for view in root.walk()]
+    broken = {finding.rule for finding in report.findings}
+    page = _environment().get_template("report.html")
+    text = page.render(
         title=title,
-        trees=trees,
+        roots=roots,
+        views=views,
         report=report,
+        nothing_seen=not report.findings and not any(view.agent.assembled for view in views),
         findings=sorted(report.findings, key=lambda finding: list(Severity).index(finding.severity)),
-        summary=summary(report),
-        largest_total=max(totals, default=0),
+        rules=[rule for rule in report.rules if rule.name in broken],
+        tables=[access_table(root.agent, root.snapshot) for root in roots],
+        dearest=dearest_tools(views),
+        savings=savings_of(views),
+        summary=summary(report).replace(" (see --verbose)", ""),
+        largest_total=max((view.cost.total for view in views if view.cost), default=0),
     )
-
-
-def _view(agent: Agent, numbers: Iterator[int]) -> AgentView:
-    anchor, cost = f"agent-{next(numbers)}", agent_cost(agent) if agent.request else None
-    return AgentView(agent, anchor, cost, tuple(_view(subagent, numbers) for subagent in agent.subagents))
+    return spelt_out(text)
 
 
 def _environment() -> jinja2.Environment:
@@ -71,15 +53,32 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"hook_order": hook_order, "hidden_tools": hidden_tools}
+    functions = (arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause)
+    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals |= {"ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
     environment.filters |= {
         "number": "{:,}".format,
         "counted": counted,
+        "dollars": lambda amount: "" if amount is None else dollars(amount),
         "percent_of": _percent_of,
+        "rule_page": _rule_page,
         "split_code": re.compile(r"`([^`]+)`").split,
         "split_span": _split_span,
     }
     return environment
+
+
+def skips_by_cause(target: TargetResult) -> dict[Unseen, list[Skip]]:
+    grouped: dict[Unseen, list[Skip]] = {}
+    for skip in target.skips:
+        grouped.setdefault(skip.cause, []).append(skip)
+    return grouped
+
+
+def _rule_page(page: str) -> str:
+    """It may be a user's rule, so its Markdown can hold no HTML, and loads and links nothing."""
+    markdown = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference"])
+    return re.sub(r"<(/?)h\d>", r"<\1h4>", markdown.render(page))
 
 
 def _percent_of(part: int, whole: int) -> str:

@@ -9,10 +9,14 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 _CI_COMMAND = re.compile(r"^(\s*:)(:)|(#)(#(?:vso)?\[)", re.MULTILINE)
 
 
+def spelt_out(text: str) -> str:
+    """Each control character, and each that reorders text, as its escape."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
 def safe(text: str) -> str:
     """The user's text with control characters spelt out, and with nothing that a CI runner would obey."""
-    visible = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-    return _CI_COMMAND.sub(r"\1\3\\\2\4", visible)
+    return _CI_COMMAND.sub(r"\1\3\\\2\4", spelt_out(text))
 
 
 def one_line(text: str) -> str:

@@ -103,9 +103,9 @@ def facts(bill: Bill) -> Iterator[tuple[str, str]]:
     if price is None:
         yield "price", "not known for this model"
     else:
-        cached = "" if price.cached is None else f", {_dollars(price.cached)} cached"
+        cached = "" if price.cached is None else f", {dollars(price.cached)} cached"
         maker = f", if {price.maker} serves it" if price.maker else ""
-        yield "price", f"{_dollars(price.uncached)} uncached{cached}, for {CALLS:,} calls{maker}"
+        yield "price", f"{dollars(price.uncached)} uncached{cached}, for {CALLS:,} calls{maker}"
     if unknown := sum(not tool.countable for tool in cost.tools):
         yield "left out", f"{counted(unknown, 'tool')} that the provider defines, and bills on top of this"
 
@@ -191,5 +191,5 @@ def _share(row: Row, whole: int) -> tuple[str, str]:
     return f"{row.total / whole:.1%}", ("█" * full + _EIGHTHS[rest]).rstrip()
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"

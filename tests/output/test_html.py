@@ -39,29 +39,51 @@ def open_report(project, browser):
     assert requests == [file.as_uri()]
 
 
+def row(page, tool):
+    heading = page.get_by_role("rowheader", name=tool, exact=True)
+    return page.locator(".access tr", has=heading).locator("td").all_inner_texts()
+
+
 def test_a_small_agent(open_report, project):
     page = open_report((SAMPLES / "support_desk.py").read_bytes())
     assert page.locator(".tree a").all_inner_texts() == ["support", "general-purpose", "billing"]
     assert "support -> billing -> refund" in page.locator("#findings").inner_text()
-    assert page.locator(".access tr", has_text="refund").locator("td").all_inner_texts() == ["asks", "asks", "yes"]
+    assert row(page, "refund") == ["asks", "asks", "yes"]
     assert page.locator("#agent-1 .stack .user").inner_text().split() == ["AuditLog", "yours", "wrap_tool_call"]
     assert "Refund only what was paid." in page.locator("#agent-1 .part").first.inner_text()
-    rows = [int(text.replace(",", "")) for text in page.locator("#agent-1 .cost .number").all_inner_texts()]
-    assert sum(rows) == project.json("tokens", "agent.py")["agents"][0]["total"]
+    rows = page.locator("#agent-1 .cost .number:not(.money)").all_inner_texts()
+    counted = project.json("tokens", "agent.py")["agents"][0]
+    assert sum(int(text.replace(",", "")) for text in rows) == counted["total"]
+    money = [float(text[1:]) for text in page.locator("#agent-1 .money").all_inner_texts()]
+    assert sum(money) == pytest.approx(counted["usd_per_1000_calls"]["uncached"], abs=0.1)
+    assert counted["savings"][0]["subject"] in page.locator("#costs .saving code").all_inner_texts()
+
+    page.locator("#findings h3 a").first.click()
+    assert "Why it matters" in page.locator(":target").inner_text()
+    page.locator("h1").click()
 
     for _ in page.locator("nav a, .tree a").all():
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    assert page.locator("#agent-3 dl").is_visible(), "the keys alone lead to the last agent, and open its hook order"
+    assert page.locator("#agent-3 dl").first.is_visible(), (
+        "the keys alone lead to the last agent, and open its hook order"
+    )
 
 
 def test_eight_subagents_on_any_screen(open_report):
     page = open_report((SAMPLES / "newsroom.py").read_bytes())
     assert page.locator("section.agent").count() == 9
     assert "wire" in page.locator("#unseen").inner_text()
-    assert page.locator(".access tr", has_text="publish").last.locator("td").all_inner_texts()[-3:] == ["yes", "?", "?"]
+    assert "photo-desk" in page.locator("#unseen").inner_text()
+    assert "Mended by --fix" in page.locator(".finding", has_text="subclass-appended").inner_text()
+    owners = page.locator("#agent-1 .part summary").all_inner_texts()
+    assert [text.partition(":")[0] for text in owners if "house_style" in text or "your system" in text] == [
+        "Yours"
+    ] * 2
+    assert page.locator("#agent-2 .part.yours").count() == 0, "the library wrote the automatic subagent's prompt"
+    assert row(page, "publish")[-3:] == ["yes", "unknown", "unknown"]
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     for width in (320, 850, 1400):
         page.set_viewport_size({"width": width, "height": 800})
@@ -73,6 +95,47 @@ def test_eight_subagents_on_any_screen(open_report):
         reds[scheme] = [int(colour.removeprefix("rgb(").partition(",")[0]) for colour in colours]
     assert reds["light"][0] < 64 < 192 < reds["light"][1]
     assert reds["dark"][1] < 64 < 192 < reds["dark"][0]
+
+
+def test_a_table_of_sixty_tools_keeps_its_headings_and_says_when_it_has_more_columns(open_report):
+    page = open_report((SAMPLES / "back_office.py").read_bytes())
+    for width, has_more in ((1400, False), (375, True)):
+        page.set_viewport_size({"width": width, "height": 800})
+        table = page.locator("#access .scroll")
+        table.evaluate("table => { table.scrollIntoView(); table.scrollTo(1e4, 1e4) }")
+        assert table.evaluate("table => table.scrollLeft > 0") == has_more
+        assert page.locator(".more span").is_visible() == has_more
+        for heading in (page.locator(".access thead th").last, page.locator(".access tbody th").last):
+            box = heading.bounding_box()
+            assert 0 <= box["x"] < width and -1 <= box["y"] < 800
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    tool = page.locator("#agent-3 .costs details", has_text="read_billing_record")
+    tool.locator("summary").press("Enter")
+    assert tool.locator("dt").all_inner_texts()[:4] == [
+        "record_id string, required",
+        'priority "low" | "high", default "low"',
+        "lines list of object | null, default null",
+        "lines[].sku string, required",
+    ]
+
+
+def test_the_tools_of_a_server_that_was_not_reached_are_unknown(open_report):
+    page = open_report(
+        """
+        import asyncio
+        from deepagents import create_deep_agent
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+
+        def search(): "Search."
+
+        client = MultiServerMCPClient({"docs": {"command": "python", "args": ["docs.py"], "transport": "stdio"}})
+        reader = dict(name="reader", description="Reads.", system_prompt="Read.", tools=asyncio.run(client.get_tools()))
+        agent = create_deep_agent("openai:gpt-5.1", [search], system_prompt="Hi.", subagents=[reader])
+        """
+    )
+    assert row(page, "search") == ["yes", "yes", "unknown"]
+    assert set(page.locator(".access .others td").all_inner_texts()) == {"unknown"}
 
 
 def test_the_users_text_stays_text(open_report):
@@ -87,8 +150,8 @@ def test_the_users_text_stays_text(open_report):
         class Files(FilesystemMiddleware):  # {ATTACK}
             name = TEXT
 
-        @tool(TEXT, description=TEXT)
-        def search(): ...
+        @tool(TEXT + "\\x1b\\u202e", description=TEXT)
+        def search(query: str = TEXT): ...
 
         helper = dict(name=TEXT, description=TEXT, system_prompt=TEXT)
         agent = create_deep_agent(
@@ -97,6 +160,8 @@ def test_the_users_text_stays_text(open_report):
         """
     )
     assert page.locator("img, script").count() == 0
+    assert "\\x1b\\u202e" in page.locator(".access").inner_text()
+    assert not {"\x1b", "\u202e"} & set(page.content())
     for place in (".tree", "#findings", ".access", "#agent-1 .stack", "#agent-1 .costs", "#agent-1 .part"):
         assert ATTACK in page.locator(place).first.text_content()
 
@@ -105,13 +170,16 @@ def test_without_a_request_nothing_is_counted(open_report):
     page = open_report(PLAIN, "--no-probe")
     assert "not counted" in page.locator(".tree").inner_text()
     assert "no request was captured" in page.locator("#unseen").inner_text()
+    assert "Rules skipped for main:" in page.locator("#unseen").inner_text()
 
 
-def test_a_failed_target_leaves_the_old_page(project):
-    project.write("agent.py", "1 / 0")
-    page = project.write("report.html", "old")
-    assert project.run("report", "agent.py", "-o", page).exit_code == 2
-    assert page.read_text() == "old"
+def test_after_every_target_fails_the_page_says_so(project):
+    project.write("agent.py", "1 / 0\nopen('prompt.md')")
+    page, prompt = project.write("report.html", "old"), project.write("prompt.md", "Be brief.")
+    assert [project.run("report", "agent.py", "-o", file).exit_code for file in (page, prompt)] == [2, 2]
+    text = page.read_text(encoding="utf-8")
+    assert "No agent was inspected" in text and "ZeroDivisionError" in text
+    assert prompt.read_text() == "Be brief."
 
 
 def test_a_failure_among_several_targets_is_on_the_page(project):
