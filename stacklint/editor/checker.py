@@ -122,7 +122,10 @@ class _ProjectCheck:
     def step(self, request: Request | None) -> None:
         if self._is_broken and not request:
             return
-        self._is_broken = False
+        self._is_broken = not self._root.folder.is_dir()
+        if self._is_broken:
+            self._listener.checked(self._root, Results())
+            return
         try:
             with contextlib.chdir(self._root.folder):
                 if request or self.watcher.poll():
