@@ -10,9 +10,10 @@ from stacklint.snapshot.request import Api, SentTool
 
 NOT_REHEARSED = "not-rehearsed"
 """The kind of the gap that a scene leaves when it cannot go on."""
+MAX_OUTLINED = 6
 
 StepKind = Literal["user", "hook", "return", "request", "reply", "tool", "pause", "resume", "raise"]
-"""`return` is a wrapper on its way out, and is there only if it changed the result."""
+"""`return` is the end of a subagent's `task`, or a wrapper on its way out that has changed the result."""
 FaultKind = Literal["refused", "crash", "unsaved", "conflict", "loop", "repeat"]
 Prefix = Literal["model", "tools", "prompt", "messages"]
 """The parts of a request that must stay the same for a provider's cache to be read."""
@@ -108,8 +109,19 @@ class Fault:
     subject: str = ""
     """The state key, tool or API that it is about."""
     cause: str = ""
-    """What in the conversation brings it out."""
+    """Which variety of its kind it is. For a crash: what the hook has mistaken, if that is evident."""
     related: tuple[Place, ...] = ()
+
+    def __str__(self) -> str:
+        hook = f"`{self.middleware}.{self.hook}`"
+        return {
+            "refused": f"after {hook}, the provider refuses the request: {self.detail}",
+            "crash": f"{hook} raises {self.detail}",
+            "unsaved": f"{hook} hands over what the checkpointer cannot save: {self.detail}",
+            "conflict": f"the state key `{self.subject}` has no reducer, and is written by {self.detail} in one step",
+            "loop": f"{hook} {self.detail}",
+            "repeat": f"{hook} {self.detail}, so the tool runs twice",
+        }[self.kind]
 
 
 @dataclass(frozen=True)
@@ -130,6 +142,13 @@ class Scene:
     def requests(self) -> tuple[Step, ...]:
         """The agents' own, in order. The `hook` steps since the one before say who changed what."""
         return tuple(step for step in self._completed() if step.request and not step.middleware)
+
+    @property
+    def outline(self) -> str:
+        """The conversation in one line. A long one is cut at the front."""
+        said = [words for step in self.recorded if (words := _in_outline(step))]
+        cut = [f"({len(said) - MAX_OUTLINED} earlier steps)"] if len(said) > MAX_OUTLINED + 1 else []
+        return " -> ".join([*cut, *said[-MAX_OUTLINED - (not cut) :]])
 
     def outcome(self, tool: str, route: tuple[str, ...]) -> Outcome:
         """What became of the first call of a tool by the agent with this route, or of the `task` on the way to it."""
@@ -153,6 +172,14 @@ class Scene:
             repeated = {name: getattr(previous[step.agent], name) for name in step.request.repeats}
             previous[step.agent] = replace(step.request, repeats=(), **repeated)
             yield replace(step, request=previous[step.agent])
+
+
+def _in_outline(step: Step) -> str:
+    if step.kind != "reply" or step.middleware:
+        return {"user": "user", "pause": "pause", "resume": "resume"}.get(step.kind, "it fails" if step.failed else "")
+    names = [call.tool for call in step.calls]
+    called = " + ".join(names) if len(names) <= 3 else f"{len(names)} tools at once"
+    return f"call {called}" if names else "answer"
 
 
 def gaps_in(scenes: tuple[Scene, ...], agent: str) -> Iterator[Problem]:

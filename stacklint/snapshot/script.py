@@ -28,10 +28,6 @@ class Call:
     replies: tuple["Reply", ...] = ()
     """For `task`: those of the subagent's model."""
 
-    @classmethod
-    def to_subagent(cls, name: str, *replies: "Reply") -> "Call":
-        return cls(DELEGATING_TOOL, {"subagent_type": name}, replies=replies)
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -40,10 +36,6 @@ class Reply:
     calls: tuple[Call, ...] = ()
     text: str | None = None
     """Made up if it is None."""
-
-    def inside(self, subagents: tuple[str, ...]) -> "Reply":
-        """The root agent's reply that leads through these subagents to this one."""
-        return Reply((Call.to_subagent(subagents[0], self.inside(subagents[1:])),)) if subagents else self
 
 
 @dataclass(frozen=True)
@@ -58,8 +50,11 @@ class Turn:
 class Script:
     name: str
     turns: tuple[Turn, ...]
-    root: str | None = None
-    """The name of the root agent that plays it. None stands for each."""
+    agent: tuple[str, ...] = ()
+    """The route, or the end of the route, of the agent whose replies these are. Empty stands for each root agent.
+
+    The user still speaks to its root, which hands each turn down with `task`.
+    """
     decision: Decision = "approve"
     context: dict[str, Any] | None = None
     """In place of the target's."""
@@ -70,14 +65,21 @@ class Script:
 
     @classmethod
     def calling(cls, tool: str, route: tuple[str, ...], message: str = QUESTION, **options: Any) -> "Script":
-        """One call of a tool by the agent at the end of `route`, which starts at a root agent."""
-        turn = Turn(message, (Reply((Call(tool),)).inside(route[1:]),))
-        return cls(" -> ".join((*route, tool)), (turn,), route[0], **options)
+        """One call of a tool by the agent with this route. `Scene.outcome` says what became of it."""
+        return cls(" -> ".join((*route, tool)), (Turn(message, (Reply((Call(tool),)),)),), route, **options)
+
+    def from_root(self, route: tuple[str, ...]) -> "Script":
+        """The same script as the root's model plays it, for the agent with this route."""
+        turns = self.turns
+        for name in reversed(route[1:]):
+            calls = (Call(DELEGATING_TOOL, {"subagent_type": name}, replies=turn.replies) for turn in turns)
+            turns = tuple(replace(turn, replies=(Reply((call,)),)) for turn, call in zip(turns, calls, strict=True))
+        return replace(self, turns=turns, agent=route[:1])
 
     @classmethod
     def from_dict(cls, raw: dict[str, Any]) -> "Script":
         turns = tuple(Turn(**turn | {"replies": _replies(turn)}) for turn in raw["turns"])
-        return replace(cls(**raw), turns=turns)
+        return replace(cls(**raw), turns=turns, agent=tuple(raw["agent"]))
 
 
 def _replies(owner: dict[str, Any]) -> tuple[Reply, ...]:

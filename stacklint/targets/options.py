@@ -1,6 +1,9 @@
 """The flags that say how targets are loaded. Each overrides the setting of the same name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from stacklint.snapshot.script import Script
 
 
 @dataclass(frozen=True)
@@ -14,3 +17,5 @@ class LoadOptions:
     jobs: int | None = None
     run: str | None = None
     """A command to record, in the place of targets. No setting may name one."""
+    scripts: Sequence[Script] | None = None
+    """Conversations to play. No flag sets these."""

@@ -1,5 +1,6 @@
 """The last part of a job: its rehearsal, and the gaps that this leaves."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from stacklint.job import Job
@@ -21,5 +22,5 @@ def rehearse(job: Job, casts: list[Cast], progress: Callable[[], None]) -> Itera
     scripts = [Script.from_dict(script) for script in job.scripts]
     for cast in casts:
         director = Director(cast, max(job.timeout / 2, MIN_PLAY_SECONDS), progress)
-        scenes = [director.given_scenes(scripts), *([director.usual_scenes()] if job.rehearse else [])]
-        yield from ((cast.root.name, scene) for group in scenes for scene in group)
+        scenes = itertools.chain(director.given_scenes(scripts), director.usual_scenes() if job.rehearse else ())
+        yield from ((cast.root.name, scene) for scene in scenes)

@@ -68,8 +68,10 @@ def build_payload(call: ModelCalled) -> Payload:
         on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
         return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
     if is_a(model, "ChatGoogleGenerativeAI"):
-        payload = _gemini_payload(names.GEMINI_REQUEST.of(model)(call.messages, **options)["config"])
-        return replace(payload, on_vertex=bool(getattr(model.client, "vertexai", False)))
+        raw = names.GEMINI_REQUEST.of(model)(call.messages, **options)
+        return replace(
+            _gemini_payload(raw["config"]), raw=raw, on_vertex=bool(getattr(model.client, "vertexai", False))
+        )
     schema = options.get("response_json_schema") or _response_schema(options)
     return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
 

@@ -102,7 +102,10 @@ class Cues:
         live = [
             pair for pair in live if not getattr(pair[1], "return_direct", False) and library_job(pair[1]) != "task"
         ]
-        return [tool for tool, _ in sorted(live, key=lambda pair: _rank(pair[1]))]
+        live.sort(key=lambda pair: not definition_of(body_of(pair[1])))
+        # The library's harmless tool is the only one that is sure to return a `Command`, so it comes second.
+        live[1:] = sorted(live[1:], key=lambda pair: not library_job(pair[1]))
+        return [tool for tool, _ in live]
 
     def _instead_of_answering(self, offer: Offer) -> Iterator[Call]:
         carriers = [tool.name for tool in offer.callable if tool.name not in offer.tools]
@@ -147,7 +150,3 @@ def side_reply(offer: Offer, inventor: Inventor, manner: Manner) -> Reply:
     if offer.callable and offer.sent.forces_tool:
         return Reply((Call(offer.callable[0].name, inventor.arguments(offer.callable[0].parameters)),), "")
     return Reply(text=json.dumps({"answer": ANSWER}) if manner.style == "json" else ANSWER)
-
-
-def _rank(tool: Any) -> int:
-    return 0 if library_job(tool) else 1 if definition_of(body_of(tool)) else 2

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from stacklint.snapshot.rehearsal import Fault, Scene
-from stacklint.snapshot.script import Script, Turn
+from stacklint.snapshot.script import Reply, Script, Turn
 from stacklint.worker.probe.rehearsal.inventions import OTHER_STYLES, Manner
 from stacklint.worker.probe.rehearsal.isolation import isolated
 from stacklint.worker.probe.rehearsal.observing import observed_graph
@@ -31,8 +31,13 @@ class Director:
             observed_graph(cast.root)
 
     def given_scenes(self, scripts: Sequence[Script]) -> Iterator[Scene]:
-        mine = (script for script in scripts if script.root in (None, self._cast.root.name))
-        return (self._judged(script, self._take(script)) for script in mine)
+        for script in scripts:
+            routes = (agent.route for agent in self._cast.root.walk())
+            if route := next(
+                (route for route in routes if route[len(route) - len(script.agent) :] == script.agent), None
+            ):
+                played = script.from_root(route)
+                yield self._judged(played, self._take(played))
 
     def usual_scenes(self) -> Iterator[Scene]:
         for script in scripts_for(self._cast.root):
@@ -44,7 +49,7 @@ class Director:
             if is_stuck or (scene.fault and scene.fault.kind == "loop" and len(scene.fault.agent) == 1):
                 return
             if any(step.kind == "pause" for step in scene.recorded) and script.name != "long":
-                yield self._shortened(replace(script, name=f"{script.name}, rejected", decision="reject"))
+                yield self._shortened(replace(script, name=f"{script.name}:reject", decision="reject"))
 
     def _take(self, script: Script, manner: Manner = _USUAL) -> Take:
         self._progress()
@@ -52,7 +57,7 @@ class Director:
         return isolated(stage, functools.partial(play, self._cast, stage), self._seconds)
 
     def _shortened(self, script: Script) -> Scene:
-        """A fault is shown by the latest calls alone, or by no call at all, if that is enough."""
+        """A fault is shown by the latest calls alone, if that is enough."""
         take = self._take(script)
         if (key := _identity(take.scene.fault)) in self._known:
             return replace(take.scene, fault=self._known[key].fault, unplayed=self._known[key].unplayed)
@@ -61,9 +66,11 @@ class Director:
             self._known[key] = scene
         if scene.fault is None:
             return scene
-        replies = sum(step.kind == "reply" for step in scene.recorded)
-        if replies > 2 and take.last_calls and scene.fault.kind != "loop":
-            shorter = self._take(replace(script, turns=(Turn(replies=(take.last_calls,)),))).scene
+        if not take.last_calls or scene.fault.kind == "loop" or _length(scene) <= 2:
+            return scene
+        bare = Reply(tuple(replace(call, replies=()) for call in take.last_calls.calls))
+        for reply in [bare] if bare == take.last_calls else [bare, take.last_calls]:
+            shorter = self._take(replace(script, turns=(Turn(replies=(reply,)),))).scene
             if _identity(shorter.fault) == key:
                 return replace(shorter, fault=scene.fault)
         return scene
@@ -98,3 +105,7 @@ def _is_clean(take: Take) -> bool:
 
 def _identity(fault: Fault | None) -> object:
     return fault and (fault.kind, fault.agent, fault.place, fault.detail if fault.kind == "crash" else "")
+
+
+def _length(scene: Scene) -> int:
+    return sum(step.kind == "reply" for step in scene.recorded)

@@ -160,10 +160,10 @@ class Firing:
         part.jumps_since_request += 1
         if part.jumps[f"{self.layer.name}.{self.hook}"] == MAX_ROUNDS:
             is_idle = part.jumps_since_request >= MAX_ROUNDS // 2
-            cause = "the model is never called in between" if is_idle else ""
+            cause = "idle" if is_idle else "jump"
             self.looped(f"jumps back {MAX_ROUNDS} times in one turn", self.place(), cause, text_counts=not is_idle)
 
-    def looped(self, detail: str, place: Place, cause: str = "", *, text_counts: bool = True) -> NoReturn:
+    def looped(self, detail: str, place: Place, cause: str, *, text_counts: bool = True) -> NoReturn:
         agent, seen = self.part.agent, "what the model says"
         if self.function:
             sight = Sight(agent, text_counts=text_counts)
@@ -293,7 +293,7 @@ class ToolFiring(WrapperFiring):
             earlier = Place("exact", (first.position[1],), label="it has already run here")
             related = () if first.position == now.position else (earlier,)
             place = Place("exact", (now.position[1],))
-            self.find("repeat", "calls its handler again", place, subject=self._tool, related=related)
+            self.find("repeat", "calls its handler again", place, subject=self._tool, cause="again", related=related)
 
     def _paused(self, signal: BaseException) -> None:
         super()._paused(signal)
@@ -301,7 +301,7 @@ class ToolFiring(WrapperFiring):
             position = self._completed[0].position
             related = (Place("exact", (position[1],), label="it has already run here"),) if position else ()
             fault = self._fault(
-                "repeat", "pauses after its handler has run", place, subject=self._tool, related=related
+                "repeat", "pauses after its handler has run", place, cause="resume", subject=self._tool, related=related
             )
             self.stage.repeats_on_resume[self._call["id"]] = fault
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
+from stacklint.job import can_fork
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
@@ -16,7 +17,7 @@ from stacklint.worker.tracing.patching import real_exit
 
 def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     """Without a fork, the plays share the process, as the conversations of a server do."""
-    if not _can_fork():
+    if not can_fork():
         play()
         return stage.take()
     reader, writer = os.pipe()
@@ -38,10 +39,6 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     with contextlib.suppress(Ended):
         stage.give_up("the process died", "`--verbose` shows the target's output")
     return stage.take()
-
-
-def _can_fork() -> bool:
-    return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
 
 
 def _fork() -> int:

@@ -120,8 +120,7 @@ def _count_request(part: Part, sent: Sent) -> None:
         # A tool that returns a `Command` may end the turn, or write what the hook waits for.
         may_end = any(written_keys(body_of(tool)) == [] for tool in tools_of(part.agent))
         if (firing := next(forcing, None)) and not may_end:
-            cause = "the model is never allowed to answer"
-            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", firing.passed_at, cause)
+            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", firing.passed_at, "forced")
     if part.forced == MAX_ROUNDS or part.requests == MAX_IMPROVISED:
         theatre.now.give_up("no made-up answer was accepted, so the turn does not end", place=part.agent.place)
 

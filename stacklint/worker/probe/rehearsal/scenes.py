@@ -31,15 +31,14 @@ def scripts_for(root: LiveAgent) -> Iterator[Script]:
 
 def _delegations(agent: LiveAgent) -> Iterator[Script]:
     def script(name: str, *replies: Reply) -> Script:
-        first = Reply((Call.to_subagent(agent.name, *replies),)).inside(agent.route[1:-1])
-        return Script(f"{name} {' -> '.join(agent.route[1:])}", (Turn(QUESTION, (first,)),))
+        return Script(f"{name}:{'/'.join(agent.route[1:])}", (Turn(QUESTION, replies),)).from_root(agent.route)
 
     if agent.graph is None or not any(user_hooks(agent)):
-        yield script("delegate to", _ALL)
+        yield script("delegate", _ALL)
         return
-    yield script("delegate to", *_each_tool(agent), _ALL, *_replies(sum(LONG_TURNS, ())))
+    yield script("delegate", *_each_tool(agent), _ALL, *_replies(sum(LONG_TURNS, ())))
     if _wraps_tools(agent):
-        yield script("failure in", _FAILING)
+        yield script("failure", _FAILING)
 
 
 def _each_tool(agent: LiveAgent) -> tuple[Reply, ...]:

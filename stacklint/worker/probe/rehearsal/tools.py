@@ -129,7 +129,11 @@ class _Run:
     def completed(self, result: Any) -> Any:
         stage, update = self._stage, changes.update_of(result)
         text = " ".join(message.text for message in changes.messages_in(result))
-        stage.amend(self._step, text=text or text_of(result), changes=tuple(changes.state_changes(update)))
+        outcome: dict[str, Any] = {"text": text or text_of(result), "changes": tuple(changes.state_changes(update))}
+        if self._child and not self._is_opaque:
+            stage.record("return", self._part, self._depth, tool=self._tool.name, **outcome)
+        else:
+            stage.amend(self._step, **outcome)
         for key in update:
             place = frames.definition_of(body_of(self._tool))
             stage.writers.setdefault(key, []).append((self._part.agent, self._tool.name, place))

@@ -11,7 +11,6 @@ from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.describe.values import plain
 from stacklint.worker.guard.stops import ModelCalled
-from stacklint.worker.library import names
 
 _ROLES = {"assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool"}
 _ROLES |= {"system": "system", "developer": "system"}
@@ -20,7 +19,6 @@ _ROLES |= {"system": "system", "developer": "system"}
 def read_request(call: ModelCalled, payload: Payload) -> Sent:
     raw = payload.raw
     if payload.api == "gemini":
-        raw = names.GEMINI_REQUEST.of(call.model)(call.messages, **call.options)
         instruction = raw["config"].system_instruction
         messages = [*([_content(instruction, "system")] if instruction else []), *map(_content, raw["contents"])]
     elif payload.api:
