@@ -20,11 +20,12 @@ def needs(program):
 
 
 @needs("actionlint")
-def test_the_example_workflow_passes_actionlint(project):
+def test_the_workflows_pass_actionlint(project):
     """With the action as a local one, so that its inputs are checked too."""
     subprocess.run(["git", "init", "-q"], check=True)
     shutil.copy(REPOSITORY / "action.yml", project.folder)
     example = (REPOSITORY / "examples" / "github-workflow.yml").read_text()
+    shutil.copytree(REPOSITORY / ".github", project.folder / ".github")
     project.write(".github/workflows/example.yml", example)
     project.write(".github/workflows/local.yml", example.replace("OWNER/stacklint@main", "./"))
     result = subprocess.run(["actionlint"], capture_output=True, text=True)

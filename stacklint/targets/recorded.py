@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from stacklint.job import Job, can_fork
+from stacklint.paths import remove_overlay_links
 from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
 from stacklint.settings import Project, TargetSettings
 from stacklint.snapshot import Agent, Problem, Snapshot
@@ -68,6 +69,7 @@ def _read(job: Job) -> Taken | Problem:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Its fork holds this until it is done, or its deadline has passed.
         finally:
             os.close(lock)
+        remove_overlay_links(job.scratch)
     snapshot = read_answer(job, status=1)
     manifest = Path(job.scratch, CAPTURE_FILE)
     if manifest.exists() and snapshot.versions:

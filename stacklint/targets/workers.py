@@ -14,6 +14,7 @@ from typing import Self
 import msgspec
 
 from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
+from stacklint.paths import remove_overlay_links
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
@@ -36,6 +37,8 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors.values():
             stop_supervisor(supervisor)
+        for scratch in self._scratch.glob("*"):
+            remove_overlay_links(str(scratch))
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def cancel(self) -> None:
@@ -75,6 +78,8 @@ class Workers:
                     statuses[int(reply[1])] = int(reply[2])
                 else:
                     last_words = line.strip()
+            if index not in statuses:  # The supervisor has died, or it would have done this.
+                remove_overlay_links(job.scratch)
             answer = read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
             if answer.failure and not self.is_cancelled:
                 from stacklint.targets.unrun import with_unrun_code

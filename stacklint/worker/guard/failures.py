@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from types import TracebackType
 
 from stacklint.snapshot import Crash, Place, Problem, Site
+from stacklint.worker.guard import kernel
 from stacklint.worker.guard.refusals import Refusal, Refused, refusals
 from stacklint.worker.tracing import frames
 
@@ -61,6 +62,8 @@ def problem_of(error: BaseException) -> Problem:
         or "create_agent" in crash.functions
     ):
         advice = ""
+    elif kernel.may_have_caused(crash.message):
+        advice = "native code may not change files or use local sockets: `--allow write` and `--allow network` let it"
     elif "create_deep_agent" in crash.functions:
         advice = "deepagents raised this while it assembled the agent"
     else:

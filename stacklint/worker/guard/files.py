@@ -110,7 +110,8 @@ def _symlink(
 def _link(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any) -> None:
     """A second name for a real file would be a way to change it."""
     source = affected(src, kwargs.get("src_dir_fd"))
-    link = shutil.copyfile if source.older_mode and not source.is_copied else original
+    is_real = source.older_mode and not source.is_copied
+    link = shutil.copyfile if is_real else functools.partial(exemption.unconfined, original)
     _make(dst, kwargs.get("dst_dir_fd"), lambda copy: link(source.actual, copy))
 
 
@@ -127,7 +128,8 @@ def _rename(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any)
         refuse("write", f"moving {source.name}")
     if target.older_mode and (stat.S_ISDIR(target.older_mode) or stat.S_ISDIR(source.mode)):
         refuse("write", f"overwriting {target.name}")
-    original(source.actual, make_room(target))
+    # Both are in the scratch folder, but the first Landlock lets no file change its folder.
+    exemption.unconfined(original, source.actual, make_room(target))
     reveal(target)
     if target.older_mode:
         _note_diverted(target)

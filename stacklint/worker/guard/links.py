@@ -7,14 +7,13 @@ the job's own file descriptor, so parallel jobs can share one, and nobody else c
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
-from stacklint.paths import is_overlay_link
-from stacklint.worker.guard.exemption import real_files, unconfined
+from stacklint.paths import LINKS_FILE
+from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.tracing.journal import journal
 
-LEDGER_FILE = "links.txt"
 _DESCRIPTOR = 231
 """The same in every job, and under the smallest usual limit on open files."""
 _OPENS_NO_FILES = frozenset((
@@ -62,34 +61,13 @@ def _make_offered() -> None:
 
 def _make(path: str, copy: str) -> None:
     # Noted first, since the job may be killed at any moment. Another job's link is noted too, and so kept for this one.
-    with Path(_scratch, LEDGER_FILE).open("ab") as ledger:
+    with Path(_scratch, LINKS_FILE).open("ab") as ledger:
         ledger.write(os.fsencode(path) + b"\0")
     with contextlib.suppress(OSError):
         if sys.platform == "win32" and Path(copy).is_dir():
             sys.modules["_winapi"].CreateJunction(copy, path)  # Unlike a symbolic link, it needs no privilege.
         else:
             Path(path).symlink_to(_way_in + copy.removeprefix(_scratch))
-
-
-def remove(scratch: str, still_running: Iterable[str] = ()) -> None:
-    """Remove a job's links, except those that other jobs use. What someone has put in a link's place stays."""
-    if made := _noted(scratch):
-        for path in made.difference(*map(_noted, still_running)):
-            unconfined(_remove, path)
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
-        if is_overlay_link(path):
-            Path(path).unlink()
-
-
-def _noted(scratch: str) -> set[str]:
-    try:
-        with real_files():
-            return set(os.fsdecode(Path(scratch, LEDGER_FILE).read_bytes()).split("\0")[:-1])
-    except OSError:
-        return set()
 
 
 def _audit_import(module: str, native_file: str | None, *_: object) -> None:

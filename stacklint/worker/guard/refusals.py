@@ -26,7 +26,11 @@ class Refusal:
     def problem(self) -> Problem:
         advice = "or replace it with a stand-in in the target's `before-import` setting"
         return Problem(
-            f"blocked: {self.action}", f"pass `--allow {self.permission}` to let it run, {advice}", self.place
+            f"blocked: {self.action}",
+            f"pass `--allow {self.permission}` to let it run, {advice}",
+            self.place,
+            kind="blocked",
+            subject=self.permission,
         )
 
 

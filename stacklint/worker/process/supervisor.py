@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from stacklint.job import CANCEL_FILE, Job, can_fork
-from stacklint.worker.guard import links
+from stacklint.paths import remove_overlay_links
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -92,7 +92,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
                 continue
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
-            links.remove(child.job.scratch, [other.job.scratch for other in running])
+            remove_overlay_links(child.job.scratch, [other.job.scratch for other in running])
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
             if can_fork() and (stay or waiting):
@@ -133,5 +133,5 @@ def _leave(running: list[Child]) -> NoReturn:
         with contextlib.suppress(OSError):  # It may have been waited for already.
             while child.status() is None:
                 time.sleep(POLL_SECONDS)
-        links.remove(child.job.scratch)
+        remove_overlay_links(child.job.scratch)
     real_exit(0)

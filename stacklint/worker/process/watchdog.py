@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stacklint.job import STACK_FILE, Job
-from stacklint.worker.guard import links
+from stacklint.paths import remove_overlay_links
+from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import real_exit
 
@@ -48,7 +49,7 @@ class Watchdog:
             if self._remaining < 0:
                 self._remaining = self._timeout
                 threading.Thread(target=self._on_timeout, daemon=True).start()
-        links.remove(self._scratch)
+        unconfined(remove_overlay_links, self._scratch)
         real_exit(1)
 
 

@@ -4,11 +4,20 @@ The worker runs where none of our dependencies are installed, so these are plain
 """
 
 import os
+import re
 import sys
 
 from stacklint.job import PERMISSIONS
 from stacklint.worker.guard import exemption
 from stacklint.worker.tracing.journal import journal
+
+_DENIED = re.compile(r"permission denied|os error 13|readonly database|unable to open database", re.IGNORECASE)
+_held: set[str] = set()
+
+
+def may_have_caused(message: str) -> bool:
+    """The kernel's denial reaches us only as some library's text."""
+    return bool(_held and _DENIED.search(message))
 
 
 def confine(scratch: str) -> list[str]:
@@ -32,4 +41,5 @@ def confine(scratch: str) -> list[str]:
         "network": is_filtered,
         "subprocess": is_filtered,
     }
-    return [permission for permission in wanted if not held[permission]]
+    _held.update(filter(held.get, wanted))
+    return [permission for permission in wanted if permission not in _held]
