@@ -80,13 +80,11 @@ def stored_in(attribute: Value) -> list[Value]:
 
 def passed_as(function: Body, parameter: str) -> Iterator[Value]:
     """What each call of a function in the project gives to one parameter."""
-    name = getattr(function.node, "name", None)
-    for source in function.project.sources.values():
-        for node in source.nodes if name and name in source.text else ():
-            if isinstance(node, ast.Call) and last_name(node) == name:
-                callee = function.project.value_of(source, node).callee()
-                if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
-                    yield callee.arguments[parameter]
+    for call in function.project.spelled(getattr(function.node, "name", "")):
+        is_called = isinstance(call.parent, ast.Call) and call.parent.func is call.node
+        callee = call.at(call.parent).callee() if is_called else None
+        if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
+            yield callee.arguments[parameter]
 
 
 def edits_of(value: Value) -> Iterator[Value]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -17,10 +18,11 @@ _ADDING = ("add", "append", "extend", "insert", "update", "setdefault")
 
 
 def dependencies_of(value: Value, into_definitions: bool) -> Iterator[Value]:
-    """Each node comes once for each call of its function, so the walk ends without a limit."""
+    """The nearest first. A node comes once for each call of its function."""
     seen = set()
-    pending = [value]
-    for step in pending:
+    pending = deque([value])
+    while pending:
+        step = pending.popleft()
         key = (step.node, step.body.caller.node if step.body.caller else None)
         if key not in seen:
             seen.add(key)

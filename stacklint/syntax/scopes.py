@@ -67,6 +67,24 @@ def rebinders_in(scope: ScopeNode) -> Mapping[str, list[FunctionNode]]:
     return rebinders
 
 
+@per_scope
+def spellings_in(tree: ast.Module) -> Mapping[str, list[ast.AST]]:
+    spellings: dict[str, list[ast.AST]] = {}
+    for node in ast.walk(tree):
+        if name := _spelling(node):
+            spellings.setdefault(name, []).append(node)
+    return spellings
+
+
+def _spelling(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Constant(value=str() as name):
+            return name
+        case ast.keyword():
+            return node.arg
+    return bound_name(node)
+
+
 def bound_name(node: ast.AST) -> str | None:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):

@@ -11,9 +11,9 @@ from stacklint.syntax.scopes import (
     ancestors,
     assigned_value,
     bindings_in,
+    bound_name,
     imported_name,
     last_name,
-    per_scope,
 )
 
 if TYPE_CHECKING:
@@ -84,37 +84,35 @@ def static_owner(value: Value) -> Value | None:
 
 def _class_constant(reader: Value, name: str) -> list[Value]:
     """`self.name`, if one class body of its family sets it, and nothing else may."""
-    project, family = reader.body.project, _family(reader)
-    settings: list[Value] = []
-    for source in project.sources.values():
-        for node in source.nodes if name in source.text else ():
-            if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
-                if _may_be_of(project.value_of(source, node.value), family):
-                    return []
-            elif isinstance(node, ast.ClassDef) and node.name in family:
-                settings += map(project.body(source, node).at, bindings_in(node).get(name, []))
-    return settings if len(settings) == 1 and isinstance(settings[0].node, ast.Name) else []
+    spelled = reader.body.project.spelled(name)
+    settings = [each for each in spelled if isinstance(each.body.node, ast.ClassDef) and bound_name(each.node)]
+    family = _family(reader) if any(isinstance(each.node, ast.Name) for each in settings) else set()
+    settings = [each for each in settings if getattr(each.body.node, "name", "") in family]
+    if len(settings) != 1 or not isinstance(settings[0].node, ast.Name):
+        return []
+    stores = (
+        each.at(each.node.value)
+        for each in spelled
+        if isinstance(each.node, ast.Attribute) and isinstance(each.node.ctx, ast.Store)
+    )
+    return [] if any(_may_be_of(owner, family) for owner in stores) else settings
 
 
 def _family(reader: Value) -> set[str]:
     """The names of the class around, of the user's classes that derive from it, and of the bases of all these."""
-    trees = [source.tree for source in reader.body.project.sources.values() if source.tree]
-    lineages = [lineage for tree in trees for lineage in _lineages(tree)]
-    family = {owner.name} if (owner := class_around(reader)) else set()
-    while found := {name for name, bases in lineages if bases & family} - family:
-        family |= found
-    while found := {base for name, bases in lineages if name in family for base in bases} - family:
-        family |= found
-    return family
+    project = reader.body.project
+    family = [owner.name] if (owner := class_around(reader)) else []
+    for name in family:
+        heirs = (class_around(each) for each in project.spelled(name))
+        family += {each.name for each in heirs if each and name in _bases(each)} - {*family}
+    for name in family:
+        classes = (each.node for each in project.spelled(name) if isinstance(each.node, ast.ClassDef))
+        family += {base for each in classes for base in _bases(each)} - {*family}
+    return set(family)
 
 
-@per_scope
-def _lineages(tree: ast.Module) -> list[tuple[str, set[str]]]:
-    classes = (node for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
-    return [
-        (node.name, {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases})
-        for node in classes
-    ]
+def _bases(owner: ast.ClassDef) -> set[str]:
+    return {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in owner.bases} - {""}
 
 
 def class_around(value: Value) -> ast.ClassDef | None:

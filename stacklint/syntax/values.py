@@ -28,6 +28,7 @@ from stacklint.syntax.scopes import (
     own_nodes,
     rebinders_in,
     scope_of,
+    spellings_in,
 )
 
 MAX_CALL_DEPTH = 4
@@ -69,6 +70,18 @@ class Project:
         if caller and caller.body.node is body.node and isinstance(caller.node, Comprehension):
             return caller.at(node)
         return replace(body, caller=caller, arguments=_recorded_arguments(body, caller), is_recorded=True).at(node)
+
+    def spelled(self, name: str) -> list["Value"]:
+        """Each node that spells a name: a variable, attribute, keyword, definition or string."""
+        if name not in self._spelled:
+            sources = [source for source in self.sources.values() if source.tree and name and name in source.text]
+            found = [(source, spellings_in(source.tree).get(name, ())) for source in sources if source.tree]
+            self._spelled[name] = [self.value_of(source, node) for source, nodes in found for node in nodes]
+        return self._spelled[name]
+
+    @cached_property
+    def _spelled(self) -> dict[str, list["Value"]]:
+        return {}
 
     def methods_of(self, definition: Place) -> list["Body"]:
         """Each method of the class that is defined there."""

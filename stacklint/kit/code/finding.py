@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator
 
 from stacklint.snapshot import Agent, Function, Middleware, Place, Snapshot
-from stacklint.syntax.scopes import bound_name
 from stacklint.syntax.values import Body, Project, Value
 
 
@@ -29,19 +28,7 @@ def call_of(agent: Agent, snapshot: Snapshot) -> Value | None:
 def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:
     """Each node of the project that spells one of the names: a variable, attribute, keyword, definition or string."""
     project = Project(snapshot.sources)
-    for source in snapshot.sources.values():
-        for node in source.nodes if any(name in source.text for name in names) else ():
-            if _spelling(node) in names:
-                yield project.value_of(source, node)
-
-
-def _spelling(node: ast.AST) -> str | None:
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Constant(value=str() as name):
-            return name
-        case ast.keyword():
-            return node.arg
-    return bound_name(node)
+    return (value for name in dict.fromkeys(names) for value in project.spelled(name))
 
 
 def _called_siblings(function: Body) -> list[Body]:

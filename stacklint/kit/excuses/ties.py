@@ -11,6 +11,7 @@ from stacklint.syntax.builders import CONSTRUCTORS
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 
+_MAX_DEPENDENCIES = 10_000
 RUNNING = (*RUNNERS["sync"], *RUNNERS["async"])
 
 
@@ -46,7 +47,10 @@ def tie_of_host(parts: Iterable[Value], agent: Agent) -> Tie:
     """Whether the agent is among what a graph is made of, or is run by its nodes."""
     tie = Tie.NO
     for part in parts:
-        for each in part.dependencies(into_definitions=True):
+        for count, each in enumerate(part.dependencies(into_definitions=True)):
+            if count == _MAX_DEPENDENCIES:
+                tie = Tie.MAYBE
+                break
             if isinstance(each.node, ast.Call) and is_build_of(each, agent.place):
                 return Tie.YES
             if (each.is_open_parameter and each.body.node is part.body.node) or _runs_anything(each):
