@@ -38,11 +38,12 @@ _MAX_STEPS = 300
 @rule(Severity.ERROR, needs=View.SOURCE, supersedes=["hook-returns-nothing"])
 def handler_not_awaited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
-        if not hook.hook.is_async or not hook.handler or any(last_name(each.node) in _CHECKS for each in hook.walk()):
+        if not hook.hook.is_async or not hook.handler:
             continue
         for use, awaits in _uses(hook):
             for call in _unawaited(hook, use, awaits):
-                yield _finding(hook, call, use)
+                if not _is_checked(hook, call):
+                    yield _finding(hook, call, use)
 
 
 def _finding(hook: HookSyntax, call: Value, use: Value) -> Finding:
@@ -57,6 +58,17 @@ def _finding(hook: HookSyntax, call: Value, use: Value) -> Finding:
         help="put `await` before the call" if _is_in_coroutine(main) else "make it `async def`, and await the call",
         subject=hook.layer.name,
     )
+
+
+def _is_checked(hook: HookSyntax, call: Value) -> bool:
+    """The hook asks whether the handler, or this result of it, can be awaited."""
+    for check in hook.walk():
+        match check.node:
+            case ast.Call(args=[checked, *_]) if any(last_name(node) in _CHECKS for node in ast.walk(check.node)):
+                steps = check.at(checked).dependencies()
+                if any(each.node is call.node or hook.stands_for(each, "handler") for each in steps):
+                    return True
+    return False
 
 
 def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:

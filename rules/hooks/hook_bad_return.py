@@ -27,7 +27,7 @@ def no_passwords(request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 _STRING, _DICT, _LIST, _REQUEST = "a string", "a dict", "a list", "the request"
@@ -61,15 +61,19 @@ _ADVICE = {
 
 
 @rule(Severity.ERROR, needs=View.SOURCE)
-def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
-        if hook.hook.decorator == "dynamic_prompt":
+        if hook.hook.decorator == "dynamic_prompt" or hook.body.is_generator:
             continue
         role = hook.hook.event if hook.hook.is_wrapper else "state"
-        for answer in hook.answers():
+        for answer in hook.body.returned:
             for origin in answer.certain_origins():
                 kind = _kind_of(hook, origin)
-                if kind and kind not in _ACCEPTED[role] and not _works_anyway(hook, origin, kind, role):
+                if not kind or kind in _ACCEPTED[role] or _works_anyway(hook, origin, kind, role):
+                    continue
+                if not hook.returns_directly:
+                    yield Unsure(f"`{hook.title}` returns {kind}, unless its decorator converts it", at=answer.place())
+                else:
                     yield Finding(
                         f"`{hook.title}` returns {kind}, which LangChain cannot use there",
                         at=answer.place(),

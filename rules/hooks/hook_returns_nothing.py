@@ -26,14 +26,17 @@ def wrap_model_call(self, request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 
 @rule(Severity.ERROR, needs=View.SOURCE)
-def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
-        if not hook.hook.is_wrapper or not hook.returns_directly or not (exits := hook.body.empty_exits()):
+        if not hook.hook.is_wrapper or hook.body.is_generator or not (exits := hook.body.empty_exits()):
+            continue
+        if not hook.returns_directly:
+            yield Unsure(f"`{hook.title}` can return None, unless its decorator replaces that", at=exits[0].line())
             continue
         (main, label), *others = _evidence(hook, exits).items()
         is_prompt = hook.hook.decorator == "dynamic_prompt"

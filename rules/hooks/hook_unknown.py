@@ -26,21 +26,23 @@ class Audit(AgentMiddleware):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, View, rule
-from stacklint.kit import Guess, Value, code_of, guess_hook, last_name, occurrences
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, View, rule
+from stacklint.kit import Excuse, Guess, Value, code_of, guess_hook, last_name, occurrences
 from stacklint.snapshot import HOOKS
 
 _REAL_HOOKS = frozenset(prefix + event for event in HOOKS for prefix in ("", "a"))
 
 
 @rule(Severity.WARNING, needs=View.SOURCE)
-def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for layer in agent.middleware:
         if layer.origin == "default":
             continue
         own = _Class(layer, snapshot)
         for name, place, guess in _look_alikes(own):
-            if not own.refers_to(name):
+            if excuse := own.caller_of(name):
+                yield from excuse.doubts
+            else:
                 yield Finding(
                     f"`{name}` is not a hook, so it never runs",
                     at=place.labelled("nothing calls this"),
@@ -50,7 +52,9 @@ def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                     subject=layer.name,
                 )
         for name in _set_on_instance_only(layer):
-            if not own.refers_to(name) and (assignment := own.assignment_of(name)):
+            if excuse := own.caller_of(name):
+                yield from excuse.doubts
+            elif assignment := own.assignment_of(name):
                 yield Finding(
                     f"`{name}` is set on the instance, where LangChain does not look for hooks",
                     at=assignment.labelled("this never runs"),
@@ -67,15 +71,28 @@ class _Class:
         self.layer, self._snapshot = layer, snapshot
         self._methods = code_of(layer, snapshot)
 
-    def refers_to(self, name: str) -> bool:
+    def caller_of(self, name: str) -> Excuse | None:
         """A use inside the method itself, or inside its twin, runs only if something else calls that."""
         twins = set() if name in _REAL_HOOKS else {name, f"a{name}", name.removeprefix("a")}
         aliased = {method.function.name for method in self.layer.members.methods if method.name in _REAL_HOOKS}
-        others = [body.node for body in self._methods if getattr(body.node, "name", "") not in twins]
-        if name in aliased - _REAL_HOOKS or any(_looks_up(node, name) for each in others for node in ast.walk(each)):
-            return True
-        outside = self._mentions(name)
-        return name not in _REAL_HOOKS and any(_names_from_outside(each.node, name) for each in outside)
+        others = [body for body in self._methods if getattr(body.node, "name", "") not in twins]
+        reason = f"this may call `{name}`"
+        if name in aliased - _REAL_HOOKS:
+            return Excuse(reason, self.layer.place, is_certain=True)
+        inside = [body.at(node) for body in others for node in ast.walk(body.node)]
+        callers = [Excuse(reason, each.line(), is_certain=True) for each in inside if _looks_up(each.node, name)]
+        callers += [Excuse(reason, each.line()) for each in inside if _looks_up_any(each.node)]
+        for use in self._mentions(name) if name not in _REAL_HOOKS else ():
+            if owner := _named_from_outside(use.node, name):
+                callers += self._if_its_object(use.at(owner), reason)
+        return max(callers, key=lambda caller: caller.is_certain, default=None)
+
+    def _if_its_object(self, owner: Value, reason: str) -> Iterator[Excuse]:
+        """Nothing for a new object of another class."""
+        for origin in owner.origins():
+            made = origin.called() or getattr(origin.node, "name", "")
+            if made in self.layer.lineage or not made[:1].isupper():
+                yield Excuse(reason, owner.line(), is_certain=made in self.layer.lineage)
 
     def assignment_of(self, name: str) -> Place | None:
         """In one of its own methods if there is one, else wherever the project sets such an attribute."""
@@ -112,18 +129,26 @@ def _looks_up(node: ast.AST, name: str) -> bool:
     match node:
         case ast.Attribute(attr=attribute, ctx=ast.Load()):
             return attribute == name
-        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), wanted, *_]):
-            return not isinstance(wanted, ast.Constant) or wanted.value == name
+        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), ast.Constant(value=wanted), *_]):
+            return wanted == name
     return False
 
 
-def _names_from_outside(node: ast.AST, name: str) -> bool:
+def _looks_up_any(node: ast.AST) -> bool:
     match node:
-        case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()):
-            return attribute == name and last_name(owner) not in ("self", "super")
-        case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value=attribute), *_]):
-            return attribute == name
+        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), wanted, *_]):
+            return not isinstance(wanted, ast.Constant)
     return False
+
+
+def _named_from_outside(node: ast.AST, name: str) -> ast.expr | None:
+    """The object on which it looks the name up."""
+    match node:
+        case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()) if attribute == name:
+            return None if last_name(owner) in ("self", "super") else owner
+        case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=attribute), *_]):
+            return owner if attribute == name else None
+    return None
 
 
 def _sets(node: ast.AST, name: str) -> bool:

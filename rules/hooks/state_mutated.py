@@ -22,7 +22,7 @@ def count(state, runtime):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import Entry, HookSyntax, Value, user_hooks
 
 _HOW_TO_UPDATE = {
@@ -32,8 +32,9 @@ _HOW_TO_UPDATE = {
 
 
 @rule(Severity.WARNING, needs=View.SOURCE)
-def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
+        yield from hook.doubts()
         edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]
         if not edits or _hands_state_on(hook):
             continue

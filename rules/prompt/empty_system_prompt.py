@@ -17,14 +17,18 @@ create_deep_agent("openai:gpt-4.1", tools=[lookup_order], system_prompt="You ans
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, View, rule
+from stacklint import Agent, Finding, Severity, Unsure, View, rule
 
 
 @rule(Severity.INFO, needs=View.SENT)
-def empty_system_prompt(agent: Agent) -> Iterator[Finding]:
+def empty_system_prompt(agent: Agent) -> Iterator[Finding | Unsure]:
     # Without a prompt, `create_agent` sends no system message at all.
     sends_one = agent.kind != "plain" or agent.declared.system_prompt is not None
-    if sends_one and agent.request and not agent.request.system_prompt.strip() and not agent.probe.obstacles:
+    if not sends_one or not agent.request or agent.request.system_prompt.strip():
+        return
+    if agent.probe.obstacles:
+        yield Unsure("a middleware that could not be run may supply the prompt", at=agent.setting("middleware"))
+    else:
         yield Finding(
             "this agent's system prompt is empty",
             at=agent.place.argument("system_prompt").labelled("nothing tells the model what its job is"),

@@ -35,7 +35,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Body, HookSyntax, Value, code_of, last_name, user_hooks
 
 
@@ -48,11 +48,14 @@ class _Pause:
 
 
 @rule(Severity.WARNING)
-def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
         if hook.hook.event != "wrap_tool_call":
             continue
-        for clause, pause in _swallowed(hook, agent, snapshot):
+        for clause, pause, is_certain in _swallowed(hook, agent, snapshot):
+            if not is_certain:
+                yield Unsure(f"{pause.description}, and the tools that this applies to are computed", at=clause.line())
+                continue
             yield Finding(
                 f"`{hook.owner}` catches interrupts along with errors",
                 at=clause.line("an interrupt is an exception too"),
@@ -63,16 +66,18 @@ def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Value, _Pause]]:
-    """Each catch-all, with a pause that it stops."""
+def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Value, _Pause, bool]]:
+    """Each catch-all, with a pause that it stops, and whether that is certain."""
     for call in _interrupt_calls([hook.body]):
         if clause := _swallower_of(call):
-            yield clause, _Pause(None, "the wrapper itself calls `interrupt`", call.place())
+            yield clause, _Pause(None, "the wrapper itself calls `interrupt`", call.place()), True
     for call in hook.walk():
         if hook.calls_handler(call) and not call.callee() and (clause := _swallower_of(call)):
-            pauses = _pauses_under(hook.layer, agent, snapshot)
-            if pause := next((pause for pause in pauses if _is_reached_for(hook, call, pause)), None):
-                yield clause, pause
+            pauses = list(_pauses_under(hook.layer, agent, snapshot))
+            for is_certain in (True, False):
+                if pause := next((each for each in pauses if _is_reached_for(hook, call, each, is_certain)), None):
+                    yield clause, pause, is_certain
+                    break
 
 
 def _swallower_of(call: Value) -> Value | None:
@@ -82,13 +87,14 @@ def _swallower_of(call: Value) -> Value | None:
     return clause if not kinds or kinds & {"Exception", "BaseException"} else None
 
 
-def _is_reached_for(hook: HookSyntax, call: Value, pause: _Pause) -> bool:
+def _is_reached_for(hook: HookSyntax, call: Value, pause: _Pause, for_certain: bool) -> bool:
     """A wrapper may catch the errors of some tools only."""
 
     def passes(point: Value, step: Value) -> bool:
         if not isinstance(point.node, ast.If) or pause.tool is None:
             return True
-        return (step.node is point.node.body[0]) in _outcomes(hook, point.at(point.node.test), pause.tool)
+        outcomes = _outcomes(hook, point.at(point.node.test), pause.tool)
+        return (step.node is point.node.body[0]) in outcomes if outcomes else not for_certain
 
     return call.is_reached(passes)
 

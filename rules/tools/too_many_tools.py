@@ -22,16 +22,19 @@ agent = create_agent(
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, View, rule
+from stacklint import Agent, Finding, Severity, Unsure, View, rule
 from stacklint.kit import vendor_of
 from stacklint.snapshot import USER
 
 
 @rule(Severity.ERROR, needs=View.SENT)
-def too_many_tools(agent: Agent) -> Iterator[Finding]:
+def too_many_tools(agent: Agent) -> Iterator[Finding | Unsure]:
     request, vendor = agent.request, vendor_of(agent)
     limit = vendor.max_tools.get(request.api) if vendor and request and request.api else None
-    if request is None or vendor is None or limit is None or len(request.tools) <= limit or _may_be_filtered(agent):
+    if request is None or vendor is None or limit is None or len(request.tools) <= limit:
+        return
+    if _may_be_filtered(agent):
+        yield Unsure("a middleware that could not be run may leave fewer tools", at=agent.setting("middleware"))
         return
     others = sum(tool.source != USER for tool in request.tools)
     notes = [f"{len(request.tools) - others} are from `tools=`, and {others} are added to them"] if others else []

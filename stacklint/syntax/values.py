@@ -31,7 +31,7 @@ from stacklint.syntax.scopes import (
     spellings_in,
 )
 
-MAX_CALL_DEPTH = 4
+MAX_CALL_DEPTH = 6
 MAX_HELPERS = 60
 MAX_STEPS = 300
 MAX_FRAMES = 50
@@ -155,6 +155,14 @@ class Body:
             calls = [body.at(node) for node in body.nodes if isinstance(node, ast.Call)]
             bodies += filter(None, (call.callee() for call in calls if len(bodies) < MAX_HELPERS))
         return bodies
+
+    def unfollowed(self) -> list["Value"]:
+        """The calls of the user's functions that `with_helpers` left out, because it reached a limit."""
+        bodies = self.with_helpers
+        followed = {body.caller for body in bodies}
+        cut = (body for body in bodies if len(bodies) >= MAX_HELPERS or body.depth >= MAX_CALL_DEPTH)
+        values = (body.at(node) for body in cut for node in body.nodes)
+        return [value for value in values if value not in followed and value._entered()]
 
     def walk(self) -> Iterator["Value"]:
         """Every node of `with_helpers`."""

@@ -49,6 +49,7 @@ class Till(BaseCallbackHandler):
 """
 CASES = [
     "backend-mismatch/bad_skills_on_disk_tools_on_state.py",
+    "hook-unknown/bad_after_tool_call.py",
     "interrupt-no-checkpointer/bad_deep.py",
     "interrupt-no-checkpointer/bad_user_calls_factory.py",
     "interrupt-unknown-tool/bad_typo.py",
@@ -79,6 +80,7 @@ def test_unrelated_code_changes_no_finding(project, case):
 @pytest.mark.parametrize(
     ("case", "addition"),
     [
+        ("hook-unknown/bad_after_tool_call.py", "def tell(layers):\n    [each.after_tool_call() for each in layers]"),
         ("store-missing/bad_direct.py", "def attach(graph, shelf):\n    graph.store = shelf"),
         (
             "interrupt-no-checkpointer/bad_deep.py",
@@ -161,3 +163,57 @@ def test_a_hook_that_asks_about_other_tools_is_no_sure_gate(project, test, skipp
 
     assert report.findings == ()
     assert ("shell-without-approval" in report.targets[0].skipped_rules) == skipped
+
+
+HOOKS = """
+import functools
+import inspect
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
+
+def convert(function):
+    @functools.wraps(function)
+    def converted(self, request, handler):
+        return make_reply(function(self, request, handler))
+    return converted
+
+class Layer(AgentMiddleware):
+{members}
+
+class Other:
+    KEY = "messages"
+
+    def __init__(self):
+        self.KEY = "other"
+
+{helpers}
+agent = create_agent("openai:gpt-4.1", middleware=[Layer()])
+"""
+
+
+@pytest.mark.parametrize(
+    ("members", "found", "skipped"),
+    [
+        ("def before_model(self, state, runtime): step3(state)", ["state-mutated"], []),
+        ("def before_model(self, state, runtime): step9(state)", [], ["state-mutated"]),
+        ("def before_model(self, state, runtime): step9({})", [], []),
+        ("KEY = 'seen'\ndef before_model(self, state, runtime): return {self.KEY: 1}", ["state-key-undeclared"], []),
+        ("@convert\ndef wrap_model_call(self, request, handler): return 'text'", [], ["hook-bad-return"]),
+        (
+            "async def awrap_model_call(self, request, handler):\n"
+            "    inspect.isawaitable(self.name)\n"
+            "    return handler(request)",
+            ["handler-not-awaited"],
+            [],
+        ),
+    ],
+)
+def test_a_hook_is_followed_or_the_rule_is_skipped(project, members, found, skipped):
+    helpers = ["def step0(state): state['seen'] = 1", *(f"def step{n + 1}(state): step{n}(state)" for n in range(9))]
+    project.write("agent.py", HOOKS.format(members=textwrap.indent(members, "    "), helpers="\n".join(helpers)))
+
+    report = stacklint.check("agent.py", probe=False)
+
+    assert [finding.rule for finding in report.findings] == found
+    assert [skip.rule for skip in report.targets[0].skips if skip.cause not in report.targets[0].gaps] == skipped

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from stacklint.kit.code import forwarding, jumps, overrides, updates
+from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
 from stacklint.syntax.mappings import Entry
 from stacklint.syntax.results import passes_result_on
@@ -67,6 +68,14 @@ class HookSyntax:
     def walk(self) -> Iterator[Value]:
         """Every node of `bodies`."""
         return self.body.walk()
+
+    def doubts(self) -> list[Unsure]:
+        """One for each call that is given the request or the state, and that lies too deep to be followed."""
+        return [
+            Unsure(f"`{self.title}` calls too many helpers to be followed past here", at=call.line())
+            for call in self.body.unfollowed()
+            if any(self.stands_for(call.at(node), "request", *self.STATE) for node in ast.walk(call.node))
+        ]
 
     def place_of(self, node: ast.AST, label: str = "") -> Place:
         """For one of the hook's own nodes. A `Value` has `place`."""
