@@ -10,9 +10,10 @@ import shutil
 
 import pytest
 from support.cases import copy_case
-from support.private_names import PACKAGES, TABLE, folder_of
+from support.private_names import PACKAGES, folder_of
 
 from stacklint.snapshot import Fact
+from stacklint.worker.library.names import TABLE
 
 CASES = {
     Fact.BACKEND: [
@@ -102,6 +103,18 @@ OWN_CASES = {
     """,
 }
 
+REHEARSED = """
+    from langchain.agents import create_agent
+    agent = create_agent("{model}", system_prompt="Help.")
+"""
+MODELS = {
+    "langchain_anthropic": "anthropic:claude-sonnet-4-5",
+    "langchain_core": "openai:gpt-4.1",
+    "langchain_google_genai": "google_genai:gemini-2.5-flash",
+    "langchain_openai": "openai:gpt-4.1",
+}
+OWN_CASES |= {f"rehearsed_{package}": REHEARSED.format(model=model) for package, model in MODELS.items()}
+
 DISPENSABLE = (
     "__can_jump_to__", "__root__", "_ConfigurableModel", "_DeepAgentsSummarizationMiddleware", "_EXCLUDED_STATE_KEYS",
     "_LazyAnthropicPromptCachingMiddleware", "_ensure_builtin_profiles_loaded", "_is_unchanged", "_lc_helper",
@@ -124,11 +137,11 @@ DISPENSABLE_CASES = [
 ]
 
 
-@pytest.mark.parametrize("name", sorted({private.name for private in TABLE.values()} - {*DISPENSABLE}))
+@pytest.mark.parametrize("name", sorted({private.name for private in TABLE} - {*DISPENSABLE}))
 def test_a_rename_is_reported_and_changes_no_verdict(name, project, tmp_path_factory):
-    entries = [private for private in TABLE.values() if private.name == name]
-    cases = [case for private in entries for fact in private.facts for case in CASES[fact]]
-    owners = {private.owner.replace(":", ".").partition(".")[0] for private in entries}
+    entries = [private for private in TABLE if private.name == name]
+    cases = [case for private in entries for fact in private.facts for case in cases_for(fact, private.package)]
+    owners = {private.package for private in entries}
     packages = owners if owners <= {"deepagents", "openai"} else PACKAGES
 
     before, after = check_around_rename([name], packages, cases, project, tmp_path_factory.mktemp("renamed"))
@@ -151,6 +164,10 @@ def test_names_that_we_can_do_without_change_nothing(project, tmp_path_factory):
     assert after["targets"] == before["targets"]
 
 
+def cases_for(fact, package):
+    return [f"own/rehearsed_{package}"] if fact is Fact.REHEARSAL else CASES[fact]
+
+
 def check_around_rename(names, packages, cases, project, folder):
     """The reports before and after. The cases are renamed too, as their authors would have to."""
     files = [f"{case}.py" for case in dict.fromkeys(cases)]
@@ -159,7 +176,8 @@ def check_around_rename(names, packages, cases, project, folder):
             project.write(file, OWN_CASES[file.removeprefix("own/").removesuffix(".py")])
         elif not (project.folder / file).exists():
             copy_case(file, project.folder)
-    before = project.json("check", *files)
+    command = ["check", *files, *(["--rehearse"] if "rehearsed" in files[0] else [])]
+    before = project.json(*command)
     pattern = re.compile(rf"\b(?:{'|'.join(names)})\b".encode())
     libraries = folder / "site-packages"
     for package in packages:
@@ -170,7 +188,7 @@ def check_around_rename(names, packages, cases, project, folder):
         if count:
             file.unlink()
             file.write_bytes(text)
-    after = project.spawn("check", *files, "--format", "json", env={"PYTHONPATH": str(libraries)})
+    after = project.spawn(*command, "--jobs", "1", "--format", "json", env={"PYTHONPATH": str(libraries)})
     assert after.stdout, after.stderr
     return before, json.loads(after.stdout)
 

@@ -9,15 +9,16 @@ from importlib.metadata import version
 import pytest
 from packaging.requirements import Requirement
 from support.cases import REPOSITORY, deepagents_is
-from support.private_names import PACKAGES, TABLE, folder_of
+from support.private_names import PACKAGES, folder_of
 
 from stacklint.worker.library import trials
+from stacklint.worker.library.names import TABLE
 
 _PRIVATE = re.compile(r"(?<!\w)_[A-Za-z]\w*")
 _DEFINED = re.compile(r"(?:\bdef |\bclass |\bself\.|^ *(?=\w+ *[:=]))(_[A-Za-z]\w*)", re.MULTILINE)
 
 
-@pytest.mark.parametrize("private", TABLE.values(), ids=lambda private: f"{private.owner}.{private.name}")
+@pytest.mark.parametrize("private", TABLE, ids=lambda private: f"{private.owner}.{private.name}")
 def test_the_installed_release_has(private):
     if private.releases and version((needed := Requirement(private.releases)).name) not in needed.specifier:
         pytest.skip(f"only {private.releases} has it")
@@ -48,7 +49,7 @@ def test_no_private_name_is_spelt_outside_the_library_package():
     folders = filter(None, map(folder_of, PACKAGES))
     files = [file for folder in folders for file in folder.rglob("*.py")]
     theirs = {name for file in files for name in _DEFINED.findall(file.read_text(encoding="utf-8"))}
-    keys = {private.name for private in TABLE.values()} | {trials.jump_attribute(), trials.whole_state_channel()}
+    keys = {private.name for private in TABLE} | {trials.jump_attribute(), trials.whole_state_channel()}
     ours = [file for top in ("stacklint", "rules") for file in (REPOSITORY / top).rglob("*.py")]
 
     spelt = [
@@ -88,6 +89,8 @@ def private_names_in(text, theirs, keys):
     other_modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names} - {*PACKAGES}
     for node in nodes:
         match node:
+            case ast.Attribute(ast.Call(ast.Name("super"))) | ast.Attribute(attr="_replace" | "_asdict" | "_fields"):
+                found = []
             case ast.Attribute(ast.Name(holder)) if holder in {"self", "cls", *other_modules}:
                 found = []
             case ast.Call(args=[ast.Name(holder), ast.Constant() as name, *_]) if holder in other_modules:

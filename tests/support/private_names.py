@@ -1,11 +1,8 @@
-"""The table of private names, and the installed packages that they belong to."""
+"""The installed packages whose private names stacklint may use."""
 
 import importlib.util
 from pathlib import Path
 
-from stacklint.worker.library import names
-
-TABLE = {constant: value for constant, value in vars(names).items() if isinstance(value, names.Private)}
 PACKAGES = (
     "deepagents",
     "langchain",

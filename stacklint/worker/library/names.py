@@ -4,7 +4,7 @@ No other module spells one. A missing name raises `MissingName`, which `unknowns
 Before you add a name, see whether a public one, or a trial as in `trials.py`, can tell the same.
 """
 
-import importlib
+import pkgutil
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -40,11 +40,15 @@ class Private:
         return hasattr(holder, self.name)
 
     def get(self) -> Any:
-        """Its value in its module, which is imported if need be."""
+        """Its value in its module or class, which is imported if need be."""
         try:
-            return self.of(importlib.import_module(self.owner))
-        except ImportError:
+            return self.of(pkgutil.resolve_name(self.owner if ":" in self.owner else f"{self.owner}:"))
+        except (ImportError, AttributeError):
             raise MissingName(self) from None
+
+    @property
+    def package(self) -> str:
+        return self.owner.replace(":", ".").partition(".")[0]
 
     @property
     def is_loaded(self) -> bool:
@@ -52,6 +56,7 @@ class Private:
         return self.is_in(sys.modules.get(self.owner))
 
 
+_CHAT_MODEL = "langchain_core.language_models:BaseChatModel"
 _FILES = "deepagents.middleware.filesystem"
 _SKILLS = "deepagents.middleware.skills"
 _MEMORY = "deepagents.middleware.memory"
@@ -100,7 +105,7 @@ SHOULD_SUMMARIZE = Private(_SUMMARIZER, "_should_summarize", (Fact.SUMMARIZERS,)
 EXECUTION_POLICY = Private("langchain.agents.middleware:ShellToolMiddleware", "_execution_policy", (Fact.HOST_SHELLS,))
 HAS_NATIVE_OUTPUT = Private("langchain.agents.factory", "_supports_provider_strategy", (Fact.RESPONSE_FORMAT,))
 DEFAULT_MODEL = Private("langchain.chat_models.base:_ConfigurableModel", "_model", (Fact.MODEL,))
-MODEL_PARAMETERS = Private("langchain_core.language_models:BaseChatModel", "_get_ls_params", (Fact.MODEL,))
+MODEL_PARAMETERS = Private(_CHAT_MODEL, "_get_ls_params", (Fact.MODEL,))
 TOOL_RUN = Private("langchain_core.tools:BaseTool", "_run", (Fact.REGISTERED_TOOLS,))
 TOOL_ARUN = Private("langchain_core.tools:BaseTool", "_arun", (Fact.REGISTERED_TOOLS,))
 
@@ -114,3 +119,27 @@ OPENAI_PAYLOAD = Private("langchain_openai:ChatOpenAI", "_get_request_payload", 
 GEMINI_REQUEST = Private("langchain_google_genai:ChatGoogleGenerativeAI", "_prepare_request", (Fact.PAYLOAD,))
 OPENAI_TOOL_CHECK = Private("openai.lib._parsing", "validate_input_tools", (Fact.PAYLOAD,))
 OPENAI_STRICT_FORMAT = Private("openai.lib._parsing", "type_to_response_format_param", (Fact.PAYLOAD,))
+
+# Where a rehearsal steps in for the model, and what parses its made-up replies
+GENERATE_CACHED = Private(_CHAT_MODEL, "_generate_with_cache", (Fact.REHEARSAL,))
+AGENERATE_CACHED = Private(_CHAT_MODEL, "_agenerate_with_cache", (Fact.REHEARSAL,))
+GENERATE = Private(_CHAT_MODEL, "_generate", (Fact.REHEARSAL,))
+AGENERATE = Private(_CHAT_MODEL, "_agenerate", (Fact.REHEARSAL,))
+ANTHROPIC_REPLY = Private("langchain_anthropic:ChatAnthropic", "_format_output", (Fact.REHEARSAL,))
+OPENAI_CHAT_REPLY = Private("langchain_openai:ChatOpenAI", "_create_chat_result", (Fact.REHEARSAL,))
+OPENAI_RESPONSES_REPLY = Private(
+    "langchain_openai.chat_models.base", "_construct_lc_result_from_responses_api", (Fact.REHEARSAL,)
+)
+GEMINI_REPLY = Private("langchain_google_genai.chat_models", "_response_to_result", (Fact.REHEARSAL,))
+
+TABLE = tuple(value for value in list(globals().values()) if isinstance(value, Private))
+TOOL_BODIES = (TOOL_RUN, TOOL_ARUN)
+
+
+def require_for_rehearsal(model: Any) -> None:
+    """Raises unless every seam is there. With one missing, a real model or tool might be called."""
+    packages = {base.__module__.partition(".")[0] for base in type(model).__mro__} | {"langchain_core"}
+    payloads = (ANTHROPIC_PAYLOAD, OPENAI_PAYLOAD, GEMINI_REQUEST)
+    for private in (*TOOL_BODIES, *payloads, *(private for private in TABLE if Fact.REHEARSAL in private.facts)):
+        if private.package in packages:
+            private.get()

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.worker.library import names
-from stacklint.worker.library.classes import takes
+from stacklint.worker.library.classes import library_base, takes
 
 
 def system_of(request: Any) -> Any:
@@ -20,6 +20,14 @@ def has_native_output(model: Any, tools: list[Any]) -> bool:
     """Whether LangChain gives a bare schema to the model's own structured output."""
     supports = names.HAS_NATIVE_OUTPUT.get()
     return bool(supports(model, tools=tools) if takes(supports, "tools") else supports(model))
+
+
+def summarizer_engine(layer: Any) -> Any:
+    """LangChain's summarizer: the layer itself, or the one that deepagents' class holds in an attribute."""
+    (engine, *_) = (
+        each for each in (layer, *vars(layer).values()) if library_base(each, "SummarizationMiddleware", "langchain.")
+    )
+    return engine
 
 
 def has_fixed_trigger(summarizer: Any) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from stacklint.job import Job
 from stacklint.snapshot.rehearsal import Scene
 from stacklint.snapshot.script import Script
+from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.director import Director
 from stacklint.worker.probe.rehearsal.player import Cast, prepare
 from stacklint.worker.probe.rehearsal.sealing import seal
@@ -17,6 +18,8 @@ MIN_PLAY_SECONDS = 8
 
 def rehearse(job: Job, casts: list[Cast], progress: Callable[[], None]) -> Iterator[tuple[str, Scene]]:
     """Each scene, with the name of its root agent. Nothing can be probed afterwards."""
+    for agent in (agent for cast in casts for agent in cast.agents):
+        names.require_for_rehearsal(agent.model)
     seal()
     prepare(casts)
     scripts = [Script.from_dict(script) for script in job.scripts]

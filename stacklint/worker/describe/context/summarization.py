@@ -22,7 +22,7 @@ def describe_summarizers(agent: LiveAgent) -> Iterator[Summarizer]:
 
 
 def _describe(layer: Any, library_class: type) -> Summarizer:
-    engine, creation = _engine(layer), creation_of(layer)
+    engine, creation = releases.summarizer_engine(layer), creation_of(layer)
     window = None if releases.has_fixed_trigger(engine) else names.SUMMARIZER_WINDOW.of(engine)()
     clauses = tuple(_clause(limits, window) for limits in releases.trigger_clauses(engine))
     is_deep = library_class.__module__.startswith("deepagents.")
@@ -35,12 +35,6 @@ def _describe(layer: Any, library_class: type) -> Summarizer:
         ignored_keywords=tuple(name for name in creation.arguments if name not in accepted) if creation else (),
         guards_window=is_deep and (names.OVER_BUDGET.is_in(layer) or trials.guards_window()),
     )
-
-
-def _engine(layer: Any) -> Any:
-    """LangChain's summarizer, which deepagents' class holds in an attribute."""
-    (engine, *_) = (each for each in (layer, *vars(layer).values()) if library_base(each, _CLASS, "langchain."))
-    return engine
 
 
 def _clause(limits: Mapping[str, Any], window: int | None) -> Clause:

@@ -16,6 +16,7 @@ from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.describe.values import plain
+from stacklint.worker.library.releases import system_of
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.spy.tree import concrete, is_a
 
@@ -147,7 +148,7 @@ class Asking:
 
     @classmethod
     def of(cls, request: Any) -> "Asking":
-        system = request.system_message
+        system = system_of(request)
         settings = {"tool_choice": request.tool_choice, "response_format": request.response_format}
         return cls(
             list(request.messages),

@@ -13,6 +13,7 @@ from langgraph.errors import GraphBubbleUp
 from stacklint.snapshot import Place, Site
 from stacklint.snapshot.rehearsal import Change, Fault, FaultKind, StepKind
 from stacklint.worker.guard import failures
+from stacklint.worker.library import trials
 from stacklint.worker.probe.rehearsal import changes, steadiness
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
@@ -170,7 +171,7 @@ class Firing:
             enders = [
                 (function, layer)
                 for layer, name, function in user_hooks(agent)
-                if text_counts and "end" in getattr(getattr(layer, name), "__can_jump_to__", ())
+                if text_counts and "end" in getattr(getattr(layer, name), trials.jump_attribute(), ())
             ]
             found = (sight.of_hook(function, layer) for function, layer in [(self.function, self.layer), *enders])
             if not (seen := next(filter(None, found), "")):

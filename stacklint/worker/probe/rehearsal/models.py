@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import convert_to_messages
 from langchain_core.outputs import ChatResult
 
 from stacklint.snapshot.pairing import Breach, first_breach
@@ -14,6 +15,7 @@ from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.cues import Offer, side_reply
 from stacklint.worker.probe.rehearsal.firings import (
     MAX_ROUNDS,
@@ -36,8 +38,8 @@ MAX_IMPROVISED = MAX_ROUNDS * 3
 
 
 def install() -> None:
-    intercept(BaseChatModel, "_generate_with_cache", _generate)
-    intercept(BaseChatModel, "_agenerate_with_cache", _generate)
+    intercept(BaseChatModel, names.GENERATE_CACHED.name, _generate)
+    intercept(BaseChatModel, names.AGENERATE_CACHED.name, _generate)
     intercept(BaseChatModel, "stream", _stream)
     intercept(BaseChatModel, "astream", _stream_async)
 
@@ -52,7 +54,7 @@ def _generate(
         return result
 
     copy = model.model_copy(update={"cache": False, "rate_limiter": None, "disable_streaming": True})
-    vars(copy).update(_generate=lambda *_, **__: result, _agenerate=later)
+    vars(copy).update({names.GENERATE.name: lambda *_, **__: result, names.AGENERATE.name: later})
     return original(copy, messages, run_manager=run_manager)
 
 
@@ -141,7 +143,7 @@ def _client_breach(error: Exception) -> Breach | None:
 def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
     opening = [message for message in call.messages[:1] if message.type == "system"]
     try:
-        other = ModelCalled(call.model, call.model._convert_input([*opening, *messages]).to_messages(), call.options)
+        other = ModelCalled(call.model, convert_to_messages([*opening, *messages]), call.options)
         return first_breach(read_request(other, build_payload(other)))
     except Exception as error:
         return _client_breach(error)

@@ -10,6 +10,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from stacklint.snapshot.rehearsal import Sent
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library import names
 
 CHARACTERS_PER_TOKEN = 4
 OUTPUT_TOKENS = 20
@@ -50,7 +51,7 @@ def _anthropic(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
             "cache_creation_input_tokens": 0,
         },
     )
-    return call.model._format_output(message)
+    return names.ANTHROPIC_REPLY.of(call.model)(message)
 
 
 def _chat(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
@@ -77,7 +78,7 @@ def _chat(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
             "completion_tokens_details": {"reasoning_tokens": 0, "audio_tokens": 0},
         },
     )
-    result = call.model._create_chat_result(completion)
+    result = names.OPENAI_CHAT_REPLY.of(call.model)(completion)
     schema: Any = call.options.get("response_format")
     if hasattr(schema, "model_validate_json") and not calls:  # OpenAI's SDK does this, before LangChain sees the reply.
         result.generations[0].message.additional_kwargs["parsed"] = schema.model_validate_json(said.text)
@@ -121,7 +122,7 @@ def _responses(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
             "output_tokens_details": {"reasoning_tokens": 0},
         },
     )
-    parse = importlib.import_module("langchain_openai.chat_models.base")._construct_lc_result_from_responses_api
+    parse = names.OPENAI_RESPONSES_REPLY.get()
     return parse(response, schema=schema, output_version=call.model.output_version)
 
 
@@ -136,7 +137,7 @@ def _gemini(said: Said, _call: ModelCalled, name: str, tokens: int) -> Any:
             "total_token_count": tokens + OUTPUT_TOKENS,
         },
     )
-    result = importlib.import_module("langchain_google_genai.chat_models")._response_to_result(response)
+    result = names.GEMINI_REPLY.get()(response)
     for parsed, written in zip(result.generations[0].message.tool_calls, said.calls, strict=True):
         parsed["id"] = written["id"]  # Some releases draw a random one.
     return result

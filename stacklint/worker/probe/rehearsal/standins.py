@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from stacklint.worker.describe.tools.fields import hints_of, parts_of
 from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
 from stacklint.worker.probe.rehearsal.reading import bindings, syntax_of
 from stacklint.worker.probe.rehearsal.wire import as_json
@@ -27,7 +28,7 @@ def body_of(tool: Any) -> Any:
     work = implementation(tool)
     if not isinstance(work, type):
         return work
-    methods = [inspect.unwrap(getattr(work, name)) for name in ("_run", "_arun") if hasattr(work, name)]
+    methods = [inspect.unwrap(body.of(work)) for body in names.TOOL_BODIES if body.is_in(work)]
     return next((method for method in methods if written_keys(method)), methods[0] if methods else work)
 
 

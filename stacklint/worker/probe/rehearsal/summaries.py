@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from stacklint.worker.library import names, releases
+from stacklint.worker.library.classes import library_base
 from stacklint.worker.probe.rehearsal.stage import theatre
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 KEPT_MESSAGES = 20
 """In place of a `keep` in tokens, which would keep all of a made-up conversation."""
@@ -11,13 +13,16 @@ KEPT_MESSAGES = 20
 
 def make_forceable(agent: LiveAgent) -> None:
     for layer in agent.middleware:
-        engine = getattr(layer, "_lc_helper", layer)
-        if is_a(engine, "SummarizationMiddleware") and engine.trigger and "_should_summarize" not in vars(engine):
-            _force(engine)
+        if library_base(layer, "SummarizationMiddleware"):
+            engine = releases.summarizer_engine(layer)
+            if releases.has_fixed_trigger(engine):
+                continue  # It has no test that could be replaced.
+            if engine.trigger and names.SHOULD_SUMMARIZE.name not in vars(engine):
+                _force(engine)
 
 
 def _force(engine: Any) -> None:
-    own_test, keep = engine._should_summarize, engine.keep
+    own_test, keep = names.SHOULD_SUMMARIZE.of(engine), engine.keep
 
     def should_summarize(*args: Any, **kwargs: Any) -> bool:
         fired = theatre.now.summarized
@@ -28,4 +33,4 @@ def _force(engine: Any) -> None:
         engine.keep = keep if keep[0] == "messages" else ("messages", KEPT_MESSAGES)
         return True
 
-    engine._should_summarize = should_summarize
+    setattr(engine, names.SHOULD_SUMMARIZE.name, should_summarize)

@@ -13,6 +13,7 @@ from langgraph.types import Command
 
 from stacklint.snapshot.script import Call
 from stacklint.worker.describe.taps import text_of
+from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal import changes
 from stacklint.worker.probe.rehearsal.firings import MAX_ROUNDS, current_firing, enclosing_wrapper
 from stacklint.worker.probe.rehearsal.observing import observed_graph
@@ -59,7 +60,7 @@ def _close_class(kind: type) -> None:
     for name in _ENTRIES:
         if name in vars(kind) or getattr(kind, name) is not getattr(BaseTool, name):
             setattr(kind, name, getattr(BaseTool, name))
-    for name in ("_run", "_arun"):
+    for name in (body.name for body in names.TOOL_BODIES):
         if callable(vars(kind).get(name)):
             intercept(kind, name, _called_directly)
 
