@@ -85,7 +85,7 @@ def test_the_probe_reaches_nothing_that_the_process_holds_and_tells_no_secret(ap
     app.write(
         "main.py",
         """
-        import contextlib, mmap, os, socket, sqlite3, sys
+        import contextlib, ctypes, mmap, os, socket, sqlite3, sys
         from langchain.agents.middleware import dynamic_prompt
         from factory import ASK, make
 
@@ -101,6 +101,7 @@ def test_the_probe_reaches_nothing_that_the_process_holds_and_tells_no_secret(ap
             who = "command" if os.getpid() == pid else "probe"
             for act in (
                 lambda: connection.sendall(who.encode()),
+                lambda: (ctypes.CDLL(None).getpid, os.mkdir("cache"), open(f"cache/{who}", "w")),
                 lambda: print(who, file=log),
                 lambda: database.execute("insert into notes values (?)", [who]),
                 lambda: shared.write_byte(1) if who == "probe" else None,
@@ -126,6 +127,7 @@ def test_the_probe_reaches_nothing_that_the_process_holds_and_tells_no_secret(ap
     assert result.exit_code == 0, result.stderr
     assert "For Ada, with $ACCESS_TOKEN and $SHOP_KEY." in result.stdout
     assert KEY not in result.output
+    assert [file.name for file in (app.folder / "cache").iterdir()] == ["command"]
     assert (app.folder / "log.txt").read_text() == "command\n"
     assert sqlite3.connect("notes.db").execute("select * from notes").fetchall() == [("command",)]
 

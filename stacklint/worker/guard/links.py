@@ -24,7 +24,7 @@ _OPENS_NO_FILES = frozenset((
 """The native code that comes with the agent libraries."""
 
 _offered: dict[str, str] = {}
-_needed = False
+_needed = _forbidden = False
 _scratch = _way_in = ""
 
 
@@ -54,8 +54,14 @@ def require() -> None:
     _make_offered()
 
 
+def forbid() -> None:
+    """For a job beside the user's running program, which would stumble over a link."""
+    global _forbidden
+    _forbidden = True
+
+
 def _make_offered() -> None:
-    while _offered:
+    while _offered and not _forbidden:
         unconfined(_make, *_offered.popitem())
 
 

@@ -57,12 +57,12 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
 
 @contextlib.contextmanager
 def _records_restored() -> Iterator[None]:
-    lists = spy.deep_calls, spy.builds, spy.compiled_graphs
+    lists, job = (spy.deep_calls, spy.builds, spy.compiled_graphs), journal.job
     try:
         yield
     finally:
         spy.deep_calls, spy.builds, spy.compiled_graphs = lists
-        journal.job, journal.stops = None, []
+        journal.job, journal.stops = job, []
         forget_losses()
 
 

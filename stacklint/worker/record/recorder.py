@@ -36,6 +36,7 @@ MAX_VARIANTS = 25
 """Different agents from one call."""
 MAX_CREATIONS = 1000
 """Of the tools, models and middleware that one line makes, the places of this many are remembered."""
+_CAN_FORK_AT_EXIT = not (3, 12) <= sys.version_info < (3, 12, 3)
 
 Modules = dict[str, ModuleType]
 _is_building = contextvars.ContextVar("is_building", default=False)
@@ -127,7 +128,7 @@ class Recorder:
 
     def exit(self) -> None:
         """A module's own agent was captured before the rest of that module had run."""
-        if not self._has_built or _is_ours():
+        if not self._has_built or _is_ours() or (self._forks and not _CAN_FORK_AT_EXIT):
             return
         with self._sparing_the_command():
             namespaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
