@@ -110,6 +110,8 @@ def _symlink(
 def _link(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any) -> None:
     """A second name for a real file would be a way to change it."""
     source = affected(src, kwargs.get("src_dir_fd"))
+    if not source.mode:
+        fail(errno.ENOENT, src)
     is_real = source.older_mode and not source.is_copied
     link = shutil.copyfile if is_real else functools.partial(exemption.unconfined, original)
     _make(dst, kwargs.get("dst_dir_fd"), lambda copy: link(source.actual, copy))
@@ -181,27 +183,35 @@ def _audit_open(path: Any, _mode: str | None, flags: int) -> None:
         lead_into_overlay(path)
 
 
-def audit_change(action: str, path: Any, dir_fd: int | None = None, *, follow: bool = False) -> None:
-    """The patched functions pass only paths in the scratch folder, so any other has come around them."""
-    if overlay.is_active() and not (entry := on_disk(path, dir_fd, follow=follow)).is_free:
+def audit_change(
+    action: str, path: Any, dir_fd: int | None = None, *, follow: bool = False, may_create: bool = False
+) -> None:
+    """The patched functions pass only paths in the scratch folder or absent ones, so any other has come around them."""
+    if not overlay.is_active() or (entry := on_disk(path, dir_fd, follow=follow)).is_free:
+        return
+    if may_create or entry.older_mode:
         refuse("write", f"{action} {entry.name}")
+
+
+def audit_creation(path: Any, dir_fd: int | None = None) -> None:
+    audit_change("creating", path, dir_fd, may_create=True)
 
 
 def _audit_rename(src: Any, dst: Any, src_dir_fd: int, dst_dir_fd: int) -> None:
     audit_change("moving", src, src_dir_fd)
-    audit_change("creating", dst, dst_dir_fd)
+    audit_creation(dst, dst_dir_fd)
 
 
-def _audit_attributes(path: Any, *_: object) -> None:
-    audit_change("changing", path)
+def _audit_attributes(event: str, path: Any, *details: Any) -> None:
+    audit_change("changing", path, details[-1] if event in ("chmod", "chown", "utime") else None)
 
 
 EVENTS: dict[str, Callable[..., None]] = {
     "open": _audit_open,
-    "os.mkdir": lambda path, _mode, dir_fd: audit_change("creating", path, dir_fd),
-    "os.symlink": lambda _target, path, dir_fd: audit_change("creating", path, dir_fd),
+    "os.mkdir": lambda path, _mode, dir_fd: audit_creation(path, dir_fd),
+    "os.symlink": lambda _target, path, dir_fd: audit_creation(path, dir_fd),
     "os.link": _audit_rename,
     "os.rename": _audit_rename,
     "os.truncate": lambda path, _length: audit_change("truncating", path, follow=True),
-    **{f"os.{name}": _audit_attributes for name in _ATTRIBUTES},
+    **{f"os.{name}": functools.partial(_audit_attributes, name) for name in _ATTRIBUTES},
 }

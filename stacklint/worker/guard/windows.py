@@ -48,7 +48,7 @@ def _audit_create_file(name: str, access: int, _sharing: int, disposition: int, 
         if not name[len(_PIPES) :].startswith(_OWN_PIPES):
             network.connect(None, name)
     elif access & _CHANGING_ACCESS or disposition != _OPEN_EXISTING or flags & _DELETE_ON_CLOSE:
-        files.audit_change("changing", name, follow=True)
+        files.audit_change("changing", name, follow=True, may_create=True)
 
 
 def _audit_terminate(*_: object) -> None:
@@ -62,9 +62,11 @@ def _audit_registry(*_: object) -> None:
 
 
 EVENTS: dict[str, Callable[..., None]] = {
-    "_winapi.CopyFile2": lambda _source, target, _flags: files.audit_change("overwriting", target, follow=True),
+    "_winapi.CopyFile2": lambda _source, target, _flags: files.audit_change(
+        "overwriting", target, follow=True, may_create=True
+    ),
     "_winapi.CreateFile": _audit_create_file,
-    "_winapi.CreateJunction": lambda _target, path: files.audit_change("creating", path),
+    "_winapi.CreateJunction": lambda _target, path: files.audit_creation(path),
     "_winapi.CreateProcess": processes.start,
     "_winapi.TerminateProcess": _audit_terminate,
     **{f"winreg.{change}": _audit_registry for change in _REGISTRY_CHANGES},

@@ -52,7 +52,8 @@ def test_an_endless_retry_of_a_blocked_call_ends(project, listener):
     [
         "subprocess.run(['touch', 'started'])",
         "os.system('touch started')",
-        "import multiprocessing as m; p = m.Process(target=os.system, args=['exit']); p.start(); p.join()",
+        "import multiprocessing\nway = multiprocessing.get_context('fork' if hasattr(os, 'fork') else 'spawn')\n"
+        "p = way.Process(target=os.system, args=['exit']); p.start(); p.join()",
     ],
 )
 def test_a_process_is_refused_until_it_is_allowed(project, start):

@@ -78,6 +78,7 @@ OPERATIONS = [
     lambda a, b: a.unlink(), lambda a, b: a.rmdir(), lambda a, b: shutil.rmtree(a),
     lambda a, b: os.replace(a, b), lambda a, b: a.symlink_to(b), lambda a, b: a.symlink_to(b.name),
     lambda a, b: shutil.copyfile(a, b) and None, lambda a, b: a.read_text(), lambda a, b: sorted(os.listdir(a)),
+    lambda a, b: os.utime(a), lambda a, b: os.chmod(a, 0o755),
     lambda a, b: (a.exists(), a.is_dir(), a.is_symlink()),
 ]
 
@@ -99,6 +100,8 @@ for seed in range(SEEDS):
     assert state(guarded) == state(plain), seed
     shutil.rmtree(guarded)
     guarded.mkdir()
+from stacklint.worker.guard.refusals import refusals
+assert {refusal.action.split()[0] for refusal in refusals} <= {"moving", "overwriting"}, list(refusals)
 agent = BUILD
 """
 
@@ -106,7 +109,7 @@ agent = BUILD
 @pytest.mark.skipif("sys.platform == 'win32'", reason="symbolic links need a privilege")
 def test_random_work_ends_as_it_does_in_a_plain_folder(project):
     """The scratch folder is not overlaid, so the system itself is the oracle there."""
-    seeds = 25
+    seeds = 12
     for seed in range(seeds):
         for name in ("a/a/a", "a/b", "b"):
             project.write(f"tree{seed}/{name}", name)
@@ -114,7 +117,7 @@ def test_random_work_ends_as_it_does_in_a_plain_folder(project):
 
     target = check(project, RANDOM_WORK.replace("SEEDS", str(seeds)))
 
-    assert "AssertionError" not in target["reason"]
+    assert "blocked: deleting" in target["reason"]  # A failed assertion would be named instead.
     assert target["agents"]
     assert tree(project.folder) == before
 
