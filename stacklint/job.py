@@ -8,6 +8,8 @@ from typing import Any
 DEFAULT_TIMEOUT = 60.0
 MAX_SNAPSHOT_BYTES = 64 * 2**20
 PERMISSIONS = ("network", "subprocess", "write")
+START_AGAIN = 75
+"""The exit status by which a job asks to be run `with_examples`."""
 
 # Each job has a scratch folder of its own, so nothing that the target prints can corrupt its answer.
 EARLY_FILE = "early.json"
@@ -36,10 +38,19 @@ class Job:
     """The graph or factory to take from it."""
     only_named: bool = False
     """Leave out the other agents that the import builds."""
+    discovered: bool = False
+    """It was found in a folder, so the files that call its factories are targets too."""
+    factories: list[str] = field(default_factory=list)
+    """The names by which it calls the factories of other files."""
     served: list[str] = field(default_factory=list)
     """The names in this file that a `langgraph.json` lists."""
     paths: list[str] = field(default_factory=list)
     """The first goes where Python puts a script's folder, the others before site-packages."""
+    folders: list[str] = field(default_factory=list)
+    """The target's folder and those above it, in which to look for `.env.example` and `manage.py`."""
+    settings_folder: str = ""
+    with_examples: bool = False
+    """It failed without the variables of `.env.example`, and this is its second start."""
     env: dict[str, str] = field(default_factory=dict)
     env_file: str | None = None
     before_import: str | None = None

@@ -1,10 +1,13 @@
 """`[tool.stacklint]` in the nearest `pyproject.toml`."""
 
+import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
+import pathspec
 
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
@@ -31,6 +34,7 @@ class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
 
 class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     targets: list[str] = []
+    exclude: list[str] = []
     target: dict[str, TargetSettings] = {}
     python: str | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
@@ -75,6 +79,18 @@ def load_project(start: Path) -> Project:
         except (OSError, ValueError) as error:
             raise StacklintError(f"{shown(file)}: {error}") from error
     return Project(start)
+
+
+def file_patterns(setting: str, globs: Sequence[str]) -> pathspec.GitIgnoreSpec:
+    """Patterns as in `.gitignore`, from the folder of the settings."""
+    for glob in globs:
+        try:
+            pathspec.GitIgnoreSpec.from_lines([glob])
+        except (ValueError, re.error) as error:
+            raise StacklintError(f"`{setting}`: `{glob}` is not a valid pattern") from error
+    return pathspec.GitIgnoreSpec.from_lines(
+        glob.removeprefix(".") if glob.startswith("./") else glob for glob in globs
+    )
 
 
 def _explained(error: msgspec.ValidationError) -> str:

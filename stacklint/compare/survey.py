@@ -1,5 +1,6 @@
 """Builds the selected targets, and records them as the lock would."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,9 +10,8 @@ from stacklint.compare.record import record_target
 from stacklint.compare.selection import Selection
 from stacklint.settings import Project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Progress, run_targets
+from stacklint.targets.inspection import Progress, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.overlap import Overlap
 from stacklint.targets.workers import Workers
 
 
@@ -41,20 +41,22 @@ def survey(
     snapshots = []
     targets: Targets = {}
     failed: dict[str, str] = {}
-    overlap, now = Overlap(), datetime.now()
+    now, asked = datetime.now(), [selected.target for selected in selection.targets]
     with Workers() as workers:
-        running = run_targets([selected.target for selected in selection.targets], project, options, workers)
-        for done, (selected, snapshot) in enumerate(zip(selection.targets, running, strict=True), 1):
-            if progress:
-                progress(done, len(selection.targets))
-            novel = overlap.novel(snapshot, discovered=selected.target.discovered)
-            if novel is None and selected.key not in locked:
-                continue
-            snapshots.append(novel or snapshot)
-            if snapshot.failure:
-                failed[selected.key] = selected.found_in
-                continue
-            # With the agents that other targets have too: an entry must not depend on what was run beside it.
-            whole = replace(novel or snapshot, roots=snapshot.roots)
-            targets[selected.key] = record_target(whole, selected.found_in, project.folder, now)
+        running, kept = itertools.tee(run_targets(asked, project, options, workers))
+        settled = {snapshot.target: snapshot for snapshot in without_repeats(asked, running, progress)}
+    for selected, snapshot in zip(selection.targets, kept, strict=True):
+        novel = settled.get(snapshot.target)
+        if novel is None and selected.key not in locked:
+            continue
+        if novel and snapshot.failure and not novel.failure and selected.key not in locked:
+            snapshots.append(novel)  # It could not be run, and other targets hold its agents.
+            continue
+        snapshots.append(snapshot if snapshot.failure else novel or snapshot)
+        if snapshot.failure:
+            failed[selected.key] = selected.found_in
+            continue
+        # With the agents that other targets have too: an entry must not depend on what was run beside it.
+        whole = replace(novel or snapshot, roots=snapshot.roots)
+        targets[selected.key] = record_target(whole, selected.found_in, project.folder, now)
     return Survey(snapshots, targets, frozenset(failed), frozenset(selection.arguments) - set(failed.values()))

@@ -9,7 +9,8 @@ from stacklint.lint.fixes.edits import resolve
 from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
-from stacklint.lint.withholding import UnknownFact, withheld
+from stacklint.lint.sites import Sites
+from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
 from stacklint.snapshot import Agent, Fact, Problem, Snapshot
 
 Verdict = tuple[list[Diagnostic], TargetResult]
@@ -41,15 +42,22 @@ class _Held:
 def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule], judge: Judge | None = None) -> Report:
     """Takes one snapshot at a time, so that memory does not grow with their number."""
     findings: dict[tuple[str, Span, str], Diagnostic] = {}
-    targets = []
+    targets, sites = [], Sites()
     for snapshot in snapshots:
         diagnostics, result = (judge or lint_snapshot)(snapshot, rules)
         targets.append(result)
+        sites.add(snapshot, result)
         for diagnostic in diagnostics:
             key = (diagnostic.rule, diagnostic.span, diagnostic.message)
             first = findings.setdefault(key, diagnostic)
             findings[key] = replace(first, stops=tuple(dict.fromkeys((*first.stops, *diagnostic.stops))))
-    return Report(in_order(findings.values()), tuple(targets), rules=tuple(rules))
+    return Report(
+        in_order(findings.values()),
+        tuple(targets),
+        rules=tuple(rules),
+        seen_sites=sites.spans(seen=True),
+        unseen_sites=sites.spans(seen=False),
+    )
 
 
 def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
@@ -104,13 +112,15 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
         available = {"agent": agent, "snapshot": snapshot}
         try:
             for verdict in rule.check(**{name: available[name] for name in rule.parameters}):
-                yield _entry(rule, verdict, agent)
+                yield _entry(rule, verdict, agent, snapshot)
         except UnknownFact as unknown:
             yield _Held(rule, agent, unknown.cause)
 
 
-def _entry(rule: Rule, verdict: object, agent: Agent | None) -> _Raised | _Held:
+def _entry(rule: Rule, verdict: object, agent: Agent | None, snapshot: Snapshot) -> _Raised | _Held:
     if isinstance(verdict, Finding):
+        if cause := assumption_behind([verdict.message, *verdict.notes], snapshot):
+            return _Held(rule, verdict.agent or agent, cause)
         return _Raised(rule, verdict, verdict.agent or agent)
     if isinstance(verdict, Unsure):
         cause = Problem(verdict.reason, place=verdict.at, kind="unsure", subject=rule.name)

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import PurePath
 
 from stacklint.lint.places.locate import Locator
-from stacklint.lint.results.report import TargetResult, Unseen
+from stacklint.lint.results.report import Span, TargetResult, Unseen
 from stacklint.paths import shown
-from stacklint.snapshot import Problem, Snapshot
+from stacklint.snapshot import Place, Problem, Snapshot
 
 
 class Gaps:
@@ -20,14 +20,14 @@ class Gaps:
 
     def located(self, problem: Problem) -> Unseen:
         if problem not in self._located:
-            span = next(iter(self._locator.spans(problem.place)), None) if problem.place else None
+            span = self._span(problem.place)
             subject = problem.subject or (PurePath(span.path).name if span else "")
             line = hashlib.sha256("".join(span.text.split()).encode(errors="replace")).hexdigest()[:6] if span else ""
             name = ":".join(filter(None, (problem.kind, subject, line)))
             self._taken[name] += 1
             name += f"#{self._taken[name]}" if self._taken[name] > 1 else ""
             is_accepted = name in self._snapshot.accepted_gaps
-            self._located[problem] = Unseen(problem.message, problem.help, span, name, is_accepted)
+            self._located[problem] = Unseen(problem.message, problem.help, span, name, is_accepted, problem.settings)
         return self._located[problem]
 
     def result(self) -> TargetResult:
@@ -41,7 +41,12 @@ class Gaps:
             notes=snapshot.notes,
             placeholders=snapshot.placeholders,
             versions=snapshot.versions,
+            assumed=tuple(Unseen(str(each), span=self._span(each.place)) for each in snapshot.assumed),
+            settings_key=snapshot.settings_key or snapshot.target,
         )
+
+    def _span(self, place: Place | None) -> Span | None:
+        return next(iter(self._locator.spans(place)), None) if place else None
 
 
 def target_result(snapshot: Snapshot) -> TargetResult:

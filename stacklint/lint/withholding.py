@@ -1,11 +1,12 @@
 """The snapshot that rules get: reading a field of an unknown fact raises, so no rule can take it for empty."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from stacklint.snapshot import Agent, Fact, Problem, Snapshot
+from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.facts import FIELDS
 
 _WITHHELD = "_withheld"
@@ -28,6 +29,15 @@ def withheld(snapshot: Snapshot) -> Snapshot:
     roots = tuple(_agent(root, snapshot.unknown) for root in snapshot.roots)
     guarded: Snapshot = _without_facts(replace(snapshot, roots=roots), "snapshot", anywhere)
     return guarded
+
+
+def assumption_behind(texts: Sequence[str], snapshot: Snapshot) -> Problem | None:
+    """A finding that quotes a made-up value rests on it, whichever way the value took to get there."""
+    values = [MARKER, *(each.text for each in snapshot.assumed if each.is_telling)] if snapshot.assumed else []
+    if not any(value in text for value in values for text in texts):
+        return None
+    gaps = (gap for gap in snapshot.gaps if gap.kind == "assumed")
+    return next(gaps, Problem("a finding would rest on an assumed value", "see `--verbose`", kind="assumed"))
 
 
 def _agent(agent: Agent, inherited: Mapping[Fact, Problem]) -> Agent:

@@ -16,6 +16,7 @@ def render_report(report: Report) -> str:
     return document(
         findings=[finding(found) for found in report.findings],
         targets=[target(each) for each in report.targets],
+        sites={"seen": list(map(_span, report.seen_sites)), "unseen": list(map(_span, report.unseen_sites))},
         ignored=report.ignored,
         baselined=report.baselined,
         fixed=report.fixed,
@@ -32,6 +33,7 @@ def target(result: TargetResult) -> dict[str, Any]:
         "skipped_rules": result.skipped_rules,
         "gaps": [_unseen(gap) for gap in result.gaps],
         "skips": [{"rule": skip.rule, "agent": skip.agent, **_unseen(skip.cause)} for skip in result.skips],
+        "assumed": [{"what": each.message, "place": each.span and _span(each.span)} for each in result.assumed],
         "placeholders": result.placeholders,
         "notes": result.notes,
         "versions": result.versions,

@@ -10,6 +10,9 @@ from stacklint.output.frames import render_footers, render_frames, title
 from stacklint.output.terminal import one_line
 from stacklint.wording import listed
 
+_BRIEF = ("assumed", "not-run")
+"""The kinds of gap that a large application has many of."""
+
 
 def render_target_messages(targets: Iterable[TargetResult], *, verbose: bool = False, strict: bool = False) -> str:
     """`strict` is `--fail-on-partial`: each gap that fails the run is shown, with the way to accept it."""
@@ -18,11 +21,15 @@ def render_target_messages(targets: Iterable[TargetResult], *, verbose: bool = F
     for target in targets:
         if target.failure:
             blocks.append(_problem("error", "red", target, target.failure))
-        blocks += [_problem("partial", "yellow", target, gap) for gap in target.gaps if verbose or not gap.accepted]
+        blocks += [_gap(target, gap, verbose=verbose) for gap in target.gaps if verbose or not gap.accepted]
         blocks += _skips(target, verbose=verbose, strict=strict)
         if strict and target.open_gaps and not target.failure:
             blocks.append(_how_to_accept(target))
         own = list(target.notes)
+        if verbose:
+            own += [f"assumed {each.message}" + (f" at {each.span}" if each.span else "") for each in target.assumed]
+        elif target.assumed and all(gap.kind != "assumed" for gap in target.gaps):
+            own.append(f"assumed {', '.join(each.message for each in target.assumed)}")
         if target.entry not in ("", "import") and not target.target.endswith(f":{target.entry.strip('`')}"):
             own.append(f"built by {target.entry}")
         notes += [f"{target.target}: {note}" for note in own]
@@ -32,6 +39,13 @@ def render_target_messages(targets: Iterable[TargetResult], *, verbose: bool = F
     if notes:
         blocks.append("\n".join(f"{click.style('note', bold=True)}: {one_line(note)}" for note in notes))
     return "\n\n".join(blocks)
+
+
+def _gap(target: TargetResult, gap: Unseen, *, verbose: bool) -> str:
+    if gap.kind in _BRIEF and not verbose:
+        where = f" ({gap.span})" if gap.span else ""
+        return title("partial", "yellow", f"{target.target}: {' '.join(gap.message.split())}{where}")
+    return _problem(*(("error", "red") if gap.fails_the_run else ("partial", "yellow")), target, gap)
 
 
 def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str]:
@@ -48,11 +62,9 @@ def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str
 
 def _how_to_accept(target: TargetResult) -> str:
     entries = [f"    {_toml(gap.name)},  # {' '.join(gap.message.split())}" for gap in target.open_gaps]
-    settings = [f"[tool.stacklint.target.{_toml(target.target)}]", "accept-gaps = [", *entries, "]"]
-    heading = title("error", "red", f"{target.target}: not everything was seen, and `fail-on-partial` is on")
-    return "\n".join(
-        [heading, *render_footers([("help", "to live with that, add to pyproject.toml:")]), *map(one_line, settings)]
-    )
+    message = "not everything was seen, and `fail-on-partial` is on"
+    settings = "\n".join(["accept-gaps = [", *entries, "]"])
+    return _problem("error", "red", target, Unseen(message, "accept these gaps", settings=settings))
 
 
 def _toml(text: str) -> str:
@@ -60,6 +72,8 @@ def _toml(text: str) -> str:
 
 
 def _problem(kind: str, colour: str, target: TargetResult, problem: Unseen) -> str:
-    footers = [("help", problem.help)]
+    footers = [("help", f"{problem.help}, in pyproject.toml:" if problem.settings else problem.help)]
     body = render_frames(problem.span, (), footers, colour) if problem.span else render_footers(footers)
+    if problem.settings:
+        body += map(one_line, [f"[tool.stacklint.target.{_toml(target.settings_key)}]", *problem.settings.split("\n")])
     return "\n".join([title(kind, colour, f"{target.target}: {' '.join(problem.message.split())}"), *body])

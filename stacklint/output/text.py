@@ -5,7 +5,8 @@ from collections import Counter
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Diagnostic, Report, TargetResult
 from stacklint.output.frames import render_frames, title
-from stacklint.wording import counted
+from stacklint.output.terminal import one_line
+from stacklint.wording import counted, listed
 
 COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan"}
 
@@ -32,8 +33,9 @@ def summary(report: Report) -> str:
     libraries = sorted({_library(target) for target in report.targets} - {""})
     statuses = Counter(target.status for target in report.targets)
     sentences = [f"{found or 'No findings'} in {agents}" + (f" ({', '.join(libraries)})." if libraries else ".")]
-    if statuses["failed"] == len(report.targets) and not found:
+    if statuses["failed"] == len(report.targets) and not found and not report.seen_sites:
         sentences = []
+    sentences += _sites(report)
     if statuses["partial"]:
         sentences.append(f"{counted(statuses['partial'], 'target')} only partly seen.")
     if statuses["failed"]:
@@ -41,6 +43,13 @@ def summary(report: Report) -> str:
     if skipped := {rule for target in report.targets for rule in target.skipped_rules}:
         sentences.append(f"{counted(len(skipped), 'rule')} skipped (see --verbose).")
     return " ".join([*sentences, *_tallies(report)])
+
+
+def _sites(report: Report) -> list[str]:
+    total = len(report.seen_sites) + len(report.unseen_sites)
+    others = listed(one_line(str(span).rpartition(":")[0]) for span in report.unseen_sites)
+    count = f"{len(report.seen_sites):,} of {counted(total, 'construction site')} seen"
+    return [f"{count}; not {others}." if others else f"{count}."] if total else []
 
 
 def _tallies(report: Report) -> list[str]:

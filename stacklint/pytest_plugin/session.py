@@ -47,8 +47,10 @@ class Inspector:
         """None if the target only defines agents that other targets build."""
         with contextlib.chdir(self._start):
             (alone,) = self._inspect([target], LoadOptions())
-            snapshot = self._in_company.get(target.label) if alone.unreached else alone
-            return lint_project([snapshot], self._project) if snapshot else None
+            snapshot = self._in_company.get(target.label) if alone.unreached or alone.failure else alone
+            return (
+                lint_project([snapshot], self._project) if snapshot and (snapshot.roots or snapshot.failure) else None
+            )
 
     def stack(
         self, target: str | os.PathLike[str], agent: str | None = None, *, env: Mapping[str, str] | None = None

@@ -1,6 +1,7 @@
 """What the worker saw, as frozen plain data. Standard library only. What `__all__` lists is public."""
 
 from stacklint.snapshot.agent import Agent, Declared
+from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.backend import Backend, NamespaceFault, plain_prefix
 from stacklint.snapshot.context import Clause, MemoryFile, SkillSource, Summarizer
 from stacklint.snapshot.facts import Fact
@@ -45,6 +46,7 @@ __all__ = [
     "USER",
     "WRITE_TOOLS",
     "Agent",
+    "Assumption",
     "Backend",
     "Budget",
     "Cell",

@@ -75,6 +75,8 @@ class Agent:
     probe: Probe = Probe()
     scenes: tuple[Scene, ...] = ()
     """Those rehearsed with it as the root. What its subagents did is in them too."""
+    assumed: tuple[str, ...] = ()
+    """The names of its arguments that rest on something that stacklint made up."""
     unknown: dict[Fact, Problem] = field(default_factory=dict)
     """Each fact that could not be had, and why. A rule that reads one is skipped for this agent."""
 

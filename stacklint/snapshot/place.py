@@ -14,6 +14,11 @@ class Site:
     column: int | None = None
     end_column: int | None = None
 
+    @property
+    def end(self) -> tuple[int, int]:
+        """A frame's position matches a call of several lines only by this."""
+        return self.end_line or self.line, self.end_column or 0
+
 
 @dataclass(frozen=True)
 class Step:

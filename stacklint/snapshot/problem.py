@@ -17,6 +17,8 @@ class Problem:
     kind: str = "unseen"
     """With `subject`, what names a gap in the `accept-gaps` setting. Users store both, so neither may change."""
     subject: str = ""
+    settings: str = ""
+    """Lines for the target's table of settings that would supply it."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stacklint.snapshot.agent import Agent
+from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.place import Site
 from stacklint.snapshot.problem import Crash, Problem
@@ -55,6 +56,11 @@ class Snapshot:
     """The facts that could not be had for any agent, and why."""
     accepted_gaps: tuple[str, ...] = ()
     """From the settings."""
+    settings_key: str = ""
+    """What a table of the settings calls this target."""
+    assumed: tuple[Assumption, ...] = ()
+    sites: tuple[Site, ...] | None = None
+    """The calls of a constructor in the target's own file. None if it could not be read whole."""
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:

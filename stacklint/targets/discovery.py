@@ -1,7 +1,7 @@
 """From what the user typed to the targets that it stands for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from stacklint.targets.walk import agent_files, project_files
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+
+Exclusion = Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,21 @@ class Target:
     """The `langgraph.json` that it was found through."""
     discovered: bool = False
     error: str | None = None
+    factories: tuple[str, ...] = ()
+    """The names by which it calls the factories of other files."""
+
+    @property
+    def is_incidental(self) -> bool:
+        """Nobody named it, on the command line or in a `langgraph.json`."""
+        return self.discovered and self.server is None
 
 
-def discover(arguments: Sequence[str], base: Path) -> list[Target]:
+def discover(arguments: Sequence[str], base: Path, is_excluded: Exclusion = lambda _: False) -> list[Target]:
     """Relative paths start at `base`. A bad argument becomes a target with an error, so the others still run."""
     found: dict[tuple[Path | str, str | None], Target] = {}
     for argument in arguments:
         try:
-            targets = list(_expand(argument, base))
+            targets = list(_expand(argument, base, is_excluded))
         except (StacklintError, OSError) as error:
             targets = [Target(argument, argument, error=str(error))]
         for target in targets:
@@ -39,12 +48,12 @@ def discover(arguments: Sequence[str], base: Path) -> list[Target]:
     return list(found.values())
 
 
-def _expand(argument: str, base: Path) -> Iterator[Target]:
+def _expand(argument: str, base: Path, is_excluded: Exclusion) -> Iterator[Target]:
     named = None if (base / argument).exists() else _NAMED.fullmatch(argument)
     location, name = named.groups() if named else (argument, None)
     path = (base / location).resolve()
     if path.is_dir() and not name:
-        yield from _in_folder(path)
+        yield from _in_folder(path, is_excluded)
     elif path.is_file() and path.suffix == ".json" and not name:
         if not (graphs := list(_served(read_server_config(path)))):
             raise StacklintError("it lists no Python graph")
@@ -65,8 +74,8 @@ def _served(server: ServerConfig) -> Iterator[Target]:
         yield Target(_label(graph.location, graph.name), graph.location, graph.name, server, True, error)
 
 
-def _in_folder(folder: Path) -> Iterator[Target]:
-    files = list(project_files(folder))
+def _in_folder(folder: Path, is_excluded: Exclusion) -> Iterator[Target]:
+    files = [file for file in project_files(folder) if not is_excluded(file)]
     targets: list[Target] = []
     for file in files:
         if file.name == FILE_NAME:
@@ -74,9 +83,14 @@ def _in_folder(folder: Path) -> Iterator[Target]:
                 targets += _served(read_server_config(file))
             except StacklintError as error:
                 targets.append(Target(shown(file), file, error=str(error)))
+    targets = [each for each in targets if not (isinstance(each.location, Path) and is_excluded(each.location))]
     served = {target.location for target in targets}
     code = agent_files([file for file in files if file.name != FILE_NAME])
-    targets += [Target(shown(file), file, discovered=True) for file in code if file not in served]
+    targets += [
+        Target(shown(file), file, discovered=True, factories=names)
+        for file, names in code.items()
+        if file not in served
+    ]
     if not targets:
         raise StacklintError(
             "no file in it calls `create_agent` or `create_deep_agent`, and no langgraph.json lists a graph"

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.job import Job
-from stacklint.settings import Project
+from stacklint.settings import Project, file_patterns
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.targets.discovery import Target, discover
+from stacklint.targets.coverage import Coverage
+from stacklint.targets.discovery import Exclusion, Target, discover
 from stacklint.targets.interpreter import choose_python
-from stacklint.targets.jobs import plan_job, settings_of
+from stacklint.targets.jobs import plan_job, settings_key, settings_of
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.overlap import Overlap
 from stacklint.targets.workers import Workers
 
 Progress = Callable[[int, int], None]
@@ -21,8 +21,13 @@ Progress = Callable[[int, int], None]
 def find_targets(arguments: Sequence[str], project: Project) -> list[Target]:
     """With no argument: the configured targets, else the current folder."""
     if not arguments and project.settings.targets:
-        return discover(project.settings.targets, project.folder)
-    return discover(arguments or ["."], Path.cwd())
+        return discover(project.settings.targets, project.folder, _exclusion(project))
+    return discover(arguments or ["."], Path.cwd(), _exclusion(project))
+
+
+def _exclusion(project: Project) -> Exclusion:
+    folder, patterns = project.folder.resolve(), file_patterns("exclude", project.settings.exclude)
+    return lambda file: file.is_relative_to(folder) and patterns.match_file(file.relative_to(folder))
 
 
 def inspect_targets(
@@ -50,20 +55,20 @@ def run_targets(
         if python not in running:
             running[python] = workers.run(python, batches[python], options.jobs)
         accepted = tuple(name for layer in settings_of(target, project) for name in layer.accept_gaps)
-        yield replace(next(running[python]), accepted_gaps=accepted)
+        yield replace(next(running[python]), accepted_gaps=accepted, settings_key=settings_key(target, project))
 
 
 def without_repeats(
     targets: Sequence[Target], snapshots: Iterator[Snapshot], progress: Progress | None = None
 ) -> Iterator[Snapshot]:
-    overlap = Overlap()
+    coverage = Coverage()
     for done, target in enumerate(targets):
         if progress:
             progress(done, len(targets))
-        if novel := overlap.novel(next(snapshots), discovered=target.discovered):
-            yield novel
+        yield from coverage.add(target, next(snapshots))
     if progress:
         progress(len(targets), len(targets))
+    yield from coverage.rest()
 
 
 def python_for(target: Target, project: Project, options: LoadOptions) -> str:

@@ -9,7 +9,7 @@ from stacklint.errors import StacklintError
 from stacklint.job import Job
 from stacklint.settings import Project, TargetSettings
 from stacklint.targets.discovery import Target
-from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
+from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config, served_by_image
 from stacklint.targets.options import LoadOptions
 
 _TOP_MARKERS = ("pyproject.toml", "setup.py", ".git")
@@ -34,10 +34,6 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
     paths = [first, *(project.folder / path for layer in layers for path in layer.paths)]
     paths += [root / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
     paths += [*(server.paths if server else ()), *(path for base in roots for path in (base, base / "src"))]
-    # A member of a package may import its siblings as a script would. But `agent/graphs/agent.py` must not
-    # shadow the package `agent`.
-    if file and module and not (file.parent / f"{module.partition('.')[0]}.py").exists():
-        paths.append(file.parent)
     return Job(
         target.label,
         str(file.parent if file and file.suffix == ".ipynb" else root),
@@ -45,8 +41,12 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
         module,
         target.name,
         only_named=bool(target.name) and not target.discovered,
+        discovered=target.discovered,
+        factories=list(target.factories),
         served=served,
+        folders=[str(folder) for folder in _folders(file.parent if file else root, roots[-1])],
         paths=[str(path) for path in dict.fromkeys(paths) if path.is_dir()],
+        settings_folder=str(project.folder),
         env=env,
         env_file=str(server.env_file) if server and served and server.env_file else None,
         before_import="\n".join(filter(None, (layer.before_import for layer in layers))) or None,
@@ -70,6 +70,13 @@ def _roots(folder: Path) -> list[Path]:
     return found or [Path.cwd() if folder.is_relative_to(Path.cwd()) else folder]
 
 
+def _folders(nearest: Path, top: Path) -> list[Path]:
+    """From the target's folder up to the repository's. Without one, to the folder above the project."""
+    above = [nearest, *nearest.parents]
+    last = next((folder for folder in above if (folder / ".git").exists()), top.parent)
+    return [folder for folder in above if folder.is_relative_to(last) and os.access(folder, os.R_OK)]
+
+
 def _server_above(file: Path | None, roots: list[Path]) -> ServerConfig | None:
     """The `langgraph.json` that lists the file, or else the nearest."""
     servers = []
@@ -77,6 +84,7 @@ def _server_above(file: Path | None, roots: list[Path]) -> ServerConfig | None:
         # A broken one is reported when it is a target itself.
         with contextlib.suppress(StacklintError):
             servers.append(read_server_config(root / FILE_NAME))
+    servers += filter(None, (served_by_image(root) for root in roots))
     listing = (server for server in servers if any(graph.location == file for graph in server.graphs))
     return next(listing, servers[0] if servers else None)
 
@@ -85,12 +93,15 @@ def _import_position(file: Path, roots: list[Path]) -> tuple[Path, str | None]:
     """The folder to import from, and the dotted name if the file is a member of a package."""
     if file.suffix != ".py" or not file.stem.isidentifier():
         return file.parent, None
+    imports = _imported_names(file)
+    levels = max((len(name) - len(name.lstrip(".")) for name in imports), default=0)
     base = file.parent
     while (base / "__init__.py").is_file() and base.name.isidentifier():
         base = base.parent
+    # A checkout may be a package under a name that no `import` statement could spell.
+    if (base / "__init__.py").is_file() and base.name and "." not in base.name and _imports_relatively(base, file):
+        base = base.parent
     # A folder with no `__init__.py` is a package too, if the file's own imports treat it as one.
-    imports = _imported_names(file)
-    levels = max((len(name) - len(name.lstrip(".")) for name in imports), default=0)
     for top in (folder for root in roots for folder in (root / "src", root) if folder in base.parents):
         package = file.relative_to(top).parts[0]
         names_it = any(name.startswith(f"{package}.") for name in imports)
@@ -101,6 +112,13 @@ def _import_position(file: Path, roots: list[Path]) -> tuple[Path, str | None]:
         base = base.parent
     dotted = ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
     return base, dotted if base != file.parent else None
+
+
+def _imports_relatively(package: Path, file: Path) -> bool:
+    """Whether the file, or a package around it, reaches up to `package` with a relative import."""
+    members = [file, *(folder / "__init__.py" for folder in file.parents if package in folder.parents)]
+    depths = ((member, len(member.relative_to(package).parts)) for member in members)
+    return any(name.startswith("." * depth) for member, depth in depths for name in _imported_names(member))
 
 
 def _imported_names(file: Path) -> list[str]:
@@ -119,3 +137,11 @@ def settings_of(target: Target, project: Project) -> list[TargetSettings]:
         if target.location in meant and name in ("", target.name):
             matching.append((bool(name), table))
     return [project.settings, *(table for _, table in sorted(matching, key=lambda entry: entry[0]))]
+
+
+def settings_key(target: Target, project: Project) -> str:
+    """What a table of the settings calls the target."""
+    if not isinstance(target.location, Path):
+        return target.label
+    path = Path(os.path.relpath(target.location, project.folder.resolve())).as_posix()
+    return f"{path}:{target.name}" if target.name else path

@@ -1,7 +1,8 @@
 """`langgraph.json`: the graphs that the LangGraph server runs."""
 
+import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
@@ -9,6 +10,10 @@ from stacklint.errors import StacklintError
 from stacklint.paths import shown
 
 FILE_NAME = "langgraph.json"
+
+_IMAGE_FILES = ("*Dockerfile*", "*compose*.y*ml", "docker/*Dockerfile*")
+_IMAGE_GRAPHS = re.compile(r"^[^#\n]*LANGSERVE_GRAPHS\b[^{]*(\{(?:[^{}]|\{[^{}]*\})*\})", re.MULTILINE)
+_IMAGE_ENTRY = re.compile(r"[\w./-]+:\w+")
 
 
 class _GraphTable(msgspec.Struct):
@@ -56,6 +61,23 @@ def read_server_config(file: Path) -> ServerConfig:
             graphs.append(Graph(module_file(location, paths) or location, name))
     env_file = folder / content.env if isinstance(content.env, str) else None
     return ServerConfig(folder, tuple(graphs), paths, content.env if isinstance(content.env, dict) else {}, env_file)
+
+
+def _listed_in_image(text: str) -> list[str]:
+    return [entry for listing in _IMAGE_GRAPHS.findall(text) for entry in _IMAGE_ENTRY.findall(listing)]
+
+
+def served_by_image(folder: Path) -> ServerConfig | None:
+    """The graphs in the `LANGSERVE_GRAPHS` of a Dockerfile or a Compose file, which has their paths in the image."""
+    files = (file for pattern in _IMAGE_FILES for file in folder.glob(pattern) if file.is_file())
+    graphs = []
+    for entry in (entry for file in files for entry in _listed_in_image(file.read_text("utf-8", "replace"))):
+        location, _, name = entry.rpartition(":")
+        parts = PurePosixPath(location).parts
+        endings = (folder.joinpath(*parts[start:]) for start in range(len(parts)) if parts[start] != "/")
+        found = next(filter(Path.is_file, endings), None) or module_file(location, (folder, folder / "src"))
+        graphs += [Graph(found.resolve(), name)] if found else []
+    return ServerConfig(folder, tuple(graphs), (), {}, None) if graphs else None
 
 
 def module_file(module: str, folders: tuple[Path, ...]) -> Path | None:

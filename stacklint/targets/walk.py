@@ -65,39 +65,50 @@ def _is_ignored(path: Path, suffix: str, ignores: Ignores) -> bool:
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def agent_files(files: list[Path]) -> list[Path]:
-    """First the files that call another file's factory, then those that call a constructor themselves."""
-    builders: list[Path] = []
+def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
+    """First the files that call another file's factory, each with its names for those; then those with a constructor.
+
+    A file that cannot be parsed here may do either, so it must not pass unseen.
+    """
+    builders: dict[Path, tuple[str, ...]] = {}
     factories: set[tuple[str, str]] = set()
     for file in files:
         if not _CONSTRUCTOR.search(_content(file)):
             continue
         source = _parsed(file)
-        # A file that cannot be parsed here may hold an agent, so it must not pass unseen.
         if source is None or source.gaps or builder_calls(source):
-            builders.append(file)
+            builders[file] = ()
         if source:
             names = [definition.name for found in building_definitions(source) for definition in found]
             factories |= {(module, name) for name in names for module in (file.stem, file.parent.name)}
     if not factories:
         return builders
     mention = re.compile("|".join(sorted({rf"import[^\n]*\b{name}\b|\b{name}\(" for _, name in factories})).encode())
-    others = [file for file in sorted(set(files) - set(builders)) if mention.search(_content(file))]
-    return [*(file for file in others if _calls_factory(_parsed(file), factories)), *builders]
+    others = ((file, _parsed(file)) for file in sorted(set(files) - set(builders)) if mention.search(_content(file)))
+    callers = {}
+    for file, source in others:
+        called = _factories_called(source, factories) if source else ()
+        if called or ((source is None or source.gaps) and _imports_factory(_content(file), factories)):
+            callers[file] = called
+    return callers | builders
 
 
-def _calls_factory(source: Source | None, factories: set[tuple[str, str]]) -> bool:
-    nodes = source.nodes if source else []
+def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[str, ...]:
     imported = {
         alias.asname or alias.name
-        for node in nodes
+        for node in source.nodes
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
         if ((node.module or "").rpartition(".")[2], alias.name) in factories
     }
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    calls = [node for node in source.nodes if isinstance(node, ast.Call)]
     dotted = {tuple(ast.unparse(call.func).split(".")[-2:]) for call in calls if isinstance(call.func, ast.Attribute)}
-    return any(called_name(call) in imported for call in calls) or not dotted.isdisjoint(factories)
+    return tuple(sorted(imported.intersection(map(called_name, calls)) | {name for *_, name in dotted & factories}))
+
+
+def _imports_factory(content: bytes, factories: set[tuple[str, str]]) -> bool:
+    modules = {module.encode() for module, name in factories if name.encode() in content}
+    return any(re.search(rb"\b(from|import)\b[^\n]*\b%s\b" % re.escape(module), content) for module in modules)
 
 
 def _content(file: Path) -> bytes:

@@ -131,24 +131,13 @@ def test_a_missing_name_lists_the_graphs(project):
     assert "its graphs are: agent" in result.stderr
 
 
-def test_a_factory_with_arguments_says_how_to_call_it(project):
+def test_a_setup_that_calls_the_factory_leaves_nothing_to_assume(project):
     project.write("agent.py", agent_file("def make(settings):\n    return BUILD"))
-
-    result = project.run("check", "agent.py")
-    assert result.exit_code == 2
-    assert 'setup = "make(settings)"' in result.stderr
-
     project.write("pyproject.toml", '[tool.stacklint.target."agent.py"]\nsetup = "make(None)"')
-    assert tool_names(project.json("show", "agent.py")) == [["ping"]]
 
+    shown = project.json("show", "agent.py")
 
-def test_an_agent_that_was_not_reached_makes_the_target_partial(project):
-    project.write("agent.py", agent_file("BUILD.invoke(ASK)\nsecond = BUILD"))
-
-    (target,) = project.json("check", "agent.py")["targets"]
-
-    assert target["status"] == "partial"
-    assert "agent.py:10:10: this agent was not built" in target["reason"]
+    assert (tool_names(shown), shown["targets"][0]["assumed"]) == ([["ping"]], [])
 
 
 def test_a_notebook_skips_magics_and_goes_on_after_a_cell_fails(project):

@@ -54,9 +54,22 @@ class Unseen:
     name: str = ""
     """What the `accept-gaps` setting calls it."""
     accepted: bool = False
+    settings: str = ""
+    """Lines for the target's table of settings that would supply it."""
+
+    @property
+    def kind(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def fails_the_run(self) -> bool:
+        """A construction site in a folder that nothing reached."""
+        return self.kind == "site" and not self.accepted
 
     def __str__(self) -> str:
-        return "; ".join(filter(None, (f"{self.span}: {self.message}" if self.span else self.message, self.help)))
+        return "; ".join(
+            filter(None, (f"{self.span}: {self.message}" if self.span else self.message, self.help, self.settings))
+        )
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,9 @@ class TargetResult:
     """The failure that a finding explains, and so stands in for."""
     broken_rules: tuple[str, ...] = ()
     """The rules that raised."""
+    assumed: tuple[Unseen, ...] = ()
+    """What was made up, and where."""
+    settings_key: str = ""
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:
@@ -115,14 +131,19 @@ class Report:
     rules: tuple[Rule, ...] = field(default=(), repr=False, compare=False)
     """The rules that were selected."""
     fail_on_partial: bool = False
+    seen_sites: tuple[Span, ...] = ()
+    """The calls of a constructor whose agent was inspected."""
+    unseen_sites: tuple[Span, ...] = ()
 
     def exit_code(self, fail_on: Severity | None = None) -> int:
         failing = [finding for finding in self.findings if finding.severity.at_least(fail_on or self.fail_on)]
         if any(target.failure or target.broken_rules for target in self.targets):
             return 2
+        if any(gap.fails_the_run for target in self.targets for gap in target.gaps):
+            return 2
         if self.fail_on_partial and any(target.open_gaps for target in self.targets):
             return 2
         if failing:
             return 1
-        nothing_seen = not self.findings and not any(target.agents for target in self.targets)
+        nothing_seen = not any(target.agents for target in self.targets)
         return 2 if nothing_seen or any(target.crash for target in self.targets) else 0

@@ -3,13 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import pathspec
-
 from stacklint.errors import StacklintError
 from stacklint.kit.declaring import Rule, Severity
 from stacklint.lint.rulebook.catalogue import suggestion
 from stacklint.lint.rulebook.registry import EVERY_RULE, known_rules
-from stacklint.settings import Project
+from stacklint.settings import Project, file_patterns
 
 
 class Selection:
@@ -20,7 +18,9 @@ class Selection:
         self._check_names("ignore", settings.ignore)
         self._check_names("severity", settings.severity)
         self._check_names("per-file-ignores", (name for names in settings.per_file_ignores.values() for name in names))
-        self._per_file = [(_pattern(glob), names) for glob, names in settings.per_file_ignores.items()]
+        self._per_file = [
+            (file_patterns("per-file-ignores", [glob]), names) for glob, names in settings.per_file_ignores.items()
+        ]
         self.rules: Sequence[Rule] = [
             rule for rule in self.known.values() if _rank(rule, settings.select) > _rank(rule, settings.ignore)
         ]
@@ -50,10 +50,3 @@ def _names(rule: Rule) -> tuple[str, ...]:
 def _rank(rule: Rule, names: Collection[str]) -> int:
     """How specifically a list names the rule. 0: not at all."""
     return max((rank for rank, name in enumerate(reversed(_names(rule)), 1) if name in names), default=0)
-
-
-def _pattern(glob: str) -> pathspec.GitIgnoreSpec:
-    try:
-        return pathspec.GitIgnoreSpec.from_lines([glob.removeprefix(".") if glob.startswith("./") else glob])
-    except ValueError as error:
-        raise StacklintError(f"`per-file-ignores`: `{glob}` is not a valid pattern") from error

@@ -8,22 +8,33 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Cell, Problem, Source
-from stacklint.syntax.builders import FunctionNode, building_definitions
+from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions
 from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
-from stacklint.worker.load import importing
+from stacklint.worker.load import frameworks, importing
+from stacklint.worker.load.assuming.arguments import written_function
+from stacklint.worker.load.assuming.code import Code, first_line, source_of, use_source
+from stacklint.worker.load.assuming.standins import StandIn
 from stacklint.worker.load.factories import call_factory, missing_arguments, settle
+from stacklint.worker.load.forcing.attempts import Forcing
+from stacklint.worker.load.forcing.excuses import is_excused
+from stacklint.worker.load.forcing.goals import pursuit, was_built
+from stacklint.worker.load.forcing.resuming import resuming
+from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import EntryError, journal
 
 THREAD_WAIT_SECONDS = 5
+
+_WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,7 @@ class Attempt:
     essential: bool = False
     """If it raises, the target has failed."""
     cell: Cell | None = None
+    is_forced: bool = False
 
 
 class Loader:
@@ -43,7 +55,11 @@ class Loader:
         self.named: Any = None
         """The graph, or the model, that the target's name gave."""
         self.built_by_name: list[spy.Build] = []
-        self.need_arguments: list[str] = []
+        self.forcing = Forcing(wait, searches_project=not job.discovered)
+        self.only_named = job.only_named
+        self._is_web_app = False
+        self._unbuilt_factories: list[Any] = []
+        pursuit.lacks_agents = self._lacks_agents
 
     @property
     def namespace(self) -> dict[str, Any]:
@@ -63,13 +79,59 @@ class Loader:
             yield Attempt("the `setup` setting", functools.partial(self._snippet, job.setup, "setup"), essential=True)
         if job.name:
             yield Attempt(f"`{job.name}`", functools.partial(self._take, job.name), essential=True)
-        if job.name or job.profile_of is not None:
+        if job.profile_of is not None:
             return
+        if not job.name or self._is_web_app:
+            yield from self._plain_attempts(self.source)
+        yield from self._forced_attempts(self.source)
+
+    def _plain_attempts(self, source: Source) -> Iterator[Attempt]:
         for group in (self._threads, self._served, self._factories, self._lifespans, self._main_block):
-            for attempts in group(self.source):
+            for attempts in group(source):
                 if spy.has_agent():
                     return
                 yield from attempts
+
+    def _forced_attempts(self, source: Source) -> Iterator[Attempt]:
+        before = len(spy.builds)
+        yield from self._force(call for factory in self._unbuilt_factories for call in self._calls_of(factory))
+        self.built_by_name += spy.builds[before:]
+        # The graphs that are listed for one file share its other sites, so the last of them takes those.
+        if self.only_named or (self.job.name in self.job.served[:-1]) or (self.job.setup and spy.has_agent()):
+            return
+        unreached = [Code(source, call) for call in self.unreached()]
+        sites = construction_sites(source)
+        yield from self._force(call for call in unreached if call.node in sites)
+        # Each other file answers for its own sites. Its callers only tell what it is really given.
+        yield from self._force(call for call in unreached if not spy.has_agent())
+
+    def _force(self, calls: Iterable[Code]) -> Iterator[Attempt]:
+        return (Attempt(label, run, is_forced=True) for label, run in self.forcing.steps(calls))
+
+    def _calls_of(self, factory: Any) -> Iterator[Code]:
+        """The calls in a factory that may be the one that builds its agent, until one has."""
+        code = getattr(written_function(factory), "__code__", None)
+        if code is None or (source := source_of(code.co_filename)) is None:
+            return
+        definitions = building_definitions(source, self.imported_factories())
+        names = {each.name for found in definitions for each in found} | self.imported_factories()
+        every = (Code(source, node) for node in source.nodes if isinstance(node, ast.Call))
+        own = [call for call in every if any(first_line(scope) == code.co_firstlineno for scope in call.scopes)]
+        own.sort(key=lambda call: call.site.end, reverse=True)
+        likely = [call for call in own if call.node in builder_calls(source) or last_name(call.node) in names]
+        before = len(spy.builds)
+        yield from (call for call in likely or own[:1] if len(spy.builds) == before)
+
+    def unreached(self) -> list[ast.Call]:
+        return unreached_calls(self.source, self.imported_factories()) if self.source else []
+
+    def _lacks_agents(self) -> bool:
+        if self.source is None or self.job.profile_of is not None:
+            return False
+        if self.job.name and self.job.name.partition(".")[0] not in self.namespace:
+            return True
+        unbuilt = (call for call in construction_sites(self.source) if not was_built(self.source.site_of(call)))
+        return not spy.has_agent() or (not self.only_named and any(unbuilt))
 
     def _prepare(self) -> None:
         job = self.job
@@ -79,17 +141,30 @@ class Loader:
             os.environ.update({name: value for name, value in dotenv.dotenv_values(job.env_file).items() if value})
         os.environ.update(job.env)
         importing.enter_project(job)
+        frameworks.prepare(job)
         if job.before_import:
             importing.execute(job.before_import, "<before-import setting>", {}, self.wait)
         if path := job.path or (job.module and importing.find_module(job)):
             self.source = read_source(path, importing.module_name(job, path))
+            use_source(self.source)
 
     def _import(self) -> None:
+        try:
+            self._import_once()
+        except Exception as error:
+            if not frameworks.needs_django(error):
+                raise
+            frameworks.start_django()
+            self._import_once()
+
+    def _import_once(self) -> None:
         assert self.source
         if self.job.module:
             importlib.import_module(self.job.module)
         else:
-            importing.import_script(self.source)
+            namespace = vars(importing.new_module(self.source))
+            run = functools.partial(importing.execute_script, self.source, namespace)
+            resuming(run, self.source.path, namespace)
 
     def _snippet(self, code: str, setting: str) -> None:
         importing.execute(code, f"<{setting} setting>", self.namespace, self.wait)
@@ -102,6 +177,7 @@ class Loader:
             blocks.setdefault(source.cell_at(statement.lineno), []).append(statement)
         for cell, block in blocks.items():
             run = functools.partial(importing.execute, block, source.path, namespace, self.wait)
+            run = functools.partial(resuming, run, source.path, namespace, self.wait)
             yield Attempt("the notebook's cells", run, cell=cell)
 
     def _take(self, name: str) -> None:
@@ -109,31 +185,36 @@ class Loader:
         if first not in self.namespace:
             is_bound_later = self.source and re.search(rf"\b{re.escape(first)}\b", self.source.text)
             if spy.has_agent() and journal.stops and is_bound_later:
-                journal.gaps.append(Problem(f"the target stops before it sets `{first}`, so other agents are shown"))
+                journal.gaps.append(
+                    Problem(f"the target stops before it sets `{first}`, so other agents are shown", kind="cut-short")
+                )
                 return
             graphs = [key for key, value in self.namespace.items() if hasattr(type(value), "get_subgraphs")]
             hint = f"its graphs are: {', '.join(graphs)}" if graphs else ""
             raise EntryError(Problem(f"the module has no `{first}`", hint))
         value = functools.reduce(getattr, rest, self.namespace[first])
+        if isinstance(value, StandIn):
+            return
+        if any(base.__name__ in _WEB_APPS for base in type(value).__mro__):
+            self._is_web_app, self.only_named = True, False
+            return
         if callable(value) and not hasattr(value, "invoke"):
-            if missing := missing_arguments(value):
-                if self.job.setup and spy.has_agent():
-                    return
-                raise EntryError(self.needs_setup(f"{name}({', '.join(missing)})"))
+            if missing_arguments(value):
+                self._unbuilt_factories += [] if self.job.setup and spy.has_agent() else [value]
+                return
             before = len(spy.builds)
-            value = call_factory(value, self.wait)
+            try:
+                value = call_factory(value, self.wait)
+            except BaseException as error:
+                if len(spy.builds) > before or not is_excused(error):
+                    raise
+                self._unbuilt_factories.append(value)
+                return
             self.built_by_name = spy.builds[before:]
         is_data = value is None or isinstance(value, str | int | float | dict | list)
         if is_data and not self.built_by_name and self.job.profile_of is None:
             raise EntryError(Problem(f"`{name}` gives a value of type {type(value).__name__}, not an agent"))
         self.named = value
-
-    def needs_setup(self, call: str) -> Problem:
-        table = f'[tool.stacklint.target."{self.job.target}"]'
-        return Problem(
-            f"no agent was built: `{call}` needs arguments",
-            f'call it from pyproject.toml, with values for them: {table} setup = "{call}"',
-        )
 
     def _call(self, name: str, factory: Any) -> Attempt:
         return Attempt(f"`{name}()`", functools.partial(call_factory, factory, self.wait))
@@ -154,9 +235,9 @@ class Loader:
                 factory = self.namespace.get(definition.name)
                 if not (inspect.isroutine(factory) or inspect.isclass(factory)):
                     continue
-                if (missing := missing_arguments(factory)) and not _alternative_constructors(definition):
-                    self.need_arguments.append(f"{definition.name}({', '.join(missing)})")
-                elif isinstance(definition, ast.ClassDef):
+                if missing_arguments(factory) and not _alternative_constructors(definition):
+                    continue
+                if isinstance(definition, ast.ClassDef):
                     attempts.append(Attempt(f"`{definition.name}()`", functools.partial(self._use_class, definition)))
                 else:
                     attempts.append(self._call(definition.name, factory))
@@ -170,7 +251,7 @@ class Loader:
         for name, value in [entry for names in (self.namespace, *own) for entry in list(names.items())]:
             if (inspect.isfunction(value) or inspect.isclass(value)) and (place := frames.definition_of(value)):
                 by_file.setdefault(place.sites[0].path, {})[value.__name__] = name
-        return {
+        return set(self.job.factories) | {
             names[definition.name]
             for path, names in by_file.items()
             if self.source and path != self.source.path

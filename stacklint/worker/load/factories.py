@@ -6,6 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.snapshot import Problem
+from stacklint.worker.load.assuming.arguments import required
+from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 
@@ -17,27 +19,31 @@ _entered: list[Any] = []
 
 def missing_arguments(factory: Any) -> list[str]:
     """The required parameters that the server would not fill."""
-    return [parameter.name for parameter in _required(factory) if not _role(parameter)]
+    return [parameter.name for parameter in required(factory) if parameter.name not in _roles(factory)]
+
+
+def server_arguments(factory: Any, *, for_execution: bool = True) -> dict[str, Any]:
+    roles = _roles(factory)
+    if code := getattr(inspect.unwrap(factory), "__code__", None):
+        ledger.incomplete |= {(code.co_filename, code.co_firstlineno, name) for name in roles}
+    return {
+        name: _config() if role == "config" else _runtime(for_execution=for_execution) for name, role in roles.items()
+    }
 
 
 def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
-    parameters = [parameter for parameter in inspect.signature(factory).parameters.values() if _role(parameter)]
-
-    def call(*, for_execution: bool) -> Any:
-        supplied = {"config": _config(), "runtime": _runtime(for_execution=for_execution)}
-        return settle(factory(**{parameter.name: supplied[_role(parameter)] for parameter in parameters}), wait)
-
     try:
-        return call(for_execution=True)
+        return settle(factory(**server_arguments(factory)), wait)
     except Exception:
-        if all(_role(parameter) != "runtime" for parameter in parameters):
+        if "runtime" not in _roles(factory).values():
             raise
-    graph = call(for_execution=False)
+    graph = settle(factory(**server_arguments(factory, for_execution=False)), wait)
     journal.gaps.append(
         Problem(
             "the factory failed when called for a run, so this is the graph that it gives for reading schemas",
             "supply what a run needs with `--allow` or the target's `before-import` setting",
             frames.definition_of(inspect.unwrap(factory)),
+            "read-only-graph",
         )
     )
     return graph
@@ -65,25 +71,25 @@ def settle(result: Any, wait: Callable[[Any], Any]) -> Any:
             return result
 
 
-def _required(factory: Any) -> list[inspect.Parameter]:
-    return [
-        parameter
-        for parameter in inspect.signature(factory).parameters.values()
-        if parameter.default is parameter.empty
-        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
+def _roles(factory: Any) -> dict[str, str]:
+    parameters = inspect.signature(factory).parameters.values()
+    is_served = journal.job is not None and getattr(factory, "__name__", "") in journal.job.served
+    roles = {each.name: _role(each) for each in parameters}
+    # The server knows the runtime by its annotation, and gives the config to the other parameter, whatever its name.
+    if is_served and len([role for role in roles.values() if role != "runtime"]) == 1:
+        named = (each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
+        return {name: roles[name] or "config" for name in named}
+    return {name: role for name, role in roles.items() if role}
 
 
 def _role(parameter: inspect.Parameter) -> str:
     annotation = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
+    if "RunnableConfig" in annotation or "ServerRuntime" in annotation:
+        return "config" if "RunnableConfig" in annotation else "runtime"
     # An optional `config` is the app's own, unless the server is known to call this factory.
     is_expected = parameter.default is parameter.empty or bool(journal.job and journal.job.served)
     is_plain = not annotation or "dict" in annotation.lower() or annotation.endswith("Any")
-    if "RunnableConfig" in annotation or (parameter.name == "config" and is_plain and is_expected):
-        return "config"
-    return (
-        "runtime" if "ServerRuntime" in annotation or (parameter.name == "runtime" and is_plain and is_expected) else ""
-    )
+    return parameter.name if parameter.name in ("config", "runtime") and is_plain and is_expected else ""
 
 
 def _config() -> dict[str, Any]:

@@ -51,6 +51,11 @@ def enter_project(job: Job) -> None:
     installed = next((index for index, entry in enumerate(sys.path) if entry in site.getsitepackages()), len(sys.path))
     sys.path[installed:installed] = job.paths[1:]
     sys.path[:0] = job.paths[:1]
+    # A member of a package may import its neighbours as a script would, but they must hide nothing that is installed.
+    package = f"{(job.module or '').partition('.')[0]}.py"
+    inside = (Path(folder) for folder in job.folders if Path(folder).is_relative_to(job.root))
+    sys.path += [str(folder) for folder in inside if not (folder / package).exists()]
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     importlib.invalidate_caches()
     if job.path:
         frames.claim(job.path)
@@ -84,8 +89,15 @@ def new_module(source: Source) -> ModuleType:
     return module
 
 
-def import_script(source: Source) -> None:
-    exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(new_module(source)))
+def execute_script(source: Source, namespace: dict[str, Any]) -> None:
+    exec(compile(source.text, source.path, "exec", dont_inherit=True), namespace)
+
+
+def import_file(source: Source) -> None:
+    """Another of the user's files, under the name that the project would import it by."""
+    file = Path(source.path)
+    base = next((Path(entry) for entry in sys.path if entry and file.is_relative_to(entry)), file.parent)
+    importlib.import_module(".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__"))
 
 
 def execute(code: str | list[ast.stmt], path: str, namespace: dict[str, Any], wait: Callable[[Any], Any]) -> None:

@@ -6,41 +6,49 @@ from collections.abc import Collection, Iterator
 from stacklint.snapshot import Place, Problem, Site, Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
 from stacklint.worker import spy
+from stacklint.worker.load.assuming.code import Code, at_site
 from stacklint.worker.tracing.journal import journal
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _ADVICE = "build the agents before you run any, or run them under `if __name__ == '__main__':`"
 
 
-def unreached_calls(source: Source, imported_factories: Collection[str]) -> tuple[Site, ...]:
+def construction_sites(source: Source) -> list[ast.Call]:
+    """A `partial` of a constructor builds nothing by itself."""
+    return [call for call in builder_calls(source) if called_name(call) != "partial"]
+
+
+def unreached_calls(source: Source, imported_factories: Collection[str]) -> list[ast.Call]:
     """Constructors and imported factories that never ran, and further calls of a local factory behind a stop."""
-    ran = {site.end_line for site in _build_sites(source)}
-    stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in journal.stops)
-    stopped_at = min((sites[-1].line for sites in stacks if sites), default=None)
+    stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in journal.stops if not stop.is_forced)
+    stopped = [code for sites in stacks for site in sites[-1:] if (code := at_site(site))]
     local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
     served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in _other_served_names()]
-    calls = [call for call in builder_calls(source) if called_name(call) != "partial"]
-    for call in (node for node in source.nodes if isinstance(node, ast.Call)):
-        is_behind_stop = stopped_at is not None and call.lineno > stopped_at
-        if called_name(call) in imported_factories or (called_name(call) in local and is_behind_stop):
+    calls = construction_sites(source)
+    for call in (node for node in source.nodes if isinstance(node, ast.Call) and node not in calls):
+        is_behind_stop = called_name(call) in local and any(
+            call.lineno > stop.site.line and Code(source, call).scope is stop.scope for stop in stopped
+        )
+        if called_name(call) in imported_factories or is_behind_stop:
             calls.append(call)
-    missed = (call for call in calls if call.end_lineno not in ran)
-    return tuple(source.site_of(call) for call in missed if not any(_holds(each, call.lineno) for each in served))
+    ran = {site.end for site in _build_sites(source)}
+    missed = (call for call in calls if source.site_of(call).end not in ran)
+    return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
 
 
 def cut_short(source: Source) -> Iterator[Problem]:
     """Stops behind which the code that has built agents would have built more."""
     built = [site.line for site in _build_sites(source)]
-    for stop in journal.stops if not source.cells else ():
+    for stop in (stop for stop in journal.stops if not source.cells and not stop.is_forced):
         lines = [site.line for site in _sites_in(stop.place, source)]
         if not lines and stop.during_import and stop.place.sites:
             message = f"an imported module {stop.action} here, so the rest of the target did not run"
-            yield Problem(message, _ADVICE, stop.place)
+            yield Problem(message, _ADVICE, stop.place, "cut-short")
         repeats = (_LOOPS, FunctionNode) if stop.is_concurrent else _LOOPS
         for node in (node for node in source.nodes if isinstance(node, repeats)):
             if any(_holds(node, line) for line in lines) and any(_holds(node, line) for line in built):
                 message = f"the target {stop.action} here, so the agents of any further round were not built"
-                yield Problem(message, _ADVICE, stop.place)
+                yield Problem(message, _ADVICE, stop.place, "cut-short")
                 break
 
 

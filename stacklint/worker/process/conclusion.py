@@ -11,6 +11,7 @@ from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
 from stacklint.worker.library.unknowns import reading, with_unknowns
+from stacklint.worker.load.assuming.marking import marked
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
 from stacklint.worker.process.outcome import Outcome
@@ -87,8 +88,10 @@ class Conclusion:
 
     def _select(self, forest: Forest) -> list[LiveAgent]:
         roots = forest.roots(self._loader.namespace)
+        if source := self._loader.source:
+            roots = self._loader.forcing.without_repeats(roots, source.path)
         named = self._loader.named
-        if not self._job.only_named:
+        if not self._loader.only_named:
             # Each graph that `langgraph.json` lists is a target of its own.
             others = [self._loader.namespace.get(name) for name in self._job.served if self._job.name]
             theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
@@ -119,7 +122,7 @@ class Conclusion:
         graphs = [graph for member in lineage for graph in self._hosts.around(member.graph)]
         stop = self._stop_of(agent.root)
         return replace(
-            describe_agent(agent),
+            marked(describe_agent(agent), agent),
             subagents=tuple(self._describe(child) for child in agent.children),
             has_checkpointer=any(graph.checkpointer not in (None, False, True) for graph in graphs),
             has_store=any(graph.store is not None for graph in graphs),

@@ -2,22 +2,33 @@
 
 import contextlib
 import importlib.metadata
+import math
 import sys
 from dataclasses import replace
 
 from stacklint.job import Job
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
+from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
 from stacklint.worker.guard import exemption, failures
 from stacklint.worker.guard.deletions import refused_deletions
-from stacklint.worker.guard.refusals import refusals
+from stacklint.worker.guard.refusals import Refusal, refusals
+from stacklint.worker.load.advice import with_next_step
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.assuming.marking import assumptions_gap, has_assumed_tools, matters_to_agents
 from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.forcing.excuses import is_excused
+from stacklint.worker.load.forcing.leniency import passed_over
 from stacklint.worker.load.importing import shadowed_modules
-from stacklint.worker.load.unreached import cut_short, unreached_calls
+from stacklint.worker.load.unreached import construction_sites, cut_short
+from stacklint.worker.spy.creations import place_of
 from stacklint.worker.tracing import credentials, frames, inputs
 from stacklint.worker.tracing.journal import EntryError, Stop, journal
 from stacklint.worker.tracing.patching import missed_interceptions
+
+_SLIPS = ("NameError", "SyntaxError", "AttributeError", "TypeError", "ZeroDivisionError")
+"""Errors that no setting and no missing file explains."""
 
 
 class Outcome:
@@ -28,6 +39,9 @@ class Outcome:
         self._entries: dict[str, None] = {}
         self._builds_seen = 0
         self._setbacks: list[tuple[Problem, Crash]] = []
+        self._excused: list[tuple[Problem, Crash]] = []
+        """Setbacks of our making. A forced attempt may get past them."""
+        self._slip: tuple[Problem, Crash] | None = None
         self._crash: Crash | None = None
         self._sources: dict[str, Source] = {}
         self.failure: Problem | None = None
@@ -43,16 +57,24 @@ class Outcome:
         if isinstance(error, EntryError | UnreadableSource):
             self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
             return
+        if attempt.is_forced:
+            if self._loader.forcing.is_fault(error):
+                self.failure, self._crash = failures.problem_of(error), failures.crash_of(error)
+            return
         if isinstance(error, SystemExit) and spy.has_agent():
             journal.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
             return
         if attempt.cell and journal.stops and isinstance(error, NameError):
             return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
-        in_construction = crash.place and crash.place.sites[0] in _crashed_sites()
+        in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
         was_blocked = failures.refusal_behind(error) is not None
         if in_construction or (attempt.essential and not (was_blocked and spy.has_agent())):
             self.failure, self._crash = problem, crash
+        elif is_excused(error):
+            self._excused.append((problem, crash))
+        elif crash.type in _SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
+            self._slip = problem, crash
         else:
             self._setbacks.append((problem, crash))
 
@@ -69,20 +91,27 @@ class Outcome:
         """Everything but the agents and the profiles."""
         job = self._job
         failure, crash = self.failure, self._crash
+        # An agent that only a forced attempt got to does not make up for the application's own way to it.
+        if not failure and self._slip and all(build.order > self._loader.forcing.began for build in spy.builds):
+            failure, crash = self._slip
         gaps = [*journal.gaps, *missed_interceptions()]
         gaps += [refusal.problem for refusal in list(refusals)]
         deletions = refused_deletions()
         gaps += [refusal.problem for refusal in deletions]
         failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
         if not failure and not spy.has_agent() and job.profile_of is None:
-            if hasattr(self._loader.named, "get_graph") and not job.only_named and not self._unreached():
+            if hasattr(self._loader.named, "get_graph") and not self._loader.only_named and not self._unreached():
                 advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
                 gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
             else:
                 failure, crash = self._why_no_agent()
         elif failure is None:
-            gaps += [problem for problem, _ in self._setbacks]
-            gaps += cut_short(self._loader.source) if self._loader.source and not job.only_named else ()
+            is_whole = self._loader.forcing.began < math.inf and set(self._unreached()).isdisjoint(self._sites() or ())
+            setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
+            gaps += [with_next_step(*each) for each in (*setbacks, *self._loader.forcing.obstacles.values())]
+            gaps += [assumptions_gap()] if matters_to_agents() else []
+            gaps += cut_short(self._loader.source) if self._loader.source and not self._loader.only_named else ()
+        failure = failure and with_next_step(failure, crash)
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
@@ -97,36 +126,57 @@ class Outcome:
             entry=", ".join(self._entries),
             failure=failure,
             crash=crash,
-            gaps=tuple(gap for gap in dict.fromkeys(gaps) if gap != failure),
-            unreached=() if job.only_named else self._unreached(),
+            gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
+            unreached=() if self._loader.only_named else self._unreached(),
             notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
             placeholders=tuple(sorted(credentials.placeholders)),
-            tools_unknown=journal.tools_unknown or any(refusal.permission != "write" for refusal in list(refusals)),
+            tools_unknown=journal.tools_unknown
+            or has_assumed_tools()
+            or any(map(_may_have_held_tools, list(refusals))),
+            assumed=tuple(ledger.made),
+            sites=self._sites(),
             inputs=files_read,
         )
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:
-        if self._setbacks:
-            return self._setbacks[0]
-        if journal.stops and not self._loader.need_arguments:
+        """The first cause, unless it was of our making and we got further than that."""
+        causes = [*self._setbacks, *self._loader.forcing.obstacles.values(), *self._excused]
+        if causes:
+            return causes[0]
+        if passed_over:
+            return passed_over[0], None
+        if journal.stops:
             first = journal.stops[0]
             advice = "build the agent before this point, or in the target's `setup` setting"
             advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
-            return Problem(f"the target {first.action} before it builds an agent", advice, first.place), None
-        if self._loader.need_arguments:
-            return self._loader.needs_setup(self._loader.need_arguments[0]), None
+            return Problem(
+                f"the target {first.action} before it builds an agent", advice, first.place, "no-agent"
+            ), None
         if unbuilt := self._unreached():
-            advice = "call the code around it from the target's `setup` setting"
-            return Problem("no agent was built: this call never ran", advice, Place("call", unbuilt[:1])), None
+            advice = "call the code around it from the target's `setup` setting, or start the application with `--run`"
+            return Problem(
+                "no agent was built: this call never ran", advice, Place("call", unbuilt[:1]), "no-agent"
+            ), None
         path = self._job.target.removesuffix(f":{self._job.name}")
         advice = (
             f"name the graph or its factory, as in `{path}:make_agent`, or build it in the target's `setup` setting"
         )
-        return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice), None
+        return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice, kind="no-agent"), None
 
     def _unreached(self) -> tuple[Site, ...]:
         source = self._loader.source
-        return unreached_calls(source, self._loader.imported_factories()) if source else ()
+        return tuple(map(source.site_of, self._loader.unreached())) if source else ()
+
+    def _sites(self) -> tuple[Site, ...] | None:
+        source = self._loader.source
+        if source is None or source.tree is None or source.gaps:
+            return None
+        if self._loader.only_named:
+            return ()
+        # What a `partial` builds is known only from a run of the code that calls it.
+        return tuple(
+            map(source.site_of, construction_sites(source) or ([] if spy.has_agent() else builder_calls(source)))
+        )
 
     def _user_sources(self) -> dict[str, Source]:
         if self._loader.source:
@@ -148,10 +198,18 @@ class Outcome:
         return self._sources
 
 
-def _crashed_sites() -> set[Site]:
-    crashed: list[spy.Call] = [build for build in spy.builds if build.graph is None]
-    crashed += [call for call in spy.deep_calls if call.build is None]
-    return {site for call in crashed for site in call.place.sites[:1]}
+def _line_of(gap: Problem) -> object:
+    """One line may be reached by several ways."""
+    return gap.message, gap.place and gap.place.sites[:1], gap.place and gap.place.steps
+
+
+def _may_have_held_tools(refusal: Refusal) -> bool:
+    """A model's client that looks for its credentials fetches no tools."""
+    built = [(build.deep or build).place for build in spy.builds]
+    models = [place_of(build.model, build.place) for build in spy.builds]
+    return refusal.permission != "write" and all(
+        refusal.place.sites[:1] != each.sites[:1] for each in (*built, *models)
+    )
 
 
 def _versions(sources: dict[str, Source]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """One job from start to exit: try the entries, then describe and probe what they built.
 
-The target is never unwound. Whatever stops it (running a graph, `input()`, the deadline) carries on from
-inside that call and ends the process there, so no `except` or `finally` of the user's gets to run.
+A target that has built its agents is never unwound. Whatever stops it (running a graph, `input()`, the deadline)
+carries on from inside that call and ends the process there, so no `except` or `finally` of the user's gets to run.
 """
 
 import asyncio
@@ -21,7 +21,12 @@ from stacklint.job import STACK_FILE, Job
 from stacklint.snapshot import Place
 from stacklint.worker import guard, spy
 from stacklint.worker.guard import mcp, stops
+from stacklint.worker.load import frameworks
+from stacklint.worker.load.assuming import constructors, settings_fields, variables
 from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.forcing import entering, resuming
+from stacklint.worker.load.forcing.excuses import Skipped
+from stacklint.worker.load.forcing.goals import pursuit
 from stacklint.worker.process import warm
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.process.publishing import publish
@@ -34,6 +39,8 @@ from stacklint.worker.tracing.patching import real_exit
 
 MIN_PROBE_SECONDS = 10
 MAX_STOPS_IN_A_CELL = 3
+MAX_SKIPS = 10
+"""In one attempt. Past this, the target catches everything and tries again."""
 _COLLECTION_THRESHOLDS = (500_000, 20, 100)
 """Rare enough not to slow an import, and often enough to bound a long run's garbage."""
 _PROBE_THRESHOLDS = (30_000, 5, 10)
@@ -47,12 +54,16 @@ class CellStopped(BaseException):
 def install_patches() -> None:
     for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
         module.install()
+    for module in (variables, settings_fields, constructors, entering, frameworks):
+        module.install()
 
 
 def execute(job: Job) -> NoReturn:
     _redirect_streams(job)
     run = Run(job)
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
+    journal.move_on = run.move_on
+    resuming.install()
     journal.preloaded = frozenset(sys.modules)
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
@@ -78,7 +89,7 @@ class Run:
         self._outcome = Outcome(job, self._loader)
         self._attempts = self._loader.attempts()
         self._current: Attempt | None = None
-        self._stops_in_attempt = 0
+        self._stops_in_attempt = self._skips = 0
         self._advancing = threading.Lock()
         self._concluding = threading.Lock()
         self._target_threads: set[threading.Thread] = set()
@@ -101,22 +112,40 @@ class Run:
                 raise stops.ModelCalled  # A probed hook started this thread.
             _park()
         is_importing = self._current is not None and self._current.label == "import"
-        event = replace(event, main_thread=frames.main_thread_place(), is_concurrent=_has_company())
+        if self._may_skip(event, is_importing=is_importing):
+            self._skips += 1
+            raise Skipped(event.action)
+        event = replace(
+            event, is_forced=journal.is_forcing, main_thread=frames.main_thread_place(), is_concurrent=_has_company()
+        )
         journal.stops.append(replace(event, during_import=is_importing))
         self._stops_in_attempt += 1
         if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
             raise CellStopped
+        self.move_on()
+
+    def move_on(self) -> NoReturn:
+        if self._concluding.locked():
+            _park()
         if _loop_is_running():
             self._runner = asyncio.Runner()
             threading.Thread(target=self.proceed, daemon=True).start()
             _park()
         self.proceed()
 
+    def _may_skip(self, event: Stop, *, is_importing: bool) -> bool:
+        """Unwinding costs nothing while the agent that we are after does not exist yet."""
+        if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
+            return False
+        return pursuit.open_route is not None or (
+            is_importing and event.graph is None and not spy.has_agent() and pursuit.is_on
+        )
+
     def _next_attempt(self) -> Attempt | None:
         with self._advancing:
             self._outcome.finished(self._current)
             self._current = None if self._outcome.failure else next(self._attempts, None)
-            self._stops_in_attempt = 0
+            self._stops_in_attempt = self._skips = 0
             return self._current
 
     def _wait(self, awaitable: Any) -> Any:
@@ -148,6 +177,9 @@ class Run:
     def _conclude(self) -> NoReturn:
         if not self._concluding.acquire(blocking=False):
             _park()
+        if not spy.has_agent() and not spy.crashed_sites():
+            variables.start_again_if_it_helps()
+        journal.is_forcing = False
         self._target_threads = set(threading.enumerate())
         self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS))
         with self._reporting_our_bugs():

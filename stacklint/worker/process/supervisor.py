@@ -7,17 +7,18 @@ finished job: `[index, exit status]`. The results are files in the job's scratch
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 import traceback
 from collections import deque
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from stacklint.job import CANCEL_FILE, Job, can_fork
+from stacklint.job import CANCEL_FILE, START_AGAIN, Job, can_fork
 from stacklint.paths import remove_overlay_links
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
@@ -93,6 +94,11 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
             remove_overlay_links(child.job.scratch, [other.job.scratch for other in running])
+            if status == START_AGAIN and not child.job.with_examples:
+                shutil.rmtree(child.job.scratch, ignore_errors=True)
+                Path(child.job.scratch).mkdir(exist_ok=True)
+                waiting.appendleft((child.index, replace(child.job, with_examples=True)))
+                continue
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
             if can_fork() and (stay or waiting):

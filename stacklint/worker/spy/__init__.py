@@ -10,7 +10,7 @@ from os import getcwd  # Bound now: `langgraph dev` makes the one in `os` raise 
 from pathlib import Path
 from typing import Any
 
-from stacklint.snapshot import Place
+from stacklint.snapshot import Place, Site
 from stacklint.worker.library import names
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
@@ -74,6 +74,18 @@ def install() -> None:
     intercept_in(names.APPLY_CUSTOM.owner, names.APPLY_CUSTOM.name, _note_replacements, optional=True)
     intercept_in("deepagents.middleware.subagents", "SubAgentMiddleware.__init__", _note_task_setup)
     intercept_in("langgraph.graph.state", "StateGraph.compile", _compile)
+
+
+def crashed_sites() -> set[Site]:
+    crashed: list[Call] = [build for build in builds if build.graph is None]
+    crashed += [call for call in deep_calls if call.build is None]
+    return {site for call in crashed for site in call.place.sites[:1]}
+
+
+def forget(is_void: Callable[[Call], bool]) -> None:
+    """For the calls of a step that is about to be run again."""
+    builds[:] = [build for build in builds if not is_void(build)]
+    deep_calls[:] = [call for call in deep_calls if not is_void(call)]
 
 
 def has_agent() -> bool:

@@ -34,8 +34,11 @@ def install() -> None:
     intercept(type(os.environ), "__getitem__", _read_variable)
     intercept(type(os.environ), "__delitem__", _delete_variable)
     intercept(getpass, "getpass", lambda *_, **__: PLACEHOLDER)
-    intercept_in("pydantic_settings.main", "BaseSettings.__init__", _fill_settings)
     intercept_in("langsmith.utils", "tracing_is_enabled", lambda *_, **__: False)
+
+
+def is_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
 
 
 def secrets() -> dict[str, str]:
@@ -96,16 +99,3 @@ def _placeholder_for(name: str, *, by_user: bool) -> str | None:
         if any(client in type(frame.f_locals.get("self")).__name__ for frame in frames.stack()):
             return _NEEDED_BY_CLIENTS[name]
     return None
-
-
-def _fill_settings(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
-    """pydantic-settings reads a copy of the environment, so its missing credentials show only in its error."""
-    try:
-        original(settings, *args, **kwargs)
-    except ValueError as error:
-        missing = [str(entry["loc"][0]) for entry in getattr(error, "errors", list)() if entry["type"] == "missing"]
-        made_up = {name: PLACEHOLDER for name in missing if _SECRET_NAME.search(name)}
-        if not made_up:
-            raise
-        placeholders.update(name.upper() for name in made_up)
-        original(settings, *args, **made_up | kwargs)

@@ -35,6 +35,7 @@ class Stop:
     """The whole stack. That of `place` ends at the event loop or the thread."""
     is_concurrent: bool = False
     """Other tasks or threads of the target may be doing the same."""
+    is_forced: bool = False
 
     @classmethod
     def of_run(cls, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> "Stop":
@@ -50,6 +51,10 @@ class Journal:
     """None in the supervisor, where every patch is inert."""
     pid: int = 0
     on_stop: Callable[[Stop], NoReturn] | None = None
+    move_on: Callable[[], NoReturn] | None = None
+    """Leaves the target's code where it is, and goes on to the next attempt."""
+    is_forcing: bool = False
+    """The target's code runs on made-up arguments. What the user allowed was not allowed for that."""
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -61,7 +66,7 @@ class Journal:
         return [name for name in list(sys.modules) if name not in self.preloaded]
 
     def forbids(self, permission: str) -> bool:
-        return self.job is not None and permission not in self.job.allow
+        return self.job is not None and (self.is_forcing or permission not in self.job.allow)
 
 
 journal = Journal()

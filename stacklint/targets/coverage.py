@@ -1,0 +1,93 @@
+"""What the targets of one run saw together: each agent is reported once, and each construction site accounted for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stacklint.snapshot import Agent, Place, Problem, Site, Snapshot
+from stacklint.targets.discovery import Target
+
+_Key = tuple[str, tuple[int, int]]
+
+
+class Coverage:
+    def __init__(self) -> None:
+        self._seen: set[_Key] = set()
+        """The user's calls that have led to an agent."""
+        self._served: set[object] = set()
+        self._built_at: dict[_Key, list[tuple[set[str], set[str]]]] = defaultdict(list)
+        """By construction site: the tools of each agent, and its assumed arguments."""
+        self._waiting: list[tuple[Target, Snapshot]] = []
+
+    def add(self, target: Target, snapshot: Snapshot) -> Iterator[Snapshot]:
+        """A file that was found in a folder waits, if what the others see may make up for what it lacks."""
+        if target.is_incidental and (snapshot.failure or snapshot.unreached or snapshot.assumed):
+            self._waiting.append((target, snapshot))
+        else:
+            yield from self._settled(target, self._novel(target, snapshot), had_agents=bool(snapshot.roots))
+
+    def rest(self) -> Iterator[Snapshot]:
+        best_first = sorted(self._waiting, key=lambda each: sum(len(root.assumed) for root in each[1].roots))
+        novel = {target.label: self._novel(target, snapshot) for target, snapshot in best_first}
+        for target, snapshot in self._waiting:
+            yield from self._settled(target, novel[target.label], had_agents=bool(snapshot.roots))
+
+    def _novel(self, target: Target, snapshot: Snapshot) -> Snapshot:
+        roots = tuple(root for root in snapshot.roots if not (target.discovered and self._repeats(root)))
+        if not snapshot.failure or roots:
+            self._seen |= {_key(site) for agent in snapshot.agents if agent.assembled for site in agent.place.sites}
+        self._served |= {_fingerprint(root) for root in snapshot.roots if root.served}
+        for agent in (agent for root in roots for agent in root.walk() if agent.kind in ("deep", "plain")):
+            for site in agent.place.sites[:1]:
+                self._built_at[_key(site)].append((set(agent.tools), set(agent.assumed)))
+        return replace(snapshot, roots=roots)
+
+    def _repeats(self, root: Agent) -> bool:
+        if not root.place.sites or not root.assembled:
+            return False
+        if root.assumed:
+            others = self._built_at[_key(root.place.sites[0])]
+            return any(tools >= set(root.tools) and assumed <= set(root.assumed) for tools, assumed in others)
+        if root.served:  # Two graphs may come from one line of one factory.
+            return _fingerprint(root) in self._served
+        return _key(root.place.sites[-1]) in self._seen
+
+    def _settled(self, target: Target, snapshot: Snapshot, *, had_agents: bool) -> Iterator[Snapshot]:
+        """Nothing, if a file that was found in a folder adds nothing."""
+        unreached = tuple(site for site in snapshot.unreached if _key(site) not in self._seen)
+        failure = snapshot.failure
+        left = set(unreached).intersection(snapshot.sites or ()) if had_agents else unreached
+        is_covered = (had_agents or snapshot.unreached) and not snapshot.roots and not left
+        if target.discovered and is_covered and (failure is None or failure.kind == "no-agent"):
+            return
+        if failure and self._is_no_loss(target, snapshot):
+            message = f"it was not run to the end: {failure.message}"
+            gap = Problem(message, place=failure.place, kind="not-run")
+            yield replace(snapshot, failure=None, unreached=unreached, gaps=(gap,))
+            return
+        gaps = () if failure else tuple(_unreached(site, target, snapshot) for site in unreached)
+        yield replace(snapshot, unreached=unreached, gaps=(*snapshot.gaps, *gaps))
+
+    def _is_no_loss(self, target: Target, snapshot: Snapshot) -> bool:
+        """Other targets saw whatever it constructs itself."""
+        if not target.is_incidental or snapshot.sites is None or not self._seen:
+            return False
+        own = {_key(site) for root in snapshot.roots for site in root.place.sites[:1]}
+        by_others = all(_key(site) in self._seen - own for site in snapshot.sites)
+        return by_others and all(root.assembled for root in snapshot.roots)
+
+
+def _fingerprint(root: Agent) -> object:
+    return root.place.sites, root.system_prompt, tuple(root.tools), root.model and root.model.label
+
+
+def _key(site: Site) -> _Key:
+    return site.path, site.end
+
+
+def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
+    advice = "name its factory as `FILE:NAME`, or call it from the target's `setup` setting"
+    place, message = Place("call", (site,)), "this agent was not built, so it was not inspected"
+    if target.is_incidental and site in (snapshot.sites or ()):
+        return Problem(message, f"{advice}; or leave the file out with `exclude`", place, "site")
+    return Problem(message, advice, place, "unreached")

@@ -1,0 +1,44 @@
+"""The settings that would get a target past what stopped it."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from stacklint.snapshot import Crash, Problem
+from stacklint.worker.load.assuming.code import at_site
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.forcing.attempts import python_files
+from stacklint.worker.tracing.journal import journal
+
+
+def with_next_step(problem: Problem, crash: Crash | None) -> Problem:
+    if crash is None or problem.kind.startswith("blocked"):
+        return problem
+    if crash.type == "ModuleNotFoundError" and (folder := _folder_holding(crash.missing_from or crash.missing_name)):
+        return replace(problem, help="its folder is not on the import path", settings=f"paths = [{_toml(folder)}]")
+    code = at_site(crash.place.sites[0]) if crash.place else None
+    words = set(re.findall(r"\w+", f"{crash.message} {code.source.lines[code.site.line - 1] if code else ''}".lower()))
+    if unset := [name for word, name in ledger.unset.items() if word in words]:
+        return replace(problem, help="give it the variables that are not set", settings=env_setting(unset))
+    return problem
+
+
+def env_setting(names: list[str]) -> str:
+    entries = ", ".join(f'{name if name.isascii() and name.isidentifier() else _toml(name)} = "..."' for name in names)
+    return f"env = {{ {entries} }}"
+
+
+def _folder_holding(module: str | None) -> str | None:
+    """Relative to the folder of the settings."""
+    assert journal.job
+    top, root = (module or "").partition(".")[0], Path(journal.job.settings_folder)
+    for file in python_files(str(root)):
+        for member in (file.with_suffix(""), file.parent):
+            if member.name == top and root in member.parent.parents:
+                return member.parent.relative_to(root).as_posix()
+    return None
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,38 @@
+"""`.env.example` and its kin: the variables that a project says it needs."""
+
+import functools
+import re
+from pathlib import Path
+
+from stacklint.worker.tracing.journal import journal
+
+_FILE_NAME = re.compile(
+    r"\.?env([._-]\w+)?[._-](example|sample|template|dist|defaults?|tpl)|\.?(example|sample|template)[._-]env",
+    re.IGNORECASE,
+)
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|((?!#).*?)(?:[ \t]+#.*)?[ \t]*$)""",
+    re.MULTILINE,
+)
+_REFERENCE = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}")
+
+
+@functools.cache
+def example_values() -> dict[str, tuple[str, str]]:
+    """By variable: its value, and the name of its file. The file that is nearest to the target wins.
+
+    python-dotenv need not be installed where the target runs.
+    """
+    assert journal.job
+    found: dict[str, tuple[str, str]] = {}
+    for folder in reversed(journal.job.folders):
+        for file in sorted(Path(folder).iterdir(), reverse=True):
+            if _FILE_NAME.fullmatch(file.name) and file.is_file():
+                for name, *values in _ASSIGNMENT.findall(file.read_text("utf-8-sig", "replace")):
+                    if value := _expanded("".join(values), found):
+                        found[name.upper()] = value, file.name
+    return found
+
+
+def _expanded(value: str, earlier: dict[str, tuple[str, str]]) -> str:
+    return _REFERENCE.sub(lambda match: earlier.get(match[1].upper(), (match[2] or "",))[0], value)

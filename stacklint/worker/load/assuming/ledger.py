@@ -1,0 +1,42 @@
+"""Everything that was assumed in this job, by the part of the source through which it flows in."""
+
+from dataclasses import dataclass, field
+
+from stacklint.snapshot import Assumption, Site
+
+
+@dataclass
+class Ledger:
+    made: dict[Assumption, None] = field(default_factory=dict)
+    words: dict[str, Assumption] = field(default_factory=dict)
+    """By the name of a variable or of a settings field, in lower case."""
+    names: dict[tuple[str, int, str], Assumption] = field(default_factory=dict)
+    """By file, first line of the scope (0 for the module), and name."""
+    sites: dict[Site, Assumption] = field(default_factory=dict)
+    """By the expression that failed."""
+    unset: dict[str, str] = field(default_factory=dict)
+    """The variables that were read and are not set, by their names in lower case. They may explain a failure."""
+    incomplete: set[tuple[str, int, str]] = field(default_factory=set)
+    """Like `names`, for a `config` or a `runtime` that lacks what a real request holds. They may explain a failure."""
+    files: dict[str, None] = field(default_factory=dict)
+    """The user's files in which any of these were read."""
+    is_midway: bool = False
+    """A function was called by us, so whatever start-up code would have run before it has not."""
+    _made_before_route: int = 0
+
+    def add(self, assumption: Assumption) -> Assumption:
+        self.made[assumption] = None
+        return assumption
+
+    def leave_route(self, *, is_fruitless: bool) -> None:
+        for assumption in list(self.made)[self._made_before_route :] if is_fruitless else ():
+            if assumption.kind != "variable":
+                del self.made[assumption]
+        self.words = {word: each for word, each in self.words.items() if each.kind != "branch"}
+        self.names.clear()
+
+    def enter_route(self) -> None:
+        self._made_before_route = len(self.made)
+
+
+ledger = Ledger()

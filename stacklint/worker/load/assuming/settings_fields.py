@@ -1,0 +1,103 @@
+"""pydantic-settings reads a copy of the environment, so what it lacks shows only in its fields and its errors."""
+
+import enum
+import json
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from stacklint.worker.load.assuming import variables
+from stacklint.worker.load.assuming.examples import example_values
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.assuming.standins import text_for
+from stacklint.worker.tracing import credentials, frames
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept_in
+
+_BY_TYPE = {"bool": "false", "int": "50", "float": "1", "list": "[]", "set": "[]", "tuple": "[]", "dict": "{}"}
+_BY_TYPE_NAME = {"Postgres": "database_url", "Redis": "redis_url", "Mongo": "mongo_url", "Url": "url", "Email": "email"}
+
+
+def install() -> None:
+    intercept_in("pydantic_settings.main", "BaseSettings.__init__", _fill)
+
+
+def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
+    if journal.job is None:
+        return original(settings, *args, **kwargs)
+    fields = {_key(name, field): (name, field) for name, field in type(settings).model_fields.items()}
+    try:
+        original(settings, *args, **kwargs)
+        wanted = [key for key, (name, _) in fields.items() if _is_blank(getattr(settings, name, None))]
+        is_required = False
+    except Exception as error:
+        entries: list[Any] = getattr(error, "errors", list)()
+        wanted = [str(entry["loc"][0]) for entry in entries if entry["type"] == "missing"]
+        is_required = bool(wanted)
+        # A validator may insist on a field that has a default.
+        insisted = [key for key, (_, field) in fields.items() if not field.is_required() and _is_blank(field.default)]
+        offered = _values(settings, {key: fields[key] for key in insisted if key not in kwargs}, is_required=False)
+        kwargs = offered | kwargs
+        if not (wanted or offered):
+            raise
+        wanted = wanted or list(offered)
+    values = _values(settings, {key: fields[key] for key in wanted if key in fields}, is_required=is_required)
+    if values or is_required:
+        original(settings, *args, **values | kwargs)
+    return None
+
+
+def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: bool) -> dict[str, Any]:
+    assert journal.job
+    values = {}
+    for key, (name, field) in fields.items():
+        variable = (key if key != name else settings.model_config.get("env_prefix", "") + name).upper()
+        if not (is_required or frames.definition_of(type(settings))) or variable in journal.job.env:
+            continue
+        text, file = example_values().get(variable, ("", ""))
+        can_supply = bool(text) or credentials.is_secret(variable)
+        if is_required or (can_supply and journal.job.with_examples):
+            text = text or _made_up(variable, field.annotation)
+            variables.assume(variable, f"from {file}" if file else "made up", text, name)
+            values[key] = _parsed(text)
+        else:
+            variables.held_back.update([variable] if can_supply else [])
+            ledger.unset[name.lower()] = variable
+    return values
+
+
+def _key(name: str, field: Any) -> str:
+    """Under which the constructor takes a field."""
+    alias = next(iter(getattr(field.validation_alias, "choices", ())), field.validation_alias)
+    return alias if isinstance(alias, str) else name
+
+
+def _is_blank(value: Any) -> bool:
+    held = value.get_secret_value() if type(value).__name__ == "SecretStr" else value
+    return held is None or (isinstance(held, str) and not held)
+
+
+def _made_up(variable: str, annotation: Any) -> str:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if credentials.is_secret(variable):
+        return credentials.PLACEHOLDER
+    if origin is typing.Literal:
+        return str(arguments[0])
+    if isinstance(annotation, enum.EnumType):
+        return str(next(iter(annotation.__members__.values())).value)
+    name = getattr(origin or annotation, "__name__", "")
+    if name in _BY_TYPE:
+        return text if name in ("int", "float") and (text := text_for(variable)).isdigit() else _BY_TYPE[name]
+    if hasattr(annotation, "model_fields"):
+        required = {name: field for name, field in annotation.model_fields.items() if field.is_required()}
+        return json.dumps({name: _parsed(_made_up(name, field.annotation)) for name, field in required.items()})
+    if arguments:
+        return _made_up(variable, arguments[0])
+    return text_for(next((like for word, like in _BY_TYPE_NAME.items() if word in name), variable))
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text) if text.startswith(("[", "{")) else text
+    except ValueError:
+        return text

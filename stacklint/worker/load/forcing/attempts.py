@@ -1,0 +1,123 @@
+"""The attempts that force a way to the calls which did not run."""
+
+import functools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from stacklint.snapshot import Assumption, Crash, Problem, Site, Source
+from stacklint.worker import spy
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.refusals import Refusal, refusals
+from stacklint.worker.load.assuming.code import Code, at_site, source_of
+from stacklint.worker.load.assuming.constructors import assumed_at
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.forcing.entering import steps_of
+from stacklint.worker.load.forcing.excuses import is_excused
+from stacklint.worker.load.forcing.goals import pursuit, was_built
+from stacklint.worker.load.forcing.resuming import Wait
+from stacklint.worker.load.forcing.routes import routes_to
+from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.tracing.journal import journal
+
+MAX_SEARCHED_FILES = 5000
+
+_NOT_SEARCHED = ("node_modules", "site-packages", "__pycache__", "test", "tests", "venv", "env")
+_HARMLESS = {"model", "checkpointer", "store", "system_prompt", "name", "tools"}
+"""What is put in for these arguments cannot make a constructor raise."""
+
+
+class Forcing:
+    def __init__(self, wait: Wait, *, searches_project: bool) -> None:
+        self._wait, self._searches_project = wait, searches_project
+        self._starts: list[int] = []
+        self._hopeless: set[Site] = set()
+        self.obstacles: dict[Site, tuple[Problem, Crash]] = {}
+        """For each call that was not reached: what stood in the way."""
+
+    @property
+    def began(self) -> float:
+        """On the clock of the calls."""
+        return self._starts[0] if self._starts else math.inf
+
+    def steps(self, calls: Iterable[Code]) -> Iterator[tuple[str, Callable[[], object]]]:
+        for call in calls:
+            for route in routes_to(call, self._files_mentioning) if not was_built(call.site) else ():
+                if was_built(call.site) or call.site in self._hopeless:
+                    break
+                pursuit.started = next(journal.clock)
+                self._starts.append(pursuit.started)
+                ledger.enter_route()
+                refused, gaps = set(refusals), len(journal.gaps)
+                yield from steps_of(route, self._wait)
+                self._leave_route(call, [each for each in list(refusals) if each not in refused], gaps)
+
+    def is_fault(self, error: BaseException) -> bool:
+        """Takes note of the error that ended a step. True if it is a crash of the agent's construction itself."""
+        route = pursuit.open_route
+        if route is None:
+            return False
+        goal, crash = route.points[0], failures.crash_of(error)
+        sites = crash.place.sites if crash.place else ()
+        self.obstacles[goal.site] = failures.problem_of(error), crash
+        if sites and sites[0] in spy.crashed_sites():
+            if all(_HARMLESS.issuperset(names) for built, names in assumed_at.items() if built[0] == sites[0]):
+                return True
+            spy.forget(lambda call: call.place.sites[:1] == sites[:1] and call.order > self._starts[-1])
+        elif not is_excused(error) and any((code := at_site(site)) and code.scope is goal.scope for site in sites):
+            self._hopeless.add(goal.site)  # Made-up arguments would only hide that the real ones fail.
+        return False
+
+    def without_repeats(self, roots: list[LiveAgent], path: str) -> list[LiveAgent]:
+        """On its way, a route may build an agent again, or one of another file."""
+
+        def key(agent: LiveAgent) -> Site | None:
+            return next((site for site in agent.call.place.sites if site.path == path), None)
+
+        def route_number(agent: LiveAgent) -> int:
+            return sum(start < agent.call.order for start in self._starts)
+
+        first = {key(root): route_number(root) for root in reversed(roots)}
+        nested = {key(each) for root in roots for each in root.walk() if each.parent and each.call is not root.call}
+        return [
+            root
+            for root in roots
+            if not route_number(root)
+            or (key(root) and route_number(root) == first[key(root)] and key(root) not in nested)
+        ]
+
+    def _leave_route(self, call: Code, refused: list[Refusal], gaps: int) -> None:
+        """What was made up for one route says nothing about the next, and is not listed if it led nowhere."""
+        start, pursuit.route = self._starts[-1], None
+        is_fruitless = all(build.order < start for build in spy.builds)
+        for refusal in refused:  # No flag would let it through, so it is no gap with advice of its own.
+            del refusals[refusal]
+            journal.tools_unknown |= not is_fruitless
+            if ledger.sites.keys().isdisjoint(refusal.place.sites) and (
+                code := next(map(at_site, refusal.place.sites), None)
+            ):
+                ledger.add(Assumption("result", code.quoted, refusal.problem.message, code.place))
+        if is_fruitless:
+            del journal.gaps[gaps:]
+        ledger.leave_route(is_fruitless=is_fruitless)
+        if was_built(call.site):
+            self.obstacles.pop(call.site, None)
+
+    @functools.cache  # noqa: B019 (there is one instance, and the process ends with it)
+    def _files_mentioning(self, name: str) -> list[Source]:
+        """In a folder, each file that calls a factory is a target of its own."""
+        assert journal.job
+        files = python_files(journal.job.root) if self._searches_project else []
+        mentioning = (file for file in files if str(file) != journal.job.path and name.encode() in file.read_bytes())
+        return [source for file in mentioning if (source := source_of(str(file)))]
+
+
+def python_files(root: str) -> list[Path]:
+    files: list[Path] = []
+    for folder, inner, names in os.walk(root):
+        inner[:] = sorted(name for name in inner if name not in _NOT_SEARCHED and not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith("test")]
+        if len(files) > MAX_SEARCHED_FILES:
+            break
+    return [file for file in files if os.access(file, os.R_OK)]
