@@ -15,6 +15,8 @@ from stacklint.worker.library import trials
 from stacklint.worker.library.names import TABLE
 
 _PRIVATE = re.compile(r"(?<!\w)_[A-Za-z]\w*")
+_STANDARD = {"_asdict", "_fields", "_name", "_replace"}
+"""Named tuples and `typing` have these too."""
 _DEFINED = re.compile(r"(?:\bdef |\bclass |\bself\.|^ *(?=\w+ *[:=]))(_[A-Za-z]\w*)", re.MULTILINE)
 
 
@@ -49,6 +51,7 @@ def test_no_private_name_is_spelt_outside_the_library_package():
     folders = filter(None, map(folder_of, PACKAGES))
     files = [file for folder in folders for file in folder.rglob("*.py")]
     theirs = {name for file in files for name in _DEFINED.findall(file.read_text(encoding="utf-8"))}
+    theirs -= _STANDARD
     keys = {private.name for private in TABLE} | {trials.jump_attribute(), trials.whole_state_channel()}
     ours = [file for top in ("stacklint", "rules") for file in (REPOSITORY / top).rglob("*.py")]
 
@@ -89,7 +92,7 @@ def private_names_in(text, theirs, keys):
     other_modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names} - {*PACKAGES}
     for node in nodes:
         match node:
-            case ast.Attribute(ast.Call(ast.Name("super"))) | ast.Attribute(attr="_replace" | "_asdict" | "_fields"):
+            case ast.Attribute(ast.Call(ast.Name("super"))):
                 found = []
             case ast.Attribute(ast.Name(holder)) if holder in {"self", "cls", *other_modules}:
                 found = []

@@ -16,6 +16,16 @@ def system_of(request: Any) -> Any:
     return SimpleNamespace(content=prompt) if isinstance(prompt, str) else prompt
 
 
+def window_of(model: Any) -> int | None:
+    """The `max_input_tokens` of a model's profile, if it has one."""
+    try:
+        profile = getattr(model, "profile", None)
+    except ImportError:  # In langchain-core 1.0, profiles are a package of their own.
+        return None
+    window = profile.get("max_input_tokens") if isinstance(profile, Mapping) else None
+    return window if isinstance(window, int) else None
+
+
 def has_native_output(model: Any, tools: list[Any]) -> bool:
     """Whether LangChain gives a bare schema to the model's own structured output."""
     supports = names.HAS_NATIVE_OUTPUT.get()

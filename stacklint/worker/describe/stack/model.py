@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
-from stacklint.worker.library import names
+from stacklint.worker.library import names, releases
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
@@ -30,7 +30,6 @@ def describe_model(agent: LiveAgent) -> Model | None:
     spec = declared if isinstance(declared, str) else None
     provider, identifier = names_of(model)
     resolved = agent.resolved or (spy_profiles.resolve(model, spec) if spy_profiles.registrations else None)
-    window = model.profile.get("max_input_tokens") if isinstance(getattr(model, "profile", None), Mapping) else None
     return Model(
         provider,
         identifier,
@@ -38,7 +37,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
         tuple(base.__name__ for base in type(model).__mro__ if "Chat" in base.__name__ or base is type(model)),
         agent.argument("model") if spec else place_of(model, agent.argument("model")),
         spec,
-        window if isinstance(window, int) else None,
+        releases.window_of(model),
         custom_endpoint=has_custom_endpoint(model),
         from_environment=not credentials.values_read.isdisjoint(
             {spec, identifier, provider, f"{provider}:{identifier}"}
