@@ -125,13 +125,18 @@ def update_of(result: Any) -> Mapping[str, Any]:
     return update if isinstance(update, Mapping) else {}
 
 
-def messages_in(result: Any) -> list[Print]:
+def live_messages(result: Any) -> list[Any]:
     """Those in what a wrapper or its handler returns."""
     if isinstance(result, list):
-        return [message for each in result for message in messages_in(each)]
+        return [message for each in result for message in live_messages(each)]
     response = result.model_response if is_a(result, "ExtendedModelResponse") else result
     own = response.result if is_a(response, "ModelResponse") else response if is_a(response, "BaseMessage") else []
-    return [*prints_of(own), *prints_of(update_of(result).get("messages", []))]
+    parts = (own, update_of(result).get("messages", []))
+    return [message for part in parts for message in (part if isinstance(part, list) else [part])]
+
+
+def messages_in(result: Any) -> list[Print]:
+    return prints_of(live_messages(result))
 
 
 @dataclass(frozen=True)

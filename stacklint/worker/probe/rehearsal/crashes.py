@@ -16,8 +16,8 @@ from stacklint.worker.tracing import frames
 
 _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)
-_BLOCK_TYPES = ("text", "tool_use", "function_call")
-_HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.UnaryOp, ast.USub, ast.Load, ast.BoolOp, ast.Or)
+_BLOCK_TYPES = ("text", "tool_use", "function_call", "thinking", "reasoning")
+_HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,14 @@ def _operand(entry: TracebackType) -> Any:
     """What was indexed, if finding that out runs no function of the user's."""
     frame = entry.tb_frame
     node = expression_at(frames.site_at(frame.f_code, entry.tb_lasti)) if frames.is_user_frame(frame) else None
-    if isinstance(node, ast.Subscript) and all(isinstance(part, _HARMLESS) for part in ast.walk(node.value)):
+    if isinstance(node, ast.Subscript) and all(map(_is_harmless, ast.walk(node.value))):
         with contextlib.suppress(Exception):
             return eval(compile(ast.Expression(node.value), "<operand>", "eval"), frame.f_globals, dict(frame.f_locals))
     return entry
+
+
+def _is_harmless(node: ast.AST) -> bool:
+    return isinstance(node, _HARMLESS) or (isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "get")
 
 
 def _within(values: Any, depth: int = 3) -> Iterator[Any]:

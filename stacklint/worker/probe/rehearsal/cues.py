@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Sent
-from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, Call, Reply
+from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
 from stacklint.worker.describe.request.payload import Payload
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
@@ -47,11 +47,21 @@ class Offer:
         return [tool for tool in offered if tool.name == chosen] or offered
 
 
+@dataclass
+class Memory:
+    """What one agent's model has done in all turns so far."""
+
+    called: Counter[str] = field(default_factory=Counter)
+    replies_with_calls: int = 0
+    first_call: Call | None = None
+
+
 class Cues:
     """The replies of one agent in one turn."""
 
-    def __init__(self, agent: LiveAgent, replies: Iterable[Reply], called: Counter[str], manner: Manner) -> None:
-        self._agent, self._replies, self._called, self._manner = agent, deque(replies), called, manner
+    def __init__(self, agent: LiveAgent, replies: Iterable[Reply], memory: Memory, manner: Manner) -> None:
+        self._agent, self._replies, self._called, self._manner = agent, deque(replies), memory.called, manner
+        self._memory = memory
         self._has_answered = self._was_sent_back = False
         self.cued: list[Reply] = []
         """The replies so far, with their tools named."""
@@ -76,6 +86,7 @@ class Cues:
         if any(call.tool in (ANY_TOOL, EVERY_TOOL) for call in reply.calls):
             # No model makes the very same call twice in one reply.
             filled = list({(call.tool, json.dumps(call.args)): call for call in filled}.values())
+        self._memory.first_call = self._memory.first_call or next(iter(filled), None)
         return Reply(tuple(filled), self._text(offer, inventor, bool(calls)) if reply.text is None else reply.text)
 
     def _named(self, call: Call, offer: Offer) -> Iterator[Call]:
@@ -87,6 +98,11 @@ class Cues:
             is_strict = '"strict": true' in json.dumps(offer.payload.raw.get("tools"), default=str)
             again = (tool for tool in together if tool.parameters.get("properties"))
             yield from (Call(tool.name, None if is_strict else {}) for tool in again)
+        elif call.tool == SAME_CALL:
+            first = self._memory.first_call
+            yield from (
+                [first] if first and any(tool.name == first.tool for tool in ordinary) else self._named(Call(), offer)
+            )
         elif call.tool != ANY_TOOL:
             yield call
         elif ordinary:
@@ -133,8 +149,8 @@ class Cues:
 
     def _text(self, offer: Offer, inventor: Inventor, has_calls: bool) -> str:
         if has_calls:
-            self._called[""] += 1
-            return REMARK if self._manner.plain or self._called[""] % 2 == 0 else ""
+            self._memory.replies_with_calls += 1
+            return REMARK if self._manner.plain or self._memory.replies_with_calls % 2 == 0 else ""
         if offer.payload.response_schema:
             return json.dumps(inventor.value(offer.payload.response_schema))
         # A hook that sends an answer back tends to say which words it wants.

@@ -20,7 +20,7 @@ from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
 from stacklint.worker.probe.rehearsal.reading import bindings, feeding, site_of, statement_at, syntax_of
 from stacklint.worker.probe.rehearsal.repeats import ignores_first_result
 from stacklint.worker.probe.rehearsal.saving import why_unsaved
-from stacklint.worker.probe.rehearsal.sight import Sight, user_hooks
+from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys, user_hooks
 from stacklint.worker.probe.rehearsal.stage import Edit, Suspicion, current_part, theatre
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.spy.creations import place_of
@@ -53,6 +53,10 @@ class Firing:
     def _see(self, state: Any) -> None:
         self._messages = state.get("messages", []) if isinstance(state, Mapping) else []
         self._before = changes.prints_of(self._messages)
+        self._could_save_last = self._can_save(self._messages[-1:])
+
+    def _can_save(self, messages: Any) -> bool:
+        return self.function is not None and not why_unsaved(messages, self.stage.serializer, self.part.agent)
 
     def returned(self, result: Any) -> None:
         update = changes.update_of(result)
@@ -61,6 +65,8 @@ class Firing:
         if not steadiness.only_grows(self._before, after):
             self.stage.amend(self._step, unsettles=("messages",))
         self._check_saving(update)
+        if self.function and self._could_save_last:
+            self._check_saved(self._messages[-1:], "messages", self.place())  # It may have been edited in place.
         if update.get("jump_to") in ("model", "tools"):
             self._count_jump()
 
@@ -149,11 +155,16 @@ class Firing:
             self.record("raise", text=str(crash))
             return
         reading = read_crash(error, stage.replies, stage.given)
-        if self.used_made_up_tool:
+        if self.used_made_up_tool or (isinstance(error, KeyError) and self._may_be_added(error)):
             reading = replace(reading, misuse="")
         in_parallel = any(len(reply.tool_calls) > 1 for reply in stage.replies)
-        suspicion = Suspicion(reading, stage.firings, in_parallel, stage.has_paused)
-        stage.find(self._fault("crash", str(crash), crash.place), suspicion)
+        suspicion = Suspicion(reading, in_parallel, stage.has_paused)
+        stage.find(self._fault("crash", str(crash), crash.place, cause=reading.misuse), suspicion)
+
+    def _may_be_added(self, error: KeyError) -> bool:
+        """Another hook may put the key into a call, when it has the context for that."""
+        others = (function for _, _, function in user_hooks(self.part.agent) if function is not self.function)
+        return any(str(error).strip("'") in stored_keys(function) for function in others)
 
     def _count_jump(self) -> None:
         part = self.part
@@ -184,7 +195,7 @@ class WrapperFiring(Firing):
     def _see(self, request: Any) -> None:
         self._got: list[Print] | None = None
         self._got_update: Mapping[str, Any] = {}
-        self._rounds = 0
+        self._rounds, self._could_save_got = 0, True
 
     @contextlib.contextmanager
     def handing_on(self, request: Any) -> Iterator[None]:
@@ -213,6 +224,7 @@ class WrapperFiring(Firing):
 
     def got(self, result: Any) -> None:
         self._got, self._got_update = changes.messages_in(result), dict(changes.update_of(result))
+        self._could_save_got = self._can_save(changes.live_messages(result))
 
     def returned(self, result: Any) -> None:
         update = {
@@ -224,10 +236,9 @@ class WrapperFiring(Firing):
         found = (*(Change("result", edit.summary) for edit in edits), *changes.state_changes(update))
         if found or not self._rounds:
             self.record("return", changes=found, text="" if self._rounds else "without calling its handler")
-        if edits:
-            update["messages"] = getattr(
-                result, "result", result if is_a(result, "BaseMessage") else update.get("messages")
-            )
+        if self.function and self._could_save_got:
+            self._check_saved(changes.live_messages(result), "messages", self.place())
+        update.pop("messages", None)
         self._check_saving(update)
         for key in update if self.hook == "wrap_tool_call" else ():
             self.stage.writers.setdefault(key, []).append(
@@ -290,7 +301,7 @@ class ToolFiring(WrapperFiring):
         self._completed.append(now)
         if not (first and first.position and now.position):
             return
-        if first.position[0] is now.position[0] and ignores_first_result(*first.position, now.position[1]):
+        if ignores_first_result(*first.position, now.position[1]):
             earlier = Place("exact", (first.position[1],), label="it has already run here")
             related = () if first.position == now.position else (earlier,)
             place = Place("exact", (now.position[1],))

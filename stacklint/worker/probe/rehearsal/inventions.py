@@ -10,7 +10,7 @@ from stacklint.snapshot import Site
 from stacklint.snapshot.script import Decision
 
 Style = Literal["sentence", "json", "blocks"]
-OTHER_STYLES: tuple[Style, ...] = ("json", "blocks")
+STYLES: tuple[Style, ...] = ("sentence", "json", "blocks")
 MAX_NESTING = 6
 _PAGE = " It goes on with many details that nobody needs." * 24
 _FORMATS = {
@@ -41,8 +41,10 @@ class Manner:
 class Inventor:
     """Fills JSON schemas. No two strings are alike, so that no hook takes two calls for one."""
 
-    def __init__(self) -> None:
+    def __init__(self, style: Style = "sentence") -> None:
         self._numbers = itertools.count(1)
+        # A verdict may be good at either end of its range, so the other styles try the other ends.
+        self._takes_last, self._says_no = style != "sentence", style == "blocks"
 
     def arguments(self, schema: Mapping[str, Any], *, required_only: bool = False) -> dict[str, Any]:
         filled = self.value({"type": "object", **schema})
@@ -62,7 +64,7 @@ class Inventor:
         if "const" in schema:
             return schema["const"]
         if listed := schema.get("enum") or schema.get("examples"):
-            return next(iter(listed))
+            return list(listed)[-1 if self._takes_last else 0]
         if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
             ranked = sorted(options, key=lambda option: (_kind(option) == "null") != (depth > MAX_NESTING))
             return self.value(ranked[0], name, root, depth + 1)
@@ -76,9 +78,9 @@ class Inventor:
                 items = schema.get("prefixItems") or [schema.get("items", {})] * size
                 return [self.value(item, name, root, depth + 1) for item in items]
             case "integer" | "number":
-                return _number(schema)
+                return schema["maximum"] if self._takes_last and "maximum" in schema else _number(schema)
             case "boolean":
-                return schema.get("default") is not False
+                return schema.get("default") is not False and not self._says_no
             case "null":
                 return None
         return self._string(schema, name)

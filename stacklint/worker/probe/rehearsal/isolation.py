@@ -55,7 +55,7 @@ def _time_out(stage: Stage, writer: int) -> None:
     places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
     with contextlib.suppress(Ended):
         stage.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))
-    _hand_back(stage.take(), writer)
+    _hand_back(replace(stage.take(), is_blocked=True), writer)
 
 
 def _hand_back(take: Take, writer: int) -> None:

@@ -11,7 +11,6 @@ from langchain_core.outputs import ChatResult
 from stacklint.snapshot.pairing import Breach, first_breach
 from stacklint.snapshot.rehearsal import Fault, Sent
 from stacklint.worker.describe.request.payload import build_payload
-from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
@@ -94,12 +93,12 @@ def _answer(call: ModelCalled) -> ChatResult:
     ]
     stage.record("reply", part, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
     try:
-        result = parsed_reply(Said(stage.new_id(), reply.text or "", calls), call, sent)
+        result = parsed_reply(Said(stage.new_id(), reply.text or "", calls, payload.raw), call, sent)
     except Exception as error:
         stage.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=part.agent.place)
     message = result.generations[0].message
     if stage.manner.plain and isinstance(message.content, list) and (is_own or sent.api == "messages"):
-        message.content = text_of(message.content)
+        message.content = reply.text or ""
     if is_own:
         stage.replies.append(message)
         stage.scripted |= {written["id"]: each for written, each in zip(calls, reply.calls, strict=True)}

@@ -76,6 +76,8 @@ def play(cast: Cast, stage: Stage) -> None:
             raise
         except BaseException as error:
             _explain(failures.first_cause(error), stage)
+        if not stage.replies and stage.script.decision == "approve":
+            stage.give_up("a hook ends each turn before the model is called", VALUES_ADVICE, cast.root.place)
 
 
 class _Play:

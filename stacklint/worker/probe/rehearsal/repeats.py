@@ -4,7 +4,7 @@ import ast
 from types import CodeType
 
 from stacklint.snapshot import Site
-from stacklint.worker.probe.rehearsal.reading import conditions, feeding, names_in, statement_at, syntax_of
+from stacklint.worker.probe.rehearsal.reading import conditions, feeding, names_in, site_of, statement_at, syntax_of
 
 _EXITS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
 
@@ -12,13 +12,19 @@ _EXITS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
 def ignores_first_result(code: CodeType, first: Site, second: Site) -> bool:
     """Whether the function makes its second call of the handler whatever the first gave, and drops that."""
     function, statement, repeat = syntax_of(code), statement_at(first), statement_at(second)
-    if function is None or repeat is None or repeat not in ast.walk(function):
+    if function is None or statement is None or repeat is None:
         return False
+    if repeat not in ast.walk(function):
+        return isinstance(statement, ast.Expr) and _is_bare(statement.value, first)
     match statement:
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))) if name in code.co_varnames:
             return False  # It is collected, as by `results.append(...)`.
-        case ast.Expr():
-            return True
+        case ast.Expr(value=value):
+            is_checked = any(isinstance(node, ast.Try) and statement in node.body for node in ast.walk(function))
+            return _is_bare(value, first) or not is_checked
+        case ast.If(test=test):
+            is_named = any(isinstance(part, ast.NamedExpr) for part in ast.walk(test))
+            return not is_named and not _steers(statement, repeat)
         case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(id=name), _, value):
             called = value.value if isinstance(value, ast.Await) else value
             is_single = isinstance(called, ast.Call) and not any(
@@ -30,6 +36,17 @@ def ignores_first_result(code: CodeType, first: Site, second: Site) -> bool:
     return False
 
 
+def _is_bare(value: ast.expr, call: Site) -> bool:
+    """The expression is the call itself, and passes its result to nothing."""
+    return call in (
+        site_of(each, call.path) for each in (value, *([value.value] if isinstance(value, ast.Await) else []))
+    )
+
+
+def _steers(branch: ast.AST, repeat: ast.stmt) -> bool:
+    return any(part is repeat or isinstance(part, _EXITS) for part in ast.walk(branch))
+
+
 def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt) -> bool:
     for node in ast.walk(function):
         tests = [test for test in conditions(node) if statement not in ast.walk(test)]
@@ -39,7 +56,7 @@ def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt)
             if isinstance(node, ast.IfExp | ast.BoolOp):
                 steers = node in ast.walk(repeat) and repeat is not statement
             else:
-                steers = any(part is repeat or isinstance(part, _EXITS) for part in ast.walk(node))
+                steers = _steers(node, repeat)
             if steers:
                 return True
     return False

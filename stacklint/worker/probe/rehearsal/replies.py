@@ -2,6 +2,8 @@
 
 import importlib
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,8 @@ from stacklint.worker.library import names
 
 CHARACTERS_PER_TOKEN = 4
 OUTPUT_TOKENS = 20
+THOUGHT = "Let me think."
+_REASONS_BY_DEFAULT = re.compile(r"o\d|gpt-5(-mini|-nano)?$")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Said:
     text: str
     calls: list[dict[str, Any]]
     """Each has a `name`, `args` and an `id`."""
+    payload: Mapping[str, Any]
+    """The request that it answers."""
 
 
 def parsed_reply(said: Said, call: ModelCalled, request: Sent) -> ChatResult:
@@ -37,12 +43,17 @@ def parsed_reply(said: Said, call: ModelCalled, request: Sent) -> ChatResult:
 def _anthropic(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
     text = [{"type": "text", "text": said.text}] if said.text else []
     calls = [{"type": "tool_use", "id": each["id"], "name": each["name"], "input": each["args"]} for each in said.calls]
+    thinks = (said.payload.get("thinking") or {}).get("type") in ("enabled", "adaptive")
+    thoughts = [{"type": "thinking", "thinking": THOUGHT, "signature": "made-up"}] if thinks else []
+    # With the provider's own tools, a real answer comes in several blocks.
+    searches = any("input_schema" not in tool for tool in said.payload.get("tools") or ())
+    text *= 2 if searches and not calls and not said.text.startswith("{") else 1
     message = importlib.import_module("anthropic.types").Message.construct(
         id=f"msg_{said.id}",
         type="message",
         role="assistant",
         model=name,
-        content=text + calls,
+        content=[*thoughts, *text, *calls],
         stop_reason="tool_use" if calls else "end_turn",
         usage={
             "input_tokens": tokens,
@@ -105,6 +116,10 @@ def _responses(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
         }
         for each in said.calls
     ]
+    reasoning = said.payload.get("reasoning") or {}
+    thinks = reasoning.get("effort") != "none" if reasoning else _REASONS_BY_DEFAULT.match(name)
+    summary = [{"type": "summary_text", "text": THOUGHT}] if reasoning.get("summary") else []
+    thoughts = [{"type": "reasoning", "id": f"rs_{said.id}", "summary": summary}] if thinks else []
     schema = call.options.get("response_format")
     response = importlib.import_module("openai.types.responses").Response.construct(
         id=f"resp_{said.id}",
@@ -112,7 +127,7 @@ def _responses(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
         created_at=0,
         model=name,
         status="completed",
-        output=[*([message] if said.text else []), *calls],
+        output=[*thoughts, *([message] if said.text else []), *calls],
         text={"format": {"type": "json_schema", "name": "answer", "schema": {}} if schema else {"type": "text"}},
         usage={
             "input_tokens": tokens,
@@ -127,7 +142,12 @@ def _responses(said: Said, call: ModelCalled, name: str, tokens: int) -> Any:
 
 
 def _gemini(said: Said, _call: ModelCalled, name: str, tokens: int) -> Any:
-    parts = [*([{"text": said.text}] if said.text else []), *({"function_call": each} for each in said.calls)]
+    parts: list[dict[str, Any]] = [
+        *([{"text": said.text}] if said.text else []),
+        *({"function_call": each} for each in said.calls),
+    ]
+    if getattr(said.payload["config"].thinking_config, "include_thoughts", None):
+        parts.insert(0, {"text": THOUGHT, "thought": True})
     response = importlib.import_module("google.genai.types").GenerateContentResponse(
         candidates=[{"content": {"role": "model", "parts": parts}, "finish_reason": "STOP"}],
         model_version=name.removeprefix("models/"),

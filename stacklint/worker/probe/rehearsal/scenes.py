@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stacklint.snapshot.script import EVERY_TOOL, QUESTION, Call, Reply, Script, Turn
+from stacklint.snapshot.script import EVERY_TOOL, QUESTION, SAME_CALL, Call, Reply, Script, Turn
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.probe.rehearsal.sight import tools_of, user_hooks
 from stacklint.worker.spy.tree import LiveAgent
@@ -18,7 +18,7 @@ _FAILING = Reply((Call(fails=True),))
 
 def scripts_for(root: LiveAgent) -> Iterator[Script]:
     """Shortest first."""
-    yield Script("tools", (Turn(QUESTION, _each_tool(root)), Turn(FOLLOW_UP, (_ONE,))))
+    yield Script("tools", (Turn(QUESTION, _each_tool(root)), Turn(FOLLOW_UP, (Reply((Call(SAME_CALL),)),))))
     yield Script("parallel", (Turn(QUESTION, (_ALL,)),))
     if _wraps_tools(root):
         yield Script("failure", (Turn(QUESTION, (_FAILING,)), Turn(FOLLOW_UP)))

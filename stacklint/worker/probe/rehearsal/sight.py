@@ -49,6 +49,18 @@ def state_declaration(agent: LiveAgent, key: str) -> Any:
     return next(filter(None, (declaration_of(schema, key) for schema in schemas if schema)), None)
 
 
+def stored_keys(function: Any) -> Iterator[object]:
+    """Those that a function puts into any dict."""
+    for node in _nodes(function):
+        match node:
+            case ast.Dict(keys=keys):
+                yield from (getattr(key, "value", None) for key in keys)
+            case ast.Subscript(slice=ast.Constant(value=key), ctx=ast.Store()) | ast.keyword(arg=key):
+                yield key
+            case ast.Call(func=ast.Attribute(attr="setdefault"), args=[ast.Constant(value=key), *_]):
+                yield key
+
+
 class Sight:
     def __init__(self, agent: LiveAgent, *, text_counts: bool = True) -> None:
         self._agent, self._text_counts = agent, text_counts
@@ -86,7 +98,8 @@ class Sight:
                 pairs = zip(keys, values, strict=True)
                 return [value for name, value in pairs if getattr(name, "value", None) in ("jump_to", key)]
             case ast.keyword(arg="tool_choice" | "goto", value=value):
-                return [value]
+                is_fixed = isinstance(value, ast.Constant) or isinstance(_resolve(value, function, owner), str)
+                return [] if is_fixed else [value]
             case ast.Assign(targets=[ast.Subscript(slice=ast.Constant(value=name))], value=value):
                 return [value] if name in ("jump_to", key) else []
         return conditions(node)

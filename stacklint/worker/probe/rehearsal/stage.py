@@ -11,7 +11,7 @@ from stacklint.snapshot.rehearsal import NOT_REHEARSED, Fault, Scene, Sent, Step
 from stacklint.snapshot.script import Call, Reply, Script
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.probe.rehearsal.crashes import Reading
-from stacklint.worker.probe.rehearsal.cues import Cues
+from stacklint.worker.probe.rehearsal.cues import Cues, Memory
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
 from stacklint.worker.spy.tree import LiveAgent
 
@@ -32,8 +32,6 @@ class Suspicion:
     """A crash, which is a fault only if replays bear that out."""
 
     reading: Reading
-    firings: int
-    """How many hooks had fired."""
     in_parallel: bool
     after_pause: bool
 
@@ -45,7 +43,10 @@ class Take:
     scene: Scene
     suspicion: Suspicion | None = None
     firings: int = 0
+    """How many hooks had fired by its end."""
     passed_watched: bool = False
+    is_blocked: bool = False
+    """The guard or the deadline ended it, as they would in any style."""
     last_calls: Reply | None = None
     """The root agent's latest reply that called a tool."""
 
@@ -83,7 +84,7 @@ class Stage:
 
     def __init__(self, script: Script, manner: Manner, number: int, results: dict[str, Any]) -> None:
         self.script, self.manner, self.results = script, manner, results
-        self.inventor = Inventor()
+        self.inventor = Inventor(manner.style)
         self.serializer: Any = None
         """The user's, if the agent has a checkpointer."""
         self.given: list[Any] = []
@@ -101,7 +102,7 @@ class Stage:
         """What each model wrapper last got and passed on, by the agent's route and the identity of the layer."""
         self.writers: dict[str, list[tuple[LiveAgent, str, Place | None]]] = {}
         """Who wrote each state key for the calls of the latest reply."""
-        self.called: dict[tuple[str, ...], Counter[str]] = {}
+        self.memories: dict[tuple[str, ...], Memory] = {}
         self.summarized: set[int] | None = None
         """The summarizers that have fired, while one is due."""
         self.firings = 0
@@ -118,7 +119,7 @@ class Stage:
         return next(self._ids)
 
     def part_of(self, agent: LiveAgent, replies: tuple[Reply, ...], depth: int = 0) -> Part:
-        return Part(agent, Cues(agent, replies, self.called.setdefault(agent.route, Counter()), self.manner), depth)
+        return Part(agent, Cues(agent, replies, self.memories.setdefault(agent.route, Memory()), self.manner), depth)
 
     def record(self, kind: StepKind, part: Part, depth: int = 0, **fields: Any) -> int:
         if self._ending:
@@ -155,7 +156,7 @@ class Stage:
         if refusal is None:
             return take
         problem = unplayed(f"blocked {refusal.action}", STAND_IN_ADVICE, refusal.place if refusal.place.sites else None)
-        return Take(replace(take.scene, fault=None, unplayed=problem))
+        return Take(replace(take.scene, fault=None, unplayed=problem), is_blocked=True)
 
 
 def unplayed(reason: str, advice: str = "", place: Place | None = None) -> Problem:

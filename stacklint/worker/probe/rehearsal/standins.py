@@ -22,6 +22,8 @@ from stacklint.worker.tracing.frames import definition_of
 
 _REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
 """They touch nothing but the agent's state."""
+_GIVEN = "**"
+"""Among the keys that a helper writes: those that its caller passes."""
 
 
 def body_of(tool: Any) -> Any:
@@ -77,16 +79,20 @@ def _state_value(channel: Any) -> Any:
     return None
 
 
-def written_keys(function: Any) -> list[str] | None:
+def written_keys(function: Any, depth: int = 3) -> list[str] | None:
     """The literal keys of the `Command(update=...)` in which the user's function ends. None if it ends otherwise."""
     syntax = syntax_of(function.__code__) if hasattr(function, "__code__") and definition_of(function) else None
     if syntax is None or isinstance(syntax, ast.Lambda):
         return None
-    for ending in _endings(syntax.body):
+    for ending in _endings(syntax.body) if depth else ():
         match _followed(ending, syntax):
             case ast.Call(func=ast.Name(id="Command") | ast.Attribute(attr="Command"), keywords=keywords):
                 passed = {keyword.arg: keyword.value for keyword in keywords}
                 return [] if "graph" in passed else _keys(_followed(passed.get("update"), syntax))
+            case ast.Call(func=ast.Name(id=name), args=arguments) as call:
+                keys = written_keys(function.__globals__.get(name), depth - 1)
+                handed = [key for each in (call, *arguments) for key in _keys(_followed(each, syntax))]
+                return [*keys, *handed] if keys and _GIVEN in keys else keys
     return None
 
 
@@ -106,13 +112,15 @@ def _endings(body: list[ast.stmt]) -> Iterator[ast.expr | None]:
 def _followed(value: ast.expr | None, function: ast.AST) -> ast.expr | None:
     if not isinstance(value, ast.Name):
         return value
-    return next((bound for names, bound in bindings(function) if names == {value.id}), None)
+    return next((bound for names, bound in bindings(function) if names == {value.id}), value)
 
 
 def _keys(update: ast.expr | None) -> list[str]:
     match update:
         case ast.Dict(keys=keys):
-            return [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
+            return [str(key.value) if isinstance(key, ast.Constant) else _GIVEN for key in keys]
+        case ast.Name():
+            return [_GIVEN]
         case ast.Call(func=ast.Name(), keywords=keywords):
             return [keyword.arg for keyword in keywords if keyword.arg]
     return []
