@@ -14,16 +14,19 @@ if TYPE_CHECKING:
     from stacklint.kit.fix import Fix
     from stacklint.lint.results.report import Report
     from stacklint.snapshot import Agent, Fact, Middleware, Place, Request, SentTool, Snapshot, Tool
+    from stacklint.snapshot.script import Call, Reply
     from stacklint.tokens.counting import count_tokens
 
 __version__ = "0.1.0"
 __all__ = [
     "Agent",
+    "Call",
     "Fact",
     "Finding",
     "Fix",
     "Middleware",
     "Place",
+    "Reply",
     "Report",
     "Request",
     "SentTool",
@@ -44,6 +47,8 @@ _HOMES = {
     "check": "api",
     "count_tokens": "tokens.counting",
     "StacklintError": "errors",
+    "Call": "snapshot.script",
+    "Reply": "snapshot.script",
     "Fix": "kit.fix",
     "Report": "lint.results.report",
     "Finding": "kit.declaring",

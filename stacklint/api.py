@@ -20,10 +20,12 @@ def check(
     timeout: float | None = None,
     probe: bool = True,
     allow: Iterable[str] = (),
+    rehearse: bool | None = None,
 ) -> Report:
     """Lint targets, as `stacklint check` does. A target that cannot be inspected is `failed` in the report."""
     options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
     arguments, project = [os.fspath(target) for target in targets], load_project(Path.cwd())
+    project = project if rehearse is None else project.overridden(rehearse=rehearse)
     return lint_project(inspect_targets(arguments, project, options), project, scope_of(arguments, project))
 
 

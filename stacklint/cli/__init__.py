@@ -17,6 +17,7 @@ from stacklint.wording import nearest
 _COMMANDS = {
     "check": "Lint agents.",
     "show": "Show what an agent is: its tree, stack, hooks, tools and prompt.",
+    "trace": "Play a conversation offline, and print what each hook does.",
     "tokens": "Show what each tool and each part of the prompt costs.",
     "profile-key": "Show which profile keys a model is looked up under.",
     "lock": "Record the agents in stacklint.lock.",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stacklint.kit.excuses.resources import possible_supplier
     from stacklint.kit.excuses.tools import possible_tool
     from stacklint.kit.queries.evidence import first_call, route_note
+    from stacklint.kit.queries.rehearsed import rehearsed_faults
     from stacklint.kit.queries.task_text import TaskOverride, task_override
     from stacklint.kit.queries.usage import missing_tool_advice
     from stacklint.kit.queries.vendors import Vendor, vendor_of
@@ -42,6 +43,7 @@ _HOMES = {
     "kit.excuses.resources": ["possible_supplier"],
     "kit.excuses.tools": ["possible_tool"],
     "kit.queries.evidence": ["first_call", "route_note"],
+    "kit.queries.rehearsed": ["rehearsed_faults"],
     "kit.queries.task_text": ["TaskOverride", "task_override"],
     "kit.queries.usage": ["missing_tool_advice"],
     "kit.queries.vendors": ["Vendor", "vendor_of"],
@@ -83,6 +85,7 @@ __all__ = [
     "possible_supplier",
     "possible_tool",
     "prompt_authors",
+    "rehearsed_faults",
     "route_note",
     "runs_of",
     "snake_case",

@@ -43,6 +43,7 @@ class Gaps:
             versions=snapshot.versions,
             assumed=tuple(Unseen(str(each), span=self._span(each.place)) for each in snapshot.assumed),
             settings_key=snapshot.settings_key or snapshot.target,
+            rehearsed=any(root.scenes for root in snapshot.roots),
         )
 
     def _span(self, place: Place | None) -> Span | None:

@@ -29,6 +29,7 @@ def target(result: TargetResult) -> dict[str, Any]:
         "status": result.status,
         "reason": result.reason,
         "agents": result.agents,
+        "rehearsed": result.rehearsed,
         "entry": result.entry,
         "skipped_rules": result.skipped_rules,
         "gaps": [_unseen(gap) for gap in result.gaps],

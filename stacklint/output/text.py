@@ -33,6 +33,8 @@ def summary(report: Report) -> str:
     libraries = sorted({_library(target) for target in report.targets} - {""})
     statuses = Counter(target.status for target in report.targets)
     sentences = [f"{found or 'No findings'} in {agents}" + (f" ({', '.join(libraries)})." if libraries else ".")]
+    if any(target.agents for target in report.targets) and not any(target.rehearsed for target in report.targets):
+        sentences.append("Not checked past the first request (see --rehearse).")
     if statuses["failed"] == len(report.targets) and not found and not report.seen_sites:
         sentences = []
     sentences += _sites(report)

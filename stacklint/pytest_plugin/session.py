@@ -14,6 +14,7 @@ from stacklint.lint.results.report import Report
 from stacklint.pytest_plugin.stack import AgentStack, choose_agent
 from stacklint.settings import load_project
 from stacklint.snapshot import Snapshot
+from stacklint.snapshot.script import Script
 from stacklint.targets.discovery import Target, discover
 from stacklint.targets.inspection import find_targets, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
@@ -61,7 +62,12 @@ class Inspector:
         if key not in self._captured:
             self._captured[key] = self._capture(os.fspath(target), LoadOptions(env=dict(env or {})))
         snapshot = self._captured[key]
-        return AgentStack(choose_agent(snapshot.agents if agent else snapshot.roots, agent), snapshot, self._project)
+
+        def play(script: Script) -> Snapshot:
+            return self._capture(os.fspath(target), LoadOptions(env=dict(env or {}), scripts=[script]))
+
+        chosen = choose_agent(snapshot.agents if agent else snapshot.roots, agent)
+        return AgentStack(chosen, snapshot, self._project, play)
 
     def _capture(self, argument: str, options: LoadOptions) -> Snapshot:
         __tracebackhide__ = True

@@ -1,13 +1,16 @@
 """What the `agent_stack` fixture returns: one agent, as plain values to assert on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, get_args
 
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project
 from stacklint.lint.results.report import Diagnostic
+from stacklint.pytest_plugin.trace import Line, Trace, turns_of
 from stacklint.settings import Project
 from stacklint.snapshot import Agent, Request, Snapshot
+from stacklint.snapshot.script import Decision, Script
 from stacklint.tokens.agent_cost import AgentCost, agent_cost
 from stacklint.wording import listed
 
@@ -15,8 +18,8 @@ from stacklint.wording import listed
 class AgentStack:
     """What was not seen raises `StacklintError`, so that `"execute" not in stack.tools` cannot pass by accident."""
 
-    def __init__(self, agent: Agent, snapshot: Snapshot, project: Project) -> None:
-        self.agent, self.snapshot, self._project = agent, snapshot, project
+    def __init__(self, agent: Agent, snapshot: Snapshot, project: Project, play: Callable[[Script], Snapshot]) -> None:
+        self.agent, self.snapshot, self._project, self._play = agent, snapshot, project, play
 
     def __repr__(self) -> str:
         return f"<stack of {self.agent.route_to()} in {self.snapshot.target}>"
@@ -59,7 +62,30 @@ class AgentStack:
         return list(report.findings)
 
     def subagent(self, name: str) -> "AgentStack":
-        return AgentStack(choose_agent(self.agent.subagents, name), self.snapshot, self._project)
+        return AgentStack(choose_agent(self.agent.subagents, name), self.snapshot, self._project, self._play)
+
+    def rehearse(
+        self,
+        *script: Line,
+        decision: Decision = "approve",
+        context: dict[str, Any] | None = None,
+        state: dict[str, Any] | None = None,
+    ) -> Trace:
+        """Play a conversation in which this agent's model gives these replies. A fault in it fails the test."""
+        __tracebackhide__ = True
+        if decision not in get_args(Decision):
+            raise StacklintError(f"`decision` must be {listed(get_args(Decision), 'or')}, not {decision!r}")
+        played = self._play(Script("script", turns_of(script), self.agent.route, decision, context, state))
+        traces = [Trace(root, root.scenes[0]) for root in played.roots if root.scenes]
+        if not traces:
+            raise StacklintError(
+                f"`{self.agent.name}` was not rehearsed: {'; '.join(gap.message for gap in played.gaps)}"
+            )
+        if unplayed := traces[0].scene.unplayed:
+            raise StacklintError(f"{traces[0]}\n" + "; ".join(filter(None, (unplayed.message, unplayed.help))))
+        if traces[0].scene.fault:
+            raise AssertionError(str(traces[0]))
+        return traces[0]
 
     def assert_order(self, *names: str) -> None:
         """These middleware are in the stack, in this order. Others may stand between them."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 from stacklint.errors import StacklintError
@@ -55,6 +56,9 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
         allow=sorted({*options.allow, *(entry for layer in layers for entry in layer.allow)}),
         timeout=options.timeout or project.settings.timeout,
         probe=options.probe,
+        rehearse=project.settings.rehearse,
+        scripts=[asdict(script) for script in options.scripts or ()],
+        tool_results={tool: result for layer in layers for tool, result in layer.tool_results.items()},
         verbose=options.verbose,
     )
 

@@ -16,6 +16,7 @@ from stacklint.paths import remove_overlay_links
 from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
 from stacklint.settings import Project, TargetSettings
 from stacklint.snapshot import Agent, Problem, Snapshot
+from stacklint.snapshot.rehearsal import NOT_REHEARSED
 from stacklint.targets.command import Ending, run_command
 from stacklint.targets.merging import Taken, merged
 from stacklint.targets.options import LoadOptions
@@ -49,6 +50,8 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
 
     gaps = [answer for answer in answers if isinstance(answer, Problem)]
     gaps += [Problem(f"the recorder failed: {each}", "please report this", kind="recorder") for each in troubles]
+    if project.settings.rehearse:  # The command's own connections and files are open, and real.
+        gaps.append(Problem("not rehearsed: that cannot go with `--run`", "name a target instead", kind=NOT_REHEARSED))
     first, *others = merged(label, [each for each in answers if isinstance(each, Taken)], has_failed=_failed(ending))
     has_agent = any(agent.assembled for snapshot in (first, *others) for agent in snapshot.agents)
     failure = _failure(ending, has_agent=has_agent) or (None if has_agent else _why_no_agent(pythons, first, gaps))

@@ -11,6 +11,7 @@ from stacklint.output.targets import render_target_messages
 from stacklint.output.text import render_report
 
 RULES = sorted(rule.name for rule in built_in_rules() if (FIXTURES / rule.name).is_dir())
+REHEARSED = {rule.name for rule in built_in_rules() if rule.family == "rehearsal"}
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -23,7 +24,7 @@ def test_fixtures(rule, project):
     for case in cases:
         _, marked = copy_case(case, project.folder)
 
-        report = stacklint.check(case)
+        report = stacklint.check(case, rehearse=rule in REHEARSED)
 
         assert_judged(report, case, marked)
         printed.append(transcript(report, case, project.folder))

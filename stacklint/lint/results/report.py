@@ -99,6 +99,7 @@ class TargetResult:
     assumed: tuple[Unseen, ...] = ()
     """What was made up, and where."""
     settings_key: str = ""
+    rehearsed: bool = False
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:

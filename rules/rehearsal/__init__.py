@@ -1,0 +1,1 @@
+"""What goes wrong after the first request. These rules find something only with `--rehearse`."""

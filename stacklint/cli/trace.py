@@ -1,0 +1,92 @@
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, snapshots_of
+from stacklint.errors import StacklintError
+from stacklint.output import json
+from stacklint.output.trace import render_scene, scene_json
+from stacklint.settings import Project
+from stacklint.snapshot import Agent, Snapshot
+from stacklint.snapshot.script import QUESTION, Call, Reply, Script, Turn
+from stacklint.targets.options import LoadOptions
+from stacklint.wording import listed, nearest
+
+
+@click.command()
+@click.argument("target")
+@click.option("--agent", metavar="NAME", help="Let this agent make the calls. A subagent is reached through `task`.")
+@click.option("--call", "calls", metavar="TOOL", multiple=True, help="Call this tool. Repeat it for one after another.")
+@click.option("--message", metavar="TEXT", help="What the user says.")
+@click.option("--reject", is_flag=True, help="Reject at each pause, where the default is to approve.")
+@click.option("--scene", metavar="NAME", help="Play this scene of `check --rehearse`, as a finding names it.")
+@format_option("text", "json")
+@load_options
+def trace(
+    target: str,
+    agent: str | None,
+    calls: tuple[str, ...],
+    message: str | None,
+    reject: bool,
+    scene: str | None,
+    output_format: str,
+    project: Project,
+    options: LoadOptions,
+) -> None:
+    """Play a conversation offline, and print each step.
+
+    Shows each hook as it fires, what it changes, each jump and pause, and the tokens of each request. The model calls
+    one tool and then answers. Your hooks really run. No model is called and no tool of yours runs.
+    """
+    if not options.probe:
+        raise click.UsageError("a trace runs the hooks, so it cannot go with --no-probe")
+    if scene and (calls or message or reject):
+        raise click.UsageError("--scene has a script of its own, so it cannot go with --call, --message or --reject")
+    turn = Turn(message or QUESTION, tuple(Reply((Call(tool),)) for tool in calls) or (Reply((Call(),)),))
+    script = Script("trace", (turn,), (agent,) if agent else (), "reject" if reject else "approve")
+    options = replace(options, scripts=() if scene else (script,))
+    snapshots = list(snapshots_of([target], project.overridden(rehearse=bool(scene)), options))
+    if any(root.assembled for snapshot in snapshots for root in snapshot.roots):
+        _check_names(snapshots, agent, calls, scene)
+    snapshots = [_narrowed(snapshot, agent, scene) for snapshot in snapshots] if scene else snapshots
+    results = report_snapshots(snapshots)
+    played = [(snapshot, root, each) for snapshot in snapshots for root in snapshot.roots for each in root.scenes]
+    if output_format == "json":
+        traces = [scene_json(root, each, snapshot.target) for snapshot, root, each in played]
+        click.echo(json.document(traces=traces, targets=[json.target(result) for result in results]))
+    elif played:
+        click.echo("\n\n".join(render_scene(root, each) for _, root, each in played))
+    exit_if_failed(results)
+
+
+def _narrowed(snapshot: Snapshot, agent: str | None, scene: str) -> Snapshot:
+    roots = (root for root in snapshot.roots if agent in (None, *(each.name for each in root.walk())))
+    kept = (replace(root, scenes=tuple(each for each in root.scenes if each.name == scene)) for root in roots)
+    return replace(snapshot, roots=tuple(kept))
+
+
+def _check_names(snapshots: Sequence[Snapshot], agent: str | None, calls: Sequence[str], scene: str | None) -> None:
+    agents = [each for snapshot in snapshots for each in snapshot.agents]
+    if agent:
+        _require("agent", agent, [each.name for each in agents])
+    if scene:
+        _require("scene", scene, [played.name for each in agents for played in each.scenes])
+    callers = [each for each in agents if (each.name == agent if agent else each.parent_name is None)]
+    for tool in calls:
+        known = [name for caller in callers for name in _tools(caller)]
+        if tool not in known and (owner := next((each for each in agents if tool in _tools(each)), None)):
+            raise StacklintError(f"`{tool}` is a tool of `{owner.name}`; pass `--agent {owner.name}`")
+        _require("tool", tool, known)
+
+
+def _tools(agent: Agent) -> list[str]:
+    return [*agent.tools, *agent.offered_tools]
+
+
+def _require(kind: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        guess, choices = nearest(name, known), listed(dict.fromkeys(known)) or "none"
+        raise StacklintError(
+            f"there is no {kind} `{name}`; " + (f"did you mean `{guess}`?" if guess else f"there are {choices}")
+        )

@@ -1,0 +1,153 @@
+"""A rehearsed conversation, step by step."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from stacklint.output.terminal import dim, heading, one_line
+from stacklint.snapshot import Agent
+from stacklint.snapshot.rehearsal import Scene, Sent, Step
+from stacklint.tokens.sent import sent_tokens
+from stacklint.wording import counted
+
+MAX_TEXT = 100
+_RAIL = "│ "
+_COLOURS = {
+    "user": "green",
+    "reply": "cyan",
+    "tool": "magenta",
+    "return": "magenta",
+    "pause": "yellow",
+    "resume": "yellow",
+    "raise": "red",
+}
+
+
+def render_scene(root: Agent, scene: Scene) -> str:
+    lines, route, numbers = [heading(f"{root.name}: {scene.name}")], root.route, itertools.count(1)
+    depths: list[int] = []
+    for step, *folded in _folded(scene.steps):
+        depths = [depth for depth in depths if depth < step.depth]
+        rails = dim(_RAIL * len(depths))
+        depths.append(step.depth)
+        if step.kind in ("user", "resume"):
+            lines.append("")
+        elif step.agent != route:
+            lines.append(f"  {rails}" + heading(f"[{' -> '.join(step.agent)}]"))
+        route = step.agent
+        first, *others = describe_step(step, next(numbers) if step.request else 0)
+        if folded:
+            lines.append(f"  {rails}" + dim(one_line(f"{step.hook} of {_names([step, *folded])}, as before")))
+            continue
+        margin = "" if step.kind in ("user", "resume") else "  "
+        lines += [f"{margin}{rails}{_styled(step, first)}", *(f"  {rails}    {one_line(line)}" for line in others)]
+    return "\n".join([*lines, "", _ending(scene)])
+
+
+def _folded(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    """The library's hooks share a line where they only do what they did the last time."""
+    last: dict[object, object] = {}
+
+    def run_of(step: Step) -> object:
+        key = (step.kind, step.agent, step.middleware, step.hook)
+        is_known, last[key] = last.get(key) == step.changes, step.changes
+        is_quiet = step.kind == "hook" and is_known and not (step.by_user or step.text)
+        return (step.agent, step.hook) if is_quiet else object()
+
+    return (list(run) for _, run in itertools.groupby(steps, run_of))
+
+
+def _names(steps: Sequence[Step]) -> str:
+    return " > ".join(step.middleware.removesuffix("Middleware") for step in steps)
+
+
+def describe_step(step: Step, number: int = 0) -> list[str]:
+    """A title, and a line for each detail. `number` counts the requests."""
+    changes = [change.summary for change in step.changes]
+    if step.request:
+        whose = f" by {step.middleware}" if step.middleware else ""
+        return [f"request {number}{whose} to {step.request.model}: {_tokens(step.request)}"]
+    if step.kind == "reply":
+        said = [f"model says {_quoted(step.text)}"] if step.text else []
+        first, *others = [*said, *(f"model calls {call.tool} {_cut(call.text)}" for call in step.calls)] or [
+            "model is silent"
+        ]
+        return [first, *others]
+    hook = f"{step.middleware}.{step.hook}"
+    titles = {
+        "user": f"user says {_quoted(step.text)}",
+        "hook": f"{hook}{f' ({step.tool})' if step.tool else ''}{' calls its handler again' if step.text else ''}",
+        "return": f"{hook} returns {step.text}".rstrip()
+        if step.hook
+        else f"tool {step.tool} gives {_quoted(step.text)}",
+        "tool": f"tool {step.tool} "
+        + ("fails" if step.failed else f"gives {_quoted(step.text)}" if step.text else "starts"),
+        "pause": f"{hook if step.middleware else 'the run'} pauses: {_cut(step.text)}",
+        "resume": f"person answers {_cut(step.text)}".rstrip(),
+        "raise": f"{hook} raises {_cut(step.text)}",
+    }
+    return [titles[step.kind], *changes]
+
+
+def _styled(step: Step, title: str) -> str:
+    if step.hook and step.kind in ("hook", "return"):
+        return click.style(one_line(title), bold=step.by_user, dim=not (step.by_user or step.changes or step.text))
+    return click.style(one_line(title), fg=_COLOURS.get(step.kind, "blue"))
+
+
+def _tokens(request: Sent) -> str:
+    sizes = sent_tokens(request)
+    names = {"tools": counted(len(request.tools), "tool"), "messages": counted(len(request.messages), "message")}
+    parts = ", ".join(f"{names.get(part, part)} {size:,}" for part, size in sizes.items() if part != "model")
+    return f"{counted(sizes.total(), 'token')} ({parts})"
+
+
+def _ending(scene: Scene) -> str:
+    requests = [step.request for step in scene.steps if step.request]
+    tokens = sum(sent_tokens(request).total() for request in requests)
+    total = f"{counted(len(requests), 'request')}, {counted(tokens, 'input token')}."
+    if fault := scene.fault:
+        verdict = click.style(one_line(f"Stopped at a fault: {fault}"), fg="red", bold=True)
+        return f"{verdict}\n{total} `stacklint check --rehearse` explains such faults."
+    if scene.unplayed:
+        return f"{click.style('The rest was not rehearsed.', fg='yellow', bold=True)} {total}"
+    return f"{total} Replies and tool results are made up; no model or tool ran."
+
+
+def _cut(text: str) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= MAX_TEXT else f"{words[: MAX_TEXT - 3]}..."
+
+
+def _quoted(text: str) -> str:
+    return f'"{_cut(text)}"'
+
+
+def scene_json(root: Agent, scene: Scene, target: str) -> dict[str, Any]:
+    fault = scene.fault and {"kind": scene.fault.kind, "agent": scene.fault.agent, "message": str(scene.fault)}
+    return {
+        "target": target,
+        "agent": root.name,
+        "scene": scene.name,
+        "steps": list(_steps_json(scene)),
+        "fault": fault,
+        "not_rehearsed": scene.unplayed and scene.unplayed.message,
+    }
+
+
+def _steps_json(scene: Scene) -> Iterator[dict[str, Any]]:
+    for step in scene.steps:
+        request = step.request and {
+            "model": step.request.model,
+            "api": step.request.api,
+            "tokens": sent_tokens(step.request).total(),
+            "system": [asdict(block) for block in step.request.system],
+            "tools": [tool.name for tool in step.request.tools],
+            "messages": [asdict(message) for message in step.request.messages],
+        }
+        fields = ("kind", "agent", "depth", "middleware", "hook", "by_user", "tool", "text", "failed")
+        parts = {name: [asdict(part) for part in getattr(step, name)] for name in ("calls", "changes")}
+        yield {name: getattr(step, name) for name in fields} | parts | {"request": request}
