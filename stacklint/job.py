@@ -46,6 +46,8 @@ class Job:
     """The names in this file that a `langgraph.json` lists."""
     paths: list[str] = field(default_factory=list)
     """The first goes where Python puts a script's folder, the others before site-packages."""
+    only_package: bool = False
+    """The first of `paths` offers the target's package, and nothing that lies beside it."""
     folders: list[str] = field(default_factory=list)
     """The target's folder and those above it, in which to look for `.env.example` and `manage.py`."""
     settings_folder: str = ""

@@ -43,7 +43,7 @@ def costs_in(snapshot: Snapshot) -> Iterator[Cost]:
         if agent.automatic:  # It has no line of its own, and its parent's tools.
             continue
         cost = agent_cost(agent) if agent.request else None
-        is_floor = snapshot.tools_unknown or bool(agent.probe.obstacles)
+        is_floor = snapshot.tools_unknown or bool(agent.probe.obstacles) or "tools" in agent.assumed
         for span in located(agent.place):
             yield Cost(
                 span, agent.route_to(), cost.total if cost else None, _agent_details(agent, cost), True, is_floor
@@ -93,6 +93,8 @@ def _agent_details(agent: Agent, cost: AgentCost | None) -> str:
     blocks = [title, _total(cost)]
     blocks += [_listing(layers, ("middleware, outermost first", "origin"))] if layers else []
     blocks += [_listing(tools, ("tool", "tokens", ""), right=[1])] if tools else []
+    if agent.assumed:
+        blocks.append(f"Built with made-up values for {', '.join(map(code, agent.assumed))}.")
     if agent.subagents:
         blocks.append(f"Subagents: {', '.join(code(subagent.name) for subagent in agent.subagents)}.")
     return "\n\n".join(blocks)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from stacklint.editor.costs import Cost
 from stacklint.kit.declaring import Severity
-from stacklint.lint.results.report import Diagnostic, Report, Span
+from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult, Unseen
 from stacklint.output.annotations import description, in_file, target_problems
+from stacklint.output.targets import advice_on
 from stacklint.snapshot import Snapshot
 
 SETTINGS_INVALID = "settings-invalid"
@@ -52,10 +53,16 @@ def _problems(report: Report) -> Iterator[Diagnostic]:
     for target in report.targets:
         gaps = target.open_gaps if report.fail_on_partial else [gap for gap in target.gaps if not gap.accepted]
         own = Span(target.target.rpartition(":")[0] or target.target)
-        for problem in target_problems(Report((), (replace(target, gaps=tuple(gaps)),))):
+        failure = target.failure and _advised(target.failure, target)
+        advised = replace(target, failure=failure, gaps=tuple(_advised(gap, target) for gap in gaps))
+        for problem in target_problems(Report((), (advised,))):
             yield problem
             if absolute(problem.span.path) != absolute(own.path) and Path(own.path).is_file():
                 yield replace(problem, span=own, related=(replace(problem.span, label="the cause"),))
+
+
+def _advised(problem: Unseen, target: TargetResult) -> Unseen:
+    return replace(problem, help="\n".join(advice_on(problem, target)), settings="")
 
 
 def _add(results: Results, finding: Diagnostic, fallback: Path) -> None:

@@ -12,9 +12,10 @@ from stacklint.snapshot import Problem, Snapshot
 from stacklint.targets.workers import Workers
 
 _HARMLESS = (
-    "select", "ignore", "severity", "per_file_ignores", "fail_on", "baseline", "max_tokens", "max_tool_tokens",
+    "exclude", "select", "ignore", "severity", "per_file_ignores", "fail_on", "baseline",
+    "max_tokens", "max_tool_tokens",
 )  # fmt: skip
-"""The settings that decide nothing about what runs. A new setting is taken to do so until it is listed."""
+"""The settings that cannot make anything run. A new setting is taken to be able to until it is listed."""
 
 
 class Trust:
@@ -35,6 +36,8 @@ class Trust:
         inside = [path for path in settings.rule_paths if self.covers(project.folder / path)]
         outside = [path for path in settings.rule_paths if path not in inside]
         losses = [f"`{path}` in `rule-paths` is outside the trusted folders, so it is not loaded." for path in outside]
+        if any(table.allow for table in (settings, *settings.target.values())):
+            losses.append("stacklint never honours `allow` in an editor, so it may see less here than `check` does.")
         return project.overridden(rule_paths=inside), losses
 
 
@@ -78,17 +81,22 @@ class TrustedWorkers(Workers):
     def _confined(self, job: Job) -> Job:
         if job.served and not self._trust.covers(job.root):  # The variables are those of an untrusted langgraph.json.
             job = replace(job, env={}, env_file=None)
-        return replace(job, allow=[], paths=[path for path in job.paths if path not in self._dropped(job)])
-
-    def _dropped(self, job: Job) -> list[str]:
-        """The first path stays, since the target is imported from it."""
-        return [path for path in job.paths[1:] if not self._trust.covers(path)]
+        folders = [folder for folder in job.folders if self._trust.covers(folder)]
+        first, others = job.paths[:1], job.paths[1:]
+        return replace(
+            job,
+            allow=[],
+            # The callers of a factory are looked for, and run, anywhere under the root.
+            root=job.root if self._trust.covers(job.root) else folders[-1] if folders else str(Path.cwd()),
+            folders=folders,
+            paths=[*first, *filter(self._trust.covers, others)],
+            only_package=not all(map(self._trust.covers, first)),
+        )
 
     def _explained(self, snapshot: Snapshot, job: Job) -> Snapshot:
-        """A failure that the confinement may have caused says so."""
-        if (failure := snapshot.failure) is None:
+        """An import that the confinement may have broken says so."""
+        if not (snapshot.failure and snapshot.crash and snapshot.crash.type == "ModuleNotFoundError"):
             return snapshot
-        causes = ["the editor never honours `allow`"] if job.allow else []
-        if snapshot.crash and snapshot.crash.type == "ModuleNotFoundError":
-            causes += [f"{path} is not trusted, so nothing is imported from it" for path in self._dropped(job)]
-        return replace(snapshot, failure=replace(failure, help="; ".join(filter(None, (failure.help, *causes)))))
+        closed = (path for path in job.paths if not self._trust.covers(path))
+        advice = [snapshot.failure.help, *(f"{path} is not trusted, so nothing is imported from it" for path in closed)]
+        return replace(snapshot, failure=replace(snapshot.failure, help="; ".join(filter(None, advice))))

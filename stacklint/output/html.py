@@ -13,6 +13,7 @@ from stacklint.output.html_access import WORDS, access_table
 from stacklint.output.html_agents import dearest_tools, savings_of, view_of
 from stacklint.output.html_arguments import arguments_of
 from stacklint.output.show import hidden_tools, hook_order
+from stacklint.output.targets import advice_on
 from stacklint.output.terminal import spelt_out
 from stacklint.output.text import summary
 from stacklint.output.tokens_rows import ACTIONS, dollars, facts, savings_note
@@ -53,7 +54,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    functions = (arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause)
+    functions = (advice_on, arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause)
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {"ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
     environment.filters |= {

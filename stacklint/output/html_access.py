@@ -27,7 +27,13 @@ def access_table(root: Agent, snapshot: Snapshot) -> AccessTable:
     agents = list(root.walk())
     tools = dict.fromkeys(name for agent in agents for name in agent.offered_tools)
     rows = {tool: [_cell(agent, tool, snapshot) for agent in agents] for tool in tools}
-    return AccessTable(f"{snapshot.target}: {root.name}", agents, rows, snapshot.tools_unknown)
+    return AccessTable(
+        f"{snapshot.target}: {root.name}", agents, rows, any(_has_unknown_tools(agent, snapshot) for agent in agents)
+    )
+
+
+def _has_unknown_tools(agent: Agent, snapshot: Snapshot) -> bool:
+    return snapshot.tools_unknown or "tools" in agent.assumed or not agent.knows(Fact.REGISTERED_TOOLS)
 
 
 def _cell(agent: Agent, tool: str, snapshot: Snapshot) -> str:
@@ -35,5 +41,5 @@ def _cell(agent: Agent, tool: str, snapshot: Snapshot) -> str:
         return "unknown"
     access = agent.access(tool)
     if access == "absent":
-        return "unknown" if snapshot.tools_unknown or not agent.knows(Fact.REGISTERED_TOOLS) else access
+        return "unknown" if _has_unknown_tools(agent, snapshot) else access
     return access if agent.knows(Fact.GATES) else "unknown"

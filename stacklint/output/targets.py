@@ -71,9 +71,17 @@ def _toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
+def advice_on(problem: Unseen, target: TargetResult) -> list[str]:
+    """Its help, and then any lines to paste into the settings."""
+    if not problem.settings:
+        return [problem.help]
+    header = f"[tool.stacklint.target.{_toml(target.settings_key)}]"
+    return [f"{problem.help}, in pyproject.toml:", header, *problem.settings.split("\n")]
+
+
 def _problem(kind: str, colour: str, target: TargetResult, problem: Unseen) -> str:
-    footers = [("help", f"{problem.help}, in pyproject.toml:" if problem.settings else problem.help)]
+    advice, *settings = advice_on(problem, target)
+    footers = [("help", advice)]
     body = render_frames(problem.span, (), footers, colour) if problem.span else render_footers(footers)
-    if problem.settings:
-        body += map(one_line, [f"[tool.stacklint.target.{_toml(target.settings_key)}]", *problem.settings.split("\n")])
+    body += map(one_line, settings)
     return "\n".join([title(kind, colour, f"{target.target}: {' '.join(problem.message.split())}"), *body])

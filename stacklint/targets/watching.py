@@ -170,8 +170,9 @@ class Watcher:
         if any(self._settings.get(path) != seen for path, seen in configs.items()):
             self._results = {}
         self._settings |= configs
+        before = {target.label: target for target in self._targets}
         self._targets = self._find(self._arguments, self._project)
-        labels = {target.label for target in self._targets}
+        labels = {target.label for target in self._targets if target == before.get(target.label)}
         self._results = {label: result for label, result in self._results.items() if label in labels}
         self._discovery_seconds = time.thread_time() - started
 

@@ -6,6 +6,11 @@ import pytest
 from lsprotocol import types
 from support.sources import PRELUDE_LINES, agent_file
 
+from stacklint.editor.trust import Trust, TrustedWorkers
+from stacklint.settings import load_project
+from stacklint.targets.inspection import find_targets, run_targets
+from stacklint.targets.options import LoadOptions
+
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 SUBCLASS = """\
@@ -20,6 +25,13 @@ class ReadOnlyFiles(FilesystemMiddleware):
 note = "审查 🧐"; agent = create_deep_agent("anthropic:claude-haiku-4-5", system_prompt="审查 🧐", middleware=[ReadOnlyFiles()])
 """  # noqa: E501
 UNKNOWN_TOOL = agent_file().replace(b"You answer.", "你好 👋 Use the `nope` tool.".encode())
+OPAQUE = """
+from deepagents import create_deep_agent
+from langchain_core.runnables import RunnableLambda
+
+wire = {"name": "wire", "description": "Passes on news.", "runnable": RunnableLambda(lambda state: state)}
+agent = create_deep_agent("anthropic:claude-haiku-4-5", system_prompt="You answer.", subagents=[wire])
+"""
 SKILLED = """
 import pathlib
 from deepagents import create_deep_agent
@@ -123,9 +135,9 @@ async def test_a_failure_shows_at_its_cause_and_in_the_target(editor):
     assert cause.range.start.line == 1
     assert own.related_information[0].location.uri == editor.id("helper.py").uri
 
-    editor.save("agent.py", agent_file("agent = BUILD\nif False:\n    other = BUILD"))
+    editor.save("agent.py", OPAQUE)
     (gap,) = await editor.diagnostics("agent.py", "target-partial")
-    assert gap.range.start.line == PRELUDE_LINES + 2
+    assert editor.marked("agent.py", gap.range).startswith('{"name": "wire"')
     await editor.diagnostics("helper.py")
 
 
@@ -158,8 +170,8 @@ async def test_allow_is_not_honoured(editor):
     editor.write("pyproject.toml", "[tool.stacklint]\nallow = ['write', 'subprocess']")
     editor.write("agent.py", agent_file("import subprocess\nsubprocess.run(['touch', 'ran'])\nagent = BUILD"))
     editor.open("agent.py")
-    (found,) = await editor.diagnostics("agent.py", "target-failed")
-    assert "never honours `allow`" in found.message
+    assert await editor.hints("agent.py")
+    assert ["never honours `allow`" in each.message for each in editor.client.messages] == [True]
     assert not (editor.folder / "ran").exists()
 
 
@@ -203,3 +215,16 @@ async def test_a_clone_that_is_not_trusted_runs_nothing_and_the_way_in_is_said_o
     assert f"stacklint server --trust {tmp_path}" in said.message
     assert not clone.client.diagnostics
     assert not trace.exists()
+
+
+async def test_a_trusted_package_imports_nothing_that_lies_beside_it(project):
+    project.write("pyproject.toml", "")
+    project.write("stranger.py", "")
+    project.write("mine/__init__.py", "")
+    project.write("mine/prompts.py", "")
+    project.write("mine/agent.py", "from . import prompts\nimport stranger")
+    settings = load_project(project.folder)
+    with TrustedWorkers(Trust([project.folder / "mine"]), python_is_chosen=False) as workers:
+        (snapshot,) = run_targets(find_targets(["mine/agent.py"], settings), settings, LoadOptions(), workers)
+    assert "`stranger`" in snapshot.failure.message.replace("'", "`")
+    assert f"{project.folder} is not trusted" in snapshot.failure.help

@@ -36,7 +36,7 @@ def rounds(project):
     project.write("agent.py", AGENT)
     project.write("prompts.py", "PROMPT = 'First.'")
     project.write("skills/one/SKILL.md", skill("one"))
-    outcomes = watch_targets([], LoadOptions())
+    outcomes = watch_targets([], LoadOptions(allow=("write",)))
     yield outcomes
     outcomes.close()
 

@@ -10,6 +10,7 @@ import os
 import site
 import sys
 from collections.abc import Callable
+from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -42,6 +43,15 @@ def _installed_names() -> frozenset[str]:
     return frozenset((installed | sys.stdlib_module_names) - _LOADED_AT_STARTUP - set(sys.builtin_module_names))
 
 
+class _OnePackage(FileFinder):
+    def __init__(self, folder: str, package: str) -> None:
+        super().__init__(folder, (SourceFileLoader, SOURCE_SUFFIXES))
+        self._package = package
+
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        return super().find_spec(fullname, target) if fullname == self._package else None
+
+
 def enter_project(job: Job) -> None:
     os.chdir(job.root)
     sys.argv = [job.path or job.target]
@@ -51,6 +61,8 @@ def enter_project(job: Job) -> None:
     installed = next((index for index, entry in enumerate(sys.path) if entry in site.getsitepackages()), len(sys.path))
     sys.path[installed:installed] = job.paths[1:]
     sys.path[:0] = job.paths[:1]
+    if job.only_package:
+        sys.path_importer_cache[job.paths[0]] = _OnePackage(job.paths[0], (job.module or "").partition(".")[0])
     # A member of a package may import its neighbours as a script would, but they must hide nothing that is installed.
     package = f"{(job.module or '').partition('.')[0]}.py"
     inside = (Path(folder) for folder in job.folders if Path(folder).is_relative_to(job.root))
