@@ -58,6 +58,11 @@ def _names(_context: click.Context, _parameter: click.Parameter, values: tuple[s
 
 _RULES: dict[str, Any] = {"metavar": "RULES", "multiple": True, "callback": _names, "shell_complete": rule_names}
 _TOKENS: dict[str, Any] = {"metavar": "N", "type": click.IntRange(1)}
+rehearse_option = click.option(
+    "--rehearse/--no-rehearse",
+    default=None,
+    help="Play scripted conversations through each agent. Every hook runs; no model and no tool does.",
+)
 _OPTIONS = (
     click.option("--select", **_RULES, help="Run only these rules or families, separated by commas."),
     click.option("--ignore", **_RULES, help="Leave out these rules or families too."),
@@ -71,11 +76,7 @@ _OPTIONS = (
         default=None,
         help="Exit 2 if anything was not seen or a rule was skipped, unless `accept-gaps` names it.",
     ),
-    click.option(
-        "--rehearse/--no-rehearse",
-        default=None,
-        help="Play scripted conversations through each agent. Every hook runs; no model and no tool does.",
-    ),
+    rehearse_option,
     click.option("--max-tokens", **_TOKENS, help="The most that an agent's prompt and tools may cost."),
     click.option("--max-tool-tokens", **_TOKENS, help="The most that one tool may cost."),
     click.option(

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cli.check_options import FileToWrite
+from stacklint.cli.check_options import FileToWrite, rehearse_option
 from stacklint.cli.loading import exit_if_failed, load_options, one_target, report_targets, run_option, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project
@@ -24,15 +24,18 @@ from stacklint.targets.options import LoadOptions
     show_default=True,
     help="The page to write.",
 )
+@rehearse_option
 @run_option
 @load_options
-def report(target: str | None, output: Path, project: Project, options: LoadOptions) -> None:
+def report(target: str | None, output: Path, rehearse: bool | None, project: Project, options: LoadOptions) -> None:
     """Write one self-contained HTML page.
 
     It has the agent tree, the findings, who may call what, and what each tool costs, and each agent's stack and prompt.
+    With --rehearse it has the trace of each conversation too.
 
     Exits 0 whatever the findings, and 2 if a target could not be inspected.
     """
+    project = project if rehearse is None else project.overridden(rehearse=rehearse)
     snapshots = list(snapshots_of(one_target(target, options), project, options))
     if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
         raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")

@@ -166,6 +166,29 @@ def test_the_users_text_stays_text(open_report):
         assert ATTACK in page.locator(place).first.text_content()
 
 
+def test_a_rehearsal_shows_the_steps_that_lead_to_a_fault(open_report):
+    page = open_report(
+        """
+        from langchain.agents import create_agent
+        from langchain.agents.middleware import after_model
+
+        def ping(): "Answer with pong."
+
+        @after_model
+        def audit(state, runtime):
+            print(state["messages"][-1].tool_calls[0])
+
+        agent = create_agent("anthropic:claude-haiku-4-5", [ping], system_prompt="Hi.", middleware=[audit])
+        """,
+        "--rehearse",
+    )
+    assert "hook-crashes" in page.locator("#findings").inner_text()
+    scene = page.locator("#trace details[open]").first
+    assert "model calls ping" in scene.locator(".cyan").first.inner_text()
+    assert "audit.after_model" in scene.locator(".bold").all_inner_texts()
+    assert "IndexError" in scene.locator(".trace .red").last.inner_text()
+
+
 def test_without_a_request_nothing_is_counted(open_report):
     page = open_report(PLAIN, "--no-probe")
     assert "not counted" in page.locator(".tree").inner_text()
