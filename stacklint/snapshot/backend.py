@@ -61,6 +61,17 @@ class Backend:
             return f"the folder {self.root}"
         return {"state": "the thread's state", "store": "the store"}.get(self.kind, f"a `{self.class_name}`")
 
+    def has_same_files(self, other: "Backend") -> bool:
+        """As far as can be told. A kind that is not known is given the benefit."""
+        if "other" in (self.kind, other.kind):
+            return True
+        if self.on_disk and other.on_disk:
+            return (self.root, self.virtual_mode) == (other.root, other.virtual_mode)
+        if self.kind != other.kind or self.routes.keys() != other.routes.keys():
+            return False
+        pairs = [(self.default, other.default), *((inner, other.routes[key]) for key, inner in self.routes.items())]
+        return all(one.has_same_files(another) for one, another in pairs if one and another)
+
     def is_broken_route(self, prefix: str) -> bool:
         return plain_prefix(prefix) not in (prefix, f"{prefix}/") or prefix in self.garbled_routes
 

@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stacklint.snapshot.backend import Backend, plain_prefix
+from stacklint.snapshot.hooks import Override
 from stacklint.snapshot.place import Place
 
 Status = Literal["found", "empty", "missing", "is-skill", "raises", "unread"]
 """`empty` is a folder that waits to be filled. `unread` is anything that only a real run can see."""
+Flaw = Literal[
+    "unreadable", "misnamed", "byte order mark", "encoding", "leading space", "unclosed", "no frontmatter", "yaml",
+    "no mapping", "missing keys", "other",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,17 @@ class Document:
     text: str
     place: Place
     """The entry of `skills=` or `memory=` that led to it."""
+
+
+@dataclass(frozen=True)
+class Nearby:
+    """A file, or a folder of skills, that the host has and that no other entry loads."""
+
+    relation: Literal["same path", "beside", "namesake", "under root"]
+    """`same path` is the missing path, read from another folder."""
+    on_host: str
+    path: str | None
+    """As the agent would name it, if its backend shows it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,8 @@ class Entry:
     """Where the host has what the backend lacks."""
     suggestion: str | None = None
     """A path in the same backend that would load."""
+    nearby: tuple[Nearby, ...] = ()
+    """Looked for only if the path is missing."""
 
     @property
     def advice(self) -> str | None:
@@ -66,8 +84,12 @@ class Skill:
 @dataclass(frozen=True)
 class SkippedSkill:
     path: str
-    reason: str
-    remedy: str
+    reason: str = ""
+    remedy: str = ""
+    flaw: Flaw = "other"
+    detail: str = ""
+    """The error of the backend or of the YAML parser."""
+    missing_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,6 +104,8 @@ class SkillSource(Entry):
     """The permission that keeps `read_file` from any skill that is put here later."""
     siblings: tuple[str, ...] = ()
     """If it is a skill itself: the other skills in its parent folder, by their folders' names."""
+    looked_in: str | None = None
+    """If it is missing: the folder of the host that the path leads to."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +149,10 @@ class Summarizer:
     ignored_keywords: tuple[str, ...] = ()
     guards_window: bool = False
     """Whatever its trigger, it also fires just before a request would overflow a known window."""
+    has_own_test: bool = False
+    """A subclass replaces the library's test of the trigger."""
+    overrides: tuple[Override, ...] = ()
+    """The hooks that a subclass replaces."""
 
     @property
     def trigger(self) -> str:

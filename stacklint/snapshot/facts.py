@@ -33,6 +33,8 @@ class Fact(enum.StrEnum):
 
 
 _PERMISSION_PATTERNS = (
+    "agent.safety.trials",
+    "agent.safety.restrictions",
     "agent.safety.shadows",
     "agent.safety.misses",
     "agent.safety.dotfiles",
@@ -63,7 +65,11 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
     Fact.SUMMARIZERS: ("agent.context.summarizers",),
     Fact.MIDDLEWARE: ("agent.middleware", "agent.declared.middleware"),
     Fact.REPLACEMENTS: ("agent.middleware.origin", "agent.middleware.replaced", "snapshot.replaces_by_name"),
-    Fact.REPLACED_SETTINGS: ("agent.middleware.replaced.lost",),
+    Fact.REPLACED_SETTINGS: (
+        "agent.middleware.replaced.lost",
+        "agent.middleware.replaced.own",
+        "agent.middleware.replaced.default",
+    ),
     Fact.HOOK_SIGNATURES: (
         "agent.middleware.hooks.calling.mismatch",
         "agent.declared.middleware.hooks.calling.mismatch",
@@ -76,7 +82,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
     Fact.PROFILES: ("agent.profile", "agent.profile_lookup", "agent.model.profile_keys", "snapshot.profiles"),
     Fact.GATES: ("agent.safety.gates", "agent.safety.vocabulary", "agent.safety.escapes"),
     Fact.GUARDS: ("agent.safety.guards",),
-    Fact.HOST_SHELLS: ("agent.safety.host_shells",),
+    Fact.HOST_SHELLS: ("agent.safety.host_shells", "agent.safety.shells"),
     Fact.PERMISSIONS: ("agent.safety.permissions", *_PERMISSION_PATTERNS),
     Fact.PERMISSION_PATTERNS: _PERMISSION_PATTERNS,
     Fact.SKILLS: (

@@ -20,6 +20,17 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Override:
+    """A method with which a subclass replaces the library's."""
+
+    name: str
+    definition: Place | None
+    """None if the user did not write it."""
+    names_used: tuple[str, ...]
+    """The attributes and globals that it mentions."""
+
+
+@dataclass(frozen=True)
 class Calling:
     """How LangChain's call of a hook meets the user's function, with any decorators around it."""
 

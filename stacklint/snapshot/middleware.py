@@ -1,12 +1,26 @@
 """One layer of an agent's stack."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.hooks import HOOKS, Hook, Members
 from stacklint.snapshot.place import Place
 
 Origin = Literal["default", "user", "profile", "replacement"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a middleware has of the things that deepagents hands to its defaults."""
+
+    backend: Backend | None = None
+    has_permissions: bool = False
+    tools: tuple[str, ...] = ()
+    described_tools: tuple[str, ...] = ()
+    """The keys of its `custom_tool_descriptions`."""
+    has_task_description: bool = False
+    subagents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -17,6 +31,9 @@ class Replaced:
     """The replacement is of the default's class, or of one that does the same job."""
     lost: tuple[str, ...] = ()
     """The constructor arguments that the default had been given, and the replacement lacks."""
+    own: Settings = field(default=Settings(), hash=False)
+    default: Settings = field(default=Settings(), hash=False)
+    """Empty, like `own`, unless the two are related."""
 
 
 @dataclass(frozen=True)

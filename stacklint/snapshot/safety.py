@@ -1,8 +1,9 @@
 """Approval gates, file permissions, and the other things that hold an agent back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from stacklint.snapshot.hooks import Override
 from stacklint.snapshot.place import Place
 
 WRITE_TOOLS = ("write_file", "edit_file", "delete")
@@ -59,6 +60,54 @@ class Pattern:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """A pattern that names a folder or a path on the host, spelt so that it matches the files there."""
+
+    cause: Literal["folder", "host path"]
+    text: str
+    example: str
+    outcomes: tuple[str, ...]
+    """The mode that `example` gets today, for each of the pattern's operations."""
+
+
+@dataclass(frozen=True)
+class PatternTrial:
+    """What the library's matcher makes of one pattern among the others."""
+
+    pattern: Pattern
+    operations: tuple[str, ...]
+    """Those for which the library consults it."""
+    deciders: dict[str, dict[str, int | None]] = field(hash=False)
+    """By operation, for example paths of the pattern: the position of the first pattern that matches."""
+    covers_all: bool = False
+    reading: Reading | None = None
+    skipped_files: tuple[str, ...] = ()
+    """Files on disk that it would decide if wildcards took leading dots, and that nothing decides now."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A restricted path that is not refused to this agent."""
+
+    operation: str
+    path: str
+    outcome: Literal["allow", "interrupt"]
+    is_allowed_within: bool = False
+    """The agent's own rule that allows it matches nothing outside the restriction."""
+    is_same_file: bool = True
+    """To this agent and to the one that was given the restriction."""
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """A pattern that the agent or its parent was given, held against the agent's own rules."""
+
+    pattern: Pattern
+    of_parent: bool
+    passages: tuple[Passage, ...]
+
+
+@dataclass(frozen=True)
 class Shadow:
     """A pattern that is never reached, since an earlier one of another mode matches first."""
 
@@ -106,6 +155,8 @@ class HostShell:
     tool: str
     provider: str
     place: Place
+    override: Override | None = None
+    """The user's own `execute`."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +194,13 @@ class Safety:
     roots_over_home: tuple[str, ...] = ()
     """The roots of its disk backends that are the home folder, or lie above it."""
     vocabulary: Vocabulary = Vocabulary()
+    trials: tuple[PatternTrial, ...] = ()
+    """One for each pattern of `permissions`, in order."""
+    restrictions: tuple[Restriction, ...] = ()
+    file_tools: tuple[str, ...] = ()
+    """The tools that `permissions` apply to."""
+    shells: tuple[HostShell, ...] = ()
+    """`host_shells`, and the subclasses that may run their commands elsewhere."""
 
     def gate(self, tool: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.tool == tool and gate.enabled), None)

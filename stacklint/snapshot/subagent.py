@@ -10,6 +10,16 @@ MessagesFault = Literal["chat model", "input", "output"]
 
 
 @dataclass(frozen=True)
+class Step:
+    """A subagent's runnable, or one step of it if it is a chain."""
+
+    kind: Literal["chat model", "text parser", "graph", "other"]
+    input_keys: tuple[str, ...] | None = None
+    """None if any key may pass."""
+    output_keys: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class SharedKey:
     """A state key that a subagent hands back to a parent which takes only one value for it in a step."""
 
@@ -37,3 +47,4 @@ class Delegation:
     shared_keys: tuple[SharedKey, ...] = ()
     nodes: tuple[Place, ...] = ()
     """The user's functions that are the nodes of its own graph."""
+    steps: tuple[Step, ...] = ()

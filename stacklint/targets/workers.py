@@ -14,6 +14,7 @@ from typing import Self
 import msgspec
 
 from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
+from stacklint.judging import judged
 from stacklint.paths import remove_overlay_links
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
@@ -97,9 +98,9 @@ def read_answer(job: Job, status: int) -> Snapshot:
     done, early = Path(job.scratch, DONE_FILE), Path(job.scratch, EARLY_FILE)
     try:
         if done.exists():
-            return msgspec.json.decode(done.read_bytes(), type=Snapshot)
+            return judged(msgspec.json.decode(done.read_bytes(), type=Snapshot))
         if early.exists():
-            snapshot = msgspec.json.decode(early.read_bytes(), type=Snapshot)
+            snapshot = judged(msgspec.json.decode(early.read_bytes(), type=Snapshot))
             return replace(snapshot, gaps=(*snapshot.gaps, _death(job, status)))
     except msgspec.DecodeError as error:
         return Snapshot(

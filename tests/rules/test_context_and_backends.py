@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stacklint
+from stacklint.judging.loading import explained
 from stacklint.snapshot.backend import plain_prefix
 from stacklint.worker.describe.backends import local_files
 from stacklint.worker.describe.backends.stores import scratch_backend
-from stacklint.worker.describe.context.skill_file import why_skipped
+from stacklint.worker.describe.context.skill_file import examine
 
 SKILL = "---\nname: triage\ndescription: Sort bug reports.\n---\nCall `label_report`.\n"
 HEAD = """\
@@ -225,7 +226,7 @@ def test_no_fix_is_safe_where_the_intent_is_open(project, argument):
     ],
 )
 def test_a_skipped_file_is_explained(content, reason):
-    assert reason in why_skipped(content)[0]
+    assert reason in explained(examine("SKILL.md", content)).reason
 
 
 def test_a_walk_is_bounded_and_skips_links_and_environments(tmp_path, monkeypatch):

@@ -9,10 +9,12 @@ from deepagents.middleware.filesystem import _check_fs_permission
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from stacklint.judging.permissions import dotfiles, misses, shadows
 from stacklint.snapshot import Place
+from stacklint.snapshot.safety import Safety, Vocabulary
 from stacklint.worker.describe.backends import mounts
-from stacklint.worker.describe.permissions.patterns import dotfiles, misses, shadows
-from stacklint.worker.describe.permissions.policy import Policy, examples
+from stacklint.worker.describe.permissions.patterns import try_patterns
+from stacklint.worker.describe.permissions.policy import Policy, examples, known_modes
 
 NAMES = ("a", "b", "ab", "a.md", "c.txt", ".a")
 PATHS = ["/" + "/".join(names) for depth in (1, 2, 3) for names in itertools.product(NAMES, repeat=depth)]
@@ -24,8 +26,9 @@ def rule(pattern, mode):
     return FilesystemPermission(["read"], [pattern], mode)
 
 
-def policy(*rules):
-    return Policy(rules, Place("call", ()))
+def tried(*rules, backend=None):
+    trials = try_patterns(Policy(rules, Place("call", ())), mounts.Mounts(backend))
+    return Safety(trials=tuple(trials), vocabulary=Vocabulary(modes=known_modes()))
 
 
 def denied(*rules):
@@ -46,16 +49,16 @@ def test_every_pattern_has_an_example(pattern):
 def test_a_rule_is_shadowed_only_if_it_decides_no_path(early, late):
     rules = rule(early, "allow"), rule(late, "deny")
 
-    assert not (list(shadows(policy(*rules))) and denied(*rules))
+    assert not (list(shadows(tried(*rules))) and denied(*rules))
 
 
 @given(PATTERNS)
 def test_a_pattern_shadows_itself(pattern):
-    assert list(shadows(policy(rule(pattern, "allow"), rule(pattern, "deny"))))
+    assert list(shadows(tried(rule(pattern, "allow"), rule(pattern, "deny"))))
 
 
 def test_an_earlier_rule_of_the_same_mode_is_no_shadow():
-    assert not list(shadows(policy(rule("/a/**", "deny"), rule("/**", "allow"), rule("/a/b", "deny"))))
+    assert not list(shadows(tried(rule("/a/**", "deny"), rule("/**", "allow"), rule("/a/b", "deny"))))
 
 
 @pytest.mark.parametrize(
@@ -70,19 +73,19 @@ def test_an_earlier_rule_of_the_same_mode_is_no_shadow():
     ],
 )
 def test_a_pattern_that_matches_no_file_is_corrected(tmp_path, written, corrected):
-    disk = mounts.Mounts(FilesystemBackend(tmp_path, virtual_mode=True))
+    disk = FilesystemBackend(tmp_path, virtual_mode=True)
 
-    (miss,) = misses(policy(rule(written.format(root=tmp_path), "deny")), disk)
+    (miss,) = misses(tried(rule(written.format(root=tmp_path), "deny"), backend=disk))
 
     assert miss.corrected == corrected
 
 
 def test_a_host_path_is_right_without_virtual_mode_and_as_a_route(tmp_path):
-    host_path = policy(rule(f"{tmp_path}/a/**", "deny"))
+    host_path = rule(f"{tmp_path}/a/**", "deny")
     routed = CompositeBackend(StateBackend(), {f"{tmp_path}/": FilesystemBackend(tmp_path, virtual_mode=True)})
 
     for backend in (FilesystemBackend(tmp_path, virtual_mode=False), routed):
-        assert not list(misses(host_path, mounts.Mounts(backend)))
+        assert not list(misses(tried(host_path, backend=backend)))
 
 
 def test_the_walk_is_bounded_and_follows_no_link(tmp_path, monkeypatch):
@@ -93,6 +96,6 @@ def test_the_walk_is_bounded_and_follows_no_link(tmp_path, monkeypatch):
     (root / "link").symlink_to(outside)
     monkeypatch.setattr(mounts, "MAX_WALKED", 6)
 
-    (skipped,) = dotfiles(policy(rule("/**", "deny")), mounts.Mounts(FilesystemBackend(root, virtual_mode=True)))
+    (skipped,) = dotfiles(tried(rule("/**", "deny"), backend=FilesystemBackend(root, virtual_mode=True)))
 
     assert skipped.paths == ("/.env",)

@@ -4,6 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from stacklint.snapshot.hooks import Override
+from stacklint.worker.tracing.frames import definition_of
+
 MAX_DEPTH = 120
 
 _identities: dict[int, tuple[int, Any]] = {}
@@ -33,3 +36,7 @@ def strings(value: Any) -> tuple[str, ...]:
         return (value,)
     entries = [getattr(entry, "__name__", None) or str(entry) for entry in value or ()]
     return tuple(sorted(entries) if isinstance(value, set | frozenset) else entries)
+
+
+def override_of(name: str, method: Any) -> Override:
+    return Override(name, definition_of(method), getattr(getattr(method, "__code__", None), "co_names", ()))

@@ -80,22 +80,5 @@ def _garbled_listing(prefix: str) -> str | None:
     return next((entry["path"] for entry in entries if entry["path"] != f"{prefix}/a.md"), None)
 
 
-def same_files(one: Any, other: Any) -> bool:
-    """Whether two backends show the same files, as far as can be told. Unknown kinds are given the benefit."""
-    kinds = {"disk" if kind == "shell" else kind for kind in (kind_of(one), kind_of(other))}
-    if one is other or "other" in kinds:
-        return True
-    if len(kinds) > 1:
-        return False
-    if kinds == {"disk"}:
-        return bool((one.cwd, bool(one.virtual_mode)) == (other.cwd, bool(other.virtual_mode)))
-    routes, other_routes = _routes(one), _routes(other)
-    return kinds != {"composite"} or (
-        same_files(one.default, other.default)
-        and routes.keys() == other_routes.keys()
-        and all(same_files(inner, other_routes[prefix]) for prefix, inner in routes.items())
-    )
-
-
 def _routes(backend: Any) -> dict[Any, Any]:
     return dict(backend.routes) if kind_of(backend) == "composite" else {}

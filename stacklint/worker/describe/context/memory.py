@@ -1,18 +1,17 @@
 """Which memory files load, and why the others do not."""
 
-import difflib
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
-from stacklint.snapshot.context import MemoryFile
+from stacklint.snapshot.context import MemoryFile, Nearby
 from stacklint.worker.describe.backends.local_files import Location, files_under
 from stacklint.worker.describe.context.loaders import Loader
 
 MAX_READ_BYTES = 10 * 2**20
 _USUAL_NAME = "AGENTS.md"
-_SLIP_SIMILARITY = 0.8
 
 
 def describe_memory(loader: Loader) -> Iterator[MemoryFile]:
@@ -57,9 +56,8 @@ def _is_unbounded(file: Path) -> bool:
 
 def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
     if location.root:
-        meant = _file_meant(loader, entry.path, location.root, location)
-        entry = replace(entry, status="missing", reason=f"does not exist in {entry.backend.label}")
-        return replace(entry, on_host=str(meant), suggestion=location.agent_path(meant)) if meant else entry
+        nearby = tuple(_nearby(loader, entry.path, location.root, location))
+        return replace(entry, status="missing", reason=f"does not exist in {entry.backend.label}", nearby=nearby)
     on_host = loader.files.on_host(entry.path)
     if location.is_state and any(map(os.path.isfile, (on_host, on_host / _USUAL_NAME))):
         return replace(
@@ -68,26 +66,17 @@ def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFil
     return entry
 
 
-def _file_meant(loader: Loader, path: str, root: Path, location: Location) -> Path | None:
-    """A file of the host that the path is a slip for. One that another entry loads is not."""
+def _nearby(loader: Loader, path: str, root: Path, location: Location) -> Iterator[Nearby]:
     wanted = PurePosixPath(location.inner)
     inside = root / location.inner.lstrip("/")
     rootless = path.lstrip("/")
     elsewhere = [loader.files.on_host(path), inside, loader.files.on_host(rootless), root.parent / rootless]
     files = list(files_under(root))
-    candidates = [
-        *filter(os.path.isfile, elsewhere),
-        *(file for file in files if file.parent == inside.parent and _is_slip(wanted, file)),
-        *(file for file in files if file.name.casefold() == wanted.name.casefold()),
-    ]
     taken = {loader.files.locate(other).host_path for other in loader.paths}
-    return next((file for file in candidates if file not in taken), None)
-
-
-def _is_slip(wanted: PurePosixPath, file: Path) -> bool:
-    if file.suffix not in (".md", ".txt", wanted.suffix):
-        return False
-    one, other = wanted.stem.casefold(), file.stem.casefold()
-    # `notes-2.md` beside `notes-1.md` is the next of a series.
-    is_series = one != other and one.rstrip("0123456789") == other.rstrip("0123456789")
-    return not is_series and difflib.SequenceMatcher(None, one, other).ratio() >= _SLIP_SIMILARITY
+    found: dict[Literal["same path", "beside", "namesake"], list[Path]] = {
+        "same path": list(filter(os.path.isfile, elsewhere)),
+        "beside": [file for file in files if file.parent == inside.parent],
+        "namesake": [file for file in files if file.name.casefold() == wanted.name.casefold()],
+    }
+    for relation, related in found.items():
+        yield from (Nearby(relation, str(file), location.agent_path(file)) for file in related if file not in taken)

@@ -1,16 +1,15 @@
 """Which skills load, why the others do not, and whether the model can go on to read them."""
 
-import difflib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from stacklint.snapshot import Fact, Place
-from stacklint.snapshot.context import Skill, SkillSource, SkippedSkill
+from stacklint.snapshot.context import Nearby, Skill, SkillSource, SkippedSkill
 from stacklint.worker.describe.backends.backend import file_backend
 from stacklint.worker.describe.backends.local_files import LocalFiles, Location, files_under
 from stacklint.worker.describe.context.loaders import Loader
-from stacklint.worker.describe.context.skill_file import why_skipped
+from stacklint.worker.describe.context.skill_file import examine
 from stacklint.worker.describe.permissions.escapes import effective_policy
 from stacklint.worker.describe.permissions.policy import Policy
 from stacklint.worker.library import names, releases
@@ -74,12 +73,14 @@ def _skipped(files: LocalFiles, folder: str, loaded: dict[str, str]) -> Iterator
         inside = [file.name for file in _listing(files, str(inner), is_dir=False)]
         if SKILL_FILE in inside:
             response = files.download(path)
-            unreadable = f"cannot be read ({response.error})", "make it a regular, readable file, not a link"
-            yield SkippedSkill(path, *(unreadable if response.error else why_skipped(response.content or b"")))
+            if response.error:
+                yield SkippedSkill(path, flaw="unreadable", detail=str(response.error))
+            else:
+                yield examine(path, response.content or b"")
         elif loaded:
             misnamed = (name for name in inside if name.upper() in ("SKILL.MD", "SKILLS.MD"))
             for name in misnamed:
-                yield SkippedSkill(str(inner / name), f"is not named `{SKILL_FILE}`", f"rename it to `{SKILL_FILE}`")
+                yield SkippedSkill(str(inner / name), flaw="misnamed")
 
 
 def _is_skill(files: LocalFiles, path: str) -> bool:
@@ -117,12 +118,12 @@ def _without_skills(loader: Loader, source: SkillSource, location: Location) -> 
         reason = f"has no folder directly inside it that holds a `{SKILL_FILE}`"
     else:
         return replace(source, status="empty", reason="is an empty folder")
-    source = replace(source, status="missing", reason=reason)
-    meant = on_host if _holds_skills(on_host) else _folder_meant(loader, folder, location.root)
-    if meant is None:
-        return source
-    suggestion = location.agent_path(meant)
-    return replace(source, on_host=str(meant), suggestion=suggestion and f"{suggestion.rstrip('/')}/")
+    if _holds_skills(on_host):
+        nearby = [Nearby("same path", str(on_host), location.agent_path(on_host))]
+    else:
+        others = _unloaded_folders(loader, location.root)
+        nearby = [Nearby("under root", str(other), location.agent_path(other)) for other in others]
+    return replace(source, status="missing", reason=reason, nearby=tuple(nearby), looked_in=str(folder))
 
 
 def _holds_skills(path: Path) -> bool:
@@ -130,15 +131,10 @@ def _holds_skills(path: Path) -> bool:
     return any(file.name == SKILL_FILE for file in files_under(folder, depth=1))
 
 
-def _folder_meant(loader: Loader, wanted: Path, root: Path) -> Path | None:
-    """The folder of skills that is most like the one named. One that another entry loads is left out."""
+def _unloaded_folders(loader: Loader, root: Path) -> list[Path]:
+    """The folders of skills that no entry loads."""
     taken = {loader.files.locate(path).host_path for path in loader.paths}
-    found = {file.parent.parent for file in files_under(root) if file.name == SKILL_FILE} - taken
-    return max(sorted(found), key=lambda folder: _likeness(folder, wanted), default=None)
-
-
-def _likeness(one: Path, other: Path) -> float:
-    return difflib.SequenceMatcher(None, str(one), str(other)).ratio()
+    return sorted({file.parent.parent for file in files_under(root) if file.name == SKILL_FILE} - taken)
 
 
 def _as_tools_see(path: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stacklint.snapshot.context import Clause, Summarizer
+from stacklint.snapshot.hooks import Override
+from stacklint.worker.describe.values import override_of
 from stacklint.worker.library import names, releases, trials
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.spy.creations import creation_of
@@ -29,11 +31,13 @@ def _describe(layer: Any, library_class: type) -> Summarizer:
     accepted = {*_OLD_KEYWORDS, *_parameters(library_class), *_parameters(type(layer))}
     return Summarizer(
         str(layer.name),
-        None if _decides_itself(layer, library_class) else clauses,
+        clauses,
         stock=is_deep and not (creation and creation.direct),
         window=window,
         ignored_keywords=tuple(name for name in creation.arguments if name not in accepted) if creation else (),
         guards_window=is_deep and (names.OVER_BUDGET.is_in(layer) or trials.guards_window()),
+        has_own_test=_has_own_test(layer, library_class),
+        overrides=tuple(_overrides(layer, library_class)),
     )
 
 
@@ -48,14 +52,13 @@ def _parameters(owner: Any) -> list[str]:
     return list(inspect.signature(owner.__init__).parameters)
 
 
-def _decides_itself(layer: Any, library_class: type) -> bool:
-    """A subclass has its own test, or a hook that does not hand over to the library's."""
-    if type(layer) is library_class:
+def _has_own_test(layer: Any, library_class: type) -> bool:
+    if type(layer) is library_class or releases.has_fixed_trigger(layer):
         return False
-    test = names.SHOULD_SUMMARIZE
-    if not releases.has_fixed_trigger(layer) and test.of(type(layer)) is not test.of(library_class):
-        return True
-    own = {
-        name: method for name in _HOOKS if (method := getattr(type(layer), name)) is not getattr(library_class, name)
-    }
-    return any(name not in getattr(getattr(method, "__code__", None), "co_names", ()) for name, method in own.items())
+    return names.SHOULD_SUMMARIZE.of(type(layer)) is not names.SHOULD_SUMMARIZE.of(library_class)
+
+
+def _overrides(layer: Any, library_class: type) -> Iterator[Override]:
+    for name in _HOOKS:
+        if (method := getattr(type(layer), name)) is not getattr(library_class, name):
+            yield override_of(name, method)

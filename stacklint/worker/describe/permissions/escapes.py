@@ -1,10 +1,11 @@
 """The permissions that an agent or its parent was given, held against what its file tools really do."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.snapshot.safety import FILE_TOOLS, Escape, Gate
-from stacklint.worker.describe.backends.backend import file_backend, same_files
+from stacklint.snapshot.safety import Passage, Restriction
+from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.policy import Entry, Policy, covers, examples
 from stacklint.worker.library import names
@@ -33,47 +34,39 @@ def _file_layer(agent: LiveAgent) -> Any:
     return layers[-1] if layers else None
 
 
-def escapes(agent: LiveAgent, gates: tuple[Gate, ...]) -> Iterator[Escape]:
+def file_tools(agent: LiveAgent) -> tuple[str, ...]:
     layer = _file_layer(agent)
-    if layer is None:
+    return () if layer is None else tuple(str(tool.name) for tool in layer.tools)
+
+
+def restrictions(agent: LiveAgent) -> Iterator[Restriction]:
+    """Those that were given to the agent against the ones in force, and its parent's against its own."""
+    if _file_layer(agent) is None:
         return
-    given, effective = _given_policy(agent), effective_policy(agent)
-    # A generated gate pauses only on the paths of the agent's own `interrupt` rules.
-    unasked = {tool.name for tool in layer.tools} - {gate.tool for gate in gates if gate.enabled and not gate.generated}
-    ungated = unasked - {gate.tool for gate in gates if gate.generated}
-
-    for entry, operation, path in _restricted_paths(given):
-        outcome = effective.outcome(operation, path)
-        if outcome == "allow" and (tools := _tools(operation, ungated if entry.mode == "interrupt" else unasked)):
-            yield Escape(entry.pattern, "replacement", tools, path)
-        elif outcome == "interrupt" and (tools := _tools(operation, ungated)):
-            yield Escape(entry.pattern, "ungated", tools, path)
-
-    for entry, operation, path in _restricted_paths(_given_policy(agent.parent)) if agent.parent else ():
-        is_open = given.outcome(operation, path) == "allow" and not _lifts(given.decider(operation, path), entry)
-        if is_open and _shares(agent, path) and (tools := _tools(operation, unasked)):
-            yield Escape(entry.pattern, "subagent", tools, path)
+    given = _given_policy(agent)
+    comparisons = [(agent, given, effective_policy(agent))]
+    comparisons += [(agent.parent, _given_policy(agent.parent), given)] if agent.parent else []
+    for owner, restricting, deciding in comparisons:
+        for entry in restricting.restrictions():
+            if passages := tuple(_passages(entry, restricting, deciding, agent, owner)):
+                yield Restriction(entry.pattern, owner is not agent, passages)
 
 
-def _tools(operation: str, among: set[str]) -> tuple[str, ...]:
-    return tuple(tool for tool in FILE_TOOLS[operation] if tool in among)
+def _passages(entry: Entry, among: Policy, deciding: Policy, agent: LiveAgent, owner: LiveAgent) -> Iterator[Passage]:
+    for operation, path in itertools.product(entry.operations, examples(entry.text)):
+        if among.decider(operation, path) is not entry:
+            continue
+        outcome, decider = deciding.outcome(operation, path), deciding.decider(operation, path)
+        if outcome == "interrupt":
+            yield Passage(operation, path, "interrupt")
+        elif outcome == "allow":
+            is_within = decider is not None and covers(entry.text, decider.text)
+            yield Passage(operation, path, "allow", is_within, owner is agent or _is_same_file(agent, owner, path))
 
 
-def _restricted_paths(policy: Policy) -> Iterator[tuple[Entry, str, str]]:
-    for entry in policy.restrictions():
-        for operation in entry.operations:
-            for path in examples(entry.text):
-                if policy.decider(operation, path) is entry:
-                    yield entry, operation, path
-
-
-def _lifts(allowing: Entry | None, restriction: Entry) -> bool:
-    """A subagent that allows the very paths that its parent restricts, and no more, means to."""
-    return allowing is not None and covers(restriction.text, allowing.text)
-
-
-def _shares(agent: LiveAgent, path: str) -> bool:
-    """Whether a path is the same file to a subagent and to its parent."""
-    assert agent.parent
-    own, parents = (Mounts(file_backend(each)).holder(path) for each in (agent, agent.parent))
-    return same_files(own.backend, parents.backend)
+def _is_same_file(agent: LiveAgent, parent: LiveAgent, path: str) -> bool:
+    own, parents = (Mounts(file_backend(each)).holder(path).backend for each in (agent, parent))
+    if own is parents:
+        return True
+    one, other = describe_backend(own, agent.place), describe_backend(parents, agent.place)
+    return one is None or other is None or one.has_same_files(other)

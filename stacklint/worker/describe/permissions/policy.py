@@ -1,5 +1,6 @@
 """A list of file permissions, asked through the matcher of the installed deepagents."""
 
+import functools
 import sys
 import typing
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ def known_modes() -> tuple[str, ...]:
     return typing.get_args(getattr(_library("FilesystemPermission"), "__annotations__", {}).get("mode"))
 
 
+@functools.cache
 def matches(pattern: str, path: str) -> bool:
     rule = SimpleNamespace(operations=["read"], paths=[pattern], mode="deny")
     return bool(names.PERMISSION_MATCHER.get()([rule], "read", path) == "deny")

@@ -1,16 +1,15 @@
 """The stack, with the origin of each layer."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import Fact, Middleware, Place, Replaced
-from stacklint.snapshot.middleware import Origin
+from stacklint.snapshot.middleware import Origin, Settings
 from stacklint.worker import spy
-from stacklint.worker.describe.backends.backend import same_files
+from stacklint.worker.describe.backends.backend import describe_backend
 from stacklint.worker.describe.stack.hooks import describe_hooks, describe_members
-from stacklint.worker.describe.values import identity
+from stacklint.worker.describe.values import identity, strings
 from stacklint.worker.library import names, trials
 from stacklint.worker.library.classes import library_base, public_name
 from stacklint.worker.library.unknowns import reading
@@ -102,36 +101,26 @@ def _library_lineage(layer: Any) -> tuple[str, ...]:
 def _replaced(layer: Any, default: Any, agent: LiveAgent) -> Replaced:
     related = isinstance(layer, type(default)) or not set(_library_lineage(layer)).isdisjoint(_library_lineage(default))
     with reading(agent, Fact.REPLACED_SETTINGS):
-        return Replaced(related, tuple(_lost_arguments(layer, default)) if related else ())
+        if related:
+            return Replaced(related, own=_settings(layer, agent.place), default=_settings(default, agent.place))
     return Replaced(related)
 
 
-def _lost_arguments(layer: Any, default: Any) -> Iterator[str]:
-    kept, given = _settings(layer), _settings(default)
-    if "backend" in kept and "backend" in given and not same_files(kept["backend"], given["backend"]):
-        yield "backend"
-    if given.get("permissions") and not kept.get("permissions"):
-        yield "permissions"
-    described = set(given.get("custom_tool_descriptions", ())) - set(kept.get("custom_tool_descriptions", ()))
-    if any(tool.name in described for tool in getattr(layer, "tools", ())):
-        yield "custom_tool_descriptions"
-    if given.get("task_description") and not kept.get("task_description"):
-        yield "task_description"
-    if set(given.get("subagents", ())) - set(kept.get("subagents", ())) - {"general-purpose"}:
-        yield "subagents"
-
-
-def _settings(layer: Any) -> dict[str, Any]:
-    """What deepagents hands to its defaults. Skills and memory are left out: their backend is always chosen."""
+def _settings(layer: Any, place: Place) -> Settings:
+    """Skills and memory are left out: their backend is always chosen."""
     if library_base(layer, "FilesystemMiddleware"):
-        return {
-            "backend": layer.backend,
-            "permissions": names.PERMISSIONS.of(layer),
-            "custom_tool_descriptions": names.TOOL_DESCRIPTIONS.of(layer) or (),
-        }
+        return Settings(
+            describe_backend(layer.backend, place),
+            has_permissions=bool(names.PERMISSIONS.of(layer)),
+            tools=tuple(str(tool.name) for tool in layer.tools),
+            described_tools=tuple(map(str, names.TOOL_DESCRIPTIONS.of(layer) or ())),
+        )
     if library_base(layer, "SummarizationMiddleware", "deepagents."):
-        return {"backend": names.SUMMARIZER_BACKEND.of(layer)}
+        return Settings(describe_backend(names.SUMMARIZER_BACKEND.of(layer), place))
     if setup := spy.task_setup_of(layer):
-        backend = {"backend": setup.arguments["backend"]}
-        return backend | {"task_description": _task_text(layer), "subagents": layer.subagent_names}
-    return {}
+        return Settings(
+            describe_backend(setup.arguments["backend"], place),
+            has_task_description=bool(_task_text(layer)),
+            subagents=strings(layer.subagent_names),
+        )
+    return Settings()

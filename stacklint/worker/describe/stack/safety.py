@@ -10,13 +10,14 @@ from typing import Any
 from langchain.agents.middleware import human_in_the_loop
 
 from stacklint.snapshot import Fact
-from stacklint.snapshot.safety import Escape, Gate, HostShell, Safety, Vocabulary
+from stacklint.snapshot.safety import Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.backends.mounts import Mounts
-from stacklint.worker.describe.permissions.escapes import effective_policy, escapes
-from stacklint.worker.describe.permissions.patterns import dotfiles, misses, shadows
+from stacklint.worker.describe.permissions.escapes import effective_policy, file_tools, restrictions
+from stacklint.worker.describe.permissions.patterns import try_patterns
 from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
 from stacklint.worker.describe.stack.guards import guards
+from stacklint.worker.describe.values import override_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
@@ -34,7 +35,7 @@ def describe_safety(agent: LiveAgent) -> Safety:
     with reading(agent, Fact.GUARDS):
         safety = replace(safety, guards=tuple(guards(agent)))
     with reading(agent, Fact.HOST_SHELLS):
-        safety = replace(safety, host_shells=tuple(_host_shells(agent, Mounts(file_backend(agent)))))
+        safety = replace(safety, shells=tuple(_shells(agent, Mounts(file_backend(agent)))))
     with reading(agent, Fact.BACKEND):
         safety = replace(safety, roots_over_home=_roots_over_home(Mounts(file_backend(agent))))
     with reading(agent, Fact.PERMISSIONS):
@@ -43,13 +44,9 @@ def describe_safety(agent: LiveAgent) -> Safety:
             vocabulary = replace(safety.vocabulary, operations=known_operations(), modes=known_modes())
             safety = replace(safety, permissions=policy.permissions, vocabulary=vocabulary)
         with reading(agent, Fact.PERMISSION_PATTERNS):
-            mounts = Mounts(file_backend(agent))
+            trials = tuple(try_patterns(policy, Mounts(file_backend(agent))))
             safety = replace(
-                safety,
-                shadows=tuple(shadows(policy)),
-                misses=tuple(misses(policy, mounts)),
-                dotfiles=tuple(dotfiles(policy, mounts)),
-                escapes=_one_example_each(escapes(agent, safety.gates)),
+                safety, trials=trials, restrictions=tuple(restrictions(agent)), file_tools=file_tools(agent)
             )
     return safety
 
@@ -81,20 +78,16 @@ def _passed_middleware(agent: LiveAgent) -> list[Any]:
     return [*passed, *(agent.deep.from_profile if agent.deep else ())]
 
 
-def _host_shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
+def _shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
     backend = mounts.holder("/").backend
-    if kind_of(backend) == "shell" and not _runs_elsewhere(backend):
-        yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")))
+    if kind_of(backend) == "shell":
+        execute = type(backend).execute
+        override = override_of("execute", execute) if definition_of(execute) else None
+        yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")), override)
     for layer in agent.middleware:
         if library_base(layer, "ShellToolMiddleware") and is_a(names.EXECUTION_POLICY.of(layer), "HostExecutionPolicy"):
             for tool in layer.tools:
                 yield HostShell(tool.name, type(layer).__name__, place_of(layer, agent.argument("middleware")))
-
-
-def _runs_elsewhere(backend: Any) -> bool:
-    """A subclass whose `execute` does not hand the command on may well have a sandbox of its own."""
-    execute = type(backend).execute
-    return definition_of(execute) is not None and "execute" not in execute.__code__.co_names
 
 
 def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
@@ -105,10 +98,3 @@ def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
 def _gate_vocabulary() -> Vocabulary:
     decisions, config = human_in_the_loop.DecisionType, human_in_the_loop.InterruptOnConfig
     return Vocabulary(typing.get_args(decisions), tuple(config.__annotations__))
-
-
-def _one_example_each(found: Iterator[Escape]) -> tuple[Escape, ...]:
-    first: dict[Escape, Escape] = {}
-    for escape in found:
-        first.setdefault(replace(escape, example=""), escape)
-    return tuple(first.values())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stacklint.snapshot import Delegation, Fact, Place
-from stacklint.snapshot.subagent import MessagesFault, SharedKey
+from stacklint.snapshot.subagent import SharedKey, Step
 from stacklint.worker.describe.tools.fields import declaration_of
 from stacklint.worker.library import trials
 from stacklint.worker.library.unknowns import reading
@@ -30,9 +30,9 @@ def describe_delegation(agent: LiveAgent) -> Delegation | None:
         agent.spec.get("mode") == "fork",
         None if name is None else str(name),
         _known_keys(agent.spec),
-        _messages_fault(runnable),
-        shared,
-        tuple(_node_definitions(runnable)),
+        shared_keys=shared,
+        nodes=tuple(_node_definitions(runnable)),
+        steps=_steps(runnable),
     )
 
 
@@ -48,20 +48,22 @@ def _unbound(runnable: Any) -> Any:
     return runnable
 
 
-def _messages_fault(runnable: Any) -> MessagesFault | None:
+def _steps(runnable: Any) -> tuple[Step, ...]:
+    steps = runnable.steps if is_a(runnable, "RunnableSequence") else [] if runnable is None else [runnable]
+    return tuple(_step(_unbound(step)) for step in steps)
+
+
+def _step(runnable: Any) -> Step:
+    if is_a(runnable, "CompiledStateGraph"):
+        return Step("graph", _fixed_keys(runnable, "input_schema"), _fixed_keys(runnable, "output_schema"))
     if is_a(runnable, "BaseChatModel"):
-        return "chat model"
-    steps = runnable.steps if is_a(runnable, "RunnableSequence") else [runnable]
-    first, last = _unbound(steps[0]), _unbound(steps[-1])
-    if is_a(last, "BaseChatModel") or is_a(last, "StrOutputParser") or _lacks_messages(last, "output_schema"):
-        return "output"
-    return "input" if is_a(first, "BaseChatModel") or _lacks_messages(first, "input_schema") else None
+        return Step("chat model")
+    return Step("text parser" if is_a(runnable, "StrOutputParser") else "other")
 
 
-def _lacks_messages(graph: Any, schema: str) -> bool:
-    if not is_a(graph, "CompiledStateGraph"):
-        return False
-    return {"messages", trials.whole_state_channel()}.isdisjoint(_keys(graph, schema))
+def _fixed_keys(graph: Any, schema: str) -> tuple[str, ...] | None:
+    keys = _keys(graph, schema)
+    return None if trials.whole_state_channel() in keys else tuple(keys)
 
 
 def _keys(graph: Any, schema: str) -> list[str]:
