@@ -6,6 +6,8 @@ from support.sources import agent_file
 def check(project, body, *options):
     project.write("agent.py", agent_file(f"import os, pathlib, shutil, socket, sqlite3, subprocess, sys\n{body}"))
     (target,) = project.json("check", "agent.py", *options)["targets"]
+    # The loader may pass over a step that follows a refusal.
+    assert "AssertionError" not in str(target), target
     return target
 
 

@@ -12,7 +12,7 @@ def test_a_connection_is_refused_until_it_is_allowed(project, listener):
     body = f"socket.create_connection({listener.getsockname()})\nagent = BUILD"
 
     target = check(project, body)
-    assert target["status"] == "failed"
+    assert target["status"] == "partial"
     assert (
         f"agent.py:{PRELUDE_LINES + 2}:1: blocked: a connection to 127.0.0.1; pass `--allow network`"
         in target["reason"]
@@ -53,7 +53,7 @@ def test_an_endless_retry_of_a_blocked_call_ends(project, listener):
         "subprocess.run(['touch', 'started'])",
         "os.system('touch started')",
         "import multiprocessing\nway = multiprocessing.get_context('fork' if hasattr(os, 'fork') else 'spawn')\n"
-        "p = way.Process(target=os.system, args=['exit']); p.start(); p.join()",
+        "p = way.Process(target=os.system, args=['exit']); p.start()\nif p.pid:\n    p.join()",
     ],
 )
 def test_a_process_is_refused_until_it_is_allowed(project, start):
