@@ -66,7 +66,7 @@ def _is_worse(later: Taken, order: int, earlier: Taken) -> bool:
     return len(own.unseen) > len(earlier.snapshot.unseen) or not all(map(os.path.exists, read))
 
 
-def _join(group: list[Taken], best: dict[str, Taken], built: set[tuple[str, int | None]]) -> Snapshot:
+def _join(group: list[Taken], best: dict[str, Taken], built: set[object]) -> Snapshot:
     chosen = [
         (taken, root)
         for taken in group
@@ -90,6 +90,7 @@ def _join(group: list[Taken], best: dict[str, Taken], built: set[tuple[str, int 
         crash=None,
         gaps=_once(gaps),
         unreached=unbuilt,
+        sites=unbuilt,
         notes=(*_once(note for each in used for note in each.notes), *_unbuilt_note(unbuilt)),
         placeholders=_once(name for each in used for name in each.placeholders),
         tools_unknown=any(each.tools_unknown for each in used),
@@ -116,8 +117,8 @@ def _sites(sources: Iterable[Source]) -> Iterator[Site]:
             yield from (source.site_of(call) for call in builder_calls(source) if called_name(call) != "partial")
 
 
-def _end(site: Site) -> tuple[str, int | None]:
-    return site.path, site.end_line
+def _end(site: Site) -> object:
+    return site.path, site.end
 
 
 def _unbuilt_note(sites: Sequence[Site]) -> Iterator[str]:

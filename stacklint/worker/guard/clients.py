@@ -35,6 +35,8 @@ def install() -> None:
     for module, paths in _DATABASES.items():
         for path in paths:
             intercept_in(module, path, functools.partial(_refuse, "network", "a connection to a database"))
+    for client in ("MongoClient", "AsyncMongoClient"):
+        intercept_in("pymongo", f"{client}.__init__", _without_waiting, optional=True)
     for method, (position, name) in _LOOP_ADDRESSES.items():
         intercept_in("uvloop", f"Loop.{method}", functools.partial(_connect_loop, position, name))
     for method in ("subprocess_exec", "subprocess_shell"):
@@ -45,6 +47,11 @@ def _refuse(permission: str, action: str, original: Callable[..., Any], /, *args
     if journal.forbids(permission):
         refuse(permission, action)
     return original(*args, **kwargs)
+
+
+def _without_waiting(original: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
+    """pymongo connects in the background, and each query would wait 30 s for that."""
+    original(*args, **kwargs | ({"serverSelectionTimeoutMS": 50} if journal.forbids("network") else {}))
 
 
 def _connect_loop(

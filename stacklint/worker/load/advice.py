@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +10,21 @@ from stacklint.snapshot import Crash, Problem
 from stacklint.worker.load.assuming.code import at_site
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.forcing.attempts import python_files
+from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 
 
 def with_next_step(problem: Problem, crash: Crash | None) -> Problem:
     if crash is None or problem.kind.startswith("blocked"):
         return problem
-    if crash.type == "ModuleNotFoundError" and (folder := _folder_holding(crash.missing_from or crash.missing_name)):
-        return replace(problem, help="its folder is not on the import path", settings=f"paths = [{_toml(folder)}]")
+    if crash.type == "ModuleNotFoundError" and crash.missing_from and not _is_library(crash.missing_from):
+        return replace(problem, help=f"`{crash.missing_from}` was found, and has no module `{crash.missing_name}`")
+    if (
+        crash.type == "ModuleNotFoundError"
+        and not crash.missing_from
+        and (folder := _folder_holding(crash.missing_name))
+    ):
+        return replace(problem, help="add its folder to the import path", settings=f"paths = [{_toml(folder)}]")
     code = at_site(crash.place.sites[0]) if crash.place else None
     words = set(re.findall(r"\w+", f"{crash.message} {code.source.lines[code.site.line - 1] if code else ''}".lower()))
     if unset := [name for word, name in ledger.unset.items() if word in words]:
@@ -29,13 +37,18 @@ def env_setting(names: list[str]) -> str:
     return f"env = {{ {entries} }}"
 
 
+def _is_library(package: str) -> bool:
+    """Another distribution may add the missing module to it, as those of `langgraph.checkpoint` do."""
+    return not any(map(frames.is_user_file, getattr(sys.modules.get(package), "__path__", ())))
+
+
 def _folder_holding(module: str | None) -> str | None:
     """Relative to the folder of the settings."""
     assert journal.job
-    top, root = (module or "").partition(".")[0], Path(journal.job.settings_folder)
+    root = Path(journal.job.settings_folder)
     for file in python_files(str(root)):
         for member in (file.with_suffix(""), file.parent):
-            if member.name == top and root in member.parent.parents:
+            if member.name == module and root in member.parent.parents:
                 return member.parent.relative_to(root).as_posix()
     return None
 

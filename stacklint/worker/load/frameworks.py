@@ -1,4 +1,4 @@
-"""What a framework's own launcher does before it imports the application."""
+"""What a framework's launcher, or whoever sets the project up, does before the application is imported."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from stacklint.job import Job
+from stacklint.worker.load.assuming.variables import supply_example_files
 from stacklint.worker.tracing.patching import intercept_in
 
 _DJANGO_SETTINGS = re.compile(r"""["']DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
@@ -21,6 +22,7 @@ def install() -> None:
 
 
 def prepare(job: Job) -> None:
+    supply_example_files()
     # Otherwise GitPython refuses to be imported where it cannot run git.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     for launcher in (Path(folder, "manage.py") for folder in job.folders):

@@ -56,6 +56,7 @@ WAYS_IN = {
             while True: pass
     """,
     "client at import": f"{CONNECT}agent = BUILD",
+    "process that is waited for": "import multiprocessing\np = multiprocessing.Process()\np.start()\np.join()\nBUILD",
     "client in a helper": """
         import contextlib, socket
         @contextlib.contextmanager
@@ -222,3 +223,15 @@ def test_drawing_a_graph_leaves_no_gap(project):
     project.write("agent.py", agent_file("agent = BUILD\nassert agent.get_graph().draw_mermaid_png()"))
 
     assert project.json("check")["targets"][0]["status"] == "ok"
+
+
+def test_an_example_stands_in_for_a_missing_file_of_settings(project):
+    project.write("config/app.example.toml", 'model = "anthropic:claude-haiku-4-5"')
+    body = "import tomllib\ndef make():\n    with open('config/app.toml', 'rb') as file:\n"
+    project.write("agent.py", agent_file(f"{body}        return create_agent(tomllib.load(file)['model'], [ping])"))
+
+    (target,) = project.json("check")["targets"]
+
+    assert (target["agents"], target["status"]) == (["main"], "partial")
+    assert "`app.toml` (from app.example.toml)" in target["reason"]
+    assert not (project.folder / "config/app.toml").exists()

@@ -13,7 +13,7 @@ from stacklint.worker.load.assuming.code import Code, at_site
 from stacklint.worker.load.assuming.dependence import Dependence, Focus
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import AnyKey, StandIn
-from stacklint.worker.spy.tree import is_a
+from stacklint.worker.spy.tree import concrete, is_a
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import intercept_in
 
@@ -41,7 +41,12 @@ def install() -> None:
 def holds_made_up(value: Any, depth: int = 3) -> bool:
     if isinstance(value, str):
         texts = (each.text for each in ledger.made if each.is_telling)
-        return MARKER in value or any(text in str(value) or text.endswith(f":{value}") for text in texts)
+        is_from_example = len(value) > len("false") and any(str(value) in text for text in ledger.example_files)
+        return (
+            MARKER in value
+            or is_from_example
+            or any(text in str(value) or text.endswith(f":{value}") for text in texts)
+        )
     if isinstance(value, Mapping):
         parts = [*value, *value.values()]
     elif isinstance(value, list | tuple):
@@ -122,7 +127,7 @@ def _is_unusable(item: Any) -> bool:
 
 def _is_model(value: Any) -> bool:
     if not isinstance(value, str):
-        return hasattr(value, "bind_tools")
+        return hasattr(concrete(value), "bind_tools")
     try:
         sys.modules["langchain.chat_models"].init_chat_model(value)
     except Exception:

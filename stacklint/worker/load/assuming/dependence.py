@@ -81,8 +81,8 @@ class Dependence:
         if isinstance(node, ast.Call | ast.Await | ast.Subscript | ast.Attribute):
             yield from self._failed_at(code)
         match node:
-            case ast.Constant(value=str(text)) if text.lower() in self._words and text.isupper():
-                yield self._words[text.lower()]
+            case ast.Constant(value=str(text)) if (text.isupper() or "." in text) and _word(text) in self._words:
+                yield self._words[_word(text)]
             case ast.Name(id=name):
                 yield from self._name(code, name, focus)
             case ast.Attribute():
@@ -120,6 +120,7 @@ class Dependence:
                 yield assumption
             if self._is_failure and (code.source.path, first_line(scope), name) in ledger.incomplete:
                 yield Assumption("argument", name)
+            yield from self._failed_methods(code, scope, name) if self._is_failure else ()
             statements = writers_in(scope).get(name, [])
             if isinstance(scope, ast.Module):
                 later = [each for function in rebinders_of(scope)[name] for each in writers_in(function).get(name, [])]
@@ -133,6 +134,13 @@ class Dependence:
                 return
             if any(not is_change(statement) for statement in statements) and not is_global(scope, name):
                 return
+
+    def _failed_methods(self, code: Code, scope: ast.AST, name: str) -> Iterator[Assumption]:
+        """An object whose `connect()` or `start()` was passed over is in no state to be used."""
+        for site, assumption in ledger.sites.items():
+            failed = at_site(site) if site.path == code.source.path else None
+            if failed and failed.scope is scope and failed.quoted.startswith(f"{name}."):
+                yield assumption
 
     def _is_blank(self, code: Code, name: str) -> bool:
         value = namespace_of(code.source).get(name)
@@ -219,6 +227,11 @@ class Dependence:
         if function.args.kwarg and function.args.kwarg.arg == name:
             return call.at(ast.Tuple([value for key, value in passed.items() if key not in parameter_names(function)]))
         return call.at(value) if (value := passed.get(name) or passed.get("**")) else None
+
+
+def _word(text: str) -> str:
+    """The name of a variable, or of a file."""
+    return text.rpartition("/")[2].lower()
 
 
 def _blocks(statement: ast.AST) -> list[list[ast.AST]]:

@@ -1,4 +1,4 @@
-"""`.env.example` and its kin: the variables that a project says it needs."""
+"""`.env.example` and its kin: the variables and the files that a project says it needs."""
 
 import functools
 import re
@@ -14,6 +14,8 @@ _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|((?!#).*?)(?:[ \t]+#.*)?[ \t]*$)""",
     re.MULTILINE,
 )
+_EXAMPLE_OF = re.compile(r"[._-](example|sample|template|dist)(?=$|\.(ya?ml|toml|json|ini|cfg|conf|py)$)")
+_SETTINGS_FOLDERS = (".", "config", "configs", "conf", "settings")
 _REFERENCE = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}")
 
 
@@ -32,6 +34,15 @@ def example_values() -> dict[str, tuple[str, str]]:
                     if value := _expanded("".join(values), found):
                         found[name.upper()] = value, file.name
     return found
+
+
+def missing_files() -> dict[Path, Path]:
+    """Each file that is not there although an example of it is, such as `config.example.yaml`, with that example."""
+    assert journal.job
+    folders = [Path(above, name) for above in journal.job.folders for name in _SETTINGS_FOLDERS]
+    files = (file for folder in folders if folder.is_dir() for file in folder.iterdir() if file.is_file())
+    meant = ((file.with_name(_EXAMPLE_OF.sub("", file.name) or file.name), file) for file in files)
+    return {real: file for real, file in meant if not real.exists() and not _FILE_NAME.fullmatch(file.name)}
 
 
 def _expanded(value: str, earlier: dict[str, tuple[str, str]]) -> str:

@@ -20,6 +20,8 @@ class Ledger:
     """Like `names`, for a `config` or a `runtime` that lacks what a real request holds. They may explain a failure."""
     files: dict[str, None] = field(default_factory=dict)
     """The user's files in which any of these were read."""
+    example_files: list[str] = field(default_factory=list)
+    """The text of each that was put in the place of a missing file."""
     is_midway: bool = False
     """A function was called by us, so whatever start-up code would have run before it has not."""
     _made_before_route: int = 0

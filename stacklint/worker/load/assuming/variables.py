@@ -5,13 +5,14 @@ it stays unset unless the target then fails: the job is started again, with the 
 """
 
 import os
+import shutil
 from collections.abc import Callable
 from typing import Any
 
 from stacklint.job import START_AGAIN
 from stacklint.snapshot import Assumption
 from stacklint.worker import spy
-from stacklint.worker.load.assuming.examples import example_values
+from stacklint.worker.load.assuming.examples import example_values, missing_files
 from stacklint.worker.load.assuming.handlers import has_fallback
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import text_for
@@ -30,9 +31,20 @@ def install() -> None:
     intercept(type(os.environ), "__getitem__", _read)
 
 
-def start_again_if_it_helps() -> None:
-    if held_back and journal.job and not journal.job.with_examples and not spy.has_agent():
+def start_again_if_it_helps(error: BaseException | None = None) -> None:
+    if journal.job is None or journal.job.with_examples or spy.has_agent():
+        return
+    if held_back or (error and any(file.stem in str(error) for file in missing_files())):
         real_exit(START_AGAIN)
+
+
+def supply_example_files() -> None:
+    """As the project's README would have the user do. The copies land in the guard's overlay."""
+    if journal.job and journal.job.with_examples and journal.forbids("write"):
+        for file, example in missing_files().items():
+            shutil.copyfile(example, file)
+            ledger.words[file.name.lower()] = ledger.add(Assumption("variable", file.name, f"from {example.name}"))
+            ledger.example_files.append(example.read_text("utf-8", "replace"))
 
 
 def supplied(name: str) -> str:

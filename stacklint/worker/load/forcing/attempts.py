@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -61,6 +62,9 @@ class Forcing:
         goal, crash = route.points[0], failures.crash_of(error)
         sites = crash.place.sites if crash.place else ()
         self.obstacles[goal.site] = failures.problem_of(error), crash
+        if journal.job and journal.job.verbose:
+            where = f" at {Path(sites[0].path).name}:{sites[0].line}" if sites else ""
+            print(f"stacklint: one way to line {goal.site.line} ended{where}: {crash}", file=sys.stderr)
         if sites and sites[0] in spy.crashed_sites():
             if all(_HARMLESS.issuperset(names) for built, names in assumed_at.items() if built[0] == sites[0]):
                 return True

@@ -18,7 +18,7 @@ from stacklint.worker.tracing.journal import journal
 
 _OF_THE_WORLD = re.compile(
     r"credential|authenticat|auth_?error|not logged in|api.?key|\btoken (is )?(missing|not)|fernet key|no such table"
-    r"|could not connect|connection (refused|error|failed)|unable to open database",
+    r"|could not connect|connection (refused|error|failed)|unable to open database|stacklint blocked",
     re.IGNORECASE,
 )
 """What a client library says when it has no account, no server or no data."""

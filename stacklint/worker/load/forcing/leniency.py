@@ -33,7 +33,7 @@ def may_pass(error: BaseException, at: Code | None = None) -> bool:
     if not pursuit.is_on or _is_handled(error):
         return False
     if not isinstance(error, Skipped) and failures.refusal_behind(error) is None:
-        variables.start_again_if_it_helps()
+        variables.start_again_if_it_helps(error)
     return is_excused(error, at)
 
 
