@@ -1,5 +1,6 @@
 """Writing a file so that a reader, or a crash, finds either all of the old content or all of the new."""
 
+import contextlib
 import os
 import secrets
 import shutil
@@ -10,7 +11,7 @@ from stacklint.paths import shown
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """An existing file keeps its mode, and a link to it stays a link. Raises `StacklintError` if it cannot be done."""
+    """A file keeps its mode and owner, and a link to it stays a link. Raises `StacklintError` if it cannot be done."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # Renaming onto a device or a pipe would destroy it.
@@ -26,6 +27,7 @@ def _replace(file: Path, data: bytes) -> None:
     try:
         with draft.open("xb") as opened:
             if file.exists():
+                _copy_owner(file, draft)
                 shutil.copymode(file, draft)
             opened.write(data)
             opened.flush()
@@ -33,3 +35,12 @@ def _replace(file: Path, data: bytes) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_owner(file: Path, draft: Path) -> None:
+    """Only root may give a file away, but any member of its group may keep that."""
+    if hasattr(os, "chown"):
+        status = file.stat()
+        for user, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with contextlib.suppress(OSError):
+                os.chown(draft, user, group)

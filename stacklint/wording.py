@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 MAX_LISTED = 8
+_CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
@@ -28,3 +29,11 @@ def counted(number: int, noun: str) -> str:
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def merge_conflict(file: str, text: str, command: str) -> str | None:
+    """What to say of a generated file that holds the markers of one. `command` generates it."""
+    if not (marker := _CONFLICT.search(text)):
+        return None
+    line = text.count("\n", 0, marker.start()) + 1
+    return f"{file}:{line} holds a merge conflict; take either side, then run `{command}`"

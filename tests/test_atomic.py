@@ -50,3 +50,12 @@ def test_a_full_disk_leaves_the_old_content_and_no_draft(tmp_path, monkeypatch):
         write_atomically(file, b"new")
     assert list(tmp_path.iterdir()) == [file]
     assert file.read_bytes() == b"old"
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
+def test_root_leaves_a_file_to_its_owner(tmp_path):
+    file = tmp_path / "file"
+    file.write_bytes(b"old")
+    os.chown(file, 1234, 5678)
+    write_atomically(file, b"new")
+    assert (file.read_bytes(), file.stat().st_uid, file.stat().st_gid) == (b"new", 1234, 5678)

@@ -1,5 +1,6 @@
 """The command line. Each command is a module that is imported only when it is used."""
 
+import contextlib
 import gc
 import importlib
 import io
@@ -108,11 +109,44 @@ def main() -> None:
     # pre-commit activates the hook's own environment, which would hide the project's `.venv`.
     if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
         del os.environ["VIRTUAL_ENV"]
-    # Unwind on a kill too, so that the workers and their scratch folder go with us.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _unwind_on_signals()
     if _LOADING.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
         from stacklint.targets.supervisors import head_start
 
         head_start(sys.argv[2:])
     gc.set_threshold(100_000, 20, 100)  # Most of what a run allocates stays in use to its end.
-    stacklint(prog_name="stacklint", color=False if os.environ.get("NO_COLOR") else None)
+    try:
+        stacklint(prog_name="stacklint", color=False if os.environ.get("NO_COLOR") else None)
+    except Exception as error:
+        _report_our_bug(error)
+        sys.exit(2)  # Python's own status would be 1, which means findings.
+
+
+def _unwind_on_signals() -> None:
+    """A kill or a closed terminal acts like Ctrl-C, so that the workers go with us and no unverified fix stays."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # As under `nohup`.
+
+    def unwind(*_: object) -> None:
+        # Both the shell and the kernel tell of a closed terminal, and the second must not cut the unwinding short.
+        for number in numbers:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        signal.signal(number, unwind)
+
+
+def _report_our_bug(error: Exception) -> None:
+    import traceback
+
+    from stacklint import __version__
+    from stacklint.output.terminal import one_line, safe
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    cause = one_line(f"{type(error).__name__}: {str(error)[:200]} ({Path(frame.filename).name}:{frame.lineno})")
+    with contextlib.suppress(OSError):
+        if os.environ.get("STACKLINT_TRACEBACK"):
+            click.echo(safe("".join(traceback.format_exception(error))), err=True)
+        click.echo(f"error: stacklint {__version__} failed unexpectedly: {cause}", err=True)
+        click.echo("Please report this, with what the command prints under STACKLINT_TRACEBACK=1.", err=True)

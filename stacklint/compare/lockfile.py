@@ -4,7 +4,6 @@ Every later release must open it, so these types are independent of the snapshot
 version. Texts are lists of lines, which a pull request shows one by one.
 """
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,10 +11,10 @@ import msgspec
 
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
+from stacklint.wording import merge_conflict
 
 FILE_NAME = "stacklint.lock"
 VERSION = 1
-_CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
 
 Lines = tuple[str, ...]
 Seen = Literal["request", "part of the request", "stack", "name"]
@@ -121,11 +120,8 @@ def read_lock(path: Path) -> Targets:
         raise StacklintError(f"cannot read {shown(path)}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise _damaged(path, "it is not UTF-8 text") from error
-    if marker := _CONFLICT.search(text):
-        line = text.count("\n", 0, marker.start()) + 1
-        raise StacklintError(
-            f"{shown(path)}:{line} holds a merge conflict; take either side, then run `stacklint lock`"
-        )
+    if conflict := merge_conflict(shown(path), text, "stacklint lock"):
+        raise StacklintError(conflict)
     try:
         if (version := msgspec.json.decode(text, type=_Header).version) > VERSION:
             raise StacklintError(

@@ -47,6 +47,8 @@ def read_server_config(file: Path) -> ServerConfig:
         content = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=_File)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise StacklintError(f"cannot read {shown(file)}: {error}") from error
+    except RecursionError as error:
+        raise StacklintError(f"cannot read {shown(file)}: it is nested too deeply") from error
     folder = file.parent
     local = [(folder / entry).resolve() for entry in content.dependencies if (folder / entry).is_dir()]
     paths = tuple(dict.fromkeys(path for base in (folder, *local) for path in (base, base / "src") if path.is_dir()))

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -54,10 +55,22 @@ def _may_hold_agents(path: Path) -> bool:
 
 
 def _ignores(folder: Path) -> Ignores:
+    """As in git, a line that is no pattern matches nothing, and nor does a file that cannot be read."""
     file = folder / ".gitignore"
-    if not file.is_file():
+    try:
+        lines = file.read_text("utf-8-sig", "replace").split("\n") if file.is_file() else []
+    except OSError:
         return []
-    return [(folder, pathspec.GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").splitlines()))]
+    with warnings.catch_warnings(action="ignore"):  # `re` warns of sets such as `[[a]`.
+        return [(folder, pathspec.GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))] if lines else []
+
+
+def _is_pattern(line: str) -> bool:
+    try:
+        pathspec.GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _is_ignored(path: Path, suffix: str, ignores: Ignores) -> bool:

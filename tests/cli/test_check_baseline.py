@@ -58,7 +58,8 @@ def test_it_is_read_as_windows_saves_it(project, baseline, encoding):
     ("content", "message"),
     [
         (None, "cannot read the baseline"),
-        ("<<<<<<< HEAD\n", "is not a stacklint baseline"),
+        ('{\n<<<<<<< HEAD\n"version": 1\n=======\n', "baseline.json:2 holds a merge conflict; take either side"),
+        ("findings:\n", "is not a stacklint baseline"),
         ('{"version": 1, "findings": [{"rule": "x"}]}', "missing required field"),
         ('{"version": 2, "entries": {}}', "has version 2, and this stacklint reads 1"),
     ],

@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 
 import pytest
@@ -105,6 +107,18 @@ def test_an_interrupt_leaves_no_unverified_fix(project, monkeypatch):
 
     monkeypatch.setattr(stacklint.cli.check, "snapshots_of", interrupted_once_fixed)
     assert (project.run("check", "--fix").exit_code, agent.read_text()) == (130, CLEAN)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGHUP")
+def test_a_closed_terminal_leaves_no_unverified_fix(project):
+    hang_up = 'if "Please" in agent.system_prompt:\n    import os, signal\n    os.kill(os.getpid(), signal.SIGHUP)'
+    add_rule(project, hang_up + POLITE.format(new="Please help.", safe=True), settings='select = ["custom"]')
+    agent = project.write("agent.py", CLEAN)
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup`, the command would inherit its deafness.
+    try:
+        assert (project.spawn("check", "--fix").returncode, agent.read_text()) == (130, CLEAN)
+    finally:
+        signal.signal(signal.SIGHUP, before)
 
 
 def test_a_file_outside_the_project_is_left_alone(project, tmp_path_factory):

@@ -63,3 +63,12 @@ print(*sys.modules, file=sys.stderr)
 """
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr.split()
     assert not {"langchain", "deepagents", "genai_prices", "jinja2", "ctok", "stacklint.targets"} & set(loaded)
+
+
+def test_an_error_of_our_own_exits_2_and_asks_for_a_report():
+    broken = "import stacklint.cli.rules as r; r.rules.callback = lambda **_: 1 / 0; import stacklint.__main__"
+    result = subprocess.run([sys.executable, "-c", broken, "rules"], capture_output=True, text=True)
+    cause, request = result.stderr.splitlines()
+    assert result.returncode == 2
+    assert "failed unexpectedly: ZeroDivisionError" in cause
+    assert request.startswith("Please report this")

@@ -4,7 +4,9 @@ import sys
 import pytest
 from support.sources import agent_file, tool_names
 
+from stacklint.paths import shown
 from stacklint.targets.interpreter import choose_python
+from stacklint.targets.walk import project_files
 
 
 def statuses(project, *arguments):
@@ -20,6 +22,35 @@ def test_a_folder_runs_only_the_files_that_build_an_agent(project):
 
     assert statuses(project, "--allow", "write") == {"app/agent.py": "ok"}
     assert not (project.folder / "tripped").exists()
+
+
+def test_a_gitignore_line_that_is_no_pattern_matches_nothing(project):
+    project.write(".gitignore", "build\\\n!\n[z-a].py\n[[x]\n[\nold.py\n\\\n!/\n# a\fkept.py\n")
+    for name in ("build/agent.py", "kept.py", "m.py", "old.py"):
+        project.write(name, "")
+
+    assert [shown(file) for file in project_files(project.folder)] == ["build/agent.py", "kept.py", "m.py"]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-8-sig"])
+def test_the_env_file_of_a_server_is_read_or_named(project, encoding):
+    project.write("langgraph.json", json.dumps({"graphs": {"a": "agent.py:agent"}, "env": ".env"}))
+    project.write("agent.py", agent_file("import os\nassert os.getenv('CITY')\nagent = BUILD"))
+    project.write(".env", f"CITY={'Xian' if encoding == 'utf-16-le' else '西安'}\r\n".encode(encoding))
+
+    result = project.run("check", "langgraph.json")
+
+    is_refused = ".env, which langgraph.json names, is not saved as UTF-8" in result.stderr
+    assert (result.exit_code == 2, is_refused) == (encoding != "utf-8-sig",) * 2
+
+
+def test_a_deeply_nested_langgraph_json_is_refused(project):
+    project.write("langgraph.json", '{"graphs": {}, "ui": ' + "[" * 200_000 + "]" * 200_000 + "}")
+
+    result = project.run("check", "langgraph.json")
+
+    assert result.exit_code == 2
+    assert "cannot read langgraph.json: it is nested too deeply" in result.stderr
 
 
 def test_a_file_that_cannot_be_parsed_is_not_passed_over(project):

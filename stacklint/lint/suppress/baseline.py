@@ -14,6 +14,7 @@ from stacklint.errors import StacklintError
 from stacklint.lint.results.report import Diagnostic
 from stacklint.lint.suppress.identity import line_hash, stable_message
 from stacklint.paths import shown
+from stacklint.wording import merge_conflict
 
 VERSION = 1
 
@@ -86,5 +87,8 @@ def _read(file: Path) -> list[Entry]:
         raise StacklintError(f"cannot read the baseline {shown(file)}: {error.strerror}; {again}") from error
     except UnicodeError as error:
         raise StacklintError(f"the baseline {shown(file)} is not saved as UTF-8; {again}") from error
+    except json.JSONDecodeError as error:
+        conflict = merge_conflict(shown(file), error.doc, f"stacklint check --write-baseline {shown(file)}")
+        raise StacklintError(conflict or f"{shown(file)} is not a stacklint baseline ({error}); {again}") from error
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise StacklintError(f"{shown(file)} is not a stacklint baseline ({error}); {again}") from error

@@ -23,6 +23,7 @@ from stacklint.worker.load import frameworks, importing
 from stacklint.worker.load.assuming.arguments import written_function
 from stacklint.worker.load.assuming.code import Code, first_line, source_of, use_source
 from stacklint.worker.load.assuming.standins import StandIn
+from stacklint.worker.load.env_file import server_variables
 from stacklint.worker.load.factories import call_factory, missing_arguments, settle
 from stacklint.worker.load.forcing.attempts import Forcing
 from stacklint.worker.load.forcing.excuses import is_excused
@@ -136,9 +137,7 @@ class Loader:
     def _prepare(self) -> None:
         job = self.job
         if job.env_file and Path(job.env_file).is_file():
-            import dotenv
-
-            os.environ.update({name: value for name, value in dotenv.dotenv_values(job.env_file).items() if value})
+            os.environ.update(server_variables(job.env_file))
         os.environ.update(job.env)
         importing.enter_project(job)
         frameworks.prepare(job)
