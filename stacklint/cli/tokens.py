@@ -26,6 +26,7 @@ from stacklint.targets.discovery import Target
 from stacklint.targets.inspection import inspect_one
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
+from stacklint.tokens.conversation import SCRIPT
 from stacklint.tokens.models import METHODS, STOCK_MODEL
 from stacklint.tokens.sheets import Question, Sheet, agent_sheet, tool_file_sheet
 from stacklint.tokens.tool_lists import read_tool_file
@@ -47,6 +48,7 @@ _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MO
 @click.option(
     "--by", type=click.Choice(["tool", "source"]), default="tool", help="A row for each tool, or each source."
 )
+@click.option("--rehearse", is_flag=True, help="Also play a conversation, and show what the provider's cache supplies.")
 @click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
 @click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
 @format_option(*_FORMATS, "json")
@@ -57,6 +59,7 @@ def tokens(
     models: tuple[str, ...],
     method: str,
     by: str,
+    rehearse: bool,
     max_tokens: int | None,
     max_tool_tokens: int | None,
     output_format: str,
@@ -72,11 +75,17 @@ def tokens(
         raise click.UsageError("--model needs a model, such as openai:gpt-5")
     budget = Budget(max_tokens or project.settings.max_tokens, max_tool_tokens or project.settings.max_tool_tokens)
     question = Question(tuple(dict.fromkeys(models)), method, budget)
-    if target and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME:
+    is_tool_file = target is not None and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME
+    if rehearse and (is_tool_file or models or options.run):
+        raise click.UsageError(
+            "--rehearse cannot go with a file of tools, --model or --run: it plays the agent as built"
+        )
+    if target and is_tool_file:
         sheets, results = _count_tool_file(target, question)
     else:
+        options = replace(options, scripts=[SCRIPT]) if rehearse else options
         with warming(question.models, method):
-            snapshots = _capture(target, project, options)
+            snapshots = _capture(target, project.overridden(rehearse=False), options)  # The scenes are for `check`.
         results = report_snapshots(_failed_if_uncounted(snapshot, budget) for snapshot in snapshots)
         sheets = list(_agent_sheets(snapshots, question))
 

@@ -48,7 +48,7 @@ class DeepSeekCounter(TemplatedCounter):
         super().__init__(
             "DeepSeek",
             vocabularies.deepseek(),
-            record="within 1% of 9 in 10 recorded bills" if self._template is _V4 else NO_BILL,
+            record="within 1% of 9 in 10 recorded bills" if self._template is _V4 and not self._is_alias else NO_BILL,
             stand_in_error="up to 7% off",
         )
 

@@ -10,6 +10,7 @@ from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens import anthropic, openai, schemas
 from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.models import counter_for
+from stacklint.tokens.schema_edits import schema_edits
 from stacklint.tokens.vocabularies import o200k
 
 CLAUDE, GPT, GEMINI = "anthropic:claude-sonnet-4-6", "openai:gpt-5", "google_genai:gemini-2.5-flash"
@@ -246,3 +247,16 @@ def test_rows_add_up_to_the_whole_whatever_the_schema(model, schema, description
     assert cost.system_prompt == counter.text(request.system_prompt)
     assert cost.tools[0].total == counter.tool(tool)
     assert min(cost.tools[0].description, cost.tools[0].schema, *(part.tokens for part in cost.prompt)) >= 0
+
+
+@given(st.dictionaries(KEYWORDS, VALUES))
+def test_a_schema_of_any_shape_can_be_advised_on(inner):
+    inner |= {"title": "Inner", "enum": list(range(10))}
+    schema = {"properties": {"one": inner, "two": inner}}
+    request, original = Request(GPT, None, tools=(SentTool("tool", "", schema),)), json.dumps(schema)
+
+    edits = {edit.kind: edit.request.tools[0].parameters for edit in schema_edits(request, request.tools)}
+
+    assert "title" not in edits["drop-titles"]["properties"]["two"]
+    assert "enum" not in edits["drop-enum"]["properties"]["two"]
+    assert json.dumps(schema) == original

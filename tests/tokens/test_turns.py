@@ -1,0 +1,103 @@
+"""What a conversation can read from the provider's cache, and who keeps it from that."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
+from stacklint.tokens.caching import LOOK_BACK, cached_tokens, pieces_of
+from stacklint.tokens.models import counter_for
+
+CLAUDE = "anthropic:claude-sonnet-4-6"
+PROMPT = "Answer with care. " * 400
+HEADER = f'''
+    from deepagents import create_deep_agent
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import SummarizationMiddleware, dynamic_prompt, wrap_model_call
+    from langchain_core.messages import HumanMessage
+    from langchain_openai import ChatOpenAI
+
+    def look(query: str) -> str:
+        """Look it up."""
+
+    @dynamic_prompt
+    def steady(request):
+        return f"{{request.system_prompt}} Be kind."
+
+    @dynamic_prompt
+    def counting(request):
+        return f"{{request.system_prompt}} {{len(request.messages)}} messages so far."
+
+    @wrap_model_call
+    def example(request, handler):
+        return handler(request.override(messages=[HumanMessage("An example."), *request.messages]))
+
+    @wrap_model_call
+    def reminder(request, handler):
+        return handler(request.override(messages=[*request.messages, HumanMessage("Stay on task.")]))
+
+    def plain(name, model, *middleware):
+        return create_agent(model, [look], system_prompt={PROMPT!r}, middleware=middleware, name=name)
+'''
+AGENTS = f"""
+    deep = create_deep_agent({CLAUDE!r}, [look], middleware=[counting, steady], name="deep")
+    reminded = plain("reminded", "deepseek:deepseek-v4-pro", reminder, example)
+    summarizer = SummarizationMiddleware("openai:gpt-5", trigger=("messages", 24), keep=("messages", 4))
+    summarized = plain("summarized", "openai:gpt-5", steady, summarizer)
+    continued = plain("continued", ChatOpenAI(model="gpt-5", use_previous_response_id=True))
+"""
+
+
+def test_the_cache_and_who_breaks_it(project):
+    project.write("agent.py", HEADER + AGENTS)
+    agents = {agent["name"]: agent for agent in project.json("tokens", "agent.py", "--rehearse")["agents"]}
+    requests = {name: each["conversation"]["requests"] for name, each in agents.items() if not each["parent"]}
+
+    def breaks(name):
+        return [tuple(each["broken"].values()) for each in requests[name] if each["broken"]]
+
+    assert breaks("deep") == [("prompt", "counting")] * 14
+    assert breaks("reminded") == [("messages", "reminder")] * 14
+    assert breaks("summarized") == [("messages", "SummarizationMiddleware")]
+    assert breaks("continued") == []
+    deep = agents["deep"]
+    assert {each["cached"] for each in requests["deep"][1:]} == {deep["total"] - deep["system_prompt"]}
+    assert all(later["input"] > later["cached"] == first["input"] for first, later in pairwise(requests["continued"]))
+
+
+def test_claude_without_a_mark_is_told_so(project):
+    project.write("agent.py", f"{HEADER}\n    agent = plain('main', {CLAUDE!r})")
+    assert "so Claude caches nothing" in project.run("tokens", "agent.py", "--rehearse").stdout
+
+
+def test_only_an_agent_on_its_own_model_is_rehearsed(project):
+    for arguments in (["tools.json"], ["--model", "gpt-5"], ["--run", "true"]):
+        assert "--rehearse cannot go with" in project.run("tokens", "--rehearse", *arguments).stderr
+
+
+def read_from_cache(model, *requests):
+    counter = counter_for(model)
+    *history, asked = [(sent, pieces_of(sent, counter, None, 0)) for sent in requests]
+    return cached_tokens(history, asked, counter)
+
+
+def request(model, messages, prompt=PROMPT, **fields):
+    said = tuple(SentMessage("user", (Block("text", f"Message {number}."),)) for number in range(messages))
+    return Sent(model, "messages", said, (Block("text", prompt),), **fields)
+
+
+def test_claude_finds_an_entry_only_near_a_mark():
+    first = request(CLAUDE, 1, caches_all=True)
+    near, far = (request(CLAUDE, messages, caches_all=True) for messages in (LOOK_BACK, LOOK_BACK + 1))
+
+    assert read_from_cache(CLAUDE, first, near) > 1_024
+    assert read_from_cache(CLAUDE, first, far) == 0
+    assert read_from_cache(CLAUDE, first, replace(near, forces_tool=True)) == 0
+    assert read_from_cache("claude-haiku-4-5", first, near) == 0
+
+
+def test_others_read_up_to_the_first_difference():
+    first, model = request("gpt-5", 1), "gpt-5"
+
+    assert read_from_cache(model, first, request(model, 2, f"{PROMPT}It is late.")) > 1_024
+    assert read_from_cache(model, first, request(model, 2, f"It is late. {PROMPT}")) == 0
+    assert read_from_cache(model, first, request("gpt-5-mini", 2)) == 0
