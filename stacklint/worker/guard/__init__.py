@@ -6,6 +6,7 @@ against accidents and is no sandbox.
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from stacklint.worker.guard import (
@@ -54,6 +55,18 @@ def arm(scratch: str) -> None:
     if journal.forbids("write"):
         overlay.start(scratch)
     sys.addaudithook(_audit)
+
+
+def withdraw_permissions() -> None:
+    """Forbid from now on what `--allow` has allowed. What is open by now stays open."""
+    job = journal.job
+    assert job
+    journal.job = replace(job, allow=[])
+    if job.allow:
+        kernel.confine(job.scratch)
+    if "write" in job.allow:
+        overlay.start(job.scratch)
+    overlay.expect_forks()
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:

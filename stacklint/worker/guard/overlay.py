@@ -41,6 +41,12 @@ def start(scratch: str) -> None:
     _scratch, _mirror = scratch + os.sep, os.path.join(scratch, OVERLAY_FOLDER)
 
 
+def expect_forks() -> None:
+    """They share the mirror, and one of them may write first."""
+    global _is_touched
+    _is_touched = True
+
+
 def is_active() -> bool:
     return bool(_scratch) and not exemption.state.is_exempt
 

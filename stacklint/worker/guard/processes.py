@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker.guard.exemption import unconfined
+from stacklint.worker.guard.exemption import real_files, state, unconfined
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
@@ -23,6 +23,17 @@ def _start_unconfined(original: Callable[..., Any], /, *args: Any, **kwargs: Any
     if journal.job and not journal.forbids("subprocess"):
         return unconfined(original, *args, **kwargs)
     return original(*args, **kwargs)
+
+
+def own_fork() -> int:
+    """A fork of ours, which stays under the guard. No other thread may start a process meanwhile."""
+    with real_files():
+        return os.fork()
+
+
+def _fork() -> None:
+    if not state.is_exempt:
+        start()
 
 
 def start(program: Any = None, *_: Any) -> None:
@@ -50,7 +61,10 @@ _STARTS = (
     "os.posix_spawn",
     "os.spawn",
     "os.startfile",
-    "os.fork",
     "os.forkpty",
 )
-EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, start) | {"os.kill": _signal, "os.killpg": _signal}
+EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, start) | {
+    "os.fork": _fork,
+    "os.kill": _signal,
+    "os.killpg": _signal,
+}

@@ -11,12 +11,14 @@ from types import TracebackType
 from typing import Any
 
 from stacklint.worker.guard import failures
-from stacklint.worker.probe.rehearsal.reading import expression_at
+from stacklint.worker.probe.rehearsal.reading import expression_at, feeding, keys_stored_in, statement_at, syntax_of
 from stacklint.worker.tracing import frames
 
 _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)
 _BLOCK_TYPES = ("text", "tool_use", "function_call", "thinking", "reasoning")
+_PROVIDER_KEYS = ("token_usage", "usage", "finish_reason", "stop_reason")
+_OUTSIDE = ("context", "config", "store", "get_config", "get_store", "get_runtime", "interrupt", "environ", "getenv")
 _HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
 
 
@@ -40,27 +42,58 @@ def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any
     if "NoneType" in str(error) or re.search(r"\bNone\b", str(error)):
         return Reading(lacks_value=True)
     if isinstance(error, LookupError):
-        misuse = _wrong_lookup(_operand(last), replies)
+        misuse = _wrong_lookup(_operand(last), next(iter(error.args), None), replies)
         return Reading(misuse, lacks_value=isinstance(error, KeyError) and not misuse)
     if any(subject is each for subject in (getattr(error, "obj", error), _operand(last)) for each in _within(given)):
         return Reading()
     if isinstance(error, AttributeError):
-        is_real = type(error.obj) in _CONTAINERS or type(error.obj).__module__.startswith(_LIBRARIES)
+        # Whether a tool returns a `Command` is only read from its source.
+        is_library = type(error.obj).__module__.startswith(_LIBRARIES) and error.name not in ("update", "goto")
+        is_real = is_library or (type(error.obj) in _CONTAINERS and not _draws_on_outside(error))
         return Reading(f"it is given a `{type(error.obj).__name__}` here" if is_real else "")
     package = frames.module_of(last.tb_frame).partition(".")[0]
     is_near = (
         frames.is_user_frame(last.tb_frame) or package in sys.stdlib_module_names or package.startswith(_LIBRARIES)
     )
-    if isinstance(error, TypeError) and is_near and _names_only_known_types(str(error)):
+    if (
+        isinstance(error, TypeError)
+        and is_near
+        and _names_only_known_types(str(error))
+        and not _draws_on_outside(error)
+    ):
         return Reading("a value is not of the type that this line takes")
     return Reading()
 
 
-def _wrong_lookup(operand: Any, replies: Sequence[Any]) -> str:
+def _draws_on_outside(error: BaseException) -> bool:
+    """Whether the failing statement uses something that a caller, a tool or a person supplies in a real run."""
+    for entry in failures.entries(error):
+        code = entry.tb_frame.f_code
+        if not frames.is_user_frame(entry.tb_frame) or (function := syntax_of(code)) is None:
+            continue
+        site = frames.site_at(code, entry.tb_lasti)
+        failing = expression_at(site) or statement_at(site) or function
+        own_keys = {"messages", *keys_stored_in(ast.walk(function))}
+        for node in (node for root in feeding(function, [failing]) for node in ast.walk(root)):
+            if getattr(node, "attr", getattr(node, "id", "")) in _OUTSIDE or _state_key(node) not in (None, *own_keys):
+                return True
+    return False
+
+
+def _state_key(node: ast.AST) -> object:
+    match node:
+        case ast.Subscript(value=owner, slice=key) | ast.Call(func=ast.Attribute(owner, "get"), args=[key, *_]):
+            return getattr(key, "value", key) if ast.unparse(owner).endswith("state") else None
+    return None
+
+
+def _wrong_lookup(operand: Any, key: object, replies: Sequence[Any]) -> str:
     if any(operand is reply.tool_calls for reply in replies):
         return "the reply has fewer calls than this line takes for granted"
     if not isinstance(operand, dict):
         return ""
+    if key in _PROVIDER_KEYS and any(operand is reply.response_metadata for reply in replies):
+        return "this provider's replies have no such key"
     calls = [call for reply in replies for call in reply.tool_calls]
     if operand in calls:
         return "a tool call has no such key"

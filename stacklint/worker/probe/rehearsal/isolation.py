@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stacklint.job import can_fork
+from stacklint.worker.guard import processes
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
 from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import real_exit
 
 
@@ -21,7 +21,7 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
         play()
         return stage.take()
     reader, writer = os.pipe()
-    if (pid := _fork()) == 0:
+    if (pid := processes.own_fork()) == 0:
         try:
             timer = threading.Timer(seconds, _time_out, (stage, writer))
             timer.start()
@@ -39,16 +39,6 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     with contextlib.suppress(Ended):
         stage.give_up("the process died", "`--verbose` shows the target's output")
     return stage.take()
-
-
-def _fork() -> int:
-    job = journal.job
-    assert job
-    journal.job = replace(job, allow=["subprocess"])
-    try:
-        return os.fork()
-    finally:
-        journal.job = job
 
 
 def _time_out(stage: Stage, writer: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import AIMessageChunk, convert_to_messages
 from langchain_core.outputs import ChatResult
 
 from stacklint.snapshot.pairing import Breach, first_breach
@@ -58,11 +58,15 @@ def _generate(
 
 
 def _stream(_original: object, model: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
-    yield model.invoke(*args, **kwargs)
+    yield _as_chunk(model.invoke(*args, **kwargs))
 
 
 async def _stream_async(_original: object, model: Any, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-    yield await model.ainvoke(*args, **kwargs)
+    yield _as_chunk(await model.ainvoke(*args, **kwargs))
+
+
+def _as_chunk(message: Any) -> AIMessageChunk:
+    return AIMessageChunk(**{name: value for name, value in vars(message).items() if name != "type"})
 
 
 def _answer(call: ModelCalled) -> ChatResult:

@@ -100,3 +100,14 @@ def conditions(node: ast.AST) -> list[ast.AST]:
         case ast.Try(body=body) | ast.With(body=body):
             return list(body)
     return []
+
+
+def keys_stored_in(nodes: Iterable[ast.AST]) -> Iterator[object]:
+    for node in nodes:
+        match node:
+            case ast.Dict(keys=keys):
+                yield from (getattr(key, "value", None) for key in keys)
+            case ast.Subscript(slice=ast.Constant(value=key), ctx=ast.Store()) | ast.keyword(arg=key):
+                yield key
+            case ast.Call(func=ast.Attribute(attr="setdefault"), args=[ast.Constant(value=key), *_]):
+                yield key

@@ -14,6 +14,8 @@ def ignores_first_result(code: CodeType, first: Site, second: Site) -> bool:
     function, statement, repeat = syntax_of(code), statement_at(first), statement_at(second)
     if function is None or statement is None or repeat is None:
         return False
+    if _prepares_apart(function, statement, repeat):
+        return False
     if repeat not in ast.walk(function):
         return isinstance(statement, ast.Expr) and _is_bare(statement.value, first)
     match statement:
@@ -33,6 +35,35 @@ def ignores_first_result(code: CodeType, first: Site, second: Site) -> bool:
             return (
                 is_single and not _decides(function, name, statement, repeat) and not _is_kept(function, name, repeat)
             )
+    return False
+
+
+def pauses_on_result(code: CodeType, call: Site, pause: Site) -> bool:
+    """Whether the pause depends on what the result says, which may be that the tool did nothing."""
+    function, statement = syntax_of(code), statement_at(pause)
+    if function is None:
+        return True
+    earlier = (node for node in ast.walk(function) if call.line <= getattr(node, "lineno", 0) <= pause.line)
+    branches = (node for node in earlier if isinstance(node, ast.If | ast.While | ast.Match) and statement)
+    tests = [
+        test
+        for node in branches
+        if node is not statement and statement and _steers(node, statement)
+        for test in conditions(node)
+    ]
+    read = (getattr(part, "attr", "") for root in feeding(function, tests) for part in ast.walk(root))
+    return not {"content", "text", "artifact"}.isdisjoint(read)
+
+
+def _prepares_apart(function: ast.AST, statement: ast.stmt, repeat: ast.stmt) -> bool:
+    """Something that the tool may read is switched between the two calls, as for a dry run."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.With | ast.AsyncWith) and (statement in node.body) != (repeat in ast.walk(node)):
+            return statement in node.body or repeat in node.body
+        is_switch = isinstance(node, ast.Attribute) and node.attr in ("set", "reset")
+        is_store = isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
+        if (is_switch or is_store) and statement.lineno < getattr(node, "lineno", 0) < repeat.lineno:
+            return True
     return False
 
 

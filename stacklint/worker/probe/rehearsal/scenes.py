@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from stacklint.snapshot.script import EVERY_TOOL, QUESTION, SAME_CALL, Call, Reply, Script, Turn
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.probe.rehearsal.sight import tools_of, user_hooks
+from stacklint.worker.probe.rehearsal.sight import stored_keys, tools_of, user_hooks
 from stacklint.worker.spy.tree import LiveAgent
 
 MAX_SINGLE_CALLS = 8
 FOLLOW_UP = "Thanks. One more thing, please."
 LONG_TURNS = ((1,), (3, 1), (), (2,), (1, 2), (3,), (2, 1), (1,), (2,))
 """The number of calls in each reply of each turn. Whatever a window's size, it comes to open on a tool result."""
+DENSE_TURNS = ((2, 2, 3), (5, 4), (3, 1, 6), (2, 4, 1))
+_TRIMMING = ("before_agent", "before_model", "wrap_model_call", "after_agent")
 
 _ONE, _ALL = Reply((Call(),)), Reply((Call(EVERY_TOOL),))
 _FAILING = Reply((Call(fails=True),))
@@ -25,8 +27,15 @@ def scripts_for(root: LiveAgent) -> Iterator[Script]:
     for agent in list(root.walk())[1:]:
         if agent.parent and agent.parent.graph is not None and agent.kind != "remote":
             yield from _delegations(agent)
-    turns = [Turn(f"Question {number}, please.", _replies(sizes)) for number, sizes in enumerate(LONG_TURNS, 1)]
-    yield Script("long", (*turns, Turn(FOLLOW_UP, (_ONE,), summarized=True), Turn()), long_results=True)
+    yield _long("long", LONG_TURNS)
+    # A hook that trims now and then may happen to cut one conversation in all the right places.
+    if any("messages" in stored_keys(function) for _, name, function in user_hooks(root) if name.endswith(_TRIMMING)):
+        yield _long("dense", DENSE_TURNS)
+
+
+def _long(name: str, sizes: tuple[tuple[int, ...], ...]) -> Script:
+    turns = [Turn(f"Question {number}, please.", _replies(each)) for number, each in enumerate(sizes, 1)]
+    return Script(name, (*turns, Turn(FOLLOW_UP, (_ONE,), summarized=True), Turn()), long_results=True)
 
 
 def _delegations(agent: LiveAgent) -> Iterator[Script]:

@@ -6,13 +6,13 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langgraph.pregel import Pregel
 
+from stacklint.worker import guard
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept, when_imported
 
@@ -23,7 +23,7 @@ def seal() -> None:
     assert journal.job
     if journal.job.allow:
         _cut_open_lines(journal.job.scratch)
-    journal.job = replace(journal.job, allow=[])
+    guard.withdraw_permissions()
     for owner, names in ((Pregel, ("invoke", "stream", "astream")), (BaseChatModel, ("generate", "agenerate"))):
         for name in names:
             setattr(owner, name, getattr(owner, name).__wrapped__)  # Without the stop that the guard put there.

@@ -15,7 +15,7 @@ from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.fields import declaration_of
 from stacklint.worker.describe.tools.registered import implementation, tool_name
-from stacklint.worker.probe.rehearsal.reading import conditions, feeding, names_in, syntax_of
+from stacklint.worker.probe.rehearsal.reading import conditions, feeding, keys_stored_in, names_in, syntax_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 from stacklint.worker.tracing.frames import definition_of
 
@@ -27,6 +27,8 @@ _OUTSIDE = frozenset({"runtime", "context", "config", "store"})
 _BUILTINS = "all any bool dict enumerate getattr hasattr int isinstance len list max min next range reversed set sum"
 _PURE = frozenset(getattr(builtins, name) for name in _BUILTINS.split())
 _MISSING = object()
+LARGE_BOUND = 20
+"""A loop that counts to this or further may outlast the rounds that are played, and still end."""
 
 
 def user_hooks(agent: LiveAgent) -> Iterator[tuple[Any, str, Any]]:
@@ -51,14 +53,7 @@ def state_declaration(agent: LiveAgent, key: str) -> Any:
 
 def stored_keys(function: Any) -> Iterator[object]:
     """Those that a function puts into any dict."""
-    for node in _nodes(function):
-        match node:
-            case ast.Dict(keys=keys):
-                yield from (getattr(key, "value", None) for key in keys)
-            case ast.Subscript(slice=ast.Constant(value=key), ctx=ast.Store()) | ast.keyword(arg=key):
-                yield key
-            case ast.Call(func=ast.Attribute(attr="setdefault"), args=[ast.Constant(value=key), *_]):
-                yield key
+    return keys_stored_in(_nodes(function))
 
 
 class Sight:
@@ -115,8 +110,8 @@ class Sight:
             ):
                 if name in _OUTSIDE or (self._text_counts and name not in _STRUCTURE):
                     yield f"`{name!s}`"
-            case ast.Constant(value=str(text)):
-                yield from self._in_text(text)
+            case ast.Constant(value=value):
+                yield from self._in_value(value, repr(value), owner)
             case ast.FormattedValue() | ast.Match() if self._text_counts:
                 yield "text"
         for child in ast.iter_child_nodes(node):
@@ -130,6 +125,8 @@ class Sight:
             yield from self._in_text(value)
         elif isinstance(value, tuple | frozenset):
             yield from (seen for item in value for seen in self._in_value(item, name, owner))
+        elif isinstance(value, int) and value >= LARGE_BOUND:
+            yield f"the number {value}"
         elif not self._is_harmless(value):
             yield f"`{name}`"
 

@@ -88,12 +88,20 @@ def written_keys(function: Any, depth: int = 3) -> list[str] | None:
         match _followed(ending, syntax):
             case ast.Call(func=ast.Name(id="Command") | ast.Attribute(attr="Command"), keywords=keywords):
                 passed = {keyword.arg: keyword.value for keyword in keywords}
-                return [] if "graph" in passed else _keys(_followed(passed.get("update"), syntax))
+                update = passed.get("update")
+                return [] if "graph" in passed else [*_keys(_followed(update, syntax)), *_added_keys(update, syntax)]
             case ast.Call(func=ast.Name(id=name), args=arguments) as call:
                 keys = written_keys(function.__globals__.get(name), depth - 1)
                 handed = [key for each in (call, *arguments) for key in _keys(_followed(each, syntax))]
                 return [*keys, *handed] if keys and _GIVEN in keys else keys
     return None
+
+
+def _added_keys(update: ast.expr | None, function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[str]:
+    for statement in function.body:
+        match statement:
+            case ast.Assign(targets=[ast.Subscript(value=ast.Name(id=name), slice=ast.Constant(value=str(key)))]):
+                yield from [key] if name == getattr(update, "id", None) else []
 
 
 def _endings(body: list[ast.stmt]) -> Iterator[ast.expr | None]:
