@@ -8,7 +8,7 @@ from support.workflow import APPENDED, CLEAN, configure
 
 USER_TESTS = """
 import pytest
-from stacklint import StacklintError
+from stacklint import Call, StacklintError
 
 def test_stack(agent_stack):
     stack = agent_stack("clean.py")
@@ -21,6 +21,9 @@ def test_stack(agent_stack):
     assert agent_stack("clean.py", "general-purpose").agent.parent_name
     assert stack.findings == []
     assert [finding.rule for finding in agent_stack("faulty.py").findings] == ["subclass-appended"]
+    trace = stack.subagent("general-purpose").rehearse("Look.", [Call("ls", result="a.txt"), Call("glob")])
+    assert trace.tools_run == ["task", "ls", "glob"]
+    assert "a.txt" in [block.text for message in trace.requests[2].messages for block in message.blocks]
 
 def test_what_is_wrong_or_unseen_raises(agent_stack):
     with pytest.raises(AssertionError, match="but the stack is .*FilesystemMiddleware > SubAgentMiddleware"):
