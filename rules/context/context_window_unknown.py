@@ -4,7 +4,8 @@
 A deep agent summarizes at 85% of the window in the model's `profile`. A model that LangChain has no profile for
 gets the fixed trigger instead, and one with a smaller window is sent requests that are too large for it.
 
-This is advice, and a warning for a model behind a custom `base_url`, where small windows are common.
+This is advice, and a warning for a model behind a custom `base_url`, where small windows are common. The rule is
+quiet if genai-prices lists the model with a window that is large enough.
 
 ## Example
 ```python
@@ -20,6 +21,7 @@ create_deep_agent(ChatOpenAI(model="qwen3-32b", base_url=url, profile={"max_inpu
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
+from stacklint.kit import price_of
 
 _PROFILE = '`profile={"max_input_tokens": N}`'
 
@@ -31,6 +33,8 @@ def context_window_unknown(agent: Agent) -> Iterator[Finding]:
         return
     stock = next((each for each in summarizers if each.stock and each.window is None), None)
     if stock and not any(each.can_fire_within(None) for each in summarizers if not each.stock):
+        if (listed := price_of(model.label, 0)) and listed.window and stock.can_fire_within(listed.window):
+            return
         yield Finding(
             f"the context window of `{model.label}` is unknown, so summarization waits for {stock.trigger}",
             at=model.place.labelled("this model has no `max_input_tokens` in its profile"),

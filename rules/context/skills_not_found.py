@@ -24,7 +24,7 @@ create_deep_agent(model, backend=backend, skills=["/skills/"])
 
 import ast
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, occurrences, possible_supplier
@@ -74,7 +74,19 @@ def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
         texts = [each.node.value for each in copy.dependencies() if isinstance(each.node, ast.Constant)]
         if any(PurePosixPath(source.path).name in PurePosixPath(str(text)).parts for text in texts):
             return Excuse(reason, copy.line(), is_certain=True)
+    if source.on_host is None and _is_application_data(source, snapshot):
+        return Excuse("the folder is outside the project, where a setup command may fill it", source.backend.place)
     return Excuse(reason, copies[0].line()) if copies and source.on_host is None else None
+
+
+def _is_application_data(source: SkillSource, snapshot: Snapshot) -> bool:
+    """The backend lies in a hidden folder that holds none of the project's code, such as `~/.app`."""
+    root = PurePath(source.backend.root or "")
+    hidden = [folder for folder in (root, *root.parents) if folder.name.startswith(".")]
+    files = [PurePath(path) for path in snapshot.sources]
+    return bool(hidden) and not any(
+        file.is_relative_to(hidden[0]) or hidden[0].is_relative_to(file.parent) for file in files
+    )
 
 
 def _host_path_notes(source: SkillSource) -> Iterator[str]:

@@ -30,6 +30,7 @@ _ADVICE = {
     "execute": "use a backend that can run commands, or reword the text",
 }
 MAX_QUOTE = 120
+_MAX_CONTEXT = 160
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s|[\n。；！]")
 _NAME = re.compile(r"(?<![A-Za-z0-9_./{$-])[A-Za-z][A-Za-z0-9_]*(?:-[A-Za-z0-9_]+)*(?![A-Za-z0-9_/}]|\.[a-z])")
 _CALLED_A_TOOL = re.compile(
@@ -44,9 +45,18 @@ _BY_ANOTHER = re.compile(
     r"\b(?:(?<!you )(?:can|will|may|should|must)|which|who|it|they|has|have|(?:ask|tell)\b.* to)\b", re.IGNORECASE
 )
 _DISCLAIMED_BEFORE = re.compile(
-    r"\b(?:not|never|no|without|cannot|avoid|instead of|rather than)\b[^,:]*$|n't\b[^,:]*$|[不没勿禁][^，：]*$",
+    r"(?:\b(?:not|never|no|without|cannot|avoid|instead of|rather than|refrain|forbidden|prohibited)\b|n['’]t\b)[^,:]*$"
+    r"|[不没勿禁][^，：]*$",
     re.IGNORECASE,
 )
+_LIST_OF_NAMES = re.compile(r"(?:`[^`]*`|\b\w+_\w+)(?: tool)?,|(?<=tools):")
+_FORBIDDEN_AFTER = re.compile(
+    r"[^,;:]*\b(?:(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|off[ -]limits|not (?:allowed|permitted))"
+    r"|(?:must|should|may|can) ?(?:not|never) be (?:used|called))\b",
+    re.IGNORECASE,
+)
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_OPEN_LINE = re.compile(r"\s*[^#|\s].*[\w,`]\s*")
 _DISCLAIMED = re.compile(
     r"\b(?:if|when|where)\b.*\b(?:available|have|present|exists?|enabled|offered|provided)\b"
     r"|\b(?:unavailable|not available|disabled|removed|no longer|does not exist|doesn't exist)\b",
@@ -169,18 +179,27 @@ def _finding(agent: Agent, text: _Text, mention: _Mention) -> Finding:
 
 def _mentions(text: str) -> Iterator[_Mention]:
     """Every word that could be a tool's name, except where the text forbids it or allows for its absence."""
+    lead, heading = "", ""
     for number, line in enumerate(text.split("\n"), 1):
+        # A sentence may be wrapped, and the items of a list carry on from the line that introduces it.
+        if _ITEM.match(line):
+            lead = heading
+        elif line.strip():
+            heading = line.rstrip(" :*") + " " if line.rstrip(" *").endswith(":") else ""
+            lead = "" if line.lstrip()[0].isupper() else lead
         for sentence in _SENTENCE_END.split(line):
-            if "_" not in sentence and not re.search("tool|工具|`", sentence):
-                continue
-            if not _DISCLAIMED.search(sentence[:1000]):
-                yield from _in_sentence(sentence, number)
+            is_candidate = "_" in sentence or re.search("tool|工具|`", sentence)
+            if is_candidate and not _DISCLAIMED.search(f"{lead}{sentence}"[:1000]):
+                yield from _in_sentence(sentence, number, _SENTENCE_END.split(lead)[-1])
+            lead, last = "", f"{lead}{sentence} "
+        lead = last[-_MAX_CONTEXT:] if _OPEN_LINE.fullmatch(line) else ""
 
 
-def _in_sentence(sentence: str, line: int) -> Iterator[_Mention]:
+def _in_sentence(sentence: str, line: int, lead: str) -> Iterator[_Mention]:
     for match in _NAME.finditer(sentence):
         before = sentence[max(match.start() - 80, 0) : match.start()]
-        if _DISCLAIMED_BEFORE.search(before):
+        context = _LIST_OF_NAMES.sub("", f"{lead}{sentence[: match.start()]}"[-_MAX_CONTEXT:])
+        if _DISCLAIMED_BEFORE.search(context) or _FORBIDDEN_AFTER.match(sentence[match.end() :][:_MAX_CONTEXT]):
             continue
         before_tool = bool(_CALLED_A_TOOL.match(sentence, match.end()))
         is_marked = "_" in match[0] or before.endswith("`")

@@ -41,7 +41,7 @@ _ADVICE = {
 _OTHERWISE = "allow for a reply with no text, with no call or with several, and for a tool that fails"
 
 
-@rule(Severity.ERROR, supersedes=["nonexistent-api"])
+@rule(Severity.ERROR, supersedes=["content-treated-as-str", "nonexistent-api"])
 def hook_crashes(snapshot: Snapshot) -> Iterator[Finding]:
     for agent, fault, notes in rehearsed_faults(snapshot, "crash"):
         yield Finding(

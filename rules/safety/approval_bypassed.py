@@ -18,7 +18,7 @@ create_deep_agent(model, [send_email], interrupt_on={"send_email": True})
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, possible_approval
@@ -40,7 +40,7 @@ class _Bypass:
     free: Agent
 
 
-@rule(Severity.WARNING, supersedes=["guard-not-inherited"])
+@rule(Severity.WARNING, supersedes=["guard-not-inherited", "shell-without-approval"])
 def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.parent_name:
         return
@@ -51,7 +51,9 @@ def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Un
         else:
             by_cause.setdefault(_cause(bypass, snapshot), []).append(bypass)
     for cause, bypasses in by_cause.items():
-        yield _finding(cause, bypasses)
+        # Equal findings are shown once. Each stands for what other rules say of that agent and tool.
+        finding = _finding(cause, bypasses)
+        yield from (replace(finding, agent=each.free, subject=each.gate.tool) for each in bypasses)
 
 
 def _bypasses(tree: list[Agent]) -> Iterator[_Bypass]:
@@ -159,6 +161,4 @@ def _finding(cause: _Cause, bypasses: list[_Bypass]) -> Finding:
         notes=[f"a person must approve {listed(gated)}", cause.note],
         help=cause.help,
         severity=cause.severity,
-        agent=first.free,
-        subject=first.gate.tool,
     )

@@ -1,9 +1,10 @@
-"""A router listed after `ModelFallbackMiddleware` overwrites the fallback's model.
+"""A middleware listed after `ModelFallbackMiddleware` keeps the fallback's model from being called.
 
 ## Why it matters
 Middleware runs from first to last, so the fallback wraps everything after it. When the model fails, the fallback
 tries again with another one, and the router inside it puts its own choice back. The failing model is retried, and the
-fallback model is never called.
+fallback model is never called. Nor is it after a `ModelRetryMiddleware` without `on_failure="error"`: that turns the
+failure into a reply, so its error text becomes the answer.
 
 ## Example
 ```python
@@ -19,8 +20,8 @@ middleware = [pick_model, ModelFallbackMiddleware("anthropic:claude-sonnet-4-6")
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.kit import HookSyntax, Value, user_hooks
+from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, rule
+from stacklint.kit import HookSyntax, Value, code_of, user_hooks
 
 
 @rule(Severity.WARNING)
@@ -29,6 +30,18 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
         if layer.is_a("ModelFallbackMiddleware"):
             fallback = layer
+        elif fallback and layer.is_a("ModelRetryMiddleware") and _answers_itself(layer, snapshot):
+            yield Finding(
+                f"`{layer.name}` answers a failure itself, so `{fallback.name}` never sees it",
+                at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
+                related=[(fallback.argument or fallback.place).labelled("the fallback")],
+                notes=["after the last retry, the text of the error becomes the agent's answer"],
+                help='give it `on_failure="error"`',
+                subject=layer.name,
+                fix=Fix("let the failure reach the fallback", safe=True).add_argument(
+                    layer.place, "on_failure", '"error"'
+                ),
+            )
         elif fallback and (choices := [each for hook in user_hooks(layer, snapshot) for each in _model_choices(hook)]):
             yield Finding(
                 f"`{layer.name}` overwrites the model that `{fallback.name}` falls back to",
@@ -41,6 +54,14 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 help=f"list `{layer.name}` before `{fallback.name}`",
                 subject=layer.name,
             )
+
+
+def _answers_itself(layer: Middleware, snapshot: Snapshot) -> bool:
+    """The user's own wrapper, or their own `on_failure`, may raise after all."""
+    retry, functions = layer.options.retry, filter(None, layer.options.error_handlers)
+    bodies = [body for function in functions for body in code_of(function.definition, snapshot)]
+    may_raise = any(isinstance(value.node, ast.Raise) for body in bodies for value in body.walk())
+    return not (retry is None or retry.raises_at_the_end or may_raise or any(user_hooks(layer, snapshot)))
 
 
 def _model_choices(hook: HookSyntax) -> list[Value]:

@@ -3,7 +3,7 @@
 ## Why it matters
 Names from the JavaScript packages and from other frameworks, such as `createMiddleware`, `createAgent` and
 `before_tool`, stop the import. An attribute of the state, such as `state.usage`, fails only when the hook runs,
-because the state is a plain dict.
+because the state is a plain dict. From deepagents 0.7 on, `backend=` takes no function or class either.
 
 ## Example
 ```python
@@ -56,6 +56,14 @@ def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
                 subject=crash.missing_name,
                 explains_crash=crash is snapshot.crash,
             )
+    if (stop := snapshot.crash) and stop.place and "Backend factories were removed" in stop.message:
+        yield Finding(
+            "`backend=` takes no function or class since deepagents 0.7",
+            at=stop.place.argument("backend").labelled("this must be an instance"),
+            notes=[f"this raises {stop.type}"],
+            help="pass the backend itself, such as `StateBackend()`; it needs no `runtime`",
+            explains_crash=True,
+        )
     for agent in (*snapshot.agents, *snapshot.unrun.holders):
         for hook in user_hooks(agent, snapshot):
             yield from _state_attributes(agent, hook)

@@ -23,15 +23,14 @@ agent = create_agent(
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Unsure, View, rule
-from stacklint.kit import vendor_of
+from stacklint.kit import refusal_of
 from stacklint.snapshot import USER
 
 
 @rule(Severity.ERROR, needs=View.SENT)
 def too_many_tools(agent: Agent) -> Iterator[Finding | Unsure]:
-    request, vendor = agent.request, vendor_of(agent)
-    limit = vendor.max_tools.get(request.api) if vendor and request and request.api else None
-    if request is None or vendor is None or limit is None or len(request.tools) <= limit:
+    request, refusal = agent.request, refusal_of(agent, "tool-count")
+    if request is None or refusal is None or len(request.tools) <= refusal.limit:
         return
     if _may_be_filtered(agent):
         yield Unsure("a middleware that could not be run may leave fewer tools", at=agent.setting("middleware"))
@@ -41,7 +40,7 @@ def too_many_tools(agent: Agent) -> Iterator[Finding | Unsure]:
     if agent.parent_name:
         notes.append(f"this is the request of {agent.route_to()}")
     yield Finding(
-        f"the request has {len(request.tools)} tools, and {vendor.name} accepts at most {limit}",
+        f"the request has {len(request.tools)} tools, and {refusal.vendor} accepts at most {refusal.limit}",
         at=agent.place.key("tools").labelled("given to the agent here"),
         related=[agent.place.argument("tools").labelled("the tools")] if "tools" in agent.declared.keys else [],
         notes=notes,

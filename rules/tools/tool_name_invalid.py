@@ -10,7 +10,7 @@ becomes the tool's, and so does the name of a response schema that is sent as a 
 | Anthropic | the same | 128 |
 | Gemini | also `.` and `:`; starts with a letter or `_` | 128 |
 
-A model with a custom `base_url` is not judged.
+A model on a [host that stacklint does not know](../providers.md) is not judged.
 
 ## Example
 ```python
@@ -25,38 +25,39 @@ def lookup(order_id: str) -> str: ...
 ```
 """
 
+import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, rule
-from stacklint.kit import Vendor, route_note, vendor_of
+from stacklint.kit import Refusal, refusal_of, route_note
 from stacklint.snapshot import RESPONSE_FORMAT
 
 
 @rule(Severity.ERROR)
 def tool_name_invalid(agent: Agent) -> Iterator[Finding]:
-    vendor = vendor_of(agent)
-    if vendor is None:
+    refusal = refusal_of(agent, "tool-name")
+    if refusal is None:
         return
     for name in agent.offered_tools:
-        if (fault := _fault(name, vendor)) and (places := _places(agent, name)):
+        if (fault := _fault(name, refusal)) and (places := _places(agent, name)):
             yield Finding(
-                f"{vendor.name} does not accept `{name}` as the name of a tool",
+                f"{refusal.vendor} does not accept `{name}` as the name of a tool",
                 at=places[0].labelled(fault),
                 related=places[1:],
                 notes=route_note(agent, name),
-                help=f"give it a name of at most {vendor.max_name_length} characters: {vendor.characters}",
+                help=f"give it a name of at most {refusal.limit} characters: {refusal.allowed_in_words}",
                 subject=name,
             )
 
 
-def _fault(name: str, vendor: Vendor) -> str | None:
-    if len(name) > vendor.max_name_length:
+def _fault(name: str, refusal: Refusal) -> str | None:
+    if len(name) > refusal.limit:
         return f"it has {len(name)} characters"
-    if vendor.name_pattern.fullmatch(name):
+    if re.fullmatch(refusal.allowed, name):
         return None
     if not name:
         return "it is empty"
-    valid = vendor.name_pattern.match(name)
+    valid = re.match(refusal.allowed, name)
     return f"it contains {name[valid.end()]!r}" if valid else f"it starts with {name[0]!r}"
 
 

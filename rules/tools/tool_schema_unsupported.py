@@ -3,7 +3,8 @@
 ## Why it matters
 The agent is built without complaint, and its first model call raises. On a subagent that waits until the first
 delegation. An argument must be something that JSON can express: an arbitrary class or a `Callable` is not. Gemini
-also takes only strings in an enum.
+also takes only strings in an enum. Claude takes no `anyOf` or `oneOf` at the top of a schema, and its client drops
+such a tool with only a warning.
 
 ## Example
 ```python
@@ -18,8 +19,8 @@ def sort_names(names: list[str], key: Literal["alphabet", "length"] = "alphabet"
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Tool, View, rule
-from stacklint.kit import first_call, listed, route_note
+from stacklint import Agent, Finding, Place, Request, Severity, Tool, View, rule
+from stacklint.kit import first_call, listed, refusal_of, route_note
 from stacklint.snapshot import RefusedTool
 
 
@@ -40,6 +41,27 @@ def tool_schema_unsupported(agent: Agent) -> Iterator[Finding]:
             help=_next_step(refused),
             subject=refused.name,
         )
+    yield from _unions_at_the_top(agent, agent.request)
+
+
+def _unions_at_the_top(agent: Agent, request: Request) -> Iterator[Finding]:
+    dropped = request.wire.dropped_tools if request.wire else {}
+    # The client drops such a tool whatever the host. One that it sends is refused by Anthropic.
+    sent = request.tools if request.wire and refusal_of(agent, "top-level-union") else ()
+    for name, schema in (dropped | {tool.name: tool.parameters for tool in sent}).items():
+        keyword, tool = next((each for each in ("anyOf", "oneOf") if each in schema), None), agent.tools.get(name)
+        if keyword and tool:
+            yield Finding(
+                f"the tool `{name}` has `{keyword}` at the top of its schema, which Claude does not take",
+                at=(tool.definition or tool.place).labelled("this tool"),
+                related=[tool.place.argument("args_schema").labelled("its schema"), *agent.passed_at(tool)],
+                notes=[
+                    "the client drops the tool, so the model never sees it" if name in dropped else "it draws a 400",
+                    *route_note(agent, name),
+                ],
+                help=f"move the `{keyword}` into a property, or make the arguments optional and check them in the tool",
+                subject=name,
+            )
 
 
 def _is_converted(agent: Agent, refused: RefusedTool) -> bool:

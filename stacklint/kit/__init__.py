@@ -9,50 +9,67 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stacklint.kit.code.authors import Author, prompt_authors
+    from stacklint.kit.code.choices import setting_place
     from stacklint.kit.code.finding import call_of, code_of, occurrences
+    from stacklint.kit.code.handling import handling
     from stacklint.kit.code.hook_names import Guess, guess_hook
     from stacklint.kit.code.hooks import HookSyntax, user_hooks
+    from stacklint.kit.code.ingredients import ingredients
     from stacklint.kit.code.jumps import Jump
-    from stacklint.kit.code.modes import Runs, runs_of
+    from stacklint.kit.code.modes import Runs, calls_on, runs_of
+    from stacklint.kit.code.referents import referent_of
     from stacklint.kit.excuses.approvals import possible_approval
     from stacklint.kit.excuses.excuse import Excuse
+    from stacklint.kit.excuses.overrides import possible_override
     from stacklint.kit.excuses.resources import possible_supplier
     from stacklint.kit.excuses.tools import possible_tool
     from stacklint.kit.queries.evidence import first_call, route_note
+    from stacklint.kit.queries.providers import Refusal, refusal_of
     from stacklint.kit.queries.rehearsed import rehearsed_faults
     from stacklint.kit.queries.task_text import TaskOverride, task_override
     from stacklint.kit.queries.usage import missing_tool_advice
-    from stacklint.kit.queries.vendors import Vendor, vendor_of
+    from stacklint.snapshot.options import ANY_ERROR as ANY_ERROR
+    from stacklint.snapshot.options import ErrorKind as ErrorKind
+    from stacklint.snapshot.wire import Wire as Wire
     from stacklint.syntax.mappings import Entry
     from stacklint.syntax.scopes import last_name
     from stacklint.syntax.values import Body, Value
     from stacklint.tokens.agent_cost import agent_cost
     from stacklint.tokens.budget import overruns
     from stacklint.tokens.cost import AgentCost, ToolCost
+    from stacklint.tokens.prices import price_of
     from stacklint.wording import counted, listed, nearest, snake_case
 
 _HOMES = {
     "kit.code.authors": ["Author", "prompt_authors"],
+    "kit.code.choices": ["setting_place"],
     "kit.code.finding": ["call_of", "code_of", "occurrences"],
+    "kit.code.handling": ["handling"],
     "kit.code.hook_names": ["Guess", "guess_hook"],
     "kit.code.hooks": ["HookSyntax", "user_hooks"],
+    "kit.code.ingredients": ["ingredients"],
     "kit.code.jumps": ["Jump"],
-    "kit.code.modes": ["Runs", "runs_of"],
+    "kit.code.modes": ["Runs", "calls_on", "runs_of"],
+    "kit.code.referents": ["referent_of"],
     "kit.excuses.approvals": ["possible_approval"],
     "kit.excuses.excuse": ["Excuse"],
+    "kit.excuses.overrides": ["possible_override"],
     "kit.excuses.resources": ["possible_supplier"],
     "kit.excuses.tools": ["possible_tool"],
     "kit.queries.evidence": ["first_call", "route_note"],
     "kit.queries.rehearsed": ["rehearsed_faults"],
+    "kit.queries.providers": ["Refusal", "refusal_of"],
     "kit.queries.task_text": ["TaskOverride", "task_override"],
     "kit.queries.usage": ["missing_tool_advice"],
-    "kit.queries.vendors": ["Vendor", "vendor_of"],
+    "snapshot.options": ["ANY_ERROR", "ErrorKind"],
+    "snapshot.wire": ["Wire"],
     "syntax.mappings": ["Entry"],
     "syntax.scopes": ["last_name"],
     "syntax.values": ["Body", "Value"],
     "tokens.agent_cost": ["agent_cost"],
     "tokens.budget": ["overruns"],
     "tokens.cost": ["AgentCost", "ToolCost"],
+    "tokens.prices": ["price_of"],
     "wording": ["counted", "listed", "nearest", "snake_case"],
 }
 __all__ = [
@@ -64,17 +81,20 @@ __all__ = [
     "Guess",
     "HookSyntax",
     "Jump",
+    "Refusal",
     "Runs",
     "TaskOverride",
     "ToolCost",
     "Value",
-    "Vendor",
     "agent_cost",
     "call_of",
+    "calls_on",
     "code_of",
     "counted",
     "first_call",
     "guess_hook",
+    "handling",
+    "ingredients",
     "last_name",
     "listed",
     "missing_tool_advice",
@@ -82,16 +102,20 @@ __all__ = [
     "occurrences",
     "overruns",
     "possible_approval",
+    "possible_override",
     "possible_supplier",
     "possible_tool",
+    "price_of",
     "prompt_authors",
+    "referent_of",
+    "refusal_of",
     "rehearsed_faults",
     "route_note",
     "runs_of",
+    "setting_place",
     "snake_case",
     "task_override",
     "user_hooks",
-    "vendor_of",
 ]
 
 if not TYPE_CHECKING:

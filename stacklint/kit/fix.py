@@ -30,6 +30,8 @@ EditKind = Literal[
     "add_decorator",
     "extend_decorator",
     "insert_before",
+    "add_argument",
+    "rename_attribute",
 ]
 
 
@@ -94,6 +96,14 @@ class Fix:
     def insert_before(self, expression: Place, code: str) -> Self:
         """Put `code`, such as `"request = "`, before an expression that is a statement of its own."""
         return self._then("insert_before", expression, code)
+
+    def add_argument(self, call: Place, keyword: str, code: str) -> Self:
+        """Add `keyword=code` to a call that lacks it."""
+        return self._then("add_argument", call, keyword, code)
+
+    def rename_attribute(self, expression: Place, new: str) -> Self:
+        """`owner.old` becomes `owner.new`."""
+        return self._then("rename_attribute", expression, new)
 
     def _then(self, kind: EditKind, place: Place, *arguments: str | tuple[str, ...]) -> Self:
         return replace(self, edits=(*self.edits, Edit(kind, place, arguments)))

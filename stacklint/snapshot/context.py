@@ -1,6 +1,6 @@
 """Skills, memory and summarization."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from stacklint.snapshot.backend import Backend, plain_prefix
@@ -174,6 +174,8 @@ class Context:
     """The `backend=` of the deep agent that built this stack."""
     loader_backends: tuple[Backend, ...] = ()
     """The backends from which skills and memory load."""
+    virtual_paths: dict[str, str] = field(default_factory=dict)
+    """With a shell: each path in its prompt and documents that only the file tools know, and the real one."""
 
     def is_misrouted(self, path: str) -> bool:
         """Whether the path was meant for a route that does not work."""

@@ -29,6 +29,8 @@ class Fact(enum.StrEnum):
     REQUEST = "request"
     PAYLOAD = "provider-payload"
     RESPONSE_FORMAT = "response-format"
+    MIDDLEWARE_OPTIONS = "middleware-options"
+    HOOK_CLIENTS = "clients-used-by-hooks"
     REHEARSAL = "rehearsal"
 
 
@@ -52,6 +54,8 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.probe.request.api",
         "agent.probe.request.cached_system",
         "agent.probe.request.response_strategy",
+        "agent.probe.request.call",
+        "agent.probe.request.wire",
         "snapshot.profiles.lookups",
     ),
     Fact.CHECKPOINTER: ("agent.has_checkpointer",),
@@ -60,6 +64,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.backend",
         "agent.context.given_backend",
         "agent.context.loader_backends",
+        "agent.context.virtual_paths",
         "agent.safety.roots_over_home",
     ),
     Fact.SUMMARIZERS: ("agent.context.summarizers",),
@@ -70,6 +75,8 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.middleware.replaced.own",
         "agent.middleware.replaced.default",
     ),
+    Fact.MIDDLEWARE_OPTIONS: ("agent.middleware.options", "agent.declared.middleware.options"),
+    Fact.HOOK_CLIENTS: ("agent.middleware.referents", "agent.declared.middleware.referents"),
     Fact.HOOK_SIGNATURES: (
         "agent.middleware.hooks.calling.mismatch",
         "agent.declared.middleware.hooks.calling.mismatch",
@@ -110,6 +117,8 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.probe.request.rejection",
         "agent.probe.request.refused_tools",
         "agent.probe.request.format_on_model",
+        "agent.probe.request.call",
+        "agent.probe.request.wire",
         "agent.probe.request.response_format.rejection",
     ),
     Fact.RESPONSE_FORMAT: (

@@ -5,6 +5,7 @@ from typing import Literal
 
 from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.hooks import HOOKS, Hook, Members
+from stacklint.snapshot.options import Options, Referent
 from stacklint.snapshot.place import Place
 
 Origin = Literal["default", "user", "profile", "replacement"]
@@ -58,6 +59,9 @@ class Middleware:
     task_description: str | None = None
     """The text that a `SubAgentMiddleware` was given for its `task` tool."""
     members: Members = Members()
+    options: Options = Options()
+    referents: dict[str, Referent] = field(default_factory=dict, compare=False)
+    """The models and clients that the user's hooks can reach, by a name such as `checker` or `self.client`."""
 
     @property
     def events(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from stacklint.snapshot.place import Place
+from stacklint.snapshot.wire import Host
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Model:
     """An environment variable chose it, so another run may use another model."""
     profile_keys: tuple[str, ...] = ()
     """The harness profile keys that deepagents tries for it, in order."""
+    host: Host | None = None
+    """Whose server it talks to. None for one that we do not know."""
 
     @property
     def label(self) -> str:

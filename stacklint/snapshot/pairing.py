@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
-from stacklint.snapshot.request import Api
+from stacklint.snapshot.wire import Api
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.tool import Field
-
-Api = Literal["messages", "chat", "responses", "gemini"]
+from stacklint.snapshot.wire import Api as Api
+from stacklint.snapshot.wire import ModelCall, Wire
 
 RESPONSE_FORMAT = "response_format"
 """The source of a tool that carries the response schema."""
@@ -106,6 +106,9 @@ class Request:
     """The model's own settings hand OpenAI's SDK a `response_format` to parse."""
     custom_endpoint: bool = False
     """It goes to a server other than the provider's own."""
+    call: ModelCall | None = None
+    wire: Wire | None = None
+    """None if the client refuses the request, or builds none that we can read."""
     on_vertex: bool = False
     """Gemini's own client sends it to Vertex AI."""
     thinking: bool | None = None

@@ -164,7 +164,7 @@ class Guard:
     """A middleware that may stand between the model and its tools."""
 
     middleware: str
-    kind: Literal["pii", "limit", "hook"]
+    kind: Literal["pii", "limit", "screen", "hook"]
     tools: tuple[str, ...] = ()
     """The tools that it singles out. Empty if it treats all alike."""
     pii_type: str = ""

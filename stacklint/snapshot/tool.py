@@ -61,6 +61,12 @@ class Tool:
     """Known only if the user wrote it."""
     mapping_fields: tuple[Field, ...] = ()
     """The arguments, at any depth, that are annotated as a `dict`."""
+    functions: tuple[Place, ...] = ()
+    """The definitions of what the user wrote to run it: the sync form, then the async one."""
+    is_async_only: bool = False
+    handles_errors: bool = False
+    """It has `handle_tool_error`."""
+    returns_direct: bool = False
 
     @property
     def name_place(self) -> Place:

@@ -29,15 +29,15 @@ def catcher_of(raiser: Value, classes: Collection[str]) -> Value | None:
 
 
 def _catches(near: Value, kinds: ast.expr | None, classes: Collection[str]) -> bool:
-    return kinds is None or not {*classes, *_CATCH_ALL}.isdisjoint(_classes(near.at(kinds)))
+    return kinds is None or not {*classes, *_CATCH_ALL}.isdisjoint(classes_in(near.at(kinds)))
 
 
-def _classes(kinds: Value) -> Iterator[str]:
+def classes_in(kinds: Value) -> Iterator[str]:
     """The names of the exception classes in an expression, through aliases and named tuples."""
     for origin in kinds.origins():
         match origin.node:
             case ast.Tuple(elts=items):
-                yield from (name for item in items if item is not kinds.node for name in _classes(origin.at(item)))
+                yield from (name for item in items if item is not kinds.node for name in classes_in(origin.at(item)))
             case ast.BinOp(left=left, right=right):
                 yield from (last_name(left), last_name(right))
             case _:
@@ -62,5 +62,5 @@ def _is_for_other_errors(statement: Value, classes: Collection[str]) -> bool:
     """It sits right under `if isinstance(error, ...)`, for other classes."""
     match statement.parent:
         case ast.If(test=ast.Call(func=ast.Name(id="isinstance"), args=[_, kinds]), body=body):
-            return statement.node in body and set(classes).isdisjoint(_classes(statement.at(kinds)))
+            return statement.node in body and set(classes).isdisjoint(classes_in(statement.at(kinds)))
     return False

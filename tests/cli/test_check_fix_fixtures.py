@@ -6,9 +6,11 @@ import pytest
 from support.cases import FIXTURES, needs_deepagents
 
 RULES = [
+    "content-treated-as-str",
     "excluded-not-a-set",
     "jump-undeclared",
     "memory-given-as-str",
+    "middleware-unknown-tool",
     "override-discarded",
     "profile-key-unmatched",
     "skills-given-as-str",
@@ -17,6 +19,7 @@ RULES = [
     pytest.param("subclass-appended", marks=needs_deepagents(">=0.7")),
     "task-bad-placeholder",
     pytest.param("task-missing-placeholder", marks=needs_deepagents(">=0.7")),
+    "tools-need-responses-api",
 ]
 
 

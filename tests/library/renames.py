@@ -25,8 +25,14 @@ CASES = {
     Fact.HOOK_SIGNATURES: ["hook-bad-signature/bad_runtime_renamed", "hook-bad-signature/good_method_without_runtime"],
     Fact.HOST_SHELLS: ["shell-without-approval/bad_shell_middleware", "shell-without-approval/good_container"],
     Fact.MEMORY: ["memory-not-found/bad_wrong_name", "memory-not-found/good_files_at_invoke", "own/routed_memory"],
+    Fact.MIDDLEWARE_OPTIONS: [
+        "middleware-unknown-tool/bad_retry_names_a_subagents_tool",
+        "retry-never-runs/bad_error_handler_inside",
+        "shell-path-mismatch/good_one_folder",
+    ],
     Fact.MODEL: ["context-window-unknown/bad_self_hosted_model", "own/configurable_model"],
     Fact.PAYLOAD: [
+        "content-treated-as-str/bad_lower_on_blocks",
         "response-format-not-forced/bad_thinking_factory",
         "response-format-on-model/bad_model_kwargs",
         "system-message-mid-conversation/bad_appended_late",
@@ -119,12 +125,13 @@ DISPENSABLE = (
     "__can_jump_to__", "__root__", "_ConfigurableModel", "_DeepAgentsSummarizationMiddleware", "_EXCLUDED_STATE_KEYS",
     "_LazyAnthropicPromptCachingMiddleware", "_ensure_builtin_profiles_loaded", "_is_unchanged", "_lc_helper",
     "_lc_version", "_merge_profiles", "_over_budget", "_subagents", "_task_description", "_trigger_clauses",
-    "_validate_path",
+    "_validate_path", "_supports_forced_tool_choice",
 )  # fmt: skip
 """A public name or a trial tells the same as each of these."""
 DISPENSABLE_CASES = [
     "builtin-suffix-replaced/bad_sonnet",
     "excluded-not-a-set/bad_list_registered_twice",
+    "forced-tool-choice-refused/bad_tool_strategy_new_claude",
     "jump-undeclared/good_declared_on_sync_twin",
     "own/configurable_model",
     "replacement-drops-config/bad_subagents",

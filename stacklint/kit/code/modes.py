@@ -8,7 +8,7 @@ from typing import Literal
 from stacklint.kit.code.finding import occurrences
 from stacklint.snapshot import Agent, Place, Site, Snapshot
 from stacklint.syntax.candidates import passed_as, stored_in
-from stacklint.syntax.values import Project, Value
+from stacklint.syntax.values import Value
 
 Mode = Literal["sync", "async"]
 
@@ -50,16 +50,20 @@ def _runs_sync_in_a_node(lineage: list[Agent], snapshot: Snapshot) -> bool:
     return any(each.node in calls for node in nodes for each in node.dependencies(into_definitions=True))
 
 
+def calls_on(agent: Agent, snapshot: Snapshot, *methods: str) -> Iterator[Value]:
+    """Each `agent.invoke` or the like on this very agent, also where it is passed on and not called."""
+    return _uses([agent], snapshot, methods)
+
+
 def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterator[Value]:
-    """Each `agent.invoke` or the like, also where it is passed on and not called."""
-    project = Project(snapshot.sources)
-    for source in snapshot.sources.values():
-        for node in source.nodes if any(f".{name}" in source.text for name in RUNNERS[mode]) else ():
-            if isinstance(node, ast.Attribute) and node.attr in RUNNERS[mode]:
-                site = project.value_of(source, node)
-                builds = builds_behind(site.at(node.value), MAX_HOPS)
-                if any(is_build_of(build, agent.place) for build in builds for agent in lineage):
-                    yield site
+    return _uses(lineage, snapshot, RUNNERS[mode])
+
+
+def _uses(agents: list[Agent], snapshot: Snapshot, methods: tuple[str, ...]) -> Iterator[Value]:
+    for site in occurrences(snapshot, *methods):
+        builds = builds_behind(site.at(site.node.value), MAX_HOPS) if isinstance(site.node, ast.Attribute) else ()
+        if any(is_build_of(build, agent.place) for build in builds for agent in agents):
+            yield site
 
 
 def builds_behind(receiver: Value, hops: int) -> Iterator[Value]:

@@ -1,4 +1,4 @@
-"""The edits to a class or a function."""
+"""The edits to a class, a function or a call."""
 
 import ast
 
@@ -46,6 +46,13 @@ def extend_decorator(
     if None in given:
         raise Unfixable("`**` may hold the keyword")
     return [_appended(here.at(found), [*found.args, *found.keywords], argument)]
+
+
+def add_argument(places: EditPlaces, call: Place, keyword: str, code: str) -> list[Change]:
+    here = places.written(call)
+    if not isinstance(here.node, ast.Call) or any(each.arg in (keyword, None) for each in here.node.keywords):
+        raise Unfixable("it is no call, or may have the keyword already")
+    return [_appended(here, [*here.node.args, *here.node.keywords], f"{keyword}={code}")]
 
 
 def _function(places: EditPlaces, place: Place) -> tuple[Value, FunctionNode]:

@@ -71,6 +71,14 @@ def insert_before(places: EditPlaces, expression: Place, code: str) -> list[Chan
     return [before(here.at(statement), code)]
 
 
+def rename_attribute(places: EditPlaces, expression: Place, new: str) -> list[Change]:
+    here = places.written(expression)
+    if not isinstance(here.node, ast.Attribute):
+        raise Unfixable("it is no attribute")
+    _, end = extent(here)
+    return [change(here.source, end - len(here.node.attr), end, new)]
+
+
 def _is_string(syntax: ast.AST) -> bool:
     match syntax:
         case ast.BinOp(op=ast.Add(), left=left, right=right):

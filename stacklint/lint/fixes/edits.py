@@ -16,6 +16,8 @@ _EDITORS: dict[EditKind, Callable[..., list[Change]]] = {
     "replace_text": edit_values.replace_text,
     "append_text": edit_values.append_text,
     "insert_before": edit_values.insert_before,
+    "rename_attribute": edit_values.rename_attribute,
+    "add_argument": edit_definitions.add_argument,
     "set_attribute": edit_definitions.set_attribute,
     "add_decorator": edit_definitions.add_decorator,
     "extend_decorator": edit_definitions.extend_decorator,

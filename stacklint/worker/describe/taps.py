@@ -30,6 +30,8 @@ class Sighting:
     system: Any
     system_text: str
     tools: list[Any]
+    choices: dict[str, Any]
+    """Its model, tool choice and response format, and each of its `model_settings`."""
 
 
 @dataclass
@@ -79,7 +81,9 @@ class Tap(AgentMiddleware):
         if self._position == 0:
             trace.passes.append([])
         text = system if isinstance(system, str) else text_of(getattr(system, "content", None))
-        trace.last = Sighting(self._after, request, system, text, list(request.tools))
+        choices = {name: getattr(request, name) for name in ("model", "tool_choice", "response_format")}
+        choices |= request.model_settings or {}
+        trace.last = Sighting(self._after, request, system, text, list(request.tools), choices)
         trace.passes[-1].append(trace.last)
         trace.reached_model = self._innermost
 

@@ -1,5 +1,7 @@
 """Small conversions that several topics share."""
 
+import dis
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -40,3 +42,16 @@ def strings(value: Any) -> tuple[str, ...]:
 
 def override_of(name: str, method: Any) -> Override:
     return Override(name, definition_of(method), getattr(getattr(method, "__code__", None), "co_names", ()))
+
+
+def only_raises(method: Any) -> bool:
+    """It is a stub that raises `NotImplementedError`. Calling it to see would touch the user's data."""
+    return "NotImplementedError" in names_in(method) and not any(
+        step.opname.startswith("RETURN_") and step.opname != "RETURN_GENERATOR"
+        for step in dis.get_instructions(inspect.unwrap(method))
+    )
+
+
+def names_in(method: Any) -> tuple[str, ...]:
+    function = inspect.unwrap(method) if method else None
+    return function.__code__.co_names if inspect.isfunction(function) else ()

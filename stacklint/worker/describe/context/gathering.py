@@ -9,6 +9,8 @@ from stacklint.worker.describe.context.loaders import Loader
 from stacklint.worker.describe.context.memory import describe_memory
 from stacklint.worker.describe.context.skills import describe_skills
 from stacklint.worker.describe.context.summarization import describe_summarizers
+from stacklint.worker.describe.context.virtual_paths import virtual_paths
+from stacklint.worker.describe.taps import text_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
@@ -41,19 +43,23 @@ def describe_context(agent: LiveAgent) -> Context:
     summarizers: list[Summarizer] = []
     with reading(agent, Fact.SUMMARIZERS):
         summarizers += describe_summarizers(agent)
-    given_backend, loader_backends = None, []
+    documents = tuple(_bounded(document for loader in loaders for document in loader.documents))
+    given_backend, loader_backends, paths = None, [], {}
     with reading(agent, Fact.BACKEND):
         given_backend = _given_backend(agent)
         loader_backends = [loader.describe(loader.files.original) for loader in loaders]
+        prompt = agent.declared.get("system_prompt")
+        paths = virtual_paths(agent, [text_of(getattr(prompt, "content", prompt)), *(each.text for each in documents)])
     return Context(
         tuple(skill_sources),
         tuple(memory_files),
         tuple(bare_skills),
         tuple(bare_memory),
-        tuple(_bounded(document for loader in loaders for document in loader.documents)),
+        documents,
         tuple(summarizers),
         given_backend,
         tuple(loader_backends),
+        paths,
     )
 
 

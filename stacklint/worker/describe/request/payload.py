@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
 
 from stacklint.snapshot import SentTool
-from stacklint.snapshot.request import Api
+from stacklint.snapshot.wire import Api
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.describe.values import plain
@@ -66,14 +66,14 @@ def build_payload(call: ModelCalled) -> Payload:
         system = [raw.get("system"), raw.get("instructions"), *(message["content"] for message in leading)]
         tools = [sent_tool(tool) for tool in raw.get("tools") or ()]
         on_model = ("response_format" in raw or "text_format" in raw) and "response_format" not in options
-        return Payload(api, system, tools, _forces(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
+        return Payload(api, system, tools, forces_tool(raw.get("tool_choice")), _response_schema(raw), raw, on_model)
     if is_a(model, "ChatGoogleGenerativeAI"):
         raw = names.GEMINI_REQUEST.of(model)(call.messages, **options)
         return replace(
             _gemini_payload(raw["config"]), raw=raw, on_vertex=bool(getattr(model.client, "vertexai", False))
         )
     schema = options.get("response_json_schema") or _response_schema(options)
-    return Payload(None, None, None, _forces(options.get("tool_choice")), plain(schema))
+    return Payload(None, None, None, forces_tool(options.get("tool_choice")), plain(schema))
 
 
 def check_with_sdk(payload: Payload) -> None:
@@ -109,7 +109,7 @@ def _mapping(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def _forces(choice: Any) -> bool:
+def forces_tool(choice: Any) -> bool:
     kind = choice.get("type") if isinstance(choice, Mapping) else choice
     return kind not in (None, False, "auto", "none", "allowed_tools")
 

@@ -13,9 +13,11 @@ from stacklint.snapshot import RESPONSE_FORMAT, USER, Fact, Layer, PromptPart, R
 from stacklint.snapshot.request import RefusedTool, ResponseFormat
 from stacklint.worker.describe.agent import prompt_text
 from stacklint.worker.describe.request.blame import converter_for, format_rejection, refused_tools
+from stacklint.worker.describe.request.model_call import describe_model_call
 from stacklint.worker.describe.request.payload import Payload, build_payload, check_with_sdk, neutral_tool
 from stacklint.worker.describe.request.prompt import initial_parts, rewritten
 from stacklint.worker.describe.request.response import Output
+from stacklint.worker.describe.request.wire import describe_wire
 from stacklint.worker.describe.stack.model import has_custom_endpoint, names_of
 from stacklint.worker.describe.taps import Sighting, Trace, text_of
 from stacklint.worker.describe.tools.registered import tool_name
@@ -43,6 +45,11 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
             except Exception as error:
                 rejection = error
         refused = list(_refused_tools(sightings, payload, rejected=rejection is not None))
+    call = wire = None
+    with reading(agent, Fact.PAYLOAD):
+        called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
+        call = describe_model_call(agent, sightings, called, payload, rejected=rejection is not None)
+        wire = describe_wire(agent, sightings, called, call.place) if called and not rejection else None
     output = response_format = None
     with reading(agent, Fact.RESPONSE_FORMAT):
         if final.request.response_format is not None:
@@ -73,6 +80,8 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         tuple(refused),
         response_format,
         format_on_model=payload.format_on_model,
+        call=call,
+        wire=wire,
         custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
         on_vertex=payload.on_vertex,
         thinking=payload.thinking,

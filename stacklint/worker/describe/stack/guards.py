@@ -9,6 +9,7 @@ from typing import Any
 
 from stacklint.snapshot.safety import Guard
 from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.stack.options import describe_options
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.spy.tree import LiveAgent, is_a
 from stacklint.worker.tracing.frames import definition_of
@@ -24,6 +25,8 @@ def guards(agent: LiveAgent) -> Iterator[Guard]:
         elif is_a(layer, "ToolCallLimitMiddleware"):
             limited = getattr(layer, "tool_name", None)
             yield Guard(str(layer.name), "limit", (str(limited),) if limited else ())
+        elif is_a(layer, "AutoModeMiddleware") or is_a(layer, "OpenAIAutoModeMiddleware"):
+            yield Guard(str(layer.name), "screen", describe_options(layer).tools or ())
         elif hooks := _written_tool_hooks(layer):
             named = set(_strings_used(layer, hooks)) & _tools_of_tree(agent)
             yield Guard(str(layer.name), "hook", tuple(sorted(named)))

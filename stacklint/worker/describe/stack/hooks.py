@@ -42,6 +42,11 @@ def user_function(layer: Any, hook: str) -> tuple[Any, str | None]:
     return _innermost(called), decorator
 
 
+def written_function(called: Any) -> Function | None:
+    """The user's function behind a callable."""
+    return _written(_innermost(called))
+
+
 def _describe_hook(layer: Any, name: str, agent: LiveAgent) -> Hook:
     called, decorator = _called(layer, name)
     function = _innermost(called)

@@ -1,14 +1,19 @@
 """The stack, with the origin of each layer."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import Fact, Middleware, Place, Replaced
 from stacklint.snapshot.middleware import Origin, Settings
+from stacklint.snapshot.options import Options
 from stacklint.worker import spy
 from stacklint.worker.describe.backends.backend import describe_backend
 from stacklint.worker.describe.stack.hooks import describe_hooks, describe_members
+from stacklint.worker.describe.stack.options import describe_options
+from stacklint.worker.describe.stack.referents import describe_referents
 from stacklint.worker.describe.values import identity, strings
 from stacklint.worker.library import names, trials
 from stacklint.worker.library.classes import library_base, public_name
@@ -60,6 +65,14 @@ def describe_stack(agent: LiveAgent) -> tuple[Middleware, ...]:
     return tuple(stack)
 
 
+def describe_refused_stack(agent: LiveAgent) -> tuple[Middleware, ...]:
+    """deepagents builds a subagent first, so a profile's middleware whose name is taken stops it there."""
+    refused = next((each for each in spy.builds if each.graph is None and each.order > agent.call.order), None)
+    stack = describe_stack(replace(agent, build=refused)) if agent.kind == "deep" and refused else ()
+    taken = Counter(layer.name for layer in stack)
+    return stack if any(layer.origin == "profile" and taken[layer.name] > 1 for layer in stack) else ()
+
+
 def _describe(
     layer: Any, own: Any, origin: Origin, argument: Place | None, agent: LiveAgent, default: Any = None
 ) -> Middleware:
@@ -67,6 +80,11 @@ def _describe(
     hooks = describe_hooks(layer, agent)
     decorated = next((hook for hook in hooks if hook.decorator and hook.function), None)
     definition = decorated.function.definition if decorated and decorated.function else definition_of(type(layer))
+    options, referents = Options(), {}
+    with reading(agent, Fact.MIDDLEWARE_OPTIONS):
+        options = options if decorated or origin == "default" else describe_options(layer)
+    with reading(agent, Fact.HOOK_CLIENTS):
+        referents = describe_referents(layer) if definition else {}
     return Middleware(
         str(layer.name),
         tuple(base.__name__ for base in _bases(layer)),
@@ -81,6 +99,8 @@ def _describe(
         None if default is None else _replaced(layer, default, agent),
         _task_text(own),
         describe_members(layer),
+        options,
+        referents,
     )
 
 

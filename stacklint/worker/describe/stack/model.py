@@ -6,6 +6,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
+from stacklint.worker.describe.stack.endpoint import host_of
+from stacklint.worker.describe.stack.wrapped import bare
 from stacklint.worker.library import names, releases
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
@@ -43,6 +45,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
             {spec, identifier, provider, f"{provider}:{identifier}"}
         ),
         profile_keys=resolved.lookup.keys if resolved else (),
+        host=host_of(bare(model)),
     )
 
 

@@ -11,7 +11,8 @@ from langchain_core.tools import BaseTool
 
 from stacklint.snapshot import USER, Place, Tool
 from stacklint.worker.describe.tools.parameters import describe_parameters, function_of
-from stacklint.worker.describe.values import identity
+from stacklint.worker.describe.values import identity, only_raises
+from stacklint.worker.library import names
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 from stacklint.worker.tracing.frames import definition_of
@@ -94,10 +95,30 @@ def _converted(function: Any, agent: LiveAgent) -> BaseTool | None:
 
 def _with_signature(described: Tool, tool: BaseTool) -> Tool:
     documented = [function_of(tool), *([tool.args_schema] if isinstance(tool.args_schema, type) else [])]
-    described = replace(described, has_docstring=any((each.__doc__ or "").strip() for each in documented))
+    described = replace(
+        described,
+        has_docstring=any((each.__doc__ or "").strip() for each in documented),
+        functions=tuple(filter(None, (definition_of(inspect.unwrap(each)) for each in _forms(tool) if each))),
+        is_async_only=_is_async_only(tool),
+        handles_errors=bool(tool.handle_tool_error),
+        returns_direct=bool(tool.return_direct),
+    )
     if described.definition or definition_of(tool.args_schema):
         # A schema that cannot be built is reported with the request.
         with contextlib.suppress(Exception):
             parameters, mappings = describe_parameters(tool, described.place)
             return replace(described, parameters=parameters, mapping_fields=mappings)
     return described
+
+
+def _forms(tool: BaseTool) -> list[Any]:
+    """What runs it sync, and what runs it async."""
+    methods = [names.TOOL_RUN.of(type(tool)), names.TOOL_ARUN.of(type(tool))]
+    if definition_of(methods[0]):
+        return methods
+    return [getattr(tool, "func", None), getattr(tool, "coroutine", None)]
+
+
+def _is_async_only(tool: BaseTool) -> bool:
+    sync, later = _forms(tool)
+    return later is not None and (sync is None or (only_raises(sync) and definition_of(later) is not None))

@@ -13,3 +13,15 @@ def test_skills_are_looked_for_above_the_project_but_not_above_its_repository(pr
     report = project.json("check", "--select", "skills-not-found", "backend/agent.py", "vendored/agent.py")
 
     assert [finding["path"] for finding in report["findings"]] == ["backend/agent.py"]
+
+
+def test_skills_in_an_applications_own_folder_may_be_put_there_by_its_setup(project):
+    backend = f'FilesystemBackend(root_dir="{project.folder}/.reporter", virtual_mode=True)'
+    source = f"from deepagents.backends import FilesystemBackend\n{AGENT}".replace(
+        "skills=", f"backend={backend}, skills="
+    )
+    project.write("code/agent.py", source)
+
+    report = project.json("check", "--select", "skills-not-found", "code/agent.py")
+
+    assert (report["findings"], report["targets"][0]["skipped_rules"]) == ([], ["skills-not-found"])

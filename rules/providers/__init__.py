@@ -1,0 +1,1 @@
+"""Requests that a provider refuses, and settings that never reach it."""

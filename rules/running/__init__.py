@@ -1,0 +1,1 @@
+"""How the project runs its agents."""

@@ -1,0 +1,131 @@
+"""The model that gets a request: who chose its settings, and which of them are lost or refused."""
+
+import inspect
+import itertools
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+
+from stacklint.snapshot import Crash
+from stacklint.snapshot.wire import ModelCall
+from stacklint.worker.describe.request.bodies import identifier_of
+from stacklint.worker.describe.request.payload import Payload, build_payload
+from stacklint.worker.describe.stack.endpoint import host_of
+from stacklint.worker.describe.stack.replies import replies_in_blocks
+from stacklint.worker.describe.stack.wrapped import bare, peeled
+from stacklint.worker.describe.taps import Sighting
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.library import names
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.tree import LiveAgent, concrete, is_a
+from stacklint.worker.tracing.frames import definition_of
+
+_NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output_format")
+_SDK_CLIENTS = ("ChatOpenAI", "AzureChatOpenAI", "ChatDeepSeek", "ChatAnthropic")
+"""These hand their payload to the SDK as it is."""
+
+
+def describe_model_call(
+    agent: LiveAgent, sightings: list[Sighting], call: ModelCalled | None, payload: Payload, *, rejected: bool
+) -> ModelCall:
+    given = sightings[-1].request.model
+    model = bare(concrete(given))
+    is_string = isinstance(agent.declaring("model").declared.get("model"), str) and model is agent.model
+    name = identifier_of(model)
+    bound = {key: value for layer in reversed(list(peeled(given))) for key, value in _bound_to(layer).items()}
+    return ModelCall(
+        name,
+        agent.argument("model") if is_string else place_of(model, agent.argument("model")),
+        host_of(model),
+        dict(_accepts(model, name)),
+        replies_in_blocks(model),
+        dict(_setters(sightings)),
+        tuple(_lost_arguments(bound, call, payload)) if call else (),
+        tuple(_lost_tools(bound, call, payload)) if call else (),
+        (_refused_by_client(call) if rejected else _refused_by_sdk(call, payload)) if call else None,
+    )
+
+
+def _accepts(model: Any, name: str) -> Iterator[tuple[str, bool]]:
+    profile = getattr(model, "profile", None) or {}
+    yield from ((key, profile[key]) for key in ("temperature", "tool_choice") if isinstance(profile.get(key), bool))
+    if "claude-" in name and names.ALLOWS_FORCED_TOOL.is_loaded and profile.get("tool_choice") is not False:
+        yield "tool_choice", bool(names.ALLOWS_FORCED_TOOL.get()(name[name.index("claude-") :]))
+
+
+def _setters(sightings: list[Sighting]) -> Iterator[tuple[str, str]]:
+    for before, after in itertools.pairwise(sightings):
+        changed = (key for key, value in after.choices.items() if before.choices.get(key) is not value)
+        yield from ((str(key), after.after.name) for key in changed)
+
+
+def _bound_to(layer: Any) -> Mapping[str, Any]:
+    return layer.kwargs if is_a(layer, "RunnableBindingBase") else {}
+
+
+def _lost_arguments(bound: Mapping[str, Any], call: ModelCalled, payload: Payload) -> Iterator[str]:
+    sent = {**payload.raw, **(payload.raw.get("extra_body") or {}), **call.options}
+    for key, value in bound.items():
+        is_default = value is None or (key == "tool_choice" and value in ("auto", {"type": "auto"}))
+        is_kept = key in call.options or sent.get(key) == value or getattr(call.model, key, None) == value
+        if not (is_default or is_kept or key == "tools" or key.startswith(("ls_", "_"))):
+            is_parallel = key == "tool_choice" and isinstance(value, Mapping) and value.get("type") == "auto"
+            yield "parallel_tool_calls" if is_parallel else key
+    if any(map(_is_strict, bound.get("tools") or ())) and not any(map(_is_strict, sent.get("tools") or ())):
+        yield "strict"
+
+
+def _is_strict(tool: Any) -> bool:
+    return isinstance(tool, Mapping) and tool.get("function", tool).get("strict") is True
+
+
+def _lost_tools(bound: Mapping[str, Any], call: ModelCalled, payload: Payload) -> Iterator[str]:
+    sent = {tool_name(tool) for tool in (*(call.options.get("tools") or ()), *(payload.raw.get("tools") or ()))}
+    return (name for name in map(tool_name, bound.get("tools") or ()) if name not in sent)
+
+
+def _refused_by_client(call: ModelCalled) -> tuple[str, Crash] | None:
+    """The setting that the client names when it refuses even a request with nothing else in it."""
+    options = {key: value for key, value in call.options.items() if key not in _NO_SETTINGS}
+    try:
+        build_payload(ModelCalled(call.model, [HumanMessage("hi")], options))
+    except ValueError as error:
+        given = {*options, *call.model.model_fields_set, *getattr(call.model, "model_kwargs", ())} - {"model"}
+        named = next((word for word in re.findall(r"\w+", str(error)) if word in given), None)
+        return (named, failures.crash_of(error)) if named else None
+    except Exception:  # The request's rejection tells of it.
+        return None
+    return None
+
+
+def _refused_by_sdk(call: ModelCalled, payload: Payload) -> tuple[str, Crash] | None:
+    """A keyword that the client does not know ends up in `model_kwargs`, and from there in the call of the SDK."""
+    client = next(base for base in type(call.model).__mro__ if not definition_of(base))
+    generate = names.GENERATE.of(type(call.model))
+    if client.__name__ not in _SDK_CLIENTS or definition_of(generate) or payload.api is None:
+        return None
+    extra = [key for key in (*call.model.model_kwargs, *call.options) if key in payload.raw and key not in _NO_SETTINGS]
+    if payload.api == "messages":
+        extra = [key for key in extra if key != "cache_control"]  # Every deep agent has it, and asking costs an import.
+    taken = _sdk_parameters(call.model, payload) if extra else {}
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
+        return None
+    unknown = next((key for key in extra if key not in taken), None)
+    return (
+        (unknown, Crash("TypeError", f"create() got an unexpected keyword argument {unknown!r}")) if unknown else None
+    )
+
+
+def _sdk_parameters(model: Any, payload: Payload) -> Mapping[str, inspect.Parameter]:
+    if payload.api == "messages":
+        client = sys.modules["anthropic"].Anthropic(api_key="unused")
+        resource = client.beta.messages if "betas" in payload.raw else client.messages
+    else:
+        client = model.root_client or model.root_async_client
+        resource = client.responses if payload.api == "responses" else client.chat.completions
+    return inspect.signature(resource.create).parameters

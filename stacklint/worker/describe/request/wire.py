@@ -1,0 +1,64 @@
+"""What a provider judges a request by, as the model's own client builds it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolMessage
+
+from stacklint.snapshot import Place
+from stacklint.snapshot.wire import Wire
+from stacklint.worker.describe.request.bodies import Body, body_of
+from stacklint.worker.describe.request.cache_marks import describe_cache_marks
+from stacklint.worker.describe.request.payload import forces_tool, neutral_tool
+from stacklint.worker.describe.taps import Sighting
+from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.describe.values import plain
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.spy.tree import LiveAgent
+
+_SETTINGS = ("temperature", "max_tokens", "thinking", "reasoning_effort")
+
+
+def describe_wire(agent: LiveAgent, sightings: list[Sighting], call: ModelCalled, model: Place) -> Wire | None:
+    if (built := body_of(call)) is None:
+        return None
+    api, body = built
+    sent = {tool_name(tool) for tool in body.get("tools") or ()}
+    dropped = [tool for tool in sightings[-1].tools if api == "messages" and tool_name(tool) not in sent]
+    reply = _reply_sent_back(agent, call) if api == "chat" else {}
+    return Wire(
+        api,
+        _settings(body, call.model),
+        forces_tool(body.get("tool_choice")),
+        describe_cache_marks(agent, sightings, body, model),
+        {tool.name: tool.parameters for tool in map(neutral_tool, dropped)},
+        reply.get("name"),
+        "reasoning_content" in reply,
+    )
+
+
+def _settings(body: Body, model: Any) -> dict[str, Any]:
+    headers = {**(getattr(model, "default_headers", None) or {}), **(body.get("extra_headers") or {})}
+    betas = [
+        *(body.get("betas") or body.get("anthropic_beta") or ()),
+        *(str(value) for name, value in headers.items() if name.lower() == "anthropic-beta"),
+    ]
+    given = body.get("response_format")
+    kind = given.get("type") if isinstance(given, Mapping) else given and "json_schema"
+    settings = {name: body.get(name) for name in _SETTINGS} | {"betas": betas or None, "response_format": kind}
+    return {name: plain(value) for name, value in settings.items() if value is not None}
+
+
+def _reply_sent_back(agent: LiveAgent, call: ModelCalled) -> Mapping[str, Any]:
+    """A reply that reasons and calls a tool, as the client puts it in the next request."""
+    assert agent.build
+    name = agent.build.arguments.get("name")
+    reply = AIMessage(
+        "",
+        name=str(name) if name else None,
+        tool_calls=[{"name": "ping", "args": {}, "id": "call_1"}],
+        additional_kwargs={"reasoning_content": "Thinking."},
+    )
+    later = [*call.messages, reply, ToolMessage("pong", tool_call_id="call_1")]
+    built = body_of(ModelCalled(call.model, later, call.options))
+    return next((each for each in reversed(built[1]["messages"]) if each.get("tool_calls")), {}) if built else {}

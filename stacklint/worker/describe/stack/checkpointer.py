@@ -1,0 +1,22 @@
+"""The ways in which a checkpointer can be called."""
+
+from typing import Any
+
+from stacklint.snapshot import Place
+from stacklint.snapshot.checkpointer import Checkpointer
+from stacklint.worker.describe.values import names_in, only_raises
+
+
+def describe_checkpointer(graphs: list[Any], place: Place) -> Checkpointer | None:
+    """None also if copies of the graph have different kinds, since each may be run in its own way."""
+    kinds = {type(graph.checkpointer) for graph in graphs if graph.checkpointer not in (None, False, True)}
+    if len(kinds) != 1:
+        return None
+    kind = kinds.pop()
+    return Checkpointer(
+        kind.__name__,
+        place,
+        has_sync=not any(only_raises(getattr(kind, name, None)) for name in ("get_tuple", "put")),
+        has_async=not any(only_raises(getattr(kind, name, None)) for name in ("aget_tuple", "aput")),
+        is_bound_to_loop="InvalidStateError" in names_in(getattr(kind, "get_tuple", None)),
+    )

@@ -1,0 +1,69 @@
+"""The chat models and HTTP clients that the user's middleware code can reach."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from stacklint.snapshot.options import Referent
+from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.stack.replies import replies_in_blocks
+from stacklint.worker.describe.stack.wrapped import peeled
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.spy.tree import is_a
+from stacklint.worker.tracing.frames import definition_of, is_user_file
+
+MAX_FUNCTIONS = 100
+_PACKAGES = ("langchain_core", "requests", "httpx", "httpx2", "urllib3", "openai", "anthropic")
+
+
+def describe_referents(layer: Any) -> dict[str, Referent]:
+    """By the name under which the code knows each. A name that stands for two different things is left out."""
+    functions = [user_function(layer, hook)[0] for hook in hook_names(layer)]
+    functions = [each for each in functions if isinstance(each, FunctionType) and definition_of(each)]
+    found: dict[str, set[Referent]] = {}
+    for function in functions:
+        for name, value in _variables(function, layer):
+            value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
+            if isinstance(value, FunctionType):
+                if definition_of(value) and value not in functions and len(functions) < MAX_FUNCTIONS:
+                    functions.append(value)
+            elif referent := _describe(value):
+                found.setdefault(name, set()).add(referent)
+    return {name: referents.pop() for name, referents in found.items() if len(referents) == 1}
+
+
+def _variables(function: FunctionType, layer: Any) -> Iterator[tuple[str, Any]]:
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            yield name, cell.cell_contents
+    used = set(_names_in(function.__code__))
+    modules = [module for name in used if _is_users_module(module := function.__globals__.get(name))]
+    for name in sorted(used):
+        yield f"self.{name}", inspect.getattr_static(layer, name, None)
+        for namespace in (function.__globals__, *map(vars, modules)):
+            yield name, namespace.get(name)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        yield from _names_in(constant) if isinstance(constant, CodeType) else ()
+
+
+def _is_users_module(value: Any) -> bool:
+    return isinstance(value, ModuleType) and is_user_file(vars(value).get("__file__") or "")
+
+
+def _describe(value: Any) -> Referent | None:
+    layers = list(peeled(value))
+    classes = ((str(base.__module__).partition(".")[0], base.__name__) for base in type(layers[-1]).__mro__)
+    lineage = tuple(f"{package}.{name}" for package, name in classes if package in _PACKAGES)
+    if not is_a(layers[-1], "BaseChatModel"):
+        return Referent(lineage) if lineage else None
+    configs = [layer.config for layer in layers if is_a(layer, "RunnableBindingBase")]
+    tags = [*(layers[-1].tags or ()), *(tag for config in configs for tag in config.get("tags") or ())]
+    # A chain may end in a parser, whose result is no reply.
+    is_parsed = any(is_a(layer, "RunnableSequence") and not is_a(layer.last, "BaseChatModel") for layer in layers)
+    return Referent(lineage, tuple(map(str, tags)), not is_parsed and replies_in_blocks(layers[-1]))
