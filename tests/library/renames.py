@@ -12,6 +12,7 @@ import pytest
 from support.cases import copy_case
 from support.private_names import PACKAGES, folder_of
 
+from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.snapshot import Fact
 from stacklint.worker.library.names import TABLE
 
@@ -154,7 +155,10 @@ def test_a_rename_is_reported_and_changes_no_verdict(name, project, tmp_path_fac
     before, after = check_around_rename([name], packages, cases, project, tmp_path_factory.mktemp("renamed"))
 
     skipped = {(target["target"], rule) for target in after["targets"] for rule in target["skipped_rules"]}
-    assert verdicts(after) - verdicts(before) == set()
+    # A true finding that another rule would have explained stays when that rule is skipped.
+    effects = {rule.name: rule.supersedes for rule in built_in_rules()}
+    unexplained = {(target, effect) for target, rule in skipped for effect in effects[rule]}
+    assert {verdict for verdict in verdicts(after) - verdicts(before) if verdict[:2] not in unexplained} == set()
     assert {verdict for verdict in verdicts(before) - verdicts(after) if verdict[:2] not in skipped} == set()
     gaps = [gap for old, new in zip(before["targets"], after["targets"], strict=True) for gap in new_gaps(old, new)]
     assert gaps, "no case reads this name"
