@@ -58,6 +58,10 @@ class Job:
     before_import: str | None = None
     setup: str | None = None
     context: dict[str, Any] | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+    message: str | None = None
+    tried: list[str] = field(default_factory=list)
+    """Globs for the tools to call through every route."""
     allow: list[str] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     probe: bool = True

@@ -19,7 +19,24 @@ MAX_TIMEOUT = 86_400
 Level = Literal["error", "warning", "info"]
 
 
-class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+DEMANDS: tuple[Literal["approve", "require", "deny"], ...] = ("approve", "require", "deny")
+_Glob = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class Demands(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    approve: list[_Glob] = []
+    require: list[_Glob] = []
+    deny: list[_Glob] = []
+
+
+class Scenario(Demands, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    context: dict[str, Any] | None = None
+    env: dict[str, str] = {}
+    state: dict[str, Any] = {}
+    message: str | None = None
+
+
+class TargetSettings(Demands, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     """How to load a target. At the top level of the table, these apply to every target."""
 
     env: dict[str, str] = {}
@@ -30,6 +47,8 @@ class TargetSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     tool_results: dict[str, Any] = {}
     allow: list[Literal["network", "subprocess", "write"]] = []
     accept_gaps: list[str] = []
+    policy: Demands = Demands()
+    scenario: dict[str, Scenario] = {}
 
 
 class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -55,9 +74,11 @@ class Project(msgspec.Struct, frozen=True):
     folder: Path
     """What the paths in the settings are relative to."""
     settings: Settings = Settings()
+    text: str = ""
+    """Of its `pyproject.toml`."""
 
     def overridden(self, **values: Any) -> "Project":
-        return Project(self.folder, msgspec.structs.replace(self.settings, **values))
+        return Project(self.folder, msgspec.structs.replace(self.settings, **values), self.text)
 
 
 def load_project(start: Path) -> Project:
@@ -67,9 +88,9 @@ def load_project(start: Path) -> Project:
         if not file.is_file():
             continue
         try:
-            match tomllib.loads(file.read_text(encoding="utf-8-sig")):
+            match tomllib.loads(text := file.read_text(encoding="utf-8-sig")):
                 case {"tool": {"stacklint": table}}:
-                    return Project(folder, _settings(table, folder))
+                    return Project(folder, _settings(table, folder), text)
         except UnicodeError as error:
             raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
         except tomllib.TOMLDecodeError as error:
@@ -120,11 +141,25 @@ def _check_target(key: str, table: object, folder: Path) -> None:
         raise ValueError(f"{header} names no file; its path starts at the folder of pyproject.toml")
 
 
-def _check_keys(table: object, kind: type[TargetSettings], header: str) -> None:
+def _check_scenarios(tables: object, header: str) -> None:
+    named = tables.items() if isinstance(tables, dict) else [("", tables)]
+    for name, table in named:
+        if not name.strip() or not isinstance(table, dict) or name in ("context", "env", "state"):
+            raise ValueError(f"each scenario needs a table with a name, such as {header}.guest]")
+        _check_keys(table, Scenario, f"{header}.{name}]")
+
+
+def _check_keys(table: object, kind: type[Demands], header: str) -> None:
     known = kind.__struct_encode_fields__
-    for key in table if isinstance(table, dict) else ():
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key == "policy" and key in known:
+            _check_keys(value, Demands, f"{header[:-1]}.policy]")
+        if key == "scenario" and key in known:
+            _check_scenarios(value, f"{header[:-1]}.scenario")
         if key in known:
             continue
+        if kind in (Demands, Scenario) and key in Settings.__struct_encode_fields__:
+            raise ValueError(f"`{key}` cannot be set in {header}; its keys are {', '.join(known)}")
         if key in Settings.__struct_encode_fields__:
             raise ValueError(f"`{key}` cannot be set in {header}; move it to [tool.stacklint]")
         advice = f"did you mean `{guess}`?" if (guess := nearest(key, known)) else f"the keys are {', '.join(known)}"

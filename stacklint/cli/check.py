@@ -9,7 +9,7 @@ import click
 
 from stacklint.atomic import write_atomically
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
-from stacklint.cli.loading import load_options, report_targets, run_option, snapshots_of
+from stacklint.cli.loading import load_options, report_targets, run_option, scenario_option, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
 from stacklint.lint.memo import Relinter
@@ -33,6 +33,7 @@ from stacklint.wording import counted
     "--write-baseline", "new_baseline", metavar="FILE", type=FileToWrite(), help="Record today's findings as accepted."
 )
 @click.option("-w", "--watch", is_flag=True, help="Check again whenever a file that a target reads has changed.")
+@scenario_option
 @run_option
 @load_options
 @check_options

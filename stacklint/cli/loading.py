@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.gaps import target_result
 from stacklint.lint.results.report import TargetResult
@@ -18,6 +19,7 @@ from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, inspect_targets
 from stacklint.targets.options import LoadOptions
+from stacklint.wording import listed, nearest
 
 BAR_WIDTH = 30
 
@@ -88,7 +90,9 @@ def load_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def collect(**arguments: Any) -> None:
-        options = LoadOptions(**{field.name: arguments.pop(field.name, None) for field in fields(LoadOptions)})
+        options = LoadOptions(
+            **{each.name: arguments.pop(each.name) for each in fields(LoadOptions) if each.name in arguments}
+        )
         if options.run is not None:
             _check_run(options, arguments.get("target") or arguments.get("targets"))
         command(options=options, project=load_project(Path.cwd()), **arguments)
@@ -103,20 +107,32 @@ run_option = click.option(
     "Ctrl-C. It runs for real, with your keys: nothing guards or stops it. Its output goes to stderr.",
 )
 
+scenario_option = click.option("--scenario", metavar="NAME", help="Run each target in this scenario of the settings.")
+
 
 def _check_run(options: LoadOptions, targets: object) -> None:
     if not options.run or options.run.isspace():
         raise click.UsageError('--run needs a command, as in --run "pytest tests/test_agent.py"')
     if targets:
         raise click.UsageError('--run takes the place of targets. Put the whole command in quotes: --run "python a.py"')
+    if options.scenario is not None:
+        raise click.UsageError("--scenario cannot go with --run: the command chooses its own context")
     if options.python:
         raise click.UsageError("--python cannot go with --run: name the interpreter in the command")
 
 
-def one_target(target: str | None, options: LoadOptions) -> list[str]:
-    if target is None and not options.run:
-        raise click.UsageError("Missing argument 'TARGET', or --run COMMAND.")
+def one_target(target: str | None, project: Project, options: LoadOptions) -> list[str]:
+    if target is None and not options.run and not project.settings.targets:
+        raise click.UsageError("Missing argument 'TARGET', or --run COMMAND, or the `targets` setting.")
     return [] if target is None else [target]
+
+
+def require_name(kind: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        guess, choices = nearest(name, known), listed(dict.fromkeys(known)) or "none"
+        raise StacklintError(
+            f"there is no {kind} `{name}`; " + (f"did you mean `{guess}`?" if guess else f"there are {choices}")
+        )
 
 
 def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,10 +1,19 @@
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from stacklint.atomic import write_atomically
 from stacklint.cli.check_options import FileToWrite, rehearse_option
-from stacklint.cli.loading import exit_if_failed, load_options, one_target, report_targets, run_option, snapshots_of
+from stacklint.cli.loading import (
+    exit_if_failed,
+    load_options,
+    one_target,
+    report_targets,
+    run_option,
+    scenario_option,
+    snapshots_of,
+)
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project
 from stacklint.output.html import render_html
@@ -25,6 +34,7 @@ from stacklint.targets.options import LoadOptions
     help="The page to write.",
 )
 @rehearse_option
+@scenario_option
 @run_option
 @load_options
 def report(target: str | None, output: Path, rehearse: bool | None, project: Project, options: LoadOptions) -> None:
@@ -36,7 +46,7 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
     Exits 0 whatever the findings, and 2 if a target could not be inspected.
     """
     project = project if rehearse is None else project.overridden(rehearse=rehearse)
-    snapshots = list(snapshots_of(one_target(target, options), project, options))
+    snapshots = list(snapshots_of(one_target(target, project, options), project, replace(options, every_tool=True)))
     if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
         raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")
     linted = lint_project(snapshots, project)

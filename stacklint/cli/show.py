@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import click
 
 from stacklint.cli.loading import (
@@ -6,32 +8,53 @@ from stacklint.cli.loading import (
     load_options,
     one_target,
     report_snapshots,
+    require_name,
     run_option,
+    scenario_option,
     snapshots_of,
 )
 from stacklint.output import json
 from stacklint.output.mermaid import render_mermaid
 from stacklint.output.show import agent_json, render_agents
 from stacklint.settings import Project
+from stacklint.snapshot import Snapshot
 from stacklint.targets.options import LoadOptions
 
 
 @click.command()
 @click.argument("target", required=False)
+@click.option("--agent", metavar="NAME", help="Show only this agent. A route narrows it: billing/general-purpose.")
 @format_option("text", "json", "mermaid")
+@scenario_option
 @run_option
 @load_options
-def show(target: str | None, output_format: str, project: Project, options: LoadOptions) -> None:
+def show(target: str | None, agent: str | None, output_format: str, project: Project, options: LoadOptions) -> None:
     """Show what an agent is.
 
     Prints the agent tree and who may call which tool. Then, for each agent: its middleware, the order in which hooks
-    fire, its skills and memory, and the tools and the system prompt as the provider would get them.
+    fire, its skills and memory, and the tools and the system prompt as the provider would get them. With no TARGET:
+    the configured targets.
     """
-    snapshots = list(snapshots_of(one_target(target, options), project, options))
+    if agent and output_format == "mermaid":
+        raise click.UsageError("a diagram shows the whole tree, so --format mermaid cannot go with --agent")
+    options = replace(options, every_tool=True, tries=output_format != "mermaid")
+    snapshots = list(snapshots_of(one_target(target, project, options), project, options))
     results = report_snapshots(snapshots)
+    chosen = [(each, snapshot) for snapshot in snapshots for each in snapshot.agents if each.is_named(agent)]
+    if agent is not None and not chosen:
+        exit_if_failed(results)
+        require_name("agent", agent, [each.name for snapshot in snapshots for each in snapshot.agents])
     if output_format == "json":
-        agents = [agent_json(agent, snapshot.target) for snapshot in snapshots for agent in snapshot.agents]
+        agents = [agent_json(*each) for each in chosen]
         click.echo(json.document(agents=agents, targets=[json.target(result) for result in results]))
-    elif built := [snapshot for snapshot in snapshots if any(agent.assembled for agent in snapshot.agents)]:
-        click.echo(render_mermaid(built) if output_format == "mermaid" else "\n\n".join(map(render_agents, built)))
+    elif built := [snapshot for snapshot in snapshots if _has_something_to_show(snapshot, agent)]:
+        click.echo(
+            render_mermaid(built)
+            if output_format == "mermaid"
+            else "\n\n".join(render_agents(each, agent) for each in built)
+        )
     exit_if_failed(results)
+
+
+def _has_something_to_show(snapshot: Snapshot, name: str | None) -> bool:
+    return any(each.assembled for each in snapshot.agents) and any(each.is_named(name) for each in snapshot.agents)

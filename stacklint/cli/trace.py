@@ -3,7 +3,15 @@ from dataclasses import replace
 
 import click
 
-from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots, snapshots_of
+from stacklint.cli.loading import (
+    exit_if_failed,
+    format_option,
+    load_options,
+    report_snapshots,
+    require_name,
+    scenario_option,
+    snapshots_of,
+)
 from stacklint.errors import StacklintError
 from stacklint.output import json
 from stacklint.output.trace import render_scene, scene_json
@@ -11,7 +19,6 @@ from stacklint.settings import Project
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.snapshot.script import QUESTION, Call, Reply, Script, Turn
 from stacklint.targets.options import LoadOptions
-from stacklint.wording import listed, nearest
 
 
 @click.command()
@@ -22,6 +29,7 @@ from stacklint.wording import listed, nearest
 @click.option("--reject", is_flag=True, help="Reject at each pause, where the default is to approve.")
 @click.option("--scene", metavar="NAME", help="Play this scene of `check --rehearse`, as a finding names it.")
 @format_option("text", "json")
+@scenario_option
 @load_options
 def trace(
     target: str,
@@ -45,7 +53,7 @@ def trace(
         raise click.UsageError("--scene has a script of its own, so it cannot go with --call, --message or --reject")
     turn = Turn(message or QUESTION, tuple(Reply((Call(tool),)) for tool in calls) or (Reply((Call(),)),))
     script = Script("trace", (turn,), (agent,) if agent else (), "reject" if reject else "approve")
-    options = replace(options, scripts=() if scene else (script,))
+    options = replace(options, tries=False, scripts=() if scene else (script,))
     snapshots = list(snapshots_of([target], project.overridden(rehearse=bool(scene)), options))
     if any(root.assembled for snapshot in snapshots for root in snapshot.roots):
         _check_names(snapshots, agent, calls, scene)
@@ -69,24 +77,16 @@ def _narrowed(snapshot: Snapshot, agent: str | None, scene: str) -> Snapshot:
 def _check_names(snapshots: Sequence[Snapshot], agent: str | None, calls: Sequence[str], scene: str | None) -> None:
     agents = [each for snapshot in snapshots for each in snapshot.agents]
     if agent:
-        _require("agent", agent, [each.name for each in agents])
+        require_name("agent", agent, [each.name for each in agents])
     if scene:
-        _require("scene", scene, [played.name for each in agents for played in each.scenes])
+        require_name("scene", scene, [played.name for each in agents for played in each.scenes])
     callers = [each for each in agents if (each.name == agent if agent else each.parent_name is None)]
     for tool in calls:
         known = [name for caller in callers for name in _tools(caller)]
         if tool not in known and (owner := next((each for each in agents if tool in _tools(each)), None)):
             raise StacklintError(f"`{tool}` is a tool of `{owner.name}`; pass `--agent {owner.name}`")
-        _require("tool", tool, known)
+        require_name("tool", tool, known)
 
 
 def _tools(agent: Agent) -> list[str]:
     return [*agent.tools, *agent.offered_tools]
-
-
-def _require(kind: str, name: str, known: list[str]) -> None:
-    if name not in known:
-        guess, choices = nearest(name, known), listed(dict.fromkeys(known)) or "none"
-        raise StacklintError(
-            f"there is no {kind} `{name}`; " + (f"did you mean `{guess}`?" if guess else f"there are {choices}")
-        )

@@ -53,6 +53,8 @@ class Finding:
     explains_crash: bool = False
     """It is the cause of `snapshot.crash`, which then needs no message of its own."""
     fix: Fix | None = None
+    is_own: bool = False
+    """It is reported for the automatic subagent even if its parent has one in the same place."""
 
     def __post_init__(self) -> None:
         # Refused here, a slip is reported as the rule's own, and the other rules still run.
@@ -73,6 +75,9 @@ class Unsure:
     at: Place
     agent: Agent | None = None
     """The agent that it is about, if not the one that the rule was given."""
+    help: str = ""
+    fails_as: str = ""
+    """The run fails with exit code 2, unless `accept-gaps` has the gap, whose name is made from this."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.at, Place) or not isinstance(self.reason, str):

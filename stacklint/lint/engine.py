@@ -8,7 +8,9 @@ from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
 from stacklint.lint.fixes.edits import resolve
 from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
+from stacklint.lint.results.repeats import scenarios_of_all
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
+from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_of
 from stacklint.lint.sites import Sites
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
 from stacklint.snapshot import Agent, Fact, Problem, Snapshot
@@ -50,7 +52,8 @@ def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule], judge: Judge | No
         for diagnostic in diagnostics:
             key = (diagnostic.rule, diagnostic.span, diagnostic.message)
             first = findings.setdefault(key, diagnostic)
-            findings[key] = replace(first, stops=tuple(dict.fromkeys((*first.stops, *diagnostic.stops))))
+            stops = tuple(dict.fromkeys((*first.stops, *diagnostic.stops)))
+            findings[key] = replace(first, stops=stops, scenarios=scenarios_of_all([first, diagnostic]))
     return Report(
         in_order(findings.values()),
         tuple(targets),
@@ -65,6 +68,13 @@ def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 
 def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
+    runs = [snapshot, *(replace(each, budget=snapshot.budget) for each in scenarios_of(snapshot))]
+    verdicts = {each.scenario: _lint_run(each, rules) for each in runs}
+    findings = merged_findings({name: found for name, (found, _) in verdicts.items()})
+    return findings, merged_result({name: result for name, (_, result) in verdicts.items()})
+
+
+def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     raised: list[_Raised] = []
     held: list[_Held] = []
     bugs = {}
@@ -81,7 +91,7 @@ def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
         except (Exception, SystemExit) as error:
             bugs[rule.name] = _rule_failure(rule, error)
     raised = _without_effects(raised)
-    locator = Locator(snapshot.sources)
+    locator = Locator(snapshot.sources, snapshot.policy.source)
     gaps = Gaps(snapshot, locator)
     result = gaps.result()
     if result.failure and any(entry.finding.explains_crash for entry in raised):
@@ -122,8 +132,11 @@ def _entry(rule: Rule, verdict: object, agent: Agent | None, snapshot: Snapshot)
         if cause := assumption_behind([verdict.message, *verdict.notes], snapshot):
             return _Held(rule, verdict.agent or agent, cause)
         return _Raised(rule, verdict, verdict.agent or agent)
+    if isinstance(verdict, Unsure) and verdict.fails_as:
+        cause = Problem(verdict.reason, verdict.help, verdict.at, "untried", verdict.fails_as)
+        return _Held(rule, verdict.agent or agent, cause)
     if isinstance(verdict, Unsure):
-        cause = Problem(verdict.reason, place=verdict.at, kind="unsure", subject=rule.name)
+        cause = Problem(verdict.reason, verdict.help, place=verdict.at, kind="unsure", subject=rule.name)
         return _Held(rule, verdict.agent or agent, cause, is_gap=False)
     raise TypeError(f"a rule must yield `Finding`s, not {type(verdict).__name__}")
 
@@ -159,7 +172,7 @@ def _diagnostics(raised: list[_Raised], snapshot: Snapshot, locator: Locator) ->
         finding, route = entry.finding, entry.agent.route if entry.agent else ()
         span, *uses = locator.spans(finding.at) or [Span(snapshot.target)]
         # The automatic subagent repeats its parent's faults.
-        if entry.is_automatic and (entry.rule.name, span, route[:-1]) in reported:
+        if entry.is_automatic and not finding.is_own and (entry.rule.name, span, route[:-1]) in reported:
             continue
         reported.add((entry.rule.name, span, route))
         labelled = [first for place in finding.related for first in locator.spans(place)[:1]]

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Span, TargetResult, Unseen
+from stacklint.lint.scenarios import merged_result, scenarios_of
 from stacklint.paths import shown
 from stacklint.snapshot import Place, Problem, Snapshot
 
@@ -52,7 +53,8 @@ class Gaps:
 
 def target_result(snapshot: Snapshot) -> TargetResult:
     """For the commands that do not lint."""
-    return Gaps(snapshot, Locator(snapshot.sources)).result()
+    runs = (snapshot, *scenarios_of(snapshot))
+    return merged_result({each.scenario: Gaps(each, Locator(each.sources)).result() for each in runs})
 
 
 def _unparsed(snapshot: Snapshot) -> list[Problem]:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Report, Skip, Span, TargetResult, Unseen
-from stacklint.output.html_access import WORDS, access_table
+from stacklint.output.access import WORDS, access_tables
 from stacklint.output.html_agents import dearest_tools, savings_of, view_of
 from stacklint.output.html_arguments import arguments_of
 from stacklint.output.html_trace import trace_lines
@@ -37,7 +37,7 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
         nothing_seen=not report.findings and not any(view.agent.assembled for view in views),
         findings=sorted(report.findings, key=lambda finding: list(Severity).index(finding.severity)),
         rules=[rule for rule in report.rules if rule.name in broken],
-        tables=[access_table(root.agent, root.snapshot) for root in roots],
+        tables=[table for snapshot in snapshots for table in access_tables(snapshot)],
         dearest=dearest_tools(views),
         savings=savings_of(views),
         summary=summary(report).replace(" (see --verbose)", ""),

@@ -5,38 +5,46 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from stacklint.output.access import AccessTable, access_tables
 from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.snapshot import HOOKS, Agent, Snapshot
+from stacklint.snapshot import ANY_NAME, HOOKS, Agent, Snapshot
 
 _KINDS = {
     "deep": "create_deep_agent",
     "plain": "create_agent",
     "declarative": "subagent",
     "opaque": "a runnable that is no create_agent graph",
-    "remote": "async subagent on a server",
+    "remote": "async subagent on a server, not seen",
 }
-_ACCESS = {"open": "open", "approval": "needs approval", "sometimes": "may need approval", "absent": "absent"}
+_HOST = "a runnable that runs agents"
+_ACCESS = {
+    "open": "open",
+    "unshown": "open, though hidden",
+    "approval": "needs approval",
+    "sometimes": "depends on the call",
+}
 MAX_DESCRIPTION = 70
 
 
-def render_agents(snapshot: Snapshot) -> str:
+def render_agents(snapshot: Snapshot, only: str | None = None) -> str:
     blocks = ["\n".join([heading(snapshot.target), *_tree(snapshot.roots, "")])]
-    blocks += filter(None, map(_access_table, snapshot.roots))
+    tables = (each if only is None else each.column(only) for each in access_tables(snapshot))
+    blocks += [_access_table(each) for each in tables if each.agents and (each.rows or each.is_incomplete)]
     for agent in snapshot.agents:
-        if agent.assembled:
+        if agent.assembled and agent.is_named(only):
             blocks += [heading(f"=== {agent.route_to()} ==="), *_sections(agent)]
     return "\n\n".join(blocks)
 
 
-def agent_json(agent: Agent, target: str) -> dict[str, Any]:
+def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
     request = agent.request
     tools = request.tools if request else ()
     return {
         "name": agent.name,
         "parent": agent.parent_name,
         "route": agent.route,
-        "target": target,
+        "target": snapshot.target,
         "kind": agent.kind,
         "model": agent.model.label if agent.model else "",
         "middleware": [
@@ -59,9 +67,24 @@ def agent_json(agent: Agent, target: str) -> dict[str, Any]:
             for tool in agent.tools.values()
         ],
         "access": {name: agent.access(name) for name in agent.offered_tools},
+        "outcomes": _outcomes(agent, snapshot),
+        "scenario": snapshot.scenario or None,
+        "scenario_outcomes": {
+            run.scenario: _outcomes(twin, run)
+            for run in snapshot.scenarios
+            for twin in run.agents
+            if twin.route == agent.route
+        },
         **context_json(agent),
         "hidden_tools": [{"name": name, "source": source, "hidden_by": by} for name, source, by in hidden_tools(agent)],
     }
+
+
+def _outcomes(agent: Agent, snapshot: Snapshot) -> dict[str, str]:
+    """`*` stands for the tools that were not seen."""
+    rest = snapshot.outcome(agent, ANY_NAME)
+    named: dict[str, str] = {tool: snapshot.outcome(agent, tool) for tool in agent.callable_tools}
+    return named if rest == "absent" else named | {ANY_NAME: rest}
 
 
 def hook_order(agent: Agent) -> dict[str, list[str]]:
@@ -83,19 +106,23 @@ def hidden_tools(agent: Agent) -> list[tuple[str, str, str]]:
 def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
     for agent in agents:
         is_last = agent is agents[-1]
-        kind = "automatic subagent" if agent.automatic else _KINDS[agent.kind]
+        kind = (
+            "automatic subagent"
+            if agent.automatic
+            else _HOST
+            if agent.subagents and agent.kind == "opaque"
+            else _KINDS[agent.kind]
+        )
         facts = f"{agent.model.label}, {kind}" if agent.model else kind
         yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
         yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
 
 
-def _access_table(root: Agent) -> str | None:
-    agents = [agent for agent in root.walk() if agent.assembled]
-    tools = dict.fromkeys(name for agent in agents for name in agent.offered_tools)
-    if not tools:
-        return None
-    rows = [(tool, *(_ACCESS[agent.access(tool)] for agent in agents)) for tool in tools]
-    return f"{heading('Who may call what')}\n{table(rows, ('tool', *(agent.name for agent in agents)))}"
+def _access_table(access: AccessTable) -> str:
+    rows = [(tool, *(_ACCESS.get(kind, kind) for kind in kinds)) for tool, kinds in access.rows.items()]
+    rows += [("(tools not seen)", *("unknown" for _ in access.agents))] if access.is_incomplete else []
+    title = heading(one_line("Who may call what" + (f", in the scenario {access.scenario}" if access.scenario else "")))
+    return f"{title}\n{table(rows, ('tool', *(agent.name for agent in access.agents)))}"
 
 
 def _sections(agent: Agent) -> Iterator[str]:

@@ -24,7 +24,11 @@ def render_target_messages(targets: Iterable[TargetResult], *, verbose: bool = F
         blocks += [_gap(target, gap, verbose=verbose) for gap in target.gaps if verbose or not gap.accepted]
         blocks += _skips(target, verbose=verbose, strict=strict)
         if strict and target.open_gaps and not target.failure:
-            blocks.append(_how_to_accept(target))
+            blocks.append(
+                _how_to_accept(target, target.open_gaps, "not everything was seen, and `fail-on-partial` is on")
+            )
+        elif untried := [gap for gap in target.open_gaps if gap.kind == "untried"]:
+            blocks.append(_how_to_accept(target, untried, "a route that could not be tried is no pass"))
         own = list(target.notes)
         if verbose:
             own += [f"assumed {each.message}" + (f" at {each.span}" if each.span else "") for each in target.assumed]
@@ -60,9 +64,8 @@ def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str
             )
 
 
-def _how_to_accept(target: TargetResult) -> str:
-    entries = [f"    {_toml(gap.name)},  # {' '.join(gap.message.split())}" for gap in target.open_gaps]
-    message = "not everything was seen, and `fail-on-partial` is on"
+def _how_to_accept(target: TargetResult, gaps: Iterable[Unseen], message: str) -> str:
+    entries = [f"    {_toml(gap.name)},  # {' '.join(gap.message.split())}" for gap in gaps]
     settings = "\n".join(["accept-gaps = [", *entries, "]"])
     return _problem("error", "red", target, Unseen(message, "accept these gaps", settings=settings))
 

@@ -9,6 +9,7 @@ from stacklint.snapshot.hooks import HOOKS, JUMP_TARGETS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
 from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place, Site
+from stacklint.snapshot.policy import ANY_NAME, Demand, Policy, Trial
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Exclusions, Lookup, Profile, Profiles, Registration, Resolution
 from stacklint.snapshot.request import (
@@ -39,6 +40,7 @@ from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Field, Parameter, Tool
 
 __all__ = [
+    "ANY_NAME",
     "FILE_TOOLS",
     "HOOKS",
     "JUMP_TARGETS",
@@ -54,6 +56,7 @@ __all__ = [
     "Crash",
     "Declared",
     "Delegation",
+    "Demand",
     "Dotfiles",
     "Escape",
     "Exclusions",
@@ -74,6 +77,7 @@ __all__ = [
     "Parameter",
     "Permission",
     "Place",
+    "Policy",
     "Probe",
     "Problem",
     "Profile",
@@ -93,5 +97,6 @@ __all__ = [
     "Source",
     "Summarizer",
     "Tool",
+    "Trial",
     "plain_prefix",
 ]

@@ -11,6 +11,7 @@ from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.middleware import Middleware
 from stacklint.snapshot.model import Model
 from stacklint.snapshot.place import Place
+from stacklint.snapshot.policy import ANY_NAME, Trial
 from stacklint.snapshot.problem import Problem
 from stacklint.snapshot.profile import Lookup, Profile
 from stacklint.snapshot.rehearsal import Scene
@@ -53,6 +54,8 @@ class Agent:
 
     assembled: bool = False
     """False if construction crashed, or if it is no agent that we can look into."""
+    only_hosts: bool = False
+    """It is a graph or function of the user's that runs its `subagents`, and has no model, tool or pause of its own."""
     middleware: tuple[Middleware, ...] = ()
     supplied_tools: tuple[Tool, ...] = ()
     """Every tool from middleware and `tools=`, before equal names are dropped."""
@@ -75,6 +78,8 @@ class Agent:
     probe: Probe = Probe()
     scenes: tuple[Scene, ...] = ()
     """Those rehearsed with it as the root. What its subagents did is in them too."""
+    trials: tuple[Trial, ...] = ()
+    """One for each of its tools that was tried. `check` tries those that the policy names."""
     assumed: tuple[str, ...] = ()
     """The names of its arguments that rest on something that stacklint made up."""
     unknown: dict[Fact, Problem] = field(default_factory=dict)
@@ -86,6 +91,10 @@ class Agent:
     @property
     def name(self) -> str:
         return self.route[-1]
+
+    def is_named(self, name: str | None) -> bool:
+        """By its name or the end of its route, as in `billing/general-purpose`. None fits every agent."""
+        return name is None or f"/{'/'.join(self.route)}".endswith(f"/{name}")
 
     @property
     def parent_name(self) -> str | None:
@@ -130,6 +139,15 @@ class Agent:
             return "absent"
         gate = self.safety.gate(tool)
         return "open" if gate is None else "sometimes" if gate.conditional else "approval"
+
+    @property
+    def callable_tools(self) -> tuple[str, ...]:
+        """Those that are offered, and the hidden ones that were tried."""
+        tried = (trial.tool for trial in self.trials if trial.tool != ANY_NAME)
+        return tuple(dict.fromkeys((*self.offered_tools, *tried)))
+
+    def trial(self, tool: str) -> Trial | None:
+        return next((trial for trial in self.trials if trial.tool in (tool, ANY_NAME)), None)
 
     @property
     def user_tools(self) -> tuple[Tool, ...]:
@@ -179,7 +197,8 @@ class Agent:
     @property
     def delegates(self) -> tuple["Agent", ...]:
         """The subagents that its model can reach through `task`, and that we can look into."""
-        return tuple(each for each in self.subagents if each.assembled) if "task" in self.offered_tools else ()
+        below = (inner for each in self.subagents for inner in (each.subagents if each.only_hosts else [each]))
+        return tuple(each for each in below if each.assembled) if "task" in self.offered_tools else ()
 
     def reachable(self) -> Iterator["Agent"]:
         """This agent and every one that work can be handed down to, parents first."""

@@ -17,7 +17,6 @@ StepKind = Literal["user", "hook", "return", "request", "reply", "tool", "pause"
 FaultKind = Literal["refused", "crash", "unsaved", "conflict", "loop", "repeat"]
 Prefix = Literal["model", "tools", "prompt", "messages"]
 """The parts of a request that must stay the same for a provider's cache to be read."""
-Outcome = Literal["runs", "pauses", "refused", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,8 @@ class Step:
     request: Sent | None = None
     failed: bool = False
     """The tool raises, as the script asked."""
+    place: Place | None = None
+    """Where a hook of the user's returned, paused or raised."""
 
 
 @dataclass(frozen=True)
@@ -149,19 +150,6 @@ class Scene:
         said = [words for step in self.recorded if (words := _in_outline(step))]
         cut = [f"({len(said) - MAX_OUTLINED} earlier steps)"] if len(said) > MAX_OUTLINED + 1 else []
         return " -> ".join([*cut, *said[-MAX_OUTLINED - (not cut) :]])
-
-    def outcome(self, tool: str, route: tuple[str, ...]) -> Outcome:
-        """What became of the first call of a tool by the agent with this route, or of the `task` on the way to it."""
-        called = paused = raised = False
-        for step in self.recorded:
-            if step.kind == "tool" and (step.agent, step.tool) == (route, tool):
-                return "pauses" if paused else "runs"
-            called |= step.kind == "reply" and not step.middleware and bool(step.calls)
-            paused |= called and step.kind == "pause"
-            raised |= called and step.kind == "raise"
-        if paused:
-            return "pauses"
-        return "refused" if raised or (called and not self.unplayed and not self.fault) else "unknown"
 
     def _completed(self) -> Iterator[Step]:
         previous: dict[tuple[str, ...], Sent] = {}

@@ -1,5 +1,6 @@
 """A conversation to rehearse, as plain data: what the user says, and what the model and the tools answer."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -29,6 +30,10 @@ class Call:
     """The tool raises."""
     replies: tuple["Reply", ...] = ()
     """For `task`: those of the subagent's model."""
+    within: str = ""
+    """For a subagent that is a graph of the user's: the agent in it whose replies these are. Its nodes then run."""
+    is_last: bool = False
+    """The conversation ends when the tool is about to run."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,18 @@ class Script:
     long_results: bool = False
     """Made-up results fill a page, so that a limit in tokens is reached."""
 
-    @classmethod
-    def calling(cls, tool: str, route: tuple[str, ...], message: str = QUESTION, **options: Any) -> "Script":
-        """One call of a tool by the agent with this route. `Scene.outcome` says what became of it."""
-        return cls(" -> ".join((*route, tool)), (Turn(message, (Reply((Call(tool),)),)),), route, **options)
+    def from_root(self, route: tuple[str, ...], hosts: Container[tuple[str, ...]] = ()) -> "Script":
+        """The same script as the root's model plays it, for the agent with this route.
 
-    def from_root(self, route: tuple[str, ...]) -> "Script":
-        """The same script as the root's model plays it, for the agent with this route."""
+        `hosts` are the routes of the graphs on the way that have no model, and run an agent as a node.
+        """
         turns = self.turns
-        for name in reversed(route[1:]):
-            calls = (Call(DELEGATING_TOOL, {"subagent_type": name}, replies=turn.replies) for turn in turns)
+        for depth in range(len(route) - 1, 0, -1):
+            if route[:depth] in hosts:
+                continue
+            within = route[depth + 1] if route[: depth + 1] in hosts and route[depth + 1 :] else ""
+            handing = Call(DELEGATING_TOOL, {"subagent_type": route[depth]}, within=within)
+            calls = [replace(handing, replies=turn.replies) for turn in turns]
             turns = tuple(replace(turn, replies=(Reply((call,)),)) for turn, call in zip(turns, calls, strict=True))
         return replace(self, turns=turns, agent=route[:1])
 

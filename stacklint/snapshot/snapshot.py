@@ -7,6 +7,7 @@ from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.place import Site
+from stacklint.snapshot.policy import Outcome, Policy
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.source import Source
@@ -61,6 +62,16 @@ class Snapshot:
     assumed: tuple[Assumption, ...] = ()
     sites: tuple[Site, ...] | None = None
     """The calls of a constructor in the target's own file. None if it could not be read whole."""
+    policy: Policy = Policy()
+    """From the settings."""
+    untried: Problem | None = Problem("no call was tried", kind="not-tried")
+    """Why the agents' `trials` are not all there. None if they are."""
+    scenario: str = ""
+    """The one in which the target was run."""
+    scenarios: tuple["Snapshot", ...] = ()
+    """The same target in each scenario of the settings."""
+    repeated: tuple[tuple[str, ...], ...] = ()
+    """The roots that are left out, since another target has them."""
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:
@@ -76,6 +87,17 @@ class Snapshot:
 
     def root_of(self, agent: Agent) -> Agent:
         return self._by_route[agent.route[:1]]
+
+    def outcome(self, agent: Agent, tool: str) -> Outcome:
+        """What became of a call by this agent, where every tool was tried, as `show` does."""
+        if trial := agent.trial(tool):
+            return trial.outcome
+        is_seen = agent.assembled or bool(agent.subagents)
+        is_untried = self.untried is not None and (tool in agent.tools or tool in agent.offered_tools)
+        return "absent" if is_seen and not is_untried and not self.may_have_more_tools(agent) else "unknown"
+
+    def may_have_more_tools(self, agent: Agent) -> bool:
+        return self.tools_unknown or "tools" in agent.assumed or not agent.knows(Fact.REGISTERED_TOOLS)
 
     @property
     def unseen(self) -> list[Problem]:

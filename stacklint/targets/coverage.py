@@ -40,7 +40,8 @@ class Coverage:
         for agent in (agent for root in roots for agent in root.walk() if agent.kind in ("deep", "plain")):
             for site in agent.place.sites[:1]:
                 self._built_at[_key(site)].append((set(agent.tools), set(agent.assumed)))
-        return replace(snapshot, roots=roots)
+        kept = {root.route for root in roots}
+        return replace(snapshot, roots=roots, repeated=tuple(r.route for r in snapshot.roots if r.route not in kept))
 
     def _repeats(self, root: Agent) -> bool:
         if not root.place.sites or not root.assembled:

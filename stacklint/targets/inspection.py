@@ -12,6 +12,7 @@ from stacklint.targets.discovery import Exclusion, Target, discover
 from stacklint.targets.interpreter import choose_python
 from stacklint.targets.jobs import plan_job, settings_key, settings_of
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.scenarios import check_scenario, joined, runs_of
 from stacklint.targets.workers import Workers
 
 Progress = Callable[[int, int], None]
@@ -42,20 +43,26 @@ def run_targets(
     targets: Sequence[Target], project: Project, options: LoadOptions, workers: Workers
 ) -> Iterator[Snapshot]:
     """One snapshot for each target, in order. One that fails never hides the others."""
+    check_scenario(options.scenario, project)
+    runs = [runs_of(settings_of(target, project), project, options) for target in targets]
     pythons = [None if target.error else python_for(target, project, options) for target in targets]
     batches: dict[str, list[Job]] = {}
-    for target, python in zip(targets, pythons, strict=True):
+    for target, python, own in zip(targets, pythons, runs, strict=True):
         if python:
-            batches.setdefault(python, []).append(plan_job(target, project, options))
+            job = plan_job(target, project, options)
+            batches.setdefault(python, []).extend(run.job(job, options) for run in own)
     running: dict[str, Iterator[Snapshot]] = {}
-    for target, python in zip(targets, pythons, strict=True):
+    for target, python, own in zip(targets, pythons, runs, strict=True):
         if python is None:
             yield Snapshot(target.label, failure=Problem(target.error or ""))
             continue
         if python not in running:
             running[python] = workers.run(python, batches[python], options.jobs)
         accepted = tuple(name for layer in settings_of(target, project) for name in layer.accept_gaps)
-        yield replace(next(running[python]), accepted_gaps=accepted, settings_key=settings_key(target, project))
+        key = settings_key(target, project)
+        yield joined(
+            own, [replace(next(running[python]), accepted_gaps=accepted, settings_key=key) for _ in own], project
+        )
 
 
 def without_repeats(

@@ -19,3 +19,9 @@ class LoadOptions:
     """A command to record, in the place of targets. No setting may name one."""
     scripts: Sequence[Script] | None = None
     """Conversations to play. No flag sets these."""
+    scenario: str | None = None
+    """Run each target only in this one."""
+    tries: bool = True
+    """Run the other scenarios too, and try the tools that the policy names."""
+    every_tool: bool = False
+    """Try all the others too."""

@@ -20,6 +20,7 @@ from stacklint.snapshot.rehearsal import NOT_REHEARSED
 from stacklint.targets.command import Ending, run_command
 from stacklint.targets.merging import Taken, merged
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.scenarios import Run, joined, runs_of
 from stacklint.targets.workers import read_answer
 
 _SECRET_IN_A_COMMAND = re.compile(
@@ -27,6 +28,7 @@ _SECRET_IN_A_COMMAND = re.compile(
     r"""|(://[^\s:/@]*:)[^\s@]+(?=@)""",
     re.IGNORECASE,
 )
+_UNTRIED = Problem("that cannot go with `--run`", "name a target, or pass `--ignore policy`", kind="not-tried")
 _NO_FORK = "no request was captured: the probe needs a fork of the command's process, which is safe only on Linux"
 
 
@@ -60,7 +62,9 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
         tables = (project.settings, project.settings.target.get(snapshot.target, TargetSettings()))
         if options.probe and not job.probe:
             snapshot = replace(snapshot, roots=tuple(map(_unprobed, snapshot.roots)))
-        yield replace(snapshot, accepted_gaps=tuple(name for table in tables for name in table.accept_gaps))
+        accepted = tuple(name for table in tables for name in table.accept_gaps)
+        demands = dict.fromkeys(demand for run in runs_of(tables, project, options) for demand in run.demands)
+        yield joined([Run("", tuple(demands))], [replace(snapshot, accepted_gaps=accepted, untried=_UNTRIED)], project)
 
 
 def _read(job: Job) -> Taken | Problem:

@@ -10,7 +10,7 @@ from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.output.rule_pages import render_pages
 
 RULES = built_in_rules()
-NEED_SETTINGS = {"token-budget-exceeded", "unused-ignore"}
+NEED_SETTINGS = {"policy-unknown-tool", "policy-violated", "token-budget-exceeded", "unused-ignore"}
 """These find no fault in an agent as such, and are tested through the command."""
 HARM_TESTS = "".join(file.read_text() for file in (REPOSITORY / "tests/rules/harm").glob("test_*.py"))
 

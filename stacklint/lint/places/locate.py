@@ -30,8 +30,8 @@ class Located:
 
 
 class Locator:
-    def __init__(self, sources: Mapping[str, Source]) -> None:
-        self._sources = sources
+    def __init__(self, sources: Mapping[str, Source], settings: Source | None = None) -> None:
+        self._sources, self._settings = sources, settings
         self._project = Project(sources)
 
     def origin(self, here: Value) -> Value:
@@ -45,7 +45,8 @@ class Locator:
         site = place.sites[0]
         located = None if place.kind == "exact" else self.locate(place)
         if located is None:
-            source = self._sources.get(site.path)
+            is_setting = self._settings is not None and site.path == self._settings.path
+            source = self._settings if is_setting else self._sources.get(site.path)
             return [
                 span_at(source, site, place.label) if source else Span(shown(site.path), 0, site.line, 1, site.line)
             ]

@@ -32,4 +32,10 @@ def _joined(first: Diagnostic, rest: list[Diagnostic]) -> Diagnostic:
         notes=(*first.notes, *([f"the same holds for {listed(others)}"] if others else [])),
         stops=tuple(dict.fromkeys(target for each in (first, *rest) for target in each.stops)),
         repeats=tuple(each.message for each in rest),
+        scenarios=scenarios_of_all([first, *rest]),
     )
+
+
+def scenarios_of_all(findings: list[Diagnostic]) -> tuple[str, ...]:
+    is_general = any(not finding.scenarios for finding in findings)
+    return () if is_general else tuple(dict.fromkeys(name for finding in findings for name in finding.scenarios))

@@ -42,6 +42,8 @@ class Diagnostic:
     """The targets whose construction crash it explains."""
     repeats: tuple[str, ...] = ()
     """Its message as other targets and agents word it."""
+    scenarios: tuple[str, ...] = ()
+    """Those in which it holds. Empty if it does not depend on one."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class Unseen:
 
     @property
     def fails_the_run(self) -> bool:
-        """A construction site in a folder that nothing reached."""
-        return self.kind == "site" and not self.accepted
+        """A construction site in a folder that nothing reached, or a route that the policy could not be tried on."""
+        return self.kind in ("site", "untried") and not self.accepted
 
     def __str__(self) -> str:
         return "; ".join(
@@ -100,6 +102,7 @@ class TargetResult:
     """What was made up, and where."""
     settings_key: str = ""
     rehearsed: bool = False
+    scenarios: tuple[str, ...] = ()
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from langgraph.types import interrupt
+
 from stacklint.snapshot import Agent, Declared, Fact, Probe, Problem
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.context.gathering import describe_context
@@ -16,7 +18,7 @@ from stacklint.worker.describe.stack.subagent import describe_delegation
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import describe_declared_tools, describe_supplied_tools
 from stacklint.worker.library.unknowns import reading
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, is_a
 
 
 def describe_agent(agent: LiveAgent) -> Agent:
@@ -46,10 +48,17 @@ def describe_agent(agent: LiveAgent) -> Agent:
         add("backend", Fact.BACKEND, lambda _: describe_backend(file_backend(agent), agent.argument("backend")))
         add("refuses_late_system_message", Fact.PAYLOAD, refuses_late_system_message)
         facts |= {"assembled": True, "context": describe_context(agent), "safety": describe_safety(agent)}
+    elif _only_hosts(agent):
+        facts["only_hosts"] = True
     elif agent.kind == "opaque":
         message = f"the subagent `{agent.name}` is no `create_agent` graph, so what it sends is unknown"
         facts["probe"] = Probe(reason=Problem(message, place=agent.place, kind="subagent", subject=agent.name))
     return Agent(agent.route, agent.kind, agent.place, agent.call.order, Declared(**declared), **facts)
+
+
+def _only_hosts(agent: LiveAgent) -> bool:
+    pauses = any(part is interrupt or (is_a(part, "Pregel") and part.interrupt_before_nodes) for part in agent.parts)
+    return bool(agent.children) and not (pauses or agent.holds("BaseTool") or agent.holds("BaseLanguageModel"))
 
 
 def _declared_prompt(agent: LiveAgent) -> str | None:

@@ -37,6 +37,8 @@ class Invocation:
     context: Any = None
     state: dict[str, Any] = field(default_factory=dict)
     store: Any = None
+    message: str | None = None
+    """What the user says, if a scenario gives that."""
 
 
 def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) -> Probe:
@@ -152,7 +154,7 @@ class _Run:
     def _arguments(self, graph: Any) -> dict[str, Any]:
         invocation = self._invocation
         return {
-            "input": {**invocation.state, "messages": [HumanMessage("hi")]},
+            "input": {**invocation.state, "messages": [HumanMessage(invocation.message or "hi")]},
             "config": {"configurable": {**invocation.configurable, "thread_id": THREAD_ID}, "recursion_limit": 200},
             "context": invocation.context,
             "stream_mode": "tasks",
@@ -167,9 +169,13 @@ def _wraps_model(layer: Any) -> bool:
 
 
 def with_default_context(invocation: Invocation, schema: Any) -> Invocation:
-    """The server builds a context from the schema's defaults, so a hook may count on having one."""
-    if invocation.context is not None or schema is None:
+    """The server builds a context from the schema's defaults, so a hook may count on having one.
+
+    A run turns a dict into the root's schema, and hands that instance to each subagent.
+    """
+    given = {} if invocation.context is None else invocation.context
+    if schema is None or not isinstance(given, dict):
         return invocation
     with contextlib.suppress(Exception):
-        return replace(invocation, context=schema())
+        return replace(invocation, context=schema(**given))
     return invocation

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from stacklint.job import Job
-from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot
+from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot, Trial
 from stacklint.snapshot.rehearsal import Scene, gaps_in
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
@@ -20,6 +20,8 @@ from stacklint.worker.spy.hosts import Hosts
 from stacklint.worker.spy.tree import Forest, LiveAgent, builder_of
 from stacklint.worker.tracing.journal import EntryError, Stop, journal
 
+_NOT_TRIED = Problem("no call could be played", "see `--verbose`")
+
 
 class Conclusion:
     def __init__(self, job: Job, loader: Loader, outcome: Outcome, wait: Callable[[Any], Any]) -> None:
@@ -30,7 +32,8 @@ class Conclusion:
         self._snapshot = outcome.snapshot()
         self._probes: dict[tuple[str, ...], Probe] = {}
         self._scenes: dict[tuple[str, ...], tuple[Scene, ...]] = {}
-        self._is_rehearsing = False
+        self._trials: dict[tuple[str, ...], tuple[Trial, ...]] = {}
+        self._is_rehearsing = self._has_tried = False
 
     def finish(self, progress: Callable[[], None]) -> None:
         snapshot = self._snapshot
@@ -59,12 +62,12 @@ class Conclusion:
                     with reading(agent, Fact.REQUEST):
                         self._probes[agent.route] = probe(agent, invocation, self._wait)
                     progress()
-        if self._job.rehearse or self._job.scripts:
+        if self._job.rehearse or self._job.scripts or self._job.tried:
             self._rehearse(progress)
         publish(self._job, self._assemble(None), done=True)
 
     def _rehearse(self, progress: Callable[[], None]) -> None:
-        from stacklint.worker.process.rehearsing import Cast, rehearse  # A plain check does not pay for this import.
+        from stacklint.worker.process.rehearsing import Cast, Rehearsal  # A plain check does not pay for this import.
 
         casts = [
             Cast(root, self._invocation(root), self._checkpointer(root), bool(self._job.served), self._job.tool_results)
@@ -73,7 +76,14 @@ class Conclusion:
         ]
         self._is_rehearsing = True
         with reading(None, Fact.REHEARSAL):
-            for root, scene in rehearse(self._job, casts, progress):
+            rehearsal = Rehearsal(self._job, casts, progress)
+            described = {agent.route: agent for root in self._described for agent in root.walk()}
+            probed = {
+                route: replace(agent, probe=self._probes.get(route, agent.probe)) for route, agent in described.items()
+            }
+            self._trials.update(rehearsal.trials(probed))
+            self._has_tried = bool(self._job.tried) and len(casts) == len(self._roots)
+            for root, scene in rehearsal.scenes():
                 self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
 
     def _checkpointer(self, root: LiveAgent) -> Any:
@@ -140,8 +150,9 @@ class Conclusion:
             stop.is_async,
             {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},
             stop.context if setting is None else setting,
-            dict(stop.state) if isinstance(stop.state, Mapping) else {},
+            (dict(stop.state) if isinstance(stop.state, Mapping) else {}) | self._job.state,
             next((graph.store for graph in self._hosts.around(root.graph) if graph.store is not None), None),
+            self._job.message,
         )
         return with_default_context(invocation, root.declared.get("context_schema"))
 
@@ -150,7 +161,8 @@ class Conclusion:
             pending = Probe(reason=unprobed) if agent.assembled else agent.probe
             subagents = tuple(map(with_probe, agent.subagents))
             probe, scenes = self._probes.get(agent.route, pending), self._scenes.get(agent.route, ())
-            return replace(agent, subagents=subagents, probe=probe, scenes=scenes)
+            trials = self._trials.get(agent.route, ())
+            return replace(agent, subagents=subagents, probe=probe, scenes=scenes, trials=trials)
 
         # The probe reads skills and memory, may need credentials of its own, and may swallow a refusal.
         latest = self._outcome.snapshot()
@@ -160,6 +172,7 @@ class Conclusion:
             self._snapshot,
             roots=tuple(map(with_probe, self._described)),
             gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
+            untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
             inputs=latest.inputs,
             notes=latest.notes,
             placeholders=latest.placeholders,

@@ -1,29 +1,46 @@
-"""The last part of a job: its rehearsal, and the gaps that this leaves."""
+"""The last part of a job: its trials and its rehearsal."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from stacklint.job import Job
+from stacklint.snapshot import Agent, Trial
 from stacklint.snapshot.rehearsal import Scene
 from stacklint.snapshot.script import Script
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.director import Director
 from stacklint.worker.probe.rehearsal.player import Cast, prepare
 from stacklint.worker.probe.rehearsal.sealing import seal
+from stacklint.worker.probe.trials.routes import Trials
 
-__all__ = ["Cast", "rehearse"]
+__all__ = ["Cast", "Rehearsal"]
 
 MIN_PLAY_SECONDS = 8
 
 
-def rehearse(job: Job, casts: list[Cast], progress: Callable[[], None]) -> Iterator[tuple[str, Scene]]:
-    """Each scene, with the name of its root agent. Nothing can be probed afterwards."""
-    for agent in (agent for cast in casts for agent in cast.agents):
-        names.require_for_rehearsal(agent.model)
-    seal()
-    prepare(casts)
-    scripts = [Script.from_dict(script) for script in job.scripts]
-    for cast in casts:
-        director = Director(cast, max(job.timeout / 2, MIN_PLAY_SECONDS), progress)
-        scenes = itertools.chain(director.given_scenes(scripts), director.usual_scenes() if job.rehearse else ())
-        yield from ((cast.root.name, scene) for scene in scenes)
+class Rehearsal:
+    """Nothing can be probed once there is one."""
+
+    def __init__(self, job: Job, casts: list[Cast], progress: Callable[[], None]) -> None:
+        for agent in (agent for cast in casts for agent in cast.agents):
+            names.require_for_rehearsal(agent.model)
+        seal()
+        prepare(casts)
+        self._job, self._casts, self._progress = job, casts, progress
+
+    def _directors(self) -> Iterator[tuple[Cast, Director]]:
+        seconds = max(self._job.timeout / 2, MIN_PLAY_SECONDS)
+        return ((cast, Director(cast, seconds, self._progress)) for cast in self._casts)
+
+    def trials(self, described: Mapping[tuple[str, ...], Agent]) -> Iterator[tuple[tuple[str, ...], tuple[Trial, ...]]]:
+        """Those of each agent, with its route."""
+        for cast, director in self._directors() if self._job.tried else ():
+            trials = Trials(cast, director, described)
+            yield from ((agent.route, tuple(trials.of(agent, self._job.tried))) for agent in cast.root.walk())
+
+    def scenes(self) -> Iterator[tuple[str, Scene]]:
+        """Each scene, with the name of its root agent."""
+        scripts = [Script.from_dict(script) for script in self._job.scripts]
+        for cast, director in self._directors():
+            usual = director.usual_scenes() if self._job.rehearse else ()
+            yield from ((cast.root.name, scene) for scene in itertools.chain(director.given_scenes(scripts), usual))

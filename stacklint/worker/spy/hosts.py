@@ -1,13 +1,11 @@
 """Which graph runs which: an agent inherits the checkpointer and the store of the graph around it."""
 
-import contextlib
-import inspect
 from collections.abc import Iterator
 from typing import Any
 
 from stacklint.worker import spy
+from stacklint.worker.spy.nesting import functions_of, values_used_by
 from stacklint.worker.spy.tree import builder_of, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 
 class Hosts:
@@ -43,11 +41,5 @@ def graphs_in(builder: Any) -> list[Any]:
 def _graphs_used_by(member: Any) -> Iterator[Any]:
     if builder_of(member) is not None:
         yield member
-    for attribute in ("func", "afunc", "coroutine"):
-        function = getattr(member, attribute, None)
-        if inspect.isroutine(function) and definition_of(function):
-            with contextlib.suppress(ValueError):
-                used = inspect.getclosurevars(function)
-                owned = getattr(getattr(function, "__self__", None), "__dict__", {})
-                values = (*used.nonlocals.values(), *used.globals.values(), *owned.values())
-                yield from (value for value in values if is_a(value, "Pregel"))
+    for function in functions_of(member):
+        yield from (value for _, value in values_used_by(function) if is_a(value, "Pregel"))

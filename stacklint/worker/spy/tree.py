@@ -12,6 +12,7 @@ from stacklint.worker.library import names
 from stacklint.worker.library.classes import is_configurable_model, library_base
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.nesting import parts_of
 from stacklint.worker.spy.profiles import Resolved
 
 GENERAL_PURPOSE = "general-purpose"
@@ -36,6 +37,11 @@ class LiveAgent:
     spec_place: Place | None = None
     automatic: bool = False
     children: list["LiveAgent"] = field(default_factory=list)
+    parts: list[Any] = field(default_factory=list)
+    """For a runnable that is no agent: all that its nodes and their functions name."""
+
+    def holds(self, class_name: str) -> bool:
+        return any(is_a(part, class_name) for part in self.parts)
 
     @property
     def route(self) -> tuple[str, ...]:
@@ -105,6 +111,7 @@ class Forest:
         # deepagents 0.7 builds each subagent twice. The later build wins here, as it does there.
         self._by_spec = {_spec_key(build.arguments): build for build in spy.builds if build.internal}
         self._adopted: set[spy.Call] = set()
+        self._growing: list[spy.Call] = []
         self._kept: list[Any] = []  # So that no `id` in a key of `_by_spec` is reused.
 
     def build_of(self, runnable: Any) -> spy.Build | None:
@@ -134,7 +141,9 @@ class Forest:
         else:
             assert isinstance(call, spy.Build)
             agent = LiveAgent("", "plain", call.place, call.arguments, call, call)
+        self._growing.append(call)
         self._add_children(agent)
+        self._growing.pop()
         return agent
 
     def _add_children(self, agent: LiveAgent) -> None:
@@ -202,6 +211,7 @@ class Forest:
             self._adopted.add(child.call)
         elif "runnable" in spec or "graph_id" in spec:
             child = LiveAgent("", "opaque" if "runnable" in spec else "remote", place, spec, parent.call)
+            self._add_hosted(child, spec.get("runnable"))
         else:
             child = LiveAgent("", "declarative", place, spec, parent.call, self._by_spec.get(_spec_key(processed)))
             child.deep = parent.deep
@@ -210,6 +220,22 @@ class Forest:
         child.spec = {**spec, "description": processed.get("description")} if "description" in processed else spec
         parent.children.append(child)
         return child
+
+    def _add_hosted(self, host: LiveAgent, runnable: Any) -> None:
+        """The agents that a subagent's own graph, or function, runs."""
+
+        def build_of(part: Any) -> spy.Build | None:
+            return self.build_of(part) if is_a(part, "Pregel") else None
+
+        for name, part in parts_of(runnable, lambda part: build_of(part) is not None):
+            host.parts.append(part)
+            call = (build := build_of(part)) and (build.deep or build)
+            if call and call not in (*self._growing, *(each.call for each in host.children)):
+                child = self._grow(call)
+                child.name, child.parent = str(child.declared.get("name") or name or "agent"), host
+                host.children.append(child)
+                self._adopted.add(call)
+        _make_unique(host.children)
 
 
 def _spec_key(arguments: Mapping[str, Any]) -> tuple[str, int, str]:

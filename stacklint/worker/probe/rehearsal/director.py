@@ -36,9 +36,10 @@ class Director:
     def given_scenes(self, scripts: Sequence[Script]) -> Iterator[Scene]:
         for script in scripts:
             routes = [agent.route for agent in self._cast.root.walk()]
+            hosts = {agent.route for agent in self._cast.root.walk() if agent.graph is None}
             if named := [route for route in routes if route[len(route) - len(script.agent) :] == script.agent]:
-                played = script.from_root(named[0])
-                yield self._judged(played, self._take(played))
+                played = script.from_root(named[0], hosts)
+                yield self._judged(played, self.take(played))
 
     def usual_scenes(self) -> Iterator[Scene]:
         for script in scripts_for(self._cast.root):
@@ -51,14 +52,14 @@ class Director:
             if any(step.kind == "pause" for step in scene.recorded) and script.name != "long":
                 yield self._shortest(replace(script, name=f"{script.name}:reject", decision="reject"))
 
-    def _take(self, script: Script, **manner: Any) -> Take:
+    def take(self, script: Script, **manner: Any) -> Take:
         self._progress()
         stage = Stage(script, replace(Manner(self._style), **manner), next(_numbers), self._cast.results)
         return isolated(stage, functools.partial(play, self._cast, stage), self._seconds)
 
     def _shortest(self, script: Script) -> Scene:
         """A fault is shown by the latest calls alone, if that is enough."""
-        take = self._take(script)
+        take = self.take(script)
         if known := self._known.get(key := _trouble(take.scene)):
             return replace(take.scene, fault=known.fault, unplayed=known.unplayed)
         scene = self._judged(script, take)
@@ -68,7 +69,7 @@ class Director:
             return scene
         bare = Reply(tuple(replace(call, replies=()) for call in take.last_calls.calls))
         for reply in [bare] if bare == take.last_calls else [bare, take.last_calls]:
-            shorter = self._take(replace(script, turns=(Turn(replies=(reply,)),))).scene
+            shorter = self.take(replace(script, turns=(Turn(replies=(reply,)),))).scene
             if _trouble(shorter) == _trouble(scene):
                 return replace(shorter, fault=scene.fault)
         return scene
@@ -80,7 +81,7 @@ class Director:
             return scene
         if suspicion and self._passes_when_plain(script, take):
             return scene
-        others = {style: self._take(script, style=style) for style in STYLES if style != self._style}
+        others = {style: self.take(script, style=style) for style in STYLES if style != self._style}
         if suspicion and _is_steady_misuse(take, list(others.values())):
             return scene
         # An agent may get further with other values, and what it meets there counts.
@@ -100,7 +101,7 @@ class Director:
         assert take.scene.fault
         if take.suspicion.reading.lacks_value and take.suspicion.in_parallel:
             return False  # One call may need what another leaves behind, and then no model would make both at once.
-        plain = self._take(script, plain=True, watched=take.scene.fault.place.sites[0])
+        plain = self.take(script, plain=True, watched=take.scene.fault.place.sites[0])
         return plain.passed_watched and not _trouble(plain.scene)
 
 

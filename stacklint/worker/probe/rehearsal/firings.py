@@ -72,7 +72,8 @@ class Firing:
 
     def record(self, kind: StepKind, **fields: Any) -> int:
         who = {"middleware": str(self.layer.name), "hook": self.hook, "by_user": self.function is not None}
-        return self.stage.record(kind, self.part, self.depth, tool=self._tool, **who, **fields)
+        place = self.place() if self.function and kind != "hook" else None
+        return self.stage.record(kind, self.part, self.depth, tool=self._tool, place=place, **who, **fields)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

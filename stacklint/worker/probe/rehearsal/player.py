@@ -18,7 +18,7 @@ from langgraph.types import Command
 
 from stacklint.snapshot import HOOKS, Site
 from stacklint.snapshot.rehearsal import Fault
-from stacklint.snapshot.script import Turn
+from stacklint.snapshot.script import QUESTION, Turn
 from stacklint.wording import listed
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.guard import failures
@@ -105,6 +105,8 @@ class _Play:
 
     def _turn(self, turn: Turn, history: list[Any]) -> dict[str, Any] | None:
         stage = self._stage
+        if turn.message == QUESTION and self._invocation.message is not None:
+            turn = replace(turn, message=self._invocation.message)
         part = stage.root_part = stage.part_of(self._cast.root, turn.replies)
         current_part.set(part)
         stage.summarized = set() if turn.summarized and not stage.manner.plain else None

@@ -62,6 +62,8 @@ def bindings(function: ast.AST) -> Iterator[tuple[set[str], ast.expr]]:
     """Each value that is put into a variable, with the names of the variables."""
     for node in ast.walk(function):
         match node:
+            case ast.Assign(targets=[ast.Tuple(elts=left)], value=ast.Tuple(elts=right)) if len(left) == len(right):
+                yield from ((names_in([target]), value) for target, value in zip(left, right, strict=True))
             case ast.Assign(targets=targets, value=value):
                 yield names_in(targets), value
             case ast.AugAssign(target=target, value=value) | ast.NamedExpr(target=target, value=value):

@@ -142,6 +142,9 @@ class Stage:
     def give_up(self, reason: str, advice: str = "", place: Place | None = None) -> NoReturn:
         self._end(Take(Scene(self.script.name, tuple(self._steps), unplayed=unplayed(reason, advice, place))))
 
+    def finish(self) -> NoReturn:
+        self._end(Take(Scene(self.script.name, tuple(self._steps))))
+
     def take(self) -> Take:
         ending = self._ending or self._unless_refused(Take(Scene(self.script.name, tuple(self._steps))))
         return replace(ending, firings=self.firings, passed_watched=self.passed_watched, last_calls=self.last_calls)

@@ -11,7 +11,7 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
-from stacklint.snapshot.script import Call
+from stacklint.snapshot.script import Call, Reply
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal import changes
@@ -21,7 +21,7 @@ from stacklint.worker.probe.rehearsal.sight import tools_of
 from stacklint.worker.probe.rehearsal.stage import Part, ScriptedFailure, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, content_of, library_job, result_of
 from stacklint.worker.probe.rehearsal.wire import as_json
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, builder_of
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import intercept
 
@@ -30,6 +30,8 @@ MAX_FAILURES = 10
 FAILURE = "the tool failed, as the script asks"
 
 _delegated: ContextVar[Part | None] = ContextVar("delegated", default=None)
+_hosting: ContextVar[Callable[[Any], Part | None] | None] = ContextVar("hosting", default=None)
+"""While a subagent's own graph runs: the part of the agent that a graph in it is."""
 _ENTRIES = ("invoke", "ainvoke", "run", "arun")
 
 
@@ -80,8 +82,10 @@ class _Run:
         wrapper = caller or enclosing_wrapper()
         self._depth = wrapper.depth + 1 if wrapper else 0
         self._step = self._stage.record("tool", self._part, self._depth, tool=tool.name)
+        if self._call.is_last and tool.name == self._call.tool:
+            self._stage.finish()
         self._child = self._subagent(arguments) if library_job(tool) == "task" else None
-        self._is_opaque = self._child is not None and self._child.graph is None
+        self._is_opaque = self._child is not None and self._child.graph is None and not self._call.within
         if caller and call_id is None:
             caller.used_made_up_tool = True
         self._stage.attempts[call_id or ""] += 1
@@ -103,13 +107,28 @@ class _Run:
     @contextlib.contextmanager
     def delegating(self) -> Iterator[None]:
         stage, key = self._stage, self._id or ""
-        if self._child and (key not in stage.parts or stage.completions[key]):
-            stage.parts[key] = stage.part_of(self._child, self._call.replies, self._part.depth + self._depth + 1)
-        token = _delegated.set(stage.parts[key] if self._child else None)
+        child = None if self._call.within else self._child
+        if child and stage.completions[key]:
+            stage.parts.pop(key, None)
+        token = _delegated.set(self._part_of(key, child, self._call.replies) if child else None)
+        hosting = _hosting.set(self._hosted if self._call.within else None)
         try:
             yield
         finally:
             _delegated.reset(token)
+            _hosting.reset(hosting)
+
+    def _part_of(self, key: str, agent: LiveAgent, replies: tuple[Reply, ...]) -> Part:
+        if key not in self._stage.parts:
+            self._stage.parts[key] = self._stage.part_of(agent, replies, self._part.depth + self._depth + 1)
+        return self._stage.parts[key]
+
+    def _hosted(self, graph: Any) -> Part | None:
+        for agent in self._child.children if self._child else ():
+            if builder_of(agent.graph) is builder_of(graph):
+                replies = self._call.replies if agent.name == self._call.within else ()
+                return self._part_of(f"{self._id}/{agent.name}", agent, replies)
+        return None
 
     def stand_in(self) -> Any:
         stage, tool = self._stage, self._tool
@@ -171,7 +190,8 @@ async def _run_async(original: Callable[..., Any], tool: Any, /, tool_input: Any
 
 def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The first graph that `task` runs is the subagent. Any other is a hook's own business."""
-    part = _delegated.get()
+    hosted = _hosting.get()
+    part = _delegated.get() or (hosted(graph) if hosted else None)
     if part is not None:
         _delegated.set(None)
         current_part.set(part)

@@ -1,0 +1,1 @@
+"""The access policy of the settings."""

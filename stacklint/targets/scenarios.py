@@ -1,0 +1,97 @@
+"""The scenarios of a target, and the policy that holds in each."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from stacklint.errors import StacklintError
+from stacklint.job import Job
+from stacklint.settings import DEMANDS, Project, Scenario, TargetSettings
+from stacklint.snapshot import Place, Site, Snapshot, Source
+from stacklint.snapshot.policy import ANY_NAME, Demand, Policy
+from stacklint.targets.options import LoadOptions
+from stacklint.wording import listed, nearest
+
+
+@dataclass(frozen=True)
+class Run:
+    """One way of running a target: in a scenario, or with none."""
+
+    scenario: str
+    demands: tuple[Demand, ...]
+    tables: list[Scenario] = field(default_factory=list)
+
+    def job(self, usual: Job, options: LoadOptions) -> Job:
+        contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
+        tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *(each.pattern for each in self.demands)])
+        return replace(
+            usual,
+            env=usual.env | _joined([table.env for table in self.tables]) | options.env,
+            context=_joined(contexts) if contexts else None,
+            state=_joined([table.state for table in self.tables]),
+            message=next((table.message for table in reversed(self.tables) if table.message is not None), None),
+            tried=list(tried) if options.tries else [],
+        )
+
+
+def _joined(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return {key: value for table in tables for key, value in table.items()}
+
+
+def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOptions) -> list[Run]:
+    """The first is the target's own: with no scenario, or in the one that was asked for."""
+    common = tuple(each for layer in layers for table in (layer, layer.policy) for each in _demands(table, project))
+    runs = {}
+    for name in dict.fromkeys(name for layer in layers for name in layer.scenario):
+        tables = [layer.scenario[name] for layer in layers if name in layer.scenario]
+        own = (demand for table in tables for demand in _demands(table, project, name))
+        runs[name] = Run(name, (*common, *own), tables)
+    if options.scenario in runs:
+        return [runs[options.scenario]]
+    return [Run("", common), *(runs.values() if options.tries and options.scenario is None else ())]
+
+
+def check_scenario(name: str | None, project: Project) -> None:
+    known = [each for table in (project.settings, *project.settings.target.values()) for each in table.scenario]
+    if name is not None and name not in known:
+        advice = f"there are {listed(dict.fromkeys(known))}" if known else f"add [tool.stacklint.scenario.{name}]"
+        guess = nearest(name, known)
+        raise StacklintError(f"there is no scenario `{name}`; {f'did you mean `{guess}`?' if guess else advice}")
+
+
+def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project) -> Snapshot:
+    """One snapshot, which carries the others."""
+    agents = [agent for snapshot in snapshots for agent in snapshot.agents]
+    names = [name for agent in agents for name in (*agent.tools, *agent.offered_tools)]
+    names += [trial.tool for agent in agents for trial in agent.trials]
+    source, known = _source(project), tuple(dict.fromkeys(names))
+    first, *others = (
+        replace(snapshot, scenario=run.scenario, policy=Policy(run.demands, source, known) if run.demands else Policy())
+        for run, snapshot in zip(runs, snapshots, strict=True)
+    )
+    inputs = {path: signature for snapshot in snapshots for path, signature in snapshot.inputs.items()}
+    return replace(first, scenarios=tuple(others), inputs=inputs)
+
+
+def _source(project: Project) -> Source:
+    return Source(str(project.folder / "pyproject.toml"), project.text)
+
+
+def _demands(table: Any, project: Project, scenario: str = "") -> Iterator[Demand]:
+    for kind in DEMANDS:
+        for pattern in getattr(table, kind):
+            yield Demand(kind, pattern, Place("exact", (_site(_source(project), scenario, kind, pattern),)))
+
+
+def _site(source: Source, scenario: str, kind: str, pattern: str) -> Site:
+    """TOML readers keep no positions, so this is the first mention after the table's name and the key."""
+    table = rf"""scenario\.["']?{re.escape(scenario)}(?![\w-])""" if scenario else r"tool\.stacklint(?!\.scenario)"
+    entry = rf"""(["']{re.escape(pattern)}["'])"""
+    keyed = rf"\b{kind}\s*=\s*\[(?:(?!\]\s*\n).)*?{entry}"
+    found = (re.search(each, source.text, re.DOTALL) for each in (rf"{table}(?:(?!\n\[).)*?{keyed}", keyed, entry))
+    if (match := next(filter(None, found), None)) is None:
+        return Site(source.path, 1)
+    before = source.text[: match.start(1)]
+    line, column = before.count("\n") + 1, len(before.rpartition("\n")[2].encode())
+    return Site(source.path, line, line, column, column + len(match[1].encode()))
