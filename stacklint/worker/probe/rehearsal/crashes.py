@@ -18,7 +18,10 @@ _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)
 _BLOCK_TYPES = ("text", "tool_use", "function_call", "thinking", "reasoning")
 _PROVIDER_KEYS = ("token_usage", "usage", "finish_reason", "stop_reason")
-_OUTSIDE = ("context", "config", "store", "get_config", "get_store", "get_runtime", "interrupt", "environ", "getenv")
+_OUTSIDE = (
+    "context", "config", "store", "get_config", "get_store", "get_runtime", "interrupt", "environ", "getenv",
+    "additional_kwargs", "response_metadata", "artifact",
+)  # fmt: skip
 _HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
 
 

@@ -45,6 +45,7 @@ class Inventor:
         self._numbers = itertools.count(1)
         # A verdict may be good at either end of its range, so the other styles try the other ends.
         self._takes_last, self._says_no = style != "sentence", style == "blocks"
+        self._style = style
 
     def arguments(self, schema: Mapping[str, Any], *, required_only: bool = False) -> dict[str, Any]:
         filled = self.value({"type": "object", **schema})
@@ -83,6 +84,8 @@ class Inventor:
                 return schema.get("default") is not False and not self._says_no
             case "null":
                 return None
+            case "" if self._style != "sentence":  # It may be of any type.
+                return {} if self._style == "json" else 1
         return self._string(schema, name)
 
     def _string(self, schema: Mapping[str, Any], name: str) -> str:

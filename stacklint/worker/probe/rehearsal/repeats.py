@@ -4,7 +4,15 @@ import ast
 from types import CodeType
 
 from stacklint.snapshot import Site
-from stacklint.worker.probe.rehearsal.reading import conditions, feeding, names_in, site_of, statement_at, syntax_of
+from stacklint.worker.probe.rehearsal.reading import (
+    bindings,
+    conditions,
+    feeding,
+    names_in,
+    site_of,
+    statement_at,
+    syntax_of,
+)
 
 _EXITS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
 
@@ -78,6 +86,11 @@ def _steers(branch: ast.AST, repeat: ast.stmt) -> bool:
     return any(part is repeat or isinstance(part, _EXITS) for part in ast.walk(branch))
 
 
+def _sets_a_flag(branch: ast.AST, function: ast.AST) -> bool:
+    tested = names_in(test for node in ast.walk(function) if node is not branch for test in conditions(node))
+    return isinstance(branch, ast.If | ast.Match) and any(names & tested for names, _ in bindings(branch))
+
+
 def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt) -> bool:
     for node in ast.walk(function):
         tests = [test for test in conditions(node) if statement not in ast.walk(test)]
@@ -87,7 +100,7 @@ def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt)
             if isinstance(node, ast.IfExp | ast.BoolOp):
                 steers = node in ast.walk(repeat) and repeat is not statement
             else:
-                steers = _steers(node, repeat)
+                steers = _steers(node, repeat) or _sets_a_flag(node, function)
             if steers:
                 return True
     return False

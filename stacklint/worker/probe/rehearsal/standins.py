@@ -84,12 +84,17 @@ def written_keys(function: Any, depth: int = 3) -> list[str] | None:
     syntax = syntax_of(function.__code__) if hasattr(function, "__code__") and definition_of(function) else None
     if syntax is None or isinstance(syntax, ast.Lambda):
         return None
+    is_wary = "tool_calls" in ast.dump(syntax)  # It looks at the other calls of the reply before it writes.
     for ending in _endings(syntax.body) if depth else ():
         match _followed(ending, syntax):
             case ast.Call(func=ast.Name(id="Command") | ast.Attribute(attr="Command"), keywords=keywords):
                 passed = {keyword.arg: keyword.value for keyword in keywords}
                 update = passed.get("update")
-                return [] if "graph" in passed else [*_keys(_followed(update, syntax)), *_added_keys(update, syntax)]
+                return (
+                    []
+                    if is_wary or "graph" in passed
+                    else [*_keys(_followed(update, syntax)), *_added_keys(update, syntax)]
+                )
             case ast.Call(func=ast.Name(id=name), args=arguments) as call:
                 keys = written_keys(function.__globals__.get(name), depth - 1)
                 handed = [key for each in (call, *arguments) for key in _keys(_followed(each, syntax))]
