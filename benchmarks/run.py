@@ -27,6 +27,13 @@ def read(day: str) -> str:
 tools = [StructuredTool.from_function(read, name=f"metric_{{n}}", description="Read a metric.") for n in range({tools})]
 agents = [create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.") for _ in range({agents})]
 """
+REHEARSED = (
+    MANY.partition("agents = [")[0]
+    + """
+specs = [dict(name=f"helper_{{n}}", description="Helps.", system_prompt="Hi.") for n in range({subagents})]
+agent = create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.", subagents=specs)
+"""
+)
 
 
 def write(name, text):
@@ -53,6 +60,7 @@ def run_once(command):
 def commands():
     for arguments in (
         ["check", "agent.py"],
+        ["check", "--rehearse", "agent.py"],
         ["tokens", "agent.py"],
         ["--help"],
         ["rules"],
@@ -70,14 +78,23 @@ def scaling():
         yield f"`tokens`, {count} tools", ["tokens", write(f"tools_{count}.py", MANY.format(agents=1, tools=count))]
 
 
+def rehearsal():
+    for kind, counts in (("tools", (20, 200)), ("subagents", (2, 20))):
+        for count in counts:
+            file = write(f"rehearsed_{count}_{kind}.py", REHEARSED.format(**{"tools": 2, "subagents": 0, kind: count}))
+            yield f"`check --rehearse`, {count} {kind}", ["check", "--rehearse", "--exit-zero", file]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=["commands", "scaling", "watch", "server"], metavar="SECTION")
+    parser.add_argument(
+        "sections", nargs="*", default=["commands", "scaling", "rehearsal", "watch", "server"], metavar="SECTION"
+    )
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
     cases = {"`python agent.py`": [sys.executable, write("agent.py", EXAMPLE)]}
-    for section in (commands, scaling):
+    for section in (commands, scaling, rehearsal):
         if section.__name__ in options.sections:
             cases |= {label: [STACKLINT, *arguments] for label, arguments in section()}
     if "scaling" in options.sections:

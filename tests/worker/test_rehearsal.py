@@ -113,6 +113,21 @@ def test_a_thinking_model_answers_in_blocks(project):
     assert (faults(report), report.targets[0].status) == ([], "ok")
 
 
+def test_a_hook_may_rely_on_a_thread_that_the_import_started(project):
+    body = """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(1)
+        pool.submit(print).result()
+
+        @after_model
+        def hook(state, runtime):
+            pool.submit(print).result()
+            print(state["messages"][-1].text.split()[0])
+    """
+
+    assert faults(rehearsed(project, body)) == ["hook-crashes"]
+
+
 def test_a_given_result_lets_the_rehearsal_go_on(project):
     body = """
         @wrap_tool_call

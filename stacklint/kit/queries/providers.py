@@ -1,4 +1,7 @@
-"""What providers refuse: the one table, with a source for each entry."""
+"""What providers refuse: the one table, with a source for each entry.
+
+What they demand of calls and results is in `snapshot/pairing.py`, where the worker can ask it as it rehearses.
+"""
 
 import re
 from dataclasses import dataclass

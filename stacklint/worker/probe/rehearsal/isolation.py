@@ -1,10 +1,12 @@
 """Each play gets a fork of its own: middleware keeps state, and a hook may never return."""
 
 import contextlib
+import faulthandler
 import os
 import pickle
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,12 +14,13 @@ from stacklint.job import can_fork
 from stacklint.worker.guard import processes
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
 from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import real_exit
 
 
 def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     """Without a fork, the plays share the process, as the conversations of a server do."""
-    if not can_fork():
+    if not can_fork() or _has_helper_thread():
         play()
         return stage.take()
     reader, writer = os.pipe()
@@ -41,7 +44,21 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     return stage.take()
 
 
+def _has_helper_thread() -> bool:
+    """A fork has only one thread, so a hook would wait for ever for one that the target or a library has started."""
+    others = set(threading.enumerate()) - {threading.current_thread(), threading.main_thread()}
+    running = sys._current_frames()
+    for thread in others:
+        stack = traceback.walk_stack(running[thread.ident]) if thread.ident in running else ()
+        is_ours = any(frames.module_of(frame).startswith("stacklint.worker.process") for frame, _ in stack)
+        if not is_ours and not thread.name.startswith("asyncio_"):  # Each play has an event loop of its own.
+            return True
+    return False
+
+
 def _time_out(stage: Stage, writer: int) -> None:
+    if journal.job and journal.job.verbose:
+        faulthandler.dump_traceback(2)
     places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
     with contextlib.suppress(Ended):
         stage.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))

@@ -1,12 +1,14 @@
 """The seam at the model: each request is built by the provider's class, checked, and answered from the script."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NoReturn
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, convert_to_messages
 from langchain_core.outputs import ChatResult
+from langchain_core.tools import BaseTool
 
 from stacklint.snapshot.pairing import Breach, first_breach
 from stacklint.snapshot.rehearsal import Fault, Sent
@@ -31,9 +33,12 @@ from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, the
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
 from stacklint.worker.probe.rehearsal.wire import call_block, read_request
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.tracing.patching import intercept
+from stacklint.worker.tracing.patching import intercept, intercept_in
 
 MAX_IMPROVISED = MAX_ROUNDS * 3
+
+_converted: dict[object, tuple[Any, Any]] = {}
+"""Each tool is held, so that its `id` is never reused."""
 
 
 def install() -> None:
@@ -41,6 +46,17 @@ def install() -> None:
     intercept(BaseChatModel, names.AGENERATE_CACHED.name, _generate)
     intercept(BaseChatModel, "stream", _stream)
     intercept(BaseChatModel, "astream", _stream_async)
+    intercept_in("langchain_core.utils.function_calling", "convert_to_openai_tool", _convert_once)
+
+
+def _convert_once(original: Callable[..., Any], /, tool: Any, **options: Any) -> Any:
+    """Older releases build each tool's schema anew for every request, which would take most of a play's time."""
+    if not isinstance(tool, BaseTool) or not isinstance(tool.args_schema, type):
+        return original(tool, **options)
+    key = (id(tool), tool.name, tool.description, tool.args_schema, *options.items())
+    if key not in _converted:
+        _converted[key] = tool, original(tool, **options)
+    return deepcopy(_converted[key][1])
 
 
 def _generate(
