@@ -95,7 +95,10 @@ def load_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         if options.run is not None:
             _check_run(options, arguments.get("target") or arguments.get("targets"))
-        command(options=options, project=load_project(Path.cwd()), **arguments)
+        project = load_project(Path.cwd())
+        if "rehearse" not in click.get_current_context().params:  # The setting is for the commands with the flag.
+            project = project.overridden(rehearse=False)
+        command(options=options, project=project, **arguments)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), collect)
 

@@ -79,10 +79,11 @@ class Director:
         scene, suspicion = take.scene, take.suspicion
         if take.is_blocked or not (suspicion or (scene.unplayed and may_restyle)):
             return scene
-        if suspicion and self._passes_when_plain(script, take):
-            return scene
         others = {style: self.take(script, style=style) for style in STYLES if style != self._style}
-        if suspicion and _is_steady_misuse(take, list(others.values())):
+        has_trouble_anyway = suspicion and all(_trouble(other.scene) for other in others.values())
+        if has_trouble_anyway and (
+            _is_steady_misuse(take, list(others.values())) or self._passes_when_plain(script, take)
+        ):
             return scene
         # An agent may get further with other values, and what it meets there counts.
         further = [style for style, other in others.items() if other.firings > take.firings and other.scene.fault]

@@ -18,7 +18,7 @@ from stacklint.worker.probe.rehearsal import changes, steadiness
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
 from stacklint.worker.probe.rehearsal.reading import bindings, feeding, site_of, statement_at, syntax_of
-from stacklint.worker.probe.rehearsal.repeats import ignores_first_result
+from stacklint.worker.probe.rehearsal.repeats import ignores_first_result, pauses_on_result
 from stacklint.worker.probe.rehearsal.saving import why_unsaved
 from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys, user_hooks
 from stacklint.worker.probe.rehearsal.stage import Edit, Suspicion, current_part, theatre
@@ -310,9 +310,10 @@ class ToolFiring(WrapperFiring):
 
     def _paused(self, signal: BaseException) -> None:
         super()._paused(signal)
-        if self._completed and self.function and (place := failures.crash_of(signal).place):
-            position = self._completed[0].position
-            related = (Place("exact", (position[1],), label="it has already run here"),) if position else ()
+        position = self._completed[0].position if self._completed else None
+        place = failures.crash_of(signal).place
+        if position and place and not pauses_on_result(*position, place.sites[-1]):
+            related = (Place("exact", (position[1],), label="it has already run here"),)
             fault = self._fault(
                 "repeat", "pauses after its handler has run", place, cause="resume", subject=self._tool, related=related
             )

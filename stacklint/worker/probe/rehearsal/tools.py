@@ -135,7 +135,8 @@ class _Run:
         if self._fails():
             stage.amend(self._step, failed=True)
             if getattr(tool, "handle_tool_error", None):
-                return ToolMessage(FAILURE, tool_call_id=self._id, name=tool.name, status="error")
+                text = as_json({"error": FAILURE}) if stage.manner.style == "json" else FAILURE
+                return ToolMessage(text, tool_call_id=self._id, name=tool.name, status="error")
             raise ScriptedFailure(FAILURE)
         content = self._given()
         if content is None:
