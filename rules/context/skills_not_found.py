@@ -31,6 +31,7 @@ from stacklint.kit import Excuse, occurrences, possible_supplier
 from stacklint.snapshot import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
+_WRITING = ("write_text", "write_bytes")
 
 
 @rule(Severity.ERROR)
@@ -74,6 +75,10 @@ def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
         texts = [each.node.value for each in copy.dependencies() if isinstance(each.node, ast.Constant)]
         if any(PurePosixPath(source.path).name in PurePosixPath(str(text)).parts for text in texts):
             return Excuse(reason, copy.line(), is_certain=True)
+    writes = [each.at(each.parent) for each in occurrences(snapshot, *_WRITING) if isinstance(each.parent, ast.Call)]
+    for write in writes if source.on_host is None and source.reason.startswith("does not exist") else ():
+        if PurePosixPath(source.path).name in (getattr(each.node, "value", None) for each in write.dependencies()):
+            return Excuse(f"this may write the skills to `{source.path}`", write.line())
     if source.on_host is None and _is_application_data(source, snapshot):
         return Excuse("the folder is outside the project, where a setup command may fill it", source.backend.place)
     return Excuse(reason, copies[0].line()) if copies and source.on_host is None else None

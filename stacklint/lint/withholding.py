@@ -33,7 +33,11 @@ def withheld(snapshot: Snapshot) -> Snapshot:
 
 def assumption_behind(texts: Sequence[str], snapshot: Snapshot) -> Problem | None:
     """A finding that quotes a made-up value rests on it, whichever way the value took to get there."""
-    values = [MARKER, *(each.text for each in snapshot.assumed if each.is_telling)] if snapshot.assumed else []
+    values = (
+        [MARKER, "StandIn", "AnyKey", "AssumedChatModel", *(each.text for each in snapshot.assumed if each.is_telling)]
+        if snapshot.assumed
+        else []
+    )
     if not any(value in text for value in values for text in texts):
         return None
     gaps = (gap for gap in snapshot.gaps if gap.kind == "assumed")

@@ -16,7 +16,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 def builder_calls(source: Source) -> list[ast.Call]:
     """The calls of `create_agent` and `create_deep_agent`, under any alias, in source order."""
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
-    callees = {call: call.args[0] if called_name(call) == "partial" and call.args else call.func for call in calls}
+    callees = {call: call.args[0] if is_deferred(call) else call.func for call in calls}
     # Tracing is costly, and most files call a constructor only by its own name.
     is_renamed = any(map(_renames_constructor, source.nodes))
     project = Project({})
@@ -27,6 +27,14 @@ def builder_calls(source: Source) -> list[ast.Call]:
         and _is_constructor(project.value_of(source, callee))
     ]
     return sorted(found, key=lambda call: call.lineno)
+
+
+def is_deferred(call: ast.Call) -> bool:
+    """It hands a constructor and its arguments to something that calls it later, as `partial` does."""
+    has_model = any(keyword.arg == "model" for keyword in call.keywords)
+    return bool(call.args) and (
+        called_name(call) == "partial" or (has_model and last_name(call.args[0]) in CONSTRUCTORS)
+    )
 
 
 def _renames_constructor(node: ast.AST) -> bool:

@@ -12,6 +12,8 @@ from stacklint.worker.tracing import frames
 
 MAX_MESSAGE_CHARACTERS = 600
 
+_USUAL_WAY = "if it works when you start it, give that command to `--run`"
+
 
 def entries(error: BaseException) -> Iterator[TracebackType]:
     entry = error.__traceback__
@@ -23,7 +25,8 @@ def entries(error: BaseException) -> Iterator[TracebackType]:
 def first_cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return error
+    # An application that logs an error and exits was stopped by that error.
+    return first_cause(error.__context__) if isinstance(error, SystemExit) and error.__context__ else error
 
 
 def crash_of(error: BaseException) -> Crash:
@@ -50,7 +53,7 @@ def problem_of(error: BaseException) -> Problem:
         return refusal.problem
     cause = first_cause(error)
     if isinstance(cause, SystemExit):
-        advice = "pass a missing variable with `--env`, and set `sys.argv` in the target's `before-import` setting"
+        advice = f"`--verbose` shows what it printed; {_USUAL_WAY}"
         return Problem(f"the target exits ({cause.code!r}) before it builds an agent", advice, crash.place)
     if isinstance(cause, ModuleNotFoundError) or isinstance(cause.__cause__ or cause.__context__, ModuleNotFoundError):
         advice = (
@@ -67,10 +70,7 @@ def problem_of(error: BaseException) -> Problem:
     elif "create_deep_agent" in crash.functions:
         advice = "deepagents raised this while it assembled the agent"
     else:
-        advice = (
-            "if it needs a setting, pass `--env KEY=VALUE`; if it needs a remote service, "
-            "replace that with a stand-in in the target's `before-import` setting"
-        )
+        advice = f"this stops the application here; {_USUAL_WAY}"
     return Problem(str(crash), advice, crash.place)
 
 

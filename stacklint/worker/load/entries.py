@@ -22,6 +22,7 @@ from stacklint.worker import spy
 from stacklint.worker.load import frameworks, importing
 from stacklint.worker.load.assuming.arguments import written_function
 from stacklint.worker.load.assuming.code import Code, first_line, source_of, use_source
+from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import StandIn
 from stacklint.worker.load.env_file import server_variables
 from stacklint.worker.load.factories import call_factory, missing_arguments, settle
@@ -229,6 +230,7 @@ class Loader:
     def _factories(self, source: Source) -> Iterator[list[Attempt]]:
         """Those that build an agent themselves come first, since their callers tend to run it too."""
         for definitions in building_definitions(source, self.imported_factories()):
+            ledger.is_midway |= not spy.has_agent()
             attempts = []
             for definition in definitions:
                 factory = self.namespace.get(definition.name)

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Collection, Iterator
 
 from stacklint.snapshot import Place, Problem, Site, Source
-from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
+from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, is_deferred
+from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.load.assuming.code import Code, at_site
 from stacklint.worker.tracing.journal import journal
@@ -14,8 +15,14 @@ _ADVICE = "build the agents before you run any, or run them under `if __name__ =
 
 
 def construction_sites(source: Source) -> list[ast.Call]:
-    """A `partial` of a constructor builds nothing by itself."""
-    return [call for call in builder_calls(source) if called_name(call) != "partial"]
+    """A `partial` of a constructor builds nothing by itself. The calls of the name that it is given do."""
+    calls = builder_calls(source)
+    holders = (source.parents[call] for call in calls if is_deferred(call))
+    names = {last_name(target) for holder in holders for target in getattr(holder, "targets", ())}
+    later = (
+        (node for node in source.nodes if isinstance(node, ast.Call) and called_name(node) in names) if names else ()
+    )
+    return [*(call for call in calls if not is_deferred(call)), *later]
 
 
 def unreached_calls(source: Source, imported_factories: Collection[str]) -> list[ast.Call]:

@@ -40,6 +40,21 @@ WOULD_BE = {
             def build(self):
                 return create_deep_agent(MODEL, backend=StoreBackend(namespace=lambda _: ("a",)), store=self.kept)
     """,
+    "memory-not-found": """
+        import subprocess
+        subprocess.run(["git", "clone", "notes"], check=True)
+        agent = create_deep_agent(MODEL, backend=FilesystemBackend(".", virtual_mode=True), memory=["/notes/a.md"])
+    """,
+    "thread-limit-no-checkpointer": """
+        import socket
+        from langchain.agents.middleware import ModelCallLimitMiddleware
+        saver = None
+        try:
+            saver = socket.create_connection(("localhost", 9))
+        except OSError:
+            print("no database")
+        agent = create_deep_agent(MODEL, checkpointer=saver, middleware=[ModelCallLimitMiddleware(thread_limit=9)])
+    """,
     "context-window-unknown": "agent = create_deep_agent('openai:' + os.environ['CHAT'])",
 }
 
@@ -83,8 +98,24 @@ def test_a_fault_beside_an_assumption_is_still_found(project):
         ("def make(desk):\n    {'a': 1}[desk]\n    BUILD\ndef main(x):\n    make('b')", "KeyError"),
         ("def make(llm):\n    BUILD\ndef main():\n    make(mdoel)", "NameError"),
         ("import socket\nsocket.create_connection(('localhost', 9))\nimport absent\nBUILD", "ModuleNotFoundError"),
+        ("def make(name: str):\n    '{name} {\"a\": 1}'.format(name=name)\n    BUILD", "KeyError"),
+        ("def text(name): ...\ndef make(name: str):\n    text(nmae=name)\n    BUILD", "TypeError"),
+        ("def text(): ...\ndef make():\n    text().strip()\n    BUILD", "AttributeError"),
+        ("import sys\ntry:\n    open('prompt.md')\nexcept OSError:\n    sys.exit(1)\nBUILD", "FileNotFoundError"),
     ],
-    ids=["name", "key", "file", "keyword", "real argument", "caller", "behind a client"],
+    ids=[
+        "name",
+        "key",
+        "file",
+        "keyword",
+        "real argument",
+        "caller",
+        "behind a client",
+        "braces",
+        "helper's keyword",
+        "none",
+        "logged",
+    ],
 )
 def test_a_real_fault_still_stops_the_target(project, body, cause):
     project.write("agent.py", agent_file(body))

@@ -57,6 +57,17 @@ WAYS_IN = {
     """,
     "client at import": f"{CONNECT}agent = BUILD",
     "process that is waited for": "import multiprocessing\np = multiprocessing.Process()\np.start()\np.join()\nBUILD",
+    "command line": "import sys\ndesk = sys.argv[1]\nagent = BUILD",
+    "secret of a set length": """
+        from pydantic import Field, SecretStr
+        from pydantic_settings import BaseSettings
+        class Settings(BaseSettings):
+            shop: str
+            jwt_secret: SecretStr = Field(min_length=64)
+        Settings().jwt_secret.get_secret_value()
+        agent = BUILD
+    """,
+    "partial": "import functools\nmake = functools.partial(create_agent, tools=[ping])\ndef a(llm):\n    make(llm)",
     "client in a helper": """
         import contextlib, socket
         @contextlib.contextmanager
@@ -235,3 +246,10 @@ def test_an_example_stands_in_for_a_missing_file_of_settings(project):
     assert (target["agents"], target["status"]) == (["main"], "partial")
     assert "`app.toml` (from app.example.toml)" in target["reason"]
     assert not (project.folder / "config/app.toml").exists()
+
+
+def test_a_script_finds_the_files_beside_it(project):
+    project.write("web/prompt.md", "From beside.")
+    project.write("web/agent.py", agent_file("create_agent('openai:gpt-4.1', system_prompt=open('prompt.md').read())"))
+
+    assert project.json("show", ".")["agents"][0]["system_prompt"] == "From beside."

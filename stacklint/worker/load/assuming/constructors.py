@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stacklint.snapshot import Site
+from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.worker import spy
+from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load.assuming import standins
 from stacklint.worker.load.assuming.code import Code, at_site
 from stacklint.worker.load.assuming.dependence import Dependence, Focus
@@ -30,6 +31,8 @@ _IN_PLACE: dict[str, Callable[[], Any]] = {
 
 assumed_at: dict[tuple[Site, ...], tuple[str, ...]] = {}
 """By the user's calls that led to a constructor: the names of its arguments that rest on an assumption."""
+known_backend_classes: set[tuple[Site, ...]] = set()
+"""Those of them whose backend is of a class that is certain, whatever it was given."""
 
 
 def install() -> None:
@@ -59,33 +62,54 @@ def holds_made_up(value: Any, depth: int = 3) -> bool:
 
 
 def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if not (ledger.made or ledger.is_midway) or spy.probing.get() or not frames.is_user_frame(next(frames.stack())):
+    if (
+        spy.probing.get()
+        or not (ledger.made or ledger.is_midway or refusals)
+        or not frames.is_user_frame(next(frames.stack()))
+    ):
         return original(*args, **kwargs)
     names = frames.positional_names(original)
     if len(args) > len(names):
         return original(*args, **kwargs)
     given, sites = dict(zip(names, args, strict=False)) | kwargs, frames.here().sites
-    dependence, call = Dependence(sites, {}), at_site(sites[0])
+    dependence, call = Dependence(sites, _caught_refusals()), at_site(sites[0])
     assumed = [
         name
         for name in dict.fromkeys([*given, *_MAY_BE_LEFT_OUT])
-        if _is_made_up(name, given.get(name)) or (call and _rests_on_assumption(dependence, call, name, names))
+        if _is_made_up(name, given.get(name))
+        or (call and _rests_on_assumption(dependence, call, name, names, members=name in LISTS))
     ]
     assumed_at[sites] = tuple(assumed)
+    has_backend = "backend" in assumed and not _is_absent(given.get("backend"))
+    if call and has_backend and not _rests_on_assumption(dependence, call, "backend", names, members=True):
+        known_backend_classes.add(sites)
     return original(**_usable(given, assumed))
 
 
-def _rests_on_assumption(dependence: Dependence, call: Code, name: str, positional: tuple[str, ...]) -> bool:
+def _caught_refusals() -> dict[Site, Assumption]:
+    """The fallback that the user's own `except` took is not the one that a run with its servers takes."""
+    caught: dict[Site, Assumption] = {}
+    for refusal in list(refusals):
+        codes = [code for site in refusal.place.sites if (code := at_site(site))]
+        if any(isinstance(above, ast.Try) for code in codes for _, above in code.steps_up()):
+            assumption = Assumption("result", codes[0].quoted, refusal.problem.message, codes[0].place)
+            caught |= dict.fromkeys(refusal.place.sites, assumption)
+    return caught
+
+
+def _rests_on_assumption(
+    dependence: Dependence, call: Code, name: str, positional: tuple[str, ...], *, members: bool
+) -> bool:
     if not isinstance(call.node, ast.Call):
         return False
     written = dict(zip(positional, call.node.args, strict=False)) | {
         each.arg: each.value for each in call.node.keywords
     }
     if name in written:
-        causes = dependence.of(call.at(written[name]), Focus(members=name in LISTS))
+        causes = dependence.of(call.at(written[name]), Focus(members=members))
     else:
         unpacked = [call.at(each.value) for each in call.node.keywords if each.arg is None]
-        causes = [cause for code in unpacked for cause in dependence.of(code, Focus(name, name in LISTS))]
+        causes = [cause for code in unpacked for cause in dependence.of(code, Focus(name, members))]
     return any(map(ledger.add, causes))
 
 

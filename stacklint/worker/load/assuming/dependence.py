@@ -4,6 +4,7 @@ This errs towards "it does": the cost of that is a skipped rule, and the cost of
 """
 
 import ast
+import inspect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from stacklint.worker.load.assuming.writers import (
     statements_in,
     writers_in,
 )
+from stacklint.worker.tracing import frames
 
 MAX_STEPS = 4000
 START_UP = Assumption("result", "start-up code", "it did not run")
@@ -40,7 +42,7 @@ class Focus(NamedTuple):
     key: str | None = None
     """One entry of a mapping."""
     members: bool = False
-    """Only which items a list has, not what each of them is made from."""
+    """Only which items a list has, or which class an object is of; not what they are made from."""
 
 
 WHOLE = Focus()
@@ -55,7 +57,7 @@ class Dependence:
         self._is_failure = is_failure
         if is_failure:
             unset = {word: Assumption("variable", name, "not set") for word, name in ledger.unset.items()}
-            self._words = unset | ledger.words
+            self._words = unset | {"argv": Assumption("argument", "sys.argv")} | ledger.words
         codes = [code for site in stack if (code := at_site(site))]
         self._around = {above: inner for code in codes for inner, above in code.steps_up()}
         self._calls: dict[ast.AST, Code] = {
@@ -102,6 +104,8 @@ class Dependence:
                 self._calls.setdefault(function.node, code)
                 yield from self._returned(function, focus)
                 parts = parts if focus == WHOLE else []
+            case ast.Call() if focus.members and called_name(node)[:1].isupper():
+                parts = []
             case ast.Call() if called_name(node) not in _COPYING:
                 focus = WHOLE
             case ast.Lambda():
@@ -124,7 +128,9 @@ class Dependence:
             statements = writers_in(scope).get(name, [])
             if isinstance(scope, ast.Module):
                 later = [each for function in rebinders_of(scope)[name] for each in writers_in(function).get(name, [])]
-                yield from [START_UP] if later and ledger.is_midway and self._is_blank(code, name) else []
+                yield from (
+                    [START_UP] if later and ledger.is_midway and _is_blank(namespace_of(code.source).get(name)) else []
+                )
                 statements = [*statements, *later]
             for statement in statements:
                 yield from self._written(code.at(statement), name, focus)
@@ -142,10 +148,6 @@ class Dependence:
             if failed and failed.scope is scope and failed.quoted.startswith(f"{name}."):
                 yield assumption
 
-    def _is_blank(self, code: Code, name: str) -> bool:
-        value = namespace_of(code.source).get(name)
-        return value is None or (type(value) in (list, dict) and not value)
-
     def _attribute(self, code: Code, node: ast.Attribute, focus: Focus) -> Iterator[Assumption]:
         if node.attr.lower() in self._words:
             yield self._words[node.attr.lower()]
@@ -153,10 +155,12 @@ class Dependence:
             statements = members_of(code.owner).get(node.attr, [])
             setters = {code.at(each).scope for each in statements}
             later = (each for each in setters if getattr(each, "name", "__init__") not in ("__init__", "__post_init__"))
-            yield from [START_UP] if ledger.is_midway and any(each not in self._around for each in later) else []
+            is_awaited = ledger.is_midway and any(each not in self._around for each in later)
+            yield from [START_UP] if is_awaited and _is_blank(_own_attribute(node.attr)) else []
             holders = [code.at(statement) for statement in statements]
-        elif (module := module_named(code, node.value)) and module.tree:
-            holders = [Code(module, statement) for statement in writers_in(module.tree).get(node.attr, [])]
+        elif (module := module_named(code, node.value)) and module.tree and module.tree.body:
+            yield from self._name(Code(module, module.tree.body[0]), node.attr, focus)
+            return
         else:
             # The object's class is not known here. Any that has read an assumed variable may be it.
             sources = filter(None, map(source_of, ledger.files))
@@ -227,6 +231,16 @@ class Dependence:
         if function.args.kwarg and function.args.kwarg.arg == name:
             return call.at(ast.Tuple([value for key, value in passed.items() if key not in parameter_names(function)]))
         return call.at(value) if (value := passed.get(name) or passed.get("**")) else None
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (type(value) in (list, dict) and not value)
+
+
+def _own_attribute(name: str) -> object:
+    """Of the innermost running method."""
+    owners = (frame.f_locals.get("self") for frame in frames.stack() if frames.is_user_frame(frame))
+    return inspect.getattr_static(next((each for each in owners if each is not None), None), name, None)
 
 
 def _word(text: str) -> str:

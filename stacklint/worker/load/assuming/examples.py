@@ -4,6 +4,7 @@ import functools
 import re
 from pathlib import Path
 
+from stacklint.worker.load.assuming.standins import text_for
 from stacklint.worker.tracing.journal import journal
 
 _FILE_NAME = re.compile(
@@ -16,6 +17,8 @@ _ASSIGNMENT = re.compile(
 )
 _EXAMPLE_OF = re.compile(r"[._-](example|sample|template|dist)(?=$|\.(ya?ml|toml|json|ini|cfg|conf|py)$)")
 _SETTINGS_FOLDERS = (".", "config", "configs", "conf", "settings")
+_BLANK = re.compile(r"change.?(me|this)|replace.?me|todo|x{3,}|\.{3}|<.*>|your[ _-].*", re.IGNORECASE)
+"""What stands where the user is to fill in a value."""
 _REFERENCE = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}")
 
 
@@ -32,7 +35,7 @@ def example_values() -> dict[str, tuple[str, str]]:
             if _FILE_NAME.fullmatch(file.name) and file.is_file():
                 for name, *values in _ASSIGNMENT.findall(file.read_text("utf-8-sig", "replace")):
                     if value := _expanded("".join(values), found):
-                        found[name.upper()] = value, file.name
+                        found[name.upper()] = (text_for(name) if _BLANK.fullmatch(value) else value), file.name
     return found
 
 

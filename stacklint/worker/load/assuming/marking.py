@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Fact, Problem
-from stacklint.worker.load.assuming.constructors import LISTS, assumed_at, holds_made_up
+from stacklint.worker.load.assuming.constructors import LISTS, assumed_at, holds_made_up, known_backend_classes
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
@@ -33,9 +33,19 @@ _ARGUMENT_BEHIND = {
 
 
 def marked(described: Agent, agent: LiveAgent) -> Agent:
-    if not ledger.made or not (arguments := _assumed_arguments(agent)):
+    if not ledger.made:
         return described
-    unknown = {fact: assumptions_gap() for name in arguments for fact in _FACTS.get(name, ())}
+    arguments = _assumed_arguments(agent)
+    facts = {fact for name in arguments for fact in _FACTS.get(name, ())}
+    if agent.call.place.sites in known_backend_classes:
+        facts -= {Fact.HOST_SHELLS}
+    # A step that was passed over may be the one that fetches the files.
+    if any(each.kind == "result" for each in ledger.made):
+        entries = {Fact.SKILLS: described.context.skill_sources, Fact.MEMORY: described.context.memory_files}
+        facts |= {
+            fact for fact, own in entries.items() if any(e.status == "missing" and e.backend.on_disk for e in own)
+        }
+    unknown = dict.fromkeys(sorted(facts), assumptions_gap())
     return replace(described, assumed=tuple(arguments), unknown=described.unknown | unknown)
 
 

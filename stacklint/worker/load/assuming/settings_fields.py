@@ -2,6 +2,7 @@
 
 import enum
 import json
+import sys
 import typing
 from collections.abc import Callable
 from typing import Any
@@ -43,8 +44,25 @@ def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs:
         wanted = wanted or list(offered)
     values = _values(settings, {key: fields[key] for key in wanted if key in fields}, is_required=is_required)
     if values or is_required:
-        original(settings, *args, **values | kwargs)
+        try:
+            original(settings, *args, **values | kwargs)
+        except ValueError as error:
+            _keep_unvalidated(settings, values | kwargs, error)
     return None
+
+
+def _keep_unvalidated(settings: Any, values: dict[str, Any], error: Any) -> None:
+    """That a made-up value is too short, or of the wrong form, is no fault of the application."""
+    faults = [entry["loc"] for entry in error.errors()] if hasattr(error, "errors") else [("",)]
+    if not values or any(place and place[0] not in values for place in faults):
+        raise error
+    fields = type(settings).model_fields
+    wrapped = {_key(name, field) for name, field in fields.items() if "SecretStr" in str(field.annotation)}
+    secret = sys.modules["pydantic"].SecretStr
+    usable = {
+        key: secret(value) if key in wrapped and isinstance(value, str) else value for key, value in values.items()
+    }
+    settings.__setstate__(type(settings).model_construct(**usable).__getstate__())
 
 
 def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: bool) -> dict[str, Any]:

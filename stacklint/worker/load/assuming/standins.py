@@ -110,7 +110,8 @@ def by_name(name: str) -> Any:
 def text_for(name: str) -> str:
     """A string that passes for the value of a variable or a parameter of this name."""
     scheme = "redis" if "redis" in name.lower() else "mongodb"
-    return next((text.format(scheme=scheme) for pattern, text in _TEXTS if pattern.search(name.lower())), MARKER)
+    texts = (text.format(scheme=scheme) for pattern, text in _TEXTS if pattern.search(name.lower()))
+    return next(texts, f"{MARKER}-{name.lower()}")
 
 
 def checkpointer() -> Any:
@@ -137,6 +138,7 @@ def _model_class() -> Any:
         """Of no provider, so that no provider's limits, and no profile, are held against the agent."""
 
         model_name: str = MARKER
+        profile: Any = {"max_input_tokens": 200_000}  # noqa: RUF012 (a summarizer that takes a fraction demands it)
 
         @property
         def _llm_type(self) -> str:

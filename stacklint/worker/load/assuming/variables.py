@@ -5,8 +5,10 @@ it stays unset unless the target then fails: the job is started again, with the 
 """
 
 import os
+import re
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from stacklint.job import START_AGAIN
@@ -25,6 +27,7 @@ _SETTINGS_READERS = ("decouple", "environ", "environs", "starlette")
 
 held_back: set[str] = set()
 """The variables that a second start would supply."""
+_tried_folders: set[Path] = set()
 
 
 def install() -> None:
@@ -36,6 +39,21 @@ def start_again_if_it_helps(error: BaseException | None = None) -> None:
         return
     if held_back or (error and any(file.stem in str(error) for file in missing_files())):
         real_exit(START_AGAIN)
+
+
+def move_beside_script(error: BaseException) -> bool:
+    """A script in a subfolder is often started from there. Whether that brings a missing file into reach."""
+    assert journal.job
+    named = [name for name in re.findall(r"['\"]([^'\"]+)['\"]", str(error)) if not os.path.lexists(name)]
+    is_about_a_file = isinstance(error, FileNotFoundError) or "not exist" in str(error)
+    inside = (Path(folder) for folder in journal.job.folders if Path(folder).is_relative_to(journal.job.root))
+    folder = next((each for each in inside for name in named if is_about_a_file and os.path.lexists(each / name)), None)
+    if folder is None or folder in _tried_folders:
+        return False
+    _tried_folders.add(folder)
+    os.chdir(folder)
+    ledger.add(Assumption("variable", "PWD", f"{folder.name}, which holds the file that it opens"))
+    return True
 
 
 def supply_example_files() -> None:

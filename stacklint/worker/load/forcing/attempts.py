@@ -15,7 +15,7 @@ from stacklint.worker.load.assuming.code import Code, at_site, source_of
 from stacklint.worker.load.assuming.constructors import assumed_at
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.forcing.entering import steps_of
-from stacklint.worker.load.forcing.excuses import is_excused
+from stacklint.worker.load.forcing.excuses import Skipped, is_excused
 from stacklint.worker.load.forcing.goals import pursuit, was_built
 from stacklint.worker.load.forcing.resuming import Wait
 from stacklint.worker.load.forcing.routes import routes_to
@@ -61,7 +61,8 @@ class Forcing:
             return False
         goal, crash = route.points[0], failures.crash_of(error)
         sites = crash.place.sites if crash.place else ()
-        self.obstacles[goal.site] = failures.problem_of(error), crash
+        if not isinstance(error, Skipped):
+            self.obstacles[goal.site] = failures.problem_of(error), crash
         if journal.job and journal.job.verbose:
             where = f" at {Path(sites[0].path).name}:{sites[0].line}" if sites else ""
             print(f"stacklint: one way to line {goal.site.line} ended{where}: {crash}", file=sys.stderr)

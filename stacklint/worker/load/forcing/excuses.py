@@ -6,6 +6,7 @@ from types import TracebackType
 
 from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
+from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.refusals import refusals
@@ -18,11 +19,12 @@ from stacklint.worker.tracing.journal import journal
 
 _OF_THE_WORLD = re.compile(
     r"credential|authenticat|auth_?error|not logged in|api.?key|\btoken (is )?(missing|not)|fernet key|no such table"
-    r"|could not connect|connection (refused|error|failed)|unable to open database|stacklint blocked",
+    r"|could not connect|connection (refused|error|failed)|unable to open database|stacklint blocked"
+    r"|secrets? (not )?found|context.?(not found|exception)",
     re.IGNORECASE,
 )
 """What a client library says when it has no account, no server or no data."""
-_OUT_OF_TURN = re.compile(r"NoneType|outside of \w+ context|<ContextVar|outside of a runnable context|event loop")
+_OUT_OF_TURN = re.compile(r"outside of \w+ context|<ContextVar|outside of a runnable context|event loop")
 """What code says when it is called before the application has started, or from outside a request."""
 _SOMEWHERE_ELSE = Assumption("result", "a server")
 
@@ -33,7 +35,7 @@ class Skipped(BaseException):
 
 def is_excused(error: BaseException, at: Code | None = None) -> bool:
     """`at` is the failing expression, if its frame is not yet in the traceback."""
-    if isinstance(error, Skipped):
+    if isinstance(error, Skipped) or _is_for_want_of_a_command_line(error):
         return True
     error = failures.first_cause(error)
     if refusal := failures.refusal_behind(error):
@@ -41,11 +43,11 @@ def is_excused(error: BaseException, at: Code | None = None) -> bool:
     is_misspelt = isinstance(error, NameError | SyntaxError) and not isinstance(error, UnboundLocalError)
     if is_misspelt or not isinstance(error, Exception | SystemExit) or _is_in_constructor(error):
         return False
-    if (
-        MARKER in str(error)
-        or _is_for_want_of_the_world(error)
-        or (ledger.is_midway and _OUT_OF_TURN.search(str(error)))
-    ):
+    if MARKER in str(error) or _is_for_want_of_the_world(error):
+        return True
+    if _no_value_could_cure(error):
+        return False
+    if ledger.is_midway and (_OUT_OF_TURN.search(str(error)) or (ledger.names and "NoneType" in str(error))):
         return True
     entries = [entry for entry in failures.entries(error) if frames.is_user_frame(entry.tb_frame)][::-1]
     sites = [*map(site_of, entries), *([at.site] if at else [])]
@@ -86,6 +88,27 @@ def _is_for_want_of_the_world(error: BaseException) -> bool:
     by_library = type(error).__module__ != "builtins" or (last and not frames.is_user_frame(last.tb_frame))
     is_own = frames.definition_of(type(error)) is not None
     return bool(by_library and not is_own and _OF_THE_WORLD.search(f"{type(error).__name__} {error}"))
+
+
+def _is_for_want_of_a_command_line(error: BaseException) -> bool:
+    packages = {frames.module_of(entry.tb_frame).partition(".")[0] for entry in failures.entries(error)}
+    return isinstance(error, SystemExit) and not packages.isdisjoint(("argparse", "click", "typer", "fire"))
+
+
+def _no_value_could_cure(error: BaseException) -> bool:
+    """The fault is in what the call itself spells out."""
+    place = failures.crash_of(error).place
+    call = code.node if place and (code := at_site(place.sites[0])) else None
+    if not isinstance(call, ast.Call):
+        return False
+    if isinstance(error, TypeError) and (unexpected := re.search(r"unexpected keyword argument '(\w+)'", str(error))):
+        return any(keyword.arg == unexpected[1] for keyword in call.keywords)
+    if called_name(call) == "format":
+        return isinstance(error, KeyError) and all(keyword.arg for keyword in call.keywords)
+    *_, last = failures.entries(error)
+    written = {node.value for node in ast.walk(call) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    is_refused_by_library = frames.module_of(last.tb_frame).startswith(("langchain.agents", "deepagents"))
+    return is_refused_by_library and not written.isdisjoint(re.findall(r"[\w/-]+", str(error)))
 
 
 def _is_in_constructor(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -37,9 +38,15 @@ def may_pass(error: BaseException, at: Code | None = None) -> bool:
     return is_excused(error, at)
 
 
+def may_retry(error: BaseException) -> bool:
+    return pursuit.is_on and not _is_handled(error) and variables.move_beside_script(error)
+
+
 def retries(key: int) -> bool:
     """The step is tried again once the functions under it are lenient, so that only the failing part is lost."""
     error = _current()
+    if may_retry(error):
+        return True
     below = (at_site(site_of(entry)) for entry in failures.entries(error))
     if not (may_pass(error) and make_lenient(code.at(code.scope) for code in below if code)):
         return False
@@ -63,7 +70,11 @@ def forgives(key: int, *, is_entering: bool = False) -> bool:
         advice = "build the agent before this point, or in the target's `setup` setting"
         problem = Problem(f"the target {error} before it builds an agent", advice, problem.place)
     passed_over.append(problem)
-    cause = f"it {error}" if isinstance(error, Skipped) else " ".join(problem.message.split())[:MAX_CAUSE_CHARACTERS]
+    cause = (
+        f"it {error}"
+        if isinstance(error, Skipped)
+        else textwrap.shorten(problem.message, MAX_CAUSE_CHARACTERS, placeholder="…")
+    )
     assumption = ledger.add(Assumption("result", failing.quoted, cause, failing.place))
     ledger.sites[failing.site] = assumption
     ledger.files[failing.source.path] = None

@@ -35,7 +35,7 @@ def resuming(run: Callable[[], object], path: str, namespace: dict[str, Any], wa
     except BaseException as error:
         own = (entry for entry in failures.entries(error) if entry.tb_frame.f_code.co_filename == path)
         failing = next((at_site(site_of(entry)) for entry in own), None)
-        if failing is None or not leniency.may_pass(error):
+        if failing is None or not (leniency.may_retry(error) or leniency.may_pass(error)):
             raise
     else:
         return
