@@ -21,6 +21,7 @@ def count_apologies(state, runtime):
 """
 
 import ast
+import itertools
 from collections.abc import Iterator
 from typing import Literal
 
@@ -78,7 +79,8 @@ def _why_blocks(agent: Agent, whose: _Whose, message: Value) -> str | None:
     # Bedrock's older class keeps the text apart from the calls.
     keeps_text_apart = agent.model is not None and "ChatBedrock" in agent.model.lineage
     if wire and wire.api == "messages" and request.tools and whose == "agent" and not keeps_text_apart:
-        return None if _skips_tool_calls(message) else f"`{call.name}` answers in blocks whenever it calls a tool"
+        is_final = _is_ruled_out(message, calls_a_tool=True)
+        return None if is_final else f"`{call.name}` answers in blocks whenever it calls a tool"
     return None
 
 
@@ -141,7 +143,7 @@ def _contents(operand: Value, hops: int = _MAX_HOPS) -> Iterator[Value]:
 def _is_checked(use: Value, content: Value) -> bool:
     """The code asks whether it has a string or a list, or catches the error that a list brings."""
     bodies = {body.node: body for each in (use, content) for body in (each.body, *each.body.callers)}
-    for value in (body.at(node) for body in bodies.values() for node in body.nodes):
+    for value in (value for body in bodies.values() for value in body.walk()):
         match value.node:
             case ast.Call(func=ast.Name(id="isinstance" | "type"), args=[tested, *_]) | ast.Match(subject=tested):
                 if any(_contents(value.at(tested))):
@@ -162,10 +164,12 @@ def _whose(hook: HookSyntax, message: Value) -> _Whose | None:
                 return "side" if model.replies_in_blocks else None
         collection, index = _item_of(origin)
         kinds = _kinds_tested(message, origin)
-        if collection is None or (kinds and "ai" not in kinds):
+        if collection is None or (kinds and "ai" not in kinds) or _is_ruled_out(message):
             continue
         if _is_result(hook, collection):
             return "agent"
+        if index is None and any(ast.unparse(each.node).endswith("[-1:]") for each in _wholes(collection)):
+            index = -1
         if _is_history(hook, collection) and (kinds or index is None or (index == -1 and "after_" in event)):
             is_last = index == -1 or (index is None and "reversed" in ast.unparse(collection.node))
             return "final" if is_last and event in ("after_agent", "before_agent") else "agent"
@@ -181,6 +185,9 @@ def _item_of(origin: Value) -> tuple[Value | None, object]:
             return origin.at(items), getattr(index, "value", "?")
         case ast.Name(), ast.For(iter=items) | ast.AsyncFor(iter=items) | ast.comprehension(iter=items):
             return origin.at(items), None
+        case ast.Name(), ast.Tuple(elts=[ast.Starred(), last]) as targets if last is origin.node:
+            assignment = origin.at(targets).parent
+            return (origin.at(assignment.value), -1) if isinstance(assignment, ast.Assign) else (None, None)
         case ast.Call(func=ast.Name(id="next"), args=[ast.GeneratorExp(generators=[loop]), *_]), _:
             return origin.at(loop.iter), None
     return None, None
@@ -245,39 +252,55 @@ def _kinds_in(test: ast.AST) -> tuple[ast.expr | None, set[str]]:
             names = filter(None, map(last_name, ast.walk(classes)))
             return tested, {"ai" if name.startswith(("AIMessage", "BaseMessage")) else "?" for name in names}
         case ast.Compare(
-            left=ast.Attribute(tested, "type" | "role")
-            | ast.Call(func=ast.Name(id="getattr"), args=[tested, ast.Constant(value="type" | "role"), *_]),
+            left=ast.Attribute(tested, "type" | "role" | "name")
+            | ast.Call(func=ast.Name(id="getattr"), args=[tested, ast.Constant(value="type" | "role" | "name"), *_]),
             comparators=[other],
         ):
             return tested, {str(node.value) for node in ast.walk(other) if isinstance(node, ast.Constant)} or {"?"}
     return None, set()
 
 
-def _skips_tool_calls(message: Value) -> bool:
-    """The content is read only of a reply that calls no tool."""
+def _is_ruled_out(message: Value, *, calls_a_tool: bool = False) -> bool:
+    """The tests on the way keep a reply, or one that calls a tool, from the place where the content is read."""
+    origins = message.origins()
+
+    def gives(test: Value) -> bool | None:
+        return _for_a_reply(test, origins, calls_a_tool=calls_a_tool)
 
     def passes(point: Value, step: Value) -> bool:
-        if not isinstance(point.node, ast.If) or (wanted := _wants_calls(point.node.test)) is None:
+        if not isinstance(point.node, ast.If) or (result := gives(point.at(point.node.test))) is None:
             return True
-        return (step.node is point.node.body[0]) == wanted
+        return (step.node is point.node.body[0]) == result
 
-    inline = (above for above in message.ancestors() if isinstance(above, ast.BoolOp | ast.IfExp | ast.GeneratorExp))
-    return not message.is_reached(passes) or any("tool_calls" in ast.dump(above) for above in inline)
+    conditions: list[tuple[ast.expr, bool]] = []
+    for inner, above in itertools.pairwise((message.node, *message.ancestors())):
+        match above:
+            case ast.BoolOp(op=operator, values=operands) if inner in operands:
+                conditions += [(each, isinstance(operator, ast.And)) for each in operands[: operands.index(inner)]]
+            case ast.IfExp(test=test, body=body) if inner is not test:
+                conditions.append((test, inner is body))
+            case ast.GeneratorExp(generators=loops) | ast.ListComp(generators=loops):
+                conditions += [(test, True) for loop in loops for test in loop.ifs]
+    return not message.is_reached(passes) or any(gives(message.at(test)) is (not way) for test, way in conditions)
 
 
-def _wants_calls(test: ast.expr) -> bool | None:
-    """What the test gives for a reply that calls a tool, if that decides it."""
-    match test:
+def _for_a_reply(test: Value, origins: list[Value], *, calls_a_tool: bool) -> bool | None:
+    """What a test gives if the message with these origins is a reply. None if that does not decide it."""
+    match test.node:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return None if (inner := _wants_calls(operand)) is None else not inner
+            inner = _for_a_reply(test.at(operand), origins, calls_a_tool=calls_a_tool)
+            return None if inner is None else not inner
         case ast.BoolOp(op=operator, values=operands):
-            results, decisive = set(map(_wants_calls, operands)), isinstance(operator, ast.Or)
+            results = {_for_a_reply(test.at(each), origins, calls_a_tool=calls_a_tool) for each in operands}
+            decisive = isinstance(operator, ast.Or)
             return decisive if decisive in results else None if None in results else not decisive
-        case ast.Call(func=ast.Name(id="isinstance"), args=[_, kind]) if last_name(kind) == "AIMessage":
-            return True
-        case ast.Compare(ops=[ast.Eq() | ast.Is()]) if "tool_calls" in ast.dump(test):
-            return False
-    return True if "tool_calls" in ast.dump(test) else None
+    is_negated = isinstance(test.node, ast.Compare) and isinstance(test.node.ops[0], ast.NotEq | ast.NotIn)
+    tested, kinds = _kinds_in(test.node)
+    if tested and any(_is_same(one, other) for one in test.at(tested).origins() for other in origins):
+        return ("ai" in kinds) != is_negated
+    if calls_a_tool and "tool_calls" in ast.dump(test.node):
+        return not (isinstance(test.node, ast.Compare) and isinstance(test.node.ops[0], ast.Eq | ast.Is))
+    return None
 
 
 def _flattenings(hook: HookSyntax) -> Iterator[Value]:
