@@ -24,7 +24,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Wire, first_call, possible_override, refusal_of, setting_place
+from stacklint.kit import first_call, possible_override, refusal_of, setting_place
+from stacklint.snapshot import Wire
 
 
 class _Fault(NamedTuple):

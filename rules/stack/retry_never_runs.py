@@ -20,7 +20,8 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit import ANY_ERROR, handling, user_hooks
+from stacklint.kit import handling, user_hooks
+from stacklint.snapshot import ANY_ERROR
 
 
 @rule(Severity.WARNING)

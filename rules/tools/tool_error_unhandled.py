@@ -22,7 +22,8 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Tool, Unsure, rule
-from stacklint.kit import ErrorKind, Value, code_of, handling, last_name, occurrences, route_note
+from stacklint.kit import Value, code_of, handling, last_name, occurrences, route_note
+from stacklint.snapshot import ErrorKind
 
 _BASES = ("ToolException", "Exception", "BaseException")
 _MAX_BASES = 8

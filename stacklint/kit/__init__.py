@@ -28,9 +28,6 @@ if TYPE_CHECKING:
     from stacklint.kit.queries.rehearsed import rehearsed_faults
     from stacklint.kit.queries.task_text import TaskOverride, task_override
     from stacklint.kit.queries.usage import missing_tool_advice
-    from stacklint.snapshot.options import ANY_ERROR as ANY_ERROR
-    from stacklint.snapshot.options import ErrorKind as ErrorKind
-    from stacklint.snapshot.wire import Wire as Wire
     from stacklint.syntax.mappings import Entry
     from stacklint.syntax.scopes import last_name
     from stacklint.syntax.values import Body, Value
@@ -61,8 +58,6 @@ _HOMES = {
     "kit.queries.providers": ["Refusal", "refusal_of"],
     "kit.queries.task_text": ["TaskOverride", "task_override"],
     "kit.queries.usage": ["missing_tool_advice"],
-    "snapshot.options": ["ANY_ERROR", "ErrorKind"],
-    "snapshot.wire": ["Wire"],
     "syntax.mappings": ["Entry"],
     "syntax.scopes": ["last_name"],
     "syntax.values": ["Body", "Value"],

@@ -3,11 +3,13 @@
 from stacklint.snapshot.agent import Agent, Declared
 from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.backend import Backend, NamespaceFault, plain_prefix
+from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.context import Clause, MemoryFile, SkillSource, Summarizer
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.hooks import HOOKS, JUMP_TARGETS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
 from stacklint.snapshot.model import Model
+from stacklint.snapshot.options import ANY_ERROR, ErrorKind, Options, Referent, Retry
 from stacklint.snapshot.place import Place, Site
 from stacklint.snapshot.policy import ANY_NAME, Demand, Policy, Trial
 from stacklint.snapshot.problem import Crash, Problem
@@ -38,8 +40,10 @@ from stacklint.snapshot.snapshot import Budget, Snapshot
 from stacklint.snapshot.source import Cell, Source
 from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Field, Parameter, Tool
+from stacklint.snapshot.wire import CacheMark, ModelCall, Wire
 
 __all__ = [
+    "ANY_ERROR",
     "ANY_NAME",
     "FILE_TOOLS",
     "HOOKS",
@@ -51,13 +55,16 @@ __all__ = [
     "Assumption",
     "Backend",
     "Budget",
+    "CacheMark",
     "Cell",
+    "Checkpointer",
     "Clause",
     "Crash",
     "Declared",
     "Delegation",
     "Demand",
     "Dotfiles",
+    "ErrorKind",
     "Escape",
     "Exclusions",
     "Fact",
@@ -72,8 +79,10 @@ __all__ = [
     "MemoryFile",
     "Middleware",
     "Model",
+    "ModelCall",
     "NamespaceFault",
     "Obstacle",
+    "Options",
     "Parameter",
     "Permission",
     "Place",
@@ -83,12 +92,14 @@ __all__ = [
     "Profile",
     "Profiles",
     "PromptPart",
+    "Referent",
     "RefusedTool",
     "Registration",
     "Replaced",
     "Request",
     "Resolution",
     "ResponseFormat",
+    "Retry",
     "Safety",
     "SentTool",
     "Site",
@@ -98,5 +109,6 @@ __all__ = [
     "Summarizer",
     "Tool",
     "Trial",
+    "Wire",
     "plain_prefix",
 ]

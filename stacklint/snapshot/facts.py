@@ -58,7 +58,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.probe.request.wire",
         "snapshot.profiles.lookups",
     ),
-    Fact.CHECKPOINTER: ("agent.has_checkpointer",),
+    Fact.CHECKPOINTER: ("agent.has_checkpointer", "agent.safety.checkpointer"),
     Fact.STORE: ("agent.has_store",),
     Fact.BACKEND: (
         "agent.backend",

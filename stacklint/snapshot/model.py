@@ -26,6 +26,8 @@ class Model:
     """The harness profile keys that deepagents tries for it, in order."""
     host: Host | None = None
     """Whose server it talks to. None for one that we do not know."""
+    wrapper: str | None = None
+    """The method, such as `with_retry`, that put a wrapper around it before it was passed to this agent."""
 
     @property
     def label(self) -> str:

@@ -6,7 +6,8 @@ from typing import Literal
 
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Problem
-from stacklint.snapshot.request import Api, SentTool
+from stacklint.snapshot.request import SentTool
+from stacklint.snapshot.wire import Api
 
 NOT_REHEARSED = "not-rehearsed"
 """The kind of the gap that a scene leaves when it cannot go on."""

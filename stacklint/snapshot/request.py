@@ -6,8 +6,7 @@ from typing import Any, Literal
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.tool import Field
-from stacklint.snapshot.wire import Api as Api
-from stacklint.snapshot.wire import ModelCall, Wire
+from stacklint.snapshot.wire import Api, ModelCall, Wire
 
 RESPONSE_FORMAT = "response_format"
 """The source of a tool that carries the response schema."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.hooks import Override
 from stacklint.snapshot.place import Place
 
@@ -201,6 +202,8 @@ class Safety:
     """The tools that `permissions` apply to."""
     shells: tuple[HostShell, ...] = ()
     """`host_shells`, and the subclasses that may run their commands elsewhere."""
+    checkpointer: Checkpointer | None = None
+    """Its own, from which a paused or a later run resumes."""
 
     def gate(self, tool: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.tool == tool and gate.enabled), None)

@@ -10,7 +10,11 @@ from stacklint.snapshot import Agent, Declared, Fact, Probe, Problem
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.context.gathering import describe_context
 from stacklint.worker.describe.stack.conversation import refuses_late_system_message
-from stacklint.worker.describe.stack.middleware import describe_declared_middleware, describe_stack
+from stacklint.worker.describe.stack.middleware import (
+    describe_declared_middleware,
+    describe_refused_stack,
+    describe_stack,
+)
 from stacklint.worker.describe.stack.model import describe_model
 from stacklint.worker.describe.stack.profiles import describe_profile
 from stacklint.worker.describe.stack.safety import describe_safety
@@ -39,8 +43,7 @@ def describe_agent(agent: LiveAgent) -> Agent:
     if resolved := agent.resolved:
         facts["profile_lookup"] = resolved.lookup
         add("profile", Fact.PROFILES, lambda _: describe_profile(resolved.profile))
-    if agent.build:
-        add("middleware", Fact.MIDDLEWARE, describe_stack)
+    add("middleware", Fact.MIDDLEWARE, describe_stack if agent.build else describe_refused_stack)
     if (build := agent.build) and agent.graph is not None:
         add("supplied_tools", Fact.REGISTERED_TOOLS, describe_supplied_tools)
         add("system_prompt", Fact.SYSTEM_PROMPT, lambda _: prompt_text(build.arguments.get("system_prompt")))

@@ -72,6 +72,13 @@ def test_tools_need_responses_api_go_to_chat_completions(harm):
     assert (request.body["reasoning_effort"], "messages" in request.body, "ls" in request.tools) == ("high", True, True)
 
 
+def test_model_wrapped_raises_at_the_first_call_or_at_construction(harm):
+    with pytest.raises(AttributeError, match="bind_tools"):
+        harm.run(harm.load("model-wrapped/bad_with_retry_and_tools.py").agent)
+    with pytest.raises((AttributeError, TypeError)):
+        harm.load("model-wrapped/bad_fallbacks_on_a_subagent.py")
+
+
 def test_model_binding_dropped_never_reaches_the_provider(harm):
     agent = harm.load("model-binding-dropped/bad_parallel_calls_bound_off.py").agent
 

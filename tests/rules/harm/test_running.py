@@ -85,6 +85,15 @@ def test_thread_limit_no_checkpointer_never_stops_a_thread(harm):
     assert answers == ["ok"] * 5
 
 
+def test_checkpointer_wrong_mode_raises_before_the_model_is_called(harm):
+    with pytest.raises(NotImplementedError):
+        asyncio.run(harm.load("checkpointer-wrong-mode/bad_sqlite_under_ainvoke.py").answer("hi"))
+    with pytest.raises(asyncio.InvalidStateError):
+        asyncio.run(harm.load("checkpointer-wrong-mode/bad_async_sqlite_under_invoke.py").main())
+
+    assert harm.requests == []
+
+
 def test_middleware_unknown_tool_lets_the_tool_pass_its_limit(harm):
     agent = harm.load("middleware-unknown-tool/bad_limit_names_the_function.py").agent
 

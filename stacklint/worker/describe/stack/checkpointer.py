@@ -7,12 +7,10 @@ from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.worker.describe.values import names_in, only_raises
 
 
-def describe_checkpointer(graphs: list[Any], place: Place) -> Checkpointer | None:
-    """None also if copies of the graph have different kinds, since each may be run in its own way."""
-    kinds = {type(graph.checkpointer) for graph in graphs if graph.checkpointer not in (None, False, True)}
-    if len(kinds) != 1:
+def describe_checkpointer(saver: Any, place: Place) -> Checkpointer | None:
+    if saver is None or isinstance(saver, bool):
         return None
-    kind = kinds.pop()
+    kind = type(saver)
     return Checkpointer(
         kind.__name__,
         place,

@@ -6,9 +6,8 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
-from stacklint.snapshot import Fact, Middleware, Place, Replaced
+from stacklint.snapshot import Fact, Middleware, Options, Place, Replaced
 from stacklint.snapshot.middleware import Origin, Settings
-from stacklint.snapshot.options import Options
 from stacklint.worker import spy
 from stacklint.worker.describe.backends.backend import describe_backend
 from stacklint.worker.describe.stack.hooks import describe_hooks, describe_members

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
 from stacklint.worker.describe.stack.endpoint import host_of
-from stacklint.worker.describe.stack.wrapped import bare
+from stacklint.worker.describe.stack.wrapped import bare, wrapping_method
 from stacklint.worker.library import names, releases
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
@@ -24,7 +24,9 @@ _VENDOR_HOSTS = {
 
 
 def describe_model(agent: LiveAgent) -> Model | None:
-    model = agent.model
+    wrapper = wrapping_method(agent.declared.get("model"))
+    # deepagents cannot resolve a wrapped model.
+    model = bare(agent.declared["model"]) if wrapper and not agent.build else agent.model
     if model is None or isinstance(model, str):
         return None
     declared = agent.declaring("model").declared.get("model")
@@ -46,6 +48,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
         ),
         profile_keys=resolved.lookup.keys if resolved else (),
         host=host_of(bare(model)),
+        wrapper=wrapper,
     )
 
 

@@ -16,6 +16,7 @@ from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.escapes import effective_policy, file_tools, restrictions
 from stacklint.worker.describe.permissions.patterns import try_patterns
 from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
+from stacklint.worker.describe.stack.checkpointer import describe_checkpointer
 from stacklint.worker.describe.stack.guards import guards
 from stacklint.worker.describe.values import override_of
 from stacklint.worker.library import names
@@ -34,6 +35,9 @@ def describe_safety(agent: LiveAgent) -> Safety:
         safety = replace(safety, gates=gates, vocabulary=_gate_vocabulary())
     with reading(agent, Fact.GUARDS):
         safety = replace(safety, guards=tuple(guards(agent)))
+    with reading(agent, Fact.CHECKPOINTER):
+        saver = describe_checkpointer(agent.graph.checkpointer, agent.place.argument("checkpointer"))
+        safety = replace(safety, checkpointer=saver)
     with reading(agent, Fact.HOST_SHELLS):
         safety = replace(safety, shells=tuple(_shells(agent, Mounts(file_backend(agent)))))
     with reading(agent, Fact.BACKEND):
