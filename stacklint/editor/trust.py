@@ -32,7 +32,7 @@ class Trust:
         if not self.covers(project.folder):
             kept = Project(project.folder, Settings(**{name: getattr(settings, name) for name in _HARMLESS}))
             loss = f"{file} is outside the trusted folders, so only its choice of rules is used."
-            return kept, [loss] if kept != project else []
+            return kept, [loss] if kept.settings != settings else []
         inside = [path for path in settings.rule_paths if self.covers(project.folder / path)]
         outside = [path for path in settings.rule_paths if path not in inside]
         losses = [f"`{path}` in `rule-paths` is outside the trusted folders, so it is not loaded." for path in outside]

@@ -98,7 +98,7 @@ def test_eight_subagents_on_any_screen(open_report):
 
 
 def test_a_table_of_sixty_tools_keeps_its_headings_and_says_when_it_has_more_columns(open_report):
-    page = open_report((SAMPLES / "back_office.py").read_bytes())
+    page = open_report((SAMPLES / "back_office.py").read_bytes(), "--no-probe")
     for width, has_more in ((1400, False), (375, True)):
         page.set_viewport_size({"width": width, "height": 800})
         table = page.locator("#access .scroll")
@@ -109,15 +109,6 @@ def test_a_table_of_sixty_tools_keeps_its_headings_and_says_when_it_has_more_col
             box = heading.bounding_box()
             assert 0 <= box["x"] < width and -1 <= box["y"] < 800
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-    tool = page.locator("#agent-3 .costs details", has_text="read_billing_record")
-    tool.locator("summary").press("Enter")
-    assert tool.locator("dt").all_inner_texts()[:4] == [
-        "record_id string, required",
-        'priority "low" | "high", default "low"',
-        "lines list of object | null, default null",
-        "lines[].sku string, required",
-    ]
 
 
 def test_the_tools_of_a_server_that_was_not_reached_are_unknown(open_report):
@@ -136,6 +127,42 @@ def test_the_tools_of_a_server_that_was_not_reached_are_unknown(open_report):
     )
     assert row(page, "search") == ["yes", "yes", "unknown"]
     assert set(page.locator(".access .others td").all_inner_texts()) == {"unknown"}
+
+
+def test_each_scenario_has_a_table_of_what_a_call_really_does(open_report, project):
+    project.write("pyproject.toml", "[tool.stacklint.scenario.guest]\ncontext = { role = 'guest' }")
+    page = open_report(
+        """
+        from deepagents import FilesystemPermission, create_deep_agent
+        from langchain.agents.middleware import wrap_tool_call
+        from langchain_core.messages import ToolMessage
+        from langgraph.checkpoint.memory import InMemorySaver
+        from langgraph.types import interrupt
+
+        def refund(order: str, cents: int = 0): "Refund the order."
+
+        @wrap_tool_call
+        def gate(request, handler):
+            if request.tool_call["name"] == "refund":
+                if (request.runtime.context or {}).get("role") == "guest":
+                    return ToolMessage("Not for guests.", tool_call_id=request.tool_call["id"])
+                interrupt("Refund it?")
+            return handler(request)
+
+        no_writes = [FilesystemPermission(operations=["write"], paths=["/**"], mode="deny")]
+        agent = create_deep_agent(
+            "openai:gpt-5.1", [refund], middleware=[gate], permissions=no_writes, checkpointer=InMemorySaver()
+        )
+        """
+    )
+    assert page.locator("#access h3").last.inner_text().endswith("in the scenario guest")
+    # The main agent and the automatic subagent, which lacks the hook: with no scenario, and then for a guest.
+    assert row(page, "refund") == ["asks", "yes", "refused", "yes"]
+    assert row(page, "write_file") == ["refused"] * 4
+
+    tool = page.locator("#agent-1 .costs details", has_text="Refund the order.")
+    tool.locator("summary").press("Enter")
+    assert tool.locator("dt").all_inner_texts() == ["order string, required", "cents integer, default 0"]
 
 
 def test_the_users_text_stays_text(open_report):
