@@ -1,15 +1,21 @@
 """The table of who may call what."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 from stacklint.snapshot import Agent, Fact, Snapshot
+from stacklint.snapshot.safety import FILE_TOOLS
 
+_EVERYWHERE = "/**"
 WORDS = {
     "open": ("yes", "it runs without asking"),
     "unshown": ("yes, hidden", "the model is not shown it, but a call of it runs"),
     "approval": ("asks", "a person must approve"),
     "sometimes": ("depends", "on the arguments, or on something else that was made up"),
-    "refused": ("refused", "a hook stops the call"),
+    "refused": (
+        "refused",
+        "a hook stops the call, or a permission denies /**, which skips names that start with a dot",
+    ),
     "absent": ("–", "it has no such tool"),
     "unknown": ("unknown", "stacklint could not see it, or could not try it"),
 }
@@ -51,6 +57,19 @@ def _table(root: Agent, snapshot: Snapshot) -> AccessTable:
 
 
 def _cell(agent: Agent, tool: str, snapshot: Snapshot) -> str:
+    """A file tool applies the permissions in its body, which no trial runs."""
+    cell = _up_to_the_body(agent, tool, snapshot)
+    if cell in ("absent", "refused", "unknown") or not agent.is_file_tool(tool):
+        return cell
+    operations = {operation for operation, tools in FILE_TOOLS.items() if tool in tools}
+    rules = [rule for rule in agent.safety.permissions if operations.intersection(rule.operations)]
+    leading = itertools.takewhile(lambda rule: rule.mode == "deny", rules)
+    if any(_EVERYWHERE in rule.paths for rule in leading) and not agent.safety.dotfiles:
+        return "refused"
+    return "sometimes" if cell == "open" and any(rule.mode == "deny" for rule in rules) else cell
+
+
+def _up_to_the_body(agent: Agent, tool: str, snapshot: Snapshot) -> str:
     if snapshot.untried and tool in agent.offered_tools and agent.knows(Fact.GATES):
         # Nothing was tried, so all that is known is what the gates declare.
         has_hooks = not agent.knows(Fact.GUARDS) or any(guard.kind == "hook" for guard in agent.safety.guards)

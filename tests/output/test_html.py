@@ -83,6 +83,7 @@ def test_eight_subagents_on_any_screen(open_report):
         "Yours"
     ] * 2
     assert page.locator("#agent-2 .part.yours").count() == 0, "the library wrote the automatic subagent's prompt"
+    assert (row(page, "read_file")[0], row(page, "write_file")[0]) == ("yes", "depends")
     assert row(page, "publish")[-3:] == ["yes", "unknown", "unknown"]
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     for width in (320, 850, 1400):
