@@ -110,6 +110,8 @@ class Sight:
             ):
                 if name in _OUTSIDE or (self._text_counts and name not in _STRUCTURE):
                     yield f"`{name!s}`"
+            case ast.keyword(arg="tool_choice", value=ast.Constant()):
+                return  # The tool is named, not looked for.
             case ast.Constant(value=value):
                 yield from self._in_value(value, repr(value), owner)
             case ast.FormattedValue() | ast.Match() if self._text_counts:
