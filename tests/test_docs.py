@@ -9,6 +9,7 @@ import textwrap
 import pytest
 from support.cases import REPOSITORY
 
+from stacklint.lint.rulebook.registry import built_in_rules
 from stacklint.pytest_plugin.session import Inspector
 
 WHOLE = re.compile(r"^(import|from) |^def test_|\bstacklint\.\w+\(", re.MULTILINE)
@@ -60,3 +61,17 @@ def test_the_examples_of_the_rules_are_python():
     """They are parts of an agent. The fixtures of each rule run whole ones."""
     trees = [ast.parse(code, name) for name, code in examples(REPOSITORY.glob("docs/rules/*.md"))]
     assert trees
+
+
+def test_the_readme_counts_the_rules_and_links_every_page():
+    readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
+
+    assert re.findall(r"(\d+) rules", readme) == [str(len(built_in_rules()))]
+    assert [page.name for page in REPOSITORY.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [*PAGES, REPOSITORY / "CONTRIBUTING.md"]
+    links = ((page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8")))
+
+    assert [f"{page.name}: {link}" for page, link in links if not (page.parent / link).exists()] == []
