@@ -1,5 +1,6 @@
 """The seam at the model: each request is built by the provider's class, checked, and answered from the script."""
 
+import ast
 from collections.abc import AsyncIterator, Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -10,6 +11,7 @@ from langchain_core.messages import AIMessageChunk, convert_to_messages
 from langchain_core.outputs import ChatResult
 from langchain_core.tools import BaseTool
 
+from stacklint.snapshot import Place
 from stacklint.snapshot.pairing import Breach, first_breach
 from stacklint.snapshot.rehearsal import Fault, Sent
 from stacklint.worker.describe.request.payload import build_payload
@@ -27,6 +29,7 @@ from stacklint.worker.probe.rehearsal.firings import (
     sources_of,
 )
 from stacklint.worker.probe.rehearsal.observing import own_request
+from stacklint.worker.probe.rehearsal.reading import site_of, syntax_of
 from stacklint.worker.probe.rehearsal.replies import Said, parsed_reply
 from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
@@ -141,9 +144,19 @@ def _count_request(part: Part, sent: Sent) -> None:
         # A tool that returns a `Command` may end the turn, or write what the hook waits for.
         may_end = any(written_keys(body_of(tool)) == [] for tool in tools_of(part.agent))
         if (firing := next(forcing, None)) and not may_end:
-            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", firing.passed_at, "forced")
+            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", _forced_at(firing), "forced")
     if part.forced == MAX_ROUNDS or part.requests == MAX_IMPROVISED:
         theatre.now.give_up("no made-up answer was accepted, so the turn does not end", place=part.agent.place)
+
+
+def _forced_at(firing: ModelFiring) -> Place:
+    """The hook's one call that sets `tool_choice`, or else where it hands the request on."""
+    syntax = syntax_of(firing.function.__code__) if firing.function else None
+    calls = [node for node in ast.walk(syntax) if isinstance(node, ast.Call)] if syntax else []
+    setters = [call for call in calls if any(keyword.arg == "tool_choice" for keyword in call.keywords)]
+    if len(setters) != 1:
+        return firing.passed_at
+    return Place("exact", (site_of(setters[0], firing.function.__code__.co_filename),))
 
 
 def _wrappers() -> Iterator[ModelFiring]:
