@@ -18,7 +18,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from stacklint.job import CANCEL_FILE, START_AGAIN, Job, can_fork
+from stacklint.job import CANCEL_FILE, STACK_FILE, START_AGAIN, Job, can_fork
 from stacklint.paths import remove_overlay_links
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
@@ -43,6 +43,16 @@ class Child:
             return self.process.poll()
         pid, status = os.waitpid(self.pid, os.WNOHANG)
         return os.waitstatus_to_exitcode(status) if pid else None
+
+    def is_overdue(self) -> bool:
+        """A job that makes progress, as from one scene of a rehearsal to the next, gets its time anew."""
+        if time.monotonic() <= self.deadline:
+            return False
+        try:
+            quiet = time.time() - Path(self.job.scratch, STACK_FILE).stat().st_mtime
+        except OSError:
+            return True
+        return quiet > self.job.timeout + GRACE_SECONDS
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):
@@ -87,7 +97,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
         if os.getppid() != host:
             _leave(running)
         for child in list(running):
-            if time.monotonic() > child.deadline or _is_cancelled(child.job):
+            if child.is_overdue() or _is_cancelled(child.job):
                 child.kill()
             if (status := child.status()) is None:
                 continue

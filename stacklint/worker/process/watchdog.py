@@ -1,5 +1,6 @@
 """The deadline of a job, and the end of a job whose supervisor is gone."""
 
+import contextlib
 import faulthandler
 import os
 import sys
@@ -34,6 +35,8 @@ class Watchdog:
 
     def restart(self, seconds: float) -> None:
         self._remaining = seconds
+        with contextlib.suppress(OSError):
+            unconfined(os.utime, self._stack_file.name)  # The supervisor extends its own deadline by this.
 
     def _watch(self) -> None:
         supervisor, pause, last = os.getppid(), threading.Event(), time.monotonic()
