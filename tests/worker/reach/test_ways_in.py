@@ -253,3 +253,20 @@ def test_a_script_finds_the_files_beside_it(project):
     project.write("web/agent.py", agent_file("create_agent('openai:gpt-4.1', system_prompt=open('prompt.md').read())"))
 
     assert project.json("show", ".")["agents"][0]["system_prompt"] == "From beside."
+
+
+def test_a_file_that_only_shares_the_factorys_name_is_not_run(project):
+    project.write("agent.py", agent_file("def make(llm):\n    return create_agent(llm, [ping])"))
+    other = """
+        class Bot:
+            def make(self):
+                return BUILD.invoke(ASK)
+        if __name__ == "__main__":
+            Bot().make()
+    """
+    project.write("other.py", agent_file(other))
+
+    (target,) = project.json("check", "agent.py")["targets"]
+
+    assert target["agents"] == ["main"]
+    assert "invoke" not in json.dumps(target)

@@ -48,7 +48,18 @@ def _callers(function: Code, node: FunctionNode, elsewhere: Elsewhere) -> Iterat
 
     yield from calls_in(function.source)
     if function.owner is None or name != node.name:  # A method's name alone says too little about whose it is.
-        yield from (call for source in elsewhere(name) for call in calls_in(source))
+        yield from (call for source in elsewhere(name) for call in calls_in(source) if _may_be_imported(call))
+
+
+def _may_be_imported(call: Code) -> bool:
+    """Another file's own function, or a method of one of its objects, only shares the name."""
+    assert isinstance(call.node, ast.Call)
+    root = call.node.func
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    aliases = (node for node in call.source.nodes if isinstance(node, ast.alias))
+    imported = {alias.asname or alias.name.partition(".")[0] for alias in aliases}
+    return isinstance(root, ast.Name) and (root.id in imported or ("*" in imported and root is call.node.func))
 
 
 def _needs_arguments(function: Code) -> bool:
