@@ -16,6 +16,7 @@ from stacklint.wording import listed, nearest
 
 ENTRY_POINT_GROUP = "stacklint.rules"
 MAX_TIMEOUT = 86_400
+MAX_DEPTH = 64
 Level = Literal["error", "warning", "info"]
 
 
@@ -66,6 +67,7 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     fail_on: Level = "warning"
     fail_on_partial: bool = False
     rehearse: bool = False
+    cache: bool = False
     baseline: str | None = None
     rule_paths: list[str] = []
 
@@ -95,6 +97,8 @@ def load_project(start: Path) -> Project:
             raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
         except tomllib.TOMLDecodeError as error:
             raise StacklintError(f"{shown(file)}: it is not valid TOML: {error}") from error
+        except RecursionError as error:
+            raise StacklintError(f"{shown(file)}: it is nested too deeply") from error
         except msgspec.ValidationError as error:
             raise StacklintError(f"{shown(file)}: {_explained(error)}") from error
         except (OSError, ValueError) as error:
@@ -122,6 +126,7 @@ def _explained(error: msgspec.ValidationError) -> str:
 
 
 def _settings(table: object, folder: Path) -> Settings:
+    _check_depth(table)
     _check_keys(table, Settings, "[tool.stacklint]")
     targets = table.get("target") if isinstance(table, dict) else None
     if isinstance(targets, str | list):
@@ -129,6 +134,13 @@ def _settings(table: object, folder: Path) -> Settings:
     for key, own in targets.items() if isinstance(targets, dict) else ():
         _check_target(key, own, folder)
     return msgspec.convert(table, Settings)
+
+
+def _check_depth(value: object, depth: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"[tool.stacklint] is nested too deeply; the limit is {MAX_DEPTH} levels")
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(inner, depth + 1)
 
 
 def _check_target(key: str, table: object, folder: Path) -> None:

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 from support.provider import Provider
 
+from stacklint.cli import check
 from stacklint.cli import stacklint as command_group
 from stacklint.targets import inspection
 from stacklint.targets.workers import Workers
@@ -68,7 +69,8 @@ class Project:
 @pytest.fixture
 def project(tmp_path, monkeypatch, warm_workers):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(inspection, "Workers", lambda: contextlib.nullcontext(warm_workers))
+    for module in (inspection, check):
+        monkeypatch.setattr(module, "Workers", lambda **_: contextlib.nullcontext(warm_workers))
     return Project(tmp_path)
 
 

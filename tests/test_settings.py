@@ -64,3 +64,11 @@ def test_the_nearest_file_that_has_the_table_wins(tmp_path, nearer):
     load(tmp_path, SETTINGS)
     (tmp_path / "app").mkdir()
     assert load(tmp_path / "app", nearer).max_tokens == 9000
+
+
+@pytest.mark.parametrize("text", [f"a = {'[' * 5000}{']' * 5000}", f"[tool.stacklint.context{'.a' * 500}]"], ids=len)
+def test_deeply_nested_settings_are_refused(project, text):
+    project.write("pyproject.toml", text)
+    result = project.run("check")
+    assert result.exit_code == 2
+    assert "nested too deeply" in result.stderr

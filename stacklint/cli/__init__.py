@@ -7,8 +7,9 @@ import io
 import os
 import signal
 import sys
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -35,7 +36,28 @@ _LIBRARIES = ("deepagents", "langchain", "langchain-core", "langgraph")
 INTERRUPTED = 130
 
 
-class _Commands(click.Group):
+class Launch(NamedTuple):
+    """How this process was started. A command that is called from other Python code has none."""
+
+    arguments: list[str]
+    started: int
+    """In nanoseconds."""
+
+
+class _Reporting(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except StacklintError as error:
+            from stacklint.output.terminal import safe
+
+            click.echo(f"error: {safe(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+class _Commands(_Reporting):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -57,17 +79,6 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except StacklintError as error:
-            from stacklint.output.terminal import safe
-
-            click.echo(f"error: {safe(str(error))}", err=True)
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
 
 
 def _print_versions(context: click.Context, _parameter: click.Parameter, wanted: bool) -> None:
@@ -110,16 +121,28 @@ def main() -> None:
     if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
         del os.environ["VIRTUAL_ENV"]
     _unwind_on_signals()
-    if _LOADING.intersection(sys.argv[1:2]) and {"-h", "--help"}.isdisjoint(sys.argv):
-        from stacklint.targets.supervisors import head_start
-
-        head_start(sys.argv[2:])
     gc.set_threshold(100_000, 20, 100)  # Most of what a run allocates stays in use to its end.
     try:
-        stacklint(prog_name="stacklint", color=False if os.environ.get("NO_COLOR") else None)
+        _run(Launch(sys.argv[1:], time.time_ns()))
     except Exception as error:
         _report_our_bug(error)
         sys.exit(2)  # Python's own status would be 1, which means findings.
+
+
+def _run(launch: Launch) -> None:
+    settings: dict[str, Any] = {"prog_name": "stacklint", "color": False if os.environ.get("NO_COLOR") else None}
+    if launch.arguments[:1] == ["check"]:
+        from stacklint.cache.replay import remembered
+        from stacklint.cli.answering import give
+
+        if answer := remembered(launch.arguments):
+            replay = click.Command("check", callback=lambda: sys.exit(give(answer)))
+            _Reporting(commands=[replay])(["check"], **settings)
+    if _LOADING.intersection(launch.arguments[:1]) and {"-h", "--help"}.isdisjoint(launch.arguments):
+        from stacklint.targets.supervisors import head_start
+
+        head_start(launch.arguments[1:])
+    stacklint(obj=launch, **settings)
 
 
 def _unwind_on_signals() -> None:

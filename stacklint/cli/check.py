@@ -4,12 +4,23 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import click
 
 from stacklint.atomic import write_atomically
+from stacklint.cache.replay import Answer
+from stacklint.cli.answering import give
+from stacklint.cli.caching import Caching
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
-from stacklint.cli.loading import load_options, report_targets, run_option, scenario_option, snapshots_of
+from stacklint.cli.loading import (
+    load_options,
+    report_targets,
+    run_option,
+    scenario_option,
+    snapshots_of,
+    target_messages,
+)
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
 from stacklint.lint.memo import Relinter
@@ -21,6 +32,7 @@ from stacklint.output.text import summary
 from stacklint.settings import Project
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.watching import watch_targets
+from stacklint.targets.workers import Workers
 from stacklint.wording import counted
 
 
@@ -64,20 +76,38 @@ def check(
         raise click.UsageError("--run cannot go with --fix or --watch, which would run your command again and again")
     if watch:
         _watch(targets, options, overrides, delivery)
-    project = overrides.applied_to(project)
+    as_saved, project = project, overrides.applied_to(project)
     if new_baseline:
         project = project.overridden(baseline=None)
+    is_cached = project.settings.cache and not (fix or options.run or options.verbose)
+    workers = click.get_current_context().with_resource(Workers(stay_warm=fix)) if fix or is_cached else None
+    cache = _open_cache(as_saved, workers) if workers and is_cached else None
 
     def inspect() -> Report:
         scope = [] if options.run else scope_of(targets, project)
-        return lint_project(snapshots_of(targets, project, options), project, scope)
+        return lint_project(
+            snapshots_of(targets, project, options, cast(Workers, cache.workers) if cache else workers), project, scope
+        )
 
     fixer = Fixer(own_folders(targets, project), unsafe=unsafe_fixes)
     if diff:
         sys.exit(_show_diff(inspect(), fixer, delivery))
     report = fixer.fix(inspect) if fix else inspect()
     _print_notes(fixer.notes)
-    sys.exit(_record(report, new_baseline, delivery) if new_baseline else deliver(report, delivery))
+    if new_baseline:
+        sys.exit(_record(report, new_baseline, delivery))
+    answer = _answer(report, delivery)
+    if cache and report.exit_code() != 2:
+        cache.keep(answer)
+    sys.exit(give(answer))
+
+
+def _open_cache(project: Project, workers: Workers) -> Caching | None:
+    try:
+        return Caching(project, workers, click.get_current_context().obj)
+    except StacklintError as error:
+        _print_notes([f"the cache is off: {error}"])
+        return None
 
 
 def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, delivery: Delivery) -> None:
@@ -95,14 +125,17 @@ def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, d
 
 
 def deliver(report: Report, delivery: Delivery) -> int:
-    report_targets(report.targets, strict=report.fail_on_partial)
-    render = importlib.import_module(f"stacklint.output.{delivery.output_format}").render_report
-    if delivery.output:
-        write_atomically(delivery.output, click.unstyle(f"{render(report)}\n").encode(errors="backslashreplace"))
-        click.echo(summary(report), err=True)
-    else:
-        click.echo(render(report))
-    return _exit_code(report.exit_code(), delivery)
+    return give(_answer(report, delivery))
+
+
+def _answer(report: Report, delivery: Delivery) -> Answer:
+    return Answer(
+        target_messages(report.targets, strict=report.fail_on_partial),
+        importlib.import_module(f"stacklint.output.{delivery.output_format}").render_report(report),
+        summary(report),
+        str(delivery.output) if delivery.output else None,
+        _exit_code(report.exit_code(), delivery),
+    )
 
 
 def _record(report: Report, file: Path, delivery: Delivery) -> int:

@@ -14,7 +14,7 @@ from stacklint.settings import Project
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "junit")
 """Each is a module in `stacklint.output`."""
-_SETTINGS = ("select", "fail_on", "fail_on_partial", "rehearse", "max_tokens", "max_tool_tokens")
+_SETTINGS = ("select", "fail_on", "fail_on_partial", "rehearse", "cache", "max_tokens", "max_tool_tokens")
 _INPUTS = ("*.py", "*.ipynb", "pyproject.toml", "langgraph.json")
 
 
@@ -77,6 +77,9 @@ _OPTIONS = (
         help="Exit 2 if anything was not seen or a rule was skipped, unless `accept-gaps` names it.",
     ),
     rehearse_option,
+    click.option(
+        "--cache/--no-cache", default=None, help="Reuse each target's result while nothing that it read has changed."
+    ),
     click.option("--max-tokens", **_TOKENS, help="The most that an agent's prompt and tools may cost."),
     click.option("--max-tool-tokens", **_TOKENS, help="The most that one tool may cost."),
     click.option(

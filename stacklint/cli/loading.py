@@ -17,8 +17,9 @@ from stacklint.lint.results.report import TargetResult
 from stacklint.output.targets import render_target_messages
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Progress, inspect_targets
+from stacklint.targets.inspection import Progress, find_targets, inspect_targets, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.workers import Workers
 from stacklint.wording import listed, nearest
 
 BAR_WIDTH = 30
@@ -145,11 +146,16 @@ def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[...
     )
 
 
-def snapshots_of(targets: Sequence[str], project: Project, options: LoadOptions) -> Iterator[Snapshot]:
+def snapshots_of(
+    targets: Sequence[str], project: Project, options: LoadOptions, workers: Workers | None = None
+) -> Iterator[Snapshot]:
     if options.run:
         from stacklint.targets.recorded import record
 
         return record(options.run, project, options)
+    if workers:
+        found = find_targets(targets, project)
+        return without_repeats(found, run_targets(found, project, options, workers), progress_for(options))
     return inspect_targets(targets, project, options, progress_for(options))
 
 
@@ -157,9 +163,13 @@ def progress_for(options: LoadOptions) -> Progress | None:
     return _draw_progress if sys.stderr.isatty() and not options.verbose else None
 
 
-def report_targets(results: Iterable[TargetResult], *, strict: bool = False) -> None:
+def target_messages(results: Iterable[TargetResult], *, strict: bool = False) -> str:
     verbose = click.get_current_context().params.get("verbose", False)
-    if messages := render_target_messages(results, verbose=verbose, strict=strict):
+    return render_target_messages(results, verbose=verbose, strict=strict)
+
+
+def report_targets(results: Iterable[TargetResult], *, strict: bool = False) -> None:
+    if messages := target_messages(results, strict=strict):
         click.echo(f"{messages}\n", err=True)
 
 

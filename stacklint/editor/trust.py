@@ -9,7 +9,7 @@ from pathlib import Path
 from stacklint.job import Job
 from stacklint.settings import Project, Settings
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.targets.workers import Workers
+from stacklint.targets.workers import Inspector, Workers
 
 _HARMLESS = (
     "exclude", "select", "ignore", "severity", "per_file_ignores", "fail_on", "baseline",
@@ -48,10 +48,12 @@ class TrustedWorkers(Workers):
         super().__init__(stay_warm=True)
         self._trust, self._python_is_chosen = trust, python_is_chosen
 
-    def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
+    def run(
+        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: Inspector | None = None
+    ) -> Iterator[Snapshot]:
         refusals = [self._refusal(python, job) for job in jobs]
         allowed = [self._confined(job) for job, refusal in zip(jobs, refusals, strict=True) if not refusal]
-        answers = super().run(python, allowed, parallel) if allowed else iter(())
+        answers = super().run(python, allowed, parallel, keep) if allowed else iter(())
         return (
             Snapshot(job.target, failure=refusal) if refusal else self._explained(next(answers), job)
             for job, refusal in zip(jobs, refusals, strict=True)

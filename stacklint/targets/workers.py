@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
@@ -16,12 +16,16 @@ import msgspec
 from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
 from stacklint.judging import judged
 from stacklint.paths import remove_overlay_links
+from stacklint.reads import READS_FILE
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
 MAX_DEFAULT_JOBS = 8
 _REPLY = re.compile(r"\[(\d+), (-?\d+)\]$")
 _FRAME = re.compile(r'File "(.+?)", line (\d+)')
+
+Inspector = Callable[[Job, Snapshot], None]
+"""Sees each answer, while the job's scratch folder is still there."""
 
 
 class Workers:
@@ -30,7 +34,7 @@ class Workers:
     def __init__(self, *, stay_warm: bool = False) -> None:
         self._stay_warm = stay_warm
         self._supervisors: dict[str, Supervisor] = {}
-        self._scratch = Path(tempfile.mkdtemp(prefix="stacklint-"))
+        self.scratch = Path(tempfile.mkdtemp(prefix="stacklint-scratch-"))
 
     def __enter__(self) -> Self:
         return self
@@ -38,24 +42,31 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors.values():
             stop_supervisor(supervisor)
-        for scratch in self._scratch.glob("*"):
+        for scratch in self.scratch.glob("*"):
             remove_overlay_links(str(scratch))
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
     def cancel(self) -> None:
         """From any thread: until `resume`, each job ends at once, and its answer means nothing."""
-        (self._scratch / CANCEL_FILE).touch()
+        (self.scratch / CANCEL_FILE).touch()
 
     def resume(self) -> None:
-        (self._scratch / CANCEL_FILE).unlink(missing_ok=True)
+        (self.scratch / CANCEL_FILE).unlink(missing_ok=True)
 
     @property
     def is_cancelled(self) -> bool:
-        return (self._scratch / CANCEL_FILE).exists()
+        return (self.scratch / CANCEL_FILE).exists()
 
-    def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
-        """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for."""
-        jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self._scratch)) for job in jobs]
+    def run(
+        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: Inspector | None = None
+    ) -> Iterator[Snapshot]:
+        """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for.
+
+        With `keep`, each job records what it reads.
+        """
+        jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self.scratch)) for job in jobs]
+        for job in jobs if keep else ():
+            Path(job.scratch, READS_FILE).touch()
         parallel = parallel or min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
         batch = {"jobs": [asdict(job) for job in jobs], "parallel": parallel, "stay": self._stay_warm}
         if python not in self._supervisors or self._supervisors[python].poll() is not None:
@@ -67,9 +78,11 @@ class Workers:
         assert supervisor.stdin
         with contextlib.suppress(OSError):  # It has died, and `_collect` will say why.
             print(json.dumps(batch, default=str), file=supervisor.stdin, flush=True)
-        return self._collect(python, supervisor, jobs)
+        return self._collect(python, supervisor, jobs, keep)
 
-    def _collect(self, python: str, supervisor: Supervisor, jobs: Sequence[Job]) -> Iterator[Snapshot]:
+    def _collect(
+        self, python: str, supervisor: Supervisor, jobs: Sequence[Job], keep: Inspector | None
+    ) -> Iterator[Snapshot]:
         assert supervisor.stdout
         statuses: dict[int, int] = {}
         last_words = "it exited without an answer"
@@ -86,6 +99,8 @@ class Workers:
                 from stacklint.targets.unrun import with_unrun_code
 
                 answer = with_unrun_code(answer, job)
+            if keep:
+                keep(job, answer)
             yield answer
             shutil.rmtree(job.scratch, ignore_errors=True)
 
@@ -94,13 +109,17 @@ def _unusable(job: Job, python: str, reason: str | None) -> Snapshot:
     return Snapshot(job.target, failure=Problem(f"cannot run {python}: {reason}", "choose another with `--python`"))
 
 
+def decoded(answer: bytes | str) -> Snapshot:
+    return judged(msgspec.json.decode(answer, type=Snapshot))
+
+
 def read_answer(job: Job, status: int) -> Snapshot:
     done, early = Path(job.scratch, DONE_FILE), Path(job.scratch, EARLY_FILE)
     try:
         if done.exists():
-            return judged(msgspec.json.decode(done.read_bytes(), type=Snapshot))
+            return decoded(done.read_bytes())
         if early.exists():
-            snapshot = judged(msgspec.json.decode(early.read_bytes(), type=Snapshot))
+            snapshot = decoded(early.read_bytes())
             return replace(snapshot, gaps=(*snapshot.gaps, _death(job, status)))
     except msgspec.DecodeError as error:
         return Snapshot(

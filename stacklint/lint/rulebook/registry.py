@@ -19,7 +19,7 @@ from stacklint.paths import shown
 from stacklint.settings import ENTRY_POINT_GROUP, Project
 
 EVERY_RULE = "all"
-_FOLDER_PACKAGE = "stacklint_own_rules"
+FOLDER_PACKAGE = "stacklint_own_rules"
 
 
 @functools.cache
@@ -64,7 +64,7 @@ def _own_rules(project: Project) -> Iterator[tuple[str, list[Rule]]]:
         if not (project.folder / path).is_dir():
             raise StacklintError(f"{origin} is not a folder")
         with _loading(origin):
-            rules = list(_rules_under(_as_package(project.folder / path, f"{_FOLDER_PACKAGE}_{index}")))
+            rules = list(_rules_under(_as_package(project.folder / path, f"{FOLDER_PACKAGE}_{index}")))
         yield origin, rules
 
 

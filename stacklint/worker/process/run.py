@@ -28,6 +28,7 @@ from stacklint.worker.load.forcing import entering, resuming
 from stacklint.worker.load.forcing.excuses import Skipped
 from stacklint.worker.load.forcing.goals import pursuit
 from stacklint.worker.process import warm
+from stacklint.worker.process.dependencies import Dependencies
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
@@ -67,6 +68,7 @@ def execute(job: Job) -> NoReturn:
     journal.preloaded = frozenset(sys.modules)
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
+    run.dependencies = Dependencies.if_asked_for(job)
     run.watchdog.start()  # After the guard, since at the deadline its thread runs the probes.
     run.proceed()
 
@@ -84,6 +86,7 @@ class Run:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.watchdog = Watchdog(job, self._time_out)
+        self.dependencies: Dependencies | None = None
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
         self._outcome = Outcome(job, self._loader)
@@ -164,6 +167,7 @@ class Run:
         return self._runner.run(waiting())
 
     def _time_out(self) -> None:
+        self.dependencies = None  # Another run may get further.
         place = frames.main_thread_place()
         if self._publish_now:
             with self._reporting_our_bugs():
@@ -195,6 +199,8 @@ class Run:
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
             warm.record_imports(self.job)
+            if self.dependencies:
+                self.dependencies.publish()
         self._exit()
 
     @contextlib.contextmanager

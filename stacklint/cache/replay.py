@@ -1,0 +1,29 @@
+"""Answering a whole command from the cache. This module is light, since a hit imports nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from stacklint.cache.store import Store
+from stacklint.reads.stamps import Stamps
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All that `check` has to say. The texts have their colours."""
+
+    messages: str
+    report: str
+    summary: str
+    output: str | None
+    """The file for the report, in the place of stdout."""
+    exit_code: int
+
+
+def remembered(arguments: Sequence[str]) -> Answer | None:
+    store = Store.nearest()
+    found = store.get(list(arguments), Stamps()) if store else None
+    return Answer(**found[0]) if found else None
+
+
+def remember(store: Store, arguments: Sequence[str], answer: Answer, depends_on: dict[str, str]) -> None:
+    store.put(list(arguments), asdict(answer), depends_on)

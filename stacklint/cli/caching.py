@@ -1,0 +1,41 @@
+"""`check --cache`, when the whole answer is not at hand: reuse what targets are, and keep this answer."""
+
+from importlib import metadata
+from pathlib import Path
+from types import FrameType
+
+from stacklint.cache.replay import Answer, remember
+from stacklint.cache.store import Store
+from stacklint.cli import Launch
+from stacklint.lint.rulebook.registry import FOLDER_PACKAGE
+from stacklint.reads.recorder import Recorder
+from stacklint.reads.stamps import Stamps
+from stacklint.settings import ENTRY_POINT_GROUP, Project, load_project
+from stacklint.targets.cached import CachedWorkers
+from stacklint.targets.workers import Workers
+
+
+class Caching:
+    def __init__(self, project: Project, workers: Workers, launch: Launch | None) -> None:
+        """Only with a `launch` is the whole answer kept, since recording patches this process for good."""
+        self._store, self._launch = Store.made_in(project.folder), launch
+        self._stamps = Stamps(launch.started if launch else None)
+        self.workers = CachedWorkers(workers, self._store, self._stamps)
+        self._recorder = None
+        if launch:
+            plugins = (entry.module.partition(".")[0] for entry in metadata.entry_points(group=ENTRY_POINT_GROUP))
+            self._rule_modules = (FOLDER_PACKAGE, *plugins)
+            self._recorder = Recorder(self._is_own_rule)
+            self._recorder.ignore(workers.scratch)
+            self._recorder.ignore(self._store.folder)
+            self._recorder.is_repeatable = load_project(Path.cwd()) == project  # Again, so that it is on record.
+
+    def keep(self, answer: Answer) -> None:
+        recorder, workers = self._recorder, self.workers
+        if recorder and self._launch and recorder.is_repeatable and workers.is_repeatable:
+            reads = recorder.reads()
+            workers.depend_on(reads.seen | self._stamps.of(reads.loaded))
+            remember(self._store, self._launch.arguments, answer, workers.depends_on)
+
+    def _is_own_rule(self, frame: FrameType) -> bool:
+        return str(frame.f_globals.get("__name__")).startswith(self._rule_modules)
