@@ -4,6 +4,8 @@ import contextlib
 import os
 import secrets
 import shutil
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from stacklint.errors import StacklintError
@@ -19,6 +21,20 @@ def write_atomically(path: Path, data: bytes) -> None:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise StacklintError(f"cannot write {shown(path)}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """One process at a time reads, changes and writes a file. Its folder is locked, since the file gets replaced."""
+    with contextlib.ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # Writing says what is wrong with the folder.
+                folder = os.open(Path(os.path.realpath(path)).parent, os.O_RDONLY)
+                held.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
 
 
 def _replace(file: Path, data: bytes) -> None:

@@ -62,6 +62,9 @@ class Job:
     message: str | None = None
     tried: list[str] = field(default_factory=list)
     """Globs for the tools to call through every route."""
+    servers: list[dict[str, Any]] = field(default_factory=list)
+    """The recorded tool lists. Each is `asdict` of a `ServerTools`."""
+    particulars: bool = False
     allow: list[str] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     probe: bool = True

@@ -1,3 +1,5 @@
+import shutil
+
 from support.cases import REPOSITORY, needs_deepagents
 
 import stacklint
@@ -21,4 +23,17 @@ def test_the_flawed_example_shows_its_five_pitfalls(project):
         "excluded-not-a-set",
         "task-bad-placeholder",
         "task-missing-placeholder",
+    ]
+
+
+def test_the_shop_keeps_its_policy_offline_until_a_guard_goes(project):
+    shutil.copytree(REPOSITORY / "examples/shop", project.folder, dirs_exist_ok=True)
+    assert project.run("check").exit_code == 0
+
+    source = (project.folder / "agent.py").read_text()
+    project.write("agent.py", source.replace("(GATES), staff_only]", "(GATES)]"))
+
+    assert [each["message"] for each in project.json("check", "--scenario=guest", "--select=policy")["findings"]] == [
+        f"guest: main -> task(complaints) -> clerk -> {tool} pauses, and runs if a person approves"
+        for tool in ("refund_order", "send_email")
     ]

@@ -61,6 +61,7 @@ def diff(
     Exits 0 if nothing differs, 1 on a change, and 2 if a target could not be inspected.
     """
     path = lock_file or project.folder / FILE_NAME
+    options = replace(options, lock=path)
     if against_python is None:
         difference = _against_lock(targets, path, project, options)
     else:

@@ -1,9 +1,10 @@
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from stacklint.atomic import write_atomically
+from stacklint.atomic import exclusively, write_atomically
 from stacklint.cli.loading import exit_if_failed, format_option, load_options, progress_for, report_snapshots
 from stacklint.compare.lockfile import FILE_NAME, Targets, encode_lock, read_lock
 from stacklint.compare.selection import select
@@ -38,18 +39,24 @@ def lock(
     Exits 2 if a target could not be inspected. The lock then keeps what it had for that target.
     """
     path = lock_file or project.folder / FILE_NAME
-    locked = read_lock(path) if path.exists() else {}
+    options, locked = replace(options, lock=path), _read(path)
     found = survey(select(targets, project, locked), project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
-    content = encode_lock(found.applied_to(locked))
-    written = content != encode_lock(locked)  # Not `==` on the records, which ignores the order of a schema's keys.
-    if written:
-        write_atomically(path, content)
+    with exclusively(path):
+        locked = _read(path)  # Another run may have locked other targets meanwhile.
+        content = encode_lock(found.applied_to(locked))
+        written = content != encode_lock(locked)  # Not `==` on the records, which ignores the order of a schema's keys.
+        if written:
+            write_atomically(path, content)
     if output_format == "json":
         click.echo(json.document(path=shown(path), written=written, targets=[json.target(each) for each in results]))
     else:
         click.echo(one_line(_summary(found, locked, shown(path), written=written)))
     exit_if_failed(results)
+
+
+def _read(path: Path) -> Targets:
+    return read_lock(path) if path.exists() else {}
 
 
 def _summary(found: Survey, locked: Targets, path: str, *, written: bool) -> str:

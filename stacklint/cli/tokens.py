@@ -11,6 +11,7 @@ from stacklint.cli.loading import (
     load_options,
     report_snapshots,
     run_option,
+    scenario_option,
     snapshots_of,
 )
 from stacklint.errors import StacklintError
@@ -52,6 +53,7 @@ _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MO
 @click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
 @click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
 @format_option(*_FORMATS, "json")
+@scenario_option
 @run_option
 @load_options
 def tokens(
@@ -113,7 +115,7 @@ def _capture(target: str | None, project: Project, options: LoadOptions) -> list
     if not options.probe:
         raise click.UsageError("tokens are counted in the request that the probe captures, so leave out --no-probe")
     if target or options.run or project.settings.targets:
-        return list(snapshots_of([target] if target else [], project, options))
+        return list(snapshots_of([target] if target else [], project, replace(options, tries=False)))
     stock = Target("the stock deep agent", "")
     snapshot = inspect_one(stock, project, options, lambda job: replace(job, before_import=_STOCK_AGENT, setup=None))
     note = f"no target was given or configured, so this counts `create_deep_agent(model={STOCK_MODEL!r})`"

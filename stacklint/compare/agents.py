@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stacklint.compare.change import Change
 from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedTool
+from stacklint.compare.particulars import layer_changes, setting_changes
 from stacklint.compare.powers import backend_changes, gate_changes, permission_changes
 from stacklint.compare.sequences import line_diff, moved, schema_diff
 
@@ -23,6 +24,7 @@ def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = Fa
         yield from _model_changes(old, new)
         yield from _prompt_changes(old, new)
         yield from _tool_changes(old, new, tools_unseen=tools_unseen)
+    yield from setting_changes(old, new)
     yield from gate_changes(old, new)
     yield from permission_changes(old, new)
     yield from backend_changes(old, new)
@@ -80,9 +82,11 @@ def _stack_changes(old: LockedAgent, new: LockedAgent) -> Iterator[Change]:
             yield Change("middleware-added", name, f"middleware added: `{name}` ({layer.origin})")
         elif name not in after:
             message = f"middleware removed: `{name}` ({layer.origin})"
-            yield Change("middleware-removed", name, message, widens=name.startswith(_GUARDS))
-        elif before[name] != layer:
+            yield Change("middleware-removed", name, message, widens=name.startswith(_GUARDS) or layer.stops_calls)
+        elif _layer(before[name]) != _layer(layer):
             yield Change("middleware-changed", name, f"`{name}` is now {_layer(layer)}; was {_layer(before[name])}")
+        if name in before and name in after:
+            yield from layer_changes(before[name], layer)
     for name in moved(list(before), list(after)):
         yield Change("middleware-moved", name, f"middleware moved: `{name}` {_position(name, list(after))}")
 

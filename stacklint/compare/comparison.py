@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from stacklint.compare.access import access_changes
 from stacklint.compare.agents import agent_changes
 from stacklint.compare.change import Change, Comparison, TokenChange
+from stacklint.compare.first_format import comparable
 from stacklint.compare.lockfile import LockedAgent, LockedTarget, Targets
+from stacklint.compare.particulars import server_changes
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import AgentCost, request_cost
 
@@ -17,6 +20,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
     changes: list[Change] = []
     tokens: list[TokenChange] = []
     libraries = set()
+    after = comparable(before, after)
     keys = sorted(before | after)
     for key in keys:
         old, new = (side.get(key, LockedTarget(key)) for side in (before, after))
@@ -25,6 +29,8 @@ def compare(before: Targets, after: Targets) -> Comparison:
         if key in before and key in after and old.partial != new.partial:
             message = "the target is now only partly seen" if new.partial else "the target is no longer partly seen"
             found.insert(0, Change("view-changed", key, message))
+        renamed = {was.route: now.route for was, now in pairs if was and now}
+        found += [*access_changes(old, new, renamed, found), *server_changes(old, new)]
         changes += [replace(change, target=key) for change in found]
         tokens += _token_changes(key, pairs)
         if old.library and new.library and old.library != new.library:

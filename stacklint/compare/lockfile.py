@@ -11,10 +11,11 @@ import msgspec
 
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
+from stacklint.targets.servers import LOCK_FILE
 from stacklint.wording import merge_conflict
 
-FILE_NAME = "stacklint.lock"
-VERSION = 1
+FILE_NAME = LOCK_FILE
+VERSION = 2
 
 Lines = tuple[str, ...]
 Seen = Literal["request", "part of the request", "stack", "name"]
@@ -29,6 +30,10 @@ class LockedMiddleware(_Record, frozen=True):
     name: str
     origin: str
     hooks: str = ""
+    arguments: dict[str, Any] = {}
+    code: str = ""
+    """A digest of the user's own."""
+    stops_calls: bool = False
 
 
 class LockedGate(_Record, frozen=True):
@@ -81,10 +86,33 @@ class LockedAgent(_Record, frozen=True):
     tools: tuple[LockedTool, ...] = ()
     forces_tool: bool = False
     response_schema: dict[str, Any] | None = None
+    endpoint: str = ""
+    model_settings: dict[str, Any] = {}
+    skills: dict[str, str] = {}
+    """A digest for each path."""
+    memory: dict[str, str] = {}
+    assumed: bool = False
+    """stacklint made something up to get it built."""
 
     @property
     def system_prompt(self) -> str:
         return "".join("\n".join(part.lines) for part in self.prompt)
+
+
+class LockedAccess(_Record, frozen=True):
+    route: tuple[str, ...]
+    scenario: str = ""
+    tools: dict[str, str] = {}
+    """The outcome for each. `*` stands for those that were not seen."""
+
+
+class LockedServer(_Record, frozen=True):
+    name: str
+    key: str
+    scenario: str = ""
+    """Set if the server lists other tools in this one."""
+    instructions: str | None = None
+    tools: tuple[dict[str, Any], ...] = ()
 
 
 class LockedTarget(_Record, frozen=True):
@@ -94,6 +122,10 @@ class LockedTarget(_Record, frozen=True):
     partial: bool = False
     """It may have agents or tools that were not seen."""
     agents: tuple[LockedAgent, ...] = ()
+    access: tuple[LockedAccess, ...] = ()
+    servers: tuple[LockedServer, ...] = ()
+    format: int = 1
+    """The version that wrote this entry. Locking one target leaves the others as they are."""
 
 
 Targets = dict[str, LockedTarget]
@@ -110,7 +142,8 @@ class _File(_Record, frozen=True):
 
 
 def encode_lock(targets: Targets) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(_File(VERSION, dict(sorted(targets.items()))))) + b"\n"
+    version = max((target.format for target in targets.values()), default=VERSION)
+    return msgspec.json.format(msgspec.json.encode(_File(version, dict(sorted(targets.items()))))) + b"\n"
 
 
 def read_lock(path: Path) -> Targets:

@@ -1,24 +1,34 @@
 """From a snapshot to what the lock holds of it."""
 
+import contextlib
+import hashlib
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
 from stacklint.compare.lockfile import (
+    VERSION,
     Lines,
+    LockedAccess,
     LockedAgent,
     LockedBackend,
     LockedGate,
     LockedMiddleware,
     LockedPart,
     LockedPermission,
+    LockedServer,
     LockedTarget,
     LockedTool,
     Seen,
 )
 from stacklint.compare.volatile import Masks
-from stacklint.snapshot import Agent, Backend, SentTool, Snapshot
+from stacklint.snapshot import Agent, Backend, Middleware, SentTool, Snapshot
+from stacklint.snapshot.context import Document
+from stacklint.snapshot.particulars import LayerDetail, Particulars
+
+MAX_SKILL_FILES = 500
+MAX_FILE_BYTES = 2**24
 
 
 def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetime) -> LockedTarget:
@@ -30,12 +40,30 @@ def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetim
         found_in,
         library=next(libraries, ""),
         partial=bool(snapshot.gaps) or snapshot.tools_unknown,
-        agents=tuple(_agent(agent, masks) for agent in snapshot.agents),
+        agents=tuple(_agent(agent, masks, bool(snapshot.assumed)) for agent in snapshot.agents),
+        access=tuple(
+            LockedAccess(tuple(map(masks.text, agent.route)), run.scenario, run.outcomes(agent))
+            for run in (snapshot, *snapshot.scenarios)
+            for agent in run.agents
+            if not run.untried and run.outcomes(agent)
+        ),
+        servers=tuple(_servers(snapshot, masks)),
+        format=VERSION,
     )
 
 
-def _agent(agent: Agent, masks: Masks) -> LockedAgent:
-    request = agent.request
+def _servers(snapshot: Snapshot, masks: Masks) -> Iterator[LockedServer]:
+    for run in (snapshot, *snapshot.scenarios):
+        for server in sorted(run.servers, key=lambda server: (server.name, server.key)):
+            if run is snapshot or server not in snapshot.servers:
+                tools = tuple(map(masks.json, server.tools))
+                yield LockedServer(server.name, server.key, run.scenario, masks.json(server.instructions), tools)
+
+
+def _agent(agent: Agent, masks: Masks, is_assumed: bool) -> LockedAgent:
+    request, particulars = agent.request, agent.particulars or Particulars()
+    skills = {skill.path for source in agent.context.skill_sources for skill in source.skills}
+    documents = sorted(agent.context.documents, key=lambda document: document.path)
     gates = {gate.tool: gate for gate in reversed(agent.safety.gates) if gate.enabled}
     return LockedAgent(
         tuple(map(masks.text, agent.route)),
@@ -43,10 +71,7 @@ def _agent(agent: Agent, masks: Masks) -> LockedAgent:
         model=masks.text(request.model if request else agent.model.label if agent.model else ""),
         api=request.api if request else None,
         description=_lines(agent.delegation.description if agent.delegation else None, masks),
-        middleware=tuple(
-            LockedMiddleware(masks.text(layer.name), layer.origin, ", ".join(layer.events))
-            for layer in agent.middleware
-        ),
+        middleware=tuple(_layer(layer, particulars, masks) for layer in agent.middleware),
         backends=tuple(_backends(agent.backend, "/", masks)),
         gates=tuple(
             LockedGate(tool, tuple(sorted(gates[tool].decisions)), gates[tool].conditional) for tool in sorted(gates)
@@ -61,7 +86,37 @@ def _agent(agent: Agent, masks: Masks) -> LockedAgent:
         ),
         forces_tool=bool(request and request.forces_tool),
         response_schema=masks.json(request.response_schema) if request else None,
+        endpoint=particulars.endpoint,
+        model_settings=masks.json(particulars.model_settings),
+        skills={
+            masks.text(each.path): _digest(each, masks, with_folder=True) for each in documents if each.path in skills
+        },
+        memory={masks.text(each.path): _digest(each, masks) for each in documents if each.path not in skills},
+        assumed=is_assumed or particulars.is_forced,
     )
+
+
+def _layer(layer: Middleware, particulars: Particulars, masks: Masks) -> LockedMiddleware:
+    detail = particulars.layers.get(layer.name, LayerDetail())
+    name, hooks = masks.text(layer.name), ", ".join(layer.events)
+    return LockedMiddleware(name, layer.origin, hooks, masks.json(detail.arguments), detail.code, detail.stops_calls)
+
+
+def _digest(document: Document, masks: Masks, *, with_folder: bool = False) -> str:
+    """A skill's scripts and references are part of it. Line ends differ between checkouts."""
+    digest = hashlib.sha256(f"{masks.text(document.text)}{document.rest}".encode(errors="replace"))
+    own = Path(document.on_host) if with_folder and document.on_host else None
+    files = (
+        {file.relative_to(own.parent).as_posix(): file for file in own.parent.rglob("*") if file != own} if own else {}
+    )
+    kept = [
+        name for name in sorted(files) if not any(part.startswith((".", "__pycache__")) for part in name.split("/"))
+    ]
+    for name in kept[:MAX_SKILL_FILES]:
+        with contextlib.suppress(OSError):
+            if files[name].is_file() and files[name].stat().st_size <= MAX_FILE_BYTES:
+                digest.update(name.encode(errors="replace") + b"\0" + files[name].read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:12]
 
 
 def _seen(agent: Agent) -> Seen:

@@ -42,6 +42,7 @@ def survey(
     targets: Targets = {}
     failed: dict[str, str] = {}
     now, asked = datetime.now(), [selected.target for selected in selection.targets]
+    options = replace(options, every_tool=True)
     with Workers() as workers:
         running, kept = itertools.tee(run_targets(asked, project, options, workers))
         settled = {snapshot.target: snapshot for snapshot in without_repeats(asked, running, progress)}
@@ -53,7 +54,7 @@ def survey(
             snapshots.append(novel)  # It could not be run, and other targets hold its agents.
             continue
         snapshots.append(snapshot if snapshot.failure else novel or snapshot)
-        if snapshot.failure:
+        if any(run.failure for run in (snapshot, *snapshot.scenarios)):
             failed[selected.key] = selected.found_in
             continue
         # With the agents that other targets have too: an entry must not depend on what was run beside it.

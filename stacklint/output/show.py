@@ -8,7 +8,7 @@ from typing import Any
 from stacklint.output.access import AccessTable, access_tables
 from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.snapshot import ANY_NAME, HOOKS, Agent, Snapshot
+from stacklint.snapshot import HOOKS, Agent, Snapshot
 
 _KINDS = {
     "deep": "create_deep_agent",
@@ -67,10 +67,10 @@ def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
             for tool in agent.tools.values()
         ],
         "access": {name: agent.access(name) for name in agent.offered_tools},
-        "outcomes": _outcomes(agent, snapshot),
+        "outcomes": snapshot.outcomes(agent),
         "scenario": snapshot.scenario or None,
         "scenario_outcomes": {
-            run.scenario: _outcomes(twin, run)
+            run.scenario: run.outcomes(twin)
             for run in snapshot.scenarios
             for twin in run.agents
             if twin.route == agent.route
@@ -78,13 +78,6 @@ def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
         **context_json(agent),
         "hidden_tools": [{"name": name, "source": source, "hidden_by": by} for name, source, by in hidden_tools(agent)],
     }
-
-
-def _outcomes(agent: Agent, snapshot: Snapshot) -> dict[str, str]:
-    """`*` stands for the tools that were not seen."""
-    rest = snapshot.outcome(agent, ANY_NAME)
-    named: dict[str, str] = {tool: snapshot.outcome(agent, tool) for tool in agent.callable_tools}
-    return named if rest == "absent" else named | {ANY_NAME: rest}
 
 
 def hook_order(agent: Agent) -> dict[str, list[str]]:

@@ -10,6 +10,7 @@ from stacklint.snapshot.context import Context
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.middleware import Middleware
 from stacklint.snapshot.model import Model
+from stacklint.snapshot.particulars import Particulars
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.policy import ANY_NAME, Trial
 from stacklint.snapshot.problem import Problem
@@ -80,6 +81,8 @@ class Agent:
     """Those rehearsed with it as the root. What its subagents did is in them too."""
     trials: tuple[Trial, ...] = ()
     """One for each of its tools that was tried. `check` tries those that the policy names."""
+    particulars: Particulars | None = None
+    """Only for the lock."""
     assumed: tuple[str, ...] = ()
     """The names of its arguments that rest on something that stacklint made up."""
     unknown: dict[Fact, Problem] = field(default_factory=dict)

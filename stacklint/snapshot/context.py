@@ -24,6 +24,9 @@ class Document:
     text: str
     place: Place
     """The entry of `skills=` or `memory=` that led to it."""
+    rest: str = ""
+    """A digest of what was cut off."""
+    on_host: str | None = None
 
 
 @dataclass(frozen=True)

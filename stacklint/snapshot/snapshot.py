@@ -6,8 +6,9 @@ from functools import cached_property
 from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.facts import Fact
+from stacklint.snapshot.particulars import ServerTools
 from stacklint.snapshot.place import Site
-from stacklint.snapshot.policy import Outcome, Policy
+from stacklint.snapshot.policy import ANY_NAME, Outcome, Policy
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.source import Source
@@ -47,6 +48,8 @@ class Snapshot:
     """The credentials that were read and not set, and so were made up."""
     tools_unknown: bool = False
     """Some tools come from a server that was not contacted."""
+    servers: tuple[ServerTools, ...] = ()
+    """The MCP servers whose tools are known, from the server or from the lock."""
     inputs: dict[str, str] = field(default_factory=dict)
     """The signature of each file and folder that the run read."""
     budget: Budget = Budget()
@@ -95,6 +98,12 @@ class Snapshot:
         is_seen = agent.assembled or bool(agent.subagents)
         is_untried = self.untried is not None and (tool in agent.tools or tool in agent.offered_tools)
         return "absent" if is_seen and not is_untried and not self.may_have_more_tools(agent) else "unknown"
+
+    def outcomes(self, agent: Agent) -> dict[str, str]:
+        """By tool. `*` stands for those that were not seen."""
+        rest = self.outcome(agent, ANY_NAME)
+        named: dict[str, str] = {tool: self.outcome(agent, tool) for tool in agent.callable_tools}
+        return named if rest == "absent" else named | {ANY_NAME: rest}
 
     def may_have_more_tools(self, agent: Agent) -> bool:
         return self.tools_unknown or "tools" in agent.assumed or not agent.knows(Fact.REGISTERED_TOOLS)

@@ -7,12 +7,14 @@ from pathlib import Path
 from stacklint.job import Job
 from stacklint.settings import Project, file_patterns
 from stacklint.snapshot import Problem, Snapshot
+from stacklint.syntax.signatures import signature
 from stacklint.targets.coverage import Coverage
 from stacklint.targets.discovery import Exclusion, Target, discover
 from stacklint.targets.interpreter import choose_python
 from stacklint.targets.jobs import plan_job, settings_key, settings_of
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.scenarios import check_scenario, joined, runs_of
+from stacklint.targets.servers import LOCK_FILE, Recordings
 from stacklint.targets.workers import Workers
 
 Progress = Callable[[int, int], None]
@@ -45,12 +47,16 @@ def run_targets(
     """One snapshot for each target, in order. One that fails never hides the others."""
     check_scenario(options.scenario, project)
     runs = [runs_of(settings_of(target, project), project, options) for target in targets]
+    lock = options.lock or project.folder / LOCK_FILE
+    recordings, lock_read = Recordings(lock), {str(lock): signature(str(lock))}
     pythons = [None if target.error else python_for(target, project, options) for target in targets]
     batches: dict[str, list[Job]] = {}
     for target, python, own in zip(targets, pythons, runs, strict=True):
         if python:
-            job = plan_job(target, project, options)
-            batches.setdefault(python, []).extend(run.job(job, options) for run in own)
+            job, key = plan_job(target, project, options), settings_key(target, project)
+            batches.setdefault(python, []).extend(
+                run.job(job, options, recordings.for_run(key, run.scenario)) for run in own
+            )
     running: dict[str, Iterator[Snapshot]] = {}
     for target, python, own in zip(targets, pythons, runs, strict=True):
         if python is None:
@@ -60,9 +66,10 @@ def run_targets(
             running[python] = workers.run(python, batches[python], options.jobs)
         accepted = tuple(name for layer in settings_of(target, project) for name in layer.accept_gaps)
         key = settings_key(target, project)
-        yield joined(
-            own, [replace(next(running[python]), accepted_gaps=accepted, settings_key=key) for _ in own], project
-        )
+        answers = [replace(next(running[python]), accepted_gaps=accepted, settings_key=key) for _ in own]
+        whole = joined(own, answers, project)
+        uses_servers = any(answer.servers or answer.tools_unknown for answer in answers)
+        yield replace(whole, inputs=whole.inputs | lock_read) if uses_servers else whole
 
 
 def without_repeats(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from stacklint.snapshot.script import Script
 
@@ -25,3 +26,5 @@ class LoadOptions:
     """Run the other scenarios too, and try the tools that the policy names."""
     every_tool: bool = False
     """Try all the others too."""
+    lock: Path | None = None
+    """The file that the run is for, as in `lock` and `diff`."""

@@ -22,7 +22,7 @@ class Run:
     demands: tuple[Demand, ...]
     tables: list[Scenario] = field(default_factory=list)
 
-    def job(self, usual: Job, options: LoadOptions) -> Job:
+    def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
         contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
         tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *(each.pattern for each in self.demands)])
         return replace(
@@ -31,6 +31,8 @@ class Run:
             context=_joined(contexts) if contexts else None,
             state=_joined([table.state for table in self.tables]),
             message=next((table.message for table in reversed(self.tables) if table.message is not None), None),
+            servers=servers,
+            particulars=options.lock is not None and not self.scenario,
             tried=list(tried) if options.tries else [],
         )
 

@@ -31,9 +31,9 @@ def own_fork() -> int:
         return os.fork()
 
 
-def _fork() -> None:
+def _start_unless_ours(program: Any = None, *_: Any) -> None:
     if not state.is_exempt:
-        start()
+        start(program)
 
 
 def start(program: Any = None, *_: Any) -> None:
@@ -58,13 +58,13 @@ _STARTS = (
     "subprocess.Popen",
     "os.system",
     "os.exec",
-    "os.posix_spawn",
     "os.spawn",
     "os.startfile",
     "os.forkpty",
 )
 EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, start) | {
-    "os.fork": _fork,
+    "os.fork": _start_unless_ours,
+    "os.posix_spawn": _start_unless_ours,  # The kernel guard starts its sentry anew when permissions are withdrawn.
     "os.kill": _signal,
     "os.killpg": _signal,
 }

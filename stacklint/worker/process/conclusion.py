@@ -6,6 +6,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot, Trial
+from stacklint.snapshot.particulars import Particulars
 from stacklint.snapshot.rehearsal import Scene, gaps_in
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
@@ -130,15 +131,26 @@ class Conclusion:
         while lineage[-1].parent:
             lineage.append(lineage[-1].parent)
         graphs = [graph for member in lineage for graph in self._hosts.around(member.graph)]
-        stop = self._stop_of(agent.root)
+        stop, described = self._stop_of(agent.root), marked(describe_agent(agent), agent)
         return replace(
-            marked(describe_agent(agent), agent),
+            described,
+            particulars=self._particulars(agent, described)
+            if self._job.particulars and agent.graph is not None
+            else None,
             subagents=tuple(self._describe(child) for child in agent.children),
             has_checkpointer=any(graph.checkpointer not in (None, False, True) for graph in graphs),
             has_store=any(graph.store is not None for graph in graphs),
             served=bool(self._job.served),
             invoked=None if stop is None else "async" if stop.is_async else "sync",
         )
+
+    def _particulars(self, agent: LiveAgent, described: Agent) -> Particulars | None:
+        from stacklint.worker.probe.particulars.settings import particulars_of
+
+        with reading(agent, Fact.MIDDLEWARE):
+            own = {layer.name for layer in described.middleware if layer.origin != "default"}
+            return particulars_of(agent, own, is_forced=agent.call.order > self._loader.forcing.began)
+        return None
 
     def _invocation(self, root: LiveAgent) -> Invocation:
         """What the target itself passed when it began to run the agent, or else the `context` setting."""
@@ -173,6 +185,8 @@ class Conclusion:
             roots=tuple(map(with_probe, self._described)),
             gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
             untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
+            servers=tuple(journal.servers.values()),
+            tools_unknown=self._snapshot.tools_unknown or journal.tools_unknown,
             inputs=latest.inputs,
             notes=latest.notes,
             placeholders=latest.placeholders,

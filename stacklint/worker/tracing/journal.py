@@ -3,12 +3,17 @@
 import itertools
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from stacklint.job import Job
 from stacklint.snapshot import Place, Problem
+from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.tracing import frames
+
+listing_tools: ContextVar[bool] = ContextVar("listing_tools", default=False)
+"""It is stacklint that asks an MCP server for its tools, which a forced attempt may have it do."""
 
 
 class EntryError(Exception):
@@ -60,13 +65,17 @@ class Journal:
     notes: list[str] = field(default_factory=list)
     preloaded: frozenset[str] = frozenset()
     tools_unknown: bool = False
+    servers: dict[str, ServerTools] = field(default_factory=dict)
+    listed_hosts: set[str] = field(default_factory=set)
+    """Those that are being asked for their tools. A name is looked up in a thread, which lacks `listing_tools`."""
     clock: "itertools.count[int]" = field(default_factory=itertools.count)
 
     def new_modules(self) -> list[str]:
         return [name for name in list(sys.modules) if name not in self.preloaded]
 
     def forbids(self, permission: str) -> bool:
-        return self.job is not None and (self.is_forcing or permission not in self.job.allow)
+        is_void = self.is_forcing and not listing_tools.get()
+        return self.job is not None and (is_void or permission not in self.job.allow)
 
 
 journal = Journal()

@@ -1,5 +1,6 @@
 """What the skills and the memory middleware share: a backend, and a list of paths that the user wrote somewhere."""
 
+import hashlib
 from typing import Any
 
 from stacklint.snapshot import Backend, Place
@@ -46,4 +47,7 @@ class Loader:
         return described or Backend("other", "None", self._backend_place)
 
     def keep(self, path: str, content: bytes, place: Place) -> None:
-        self.documents.append(Document(path, content[:MAX_DOCUMENT_BYTES].decode(errors="ignore"), place))
+        text, rest = content[:MAX_DOCUMENT_BYTES].decode(errors="ignore"), content[MAX_DOCUMENT_BYTES:]
+        file = self.files.locate(path).host_path
+        digest = hashlib.sha256(rest).hexdigest() if rest else ""
+        self.documents.append(Document(path, text, place, digest, str(file) if file else None))

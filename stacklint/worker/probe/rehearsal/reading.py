@@ -12,7 +12,7 @@ Written = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 @functools.cache
-def _module(path: str) -> ast.Module:
+def module_at(path: str) -> ast.Module:
     try:
         return ast.parse("".join(linecache.getlines(path)))
     except (SyntaxError, ValueError):
@@ -26,7 +26,7 @@ def syntax_of(code: CodeType) -> Written | None:
 @functools.cache
 def _functions(path: str) -> dict[tuple[str, int], Written]:
     """By name and first line, which for Python is that of the first decorator."""
-    written = (node for node in ast.walk(_module(path)) if isinstance(node, Written))
+    written = (node for node in ast.walk(module_at(path)) if isinstance(node, Written))
     return {
         (getattr(node, "name", "<lambda>"), [*getattr(node, "decorator_list", ()), node][0].lineno): node
         for node in written
@@ -38,7 +38,7 @@ def site_of(node: ast.expr | ast.stmt, path: str) -> Site:
 
 
 def expression_at(site: Site) -> ast.expr | None:
-    nodes = (node for node in ast.walk(_module(site.path)) if isinstance(node, ast.expr))
+    nodes = (node for node in ast.walk(module_at(site.path)) if isinstance(node, ast.expr))
     return next((node for node in nodes if site_of(node, site.path) == site), None)
 
 
@@ -47,7 +47,7 @@ def statement_at(site: Site) -> ast.stmt | None:
     start = (site.line, site.column or 0)
     around = [
         node
-        for node in ast.walk(_module(site.path))
+        for node in ast.walk(module_at(site.path))
         if isinstance(node, ast.stmt)
         and (node.lineno, node.col_offset) <= start < (node.end_lineno or 0, node.end_col_offset or 0)
     ]

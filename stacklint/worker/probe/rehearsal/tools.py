@@ -38,8 +38,8 @@ _ENTRIES = ("invoke", "ainvoke", "run", "arun")
 def install(agents: list[LiveAgent]) -> None:
     intercept(BaseTool, "run", _run)
     intercept(BaseTool, "arun", _run_async)
-    for method in ("invoke", "ainvoke"):
-        intercept(Pregel, method, _run_graph)
+    intercept(Pregel, "invoke", _run_graph)
+    intercept(Pregel, "ainvoke", _run_graph_async)
     for kind in _subclasses(BaseTool):
         _close_class(kind)
     for tool in {id(tool): tool for agent in agents for tool in tools_of(agent)}.values():
@@ -187,6 +187,11 @@ async def _run_async(original: Callable[..., Any], tool: Any, /, tool_input: Any
         return run.stand_in()
     with run.delegating():
         return run.completed(await original(tool, tool_input, *args, **kwargs))
+
+
+async def _run_graph_async(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A node is awaited in a context of its own, which is where its part must be set."""
+    return await _run_graph(original, graph, *args, **kwargs)
 
 
 def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -24,6 +24,7 @@ _NUMBERS = (10**9, 0)
 class Trials:
     def __init__(self, cast: Cast, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
         self._cast, self._director, self._described = cast, director, described
+        self._alike: dict[object, Fate] = {}
 
     def of(self, agent: LiveAgent, patterns: Sequence[str]) -> Iterator[Trial]:
         if agent.graph is None:
@@ -76,6 +77,32 @@ class Trials:
         return _past_the_body(Trial(name, best.reach, at_most, varies, doubt, best.arguments if varies else ""), doubts)
 
     def _fate(self, agent: LiveAgent, call: Call, style: Style) -> Fate:
+        if (likeness := self._likeness(agent, call)) is None:
+            return self._played(agent, call, style)
+        if (likeness, style) not in self._alike:
+            self._alike[likeness, style] = self._played(agent, call, style)
+        return self._alike[likeness, style]
+
+    def _likeness(self, agent: LiveAgent, call: Call) -> object:
+        """The libraries' own middleware treats alike all the tools that its settings do not name. None if unsure."""
+        described = self._described[agent.route]
+        route = [self._described[member.route] for member in lineage_of(agent)]
+        layers = [layer for member in route for layer in member.middleware]
+        is_stock = all(layer.origin == "default" and not layer.definition for layer in layers)
+        tool = described.tools.get(call.tool)
+        if (
+            not is_stock
+            or call.args
+            or tool is None
+            or tool.is_dict
+            or any(each.unknown or not each.assembled for each in route)
+        ):
+            return None
+        if described.safety.gate(call.tool) or call.tool not in described.offered_tools:
+            return None
+        return agent.route, tool.source
+
+    def _played(self, agent: LiveAgent, call: Call, style: Style) -> Fate:
         hosts = {member.route for member in lineage_of(agent) if member.graph is None}
         script = Script(call.tool, (Turn(replies=(Reply((call,)),)),))
         take = self._director.take(script.from_root(agent.route, hosts), style=style)

@@ -1,0 +1,1 @@
+"""Settings and digests for the lock, the same on every machine and on every Python."""

@@ -1,0 +1,105 @@
+"""The tools of MCP servers, recorded once."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from support import mcp_server
+
+SECOND_MAJOR = os.environ.get("STACKLINT_TEST_MCP2_PYTHON")
+SECRET = "Zq81hushhushhushhushhush77"
+CLIENTS = {
+    "adapters": """
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+        async def listed():
+            server = {"transport": "http", "url": URL, "headers": {"Authorization": "hush"}}
+            return await MultiServerMCPClient({"shop": server}).get_tools()
+    """,
+    "langchain": """
+        from langchain.mcp import MCPAdapter
+        async def listed():
+            return await MCPAdapter(URL).list_tools()
+    """,
+}
+AGENT = """
+        from langchain.agents import create_agent
+        async def make():
+            return create_agent("openai:gpt-4.1", await listed(), system_prompt="Help.")
+"""
+
+
+@pytest.fixture
+def server():
+    names, asked = ["lookup", "refund"], []
+    with mcp_server.http_server(names, asked) as running:
+        running.names, running.asked = names, asked
+        running.url = f"http://127.0.0.1:{running.server_port}/s/{SECRET}/mcp?api_key=hush"
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_paged_list_is_recorded_and_then_serves_offline(project, server, client):
+    if client == "langchain" and not SECOND_MAJOR:
+        pytest.skip("needs STACKLINT_TEST_MCP2_PYTHON naming a Python with langchain[mcp] and langchain-openai")
+    python = ["--python", SECOND_MAJOR] if client == "langchain" else []
+    project.write("agent.py", f"        URL = {server.url!r}{CLIENTS[client].rstrip(' ')}{AGENT}")
+    project.write("pyproject.toml", '[tool.stacklint]\ntargets = ["agent.py"]\npolicy.deny = ["refund"]')
+    assert project.run("check", *python).exit_code == 2
+
+    project.run("lock", "--allow", "network", *python)
+    server.asked.clear()
+    server.names.append("erase")
+    checked = project.run("check", "--format", "concise", *python)
+    relocked = project.json("lock", *python)
+
+    assert "main -> refund runs" in checked.stdout
+    assert "recorded in the lock" in checked.stderr
+    assert (server.asked, relocked["written"], relocked["targets"][0]["status"]) == ([], False, "ok")
+    assert "hush" not in (project.folder / "stacklint.lock").read_text()
+    changes = project.json("diff", "--allow", "network", *python)["changes"]
+    assert [(each["kind"], each["name"]) for each in changes] == [
+        ("tool-added", "erase"),
+        ("server-tool-added", "erase"),
+    ]
+
+
+def test_a_recording_does_not_stand_for_a_server_that_is_started_otherwise(project):
+    project.write("server.py", Path(mcp_server.__file__).read_text())
+    project.write("tools.txt", "lookup refund")
+    client = """
+        import os, sys
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+        async def listed():
+            words = [os.path.abspath("server.py"), "--token", os.environ["SHOP_TOKEN"], os.getenv("MORE", "-a")]
+            server = {"transport": "stdio", "command": sys.executable, "args": words}
+            return await MultiServerMCPClient({"shop": server}).get_tools()"""
+    project.write("agent.py", client + AGENT)
+    project.run("lock", "agent.py", "--allow", "subprocess", "--env", "SHOP_TOKEN=hush")
+
+    same, other = (project.json("show", "agent.py", *flags)["agents"][0] for flags in ([], ["--env", "MORE=--admin"]))
+
+    assert same["outcomes"] == {"lookup": "runs", "refund": "runs"}
+    assert other["outcomes"] == {"*": "unknown"}
+    assert not any(text in (project.folder / "stacklint.lock").read_text() for text in ("hush", sys.executable))
+
+
+def test_code_that_runs_on_made_up_values_may_list_tools_and_call_none(project, server):
+    source = f"""
+        from langchain.agents import create_agent
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+
+        async def make(customer: str):
+            tools = await MultiServerMCPClient({{"shop": {{"transport": "http", "url": {server.url!r}}}}}).get_tools()
+            await tools[1].ainvoke({{"order": customer}})
+            return create_agent("openai:gpt-4.1", tools, system_prompt="Help.")
+    """
+    project.write("agent.py", source)
+
+    (agent,) = project.json("show", "agent.py", "--allow", "network")["agents"]
+
+    assert [tool["name"] for tool in agent["tools"]] == ["lookup", "refund"]
+    assert set(server.asked) == {"initialize", "notifications/initialized", "tools/list"}
