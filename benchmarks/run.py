@@ -34,6 +34,12 @@ specs = [dict(name=f"helper_{{n}}", description="Helps.", system_prompt="Hi.") f
 agent = create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.", subagents=specs)
 """
 )
+PROFILE = 'register_harness_profile("anthropic:model-{0}", HarnessProfile(excluded_tools=["grep"]))\n'
+LONG_FILE = (
+    "from deepagents import HarnessProfile, create_deep_agent, register_harness_profile\n"
+    + "".join(map(PROFILE.format, range(1000)))
+    + 'agent = create_deep_agent("anthropic:claude-sonnet-4-6", system_prompt="Hi.")\n'
+)
 
 
 def write(name, text):
@@ -50,8 +56,13 @@ def copies(count):
 
 def run_once(command):
     """Seconds, and the peak memory in MiB of the largest process."""
+    folder = "cached" if "--cache" in command else None  # The other runs change nothing there.
+    if "--fix" in command:
+        write(command[-1], LONG_FILE)
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT, cwd=folder
+    )
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) == 0, command
     return time.perf_counter() - started, usage.ru_maxrss / 1024
@@ -85,22 +96,39 @@ def rehearsal():
             yield f"`check --rehearse`, {count} {kind}", ["check", "--rehearse", "--exit-zero", file]
 
 
+def targets():
+    """The runs that have a speed to reach."""
+    write("cached/pyproject.toml", "")
+    write("cached/agent.py", EXAMPLE)
+    yield "`check --cache`, nothing changed", ["check", "--cache", "agent.py"]
+    yield "`check agent.py`", ["check", "agent.py"]
+    yield "`check`, 100 files", ["check", copies(100)]
+    yield "`check`, 100 agents", ["check", write("agents_100.py", MANY.format(agents=100, tools=2))]
+    yield "`check --fix`, 1,000 findings", ["check", "--fix", "--exit-zero", write("fixable/agent.py", LONG_FILE)]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "sections", nargs="*", default=["commands", "scaling", "rehearsal", "watch", "server"], metavar="SECTION"
+        "sections",
+        nargs="*",
+        default=["targets", "commands", "scaling", "rehearsal", "watch", "server"],
+        metavar="SECTION",
     )
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
     cases = {"`python agent.py`": [sys.executable, write("agent.py", EXAMPLE)]}
-    for section in (commands, scaling, rehearsal):
+    for section in (targets, commands, scaling, rehearsal):
         if section.__name__ in options.sections:
             cases |= {label: [STACKLINT, *arguments] for label, arguments in section()}
     if "scaling" in options.sections:
         cases["`python`, 100 agents"] = [sys.executable, "agents_100.py"]
         cases["`python`, 1000 tools"] = [sys.executable, "tools_1000.py"]
     run_once([STACKLINT, "check", "agent.py"])  # Fills the bytecode caches.
+    for command in cases.values():
+        if "--cache" in command:
+            run_once(command)
     # Interleaved, so that a busy spell of the machine weighs on every case alike.
     rounds = [{label: run_once(command) for label, command in cases.items()} for _ in range(options.repeats)]
     medians = {label: [statistics.median(each[label][field] for each in rounds) for field in (0, 1)] for label in cases}
@@ -119,5 +147,6 @@ def main():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
+        ENVIRONMENT["XDG_STATE_HOME"] = str(Path(folder, ".state"))
         os.chdir(folder)
         main()

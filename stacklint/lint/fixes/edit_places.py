@@ -1,6 +1,8 @@
 """Finding the syntax to edit. A finding may settle for a place nearby; an edit may not."""
 
 import ast
+import functools
+from collections import Counter
 from dataclasses import replace
 
 from stacklint.lint.places.locate import Locator
@@ -51,16 +53,30 @@ class EditPlaces(Locator):
             function = next(above for above in ancestors(passed.source, passed.node) if isinstance(above, FunctionNode))
             if _reads(ast.unparse(passed.node), list(ast.walk(function))) > 1:
                 return True
-        everything = [syntax for source in self._sources.values() for syntax in source.nodes]
-        return any(_reads(name, everything) > 1 for name in _names_of(written))
+        trees = [source.tree for source in self._sources.values() if source.tree]
+        return any(sum(_names_read(tree)[name] for tree in trees) > 1 for name in _names_of(written))
 
     def _at_site(self, place: Place) -> Value:
         site = place.sites[0]
         source = self._sources.get(site.path)
-        for syntax in reversed(source.nodes) if source else ():
-            if source and isinstance(syntax, ast.expr | ast.stmt) and source.site_of(syntax) == site:
+        for syntax in reversed(_by_line(source.tree).get(site.line, ())) if source and source.tree else ():
+            if source and source.site_of(syntax) == site:
                 return self._project.value_of(source, syntax)
         raise Unfixable("the place was not found")
+
+
+@functools.lru_cache(maxsize=8)
+def _by_line(tree: ast.Module) -> dict[int, list[ast.AST]]:
+    found: dict[int, list[ast.AST]] = {}
+    for syntax in ast.walk(tree):
+        if isinstance(syntax, ast.expr | ast.stmt):
+            found.setdefault(syntax.lineno, []).append(syntax)
+    return found
+
+
+@functools.lru_cache(maxsize=64)
+def _names_read(tree: ast.Module) -> Counter[str]:
+    return Counter(_name(syntax) for syntax in ast.walk(tree) if _is(syntax, ast.Load))
 
 
 def _names_of(value: Value) -> list[str]:

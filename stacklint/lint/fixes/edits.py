@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from stacklint.kit.fix import EditKind, Fix
 from stacklint.lint.fixes import edit_definitions, edit_values
 from stacklint.lint.fixes.edit_places import EditPlaces
-from stacklint.lint.results.patch import Change, Patch, Unfixable, changed_text
+from stacklint.lint.fixes.validity import stays_valid
+from stacklint.lint.results.patch import Change, Patch, Unfixable
 from stacklint.snapshot import Source
 
 _EDITORS: dict[EditKind, Callable[..., list[Change]]] = {
@@ -34,7 +35,6 @@ def resolve(fix: Fix, sources: Mapping[str, Source]) -> Patch | None:
     if not changes or any(one.collides_with(other) for one in changes for other in changes):
         return None
     for path in {each.path for each in changes}:
-        text = changed_text(sources[path].text, (each for each in changes if each.path == path))
-        if path.endswith(".ipynb") or Source(path, text).tree is None:
+        if path.endswith(".ipynb") or not stays_valid(sources[path], [each for each in changes if each.path == path]):
             return None
     return Patch(fix.title, fix.safe, tuple(sorted(changes)))

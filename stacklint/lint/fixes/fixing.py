@@ -1,6 +1,7 @@
 """`--fix`: apply the fixes, inspect again, and keep only those that did what they promised."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from stacklint.settings import Project
 
 MAX_ROUNDS = 50
 """A fix may uncover the next finding, so it takes rounds. Only rules that undo each other reach this limit."""
+_BLOCK = 256
+"""Only changes within the same so many characters are compared."""
 
 
 class Fixer:
@@ -43,20 +46,19 @@ class Fixer:
 
     def _batch(self, report: Report) -> list[Diagnostic]:
         """The findings whose fixes can be made together. One that collides waits for the next round."""
-        batch: list[Diagnostic] = []
-        taken: list[Change] = []
-        for finding in report.findings:
-            if not finding.fix or not (finding.fix.safe or self._unsafe) or _identity(finding) in self._refused:
-                continue
-            if any(one.collides_with(other) for one in finding.fix.changes for other in taken):
-                continue
-            try:
-                plan_rewrites(finding.fix.changes, self._folders)
-            except StacklintError as error:
-                self._refuse(finding, str(error))
-            else:
-                batch.append(finding)
-                taken += finding.fix.changes
+        fixable = [each for each in report.findings if each.fix and (each.fix.safe or self._unsafe)]
+        batch = _without_collisions(each for each in fixable if _identity(each) not in self._refused)
+        return self._writable(batch) or (self._batch(report) if batch else [])
+
+    def _writable(self, batch: list[Diagnostic]) -> list[Diagnostic]:
+        """Planning goes through each whole file, so the fixes are planned one by one only to find a bad one."""
+        try:
+            plan_rewrites(changes_of(batch), self._folders)
+        except StacklintError as error:
+            if len(batch) > 1:
+                return [each for finding in batch for each in self._writable([finding])]
+            self._refuse(batch[0], str(error))
+            return []
         return batch
 
     def _attempt(self, batch: list[Diagnostic], before: Report, inspect: Callable[[], Report]) -> Report | None:
@@ -77,6 +79,22 @@ class Fixer:
     def _refuse(self, finding: Diagnostic, reason: str) -> None:
         self._refused.add(_identity(finding))
         self.notes.append(f"{finding.span}: `{finding.rule}` was not fixed: {reason}")
+
+
+def _without_collisions(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
+    batch = []
+    taken: dict[tuple[str, int], set[Change]] = defaultdict(set)
+    for finding in findings:
+        near = [
+            (change, taken[change.path, block])
+            for change in changes_of([finding])
+            for block in range(change.start // _BLOCK, change.end // _BLOCK + 1)
+        ]
+        if not any(change.collides_with(other) for change, others in near for other in others):
+            batch.append(finding)
+            for change, others in near:
+                others.add(change)
+    return batch
 
 
 def own_folders(arguments: Sequence[str], project: Project) -> list[Path]:

@@ -1,6 +1,8 @@
 """From syntax to offsets in its file's text, and to changes there."""
 
 import ast
+import functools
+import itertools
 
 from stacklint.lint.places.spans import characters
 from stacklint.lint.results.patch import Change, Unfixable, digest_of
@@ -9,15 +11,24 @@ from stacklint.syntax.values import Value
 
 
 def line_start(source: Source, line: int) -> int:
-    return sum(len(above) + 1 for above in source.lines[: line - 1])
+    return _line_starts(source.text)[min(line - 1, len(source.lines))]
+
+
+@functools.lru_cache(maxsize=8)
+def _line_starts(text: str) -> list[int]:
+    return [0, *itertools.accumulate(len(line) + 1 for line in text.split("\n"))]
 
 
 def extent(here: Value) -> tuple[int, int]:
-    site, lines = here.source.site_of(here.node), here.source.lines
+    return extent_of(here.source, here.node)
+
+
+def extent_of(source: Source, node: ast.AST) -> tuple[int, int]:
+    site, lines = source.site_of(node), source.lines
     end_line = site.end_line or site.line
     return (
-        line_start(here.source, site.line) + characters(lines[site.line - 1], site.column or 0),
-        line_start(here.source, end_line) + characters(lines[end_line - 1], site.end_column or 0),
+        line_start(source, site.line) + characters(lines[site.line - 1], site.column or 0),
+        line_start(source, end_line) + characters(lines[end_line - 1], site.end_column or 0),
     )
 
 

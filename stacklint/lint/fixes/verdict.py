@@ -1,5 +1,7 @@
 """Whether a batch of fixes did what it promised, judged from the reports before and after."""
 
+import bisect
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -34,12 +36,17 @@ def _shows_less(target: TargetResult, old: TargetResult) -> bool:
 
 
 def _stays(batch: Sequence[Diagnostic], before: Report, after: Report) -> bool:
-    changes = changes_of(batch)
+    added: dict[str, Counter[int]] = {}
+    for change in changes_of(batch):
+        if change.lines_added:
+            added.setdefault(shown(change.path), Counter())[change.last_line] += change.lines_added
+    lines = {path: sorted(own) for path, own in added.items()}
+    totals = {path: [0, *itertools.accumulate(added[path][line] for line in own)] for path, own in lines.items()}
 
     def position(finding: Diagnostic) -> tuple[str, str, int]:
-        own = (change for change in changes if shown(change.path) == finding.span.path)
-        moved = sum(change.lines_added for change in own if change.last_line < finding.span.line)
-        return finding.rule, finding.span.path, finding.span.line + moved
+        path, line = finding.span.path, finding.span.line
+        moved = totals[path][bisect.bisect_left(lines[path], line)] if path in lines else 0
+        return finding.rule, path, line + moved
 
     fixed = Counter(map(position, batch))
     allowed = Counter(map(position, before.findings)) - fixed
@@ -51,7 +58,8 @@ def _new_faults(batch: Sequence[Diagnostic], before: Report, after: Report) -> I
     """New errors, and new findings of the rules that were fixed. Not those that a fixed finding stood in for."""
     fixed = {finding.rule for finding in batch}
     uncovered = {name for rule in before.rules if rule.name in fixed for name in rule.supersedes} - fixed
-    allowed = Counter((each.rule, each.span.path) for each in before.findings if each not in batch)
+    allowed = Counter((each.rule, each.span.path) for each in before.findings)
+    allowed.subtract((each.rule, each.span.path) for each in batch)
     for finding in after.findings:
         allowed[finding.rule, finding.span.path] -= 1
         matters = finding.rule in fixed or (finding.severity is Severity.ERROR and finding.rule not in uncovered)

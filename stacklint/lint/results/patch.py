@@ -1,6 +1,7 @@
 """A fix with its places resolved: changes to the text of files, and how they reach the bytes."""
 
 import bisect
+import functools
 import hashlib
 import io
 import re
@@ -41,6 +42,7 @@ class Patch:
     changes: tuple[Change, ...]
 
 
+@functools.lru_cache(maxsize=8)
 def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
