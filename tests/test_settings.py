@@ -30,7 +30,7 @@ def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
     ("table", "message"),
     [
         ('fail_on = "error"', "no setting `fail_on` in [tool.stacklint]; did you mean `fail-on`?"),
-        ("zzz = 1", "the keys are env, paths"),
+        ("zzz = 1", "the keys are approve, require, deny, env, paths"),
         ('fail-on = "fatal"', "'fatal' - at `tool.stacklint.fail-on`; use `error`, `warning` or `info`"),
         ('allow = ["net"]', "use `network`, `subprocess` or `write`"),
         ('select = "stack"', "Expected `array`, got `str` - at `tool.stacklint.select`"),
