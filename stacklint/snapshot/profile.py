@@ -1,6 +1,7 @@
 """Harness and provider profiles: what was registered, and what each model resolved to."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from stacklint.snapshot.model import Model
@@ -74,6 +75,13 @@ class Profiles:
     def harness(self) -> tuple[Registration, ...]:
         return tuple(entry for entry in self.registrations if entry.kind == "harness")
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[Registration]]:
+        found: dict[str, list[Registration]] = {}
+        for entry in self.registrations:
+            found.setdefault(entry.key, []).append(entry)
+        return found
+
     def used(self, registration: Registration) -> bool:
         return any(_feeds(registration, lookup) for lookup in self.lookups)
 
@@ -81,7 +89,8 @@ class Profiles:
         """The user's registrations that went into a lookup, the one that wins a conflict first."""
         if lookup is None:
             return ()
-        feeding = (entry for entry in self.registrations if _feeds(entry, lookup))
+        under_its_keys = (entry for key in set(lookup.matched) for entry in self._by_key.get(key, ()))
+        feeding = (entry for entry in under_its_keys if _feeds(entry, lookup))
         return tuple(sorted(feeding, key=lambda entry: (lookup.matched.index(entry.key), -entry.order)))
 
     def description_overrides(self, lookup: Lookup | None) -> dict[str, Registration]:
