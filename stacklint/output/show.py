@@ -47,6 +47,7 @@ def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
         "target": snapshot.target,
         "kind": agent.kind,
         "model": agent.model.label if agent.model else "",
+        "assumed": agent.assumed,
         "middleware": [
             {"name": layer.name, "origin": layer.origin, "package": layer.package, "hooks": layer.events}
             for layer in agent.middleware
@@ -107,6 +108,7 @@ def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
             else _KINDS[agent.kind]
         )
         facts = f"{agent.model.label}, {kind}" if agent.model else kind
+        facts += f"; assumed: {', '.join(agent.assumed)}" if agent.assumed else ""
         yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
         yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
 

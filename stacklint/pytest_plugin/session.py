@@ -48,7 +48,8 @@ class Inspector:
         """None if the target only defines agents that other targets build."""
         with contextlib.chdir(self._start):
             (alone,) = self._inspect([target], LoadOptions())
-            snapshot = self._in_company.get(target.label) if alone.unreached or alone.failure else alone
+            needs_others = alone.unreached or alone.failure or alone.assumed
+            snapshot = self._in_company.get(target.label) if needs_others else alone
             return (
                 lint_project([snapshot], self._project) if snapshot and (snapshot.roots or snapshot.failure) else None
             )

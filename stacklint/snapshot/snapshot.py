@@ -116,8 +116,8 @@ class Snapshot:
             found += [obstacle.problem for obstacle in agent.probe.obstacles]
             if agent.probe.reason:
                 found.append(agent.probe.reason)
-            if agent.request and (rejection := agent.request.rejection):
+            if agent.request and agent.knows(Fact.MODEL) and (rejection := agent.request.rejection):
                 cause = " ".join(str(rejection).split())[:MAX_CAUSE_CHARACTERS]
                 message = f"the model's client refuses this agent's request: {cause}"
-                found.append(Problem(message, place=agent.place, kind="request-refused", subject=agent.name))
+                found.append(Problem(message, place=agent.place, kind="request-refused"))
         return list(dict.fromkeys(found))

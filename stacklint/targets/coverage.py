@@ -62,7 +62,7 @@ class Coverage:
         if target.discovered and is_covered and (failure is None or failure.kind == "no-agent"):
             return
         if failure and self._is_no_loss(target, snapshot):
-            message = f"it was not run to the end: {failure.message}"
+            message = failure.message if failure.kind == "no-agent" else f"it could not be run: {failure.message}"
             gap = Problem(message, place=failure.place, kind="not-run")
             yield replace(snapshot, failure=None, unreached=unreached, gaps=(gap,))
             return
@@ -91,4 +91,4 @@ def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
     place, message = Place("call", (site,)), "this agent was not built, so it was not inspected"
     if target.is_incidental and site in (snapshot.sites or ()):
         return Problem(message, f"{advice}; or leave the file out with `exclude`", place, "site")
-    return Problem(message, advice, place, "unreached")
+    return Problem(message, advice, place, "not-run" if target.is_incidental else "unreached")

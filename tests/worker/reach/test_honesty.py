@@ -83,6 +83,7 @@ def test_a_fault_beside_an_assumption_is_still_found(project):
     found = {finding["rule"] for finding in project.json("check")["findings"]}
 
     assert found == {"prompt-unknown-tool", "interrupt-no-checkpointer"}
+    assert project.json("show", "agent.py")["agents"][0]["assumed"] == ["model", "system_prompt"]
 
 
 @pytest.mark.parametrize(
