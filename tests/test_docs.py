@@ -17,19 +17,24 @@ WHOLE = re.compile(r"^(import|from) |^def test_|\bstacklint\.\w+\(", re.MULTILIN
 SUPPORT_AGENT = """
     from deepagents import create_deep_agent
     from langchain.agents.middleware import AgentMiddleware
+    from langgraph.checkpoint.memory import InMemorySaver
 
     class RedactSecrets(AgentMiddleware): ...
+
+    def lookup_order(order_id: str) -> str:
+        "Find an order."
 
     def issue_refund(order_id: str) -> str:
         "Refund an order."
 
     agent = create_deep_agent(
         "anthropic:claude-sonnet-4-6",
-        [issue_refund],
+        [lookup_order, issue_refund],
         system_prompt="Never promise a refund.",
         middleware=[RedactSecrets()],
         subagents=[{"name": "researcher", "description": "Looks things up.", "system_prompt": "Search.", "tools": []}],
         interrupt_on={"issue_refund": True},
+        checkpointer=InMemorySaver(),
     )
 """
 

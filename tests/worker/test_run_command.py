@@ -161,7 +161,7 @@ def test_a_test_suite_gives_each_agent_once_as_it_was_when_it_ran(app):
         """,
     )
 
-    report = app.json("check", "--run", f"{PYTHON} -m pytest -q -W error -p no:hypothesispytest")
+    report = app.json("check", "--run", f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTHON} -m pytest -q -W error")
 
     (target,) = report["targets"]
     assert (target["status"], target["agents"]) == ("ok", ["same", "hosted", "child"])
