@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import click
 
@@ -86,7 +85,7 @@ def check(
     def inspect() -> Report:
         scope = [] if options.run else scope_of(targets, project)
         return lint_project(
-            snapshots_of(targets, project, options, cast(Workers, cache.workers) if cache else workers), project, scope
+            snapshots_of(targets, project, options, cache.workers if cache else workers), project, scope
         )
 
     fixer = Fixer(own_folders(targets, project), unsafe=unsafe_fixes)

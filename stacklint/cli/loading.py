@@ -19,7 +19,7 @@ from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, find_targets, inspect_targets, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.workers import Workers
+from stacklint.targets.workers import Runner
 from stacklint.wording import listed, nearest
 
 BAR_WIDTH = 30
@@ -147,7 +147,7 @@ def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def snapshots_of(
-    targets: Sequence[str], project: Project, options: LoadOptions, workers: Workers | None = None
+    targets: Sequence[str], project: Project, options: LoadOptions, workers: Runner | None = None
 ) -> Iterator[Snapshot]:
     if options.run:
         from stacklint.targets.recorded import record

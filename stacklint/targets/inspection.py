@@ -15,7 +15,7 @@ from stacklint.targets.jobs import plan_job, settings_key, settings_of
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.scenarios import check_scenario, joined, runs_of
 from stacklint.targets.servers import LOCK_FILE, Recordings
-from stacklint.targets.workers import Workers
+from stacklint.targets.workers import Runner, Workers
 
 Progress = Callable[[int, int], None]
 """Told how many targets are done, and how many there are."""
@@ -42,7 +42,7 @@ def inspect_targets(
 
 
 def run_targets(
-    targets: Sequence[Target], project: Project, options: LoadOptions, workers: Workers
+    targets: Sequence[Target], project: Project, options: LoadOptions, workers: Runner
 ) -> Iterator[Snapshot]:
     """One snapshot for each target, in order. One that fails never hides the others."""
     check_scenario(options.scenario, project)

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import msgspec
 
@@ -26,6 +26,10 @@ _FRAME = re.compile(r'File "(.+?)", line (\d+)')
 
 Inspector = Callable[[Job, Snapshot], None]
 """Sees each answer, while the job's scratch folder is still there."""
+
+
+class Runner(Protocol):
+    def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]: ...
 
 
 class Workers:
