@@ -1,4 +1,4 @@
-"""The server in real editors. These are slow, so only `.ci/run` runs them: `pytest editors`.
+"""The server in real editors. These are slow, and run only on request: `pytest editors`.
 
 They need `nvim`, `code-server`, `chromium` and `npm` on PATH.
 """
