@@ -22,7 +22,7 @@ def assert_pinned(name, text):
 
 def _portable(text):
     text = click.unstyle(text).replace(str(Path.cwd()), "PROJECT").replace(str(Path.home()), "HOME")
-    text = re.sub(r"/\S*/stacklint-\w+(/tmp\w+)*", "SCRATCH", text)
+    text = re.sub(r"/\S*/stacklint-scratch-\w+(/tmp\w+)*", "SCRATCH", text)
     for library in ("deepagents", "langchain"):
         text = text.replace(version(library), "VERSION")
     return re.sub(r"\b3\.11\.\d+", "VERSION", text.replace(sys.executable, "PYTHON"))
