@@ -78,4 +78,5 @@ def test_an_old_release(release, project):
     (target,) = report["targets"]
     assert [gap["reason"].partition(" with ")[0] for gap in target["gaps"]] == gaps, target["reason"]
     assert {finding["rule"] for finding in report["findings"]} == faults
+    assert not any("`general-purpose` has no" in finding["message"] for finding in report["findings"])
     assert target["agents"] == (["main"] if source is PLAIN else ["main", "general-purpose", "clerk"])

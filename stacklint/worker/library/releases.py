@@ -16,13 +16,17 @@ def system_of(request: Any) -> Any:
     return SimpleNamespace(content=prompt) if isinstance(prompt, str) else prompt
 
 
-def window_of(model: Any) -> int | None:
-    """The `max_input_tokens` of a model's profile, if it has one."""
+def capabilities_of(model: Any) -> Mapping[str, Any]:
+    """A model's `profile`, if it has one."""
     try:
         profile = getattr(model, "profile", None)
     except ImportError:  # In langchain-core 1.0, profiles are a package of their own.
-        return None
-    window = profile.get("max_input_tokens") if isinstance(profile, Mapping) else None
+        return {}
+    return profile if isinstance(profile, Mapping) else {}
+
+
+def window_of(model: Any) -> int | None:
+    window = capabilities_of(model).get("max_input_tokens")
     return window if isinstance(window, int) else None
 
 

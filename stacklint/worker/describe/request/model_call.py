@@ -20,7 +20,7 @@ from stacklint.worker.describe.taps import Sighting
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
-from stacklint.worker.library import names
+from stacklint.worker.library import names, releases
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, concrete, is_a
 from stacklint.worker.tracing.frames import definition_of
@@ -52,7 +52,7 @@ def describe_model_call(
 
 
 def _accepts(model: Any, name: str) -> Iterator[tuple[str, bool]]:
-    profile = getattr(model, "profile", None) or {}
+    profile = releases.capabilities_of(model)
     yield from ((key, profile[key]) for key in ("temperature", "tool_choice") if isinstance(profile.get(key), bool))
     if "claude-" in name and names.ALLOWS_FORCED_TOOL.is_loaded and profile.get("tool_choice") is not False:
         yield "tool_choice", bool(names.ALLOWS_FORCED_TOOL.get()(name[name.index("claude-") :]))
