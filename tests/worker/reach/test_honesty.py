@@ -4,7 +4,7 @@ import re
 import socket
 
 import pytest
-from support.sources import agent_file
+from support.sources import agent_file, tool_names
 
 DEEP = """\
 import os
@@ -200,3 +200,18 @@ def test_the_settings_that_a_failure_prints_get_past_it(project):
     project.write("pyproject.toml", re.search(r"^\[tool.*\n.*", failed.stderr, re.MULTILINE)[0])
 
     assert (failed.exit_code, project.run("check").exit_code) == (2, 0)
+
+
+def test_a_made_up_model_keeps_the_defaults_that_its_factories_give(project):
+    source = """
+        from pydantic import BaseModel, Field
+
+        class Options(BaseModel):
+            features: list[str] = Field(default_factory=lambda: ["ping"])
+
+        def make(options: Options):
+            return create_agent("anthropic:claude-haiku-4-5", [ping for _ in options.features])
+    """
+    project.write("agent.py", agent_file(source))
+
+    assert tool_names(project.json("show", "agent.py")) == [["ping"]]

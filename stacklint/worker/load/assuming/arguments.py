@@ -137,7 +137,8 @@ def _module_names(owner: Any) -> dict[str, Any]:
 
 
 def _is_declaration(default: Any) -> bool:
-    return type(default).__module__.partition(".")[0] in _DECLARING_DEFAULTS
+    """A model's signature shows a field's `default_factory` as `<factory>`, and that is a real default."""
+    return type(default).__module__.partition(".")[0] in _DECLARING_DEFAULTS and repr(default) != "<factory>"
 
 
 def _state() -> AnyKey:
