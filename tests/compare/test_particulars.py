@@ -33,11 +33,13 @@ def changes(project):
 def test_a_released_lock_shows_only_what_has_really_changed(desk):
     if read_lock(RELEASED / "stacklint.lock")["desk.py"].library != f"deepagents {version('deepagents')}":
         pytest.skip("the lock holds the prompts of another release of deepagents")
-    assert changes(desk) == set()
+    # It was written without langchain-aws, which the tests have, and for which deepagents adds a layer.
+    installed_since = {("middleware-added", "BedrockPromptCachingMiddleware", False)}
+    assert changes(desk) == installed_since
 
     edit(desk, "desk.py", ("Settle it.", "Pay."))
 
-    assert changes(desk) == {("prompt-changed", "user", False)}
+    assert changes(desk) == {*installed_since, ("prompt-changed", "user", False)}
 
 
 def test_limits_settings_hooks_skills_and_access_are_locked(desk):
