@@ -73,6 +73,8 @@ class Job:
     """To be played, with or without `rehearse`. Each is `asdict` of a `Script`."""
     tool_results: dict[str, Any] = field(default_factory=dict)
     verbose: bool = False
+    records_reads: bool = False
+    """For the cache: tell what the snapshot depends on."""
     profile_of: str | None = None
     """Resolve profiles for this model string, or for the instance `name` if it is empty. Describe no agent."""
     scratch: str = ""

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from stacklint.atomic import write_atomically
 from stacklint.cache.replay import Answer
 from stacklint.cli.answering import give
-from stacklint.cli.caching import Caching
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import (
     load_options,
@@ -33,6 +33,9 @@ from stacklint.targets.options import LoadOptions
 from stacklint.targets.watching import watch_targets
 from stacklint.targets.workers import Workers
 from stacklint.wording import counted
+
+if TYPE_CHECKING:
+    from stacklint.cli.caching import Caching
 
 
 @click.command()
@@ -101,7 +104,9 @@ def check(
     sys.exit(give(answer))
 
 
-def _open_cache(project: Project, workers: Workers) -> Caching | None:
+def _open_cache(project: Project, workers: Workers) -> "Caching | None":
+    from stacklint.cli.caching import Caching  # A run without the cache does not pay for this import.
+
     try:
         return Caching(project, workers, click.get_current_context().obj)
     except StacklintError as error:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
 from stacklint.syntax.scopes import last_name
@@ -11,10 +12,19 @@ CONSTRUCTORS = frozenset({"create_agent", "create_deep_agent"})
 _LIBRARIES = ("langchain", "deepagents")
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+_found: WeakKeyDictionary[ast.Module, tuple[ast.Call, ...]] = WeakKeyDictionary()
 
 
-def builder_calls(source: Source) -> list[ast.Call]:
+def builder_calls(source: Source) -> tuple[ast.Call, ...]:
     """The calls of `create_agent` and `create_deep_agent`, under any alias, in source order."""
+    if source.tree is None:
+        return ()
+    if source.tree not in _found:
+        _found[source.tree] = tuple(_find_calls(source))
+    return _found[source.tree]
+
+
+def _find_calls(source: Source) -> list[ast.Call]:
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
     callees = {call: call.args[0] if is_deferred(call) else call.func for call in calls}
     # Tracing is costly, and most files call a constructor only by its own name.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -25,13 +26,10 @@ class CachedWorkers:
         """Each of those has a snapshot that may be kept."""
 
     def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
+        jobs = [replace(job, records_reads=True) for job in jobs]
         kept = [self._kept(python, job) for job in jobs]
         due = [job for job, text in zip(jobs, kept, strict=True) if text is None]
-
-        def keep(job: Job, snapshot: Snapshot) -> None:
-            self._keep(python, job, snapshot)
-
-        fresh = self._workers.run(python, due, parallel, keep) if due else iter(())
+        fresh = self._workers.run(python, due, parallel, partial(self._keep, python)) if due else iter(())
         return (next(fresh) if text is None else decoded(text) for text in kept)
 
     def depend_on(self, stamps: dict[str, str]) -> None:
@@ -51,7 +49,7 @@ class CachedWorkers:
             text = Path(job.scratch, DONE_FILE).read_text("utf-8")
         except (OSError, ValueError):
             reads = None
-        if reads is None or snapshot.failure or job.allow:
+        if reads is None or snapshot.failure:
             self.is_repeatable = False
             return
         depends_on = reads.seen | self._stamps.of([python, *reads.loaded])

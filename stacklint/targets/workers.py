@@ -16,7 +16,6 @@ import msgspec
 from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
 from stacklint.judging import judged
 from stacklint.paths import remove_overlay_links
-from stacklint.reads import READS_FILE
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
@@ -64,13 +63,8 @@ class Workers:
     def run(
         self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: Inspector | None = None
     ) -> Iterator[Snapshot]:
-        """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for.
-
-        With `keep`, each job records what it reads.
-        """
+        """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for."""
         jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self.scratch)) for job in jobs]
-        for job in jobs if keep else ():
-            Path(job.scratch, READS_FILE).touch()
         parallel = parallel or min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
         batch = {"jobs": [asdict(job) for job in jobs], "parallel": parallel, "stay": self._stay_warm}
         if python not in self._supervisors or self._supervisors[python].poll() is not None:

@@ -106,7 +106,6 @@ EXECUTION_POLICY = Private("langchain.agents.middleware:ShellToolMiddleware", "_
 SHELL_WORKSPACE = Private(EXECUTION_POLICY.owner, "_workspace_root", (Fact.MIDDLEWARE_OPTIONS,))
 RETRIED_TOOLS = Private("langchain.agents.middleware:ToolRetryMiddleware", "_tool_filter", (Fact.MIDDLEWARE_OPTIONS,))
 HANDLED_TOOLS = Private("langchain.agents.middleware:ToolErrorMiddleware", "_tool_filter", (Fact.MIDDLEWARE_OPTIONS,))
-GENERATE = Private("langchain_core.language_models:BaseChatModel", "_generate", (Fact.PAYLOAD,))
 HAS_NATIVE_OUTPUT = Private("langchain.agents.factory", "_supports_provider_strategy", (Fact.RESPONSE_FORMAT,))
 DEFAULT_MODEL = Private("langchain.chat_models.base:_ConfigurableModel", "_model", (Fact.MODEL,))
 MODEL_PARAMETERS = Private(_CHAT_MODEL, "_get_ls_params", (Fact.MODEL,))
@@ -129,7 +128,7 @@ OPENAI_STRICT_FORMAT = Private("openai.lib._parsing", "type_to_response_format_p
 # Where a rehearsal steps in for the model, and what parses its made-up replies
 GENERATE_CACHED = Private(_CHAT_MODEL, "_generate_with_cache", (Fact.REHEARSAL,))
 AGENERATE_CACHED = Private(_CHAT_MODEL, "_agenerate_with_cache", (Fact.REHEARSAL,))
-GENERATE = Private(_CHAT_MODEL, "_generate", (Fact.REHEARSAL,))
+GENERATE = Private(_CHAT_MODEL, "_generate", (Fact.PAYLOAD, Fact.REHEARSAL))
 AGENERATE = Private(_CHAT_MODEL, "_agenerate", (Fact.REHEARSAL,))
 ANTHROPIC_REPLY = Private("langchain_anthropic:ChatAnthropic", "_format_output", (Fact.REHEARSAL,))
 OPENAI_CHAT_REPLY = Private("langchain_openai:ChatOpenAI", "_create_chat_result", (Fact.REHEARSAL,))

@@ -55,9 +55,9 @@ class _OnePackage(FileFinder):
 def enter_project(job: Job) -> None:
     os.chdir(job.root)
     sys.argv = [job.path or job.target]
-    hidden = shadowed_modules(job)
-    for name in [name for name in sys.modules if name.partition(".")[0] in hidden]:
-        del sys.modules[name]
+    if hidden := shadowed_modules(job):
+        for name in [name for name in sys.modules if name.partition(".")[0] in hidden]:
+            del sys.modules[name]
     installed = next((index for index, entry in enumerate(sys.path) if entry in site.getsitepackages()), len(sys.path))
     sys.path[installed:installed] = job.paths[1:]
     sys.path[:0] = job.paths[:1]

@@ -24,8 +24,8 @@ class Dependencies:
 
     @classmethod
     def if_asked_for(cls, job: Job) -> "Dependencies | None":
-        """A second start has a new scratch folder, and so is not asked: what the first one read is lost."""
-        return cls(job) if Path(job.scratch, READS_FILE).exists() and not job.allow else None
+        """What the first start read is lost to a second."""
+        return cls(job) if job.records_reads and not (job.allow or job.with_examples) else None
 
     def publish(self) -> None:
         if self.recorder.is_repeatable:

@@ -1,5 +1,6 @@
 """Writing the snapshot to the job's scratch folder, without secrets."""
 
+import functools
 import json
 from dataclasses import fields, replace
 from pathlib import Path
@@ -31,4 +32,10 @@ def _encode(snapshot: Snapshot) -> str:
 
 
 def _changed_fields(value: Any) -> dict[str, Any]:
-    return {field.name: held for field in fields(value) if (held := getattr(value, field.name)) is not field.default}
+    kind: type = type(value)
+    return {name: held for name, default in _defaults(kind) if (held := getattr(value, name)) is not default}
+
+
+@functools.cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [(field.name, field.default) for field in fields(kind)]

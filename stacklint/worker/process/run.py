@@ -27,7 +27,7 @@ from stacklint.worker.load.entries import Attempt, Loader
 from stacklint.worker.load.forcing import entering, resuming
 from stacklint.worker.load.forcing.excuses import Skipped
 from stacklint.worker.load.forcing.goals import pursuit
-from stacklint.worker.process import warm
+from stacklint.worker.process import shortcuts, warm
 from stacklint.worker.process.dependencies import Dependencies
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.process.publishing import publish
@@ -55,7 +55,7 @@ class CellStopped(BaseException):
 def install_patches() -> None:
     for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
         module.install()
-    for module in (variables, settings_fields, constructors, entering, frameworks):
+    for module in (variables, settings_fields, constructors, entering, frameworks, shortcuts):
         module.install()
 
 
@@ -65,7 +65,7 @@ def execute(job: Job) -> NoReturn:
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
     journal.move_on = run.move_on
     resuming.install()
-    journal.preloaded = frozenset(sys.modules)
+    journal.mark_preloaded()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
     run.dependencies = Dependencies.if_asked_for(job)

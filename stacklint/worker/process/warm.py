@@ -10,20 +10,22 @@ from pathlib import Path
 
 from stacklint.job import Job
 from stacklint.worker.library import names
+from stacklint.worker.process import shortcuts
 from stacklint.worker.tracing.journal import journal
 
 MODULES_FILE = "modules.txt"
 _SAFE_TO_SHARE = (
     "anthropic", "anyio", "deepagents", "google.genai", "httpcore", "httpcore2", "httpx", "httpx2", "langchain",
-    "langchain_anthropic", "langchain_core", "langchain_deepseek", "langchain_google_genai", "langchain_openai",
-    "langgraph", "langsmith", "openai", "pydantic", "stacklint",
+    "langchain_anthropic", "langchain_aws", "langchain_core", "langchain_deepseek", "langchain_fireworks",
+    "langchain_google_genai", "langchain_openai", "langgraph", "langsmith", "openai", "pydantic", "stacklint",
 )  # fmt: skip
 """Packages that start no thread at import, and whose import does not depend on the project's settings."""
 _PREFIXES = tuple(f"{name}." for name in _SAFE_TO_SHARE)
 _MENTIONS = {
-    re.compile(rb"(from|import) deepagents"): "deepagents",
-    re.compile(rb"[\"']anthropic:|langchain_anthropic"): "langchain_anthropic",
-    re.compile(rb"[\"']openai:|langchain_openai"): "langchain_openai",
+    # deepagents imports these providers for each agent, if they are installed.
+    re.compile(rb"(from|import) deepagents"): ("deepagents", "langchain_aws", "langchain_fireworks"),
+    re.compile(rb"[\"']anthropic:|langchain_anthropic"): ("langchain_anthropic",),
+    re.compile(rb"[\"']openai:|langchain_openai"): ("langchain_openai",),
 }
 _SCANNED_BYTES = 2**16
 
@@ -34,7 +36,8 @@ def preload_for(files: Iterable[str]) -> None:
     for name in files:
         with contextlib.suppress(OSError), Path(name).open("rb") as file:
             text = file.read(_SCANNED_BYTES)
-            wanted |= {module: None for pattern, module in _MENTIONS.items() if pattern.search(text)}
+            for pattern, modules in _MENTIONS.items():
+                wanted |= dict.fromkeys(modules if pattern.search(text) else ())
     preload(wanted)
 
 
@@ -46,6 +49,9 @@ def preload(modules: Iterable[str]) -> None:
     with contextlib.suppress(Exception):
         # It reads every installed package's metadata, once.
         names.CACHED_VERSION.of(sys.modules[names.CACHED_VERSION.owner])()
+    if "deepagents" in sys.modules:
+        with contextlib.suppress(Exception):
+            shortcuts.scan_entry_points()
     gc.freeze()
 
 

@@ -33,6 +33,7 @@ class Creation:
 
 _creations: dict[int, Creation] = {}
 _by_site: dict[Site, deque[int]] = defaultdict(deque)
+_class_names: set[str] = set()
 
 
 def creation_of(subject: Any) -> Creation | None:
@@ -40,7 +41,7 @@ def creation_of(subject: Any) -> Creation | None:
 
 
 def was_constructed(class_name: str) -> bool:
-    return any(type(creation.subject).__name__ == class_name for creation in list(_creations.values()))
+    return class_name in _class_names
 
 
 def place_of(subject: Any, fallback: Place) -> Place:
@@ -71,6 +72,7 @@ def _track(base: Any, limit: int | None) -> None:
         names = frames.positional_names(cls.__init__)
         if place := frames.call_place(callers, names if direct else ()):
             _creations[id(subject)] = Creation(subject, place, dict(zip(names, args, strict=False)) | kwargs, direct)
+            _class_names.add(cls.__name__)
             made_here = _by_site[place.sites[0]]
             made_here.append(id(subject))
             if limit and len(made_here) > limit:

@@ -63,15 +63,21 @@ class Journal:
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    preloaded: frozenset[str] = frozenset()
     tools_unknown: bool = False
     servers: dict[str, ServerTools] = field(default_factory=dict)
     listed_hosts: set[str] = field(default_factory=set)
     """Those that are being asked for their tools. A name is looked up in a thread, which lacks `listing_tools`."""
     clock: "itertools.count[int]" = field(default_factory=itertools.count)
+    _last_preloaded: str = ""
+
+    def mark_preloaded(self) -> None:
+        """Moves this module to the end of `sys.modules`, so that all behind it is new."""
+        self._last_preloaded = __name__
+        sys.modules[__name__] = sys.modules.pop(__name__)
 
     def new_modules(self) -> list[str]:
-        return [name for name in list(sys.modules) if name not in self.preloaded]
+        # Going through all the names would make a fork copy the memory that they lie in.
+        return list(itertools.takewhile(self._last_preloaded.__ne__, reversed(sys.modules)))[::-1]
 
     def forbids(self, permission: str) -> bool:
         is_void = self.is_forcing and not listing_tools.get()

@@ -24,16 +24,20 @@ def describe_hooks(layer: Any, agent: LiveAgent) -> tuple[Hook, ...]:
 
 
 def describe_members(layer: Any) -> Members:
-    of_library = {name for base in type(layer).__mro__ if not definition_of(base) for name in vars(base)}
-    methods = [
+    callables = [name for name, value in vars(layer).items() if callable(value) and not name.startswith("_")]
+    return Members(_methods_of(type(layer).__mro__), tuple(callables))
+
+
+@functools.cache
+def _methods_of(lineage: tuple[type, ...]) -> tuple[Method, ...]:
+    of_library = {name for base in lineage if not definition_of(base) for name in vars(base)}
+    return tuple(
         Method(name, function, isinstance(member, staticmethod), name in of_library)
-        for base in type(layer).__mro__
+        for base in lineage
         for name, member in vars(base).items()
         if inspect.isfunction(member) or isinstance(member, staticmethod | classmethod)
         if (function := _written(_innermost(member)))
-    ]
-    callables = [name for name, value in vars(layer).items() if callable(value) and not name.startswith("_")]
-    return Members(tuple(methods), tuple(callables))
+    )
 
 
 def user_function(layer: Any, hook: str) -> tuple[Any, str | None]:

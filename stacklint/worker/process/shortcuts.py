@@ -1,0 +1,85 @@
+"""Sparing the libraries work whose answer is known. Each shortcut gives what the long way would."""
+
+import copy
+import dis
+import functools
+import importlib.metadata
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType
+from typing import Any
+
+from stacklint.worker import spy
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept, intercept_in, when_imported
+
+_TAPS = "stacklint.worker.describe.taps"
+
+_disassembled: dict[int, tuple[CodeType, list[dis.Instruction]]] = {}
+_scans: dict[tuple[str, ...], Any] = {}
+"""All the entry points, by the `sys.path` that they were found on."""
+_schemas: dict[object, tuple[Any, object]] = {}
+"""By what it is made from: a schema's class, and a copy of its JSON as it first was."""
+_schemas_of_tools: dict[object, tuple[Any, Any]] = {}
+
+
+def install() -> None:
+    intercept(dis, "get_instructions", _instructions)
+    intercept(importlib.metadata, "entry_points", _entry_points)
+    intercept_in("langchain.agents.factory", "traceable", _traceable, optional=True)
+    when_imported("langchain_core.tools.base", _share_schemas)
+
+
+def scan_entry_points() -> None:
+    """deepagents looks for its plugins twice in each job, and reads a file of every installed package to do so."""
+    if not _scans:
+        _scans[tuple(sys.path)] = importlib.metadata.entry_points()
+
+
+def _entry_points(original: Callable[..., Any], /, **selection: Any) -> Any:
+    # The cache must see those files being read.
+    if str(selection.get("group")).startswith("deepagents.") and not (journal.job and journal.job.records_reads):
+        for path, found in _scans.items():
+            added = [entry for entry in sys.path if entry not in path]
+            if set(path) <= set(sys.path) and not any(importlib.metadata.distributions(path=added)):
+                return found.select(**selection)
+    return original(**selection)
+
+
+def _instructions(original: Callable[..., Iterator[dis.Instruction]], /, *args: Any, **kwargs: Any) -> Any:
+    """LangGraph disassembles each node of each graph that it compiles."""
+    if kwargs or len(args) != 1 or not isinstance(code := args[0], CodeType):
+        return original(*args, **kwargs)
+    if id(code) not in _disassembled:
+        _disassembled[id(code)] = code, list(original(code))
+    return iter(_disassembled[id(code)][1])
+
+
+def _traceable(original: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    """Half the wrappers of a probed stack are our taps, which nobody traces."""
+    if args:
+        return original(*args, **options)
+    return lambda hook: hook if getattr(hook, "__module__", None) == _TAPS else original(**options)(hook)
+
+
+def _share_schemas(module: Any) -> None:
+    """Each agent has file tools of its own, and Pydantic would make the same schemas for each."""
+    written = vars(module.BaseTool).get("tool_call_schema")
+    if isinstance(written, property) and written.fget:
+        module.BaseTool.tool_call_schema = written.getter(functools.partial(_schema, written.fget))
+
+
+def _schema(original: Callable[[Any], Any], tool: Any) -> Any:
+    arguments = tool.args_schema
+    is_stock = type(tool).__module__.startswith("langchain_core.") and isinstance(arguments, type)
+    if not (spy.probing.get() and is_stock and arguments.__module__.startswith("deepagents.")):
+        return original(tool)
+    recipe = type(tool), tool.name, tool.description, arguments
+    if (id(tool), recipe) not in _schemas_of_tools:
+        schema, pristine = _schemas.get(recipe, (None, None))
+        # A hook may have edited the JSON in place, which must not reach another agent.
+        if schema is None or schema.model_json_schema() != pristine:
+            schema = original(tool)
+            _schemas[recipe] = schema, copy.deepcopy(schema.model_json_schema())
+        _schemas_of_tools[id(tool), recipe] = tool, schema
+    return _schemas_of_tools[id(tool), recipe][1]
