@@ -5,7 +5,6 @@ and signed with a key that stays in the user's home: the folder alone tells noth
 """
 
 import contextlib
-import hashlib
 import hmac
 import json
 import os
@@ -15,12 +14,15 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from stacklint.errors import StacklintError
 from stacklint.reads.stamps import UNSETTLED, Stamps
 from stacklint.reads.variables import lasting_variables
 
 FOLDER_NAME = ".stacklint_cache"
-_KEY_BYTES = _TAG_BYTES = 32
+_KEY_BYTES, _NONCE_BYTES = 32, 12
 _SUFFIX = ".sealed"
 _DAY = 86_400
 _MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
@@ -29,7 +31,8 @@ _MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789
 class Store:
     def __init__(self, folder: Path, key: bytes) -> None:
         self.folder = folder
-        self._naming, self._signing, self._hiding = (hmac.digest(key, use, "sha256") for use in (b"n", b"s", b"h"))
+        self._naming = hmac.digest(key, b"naming", "sha256")
+        self._cipher = AESGCM(hmac.digest(key, b"sealing", "sha256"))
         # The date bounds the harm of a clock that was read unseen.
         self._circumstances = [time.strftime("%F"), str(Path.cwd()), sys.executable, __file__, lasting_variables()]
 
@@ -66,11 +69,8 @@ class Store:
         file = self._file(question)
         try:
             sealed = file.read_bytes()
-        except OSError:
-            return None
-        tag = sealed[:_TAG_BYTES]
-        packed = self._masked(sealed[_TAG_BYTES:], tag)
-        if not hmac.compare_digest(tag, self._tag(file, packed)):
+            packed = self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], file.name.encode())
+        except (OSError, ValueError, InvalidTag):
             return None
         answer, depends_on = json.loads(zlib.decompress(packed))
         return (answer, depends_on) if stamps.hold(depends_on) else None
@@ -80,23 +80,15 @@ class Store:
         if UNSETTLED in depends_on.values():
             return
         file, packed = self._file(question), zlib.compress(json.dumps([answer, depends_on]).encode(), 1)
-        tag = self._tag(file, packed)
+        nonce = os.urandom(_NONCE_BYTES)
         with contextlib.suppress(OSError):
             file.unlink(missing_ok=True)
             with file.open("xb") as opened:
-                opened.write(tag + self._masked(packed, tag))
+                opened.write(nonce + self._cipher.encrypt(nonce, packed, file.name.encode()))
 
     def _file(self, question: object) -> Path:
         asked = json.dumps([self._circumstances, question], default=repr).encode()
         return self.folder / f"{hmac.digest(self._naming, asked, 'sha256').hex()[:32]}{_SUFFIX}"
-
-    def _tag(self, file: Path, packed: bytes) -> bytes:
-        return hmac.digest(self._signing, file.name.encode() + packed, "sha256")
-
-    def _masked(self, data: bytes, tag: bytes) -> bytes:
-        """Its own inverse. The standard library has no cipher, so SHAKE gives the stream, with the tag as its nonce."""
-        stream = hashlib.shake_256(self._hiding + tag).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 
 
 def _key_file() -> Path:
