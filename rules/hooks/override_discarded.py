@@ -29,12 +29,11 @@ from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
         yield from hook.doubts() if hook.request else ()
-        handler_calls = hook.handler_calls()
         for copy in hook.walk() if hook.request else ():
             if not isinstance(copy.node, ast.Call) or not _is_discarded(copy):
                 continue
             if any(hook.is_override(origin) for origin in copy.origins()):
-                forwards = [call for call in handler_calls if copy.leads_to(call)]
+                forwards = [call for call in hook.handler_calls() if copy.leads_to(call)]
                 yield Finding(
                     f"`{hook.owner}` changes a copy of the request, and never passes it on",
                     at=copy.place("this returns a copy"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stacklint.kit.code.jumps import Jump
     from stacklint.kit.code.modes import Runs, calls_on, runs_of
     from stacklint.kit.code.referents import referent_of
+    from stacklint.kit.code.replies import Reply, reply_of
     from stacklint.kit.excuses.approvals import possible_approval
     from stacklint.kit.excuses.excuse import Excuse
     from stacklint.kit.excuses.overrides import possible_override
@@ -48,6 +49,7 @@ _HOMES = {
     "kit.code.jumps": ["Jump"],
     "kit.code.modes": ["Runs", "calls_on", "runs_of"],
     "kit.code.referents": ["referent_of"],
+    "kit.code.replies": ["Reply", "reply_of"],
     "kit.excuses.approvals": ["possible_approval"],
     "kit.excuses.excuse": ["Excuse"],
     "kit.excuses.overrides": ["possible_override"],
@@ -77,6 +79,7 @@ __all__ = [
     "HookSyntax",
     "Jump",
     "Refusal",
+    "Reply",
     "Runs",
     "TaskOverride",
     "ToolCost",
@@ -105,6 +108,7 @@ __all__ = [
     "referent_of",
     "refusal_of",
     "rehearsed_faults",
+    "reply_of",
     "route_note",
     "runs_of",
     "setting_place",

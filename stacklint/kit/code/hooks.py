@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 from stacklint.kit.code import forwarding, jumps, overrides, updates
@@ -108,6 +109,10 @@ class HookSyntax:
 
     def handler_calls(self) -> list[Value]:
         """The calls of the handler, in the hook or in a function that it passes the handler to."""
+        return list(self._handler_calls)
+
+    @cached_property
+    def _handler_calls(self) -> list[Value]:
         return [
             value
             for value in self.walk()
