@@ -27,8 +27,6 @@ def subagent_no_description(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
     spec = agent.delegation
     if spec is None or (spec.description or "").strip() or _is_misspelt(spec):
         return
-    if spec.automatic and "description" not in spec.keys:  # Older releases describe it themselves.
-        return
     parent, crash = snapshot.parent_of(agent), snapshot.crash
     is_unbuilt = "description" not in spec.keys and parent is not None and not parent.assembled
     crashed = is_unbuilt and crash is not None and crash.is_missing_key("description")

@@ -1,5 +1,6 @@
 """Arranges the recorded calls into trees of live agents."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -196,9 +197,9 @@ class Forest:
 
     def _completed(self, specs: list[Any], setup: spy.TaskSetup) -> list[Mapping[str, Any]]:
         """Given a `default_model`, the middleware adds a subagent of its own, and builds them all in order."""
-        own = (
-            [{"name": GENERAL_PURPOSE, _AUTOMATIC: True}] if setup.arguments.get("general_purpose_agent", True) else []
-        )
+        description = vars(sys.modules["deepagents.middleware.subagents"])["DEFAULT_GENERAL_PURPOSE_DESCRIPTION"]
+        automatic = {"name": GENERAL_PURPOSE, "description": description, _AUTOMATIC: True}
+        own = [automatic] if setup.arguments.get("general_purpose_agent", True) else []
         completed: list[Mapping[str, Any]] = [{**spec, _WRITTEN: spec, "tools": []} for spec in (*own, *specs)]
         declarative = (spec for spec in completed if "runnable" not in spec)
         self._kept += completed
