@@ -40,4 +40,4 @@ def test_the_last_line_builds_one(code):
     ],
 )
 def test_a_namesake_builds_none(code):
-    assert builder_calls(Source("/agent.py", code)) == []
+    assert builder_calls(Source("/agent.py", code)) == ()

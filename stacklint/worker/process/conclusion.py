@@ -25,9 +25,9 @@ _NOT_TRIED = Problem("no call could be played", "see `--verbose`")
 
 
 class Conclusion:
-    def __init__(self, job: Job, loader: Loader, outcome: Outcome, wait: Callable[[Any], Any]) -> None:
-        self._job, self._loader, self._outcome, self._wait = job, loader, outcome, wait
-        self._hosts = Hosts(loader.namespace)
+    def __init__(self, job: Job, loader: Loader, outcome: Outcome) -> None:
+        self._job, self._loader, self._outcome = job, loader, outcome
+        self._hosts = Hosts(loader.module.namespace)
         self._roots = self._select(Forest()) if job.profile_of is None else []
         self._described = tuple(self._describe(root) for root in self._roots)
         self._snapshot = outcome.snapshot()
@@ -61,7 +61,7 @@ class Conclusion:
             for agent in root.walk():
                 if agent.graph is not None:
                     with reading(agent, Fact.REQUEST):
-                        self._probes[agent.route] = probe(agent, invocation, self._wait)
+                        self._probes[agent.route] = probe(agent, invocation, self._loader.module.wait)
                     progress()
         if self._job.rehearse or self._job.scripts or self._job.tried:
             self._rehearse(progress)
@@ -98,13 +98,13 @@ class Conclusion:
         publish(self._job, self._assemble(reason), done=True)
 
     def _select(self, forest: Forest) -> list[LiveAgent]:
-        roots = forest.roots(self._loader.namespace)
-        if source := self._loader.source:
+        roots = forest.roots(self._loader.module.namespace)
+        if source := self._loader.module.source:
             roots = self._loader.forcing.without_repeats(roots, source.path)
         named = self._loader.named
         if not self._loader.only_named:
             # Each graph that `langgraph.json` lists is a target of its own.
-            others = [self._loader.namespace.get(name) for name in self._job.served if self._job.name]
+            others = [self._loader.module.namespace.get(name) for name in self._job.served if self._job.name]
             theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
             return [root for root in roots if root not in theirs or self._runs_in(root, named)]
         chosen = [root for root in roots if root.graph is not None and self._runs_in(root, named)]

@@ -17,7 +17,8 @@ from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.load.advice import with_next_step
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.marking import assumptions_gap, has_assumed_tools, matters_to_agents
-from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.attempt import Attempt
+from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.forcing.excuses import is_excused
 from stacklint.worker.load.forcing.leniency import passed_over
 from stacklint.worker.load.importing import shadowed_modules
@@ -110,7 +111,11 @@ class Outcome:
             setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
             gaps += [with_next_step(*each) for each in (*setbacks, *self._loader.forcing.obstacles.values())]
             gaps += [assumptions_gap()] if matters_to_agents() else []
-            gaps += cut_short(self._loader.source) if self._loader.source and not self._loader.only_named else ()
+            gaps += (
+                cut_short(self._loader.module.source)
+                if self._loader.module.source and not self._loader.only_named
+                else ()
+            )
         failure = failure and with_next_step(failure, crash)
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
@@ -164,11 +169,11 @@ class Outcome:
         return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice, kind="no-agent"), None
 
     def _unreached(self) -> tuple[Site, ...]:
-        source = self._loader.source
-        return tuple(map(source.site_of, self._loader.unreached())) if source else ()
+        source = self._loader.module.source
+        return tuple(map(source.site_of, self._loader.module.unreached())) if source else ()
 
     def _sites(self) -> tuple[Site, ...] | None:
-        source = self._loader.source
+        source = self._loader.module.source
         if source is None or source.tree is None or source.gaps:
             return None
         if self._loader.only_named:
@@ -179,8 +184,8 @@ class Outcome:
         )
 
     def _user_sources(self) -> dict[str, Source]:
-        if self._loader.source:
-            self._sources[self._loader.source.path] = self._loader.source
+        if self._loader.module.source:
+            self._sources[self._loader.module.source.path] = self._loader.module.source
         modules = {
             path: name
             for name in journal.new_modules()

@@ -23,7 +23,8 @@ from stacklint.worker import guard, spy
 from stacklint.worker.guard import mcp, stops
 from stacklint.worker.load import frameworks
 from stacklint.worker.load.assuming import constructors, settings_fields, variables
-from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.attempt import Attempt
+from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.forcing import entering, resuming
 from stacklint.worker.load.forcing.excuses import Skipped
 from stacklint.worker.load.forcing.goals import pursuit
@@ -195,7 +196,7 @@ class Run:
             else:
                 from stacklint.worker.process.conclusion import Conclusion  # This imports langchain.
 
-                conclusion = Conclusion(self.job, self._loader, self._outcome, self._wait)
+                conclusion = Conclusion(self.job, self._loader, self._outcome)
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
             warm.record_imports(self.job)

@@ -16,7 +16,8 @@ from stacklint.recording import CAPTURE_FILE, Capture
 from stacklint.snapshot import Problem
 from stacklint.worker import spy
 from stacklint.worker.library.unknowns import forget_losses
-from stacklint.worker.load.entries import Attempt, Loader
+from stacklint.worker.load.attempt import Attempt
+from stacklint.worker.load.entries import Loader
 from stacklint.worker.process.conclusion import Conclusion
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.record import keeping, secrets
@@ -52,7 +53,7 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
         if moment.error:
             with _with_callers(moment.error):
                 outcome.raised(Attempt("", lambda: None, essential=True), moment.error)
-        Conclusion(job, loader, outcome, loader.wait).finish(progress)
+        Conclusion(job, loader, outcome).finish(progress)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,92 @@
+"""The places where programs usually build an agent that their import does not. Nothing is made up for these."""
+
+import ast
+import functools
+import inspect
+import itertools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from stacklint.snapshot import Source
+from stacklint.syntax.builders import building_definitions
+from stacklint.worker import spy
+from stacklint.worker.load import importing
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.attempt import Attempt
+from stacklint.worker.load.factories import call_factory, missing_arguments, settle
+from stacklint.worker.load.module import TargetModule
+
+THREAD_WAIT_SECONDS = 5
+
+
+def customary_attempts(module: TargetModule, source: Source, served: list[Attempt]) -> Iterator[Attempt]:
+    """Group by group, until one has built an agent."""
+    groups = itertools.chain(
+        _threads(), [served], _factories(module, source), _lifespans(module), _main_block(module, source)
+    )
+    for attempts in groups:
+        if spy.has_agent():
+            return
+        yield from attempts
+
+
+def _threads() -> Iterator[list[Attempt]]:
+    for thread in threading.enumerate():
+        if not thread.daemon and thread is not threading.main_thread() and thread is not threading.current_thread():
+            yield [Attempt("import", functools.partial(thread.join, THREAD_WAIT_SECONDS))]
+
+
+def _factories(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
+    """Those that build an agent themselves come first, since their callers tend to run it too."""
+    for definitions in building_definitions(source, module.imported_factories()):
+        ledger.is_midway |= not spy.has_agent()
+        attempts = []
+        for definition in definitions:
+            factory = module.namespace.get(definition.name)
+            if not (inspect.isroutine(factory) or inspect.isclass(factory)):
+                continue
+            if missing_arguments(factory) and not _alternative_constructors(definition):
+                continue
+            if isinstance(definition, ast.ClassDef):
+                run = functools.partial(_use_class, module, source, definition)
+            else:
+                run = functools.partial(call_factory, factory, module.wait)
+            attempts.append(Attempt(f"`{definition.name}()`", run))
+        yield attempts
+
+
+def _use_class(module: TargetModule, source: Source, definition: ast.ClassDef) -> None:
+    cls = module.namespace[definition.name]
+    instance = cls if missing_arguments(cls) else call_factory(cls, module.wait)
+    for methods in building_definitions(source, module.imported_factories(), within=definition):
+        for method in methods:
+            if spy.has_agent():
+                return
+            # Reading a property may be what builds the agent.
+            bound = getattr(instance, method.name)
+            if callable(bound) and not spy.has_agent() and not missing_arguments(bound):
+                call_factory(bound, module.wait)
+
+
+def _alternative_constructors(definition: ast.stmt) -> bool:
+    """Whether it is a class with methods that can be called without an instance."""
+    members = definition.body if isinstance(definition, ast.ClassDef) else []
+    decorators = {ast.unparse(each) for member in members for each in getattr(member, "decorator_list", ())}
+    return not decorators.isdisjoint({"classmethod", "staticmethod"})
+
+
+def _lifespans(module: TargetModule) -> Iterator[list[Attempt]]:
+    def start(app: Any) -> None:
+        settle(app.router.lifespan_context(app), module.wait)
+
+    for name, app in list(module.namespace.items()):
+        if any(base.__name__ == "Starlette" for base in type(app).__mro__):
+            yield [Attempt(f"the lifespan of `{name}`", functools.partial(start, app))]
+
+
+def _main_block(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
+    for statement in source.tree.body if source.tree else ():
+        if isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test):
+            run = functools.partial(importing.execute, statement.body, source.path, module.namespace, module.wait)
+            yield [Attempt("the `__main__` block", run)]
