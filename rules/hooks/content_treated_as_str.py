@@ -21,10 +21,11 @@ def count_apologies(state, runtime):
 """
 
 import ast
+import functools
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import HookSyntax, Reply, Value, last_name, reply_of, user_hooks
+from stacklint.kit import Body, HookSyntax, Reply, Value, last_name, reply_of, user_hooks
 
 _STRING_METHODS = {name for name in dir(str) if not hasattr(list, name)}
 _PATTERN_METHODS = ("search", "match", "fullmatch", "findall", "finditer", "sub", "subn")
@@ -34,17 +35,22 @@ _MAX_HOPS = 4
 @rule(Severity.WARNING, needs=View.SENT)
 def content_treated_as_str(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     hooks = list(user_hooks(agent, snapshot))
+    flattened = next((edit for hook in hooks for edit in _flattenings(hook)), None)
+    tests_its_type = functools.cache(_tests_content_type)
     for hook in hooks:
         reported = set()
         for use, operand, effect in (found for value in hook.walk() for found in _string_uses(value)):
             for content in _contents(operand):
                 assert isinstance(content.node, ast.Attribute)
                 message = content.at(content.node.value)
-                reply = None if content.node in reported or _is_checked(use, content) else reply_of(hook, message)
+                bodies = (body for each in (use, content) for body in (each.body, *each.body.callers))
+                if content.node in reported or any(map(tests_its_type, bodies)) or _is_caught(use):
+                    continue
+                reply = reply_of(hook, message)
                 if reply is None or (cause := _why_blocks(agent, reply)) is None:
                     continue
                 reported.add(content.node)
-                if flattened := next((edit for other in hooks for edit in _flattenings(other)), None):
+                if flattened:
                     yield Unsure("this may turn the replies into strings first", at=flattened.line())
                     continue
                 yield Finding(
@@ -134,14 +140,18 @@ def _contents(operand: Value, hops: int = _MAX_HOPS) -> Iterator[Value]:
                 yield origin.at(ast.copy_location(ast.Attribute(owner, "content", ast.Load()), origin.node))
 
 
-def _is_checked(use: Value, content: Value) -> bool:
-    """The code asks whether it has a string or a list, or catches the error that a list brings."""
-    bodies = {body.node: body for each in (use, content) for body in (each.body, *each.body.callers)}
-    for value in (value for body in bodies.values() for value in body.walk()):
+def _tests_content_type(body: Body) -> bool:
+    """The code asks whether it has a string or a list."""
+    for value in body.walk():
         match value.node:
             case ast.Call(func=ast.Name(id="isinstance" | "type"), args=[tested, *_]) | ast.Match(subject=tested):
                 if any(_contents(value.at(tested))):
                     return True
+    return False
+
+
+def _is_caught(use: Value) -> bool:
+    """The code expects the error that a list brings."""
     catcher = use.catcher("AttributeError", "TypeError")
     return catcher is not None and any(
         last_name(node) in ("AttributeError", "TypeError") for node in ast.walk(catcher.node)

@@ -5,7 +5,7 @@ attempt apart does not run out.
 """
 
 import ast
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stacklint.syntax.exhaustive import closing_branches, covers_an_enum
@@ -32,6 +32,7 @@ class Flow:
 
     def __init__(self, statements: Sequence[ast.stmt]) -> None:
         self._closing = closing_branches(statements)
+        self._latest: dict[frozenset[ast.AST], dict[ast.AST, frozenset[ast.AST]]] = {}
         self.start: ast.AST = ast.Pass()
         self.end: ast.AST = ast.Pass()
         """Reached by running past the last statement. A `return` leads nowhere."""
@@ -55,11 +56,16 @@ class Flow:
             pending += fresh
         return reached
 
-    def latest_before(self, point: ast.AST, candidates: Collection[ast.AST]) -> set[ast.AST]:
+    def latest_before(self, point: ast.AST, candidates: frozenset[ast.AST]) -> frozenset[ast.AST]:
         """The candidates that some path passes last on its way to `point`."""
-        found, seen, pending = set(), set(), [point]
+        known = self._latest.setdefault(candidates, {})
+        found: set[ast.AST] = set()
+        seen, pending = set(), [point]
         while pending:
             later = pending.pop()
+            if later in known:
+                found |= known[later]
+                continue
             for earlier in self.predecessors[later]:
                 if earlier in candidates:
                     found.add(earlier)
@@ -67,7 +73,7 @@ class Flow:
                 if earlier not in seen and (earlier not in candidates or isinstance(later, ast.ExceptHandler)):
                     seen.add(earlier)
                     pending.append(earlier)
-        return found
+        return known.setdefault(point, frozenset(found))
 
     def _block(self, statements: Sequence[ast.stmt], after: ast.AST, exits: _Exits) -> ast.AST:
         for statement in reversed(statements):

@@ -26,6 +26,7 @@ from stacklint.syntax.scopes import (
     imported_name,
     last_name,
     own_nodes,
+    per_scope,
     rebinders_in,
     scope_of,
     spellings_in,
@@ -36,6 +37,9 @@ MAX_HELPERS = 60
 MAX_STEPS = 300
 MAX_FRAMES = 50
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
+
+_Placed = tuple[frozenset[ast.AST], Mapping[ast.AST, list[tuple[int, ast.AST]]]]
+"""The points that bind a name, and the bindings at each, numbered in source order."""
 
 
 @dataclass(frozen=True)
@@ -225,13 +229,20 @@ class Body:
         is_constant = len(bindings) == 1 and isinstance(self.node, ast.Module)
         flow, point = (None, None) if is_constant else (self.flow, self.point_of(reader))
         if flow and point and point in flow.reachable:
-            points = {binding: self.point_of(binding) or point for binding in bindings}
-            latest = flow.latest_before(point, set(points.values()))
-            walrus = [each for each in bindings if isinstance(self.source.parents[each], ast.NamedExpr)]
-            bindings = [
-                each for each in bindings if points[each] in latest or (each in walrus and points[each] is point)
-            ]
+            points, placed = self._binding_points(name)
+            latest = [each for earlier in flow.latest_before(point, points) for each in placed[earlier]]
+            walrus = [each for each in placed.get(point, ()) if isinstance(self.source.parents[each[1]], ast.NamedExpr)]
+            bindings = [binding for _, binding in sorted({*latest, *walrus})]
         return list(map(self.at, bindings))
+
+    def _binding_points(self, name: str) -> _Placed:
+        known = _placed_in(self.node)
+        if name not in known:
+            placed: dict[ast.AST, list[tuple[int, ast.AST]]] = {}
+            for index, binding in enumerate(bindings_in(self.node)[name]):
+                placed.setdefault(self.point_of(binding) or binding, []).append((index, binding))
+            known[name] = frozenset(placed), placed
+        return known[name]
 
     def _rebindings(self, name: str, scope: ScopeNode) -> Iterator["Value"]:
         """What functions inside `scope` assign to its variable, under `global` or `nonlocal`."""
@@ -363,10 +374,12 @@ class Value:
         """The nodes that a statement evaluates itself, without the statements under it."""
         return map(self.at, header_nodes(self.node))
 
-    def is_reached(self, passes: Callable[["Value", "Value"], bool]) -> bool:
+    def is_reached(self, passes: Callable[["Value", "Value"], bool] | None = None) -> bool:
         """Whether a path gets here, from the outermost caller, by the steps between statements that `passes` allows."""
         if flow := self.body.flow:
-            reached = flow.reached_from(flow.start, lambda point, step: passes(self.at(point), self.at(step)))
+            reached = flow.reachable
+            if passes:
+                reached = flow.reached_from(flow.start, lambda point, step: passes(self.at(point), self.at(step)))
             if self.body.point_of(self.node) not in reached:
                 return False
         return self.body.caller is None or self.body.caller.is_reached(passes)
@@ -428,6 +441,11 @@ class Value:
         if any(function.node is body.node for body in (self.body, *self.body.callers)):
             return None
         return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
+
+
+@per_scope
+def _placed_in(_scope: ScopeNode) -> dict[str, _Placed]:
+    return {}
 
 
 def _is_in(value: Value | None, scope: ast.AST) -> bool:

@@ -54,4 +54,4 @@ def test_an_assignment_that_raised_leaves_the_earlier_one_in_force():
     first, attempt = ast.parse("x = 1\ntry:\n    x = risk()\nexcept KeyError:\n    print(x)").body
     second, use = attempt.body[0], attempt.handlers[0].body[0]
 
-    assert first in Flow([first, attempt]).latest_before(use, {first, second})
+    assert first in Flow([first, attempt]).latest_before(use, frozenset({first, second}))

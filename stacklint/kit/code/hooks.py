@@ -135,7 +135,11 @@ class HookSyntax:
 
     def is_override(self, value: Value) -> bool:
         """It is a call of `override` on the request, or on such a copy of it."""
-        return overrides.is_override(self, value)
+        return value.node in self._overrides
+
+    @cached_property
+    def _overrides(self) -> set[ast.AST]:
+        return overrides.overrides_in(self)
 
     def overridden(self, field: str) -> Iterator[Value]:
         """Each value that the hook gives to one field of a copy of its request."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from stacklint.kit.code.hooks import HookSyntax
 from stacklint.kit.code.referents import referent_of
 from stacklint.snapshot.options import Referent
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import ScopeNode, last_name, own_nodes, per_scope
 from stacklint.syntax.values import Value
 
 _MAX_HOPS = 4
@@ -99,11 +99,21 @@ def _kinds_tested(message: Value, origin: Value) -> set[str]:
     filters = [each for each in (origin, *(_wholes(collection) if collection else ())) if _is_filter(each.node)]
     kinds = {kind for each in filters for node in ast.walk(each.node) for kind in _kinds_in(node)[1]}
     for body in {body.node: body for body in (message.body, *message.body.callers, origin.body)}.values():
-        for node in body.nodes:
-            tested, found = _kinds_in(node)
-            if tested and any(_is_same(each, origin) for each in body.at(tested).origins()):
+        for tested, found in _kind_tests(body.node):
+            if any(_is_same(each, origin) for each in body.at(tested).origins()):
                 kinds |= found
     return kinds
+
+
+@per_scope
+def _kind_tests(scope: ScopeNode) -> list[tuple[ast.expr, set[str]]]:
+    return [(tested, kinds) for tested, kinds in map(_kinds_in, own_nodes(scope)) if tested]
+
+
+@per_scope
+def _may_sort_messages(scope: ScopeNode) -> bool:
+    tests = (node.test for node in own_nodes(scope) if isinstance(node, ast.If))
+    return bool(_kind_tests(scope)) or any("tool_calls" in ast.dump(test) for test in tests)
 
 
 def _is_filter(node: ast.AST) -> bool:
@@ -150,7 +160,10 @@ def _is_ruled_out(message: Value, *, calls_a_tool: bool = False) -> bool:
                 conditions.append((test, inner is body))
             case ast.GeneratorExp(generators=loops) | ast.ListComp(generators=loops):
                 conditions += [(test, True) for loop in loops for test in loop.ifs]
-    return not message.is_reached(passes) or any(gives(message.at(test)) is (not way) for test, way in conditions)
+    is_sorted = any(_may_sort_messages(body.node) for body in (message.body, *message.body.callers))
+    if not message.is_reached(passes if is_sorted else None):
+        return True
+    return any(gives(message.at(test)) is (not way) for test, way in conditions)
 
 
 def _for_a_reply(test: Value, origins: list[Value], *, calls_a_tool: bool) -> bool | None:
