@@ -1,1 +1,14 @@
 """`check --cache`: results that hold for as long as nothing that they depend on has changed."""
+
+import contextlib
+from pathlib import Path
+
+FOLDER_NAME = ".stacklint_cache"
+
+
+def nearest_folder() -> Path | None:
+    """At or above the working folder. Every `check` asks this first, so it needs nothing else of this package."""
+    with contextlib.suppress(OSError):
+        folders = (above / FOLDER_NAME for above in (Path.cwd(), *Path.cwd().parents))
+        return next(filter(Path.is_dir, folders), None)
+    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from stacklint.cache.store import Store
 from stacklint.reads.stamps import Stamps
@@ -19,8 +20,8 @@ class Answer:
     exit_code: int
 
 
-def remembered(arguments: Sequence[str]) -> Answer | None:
-    store = Store.nearest()
+def remembered(folder: Path, arguments: Sequence[str]) -> Answer | None:
+    store = Store.existing(folder)
     found = store.get(list(arguments), Stamps()) if store else None
     return Answer(**found[0]) if found else None
 

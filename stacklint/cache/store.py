@@ -17,11 +17,11 @@ from typing import Any
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from stacklint.cache import FOLDER_NAME
 from stacklint.errors import StacklintError
 from stacklint.reads.stamps import UNSETTLED, Stamps
 from stacklint.reads.variables import lasting_variables
 
-FOLDER_NAME = ".stacklint_cache"
 _KEY_BYTES, _NONCE_BYTES = 32, 12
 _SUFFIX = ".sealed"
 _DAY = 86_400
@@ -37,12 +37,10 @@ class Store:
         self._circumstances = [time.strftime("%F"), str(Path.cwd()), sys.executable, __file__, lasting_variables()]
 
     @classmethod
-    def nearest(cls) -> "Store | None":
-        """One that exists at or above the working folder."""
+    def existing(cls, folder: Path) -> "Store | None":
         with contextlib.suppress(OSError, RuntimeError):
-            for above in (Path.cwd(), *Path.cwd().parents):
-                if (above / FOLDER_NAME).is_dir() and len(key := _key_file().read_bytes()) == _KEY_BYTES:
-                    return cls(above / FOLDER_NAME, key)
+            if len(key := _key_file().read_bytes()) == _KEY_BYTES:
+                return cls(folder, key)
         return None
 
     @classmethod

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from stacklint.cache import nearest_folder
 from stacklint.errors import StacklintError
 from stacklint.wording import nearest
 
@@ -131,11 +132,11 @@ def main() -> None:
 
 def _run(launch: Launch) -> None:
     settings: dict[str, Any] = {"prog_name": "stacklint", "color": False if os.environ.get("NO_COLOR") else None}
-    if launch.arguments[:1] == ["check"]:
+    if launch.arguments[:1] == ["check"] and (folder := nearest_folder()):
         from stacklint.cache.replay import remembered
         from stacklint.cli.answering import give
 
-        if answer := remembered(launch.arguments):
+        if answer := remembered(folder, launch.arguments):
             replay = click.Command("check", callback=lambda: sys.exit(give(answer)))
             _Reporting(commands=[replay])(["check"], **settings)
     if _LOADING.intersection(launch.arguments[:1]) and {"-h", "--help"}.isdisjoint(launch.arguments):

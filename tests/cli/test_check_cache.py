@@ -9,7 +9,7 @@ import pytest
 from support.sources import agent_file
 from support.workflow import add_rule, configure
 
-from stacklint.cache.store import FOLDER_NAME
+from stacklint.cache import FOLDER_NAME
 from stacklint.targets.workers import Workers
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and fine timestamps")

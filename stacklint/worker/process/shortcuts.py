@@ -56,10 +56,16 @@ def _instructions(original: Callable[..., Iterator[dis.Instruction]], /, *args: 
 
 
 def _traceable(original: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    """Half the wrappers of a probed stack are our taps, which nobody traces."""
-    if args:
-        return original(*args, **options)
-    return lambda hook: hook if getattr(hook, "__module__", None) == _TAPS else original(**options)(hook)
+    """Each wrapper is decorated four times over, though most are never called. Our taps need no tracing at all."""
+
+    def when_called(hook: Any) -> Any:
+        if getattr(hook, "__module__", None) == _TAPS:
+            return hook
+        traced = functools.cache(lambda: original(**options)(hook))
+        return lambda request, handler: traced()(request, handler)
+
+    is_wrapper = not args and str(options.get("name")).endswith(("wrap_model_call", "wrap_tool_call"))
+    return when_called if is_wrapper else original(*args, **options)
 
 
 def _share_schemas(module: Any) -> None:
