@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from stacklint import Fix, Place, Severity
 from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.fixes.positions import change, extent_of
+from stacklint.lint.fixes.validity import stays_valid
 from stacklint.lint.places.locate import Locator
-from stacklint.lint.results.patch import changed_bytes
+from stacklint.lint.results.patch import changed_bytes, changed_text
 from stacklint.lint.results.report import Diagnostic
 from stacklint.lint.suppress.ignores import Ignores
+from stacklint.snapshot import Source
 from stacklint.syntax.files import read_source
 
 WORDS = st.text("a é名前ｶ😀\t\u3000#{}'\"\\", max_size=8)
@@ -96,3 +99,25 @@ def test_appended_text_is_what_python_then_reads(load, sample, text):
     sources, place = load(sample.data)
     patch = resolve(Fix("").append_text(place, text), sources)
     assert value_of_x(changed_bytes(sample.data, patch.changes)) == sample.value + text
+
+
+NESTED = """\
+def hook(request, handler):
+    if request.tools:
+        request.override(tools=[one, {"two": 2}])
+    elif other: print(request)
+    else:
+        for each in request:
+            note = f"{each}"
+        del note
+    return handler(request)
+"""
+
+
+@pytest.mark.parametrize("text", ["", "request = ", "x", " ", "\n", "pass\n", ")", "# ", "else:"])
+def test_an_edit_is_called_valid_exactly_if_the_whole_file_still_parses(text):
+    source = Source("/agent.py", NESTED)
+    for start, end in {extent_of(source, node) for node in source.nodes if hasattr(node, "col_offset")}:
+        for edit in (change(source, *extent, text) for extent in ((start, end), (start, start), (end, end))):
+            whole = Source(source.path, changed_text(NESTED, [edit]))
+            assert stays_valid(source, [edit]) == (whole.tree is not None), whole.text

@@ -55,3 +55,15 @@ def test_an_assignment_that_raised_leaves_the_earlier_one_in_force():
     second, use = attempt.body[0], attempt.handlers[0].body[0]
 
     assert first in Flow([first, attempt]).latest_before(use, frozenset({first, second}))
+
+
+@given(FUNCTION, st.randoms(use_true_random=False))
+def test_what_comes_last_before_a_point_does_not_depend_on_earlier_questions(text, random):
+    statements = ast.parse(text).body[0].body
+    flow = Flow(statements)
+    points = [node for statement in statements for node in ast.walk(statement) if node in flow.reachable]
+    candidates = frozenset(random.sample(points, len(points) // 2))
+    random.shuffle(points)
+
+    for point in points:
+        assert flow.latest_before(point, candidates) == Flow(statements).latest_before(point, candidates)

@@ -18,8 +18,8 @@ def stays_valid(source: Source, changes: Sequence[Change]) -> bool:
     first, last, frame = _part_around(source, start, end)
     moved = (replace(each, start=each.start - first, end=each.end - first) for each in changes)
     part = changed_text(source.text[first:last], moved)
-    keeps_its_indent = frame != _BLOCK or _indent(part) == _indent(source.text[first:last])
-    if keeps_its_indent and Source(source.path, frame.format(part)).tree:
+    tree = Source(source.path, frame.format(part)).tree
+    if tree and (frame != _BLOCK or _stays_in_its_block(tree, source.text[first:last])):
         return True
     return Source(source.path, changed_text(source.text, changes)).tree is not None
 
@@ -35,7 +35,8 @@ def _part_around(source: Source, start: int, end: int) -> tuple[int, int, str]:
     while node and not isinstance(node, ast.JoinedStr):
         if isinstance(node, ast.Dict | ast.List | ast.Call):
             first, last = extent_of(source, node)
-            part = (first, last, _EXPRESSION) if first < start and end < last else part
+            opening = extent_of(source, node.func)[1] if isinstance(node, ast.Call) else first
+            part = (first, last, _EXPRESSION) if opening < start and end < last else part
         elif isinstance(node, ast.stmt) and node.col_offset:
             first, last = extent_of(source, node)
             lines = line_start(source, node.lineno), line_start(source, _lines(node)[1] + 1)
@@ -46,8 +47,11 @@ def _part_around(source: Source, start: int, end: int) -> tuple[int, int, str]:
     return part
 
 
-def _indent(text: str) -> str:
-    return text[: len(text) - len(text.lstrip())]
+def _stays_in_its_block(framed: ast.Module, original: str) -> bool:
+    match framed.body:
+        case [ast.If(body=[first, *_], orelse=[])]:
+            return first.col_offset == len(original) - len(original.lstrip())
+    return False
 
 
 def _lines(node: ast.AST) -> tuple[int, int]:
