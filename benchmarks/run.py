@@ -40,6 +40,25 @@ LONG_FILE = (
     + "".join(map(PROFILE.format, range(1000)))
     + 'agent = create_deep_agent("anthropic:claude-sonnet-4-6", system_prompt="Hi.")\n'
 )
+LONG_HOOK = (
+    "from deepagents import create_deep_agent\nfrom langchain.agents.middleware import wrap_model_call\n"
+    + "@wrap_model_call\ndef limit(request, handler):\n"
+    + "    request.override(tools=request.tools[:20])\n" * 1000
+    + "    return handler(request)\n"
+    + 'agent = create_deep_agent("anthropic:claude-sonnet-4-6", system_prompt="Hi.", middleware=[limit])\n'
+)
+# The fix makes a frozenset of each list, so the `append` below it then fails.
+ROLLED_BACK = (
+    "from deepagents import HarnessProfile, create_deep_agent, register_harness_profile\n"
+    + "".join(
+        f'p{number} = HarnessProfile(excluded_tools=["grep"])\nregister_harness_profile("model-{number}", p{number})\n'
+        f'p{number}.excluded_tools.append("glob")\n'
+        for number in range(8)
+    )
+    + 'agent = create_deep_agent("anthropic:claude-sonnet-4-6", system_prompt="Hi.")\n'
+)
+FIXED = {"module/agent.py": LONG_FILE, "hook/agent.py": LONG_HOOK, "rolled_back/agent.py": ROLLED_BACK}
+"""Written anew before each run."""
 
 
 def write(name, text):
@@ -58,7 +77,7 @@ def run_once(command):
     """Seconds, and the peak memory in MiB of the largest process."""
     folder = "cached" if "--cache" in command else None  # The other runs change nothing there.
     if "--fix" in command:
-        write(command[-1], LONG_FILE)
+        write(command[-1], FIXED[command[-1]])
     started = time.perf_counter()
     process = subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT, cwd=folder
@@ -104,7 +123,9 @@ def targets():
     yield "`check agent.py`", ["check", "agent.py"]
     yield "`check`, 100 files", ["check", copies(100)]
     yield "`check`, 100 agents", ["check", write("agents_100.py", MANY.format(agents=100, tools=2))]
-    yield "`check --fix`, 1,000 findings", ["check", "--fix", "--exit-zero", write("fixable/agent.py", LONG_FILE)]
+    labels = ("1,000 findings in a module", "1,000 findings in one hook", "8 fixes that are rolled back")
+    for label, file in zip(labels, FIXED, strict=True):
+        yield f"`check --fix`, {label}", ["check", "--fix", "--exit-zero", file]
 
 
 def main():
