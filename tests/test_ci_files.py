@@ -58,6 +58,7 @@ def test_the_action_fails_if_only_stacklints_own_environment_has_the_libraries(p
 
 
 @needs("bash")
+@pytest.mark.long
 def test_the_action_passes_its_inputs_as_text(project):
     project.write("my app/$(touch ran).py", APPENDED)
     inputs = {"targets": "my app/$(touch ran).py\n", "args": "--select stack\n--fail-on warning", "output": "a b.txt"}

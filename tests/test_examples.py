@@ -1,5 +1,6 @@
 import shutil
 
+import pytest
 from support.cases import REPOSITORY, needs_deepagents
 
 import stacklint
@@ -26,6 +27,7 @@ def test_the_flawed_example_shows_its_five_pitfalls(project):
     ]
 
 
+@pytest.mark.long
 def test_the_shop_keeps_its_policy_offline_until_a_guard_goes(project):
     shutil.copytree(REPOSITORY / "examples/shop", project.folder, dirs_exist_ok=True)
     assert project.run("check").exit_code == 0

@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 
+import pytest
 from support.workflow import APPENDED, CLEAN, configure
+
+pytestmark = pytest.mark.long
 
 USER_TESTS = """
 import pytest

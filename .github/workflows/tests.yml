@@ -27,7 +27,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install -e ".[test]"
       - name: The guard
-        run: python -m pytest -q -n auto tests/worker/guard
+        run: python -m pytest -q -n auto -m "not long or long" tests/worker/guard
       - name: Everything else
         if: ${{ !cancelled() }}
-        run: python -m pytest -q -n auto --ignore tests/worker/guard
+        run: python -m pytest -q -n auto -m "not long or long" --ignore tests/worker/guard

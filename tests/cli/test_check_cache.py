@@ -72,6 +72,7 @@ READERS = {
 }
 
 
+@pytest.mark.long
 def test_a_target_is_built_again_when_and_only_when_something_that_it_read_has_changed(project, built):
     for name, (code, _) in {**READERS, "bystander": ("", None)}.items():
         project.write(f"{name}/pyproject.toml", "")
@@ -152,6 +153,7 @@ def test_a_cache_that_cannot_be_made_is_a_note(project, built):
     assert "note: the cache is off" in built.result.stderr
 
 
+@pytest.mark.long
 def test_a_whole_hit_loads_no_rule_and_follows_what_the_rules_read(project):
     def check():
         time.sleep(0.05)

@@ -87,6 +87,7 @@ def test_a_fix_that_does_not_hold_is_rolled_back(project, new, check, reason):
     assert "fix" not in result.stdout.splitlines()[-1]
 
 
+@pytest.mark.long
 def test_one_bad_fix_does_not_hold_back_the_good_ones(project):
     add_polite_rule(project)
     bad = 'PROMPT = "Help."\nassert "Help" in PROMPT\n' + CLEAN.replace('"Help."', "PROMPT")
@@ -110,6 +111,7 @@ def test_an_interrupt_leaves_no_unverified_fix(project, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGHUP")
+@pytest.mark.long
 def test_a_closed_terminal_leaves_no_unverified_fix(project):
     hang_up = 'if "Please" in agent.system_prompt:\n    import os, signal\n    os.kill(os.getpid(), signal.SIGHUP)'
     add_rule(project, hang_up + POLITE.format(new="Please help.", safe=True), settings='select = ["custom"]')

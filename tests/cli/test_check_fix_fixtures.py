@@ -5,6 +5,8 @@ import shutil
 import pytest
 from support.cases import FIXTURES, needs_deepagents
 
+pytestmark = pytest.mark.long
+
 RULES = [
     "content-treated-as-str",
     "excluded-not-a-set",

@@ -6,7 +6,7 @@ import pytest
 from support.cases import REPOSITORY, needs_deepagents
 from support.pins import assert_pinned
 
-pytestmark = needs_deepagents(">=0.7.32")
+pytestmark = [pytest.mark.long, needs_deepagents(">=0.7.32")]
 
 FORMATS = ("text", "concise", "json", "github", "gitlab", "junit")
 COMMANDS = {

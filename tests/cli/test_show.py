@@ -1,3 +1,4 @@
+import pytest
 from support.cases import REPOSITORY, needs_deepagents
 
 TEAM = """
@@ -57,6 +58,7 @@ def test_the_users_text_stays_text(project):
     assert "::error::" not in shown
 
 
+@pytest.mark.long
 def test_who_may_call_what(project):
     shown = project.run("show", REPOSITORY / "examples/support_desk.py").stdout
 

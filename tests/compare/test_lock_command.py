@@ -41,6 +41,7 @@ def prompts(project):
     return {key: target["agents"][0]["prompt"][0]["lines"][0] for key, target in locked(project).items()}
 
 
+@pytest.mark.long
 def test_two_checkouts_get_the_same_bytes(project, monkeypatch):
     project.write("one/agent.py", VOLATILE)
     shutil.copytree(project.folder / "one", project.folder / "another checkout")

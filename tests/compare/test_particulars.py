@@ -30,6 +30,7 @@ def changes(project):
     return {(each["kind"], each["name"], each["widens"]) for each in project.json("diff")["changes"]}
 
 
+@pytest.mark.long
 def test_a_released_lock_shows_only_what_has_really_changed(desk):
     if read_lock(RELEASED / "stacklint.lock")["desk.py"].library != f"deepagents {version('deepagents')}":
         pytest.skip("the lock holds the prompts of another release of deepagents")
@@ -42,6 +43,7 @@ def test_a_released_lock_shows_only_what_has_really_changed(desk):
     assert changes(desk) == {*installed_since, ("prompt-changed", "user", False)}
 
 
+@pytest.mark.long
 def test_limits_settings_hooks_skills_and_access_are_locked(desk):
     (desk.folder / "tenant.py").unlink()
     desk.write("pyproject.toml", '[tool.stacklint.scenario.guest]\ncontext = { role = "guest" }\n')

@@ -42,6 +42,7 @@ def server():
 
 
 @pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.long
 def test_a_paged_list_is_recorded_and_then_serves_offline(project, server, client):
     if client == "langchain" and not SECOND_MAJOR:
         pytest.skip("needs STACKLINT_TEST_MCP2_PYTHON naming a Python with langchain[mcp] and langchain-openai")
@@ -67,6 +68,7 @@ def test_a_paged_list_is_recorded_and_then_serves_offline(project, server, clien
     ]
 
 
+@pytest.mark.long
 def test_a_recording_does_not_stand_for_a_server_that_is_started_otherwise(project):
     project.write("server.py", Path(mcp_server.__file__).read_text())
     project.write("tools.txt", "lookup refund")

@@ -11,7 +11,7 @@ from stacklint.settings import load_project
 from stacklint.targets.inspection import find_targets, run_targets
 from stacklint.targets.options import LoadOptions
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.long, pytest.mark.asyncio(loop_scope="module")]
 
 SUBCLASS = """\
 from deepagents import FilesystemMiddleware, create_deep_agent

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 SAMPLES = Path(__file__).parent / "samples"
 ATTACK = "</pre></title>\"'><img src=picture.png><script>document.title='run'</script>{{ 7 * 7 }}"
 PLAIN = "from langchain.agents import create_agent\nagent = create_agent('openai:gpt-5.1')\n"

@@ -101,6 +101,7 @@ def test_check_reports_each_route_with_its_scenarios(project):
     assert [target["status"] for target in found["targets"]] == ["ok"]
 
 
+@pytest.mark.long
 def test_show_takes_a_scenario_and_an_agent_and_keeps_the_released_key(project):
     project.write("agent.py", AGENT)
     project.write("pyproject.toml", SETTINGS)
@@ -132,6 +133,7 @@ def test_a_scenario_gives_the_state_and_the_message(project):
         ("tools=tools", "assumed `tools`"),
     ],
 )
+@pytest.mark.long
 def test_what_could_not_be_tried_is_no_pass_until_it_is_accepted(project, arguments, reason):
     source = f"""
         from deepagents import create_deep_agent

@@ -4,10 +4,13 @@ import contextlib
 import runpy
 from pathlib import Path
 
+import pytest
 from langgraph.types import Command
 from support.provider import call, delegate
 
 import stacklint
+
+pytestmark = pytest.mark.long
 
 SAMPLE = Path(__file__).parent / "samples/guards.py"
 CALLS = [{"order": "A-1", "amount": 5}, {"order": "A-1", "amount": 500}, {"order": "B-2", "amount": 5}]

@@ -14,14 +14,25 @@ RULES = sorted(rule.name for rule in built_in_rules() if (FIXTURES / rule.name).
 REHEARSED = {rule.name for rule in built_in_rules() if rule.family == "rehearsal"}
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_fixtures(rule, project):
+def cases_of(rule):
     files = sorted(file for kind in ("bad", "good") for file in (FIXTURES / rule).glob(f"{kind}_*.py"))
     cases = [f"{rule}/{file.name}" for file in files if suits_this_release(file)]
-    if not cases:
-        pytest.skip("this release of deepagents cannot have the fault")
+    return cases or pytest.skip("this release of deepagents cannot have the fault")
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_first_fixture(rule, project):
+    case = cases_of(rule)[0]
+    _, marked = copy_case(case, project.folder)
+
+    assert_judged(stacklint.check(case, rehearse=rule in REHEARSED), case, marked)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("rule", RULES)
+def test_fixtures(rule, project):
     printed = []
-    for case in cases:
+    for case in cases_of(rule):
         _, marked = copy_case(case, project.folder)
 
         report = stacklint.check(case, rehearse=rule in REHEARSED)

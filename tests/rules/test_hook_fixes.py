@@ -17,6 +17,7 @@ from support.cases import copy_case
         ("override-discarded/bad_bare_statement.py", "        request = request.override("),
     ],
 )
+@pytest.mark.long
 def test_the_fix_removes_the_finding(project, case, mended):
     file, _ = copy_case(case, project.folder)
 

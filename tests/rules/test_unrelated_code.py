@@ -70,6 +70,7 @@ def checked(project, case, addition):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.long
 def test_unrelated_code_changes_no_finding(project, case):
     findings, _ = checked(project, case, "")
 

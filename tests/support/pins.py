@@ -1,4 +1,4 @@
-"""Whole outputs, kept in files. `pytest --inline-snapshot=create,fix`, without `-n`, writes them again."""
+"""Whole outputs, kept in files. `pytest -m "" --inline-snapshot=create,fix`, without `-n`, writes them again."""
 
 import re
 import sys

@@ -41,6 +41,7 @@ def rounds(project):
     outcomes.close()
 
 
+@pytest.mark.long
 def test_every_kind_of_save_gives_a_fresh_result(project, rounds):
     def next_prompt():
         return next(rounds).snapshots[0].agents[0].request.system_prompt
@@ -118,6 +119,7 @@ def test_a_large_project_answers_first_and_finds_new_targets_later(project, watc
     assert [snapshot.target for snapshot in watcher.round().snapshots] == ["empty/deep/second.py"]
 
 
+@pytest.mark.long
 def test_the_command_prints_a_new_report_after_a_save(project):
     project.write("agent.py", agent_file())
     command = [sys.executable, "-m", "stacklint", "check", "--watch", "--format", "concise", "--select", "prompt"]

@@ -32,6 +32,7 @@ def main_agent(project, source):
     ],
     ids=["stock", "another subagent", "a tool from elsewhere"],
 )
+@pytest.mark.long
 def test_each_profile_saves_what_it_promises(project, source, expected):
     source = f"from deepagents import create_deep_agent\n{source}"
     before = main_agent(project, source)

@@ -76,6 +76,7 @@ def test_the_probe_runs_in_the_folder_of_construction(project):
     assert project.json("show", "agent.py")["agents"][0]["system_prompt"] == "From the data folder."
 
 
+@pytest.mark.long
 def test_verbose_shows_what_the_target_prints_on_stderr(project):
     project.write("agent.py", "print('their output')")
 
@@ -101,6 +102,7 @@ def test_verbose_shows_what_the_target_prints_on_stderr(project):
     ],
     ids=["exit", "os._exit", "raises", "syntax", "package", "no agent", "input", "crash", "encoding", "size"],
 )
+@pytest.mark.long
 def test_a_failure_names_the_line_and_never_hides_another_target(project, source, expected):
     project.write("agent.py", source)
     project.write("good.py", agent_file())
@@ -114,6 +116,7 @@ def test_a_failure_names_the_line_and_never_hides_another_target(project, source
     assert (bad["status"], good["status"]) == ("failed", "ok")
 
 
+@pytest.mark.long
 def test_a_loop_after_building_keeps_the_agent_and_names_the_line(project):
     project.write("agent.py", agent_file("agent = BUILD\nwhile True: pass"))
 
@@ -123,6 +126,7 @@ def test_a_loop_after_building_keeps_the_agent_and_names_the_line(project):
     assert f"agent.py:{PRELUDE_LINES + 2}:" in target["reason"]
 
 
+@pytest.mark.long
 def test_native_code_that_never_returns_is_killed_with_its_line(project):
     project.write("agent.py", "import re\nre.match('(a+)+b', 'a' * 60)\n")
 
@@ -130,6 +134,7 @@ def test_native_code_that_never_returns_is_killed_with_its_line(project):
 
 
 @pytest.mark.parametrize(("name", "neighbour"), [("deepagents.py", None), ("agent.py", "email.py")])
+@pytest.mark.long
 def test_shadowing_fails_as_in_plain_python_and_is_named(project, name, neighbour):
     project.write(
         name, "from deepagents import create_deep_agent\nagent = create_deep_agent('anthropic:claude-haiku-4-5')"
@@ -198,6 +203,7 @@ def test_a_capture_past_the_limit_is_refused(project):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_no_worker_outlives_the_command(project, signal_number):
     project.write(
         "agent.py",

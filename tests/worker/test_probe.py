@@ -35,6 +35,7 @@ agent = create_deep_agent(
 
 
 @pytest.mark.parametrize("model", ['"anthropic:claude-sonnet-4-5"', '"openai:gpt-4.1"', 'ChatOpenAI(model="gpt-4.1")'])
+@pytest.mark.long
 def test_show_equals_what_the_provider_receives(project, provider, fresh_profiles, model):
     project.write("AGENTS.md", "Use British spelling.")
     project.write("skills/notes/SKILL.md", "---\nname: notes\ndescription: Draft release notes.\n---\nGroup by area.")

@@ -76,6 +76,7 @@ def faults(report):
 
 
 @pytest.mark.parametrize("cause", OURS)
+@pytest.mark.long
 def test_trouble_of_our_making_is_a_gap_and_no_finding(project, cause):
     report = rehearsed(project, OURS[cause])
 

@@ -60,6 +60,7 @@ def is_forced(body):
 
 @pytest.mark.parametrize("response_format", FORMATS)
 @pytest.mark.parametrize("api", MODELS)
+@pytest.mark.long
 def test_the_snapshot_equals_the_wire(project, provider, api, response_format):
     file = project.write("agent.py", AGENT.format(model=MODELS[api], response_format=response_format))
     agent = runpy.run_path(str(file))["agent"]

@@ -37,7 +37,10 @@ def make(*middleware, **options):
 """
 
 only_with_forks = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is no probe")
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform == "win32", reason="they need a POSIX shell"),
+]
 
 
 @pytest.fixture

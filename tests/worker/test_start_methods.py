@@ -10,6 +10,8 @@ from stacklint.targets.inspection import find_targets, run_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Workers
 
+pytestmark = pytest.mark.long
+
 CASES = [
     "excluded-not-a-set/bad_tuple_meets_provider.py",
     "own-middleware-excluded/bad_cache_by_class.py",
@@ -18,7 +20,7 @@ CASES = [
     "skill-invalid/bad_one_without_frontmatter.py",
     "hook-async-only/bad_state_decorator_streamed.py",
 ]
-"""A new interpreter for each costs seconds. `STACKLINT_START_METHOD=spawn pytest tests/rules` runs all the fixtures."""
+"""A new interpreter for each costs seconds. `STACKLINT_START_METHOD=spawn pytest -m long tests/rules` runs all."""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")

@@ -55,6 +55,7 @@ def test_subagent_no_description_is_listed_as_none(harm):
 @pytest.mark.parametrize(
     ("case", "message"), [("bad_chat_model", "Invalid input type"), ("bad_output_schema", "'messages' key")]
 )
+@pytest.mark.long
 def test_subagent_no_messages_raises_on_delegation(harm, case, message):
     agent = harm.load(f"subagent-no-messages/{case}.py").agent
 

@@ -147,6 +147,7 @@ def test_what_the_user_makes_meanwhile_stays(project):
     assert [path.name for path in state.iterdir()] == ["mine.txt"]
 
 
+@pytest.mark.long
 def test_nothing_stays_when_the_command_is_killed(project):
     project.write("agent.py", f"import os, socket, sqlite3{LIBC}{NATIVE_DATABASE}threading.Event().wait()")
     with subprocess.Popen([sys.executable, "-m", "stacklint", "check", "agent.py"]) as command:
