@@ -1,5 +1,6 @@
 """`check --cache`, when the whole answer is not at hand: reuse what targets are, and keep this answer."""
 
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from types import FrameType
@@ -8,6 +9,7 @@ from stacklint.cache.replay import Answer, remember
 from stacklint.cache.store import Store
 from stacklint.cli import Launch
 from stacklint.lint.rulebook.registry import FOLDER_PACKAGE
+from stacklint.paths import shown
 from stacklint.reads.recorder import Recorder
 from stacklint.reads.stamps import Stamps
 from stacklint.settings import ENTRY_POINT_GROUP, Project, load_project
@@ -28,12 +30,17 @@ class Caching:
             self._recorder = Recorder(self._is_own_rule)
             self._recorder.ignore(workers.scratch)
             self._recorder.ignore(self._store.folder)
-            self._recorder.is_repeatable = load_project(Path.cwd()) == project  # Again, so that it is on record.
+            if load_project(Path.cwd()) != project:  # Again, so that it is on record.
+                self._recorder = None
+
+    def notes(self) -> Iterator[str]:
+        for target, line in self.workers.chances.items():
+            path, _, number = line.rpartition(":")
+            yield f"{target} is not cached: {shown(path)}:{number} draws on a clock, chance or another process"
 
     def keep(self, answer: Answer) -> None:
         recorder, workers = self._recorder, self.workers
-        if recorder and self._launch and recorder.is_repeatable and workers.is_repeatable:
-            reads = recorder.reads()
+        if recorder and self._launch and workers.is_repeatable and not (reads := recorder.reads()).chance:
             workers.depend_on(reads.seen | self._stamps.of(reads.loaded))
             remember(self._store, self._launch.arguments, answer, workers.depends_on)
 

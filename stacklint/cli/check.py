@@ -95,7 +95,7 @@ def check(
     if diff:
         sys.exit(_show_diff(inspect(), fixer, delivery))
     report = fixer.fix(inspect) if fix else inspect()
-    _print_notes(fixer.notes)
+    _print_notes([*fixer.notes, *(cache.notes() if cache else ())])
     if new_baseline:
         sys.exit(_record(report, new_baseline, delivery))
     answer = _answer(report, delivery)

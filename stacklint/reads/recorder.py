@@ -25,7 +25,8 @@ _REACHING_OUT = frozenset({
 })  # fmt: skip
 _INDIFFERENT = (
     "stacklint", "importlib", "_frozen_importlib", "asyncio", "concurrent", "threading", "queue", "logging", "tempfile",
-    "shutil", "deepagents", "langchain", "langgraph", "langsmith", "anthropic", "openai", "httpx",
+    "shutil", "deepagents", "langchain", "langgraph", "langsmith", "anthropic", "openai", "httpx", "urllib3",
+    "http.cookiejar", "sqlalchemy.pool", "loguru", "structlog",
 )  # fmt: skip
 """The starts of the names of modules that use clocks and chance for their own ends, such as ids and deadlines."""
 
@@ -36,6 +37,8 @@ class Reads:
     """By key, its stamp when it was first read."""
     loaded: list[str] = field(default_factory=list)
     """Keys that are yet to be stamped. They were read at some time since the run began."""
+    chance: str = ""
+    """The first line of the user's that drew on something which no stamp can tell of."""
 
 
 class _Thread(threading.local):
@@ -50,11 +53,10 @@ class Recorder:
         self._variables: set[str] = set()
         self._ignored: tuple[str, ...] = ()
         self._thread = _Thread()
-        self.is_repeatable = True
-        """False once the user's code has drawn on something that no stamp can tell of."""
+        self._chance = ""
         watchers.watch_lookups(self.look_up)
         watchers.watch_variables(self._read_variable)
-        watchers.watch_chance(self._take_chance)
+        watchers.watch_chance(self._take_chance, self._read_stopwatch)
         sys.addaudithook(self._audit)
 
     def ignore(self, folder: str | Path) -> None:
@@ -64,15 +66,15 @@ class Recorder:
         with self._busy():
             seen = {key: was for key, was in self._seen.copy().items() if not listing_of(key).startswith(self._ignored)}
             loaded = dict.fromkeys((*_installation(), *_modules(), *self._variables))
-            return Reads(seen, [key for key in loaded if key not in seen])
+            return Reads(seen, [key for key in loaded if key not in seen], self._chance)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("open", "sqlite3.connect", "ctypes.dlopen"):
             self.look_up(arguments[0])
         elif event in ("os.listdir", "os.scandir"):
             self._list(arguments[0] or ".", with_details=event == "os.scandir")
-        elif event in _REACHING_OUT and any(map(self._is_own, _callers())):
-            self.is_repeatable = False
+        elif event in _REACHING_OUT:
+            self._blame(next(filter(self._is_own, _callers()), None))
 
     def look_up(self, path: Any = None, *_: Any, dir_fd: int | None = None, **__: Any) -> None:
         if dir_fd is not None:
@@ -87,7 +89,9 @@ class Recorder:
         if with_details and not self._thread.is_busy and self._is_own(next(_callers(skipping="stacklint."))):
             # Its entries tell their sizes and times without a call that could be watched.
             with contextlib.suppress(OSError):
-                for child in os.listdir(name):  # noqa: PTH208
+                with self._busy():  # The guard answers this with a listing of its own.
+                    children = os.listdir(name)  # noqa: PTH208
+                for child in children:
                     self._note(os.path.join(name, child))  # noqa: PTH118
         return None
 
@@ -101,31 +105,38 @@ class Recorder:
                 self._seen[key] = stamp(key, _now())
 
     def _read_variable(self, name: object = None) -> None:
-        if (name is None or name in PASSING) and self._is_for_the_user():
+        if (name is None or name in PASSING) and self._user_behind():
             self._variables.update(f"${each}" for each in PASSING if name in (None, each))
 
     def _take_chance(self, *_: Any, **__: Any) -> None:
-        if self.is_repeatable and self._is_for_the_user():
-            self.is_repeatable = False
+        if not self._chance:
+            self._blame(self._user_behind())
 
-    def _is_for_the_user(self) -> bool:
-        """Whether the user's code made this call, itself or through a library such as `uuid` or `pendulum`."""
-        if self._thread.is_busy:
-            return False
-        for frame in _callers():
+    def _read_stopwatch(self, *_: Any) -> None:
+        """A library times its own work with it, and tells the user's code no date."""
+        if not self._chance and self._is_own(caller := next(_callers())):
+            self._blame(caller)
+
+    def _blame(self, frame: FrameType | None) -> None:
+        if frame and not self._chance:
+            self._chance = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+    def _user_behind(self) -> FrameType | None:
+        """The user's code that made this call, itself or through a library such as `uuid` or `pendulum`."""
+        for frame in () if self._thread.is_busy else _callers():
             if self._is_own(frame):
-                return True
+                return frame
             if _module_of(frame).startswith(_INDIFFERENT):
                 break
-        return False
+        return None
 
     @contextlib.contextmanager
     def _busy(self) -> Iterator[None]:
-        self._thread.is_busy = True
+        was_busy, self._thread.is_busy = self._thread.is_busy, True
         try:
             yield
         finally:
-            self._thread.is_busy = False
+            self._thread.is_busy = was_busy
 
 
 def _module_of(frame: FrameType) -> str:

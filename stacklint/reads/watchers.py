@@ -13,7 +13,8 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 _CAPABILITIES = (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids)
-_CLOCKS = ("time", "monotonic", "perf_counter", "process_time", "clock_gettime")
+_CLOCKS = ("time", "clock_gettime")
+_STOPWATCHES = ("monotonic", "perf_counter", "process_time")
 _CALENDARS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
 """These read the clock unless they are given a moment, at this position."""
 
@@ -69,11 +70,11 @@ def watch_variables(tell: Callable[..., None]) -> None:
         setattr(type(os.environ), name, _telling(tell, getattr(type(os.environ), name)))
 
 
-def watch_chance(tell: Callable[..., None]) -> None:
+def watch_chance(tell: Callable[..., None], tell_stopwatch: Callable[..., None]) -> None:
     """Each reading of a clock, and each random number."""
-    for name in _CLOCKS:
-        _watch(time, name, tell)
-        _watch(time, f"{name}_ns", tell)
+    for name in (*_CLOCKS, *_STOPWATCHES):
+        for spelling in (name, f"{name}_ns"):
+            _watch(time, spelling, tell if name in _CLOCKS else tell_stopwatch)
     for name, position in _CALENDARS.items():
         _watch(time, name, functools.partial(_unless_given, tell, position))
     for module, name in ((os, "urandom"), (os, "getrandom"), (random, "_urandom"), (random, "random")):

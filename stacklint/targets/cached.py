@@ -24,6 +24,8 @@ class CachedWorkers:
         """Of all the jobs so far."""
         self.is_repeatable = True
         """Each of those has a snapshot that may be kept."""
+        self.chances: dict[str, str] = {}
+        """By target, the line that keeps it out of the cache."""
 
     def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
         jobs = [replace(job, records_reads=True) for job in jobs]
@@ -49,7 +51,9 @@ class CachedWorkers:
             text = Path(job.scratch, DONE_FILE).read_text("utf-8")
         except (OSError, ValueError):
             reads = None
-        if reads is None or snapshot.failure:
+        if reads and reads.chance and not snapshot.failure:
+            self.chances[job.target] = reads.chance
+        if reads is None or reads.chance or snapshot.failure:
             self.is_repeatable = False
             return
         depends_on = reads.seen | self._stamps.of([python, *reads.loaded])

@@ -6,7 +6,7 @@ import time
 import zlib
 
 import pytest
-from support.sources import agent_file
+from support.sources import PRELUDE_LINES, agent_file
 from support.workflow import add_rule, configure
 
 from stacklint.cache import FOLDER_NAME
@@ -61,6 +61,7 @@ READERS = {
     "missing": ("try: open('data/extra')\nexcept OSError: pass", lambda at: save(at / "data/extra")),
     "listing": ("list(Path('data').glob('*.md'))", lambda at: save(at / "data/skill.md")),
     "sizes": ("[each.stat() for each in os.scandir('data')]", lambda at: save(at / "data/old.txt", "longer")),
+    "written": ("open('data/own', 'w'); os.listdir('data')", lambda at: save(at / "data/more.md")),
     "link": ("Path('data/link').read_text()", lambda at: relink(at / "data/link")),
     "appended": ("open('data/log', 'a+').read()", lambda at: save(at / "data/log")),
     "database": ("import sqlite3; sqlite3.connect('data/shop.db')", lambda at: save(at / "data/shop.db", "")),
@@ -101,6 +102,7 @@ def test_a_result_that_another_run_might_not_repeat_is_not_kept(project, built):
         "now": "from datetime import datetime; datetime.now()",
         "today": "import datetime; datetime.date.today()",
         "hour": "import time; time.strftime('%H')",
+        "stopwatch": "import time; time.monotonic()",
         "choice": "import random; random.choice('ab')",
         "uuid": "import uuid; uuid.uuid4()",
         "field": "import datetime, pydantic\nclass A(pydantic.BaseModel):\n"
@@ -109,11 +111,26 @@ def test_a_result_that_another_run_might_not_repeat_is_not_kept(project, built):
         "allowed": "",
     }
     steady = "import datetime, logging\ndef later(): return datetime.datetime.now()\nlogging.warning('started')"
+    steady += "\nimport sched; sched.scheduler(__import__('time').monotonic).enter(1, 1, print)"
     for name, code in {**unrepeatable, "steady": steady}.items():
         project.write(f"{name}_agent.py", agent_file(f"{code}\nagent = BUILD"))
     configure(project, '[tool.stacklint.target."allowed_agent.py"]\nallow = ["network"]')
     built()
     assert built() == {f"{name}_agent" for name in unrepeatable}
+    assert f"note: uuid_agent.py is not cached: uuid_agent.py:{PRELUDE_LINES + 1} draws on" in built.result.stderr
+
+
+def test_a_target_that_is_started_again_depends_on_what_both_starts_read(project, built):
+    project.write(".env.example", "SHOP_MODE=live\n")
+    project.write("first.txt", "read only without the variable")
+    check = "if not os.getenv('SHOP_MODE'):\n    raise KeyError(open('first.txt').read())"
+    project.write("agent.py", agent_file(f"import os\n{check}\nagent = BUILD"))
+    assert built() == {"agent"}
+    assert "SHOP_MODE" in built.result.stderr
+    assert built() == set()
+    for name, text in {"first.txt": "changed", ".env.example": "SHOP_MODE=test\n"}.items():
+        project.write(name, text)
+        assert built() == {"agent"}
 
 
 def test_variables_and_flags_count_and_the_shells_bookkeeping_only_if_it_is_read(project, built, monkeypatch):

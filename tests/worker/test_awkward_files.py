@@ -127,6 +127,28 @@ def test_a_loop_after_building_keeps_the_agent_and_names_the_line(project):
 
 
 @pytest.mark.long
+def test_a_program_that_waits_is_left_early_unless_it_has_more_to_build(project):
+    program = """
+        import asyncio
+
+        async def main():
+            agent = BUILD
+            {}
+
+        if __name__ == "__main__":
+            asyncio.run(main())
+    """
+    project.write("bot.py", agent_file(program.format("while True: await asyncio.sleep(0.2)")))
+    project.write("slow.py", agent_file(program.format("await asyncio.sleep(7); later = BUILD")))
+
+    bot, slow = project.json("check", "--jobs", "2")["targets"]
+
+    assert (bot["status"], len(bot["agents"])) == ("partial", 1)
+    assert "built its agents, and was then still waiting here after 5 s" in bot["reason"]
+    assert (slow["status"], len(slow["agents"])) == ("ok", 2)
+
+
+@pytest.mark.long
 def test_native_code_that_never_returns_is_killed_with_its_line(project):
     project.write("agent.py", "import re\nre.match('(a+)+b', 'a' * 60)\n")
 

@@ -79,10 +79,15 @@ class Outcome:
         else:
             self._setbacks.append((problem, crash))
 
-    def timed_out(self, attempt: Attempt | None, place: Place | None) -> None:
+    def timed_out(self, attempt: Attempt | None, place: Place | None, waited: float | None) -> None:
         self.finished(attempt)
         message = f"the target was still running here after {self._job.timeout:g} s"
-        problem = Problem(message, "move this under `if __name__ == '__main__':`, or raise `--timeout`", place)
+        if waited:
+            message = f"the target built its agents, and was then still waiting here after {waited:.0f} s"
+        advice = "move this under `if __name__ == '__main__':`"
+        if attempt and not attempt.essential and not attempt.cell:  # It was we who ran this code.
+            advice = "name the agent or its factory as the target, as in `FILE:NAME`"
+        problem = Problem(message, f"{advice}, or raise `--timeout`", place)
         if spy.has_agent():
             journal.gaps.append(problem)
         else:
@@ -111,11 +116,8 @@ class Outcome:
             setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
             gaps += [with_next_step(*each) for each in (*setbacks, *self._loader.forcing.obstacles.values())]
             gaps += [assumptions_gap()] if matters_to_agents() else []
-            gaps += (
-                cut_short(self._loader.module.source)
-                if self._loader.module.source and not self._loader.only_named
-                else ()
-            )
+            source = self._loader.module.source
+            gaps += cut_short(source) if source and not self._loader.only_named else ()
         failure = failure and with_next_step(failure, crash)
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:

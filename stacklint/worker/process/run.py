@@ -17,7 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from stacklint.job import STACK_FILE, Job
+from stacklint.job import STACK_FILE, START_AGAIN, Job
 from stacklint.snapshot import Place
 from stacklint.worker import guard, spy
 from stacklint.worker.guard import mcp, stops
@@ -64,7 +64,7 @@ def execute(job: Job) -> NoReturn:
     _redirect_streams(job)
     run = Run(job)
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
-    journal.move_on = run.move_on
+    journal.move_on, journal.start_again = run.move_on, run.start_again
     resuming.install()
     journal.mark_preloaded()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
@@ -86,7 +86,7 @@ def _redirect_streams(job: Job) -> None:
 class Run:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.watchdog = Watchdog(job, self._time_out)
+        self.watchdog = Watchdog(job, self._time_out, self._has_all_agents)
         self.dependencies: Dependencies | None = None
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
@@ -100,6 +100,7 @@ class Run:
         self._publish_now: Callable[[Place | None], None] | None = None
 
     def proceed(self) -> NoReturn:
+        self.watchdog.follow_this_thread()
         with self._reporting_our_bugs():
             while attempt := self._next_attempt():
                 try:
@@ -137,6 +138,11 @@ class Run:
             _park()
         self.proceed()
 
+    def start_again(self) -> NoReturn:
+        if self.dependencies:
+            self.dependencies.publish()
+        real_exit(START_AGAIN)
+
     def _may_skip(self, event: Stop, *, is_importing: bool) -> bool:
         """Unwinding costs nothing while the agent that we are after does not exist yet."""
         if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
@@ -167,7 +173,10 @@ class Run:
 
         return self._runner.run(waiting())
 
-    def _time_out(self) -> None:
+    def _has_all_agents(self) -> bool:
+        return not self._concluding.locked() and spy.has_agent() and not pursuit.lacks_agents()
+
+    def _time_out(self, is_idle: bool) -> None:
         self.dependencies = None  # Another run may get further.
         place = frames.main_thread_place()
         if self._publish_now:
@@ -175,7 +184,7 @@ class Run:
                 self._publish_now(place)
             self._exit()
         if not self._concluding.locked():
-            self._outcome.timed_out(self._current, place)
+            self._outcome.timed_out(self._current, place, self.watchdog.patience if is_idle else None)
             self._runner = asyncio.Runner()
             self._conclude()
 

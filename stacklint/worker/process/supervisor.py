@@ -20,6 +20,7 @@ from typing import NoReturn
 
 from stacklint.job import CANCEL_FILE, STACK_FILE, START_AGAIN, Job, can_fork
 from stacklint.paths import remove_overlay_links
+from stacklint.reads import READS_FILE
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -105,14 +106,23 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
             running.remove(child)
             remove_overlay_links(child.job.scratch, [other.job.scratch for other in running])
             if status == START_AGAIN and not child.job.with_examples:
-                shutil.rmtree(child.job.scratch, ignore_errors=True)
-                Path(child.job.scratch).mkdir(exist_ok=True)
+                _clear(Path(child.job.scratch))
                 waiting.appendleft((child.index, replace(child.job, with_examples=True)))
                 continue
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
             if can_fork() and (stay or waiting):
                 warm.preload(learned)
+
+
+def _clear(scratch: Path) -> None:
+    """Only the record of what the first start read stays for the second."""
+    record = scratch / READS_FILE
+    reads = record.read_bytes() if record.exists() else None
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(exist_ok=True)
+    if reads:
+        record.write_bytes(reads)
 
 
 def _is_cancelled(job: Job) -> bool:

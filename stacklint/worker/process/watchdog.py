@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stacklint.job import STACK_FILE, Job
 from stacklint.paths import remove_overlay_links
+from stacklint.worker import spy
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.patching import real_exit
@@ -19,10 +20,19 @@ TICK_SECONDS = 0.1
 MIN_FROZEN_SECONDS = 5
 MAX_IMPORT_SECONDS = 60
 """Importing a library is not the target's doing, so up to this much of it is not counted."""
+MIN_PATIENCE_SECONDS = 5
+_PATIENCE_SHARE = 1 / 12
+_WAITING_IN = ("selectors", "threading", "asyncio.runners", "asyncio.windows_events")
+"""The modules of a waiting thread's innermost frame. Under uvloop that is `asyncio.runners`."""
 
 
 class Watchdog:
-    def __init__(self, job: Job, on_timeout: Callable[[], object]) -> None:
+    def __init__(self, job: Job, on_timeout: Callable[[bool], object], has_all: Callable[[], bool]) -> None:
+        """A target that `has_all` its agents and only waits, as a chat bot does, times out early, with True."""
+        self.patience = max(MIN_PATIENCE_SECONDS, job.timeout * _PATIENCE_SHARE)
+        self._has_all = has_all
+        self._waited, self._builds = 0.0, 0
+        self._target_thread = threading.get_ident()
         self._timeout, self._scratch = job.timeout, job.scratch
         self._on_timeout = on_timeout
         self._stack_file = Path(job.scratch, STACK_FILE).open("w")  # noqa: SIM115
@@ -32,6 +42,9 @@ class Watchdog:
     def start(self) -> None:
         faulthandler.enable(self._stack_file)
         threading.Thread(target=self._watch, daemon=True).start()
+
+    def follow_this_thread(self) -> None:
+        self._target_thread, self._waited = threading.get_ident(), 0
 
     def restart(self, seconds: float) -> None:
         self._remaining = seconds
@@ -49,11 +62,21 @@ class Watchdog:
                 self._credit -= elapsed
             else:
                 self._remaining -= elapsed
-            if self._remaining < 0:
+            if (is_idle := self._has_waited_enough(elapsed)) or self._remaining < 0:
                 self._remaining = self._timeout
-                threading.Thread(target=self._on_timeout, daemon=True).start()
+                threading.Thread(target=self._on_timeout, args=(is_idle,), daemon=True).start()
         unconfined(remove_overlay_links, self._scratch)
         real_exit(1)
+
+    def _has_waited_enough(self, elapsed: float) -> bool:
+        if self._builds != len(spy.builds):
+            self._waited, self._builds = 0, len(spy.builds)
+        elif (frame := sys._current_frames().get(self._target_thread)) and frames.module_of(frame) in _WAITING_IN:
+            self._waited += elapsed
+        if self._waited < self.patience:
+            return False
+        self._waited = 0
+        return self._has_all()
 
 
 def _is_importing_library() -> bool:

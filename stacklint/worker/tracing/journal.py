@@ -58,6 +58,7 @@ class Journal:
     on_stop: Callable[[Stop], NoReturn] | None = None
     move_on: Callable[[], NoReturn] | None = None
     """Leaves the target's code where it is, and goes on to the next attempt."""
+    start_again: Callable[[], NoReturn] | None = None
     is_forcing: bool = False
     """The target's code runs on made-up arguments. What the user allowed was not allowed for that."""
     stops: list[Stop] = field(default_factory=list)

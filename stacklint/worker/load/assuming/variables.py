@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from stacklint.job import START_AGAIN
 from stacklint.snapshot import Assumption
 from stacklint.worker import spy
 from stacklint.worker.load.assuming.examples import example_values, missing_files
@@ -20,7 +19,7 @@ from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import text_for
 from stacklint.worker.tracing import credentials, frames
 from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept, real_exit
+from stacklint.worker.tracing.patching import intercept
 
 _ON_THE_WAY = ("os", "collections.abc", "_collections_abc")
 _SETTINGS_READERS = ("decouple", "environ", "environs", "starlette")
@@ -35,10 +34,10 @@ def install() -> None:
 
 
 def start_again_if_it_helps(error: BaseException | None = None) -> None:
-    if journal.job is None or journal.job.with_examples or spy.has_agent():
+    if journal.job is None or journal.start_again is None or journal.job.with_examples or spy.has_agent():
         return
     if held_back or (error and any(file.stem in str(error) for file in missing_files())):
-        real_exit(START_AGAIN)
+        journal.start_again()
 
 
 def move_beside_script(error: BaseException) -> bool:
