@@ -3,7 +3,7 @@
   description: Lint the agents that deepagents and LangChain's create_agent build.
   entry: stacklint check --cache
   language: python
-  # An edit to a prompt, a tool or a skill can break an agent in another file, so all the targets are checked.
+  # An edit to a file of any kind, or its deletion, can break an agent. The cache knows which targets read it.
   pass_filenames: false
-  files: (\.(py|ipynb|md)|(^|/)(pyproject\.toml|langgraph\.json))$
+  always_run: true
   minimum_pre_commit_version: "2.9.2"

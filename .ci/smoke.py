@@ -29,6 +29,8 @@ def main(checkout, langchain_only):
 
     shutil.copytree(checkout / "examples", "examples")
     assert "subclass-appended" in stacklint("check", "examples/pitfalls.py", exits=1)
+    Path("examples/stacklint").mkdir()  # As in a clone. It must not hide the installed package.
+    Path("examples/stacklint/__init__.py").touch()
     stacklint("check", "examples/support_desk.py")
     assert "matched" in stacklint("profile-key", "anthropic:claude-sonnet-4-6")
 

@@ -15,11 +15,11 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     return by_folded[matches[0]] if matches else None
 
 
-def listed(names: Iterable[str], conjunction: str = "and") -> str:
+def listed(names: Iterable[str], conjunction: str = "and", *, limit: int = MAX_LISTED) -> str:
     """`a`, `b` and `c`."""
     words = [f"`{name}`" for name in names]
-    if len(words) > MAX_LISTED:
-        words[MAX_LISTED - 1 :] = [f"{len(words) - MAX_LISTED + 1} more"]
+    if len(words) > limit:
+        words[limit - 1 :] = [f"{len(words) - limit + 1} more"]
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
 
 

@@ -82,7 +82,8 @@ def test_the_hook_runs_through_pre_commit(project, tmp_path_factory):
     """It installs stacklint and its dependencies, so it needs a package index, and takes a minute."""
     project.write("agent.py", APPENDED)
     subprocess.run(["git", "init", "-q"], check=True)
-    subprocess.run(["git", "add", "agent.py"], check=True)
+    project.write("prompt.txt", "Help.")
+    subprocess.run(["git", "add", "prompt.txt"], check=True)
     environment = os.environ | {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("pre-commit"))}
     command = ["pre-commit", "try-repo", str(REPOSITORY), "stacklint", "--ref", "HEAD"]
     result = subprocess.run(command, capture_output=True, text=True, env=environment)

@@ -69,7 +69,7 @@ def test_the_fixture_and_a_test_for_each_target(project):
         """,
     )
 
-    output = run_pytest("--stacklint")
+    output = run_pytest("--stacklint", "-p", "pytest_lsp.plugin")  # It fails on a test without `funcargs`.
 
     assert "1 failed, 4 passed, 1 skipped" in output, output
     assert "FAILED stacklint::faulty.py" in output

@@ -23,6 +23,7 @@ from stacklint.targets.workers import Runner
 from stacklint.wording import listed, nearest
 
 BAR_WIDTH = 30
+MAX_CHOICES = 50
 
 
 def _parse_env(_context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -48,7 +49,7 @@ _OPTIONS = (
     click.option(
         "--python",
         metavar="PATH",
-        help="The project's interpreter. Default: VIRTUAL_ENV, the nearest .venv, or this one.",
+        help="The project's interpreter. Default: the `python` setting, VIRTUAL_ENV, the nearest .venv, or this one.",
     ),
     click.option(
         "--env", metavar="KEY=VALUE", multiple=True, callback=_parse_env, help="Set a variable for the target."
@@ -96,12 +97,22 @@ def load_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         if options.run is not None:
             _check_run(options, arguments.get("target") or arguments.get("targets"))
+            if click.get_current_context().params.get("rehearse"):
+                raise click.UsageError("--rehearse cannot go with --run: name a target instead")
         project = load_project(Path.cwd())
         if "rehearse" not in click.get_current_context().params:  # The setting is for the commands with the flag.
             project = project.overridden(rehearse=False)
         command(options=options, project=project, **arguments)
 
     return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), collect)
+
+
+def always_probes(command: click.Command) -> click.Command:
+    """Keep `--no-probe` out of the help of a command that refuses it."""
+    for option in command.params:
+        if isinstance(option, click.Option) and option.name == "probe":
+            option.hidden = True
+    return command
 
 
 run_option = click.option(
@@ -133,7 +144,7 @@ def one_target(target: str | None, project: Project, options: LoadOptions) -> li
 
 def require_name(kind: str, name: str, known: list[str]) -> None:
     if name not in known:
-        guess, choices = nearest(name, known), listed(dict.fromkeys(known)) or "none"
+        guess, choices = nearest(name, known), listed(dict.fromkeys(known), limit=MAX_CHOICES) or "none"
         raise StacklintError(
             f"there is no {kind} `{name}`; " + (f"did you mean `{guess}`?" if guess else f"there are {choices}")
         )

@@ -43,6 +43,8 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
     It has the agent tree, the findings, who may call what, and what each tool costs, and each agent's stack and prompt.
     With --rehearse it has the trace of each conversation too.
 
+    TARGET is anything that `check` takes. With none: the configured targets.
+
     Exits 0 whatever the findings, and 2 if a target could not be inspected.
     """
     project = project if rehearse is None else project.overridden(rehearse=rehearse)

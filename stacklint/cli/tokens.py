@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from stacklint.cli.loading import (
+    always_probes,
     exit_if_failed,
     format_option,
     load_options,
@@ -37,6 +38,7 @@ _FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_c
 _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MODEL!r})"
 
 
+@always_probes
 @click.command()
 @click.argument("target", required=False)
 @click.option("--model", "models", metavar="SPEC", multiple=True, help="Count for this model. Repeat it to compare.")
@@ -78,10 +80,8 @@ def tokens(
     budget = Budget(max_tokens or project.settings.max_tokens, max_tool_tokens or project.settings.max_tool_tokens)
     question = Question(tuple(dict.fromkeys(models)), method, budget)
     is_tool_file = target is not None and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME
-    if rehearse and (is_tool_file or models or options.run):
-        raise click.UsageError(
-            "--rehearse cannot go with a file of tools, --model or --run: it plays the agent as built"
-        )
+    if rehearse and (is_tool_file or models):
+        raise click.UsageError("--rehearse cannot go with a file of tools or --model: it plays the agent as built")
     if target and is_tool_file:
         sheets, results = _count_tool_file(target, question)
     else:

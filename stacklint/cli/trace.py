@@ -4,6 +4,7 @@ from dataclasses import replace
 import click
 
 from stacklint.cli.loading import (
+    always_probes,
     exit_if_failed,
     format_option,
     load_options,
@@ -21,6 +22,7 @@ from stacklint.snapshot.script import QUESTION, Call, Reply, Script, Turn
 from stacklint.targets.options import LoadOptions
 
 
+@always_probes
 @click.command()
 @click.argument("target")
 @click.option("--agent", metavar="NAME", help="Let this agent make the calls. A subagent is reached through `task`.")

@@ -29,6 +29,7 @@ class TargetTest(pytest.Item):
     def __init__(self, *, target: Target, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._target = target
+        self.funcargs: dict[str, object] = {}  # Some plugins expect it of every test.
         self.add_marker("stacklint")
 
     def runtest(self) -> None:

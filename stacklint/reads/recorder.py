@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any
 
 from stacklint.reads import watchers
-from stacklint.reads.stamps import listing_of, stamp
+from stacklint.reads.stamps import MISSING, listing_of, stamp
 from stacklint.reads.variables import PASSING
 
 _now = time.time_ns
@@ -65,6 +65,9 @@ class Recorder:
     def reads(self) -> Reads:
         with self._busy():
             seen = {key: was for key, was in self._seen.copy().items() if not listing_of(key).startswith(self._ignored)}
+            # What lies in a folder that was missing is the run's own work.
+            missing = tuple(listing_of(key) for key, was in seen.items() if was == MISSING)
+            seen = {key: was for key, was in seen.items() if was == MISSING or not key.startswith(missing)}
             loaded = dict.fromkeys((*_installation(), *_modules(), *self._variables))
             return Reads(seen, [key for key in loaded if key not in seen], self._chance)
 

@@ -16,6 +16,7 @@ from stacklint.paths import OVERLAY_FOLDER
 
 UNSETTLED = "unsettled"
 """It changed so lately that another change might leave the same timestamps."""
+MISSING = FileNotFoundError.__name__
 _SYSTEM = sys.modules[os.name]
 """`os` as nobody has patched it."""
 _SECOND = 10**9

@@ -43,11 +43,18 @@ def _walk(folder: Path, inherited: Ignores, entering: Callable[[Path], None]) ->
         if entry.name.startswith("."):
             continue
         if entry.is_dir(follow_symlinks=False):
-            is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")  # noqa: PTH110
-            if entry.name not in _SKIPPED_FOLDERS and not is_environment and not _is_ignored(path, "/", ignores):
+            if entry.name not in _SKIPPED_FOLDERS and not _is_installed(path) and not _is_ignored(path, "/", ignores):
                 yield from _walk(path, ignores, entering)
         elif _may_hold_agents(path) and entry.is_file() and not _is_ignored(path, "", ignores):
             yield path
+
+
+def _is_installed(folder: Path) -> bool:
+    """An environment, or the copy of the project that `pip install .` leaves in `build/lib`."""
+    marks = [folder / "pyvenv.cfg", folder / "conda-meta"]
+    if folder.parent.name == "build" and folder.name.partition(".")[0] == "lib":
+        marks += [folder.parents[1] / name for name in ("pyproject.toml", "setup.py")]
+    return any(map(os.path.exists, marks))
 
 
 def _may_hold_agents(path: Path) -> bool:

@@ -62,6 +62,10 @@ READERS = {
     "listing": ("list(Path('data').glob('*.md'))", lambda at: save(at / "data/skill.md")),
     "sizes": ("[each.stat() for each in os.scandir('data')]", lambda at: save(at / "data/old.txt", "longer")),
     "written": ("open('data/own', 'w'); os.listdir('data')", lambda at: save(at / "data/more.md")),
+    "logs": (
+        "import psycopg2; os.makedirs('logs', exist_ok=True); open('./logs/app.log', 'a'); os.stat('logs/app.log')",
+        lambda at: save(at / "logs/app.log"),
+    ),
     "link": ("Path('data/link').read_text()", lambda at: relink(at / "data/link")),
     "appended": ("open('data/log', 'a+').read()", lambda at: save(at / "data/log")),
     "database": ("import sqlite3; sqlite3.connect('data/shop.db')", lambda at: save(at / "data/shop.db", "")),

@@ -53,6 +53,13 @@ def test_explain_suggests_the_nearest_rule(project, name):
     assert "did you mean `subclass-appended`?" in result.stderr
 
 
+@pytest.mark.parametrize("command", ["check", "report"])
+def test_a_rehearsal_of_a_command_is_refused_before_it_runs(project, command):
+    result = project.run(command, "--rehearse", "--run", "echo > ran")
+    assert (result.exit_code, list(project.folder.iterdir())) == (2, [])
+    assert "--rehearse cannot go with --run" in result.stderr
+
+
 def test_rules_and_explain_import_nothing_slow(project):
     script = """
 import sys

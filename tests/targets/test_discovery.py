@@ -32,6 +32,14 @@ def test_a_gitignore_line_that_is_no_pattern_matches_nothing(project):
     assert [shown(file) for file in project_files(project.folder)] == ["build/agent.py", "kept.py", "m.py"]
 
 
+def test_the_copy_that_an_install_leaves_is_no_second_project(project):
+    kept = ["build/agent.py", "shop/agent.py", "tools/build/lib/agent.py"]
+    for name in ("pyproject.toml", "build/lib/shop/agent.py", "build/lib.linux-x86_64/shop/agent.py", *kept):
+        project.write(name, "")
+
+    assert [shown(file) for file in project_files(project.folder)] == kept
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-8-sig"])
 def test_the_env_file_of_a_server_is_read_or_named(project, encoding):
     project.write("langgraph.json", json.dumps({"graphs": {"a": "agent.py:agent"}, "env": ".env"}))

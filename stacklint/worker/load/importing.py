@@ -20,7 +20,7 @@ from stacklint.snapshot import Source
 from stacklint.worker.tracing import frames
 
 _PRIVATE_NAME = "__stacklint_target__"
-_LOADED_AT_STARTUP = frozenset({"abc", "codecs", "encodings", "io", "os", "posixpath", "site", "stat", "time"})
+_LOADED_AT_STARTUP = {"abc", "codecs", "encodings", "io", "os", "posixpath", "site", "stacklint", "stat", "time"}
 
 
 def shadowed_modules(job: Job) -> dict[str, str]:
