@@ -13,6 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from stacklint.paths import OVERLAY_FOLDER
 from stacklint.reads import watchers
 from stacklint.reads.stamps import MISSING, listing_of, stamp
 from stacklint.reads.variables import PASSING
@@ -65,9 +66,9 @@ class Recorder:
     def reads(self) -> Reads:
         with self._busy():
             seen = {key: was for key, was in self._seen.copy().items() if not listing_of(key).startswith(self._ignored)}
-            # What lies in a folder that was missing is the run's own work.
-            missing = tuple(listing_of(key) for key, was in seen.items() if was == MISSING)
-            seen = {key: was for key, was in seen.items() if was == MISSING or not key.startswith(missing)}
+            # A folder that the run has made may be linked into place, but is missing on the real disk.
+            made = {each for each in set(map(os.path.dirname, seen)) if OVERLAY_FOLDER in os.path.realpath(each)}
+            seen |= {key: MISSING for key in seen if os.path.dirname(key) in made}  # noqa: PTH120
             loaded = dict.fromkeys((*_installation(), *_modules(), *self._variables))
             return Reads(seen, [key for key in loaded if key not in seen], self._chance)
 
