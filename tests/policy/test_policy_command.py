@@ -171,3 +171,21 @@ def test_a_slip_in_the_settings_is_named(project, settings, flags, message):
 
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "tool", "exit_code"),
+    [
+        ("openai:gpt-5", {"type": "mcp", "server_label": "shop", "server_url": "https://shop.invalid"}, 2),
+        ("anthropic:claude-sonnet-4-6", {"type": "mcp_toolset", "mcp_server_name": "shop"}, 2),
+        ("openai:gpt-5", {"type": "web_search"}, 0),
+    ],
+)
+def test_a_server_that_the_provider_calls_may_have_any_tool(project, model, tool, exit_code):
+    project.write("pyproject.toml", '[tool.stacklint]\nselect = ["policy"]\npolicy.deny = ["refund_order"]')
+    project.write("agent.py", f"from langchain.agents import create_agent\nagent = create_agent({model!r}, [{tool}])")
+
+    result = project.run("check")
+
+    assert result.exit_code == exit_code, result.output
+    assert ("the provider calls an MCP server for `main`" in result.stderr) == bool(exit_code)

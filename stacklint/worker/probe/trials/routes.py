@@ -17,6 +17,8 @@ from stacklint.worker.probe.trials.fates import Fate, fate_of
 from stacklint.worker.spy.tree import LiveAgent
 
 REMOTE_TOOL = "start_async_task"
+_HOSTED_SERVERS = ("mcp", "mcp_toolset")
+"""OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
 _NUMBERS = (10**9, 0)
 """A limit on an amount lies between these."""
 
@@ -35,6 +37,10 @@ class Trials:
         for tool in known:
             if any(fnmatch.fnmatchcase(tool, each) for each in patterns) and not _is_inert(tool, described):
                 yield self._tried(agent, tool)
+        sent = described.request.tools if described.request else ()
+        if any(tool.built_in and tool.name in _HOSTED_SERVERS for tool in sent):
+            message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
+            yield Trial(ANY_NAME, None, "runs", doubt=Problem(message, place=agent.place, kind="hosted"))
         # A hook may supply a tool when it is called, though it is neither registered nor offered at first.
         if any(name.endswith("wrap_tool_call") for _, name, _ in user_hooks(agent)):
             strangers = (self._tried(agent, name) for name in patterns if not is_glob(name) and name not in known)
