@@ -26,4 +26,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # CPython maps and unmaps memory whenever calls cross the end of a 16 KiB block of frames. A frame that asks for
+    # just over half a block of 1 MiB leaves the rest to all those below it.
+    main.__code__ = main.__code__.replace(co_stacksize=2**16)
     main()
