@@ -17,7 +17,7 @@ from stacklint.lint.results.report import TargetResult
 from stacklint.output.targets import render_target_messages
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Progress, find_targets, inspect_targets, run_targets, without_repeats
+from stacklint.targets.inspection import Progress, inspect_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Runner
 from stacklint.wording import listed, nearest
@@ -164,10 +164,7 @@ def snapshots_of(
         from stacklint.targets.recorded import record
 
         return record(options.run, project, options)
-    if workers:
-        found = find_targets(targets, project)
-        return without_repeats(found, run_targets(found, project, options, workers), progress_for(options))
-    return inspect_targets(targets, project, options, progress_for(options))
+    return inspect_targets(targets, project, options, progress_for(options), workers)
 
 
 def progress_for(options: LoadOptions) -> Progress | None:

@@ -1,5 +1,6 @@
 """From targets to snapshots."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,11 +35,15 @@ def _exclusion(project: Project) -> Exclusion:
 
 
 def inspect_targets(
-    arguments: Sequence[str], project: Project, options: LoadOptions, progress: Progress | None = None
+    arguments: Sequence[str],
+    project: Project,
+    options: LoadOptions,
+    progress: Progress | None = None,
+    workers: Runner | None = None,
 ) -> Iterator[Snapshot]:
     targets = find_targets(arguments, project)
-    with Workers() as workers:
-        yield from without_repeats(targets, run_targets(targets, project, options, workers), progress)
+    with contextlib.nullcontext(workers) if workers else Workers() as runner:
+        yield from without_repeats(targets, run_targets(targets, project, options, runner), progress)
 
 
 def run_targets(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from stacklint.job import Job
 from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot, Trial
 from stacklint.snapshot.particulars import Particulars
 from stacklint.snapshot.rehearsal import Scene, gaps_in
@@ -25,10 +24,10 @@ _NOT_TRIED = Problem("no call could be played", "see `--verbose`")
 
 
 class Conclusion:
-    def __init__(self, job: Job, loader: Loader, outcome: Outcome) -> None:
-        self._job, self._loader, self._outcome = job, loader, outcome
+    def __init__(self, loader: Loader, outcome: Outcome) -> None:
+        self._job, self._loader, self._outcome = loader.job, loader, outcome
         self._hosts = Hosts(loader.module.namespace)
-        self._roots = self._select(Forest()) if job.profile_of is None else []
+        self._roots = self._select(Forest()) if self._job.profile_of is None else []
         self._described = tuple(self._describe(root) for root in self._roots)
         self._snapshot = outcome.snapshot()
         self._probes: dict[tuple[str, ...], Probe] = {}

@@ -6,7 +6,6 @@ import math
 import sys
 from dataclasses import replace
 
-from stacklint.job import Job
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
 from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
@@ -33,8 +32,8 @@ _SLIPS = ("NameError", "SyntaxError", "AttributeError", "TypeError", "ZeroDivisi
 
 
 class Outcome:
-    def __init__(self, job: Job, loader: Loader) -> None:
-        self._job = job
+    def __init__(self, loader: Loader) -> None:
+        self._job = loader.job
         self._loader = loader
         self._tried: dict[str, None] = {}
         self._entries: dict[str, None] = {}

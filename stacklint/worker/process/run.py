@@ -90,7 +90,7 @@ class Run:
         self.dependencies: Dependencies | None = None
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
-        self._outcome = Outcome(job, self._loader)
+        self._outcome = Outcome(self._loader)
         self._attempts = self._loader.attempts()
         self._current: Attempt | None = None
         self._stops_in_attempt = self._skips = 0
@@ -205,7 +205,7 @@ class Run:
             else:
                 from stacklint.worker.process.conclusion import Conclusion  # This imports langchain.
 
-                conclusion = Conclusion(self.job, self._loader, self._outcome)
+                conclusion = Conclusion(self._loader, self._outcome)
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
             warm.record_imports(self.job)

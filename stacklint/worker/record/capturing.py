@@ -49,11 +49,11 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
 
         runner = asyncio.Runner()
         loader = Loader(job, lambda awaitable: runner.run(waiting(awaitable)))
-        outcome = Outcome(job, loader)
+        outcome = Outcome(loader)
         if moment.error:
             with _with_callers(moment.error):
                 outcome.raised(Attempt("", lambda: None, essential=True), moment.error)
-        Conclusion(job, loader, outcome).finish(progress)
+        Conclusion(loader, outcome).finish(progress)
 
 
 @contextlib.contextmanager
