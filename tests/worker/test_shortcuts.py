@@ -47,3 +47,10 @@ def test_a_schema_that_one_agents_hook_edits_stays_as_it_was_for_the_next(projec
 
     assert "Reworded." in shown["first"]
     assert "Reworded." not in shown["second"]
+
+
+def test_a_field_that_the_project_edits_is_sent_as_edited(project):
+    edit = 'FilesystemMiddleware().tools[0].args_schema.model_fields["path"].description = "Reworded."'
+    project.write("agent.py", f"from deepagents import FilesystemMiddleware\n{edit}\n{CLEAN}")
+
+    assert "Reworded." in project.run("show", "agent.py", "--format", "json").stdout

@@ -36,6 +36,17 @@ def scan_entry_points() -> None:
         _scans[tuple(sys.path)] = importlib.metadata.entry_points()
 
 
+@functools.cache
+def make_stock_schemas() -> None:
+    """Those of the file tools, which nearly every job asks for."""
+    probing = spy.probing.set(True)
+    try:
+        for tool in sys.modules["deepagents"].FilesystemMiddleware().tools:
+            tool.tool_call_schema  # noqa: B018
+    finally:
+        spy.probing.reset(probing)
+
+
 def _entry_points(original: Callable[..., Any], /, **selection: Any) -> Any:
     # The cache must see those files being read.
     if str(selection.get("group")).startswith("deepagents.") and not (journal.job and journal.job.records_reads):
@@ -78,14 +89,17 @@ def _share_schemas(module: Any) -> None:
 def _schema(original: Callable[[Any], Any], tool: Any) -> Any:
     arguments = tool.args_schema
     is_stock = type(tool).__module__.startswith("langchain_core.") and isinstance(arguments, type)
-    if not (spy.probing.get() and is_stock and arguments.__module__.startswith("deepagents.")):
+    if not (is_stock and arguments.__module__.startswith("deepagents.")):
         return original(tool)
+    # The user may have edited the fields, or a schema's JSON. Neither may reach another agent.
     recipe = type(tool), tool.name, tool.description, arguments
-    if (id(tool), recipe) not in _schemas_of_tools:
-        schema, pristine = _schemas.get(recipe, (None, None))
-        # A hook may have edited the JSON in place, which must not reach another agent.
+    if not spy.probing.get():
+        _schemas_of_tools[id(tool), recipe] = tool, original(tool)
+    elif (id(tool), recipe) not in _schemas_of_tools:
+        made_from = recipe, repr(arguments.model_fields)
+        schema, pristine = _schemas.get(made_from, (None, None))
         if schema is None or schema.model_json_schema() != pristine:
             schema = original(tool)
-            _schemas[recipe] = schema, copy.deepcopy(schema.model_json_schema())
+            _schemas[made_from] = schema, copy.deepcopy(schema.model_json_schema())
         _schemas_of_tools[id(tool), recipe] = tool, schema
     return _schemas_of_tools[id(tool), recipe][1]

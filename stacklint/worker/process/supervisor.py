@@ -21,6 +21,7 @@ from typing import NoReturn
 from stacklint.job import CANCEL_FILE, STACK_FILE, START_AGAIN, Job, can_fork
 from stacklint.paths import remove_overlay_links
 from stacklint.reads import READS_FILE
+from stacklint.worker.guard.kernel import notices
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -73,6 +74,7 @@ def main(mode: str, *files: str) -> NoReturn:
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
     try:
         if can_fork():
+            notices.start_sentry()
             warm.preload_for(files)
         for line in sys.stdin:
             batch = json.loads(line)

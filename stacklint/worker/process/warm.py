@@ -52,6 +52,7 @@ def preload(modules: Iterable[str]) -> None:
     if "deepagents" in sys.modules:
         with contextlib.suppress(Exception):
             shortcuts.scan_entry_points()
+            shortcuts.make_stock_schemas()
     gc.freeze()
 
 

@@ -15,21 +15,36 @@ from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.tracing import frames
 
 _SENTRY = str(Path(__file__).with_name("sentry.py"))
+_desk: socket.socket | None = None
+"""Where the sentry takes listeners. It leaves once no process holds this open."""
+
+
+def start_sentry() -> None:
+    """A supervisor does this once for all its forks."""
+    global _desk
+    with contextlib.suppress(OSError):
+        _desk, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+        streams = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0), *quiet]
+        with theirs:
+            os.posix_spawn(sys.executable, [sys.executable, "-ISB", _SENTRY], os.environb, file_actions=streams)
 
 
 def listen(listener: int) -> None:
     """Hand the filter's listener to the sentry. Should that die, the kernel denies each connection by itself."""
     ours, theirs = (end.detach() for end in socket.socketpair(type=socket.SOCK_SEQPACKET))
-    streams = [
-        (os.POSIX_SPAWN_DUP2, listener, 0),
-        (os.POSIX_SPAWN_DUP2, theirs, 1),
-        (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
-    ]
     with contextlib.suppress(OSError):
-        unconfined(os.posix_spawn, sys.executable, [sys.executable, "-ISB", _SENTRY], os.environb, file_actions=streams)
+        unconfined(_hand_over, listener, theirs)
         _thread.start_new_thread(_record, (ours,))
     os.close(listener)
     os.close(theirs)
+
+
+def _hand_over(*descriptors: int) -> None:
+    if _desk is None:
+        start_sentry()
+    if _desk:
+        _desk.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("2i", *descriptors))])
 
 
 def _record(sentry: int) -> None:
