@@ -5,7 +5,7 @@ from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import last_name, per_scope
 from stacklint.syntax.values import Project, Value
 
 CONSTRUCTORS = frozenset({"create_agent", "create_deep_agent"})
@@ -81,11 +81,7 @@ def building_definitions(
     The first round calls a constructor itself, or one of the `known` names; each later one calls an earlier one.
     """
     scope = within or source.tree
-    remaining = {
-        node: [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)]
-        for node in (scope.body if scope else ())
-        if isinstance(node, FunctionNode | ast.ClassDef)
-    }
+    remaining = _calls_by_definition(scope) if scope else {}
     direct, names = set(builder_calls(source)), set(known)
     rounds = []
     while found := [
@@ -95,6 +91,12 @@ def building_definitions(
         names |= {node.name for node in found}
         remaining = {node: calls for node, calls in remaining.items() if node not in found}
     return rounds
+
+
+@per_scope
+def _calls_by_definition(scope: ast.Module | ast.ClassDef) -> dict[FunctionNode | ast.ClassDef, list[ast.Call]]:
+    definitions = (node for node in scope.body if isinstance(node, FunctionNode | ast.ClassDef))
+    return {node: [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)] for node in definitions}
 
 
 def called_name(call: ast.Call) -> str:

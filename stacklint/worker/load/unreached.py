@@ -30,9 +30,11 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
     stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in journal.stops if not stop.is_forced)
     stopped = [code for sites in stacks for site in sites[-1:] if (code := at_site(site))]
     local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
-    served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in _other_served_names()]
+    names = _other_served_names()
+    served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     calls = construction_sites(source)
-    for call in (node for node in source.nodes if isinstance(node, ast.Call) and node not in calls):
+    others = source.nodes if imported_factories or stopped else ()
+    for call in (node for node in others if isinstance(node, ast.Call) and node not in calls):
         is_behind_stop = called_name(call) in local and any(
             call.lineno > stop.site.line and Code(source, call).scope is stop.scope for stop in stopped
         )

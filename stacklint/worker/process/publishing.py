@@ -28,7 +28,9 @@ def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
 
 
 def _encode(snapshot: Snapshot) -> str:
-    return json.dumps(snapshot, default=_changed_fields, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(
+        snapshot, default=_changed_fields, ensure_ascii=False, check_circular=False, separators=(",", ":")
+    )
 
 
 def _changed_fields(value: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import math
 import os
 import sys
 import threading
@@ -21,6 +22,7 @@ MIN_FROZEN_SECONDS = 5
 MAX_IMPORT_SECONDS = 60
 """Importing a library is not the target's doing, so up to this much of it is not counted."""
 MIN_PATIENCE_SECONDS = 5
+_NEWS_SECONDS = 1
 _PATIENCE_SHARE = 1 / 12
 _WAITING_IN = ("selectors", "threading", "asyncio.runners", "asyncio.windows_events")
 """The modules of a waiting thread's innermost frame. Under uvloop that is `asyncio.runners`."""
@@ -36,7 +38,7 @@ class Watchdog:
         self._timeout, self._scratch = job.timeout, job.scratch
         self._on_timeout = on_timeout
         self._stack_file = Path(job.scratch, STACK_FILE).open("w")  # noqa: SIM115
-        self._remaining = job.timeout
+        self._remaining, self._told_at = job.timeout, -math.inf
         self._credit = float(MAX_IMPORT_SECONDS)
 
     def start(self) -> None:
@@ -48,8 +50,10 @@ class Watchdog:
 
     def restart(self, seconds: float) -> None:
         self._remaining = seconds
-        with contextlib.suppress(OSError):
-            unconfined(os.utime, self._stack_file.name)  # The supervisor extends its own deadline by this.
+        if time.monotonic() > self._told_at + _NEWS_SECONDS:
+            self._told_at = time.monotonic()
+            with contextlib.suppress(OSError):
+                unconfined(os.utime, self._stack_file.name)  # The supervisor extends its own deadline by this.
 
     def _watch(self) -> None:
         supervisor, pause, last = os.getppid(), threading.Event(), time.monotonic()
