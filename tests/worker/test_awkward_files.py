@@ -140,12 +140,15 @@ def test_a_program_that_waits_is_left_early_unless_it_has_more_to_build(project)
     """
     project.write("bot.py", agent_file(program.format("while True: await asyncio.sleep(0.2)")))
     project.write("slow.py", agent_file(program.format("await asyncio.sleep(7); later = BUILD")))
+    factory = "import asyncio\nasync def make():\n    BUILD\n    await asyncio.sleep(7)\n    return BUILD"
+    project.write("named.py", agent_file(factory))
 
-    bot, slow = project.json("check", "--jobs", "2")["targets"]
+    bot, slow, named = project.json("check", "bot.py", "slow.py", "named.py:make", "--jobs", "3")["targets"]
 
     assert (bot["status"], len(bot["agents"])) == ("partial", 1)
     assert "built its agents, and was then still waiting here after 5 s" in bot["reason"]
     assert (slow["status"], len(slow["agents"])) == ("ok", 2)
+    assert named["status"] == "ok"
 
 
 @pytest.mark.long

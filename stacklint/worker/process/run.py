@@ -174,7 +174,11 @@ class Run:
         return self._runner.run(waiting())
 
     def _has_all_agents(self) -> bool:
-        return not self._concluding.locked() and spy.has_agent() and not pursuit.lacks_agents()
+        """An import, a named factory, or code that may reach a server can well build more after a wait."""
+        attempt = self._current
+        if attempt is None or attempt.essential or attempt.cell or self.job.allow or self._concluding.locked():
+            return False
+        return spy.has_agent() and not pursuit.lacks_agents()
 
     def _time_out(self, is_idle: bool) -> None:
         self.dependencies = None  # Another run may get further.
