@@ -12,7 +12,7 @@ from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax import candidates, catching, dependencies, mappings, results, steps, texts, uses
+from stacklint.syntax import candidates, catching, dependencies, mappings, reaching, results, steps, texts, uses
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     Comprehension,
@@ -26,7 +26,6 @@ from stacklint.syntax.scopes import (
     imported_name,
     last_name,
     own_nodes,
-    per_scope,
     rebinders_in,
     scope_of,
     spellings_in,
@@ -37,9 +36,6 @@ MAX_HELPERS = 60
 MAX_STEPS = 300
 MAX_FRAMES = 50
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
-
-_Placed = tuple[frozenset[ast.AST], Mapping[ast.AST, list[tuple[int, ast.AST]]]]
-"""The points that bind a name, and the bindings at each, numbered in source order."""
 
 
 @dataclass(frozen=True)
@@ -224,25 +220,7 @@ class Body:
         return self._reaching(name, self.flow.end) if len(bindings) > 1 and self.flow else list(map(self.at, bindings))
 
     def _reaching(self, name: str, reader: ast.AST) -> list["Value"]:
-        bindings = bindings_in(self.node)[name]
-        # Most names of a module are bound once, and its paths are costly.
-        is_constant = len(bindings) == 1 and isinstance(self.node, ast.Module)
-        flow, point = (None, None) if is_constant else (self.flow, self.point_of(reader))
-        if flow and point and point in flow.reachable:
-            points, placed = self._binding_points(name)
-            latest = [each for earlier in flow.latest_before(point, points) for each in placed[earlier]]
-            walrus = [each for each in placed.get(point, ()) if isinstance(self.source.parents[each[1]], ast.NamedExpr)]
-            bindings = [binding for _, binding in sorted({*latest, *walrus})]
-        return list(map(self.at, bindings))
-
-    def _binding_points(self, name: str) -> _Placed:
-        known = _placed_in(self.node)
-        if name not in known:
-            placed: dict[ast.AST, list[tuple[int, ast.AST]]] = {}
-            for index, binding in enumerate(bindings_in(self.node)[name]):
-                placed.setdefault(self.point_of(binding) or binding, []).append((index, binding))
-            known[name] = frozenset(placed), placed
-        return known[name]
+        return list(map(self.at, reaching.bindings_reaching(self, name, reader)))
 
     def _rebindings(self, name: str, scope: ScopeNode) -> Iterator["Value"]:
         """What functions inside `scope` assign to its variable, under `global` or `nonlocal`."""
@@ -441,11 +419,6 @@ class Value:
         if any(function.node is body.node for body in (self.body, *self.body.callers)):
             return None
         return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
-
-
-@per_scope
-def _placed_in(_scope: ScopeNode) -> dict[str, _Placed]:
-    return {}
 
 
 def _is_in(value: Value | None, scope: ast.AST) -> bool:
