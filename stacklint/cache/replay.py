@@ -1,23 +1,12 @@
 """Answering a whole command from the cache. This module is light, since a hit imports nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+from stacklint.cache.answer import Answer
 from stacklint.cache.store import Store
 from stacklint.reads.stamps import Stamps
-
-
-@dataclass(frozen=True)
-class Answer:
-    """All that `check` has to say. The texts have their colours."""
-
-    messages: str
-    report: str
-    summary: str
-    output: str | None
-    """The file for the report, in the place of stdout."""
-    exit_code: int
 
 
 def remembered(folder: Path, arguments: Sequence[str]) -> Answer | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cache.replay import Answer
+from stacklint.cache.answer import Answer
 
 
 def give(answer: Answer) -> int:

@@ -5,7 +5,8 @@ from importlib import metadata
 from pathlib import Path
 from types import FrameType
 
-from stacklint.cache.replay import Answer, remember
+from stacklint.cache.answer import Answer
+from stacklint.cache.replay import remember
 from stacklint.cache.store import Store
 from stacklint.cli import Launch
 from stacklint.lint.rulebook.registry import FOLDER_PACKAGE

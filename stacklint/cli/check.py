@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cache.replay import Answer
+from stacklint.cache.answer import Answer
 from stacklint.cli.answering import give
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import (
