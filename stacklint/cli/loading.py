@@ -97,8 +97,6 @@ def load_options(command: Callable[..., None]) -> Callable[..., None]:
         )
         if options.run is not None:
             _check_run(options, arguments.get("target") or arguments.get("targets"))
-            if click.get_current_context().params.get("rehearse"):
-                raise click.UsageError("--rehearse cannot go with --run: name a target instead")
         project = load_project(Path.cwd())
         if "rehearse" not in click.get_current_context().params:  # The setting is for the commands with the flag.
             project = project.overridden(rehearse=False)
@@ -134,6 +132,8 @@ def _check_run(options: LoadOptions, targets: object) -> None:
         raise click.UsageError("--scenario cannot go with --run: the command chooses its own context")
     if options.python:
         raise click.UsageError("--python cannot go with --run: name the interpreter in the command")
+    if click.get_current_context().params.get("rehearse"):
+        raise click.UsageError("--rehearse cannot go with --run: name a target instead")
 
 
 def one_target(target: str | None, project: Project, options: LoadOptions) -> list[str]:

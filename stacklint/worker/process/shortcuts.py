@@ -67,7 +67,7 @@ def _instructions(original: Callable[..., Iterator[dis.Instruction]], /, *args: 
 
 
 def _traceable(original: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
-    """Each wrapper is decorated four times over, though most are never called. Our taps need no tracing at all."""
+    """Up to four hooks of each layer are decorated, and few are ever called. Our taps need no tracing at all."""
 
     def when_called(hook: Any) -> Any:
         if getattr(hook, "__module__", None) == _TAPS:
