@@ -13,9 +13,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from stacklint.paths import OVERLAY_FOLDER
 from stacklint.reads import watchers
-from stacklint.reads.stamps import MISSING, listing_of, stamp
+from stacklint.reads.stamps import listing_of, stamp
 from stacklint.reads.variables import PASSING
 
 _now = time.time_ns
@@ -66,9 +65,6 @@ class Recorder:
     def reads(self) -> Reads:
         with self._busy():
             seen = {key: was for key, was in self._seen.copy().items() if not listing_of(key).startswith(self._ignored)}
-            # A folder that the run has made may be linked into place, but is missing on the real disk.
-            made = {each for each in set(map(os.path.dirname, seen)) if OVERLAY_FOLDER in os.path.realpath(each)}
-            seen |= {key: MISSING for key in seen if os.path.dirname(key) in made}  # noqa: PTH120
             loaded = dict.fromkeys((*_installation(), *_modules(), *self._variables))
             return Reads(seen, [key for key in loaded if key not in seen], self._chance)
 

@@ -12,8 +12,6 @@ import sys
 import time
 from collections.abc import Iterable, Mapping
 
-from stacklint.paths import OVERLAY_FOLDER
-
 UNSETTLED = "unsettled"
 """It changed so lately that another change might leave the same timestamps."""
 MISSING = FileNotFoundError.__name__
@@ -41,8 +39,7 @@ def stamp(key: str, read_at: int | None = None) -> str:
 def _file(path: str, read_at: int | None) -> str:
     status, link = _SYSTEM.lstat(path), ""
     if stat.S_ISLNK(status.st_mode):
-        if OVERLAY_FOLDER in (link := _SYSTEM.readlink(path)):
-            raise FileNotFoundError
+        link = _SYSTEM.readlink(path)
         try:
             status = _SYSTEM.stat(path)
         except OSError:
@@ -63,7 +60,6 @@ def _listing(folder: str) -> str:
             f"{entry.name}/{entry.is_dir():d}{entry.is_file():d}{entry.is_symlink():d}"
             for entry in entries
             if not _OURS.fullmatch(entry.name)
-            and not (entry.is_symlink() and OVERLAY_FOLDER in _SYSTEM.readlink(entry))
         )
     return hashlib.sha256(os.fsencode("/".join(names))).hexdigest()[:32]
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import msgspec
 
 from stacklint.job import Job, can_fork
-from stacklint.paths import remove_overlay_links
 from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
 from stacklint.settings import Project, TargetSettings
 from stacklint.snapshot import Agent, Problem, Snapshot
@@ -43,7 +42,7 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
         probe=options.probe and can_fork(),
     )
     with tempfile.TemporaryDirectory(prefix="stacklint-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+        folder = Path(name).resolve()
         (folder / CAPTURES_FOLDER).mkdir()
         (folder / JOB_FILE).write_text(json.dumps(asdict(job)))
         ending = run_command(command, folder, options.env)
@@ -76,7 +75,6 @@ def _read(job: Job) -> Taken | Problem:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Its fork holds this until it is done, or its deadline has passed.
         finally:
             os.close(lock)
-        remove_overlay_links(job.scratch)
     snapshot = read_answer(job, status=1)
     manifest = Path(job.scratch, CAPTURE_FILE)
     if manifest.exists() and snapshot.versions:

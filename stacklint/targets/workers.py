@@ -15,7 +15,6 @@ import msgspec
 
 from stacklint.job import CANCEL_FILE, DONE_FILE, EARLY_FILE, STACK_FILE, Job
 from stacklint.judging import judged
-from stacklint.paths import remove_overlay_links
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_supervisor
 
@@ -37,7 +36,8 @@ class Workers:
     def __init__(self, *, stay_warm: bool = False) -> None:
         self._stay_warm = stay_warm
         self._supervisors: dict[str, Supervisor] = {}
-        self.scratch = Path(tempfile.mkdtemp(prefix="stacklint-scratch-"))
+        # Resolved, since the guard knows the folder by its real name, and Windows often gives a short one.
+        self.scratch = Path(tempfile.mkdtemp(prefix="stacklint-scratch-")).resolve()
 
     def __enter__(self) -> Self:
         return self
@@ -45,8 +45,6 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors.values():
             stop_supervisor(supervisor)
-        for scratch in self.scratch.glob("*"):
-            remove_overlay_links(str(scratch))
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def cancel(self) -> None:
@@ -90,8 +88,6 @@ class Workers:
                     statuses[int(reply[1])] = int(reply[2])
                 else:
                     last_words = line.strip()
-            if index not in statuses:  # The supervisor has died, or it would have done this.
-                remove_overlay_links(job.scratch)
             answer = read_answer(job, statuses.pop(index)) if index in statuses else _unusable(job, python, last_words)
             if answer.failure and not self.is_cancelled:
                 from stacklint.targets.unrun import with_unrun_code

@@ -16,7 +16,6 @@ from stacklint.worker.guard import (
     exemption,
     files,
     kernel,
-    links,
     network,
     overlay,
     processes,
@@ -29,7 +28,7 @@ from stacklint.worker.tracing.journal import journal
 
 _HANDLERS: dict[str, Callable[..., None]] = {
     event: handler
-    for part in (network, processes, files, deletions, databases, links, windows)
+    for part in (network, processes, files, deletions, databases, windows)
     for event, handler in part.EVENTS.items()
 }
 _ABILITIES = {"network": "connect", "subprocess": "start programs", "write": "change files"}

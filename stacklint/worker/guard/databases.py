@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from stacklint.worker.guard import overlay
-from stacklint.worker.guard.files import lead_into_overlay
+from stacklint.worker.guard.files import refuse_real_write
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing.patching import intercept_in
@@ -117,7 +117,7 @@ def _authorize(action: int, name: str | None, *_: object) -> int:
 def _audit_connect(database: Any) -> None:
     entry, query = _sqlite_file(database)
     if entry and "mode=ro" not in query:
-        lead_into_overlay(entry.path)
+        refuse_real_write(entry.path)
 
 
 EVENTS: dict[str, Callable[..., None]] = {"sqlite3.connect": _audit_connect}

@@ -1,17 +1,24 @@
 """Turning the target's exceptions into messages: the user's line and the cause, never our traceback."""
 
+import dis
 import re
 import sys
 from collections.abc import Iterator
 from types import TracebackType
 
 from stacklint.snapshot import Crash, Place, Problem, Site
-from stacklint.worker.guard import kernel
+from stacklint.worker.guard import kernel, overlay
 from stacklint.worker.guard.refusals import Refusal, Refused, refusals
 from stacklint.worker.tracing import frames
 
 MAX_MESSAGE_CHARACTERS = 600
 
+NATIVE_FILE_ACCESS = "native code that writes a file, reads one that the target wrote, or uses a local socket"
+_NOT_FOUND = re.compile(
+    r"no such file|not found|not exist|no files found|(cannot|could not|failed to|unable to) (find|open)", re.I
+)
+_PATH = re.compile(r"""[^\s'"`,;()\[\]]*[/\\.][^\s'"`,;:()\[\]]*\w""")
+_RAISE = dis.opmap["RAISE_VARARGS"]
 _USUAL_WAY = "if it works when you start it, give that command to `--run`"
 
 
@@ -65,8 +72,6 @@ def problem_of(error: BaseException) -> Problem:
         or "create_agent" in crash.functions
     ):
         advice = ""
-    elif kernel.may_have_caused(crash.message):
-        advice = "native code may not change files or use local sockets: `--allow write` and `--allow network` let it"
     elif "create_deep_agent" in crash.functions:
         advice = "deepagents raised this while it assembled the agent"
     else:
@@ -84,8 +89,26 @@ def refusal_behind(error: BaseException) -> Refusal | None:
             return Refusal(cause.refusal.permission, cause.refusal.action, place or cause.refusal.place)
         seen.add(cause)
         cause = cause.__cause__ or cause.__context__
-    place = crash_of(error).place
-    return next((refusal for refusal in list(refusals) if place and refusal.place.sites[:1] == place.sites[:1]), None)
+    crash = crash_of(error)
+    if (place := crash.place) is None:
+        return None
+    if refusal := next((each for each in list(refusals) if each.place.sites[:1] == place.sites[:1]), None):
+        return refusal
+    if not _is_native_file_access(first_cause(error)):
+        return None
+    refusals[refusal := Refusal("write", NATIVE_FILE_ACCESS, place)] += 1
+    return refusal
+
+
+def _is_native_file_access(error: BaseException) -> bool:
+    """The kernel's denial, and the lack of what only the overlay holds, reach us only as some library's text."""
+    *_, last = None, *entries(error)
+    if last and frames.is_user_frame(last.tb_frame) and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE:
+        return False
+    if isinstance(error, OSError) and error.filename and "(os error" not in str(error):
+        return False  # Python's own calls are redirected, so this error is the same in a real run.
+    words = _PATH.findall(str(error)) if _NOT_FOUND.search(str(error)) else ()
+    return kernel.may_have_caused(str(error)) or any(map(overlay.holds_only_a_copy, words))
 
 
 def _missing(error: BaseException) -> tuple[str | None, str | None]:

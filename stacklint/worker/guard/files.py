@@ -11,8 +11,8 @@ import tempfile
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from stacklint.worker.guard import exemption, links, overlay, reading
-from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, readable, reveal, writable
+from stacklint.worker.guard import exemption, overlay, reading
+from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, readable, writable
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing import frames
@@ -94,7 +94,6 @@ def _make(path: Any, dir_fd: int | None, make: Callable[[str], object]) -> None:
     if entry.mode:
         fail(errno.EEXIST, path)
     make(make_room(entry))
-    reveal(entry)
 
 
 def _create(original: Callable[..., None], /, path: Any, *args: Any, dir_fd: int | None = None, **kwargs: Any) -> None:
@@ -132,7 +131,6 @@ def _rename(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any)
         refuse("write", f"overwriting {target.name}")
     # Both are in the scratch folder, but the first Landlock lets no file change its folder.
     exemption.unconfined(original, source.actual, make_room(target))
-    reveal(target)
     if target.older_mode:
         _note_diverted(target)
 
@@ -163,24 +161,18 @@ def _write_bytecode(original: Callable[..., None], loader: Any, /, *args: Any, *
         exemption.unconfined(original, loader, *args, **kwargs)
 
 
-def lead_into_overlay(path: Any) -> None:
-    """For a write that cannot be redirected: a new file is reached through a link, and an older one is refused."""
+def refuse_real_write(path: Any) -> None:
+    """For a write that cannot be redirected."""
     real = on_disk(path)
     if real.is_free or (real.older_mode and not stat.S_ISREG(real.older_mode)):
         return
-    if not (entry := affected(path)).parent.mode:
-        return  # The system will say that there is no such folder.
-    if not real.older_mode:
-        make_room(entry)
-        reveal(entry)
-        links.require()
-    if not on_disk(path).is_free:
-        refuse("write", f"{'overwriting' if real.older_mode else 'creating'} {entry.name}")
+    if affected(path).parent.mode:  # Otherwise the system will say that there is no such folder.
+        refuse("write", f"{'overwriting' if real.older_mode else 'creating'} {real.name}")
 
 
 def _audit_open(path: Any, _mode: str | None, flags: int) -> None:
     if flags & _CHANGING and not isinstance(path, int) and overlay.is_active():
-        lead_into_overlay(path)
+        refuse_real_write(path)
 
 
 def audit_change(

@@ -14,13 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from stacklint.paths import OVERLAY_FOLDER
-from stacklint.worker.guard import exemption, links
+from stacklint.worker.guard import exemption
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.tracing.journal import journal
 
 MAX_COPY_BYTES = 512 * 2**20
 _MAX_LINKS = 40
+_MIRROR_FOLDER = "disk"
+_LONG_PATH, _MAX_SHORT_PATH = "\\\\?\\", 240
+"""Windows refuses a path of about 260 characters, unless it has this prefix."""
 _DEVICES = ("/proc/", "/dev/fd/", "\\\\.\\")
 _lstat, _stat, _readlink, _getcwd = os.lstat, os.stat, os.readlink, os.getcwd
 
@@ -36,9 +38,8 @@ opened: dict[int, str] = {}
 def start(scratch: str) -> None:
     global _scratch, _mirror, _is_touched
     scratch = os.path.realpath(scratch)
-    links.start(scratch)
     _is_touched = not journal.forbids("subprocess")  # A fork may write first.
-    _scratch, _mirror = scratch + os.sep, os.path.join(scratch, OVERLAY_FOLDER)
+    _scratch, _mirror = scratch + os.sep, os.path.join(scratch, _MIRROR_FOLDER)
 
 
 def expect_forks() -> None:
@@ -128,8 +129,6 @@ def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entr
         step = os.path.join(trail[-1][0], part)
         hidden = trail[-1][1] or step in _hidden
         target = None if hidden else _link_target(step)
-        if target and OVERLAY_FOLDER in target and not step.startswith((_scratch, *_DEVICES)):
-            hidden, target = True, None  # One of `links`, perhaps another job's.
         if _is_touched and (mode := _mode(copy := _copy_of(step))):
             target = _link_target(copy) if stat.S_ISLNK(mode) else None
             is_roundabout = is_roundabout or bool(target)
@@ -169,9 +168,9 @@ def _refuse_unknown() -> NoReturn:
 
 def as_known(path: str) -> str:
     """A path in the mirror, as the target knows it."""
-    if not _mirror or not path.startswith(_mirror + os.sep):
+    if not _mirror or not path.removeprefix(_LONG_PATH).startswith(_mirror + os.sep):
         return path
-    inner = path[len(_mirror) :]
+    inner = path.removeprefix(_LONG_PATH)[len(_mirror) :]
     if sys.platform != "win32":
         return inner
     drive, _, rest = inner[1:].partition(os.sep)
@@ -199,7 +198,6 @@ def writable(entry: Entry, *, keep_content: bool) -> str:
         return entry.path
     copy = make_room(entry)
     if not mode:
-        reveal(entry)
         return copy
     if keep_content and is_too_large(entry):
         refuse("write", f"changing {entry.name}, which is too large for a scratch copy")
@@ -227,12 +225,6 @@ def make_room(entry: Entry) -> str:
     if stat.S_ISDIR((parent := entry.parent).older_mode):
         os.makedirs(parent.copy, exist_ok=True)
     return entry.copy
-
-
-def reveal(entry: Entry) -> None:
-    """Let native code find something new."""
-    if not entry.is_free and entry.path not in _hidden and not entry.older_mode and entry.parent.older_mode:
-        links.offer(entry.path, entry.copy)
 
 
 def hide(entry: Entry) -> None:
@@ -268,7 +260,7 @@ def copied_folder(entry: Entry) -> str:
 def _absolute(path: Any, dir_fd: int | None) -> str:
     named = os.fsdecode(path)
     if sys.platform == "win32":
-        return os.path.abspath(named.removeprefix("\\\\?\\"))  # Windows resolves `..` and `NUL` by the text alone.
+        return os.path.abspath(named.removeprefix(_LONG_PATH))  # Windows resolves `..` and `NUL` by the text alone.
     if named.startswith("/"):
         return named
     return f"{_getcwd() if dir_fd is None or dir_fd < 0 else _path_of(dir_fd)}/{named}"
@@ -278,7 +270,8 @@ def _copy_of(path: str) -> str:
     if sys.platform != "win32":
         return _mirror + path
     drive, rest = os.path.splitdrive(path)
-    return os.path.join(_mirror, drive.replace(":", "%").replace(os.sep, "#")) + rest
+    copy = os.path.join(_mirror, drive.replace(":", "%").replace(os.sep, "#")) + rest
+    return _LONG_PATH + copy if len(copy) > _MAX_SHORT_PATH else copy
 
 
 def _turn_to(path: str, trail: list[tuple[str, bool]], pending: list[str]) -> None:
@@ -297,7 +290,7 @@ def _mode(path: str) -> int:
 
 def _link_target(path: str) -> str | None:
     try:
-        return _readlink(path).removeprefix("\\\\?\\")
+        return _readlink(path).removeprefix(_LONG_PATH)
     except (OSError, ValueError):  # The second, for a reparse point that is no link.
         return None
 
@@ -315,3 +308,11 @@ def _path_of(descriptor: int) -> str:
     if not path or not _mode(path) or not os.path.samestat(_stat(path), status):
         raise UnknownFolder
     return path
+
+
+def holds_only_a_copy(path: str) -> bool:
+    """The target has made this file or a folder above it, so native code, which sees the real disk, misses it."""
+    if not is_touched():
+        return False
+    entry = locate(path)
+    return any(each.is_copied and not each.older_mode for each in (entry, entry.parent))

@@ -6,25 +6,23 @@ import genericpath
 import importlib
 import io
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from stacklint.paths import OVERLAY_FOLDER
 from stacklint.worker.guard import exemption, overlay
 from stacklint.worker.guard.overlay import is_touched, readable
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.tracing.patching import intercept_in
 
-_scandir, _readlink = os.scandir, os.readlink
+_scandir = os.scandir
 
 
 def install() -> None:
     for name in ("stat", "access", "statvfs", "listxattr", "getxattr", "chdir"):
         redirect(os, name, _look_up, is_touched)
     redirect(io, "open_code", _look_up, is_touched)
-    redirect(os, "lstat", _look_at_link)
+    redirect(os, "lstat", _look_at_link, is_touched)
     redirect(os, "readlink", _read_link, is_touched)
     redirect(os, "scandir", _scan, is_touched)
     redirect(os, "listdir", _list, is_touched)
@@ -48,9 +46,6 @@ def _look_up(original: Callable[..., Any], /, path: Any = None, *args: Any, **kw
 
 
 def _look_at_link(original: Callable[..., os.stat_result], /, path: Any, **kwargs: Any) -> os.stat_result:
-    # Even before the first write, a link may be that of a parallel job.
-    if not is_touched() and not stat.S_ISLNK((status := original(path, **kwargs)).st_mode):
-        return status
     return original(readable(path, kwargs.get("dir_fd"), follow=False), **kwargs)
 
 
@@ -141,5 +136,5 @@ def _children(path: Any) -> list[_Child] | None:
 def _older_children(folder: overlay.Entry) -> Iterator[os.DirEntry[str]]:
     with _scandir(folder.path) as children:
         for child in children:
-            if not overlay.is_hidden(child.path) and not (child.is_symlink() and OVERLAY_FOLDER in _readlink(child)):
+            if not overlay.is_hidden(child.path):
                 yield child

@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from stacklint.job import CANCEL_FILE, STACK_FILE, START_AGAIN, Job, can_fork
-from stacklint.paths import remove_overlay_links
 from stacklint.reads import READS_FILE
 from stacklint.worker.guard.kernel import notices
 from stacklint.worker.load.importing import shadowed_modules
@@ -106,7 +105,6 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
                 continue
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
-            remove_overlay_links(child.job.scratch, [other.job.scratch for other in running])
             if status == START_AGAIN and not child.job.with_examples:
                 _clear(Path(child.job.scratch))
                 waiting.appendleft((child.index, replace(child.job, with_examples=True)))
@@ -161,5 +159,4 @@ def _leave(running: list[Child]) -> NoReturn:
         with contextlib.suppress(OSError):  # It may have been waited for already.
             while child.status() is None:
                 time.sleep(POLL_SECONDS)
-        remove_overlay_links(child.job.scratch)
     real_exit(0)

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stacklint.job import STACK_FILE, Job
-from stacklint.paths import remove_overlay_links
 from stacklint.worker import spy
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.tracing import frames
@@ -35,7 +34,7 @@ class Watchdog:
         self._has_all = has_all
         self._waited, self._builds = 0.0, 0
         self._target_thread = threading.get_ident()
-        self._timeout, self._scratch = job.timeout, job.scratch
+        self._timeout = job.timeout
         self._on_timeout = on_timeout
         self._stack_file = Path(job.scratch, STACK_FILE).open("w")  # noqa: SIM115
         self._remaining, self._told_at = job.timeout, -math.inf
@@ -69,7 +68,6 @@ class Watchdog:
             if (is_idle := self._has_waited_enough(elapsed)) or self._remaining < 0:
                 self._remaining = self._timeout
                 threading.Thread(target=self._on_timeout, args=(is_idle,), daemon=True).start()
-        unconfined(remove_overlay_links, self._scratch)
         real_exit(1)
 
     def _has_waited_enough(self, elapsed: float) -> bool:

@@ -64,7 +64,7 @@ class Forks:
         with _leaving_on_error(job):
             self._mount()
             from stacklint.worker import guard
-            from stacklint.worker.guard import links, mcp, stops
+            from stacklint.worker.guard import mcp, stops
             from stacklint.worker.record.detaching import detach
             from stacklint.worker.tracing import credentials
 
@@ -73,7 +73,6 @@ class Forks:
             for module in (guard, credentials, stops, mcp):
                 module.install()
             journal.job, journal.pid = job, getpid()
-            links.forbid()
             guard.arm(job.scratch)
             self._is_guarded = True
 

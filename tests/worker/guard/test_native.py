@@ -1,10 +1,6 @@
 """Code that goes around Python, played by ctypes. It aims only at the test's own files and loopback sockets."""
 
-import contextlib
-import os
-import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -94,71 +90,61 @@ NATIVE_DATABASE = """
 import _sqlite3
 os.makedirs("state/db", exist_ok=True)
 sqlite, handle = ctypes.CDLL(getattr(_sqlite3, "__file__", None)), ctypes.c_void_p()
-assert sqlite.sqlite3_open(b"state/db/shop.db", ctypes.byref(handle)) == 0
-assert sqlite.sqlite3_exec(handle, b"create table t(x); insert into t values (7)", None, None, None) == 0
-assert sqlite3.connect("state/db/shop.db").execute("select x from t").fetchall() == [(7,)]
+assert sqlite.sqlite3_open(b"state/db/shop.db", ctypes.byref(handle)) != 0
 """
-
-
-def test_parallel_jobs_each_get_their_own_native_database_in_a_new_folder(project):
-    for name, pause in (("agent.py", 0), ("late/agent.py", 1)):
-        body = f"import os, socket, sqlite3, time{LIBC}os.mkdir('state')\ntime.sleep({pause}){NATIVE_DATABASE}"
-        project.write(name, agent_file(f"{body}agent = BUILD"))
-    project.write("pyproject.toml", "")
-    before = tree(project.folder)
-
-    targets = project.json("check", "agent.py", "late/agent.py", "--jobs", "2")["targets"]
-
-    assert [target["reason"] for target in targets] == [None, None]
-    assert tree(project.folder) == before
 
 
 @pytest.mark.parametrize("ending", ["os.kill(os.getpid(), 9)", "threading.Event().wait()"], ids=["killed", "timed out"])
 def test_nothing_stays_however_the_job_ends(project, ending):
     target = check(project, LIBC + NATIVE_DATABASE + ending, "--timeout", "1")
-
     assert "AssertionError" not in target["reason"]
     assert tree(project.folder) == {}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def test_what_the_user_makes_meanwhile_stays(project):
-    state = project.folder / "state"
+@pytest.mark.parametrize("options", [[], ["--allow", "subprocess"]])
+def test_the_user_can_save_under_the_names_that_the_target_has_made(project, warm_workers, options):
+    seen = []
 
     def user():
-        wait_for(state.is_symlink)
-        with contextlib.suppress(OSError):  # The link leads nowhere for the user, so no work can be lost through it.
-            (state / "lost.txt").write_text("mine")
-            return
-        state.unlink()
+        deadline = time.monotonic() + 120
+        while not any(warm_workers.scratch.glob(f"*/{project.folder.name}-*")) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        seen.extend(path.name for path in project.folder.iterdir())
         project.write("state/mine.txt", "mine")
+        project.write("notes.md", "mine")
         project.write("go", "")
 
     threading.Thread(target=user, daemon=True).start()
-    body = f"{LIBC}libc.getpid()\nos.mkdir('state')\nwhile not os.path.exists('go'):\n    libc.usleep(5000)\n"
-
-    assert check(project, f"{body}agent = BUILD")["status"] == "ok"
-    assert [path.name for path in state.iterdir()] == ["mine.txt"]
-
-
-@pytest.mark.long
-def test_nothing_stays_when_the_command_is_killed(project):
-    project.write("agent.py", f"import os, socket, sqlite3{LIBC}{NATIVE_DATABASE}threading.Event().wait()")
-    with subprocess.Popen([sys.executable, "-m", "stacklint", "check", "agent.py"]) as command:
-        wait_for(lambda: os.path.lexists("state"))
-        command.send_signal(signal.SIGKILL)
-
-    wait_for(lambda: tree(project.folder) == {})
+    body = f"""{LIBC}
+import tempfile
+libc.getpid()
+os.mkdir("state")
+pathlib.Path("notes.md").write_text("default")
+tempfile.mkstemp(prefix="{project.folder.name}-")
+while not os.path.exists("go"):
+    libc.usleep(5000)
+agent = BUILD"""
+    assert check(project, body, *options)["status"] == "ok"
+    assert seen == ["agent.py"]
+    assert [(project.folder / name).read_text() for name in ("state/mine.txt", "notes.md")] == ["mine", "mine"]
 
 
-def test_a_denied_write_says_how_to_allow_it(project):
-    body = "import duckdb\nduckdb.sql(\"copy (select 1) to 'out.csv'\")\nagent = BUILD"
-
-    assert "`--allow write`" in check(project, body)["reason"]
+@pytest.mark.parametrize(
+    "step",
+    [
+        "duckdb.sql(\"copy (select 1) to 'out.csv'\")",
+        "os.mkdir('new'); duckdb.sql(\"copy (select 1) to 'new/out.csv'\")",
+        "pathlib.Path('in.csv').write_text('a'); duckdb.sql(\"select * from 'in.csv'\")",
+    ],
+    ids=["denied", "in a new folder", "reads a new file"],
+)
+def test_native_code_that_misses_the_overlay_is_passed_over_and_says_how_to_allow_it(project, step):
+    project.write("agent.py", agent_file(f"import duckdb, os, pathlib\n{step}\nagent = BUILD"))
+    (target,) = project.json("check")["targets"]
+    assert (target["agents"], target["status"]) == (["main"], "partial")
+    assert "`--allow write`" in target["reason"]
     assert tree(project.folder) == {}
+
+
+def test_the_targets_own_words_about_permissions_are_its_own_fault(project):
+    assert check(project, "raise RuntimeError('permission denied')\nagent = BUILD")["status"] == "failed"

@@ -1,6 +1,7 @@
 """Other systems, played here by taking away what they lack and by raising the events that they raise."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -114,7 +115,7 @@ guard.arm(scratch)
 libc = ctypes.CDLL(None)
 pathlib.Path("kept.txt").write_text("new")
 os.makedirs("state/db")
-assert libc.creat(b"state/db/file", 0o644) >= 0 and os.listdir("state/db") == ["file"]
+assert libc.creat(b"state/db/file", 0o644) < 0
 address = struct.pack("=H", 2) + struct.pack("!H", port) + socket.inet_aton("127.0.0.1") + bytes(8)
 calls = libc.connect(libc.socket(2, 1, 0), address, 16), libc.truncate(b"a", ctypes.c_long(0)), libc.unlink(b"b")
 print(json.dumps([result == 0 for result in calls]), flush=True)
@@ -150,4 +151,5 @@ def test_each_kernel_holds_what_it_can_for_an_ordinary_user(listener, abi, has_f
 
         assert result.stdout and json.loads(result.stdout) == gets_through, result.stderr
         assert result.stderr.partition("native code can ")[2].strip() == said
+        assert not os.path.lexists(top / "project" / "state")
         assert (top / "project" / "kept.txt").read_text() == "precious"

@@ -11,13 +11,15 @@ from stacklint.job import PERMISSIONS
 from stacklint.worker.guard import exemption
 from stacklint.worker.tracing.journal import journal
 
-_DENIED = re.compile(r"permission denied|os error 13|readonly database|unable to open database", re.IGNORECASE)
+_DENIED = re.compile(
+    r"permission denied|operation not permitted|os error 13?\b|readonly database|unable to open database", re.IGNORECASE
+)
 _held: set[str] = set()
 
 
 def may_have_caused(message: str) -> bool:
     """The kernel's denial reaches us only as some library's text."""
-    return bool(_held and _DENIED.search(message))
+    return bool("write" in _held and _DENIED.search(message))
 
 
 def confine(scratch: str) -> list[str]:

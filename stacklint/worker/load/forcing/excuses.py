@@ -39,7 +39,7 @@ def is_excused(error: BaseException, at: Code | None = None) -> bool:
         return True
     error = failures.first_cause(error)
     if refusal := failures.refusal_behind(error):
-        return refusal.permission != "write"
+        return refusal.permission != "write" or refusal.action == failures.NATIVE_FILE_ACCESS
     is_misspelt = isinstance(error, NameError | SyntaxError) and not isinstance(error, UnboundLocalError)
     if is_misspelt or not isinstance(error, Exception | SystemExit) or _is_in_constructor(error):
         return False
