@@ -2,19 +2,22 @@
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 DEFAULT_TIMEOUT = 60.0
 MAX_SNAPSHOT_BYTES = 64 * 2**20
 PERMISSIONS = ("network", "subprocess", "write")
 START_AGAIN = 75
-"""The exit status by which a job asks to be run `with_examples`."""
+"""The exit status by which a job's process asks for another, which `NEXT_FILE` describes."""
 
 # Each job has a scratch folder of its own, so nothing that the target prints can corrupt its answer.
 EARLY_FILE = "early.json"
 """The snapshot before any probe ran."""
 DONE_FILE = "done.json"
+NEXT_FILE = "next.json"
+PERMITTED_FILE = "permitted.json"
+"""The snapshot of a process with `--allow`, if one without it has followed."""
 STACK_FILE = "stack.txt"
 """Where the interpreter was when it froze or crashed."""
 CANCEL_FILE = "cancelled"
@@ -24,6 +27,32 @@ CANCEL_FILE = "cancelled"
 def can_fork() -> bool:
     # On macOS, system libraries crash in a forked child.
     return sys.platform == "linux" and os.environ.get("STACKLINT_START_METHOD") != "spawn"
+
+
+@dataclass(frozen=True)
+class Start:
+    """How one process of a job begins. A step is never tried twice in one process: the job starts again instead."""
+
+    number: int = 1
+    is_without_permissions: bool = False
+    """Something must be made up, which never happens in a process that has had an `--allow`."""
+    with_examples: bool = False
+    """The variables and files of `.env.example` and its kin are supplied."""
+    variables: list[str] = field(default_factory=list)
+    """These are made up, since the target refuses to go on without them."""
+    with_django: bool = False
+    folder: str | None = None
+    """The working folder, if the target looks for its files in another than the usual one."""
+    is_tolerant: bool = False
+    """The user's files are rewritten, so that a step that fails through our doing can be passed over."""
+    late_routes: list[str] = field(default_factory=list)
+    """These led to no agent, so they are taken last."""
+    servers_to_ask: list[dict[str, Any]] = field(default_factory=list)
+    """This process runs none of the target's code, and only asks these MCP servers for their tools."""
+    servers: list[dict[str, Any]] = field(default_factory=list)
+    """What servers have listed in this run. Each is `asdict` of a `ServerTools`."""
+    server_errors: dict[str, str] = field(default_factory=dict)
+    """By key, why a server that was asked has listed nothing."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +80,6 @@ class Job:
     folders: list[str] = field(default_factory=list)
     """The target's folder and those above it, in which to look for `.env.example` and `manage.py`."""
     settings_folder: str = ""
-    with_examples: bool = False
-    """It failed without the variables of `.env.example`, and this is its second start."""
     env: dict[str, str] = field(default_factory=dict)
     env_file: str | None = None
     before_import: str | None = None
@@ -65,6 +92,8 @@ class Job:
     servers: list[dict[str, Any]] = field(default_factory=list)
     """The recorded tool lists. Each is `asdict` of a `ServerTools`."""
     particulars: bool = False
+    is_for_lock: bool = False
+    """The snapshot goes into a file that is committed, so it holds no value of a variable."""
     allow: list[str] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     probe: bool = True
@@ -73,8 +102,19 @@ class Job:
     """To be played, with or without `rehearse`. Each is `asdict` of a `Script`."""
     tool_results: dict[str, Any] = field(default_factory=dict)
     verbose: bool = False
-    records_reads: bool = False
-    """For the cache: tell what the snapshot depends on."""
+    is_cached: bool = False
+    """The snapshot may be kept, so the record of what it depends on must be whole."""
+    is_watched: bool = False
     profile_of: str | None = None
     """Resolve profiles for this model string, or for the instance `name` if it is empty. Describe no agent."""
     scratch: str = ""
+    start: Start = Start()
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Job":
+        return replace(cls(**fields), start=Start(**fields["start"]))
+
+    @property
+    def permissions(self) -> list[str]:
+        """Those of `allow` that this process has."""
+        return [] if self.start.is_without_permissions and not self.start.servers_to_ask else self.allow

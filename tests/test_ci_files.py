@@ -89,3 +89,8 @@ def test_the_hook_runs_through_pre_commit(project, tmp_path_factory):
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 1, result.stdout
     assert "warning[subclass-appended]" in result.stdout
+
+
+def test_the_hook_runs_no_code_on_a_checkout_or_for_a_message():
+    (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    assert hook["stages"] == ["pre-commit", "pre-merge-commit", "pre-push", "manual"]

@@ -26,7 +26,7 @@ jobs:
         with:
           python-version: "3.13"
       - run: python -m pip install -e ".[test]"
-      - name: The guard
+      - name: The guard, with Seatbelt on macOS
         run: python -m pytest -q -n auto -m "not long or long" tests/worker/guard
       - name: Everything else
         if: ${{ !cancelled() }}

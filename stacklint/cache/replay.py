@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stacklint.cache.answer import Answer
 from stacklint.cache.store import Store
-from stacklint.reads.stamps import Stamps
+from stacklint.inputs.stamps import Stamps
 
 
 def remembered(folder: Path, arguments: Sequence[str]) -> Answer | None:

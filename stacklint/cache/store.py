@@ -19,8 +19,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from stacklint.cache import FOLDER_NAME
 from stacklint.errors import StacklintError
-from stacklint.reads.stamps import UNSETTLED, Stamps
-from stacklint.reads.variables import lasting_variables
+from stacklint.inputs.stamps import UNSETTLED, Stamps
+from stacklint.inputs.variables import lasting_variables
 
 _KEY_BYTES, _NONCE_BYTES = 32, 12
 _SUFFIX = ".sealed"

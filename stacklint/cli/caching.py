@@ -9,10 +9,11 @@ from stacklint.cache.answer import Answer
 from stacklint.cache.replay import remember
 from stacklint.cache.store import Store
 from stacklint.cli import Launch
+from stacklint.inputs.recorder import Recorder
+from stacklint.inputs.stamps import Stamps
+from stacklint.inputs.watchers import watch_variables
 from stacklint.lint.rulebook.registry import FOLDER_PACKAGE
 from stacklint.paths import shown
-from stacklint.reads.recorder import Recorder
-from stacklint.reads.stamps import Stamps
 from stacklint.settings import ENTRY_POINT_GROUP, Project, load_project
 from stacklint.targets.cached import CachedWorkers
 from stacklint.targets.workers import Workers
@@ -29,6 +30,7 @@ class Caching:
             plugins = (entry.module.partition(".")[0] for entry in metadata.entry_points(group=ENTRY_POINT_GROUP))
             self._rule_modules = (FOLDER_PACKAGE, *plugins)
             self._recorder = Recorder(self._is_own_rule)
+            watch_variables(self._recorder.read_variable)
             self._recorder.ignore(workers.scratch)
             self._recorder.ignore(self._store.folder)
             if load_project(Path.cwd()) != project:  # Again, so that it is on record.
@@ -41,7 +43,12 @@ class Caching:
 
     def keep(self, answer: Answer) -> None:
         recorder, workers = self._recorder, self.workers
-        if recorder and self._launch and workers.is_repeatable and not (reads := recorder.reads()).chance:
+        if (
+            recorder
+            and self._launch
+            and workers.is_repeatable
+            and not ((reads := recorder.finish()).chance or reads.is_unwatched)
+        ):
             workers.depend_on(reads.seen | self._stamps.of(reads.loaded))
             remember(self._store, self._launch.arguments, answer, workers.depends_on)
 

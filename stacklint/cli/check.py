@@ -117,7 +117,7 @@ def _open_cache(project: Project, workers: Workers) -> "Caching | None":
 def _watch(targets: Sequence[str], options: LoadOptions, overrides: Overrides, delivery: Delivery) -> None:
     """Ends only with Ctrl-C."""
     relinter = Relinter()
-    for outcome in watch_targets(targets, options, overrides.applied_to):
+    for outcome in watch_targets(targets, options, overrides.applied_to, delivery.output):
         click.clear()
         try:
             if isinstance(outcome, StacklintError):

@@ -9,6 +9,7 @@ from stacklint.compare.change import Change, Comparison, TokenChange
 from stacklint.compare.first_format import comparable
 from stacklint.compare.lockfile import LockedAgent, LockedTarget, Targets
 from stacklint.compare.particulars import server_changes
+from stacklint.compare.unnamed_secrets import with_names_of_secrets
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import AgentCost, request_cost
 
@@ -21,6 +22,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
     tokens: list[TokenChange] = []
     libraries = set()
     after = comparable(before, after)
+    before = {key: with_names_of_secrets(old, after.get(key, old)) for key, old in before.items()}
     keys = sorted(before | after)
     for key in keys:
         old, new = (side.get(key, LockedTarget(key)) for side in (before, after))

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from stacklint.compare.lockfile import Targets
+from msgspec import structs
+
+from stacklint.compare.lockfile import LockedServer, Targets
 from stacklint.compare.record import record_target
 from stacklint.compare.selection import Selection
 from stacklint.settings import Project
@@ -32,7 +34,16 @@ class Survey:
     def counterpart_in(self, locked: Targets) -> Targets:
         """The part of the lock that `targets` can be compared with: the same targets, and those that are gone."""
         remaining = self.applied_to(locked)
-        return {key: entry for key, entry in locked.items() if key in self.targets or key not in remaining}
+        own = {key: entry for key, entry in locked.items() if key in self.targets or key not in remaining}
+        return {
+            key: structs.replace(entry, servers=tuple(map(self._renamed, entry.servers))) for key, entry in own.items()
+        }
+
+    def _renamed(self, locked: LockedServer) -> LockedServer:
+        """An earlier release gave some servers another name and key."""
+        servers = (server for each in self.snapshots for run in (each, *each.scenarios) for server in run.servers)
+        now = next((server for server in servers if server.first_key == locked.key), None)
+        return structs.replace(locked, name=now.name, key=now.key) if now else locked
 
 
 def survey(

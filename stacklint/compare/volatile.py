@@ -16,17 +16,14 @@ from typing import Any
 
 from stacklint.compare.clock import CUE, TIME, Clock
 from stacklint.compare.lockfile import FILE_NAME
+from stacklint.secrets import PLACEHOLDER, is_env_file, mask_known_shapes
 from stacklint.snapshot import Snapshot
 
 MAX_INPUT_BYTES = 2**20
 _CUE_REACH = 60
 _CONTEXT = 8
 
-# The worker writes `$NAME` for a credential that is set, and a placeholder for one that is not.
-_CREDENTIAL = r"(?:sk-(?:ant-)?)?stacklint-placeholder|\$(?:\w+_)?(?:APIKEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)\b"
-_SECRET = re.compile(
-    r"\b(?:sk-|tvly-|ghp_|github_pat_|xox[abp]-|lsv2_|AIza|AKIA)(?=[\w-]*\d)[\w-]{16,}|(?P<user>://[^\s:/@]*:)[^\s/@]+(?=@)"
-)
+_PLACEHOLDER = rf"(?:sk-(?:ant-)?)?{PLACEHOLDER}-(\w+)"
 _UUID = r"(?<![0-9a-f])[0-9a-f]{8}(-?)[0-9a-f]{4}\1[147][0-9a-f]{3}\1[89ab][0-9a-f]{3}\1[0-9a-f]{12}(?![0-9a-f])"
 _HEX = r"(?<![0-9A-Za-z])[0-9a-f]{8,}(?![0-9A-Za-z])"
 _ID_CUE = re.compile(r"(?<![a-z])(id|session|run|trace|request|thread|nonce)\b[\W_]{0,4}$|(session|run)_$", re.I)
@@ -57,8 +54,8 @@ class Masks:
         return self.text(value) if isinstance(value, str) else value
 
     def _secrets(self, text: str) -> str:
-        text = self._replace(_CREDENTIAL, "<secret>", text)
-        return _SECRET.sub(r"\g<user><secret>", text)
+        """The worker has written `$NAME` for a credential that is set."""
+        return mask_known_shapes(re.sub(_PLACEHOLDER, r"$\1", text))
 
     def _paths(self, text: str) -> str:
         for folder, mask in self._folders:
@@ -140,7 +137,7 @@ def _written_texts(snapshot: Snapshot) -> Iterator[str]:
         yield from (text for text in constants if text != header) if source.tree else [source.text]
     for file in map(Path, snapshot.inputs):
         # A `.env` belongs to one machine.
-        if str(file) in snapshot.sources or file.name == FILE_NAME or ".env" in file.name:
+        if str(file) in snapshot.sources or file.name == FILE_NAME or is_env_file(file.name):
             continue
         with contextlib.suppress(OSError, UnicodeDecodeError):
             if file.is_file() and file.stat().st_size <= MAX_INPUT_BYTES:

@@ -11,8 +11,8 @@ MARKER = "stacklint-assumed"
 
 @dataclass(frozen=True)
 class Assumption:
-    kind: Literal["variable", "argument", "branch", "result"]
-    """A variable that is not set, an argument that nobody passed, a branch not taken, or a step that did not work."""
+    kind: Literal["variable", "argument", "result"]
+    """A variable that is not set, an argument that nobody passed, or a step that did not work."""
     name: str
     detail: str = ""
     """Where the value came from, or what went wrong."""
@@ -26,5 +26,5 @@ class Assumption:
         return len(self.text) > len("false")
 
     def __str__(self) -> str:
-        subject = {"branch": "the branch on ", "result": "the result of "}.get(self.kind, "")
+        subject = "the result of " if self.kind == "result" else ""
         return f"{subject}`{self.name}`" + (f" ({self.detail})" if self.detail else "")

@@ -14,6 +14,8 @@ class ServerTools:
     """Differs with its query or its arguments, which may choose the tools."""
     tools: tuple[dict[str, Any], ...] = ()
     instructions: str | None = None
+    first_key: str = field(default="", compare=False)
+    """Its key in a lock that an earlier release wrote."""
 
 
 @dataclass(frozen=True)

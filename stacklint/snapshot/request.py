@@ -112,6 +112,8 @@ class Request:
     """Gemini's own client sends it to Vertex AI."""
     thinking: bool | None = None
     """What a request in OpenAI's form says of the model's thinking mode. None leaves it to the model."""
+    masks: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """The secret behind each `$NAME` in its texts. Only for counting tokens: never show it."""
 
     @property
     def provider(self) -> str:

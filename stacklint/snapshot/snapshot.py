@@ -51,7 +51,7 @@ class Snapshot:
     servers: tuple[ServerTools, ...] = ()
     """The MCP servers whose tools are known, from the server or from the lock."""
     inputs: dict[str, str] = field(default_factory=dict)
-    """The signature of each file and folder that the run read."""
+    """The stamp of each file and folder of the user's that the run read."""
     budget: Budget = Budget()
     """From the settings and flags, not from the worker."""
     resolutions: tuple[Resolution, ...] = ()

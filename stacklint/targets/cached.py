@@ -1,20 +1,19 @@
 """Running only the jobs whose last snapshot no longer holds."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from stacklint.cache.store import Store
+from stacklint.inputs import READS_FILE
+from stacklint.inputs.log import Reads
+from stacklint.inputs.stamps import UNSETTLED, Stamps
+from stacklint.inputs.unwatched import MAX_KEYS, project_keys
 from stacklint.job import DONE_FILE, Job
-from stacklint.reads import READS_FILE
-from stacklint.reads.recorder import Reads
-from stacklint.reads.stamps import UNSETTLED, Stamps
 from stacklint.snapshot import Snapshot
-from stacklint.targets.workers import Workers, decoded
+from stacklint.targets.answers import decoded, project_folders
+from stacklint.targets.workers import Workers
 
 
 class CachedWorkers:
@@ -28,7 +27,7 @@ class CachedWorkers:
         """By target, the line that keeps it out of the cache."""
 
     def run(self, python: str, jobs: Sequence[Job], parallel: int | None = None) -> Iterator[Snapshot]:
-        jobs = [replace(job, records_reads=True) for job in jobs]
+        jobs = [replace(job, is_cached=True) for job in jobs]
         kept = [self._kept(python, job) for job in jobs]
         due = [job for job, text in zip(jobs, kept, strict=True) if text is None]
         fresh = self._workers.run(python, due, parallel, partial(self._keep, python)) if due else iter(())
@@ -46,19 +45,17 @@ class CachedWorkers:
         return str(found[0])
 
     def _keep(self, python: str, job: Job, snapshot: Snapshot) -> None:
-        try:
-            reads = msgspec.convert(json.loads(Path(job.scratch, READS_FILE).read_bytes()), Reads)
-            text = Path(job.scratch, DONE_FILE).read_text("utf-8")
-        except (OSError, ValueError):
-            reads = None
-        if reads and reads.chance and not snapshot.failure:
+        reads, done = Reads.from_file(Path(job.scratch, READS_FILE)), Path(job.scratch, DONE_FILE)
+        is_whole = reads.is_finished and done.exists() and not (job.allow or snapshot.failure)
+        if is_whole and reads.chance:
             self.chances[job.target] = reads.chance
-        if reads is None or reads.chance or snapshot.failure:
+        unseen = project_keys(project_folders(job)) if is_whole and reads.is_unwatched and not reads.chance else []
+        if not is_whole or reads.chance or len(unseen) > MAX_KEYS:
             self.is_repeatable = False
             return
-        depends_on = reads.seen | self._stamps.of([python, *reads.loaded])
+        depends_on = self._stamps.of([python, *reads.loaded, *unseen]) | reads.seen
         self.depend_on(depends_on)
-        self._store.put(_question(python, job), text, depends_on)
+        self._store.put(_question(python, job), done.read_text("utf-8"), depends_on)
 
 
 def _question(python: str, job: Job) -> object:

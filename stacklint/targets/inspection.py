@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from stacklint.inputs.stamps import stamp
 from stacklint.job import Job
 from stacklint.settings import Project, file_patterns
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.syntax.signatures import signature
 from stacklint.targets.coverage import Coverage
 from stacklint.targets.discovery import Exclusion, Target, discover
 from stacklint.targets.interpreter import choose_python
@@ -53,7 +53,7 @@ def run_targets(
     check_scenario(options.scenario, project)
     runs = [runs_of(settings_of(target, project), project, options) for target in targets]
     lock = options.lock or project.folder / LOCK_FILE
-    recordings, lock_read = Recordings(lock), {str(lock): signature(str(lock))}
+    recordings, lock_read = Recordings(lock), {str(lock): stamp(str(lock))}
     pythons = [None if target.error else python_for(target, project, options) for target in targets]
     batches: dict[str, list[Job]] = {}
     for target, python, own in zip(targets, pythons, runs, strict=True):

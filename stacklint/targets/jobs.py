@@ -60,6 +60,8 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
         scripts=[asdict(script) for script in options.scripts or ()],
         tool_results={tool: result for layer in layers for tool, result in layer.tool_results.items()},
         verbose=options.verbose,
+        is_watched=options.is_watched,
+        is_for_lock=options.lock is not None,
     )
 
 

@@ -1,4 +1,4 @@
-"""From the many captures of a command to one snapshot, in which each agent stands once."""
+"""From the snapshots of several processes to one, in which each agent stands once."""
 
 import ast
 import contextlib
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from stacklint.inputs.stamps import MISSING
 from stacklint.paths import shown
 from stacklint.recording import STAGES, Capture
 from stacklint.snapshot import Agent, Profiles, Site, Snapshot, Source
@@ -46,6 +47,34 @@ def merged(label: str, captures: Sequence[Taken], *, has_failed: bool) -> list[S
     ]
 
 
+def with_permitted(confined: Snapshot, permitted: Snapshot) -> Snapshot:
+    """A job with `--allow` started again without it, to make something up. What it had built for real stays."""
+    real = [root for root in permitted.roots if root.assembled]
+    stacks = {root.place.sites for root in real}
+    if not real:
+        return confined if confined.roots or confined.versions or not permitted.failure else permitted
+    if not permitted.failure and all(root.place.sites in stacks for root in confined.roots):
+        return permitted
+    roots = []
+    for root in confined.roots:  # Under the names that a run without `--allow` gives them.
+        twin = next((each for each in real if each.place.sites == root.place.sites), None)
+        real = [each for each in real if each is not twin]
+        roots.append(_renamed(twin, root.name) if twin else root)
+    sources = permitted.sources | confined.sources
+    return replace(
+        confined,
+        roots=tuple(_named([*roots, *real], sources)) if real else tuple(roots),
+        profiles=max(confined.profiles, permitted.profiles, key=_size),
+        sources=sources,
+        gaps=_once((*permitted.gaps, *confined.gaps)),
+        unreached=tuple(site for site in confined.unreached if site in permitted.unreached),
+        placeholders=_once((*permitted.placeholders, *confined.placeholders)),
+        tools_unknown=confined.tools_unknown or permitted.tools_unknown,
+        unknown=permitted.unknown | confined.unknown,
+        untried=confined.untried or permitted.untried,
+    )
+
+
 def _best_captures(captures: Sequence[Taken]) -> dict[str, Taken]:
     """For the fingerprint of each agent that is no other's subagent, the capture that knows most of it."""
     adopted = {key for taken in captures for key in taken.capture.adopted}
@@ -61,7 +90,7 @@ def _is_worse(later: Taken, order: int, earlier: Taken) -> bool:
     """By the exit, a temporary folder that the agent reads may be gone, or a test's patch undone."""
     if later.capture.stage != "exit":
         return False
-    read = (path for path, signature in earlier.snapshot.inputs.items() if signature != "missing")
+    read = (path for path, stamp in earlier.snapshot.inputs.items() if stamp != MISSING)
     own = replace(later.snapshot, roots=tuple(root for root in later.snapshot.roots if root.order == order), gaps=())
     return len(own.unseen) > len(earlier.snapshot.unseen) or not all(map(os.path.exists, read))
 
@@ -94,7 +123,7 @@ def _join(group: list[Taken], best: dict[str, Taken], built: set[object]) -> Sna
         notes=(*_once(note for each in used for note in each.notes), *_unbuilt_note(unbuilt)),
         placeholders=_once(name for each in used for name in each.placeholders),
         tools_unknown=any(each.tools_unknown for each in used),
-        inputs={path: signature for each in used for path, signature in each.inputs.items()},
+        inputs={path: stamp for each in used for path, stamp in each.inputs.items()},
         unknown={fact: cause for each in used for fact, cause in each.unknown.items()},
     )
 

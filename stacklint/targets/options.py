@@ -28,3 +28,4 @@ class LoadOptions:
     """Try all the others too."""
     lock: Path | None = None
     """The file that the run is for, as in `lock` and `diff`."""
+    is_watched: bool = False

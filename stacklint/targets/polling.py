@@ -1,11 +1,12 @@
 """Noticing changes on disk, at a cost that does not grow with the project."""
 
 import os
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from stacklint.syntax.signatures import signature
+from stacklint.inputs.stamps import lasting, listing_of, stamp
 from stacklint.targets.walk import project_files
 
 SURVEY_SHARE = 0.005
@@ -14,37 +15,39 @@ SURVEY_SECONDS = 0.5
 _SECOND = 10**9
 
 
-class Signatures:
-    """`signature`, without listing a folder again while its timestamps are the same."""
+class PolledStamps:
+    """`lasting` stamps, without listing a folder again while its timestamps are the same."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[tuple[int, ...], str]] = {}
 
-    def of(self, path: str) -> str:
+    def of(self, key: str) -> str:
+        if not key.endswith(os.sep) and sys.platform != "win32":
+            return stamp(key)
         try:
-            status = os.stat(path)  # noqa: PTH116
+            status = os.stat(key)  # noqa: PTH116
         except (OSError, ValueError):
-            return signature(path)
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if (known := self._known.get(path)) and known[0] == stamp:
+            return stamp(key)
+        times = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        if (known := self._known.get(key)) and known[0] == times:
             return known[1]
-        # A second change within one tick of the file system's clock would leave the same stamp.
+        # A second change within one tick of the file system's clock would leave the same times.
         tick = _SECOND // 20 if status.st_mtime_ns % _SECOND else 2 * _SECOND
         is_settled = abs(time.time_ns() - status.st_mtime_ns) > tick
-        found = signature(path)
+        found = lasting(stamp(key))
         if is_settled:
-            self._known[path] = (stamp, found)
+            self._known[key] = (times, found)
         return found
 
     def differ(self, seen: Iterable[tuple[str, str]]) -> bool:
-        return any(self.of(path) != earlier for path, earlier in seen)
+        return any(self.of(key) != earlier for key, earlier in seen)
 
 
 class Survey:
     """The files and folders that decide which targets there are, as they were when it was made."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._signatures = Signatures()
+        self._stamps = PolledStamps()
         self.seen: dict[str, str] = {}
         for path in paths:
             self.accept(str(path))
@@ -54,10 +57,10 @@ class Survey:
         self._due = time.monotonic() + SURVEY_SECONDS
 
     def accept(self, path: str) -> None:
-        self.seen[path] = self._signatures.of(path)
+        self.seen[path] = self._stamps.of(path)
 
     def has_changed(self, path: str) -> bool:
-        return path in self.seen and self._signatures.of(path) != self.seen[path]
+        return path in self.seen and self._stamps.of(path) != self.seen[path]
 
     def step(self) -> bool:
         """Look at the next few, if it is time to. True if one has changed."""
@@ -74,6 +77,6 @@ class Survey:
         return False
 
     def _enter(self, folder: Path) -> None:
-        self.accept(str(folder))
+        self.accept(listing_of(str(folder)))
         if (folder / ".gitignore").is_file():
             self.accept(str(folder / ".gitignore"))

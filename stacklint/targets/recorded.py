@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,27 +12,23 @@ import msgspec
 
 from stacklint.job import Job, can_fork
 from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
+from stacklint.secrets import mask_command
 from stacklint.settings import Project, TargetSettings
 from stacklint.snapshot import Agent, Problem, Snapshot
 from stacklint.snapshot.rehearsal import NOT_REHEARSED
+from stacklint.targets.answers import read_answer
 from stacklint.targets.command import Ending, run_command
 from stacklint.targets.merging import Taken, merged
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.scenarios import Run, joined, runs_of
-from stacklint.targets.workers import read_answer
 
-_SECRET_IN_A_COMMAND = re.compile(
-    r"""((?:key|token|secret|password|passwd)(?:=|(?<=[a-z]) +(?=[^\s-]*\d)))(?:"[^"]*"|'[^']*'|\S+)"""
-    r"""|(://[^\s:/@]*:)[^\s@]+(?=@)""",
-    re.IGNORECASE,
-)
 _UNTRIED = Problem("that cannot go with `--run`", "name a target, or pass `--ignore policy`", kind="not-tried")
 _NO_FORK = "no request was captured: the probe needs a fork of the command's process, which is safe only on Linux"
 
 
 def record(command: str, project: Project, options: LoadOptions) -> Iterator[Snapshot]:
     """The command starts when the first snapshot is asked for. How it ended is told in that one."""
-    label = _SECRET_IN_A_COMMAND.sub(lambda found: f"{found[1] or found[2]}***", command.strip())
+    label = mask_command(command.strip())
     job = Job(
         label,
         str(project.folder),

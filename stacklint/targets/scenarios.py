@@ -72,7 +72,7 @@ def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project)
         replace(snapshot, scenario=run.scenario, policy=Policy(run.demands, source, known) if run.demands else Policy())
         for run, snapshot in zip(runs, snapshots, strict=True)
     )
-    inputs = {path: signature for snapshot in snapshots for path, signature in snapshot.inputs.items()}
+    inputs = {path: stamp for snapshot in snapshots for path, stamp in snapshot.inputs.items()}
     return replace(first, scenarios=tuple(others), inputs=inputs)
 
 

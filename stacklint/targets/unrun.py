@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from stacklint.inputs.stamps import stamp
 from stacklint.job import Job
 from stacklint.snapshot import Agent, Crash, Fact, Place, Problem, Snapshot, Source
 from stacklint.snapshot.agent import AgentKind
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.middleware import written_middleware
 from stacklint.syntax.scopes import imported_name
-from stacklint.syntax.signatures import signature
 
 MAX_FILES = 500
 _SHOWN_BY_SOURCE = (Fact.MIDDLEWARE, Fact.REPLACEMENTS, Fact.HOOK_SIGNATURES, Fact.REQUEST)
@@ -36,7 +36,7 @@ def with_unrun_code(snapshot: Snapshot, job: Job) -> Snapshot:
     return replace(
         snapshot,
         sources=sources,
-        inputs={path: signature(path) for path in sources} | snapshot.inputs,
+        inputs={path: stamp(path) for path in sources} | snapshot.inputs,
         unrun=replace(snapshot.unrun, holders=holders, crashes=crashes),
     )
 

@@ -6,21 +6,21 @@ run, a file outside the project and a folder on a network drive are all noticed.
 
 import ast
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stacklint.errors import StacklintError
+from stacklint.inputs.stamps import UNSETTLED, listing_of, stamp
 from stacklint.settings import Project, load_project
 from stacklint.snapshot import Snapshot, Source
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.signatures import signature
 from stacklint.targets.discovery import Target
 from stacklint.targets.inspection import find_targets, run_targets, without_repeats
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.polling import Signatures, Survey
+from stacklint.targets.polling import PolledStamps, Survey
 from stacklint.targets.workers import Workers
 
 POLL_SECONDS = 0.02
@@ -44,11 +44,15 @@ class _Result:
 
 
 def watch_targets(
-    arguments: Sequence[str], options: LoadOptions, adjust: Callable[[Project], Project] = lambda project: project
+    arguments: Sequence[str],
+    options: LoadOptions,
+    adjust: Callable[[Project], Project] = lambda project: project,
+    output: Path | None = None,
 ) -> Iterator[Round | StacklintError]:
     """One round at once, and another after each change. Broken settings are a round of their own."""
     with Workers(stay_warm=True) as workers:
         watcher = Watcher(arguments, options, workers, lambda: adjust(load_project(Path.cwd())))
+        watcher.outputs = _outputs(output)
         while True:
             try:
                 watcher.prepare()
@@ -59,6 +63,12 @@ def watch_targets(
                 yield watcher.round()
             while not watcher.poll():
                 time.sleep(watcher.pause)
+
+
+def _outputs(output: Path | None) -> set[str]:
+    """The report's file, and any to which a shell has sent our streams."""
+    streams = (Path(f"/dev/fd/{number}") for number in (1, 2))
+    return {str(file.resolve()) for file in (*streams, *filter(None, [output]))}
 
 
 class Watcher:
@@ -73,7 +83,7 @@ class Watcher:
         find: Callable[[Sequence[str], Project], list[Target]] = find_targets,
     ) -> None:
         self._arguments, self._options, self._workers, self._load, self._find = arguments, options, workers, load, find
-        self._signatures = Signatures()
+        self._stamps = PolledStamps()
         self._project: Project | None = None
         self._survey = Survey([])
         self._discovery_seconds = 0.0
@@ -83,17 +93,19 @@ class Watcher:
         """A change to one of these outdates every result."""
         self._judging: dict[str, str] = {}
         self._watched: set[tuple[str, str]] = set()
+        self.outputs: Collection[str] = ()
+        """The keys of what each round writes, which must start no other."""
         self.pause = POLL_SECONDS
         """How long to wait for the next `poll`."""
 
     def prepare(self, touched: Sequence[Path] = ()) -> None:
         """Bring the settings and the list of targets up to date. `touched` are files that may be new targets."""
         try:
-            if self._project is None or self._signatures.differ(self._settings.items()):
+            if self._project is None or self._stamps.differ(self._settings.items()):
                 self._project, self._targets, self._results = None, [], {}
                 folders = (Path.cwd(), *Path.cwd().parents)
                 files = [str(folder / name) for folder in folders for name in ("pyproject.toml", FILE_NAME)]
-                self._settings = {file: signature(file) for file in files}
+                self._settings = {file: stamp(file) for file in files}
                 self._project = self._load()
                 self._discover()
             elif self._discovery_seconds < QUICK_DISCOVERY_SECONDS or self._may_be_new(touched):
@@ -123,13 +135,18 @@ class Watcher:
         assert self._project
         targets = [target for target in self._targets if target in targets]
         # A run that died reports no inputs, so the target's own file is always among them.
-        own_files = [{str(target.location): signature(str(target.location))} for target in targets]
-        snapshots = run_targets(targets, self._project, self._options, self._workers)
+        own_files = [{str(target.location): stamp(str(target.location))} for target in targets]
+        before = {key: self._stamps.of(key) for result in self._results.values() for key in result.inputs}
+        snapshots = run_targets(targets, self._project, replace(self._options, is_watched=True), self._workers)
         try:
             for target, own, snapshot in zip(targets, own_files, snapshots, strict=True):
                 if not self._workers.is_cancelled:
                     earlier = self._results[target.label].inputs if self.has_result(target) else {}
-                    inputs = snapshot.inputs or {path: signature(path) for path in earlier}
+                    inputs = {
+                        key: before.get(key, seen) if seen == UNSETTLED else seen
+                        for key, seen in (snapshot.inputs or dict.fromkeys(earlier, UNSETTLED)).items()
+                        if key not in self.outputs
+                    }
                     self._results[target.label] = _Result(snapshot, inputs | own)
         except StacklintError:
             self._results = {}
@@ -145,12 +162,12 @@ class Watcher:
         return Round(self._project, list(without_repeats(targets, snapshots)))
 
     def reads(self, file: Path) -> bool:
-        return any(path in (str(file), str(file.parent)) for path, _ in self._watched)
+        return any(path in (str(file), listing_of(str(file.parent))) for path, _ in self._watched)
 
     def poll(self) -> bool:
         """Whether it is time for a new round."""
         started = time.thread_time()
-        if self._signatures.differ(self._watched):
+        if self._stamps.differ(self._watched):
             return True
         self.pause = min(max((time.thread_time() - started) / POLL_SHARE, POLL_SECONDS), MAX_POLL_SECONDS)
         if not self._survey.step():
@@ -179,7 +196,8 @@ class Watcher:
     def _may_be_new(self, touched: Sequence[Path]) -> bool:
         sources = self._sources()
         unloaded = [file for file in touched if file.suffix in (".py", ".ipynb") and str(file) not in sources]
-        return any(self._survey.has_changed(str(path)) for file in unloaded for path in (file, *file.parents))
+        keys = (key for file in unloaded for key in (str(file), *map(listing_of, map(str, file.parents))))
+        return any(map(self._survey.has_changed, keys))
 
     def _accept_plain_edits(self) -> None:
         """An edit that leaves a file's outline as it was cannot add or remove a target."""
@@ -203,7 +221,7 @@ class Watcher:
         return [self._project.folder / path for path in (settings.baseline, *settings.rule_paths) if path]
 
     def _is_current(self, target: Target) -> bool:
-        return self.has_result(target) and not self._signatures.differ(self._results[target.label].inputs.items())
+        return self.has_result(target) and not self._stamps.differ(self._results[target.label].inputs.items())
 
     def _watch(self) -> None:
         inputs = (entry for result in self._results.values() for entry in result.inputs.items())

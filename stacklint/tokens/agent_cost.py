@@ -8,6 +8,7 @@ from stacklint.snapshot import RESPONSE_FORMAT, Agent, PromptPart, Request, Sent
 from stacklint.tokens.cost import AgentCost, PartCost, ToolCost
 from stacklint.tokens.counter import Counter, Shape
 from stacklint.tokens.models import counter_of
+from stacklint.tokens.unmasking import unmasked
 
 __all__ = ["NATIVE_SCHEMA", "AgentCost", "PartCost", "ToolCost", "agent_cost", "request_cost"]
 
@@ -28,7 +29,7 @@ def request_cost(
     """`Request(model, api, prompt, tools)` is enough."""
     model = model or request.model
     counter = counter_of(request, model, method)
-    tools = [_tool_cost(tool, counter) for tool in request.tools]
+    tools = [_tool_cost(tool, counter) for tool in unmasked(request.tools, request.masks)]
     if request.response_schema:
         tools.append(ToolCost(NATIVE_SCHEMA, RESPONSE_FORMAT, 0, counter.response_schema(request.response_schema)))
     return AgentCost(
@@ -36,7 +37,7 @@ def request_cost(
         counter.method,
         counter.accuracy,
         counter.overhead(Shape.of(request, len(messages))),
-        _prompt_costs(request.prompt, counter),
+        _prompt_costs(unmasked(request.prompt, request.masks), counter),
         tuple(tools),
         sum(map(counter.text, messages)),
     )

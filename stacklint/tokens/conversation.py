@@ -10,6 +10,7 @@ from stacklint.snapshot.script import Call, Reply, Script, Turn
 from stacklint.tokens.caching import Piece, cached_tokens, first_difference, marks_of, pieces_of
 from stacklint.tokens.counter import Counter
 from stacklint.tokens.models import counter_of
+from stacklint.tokens.unmasking import unmasked
 
 TURNS = 5
 SCRIPT = Script(
@@ -59,7 +60,7 @@ def conversation_of(agent: Agent, first: Request, method: str) -> Conversation |
     requests = []
     for _, _, sent in rounds:
         schema = counter(sent.model).response_schema(first.response_schema) if first.response_schema else 0
-        requests.append((sent, pieces_of(sent, counter(sent.model), first.thinking, schema)))
+        requests.append((sent, pieces_of(unmasked(sent, first.masks), counter(sent.model), first.thinking, schema)))
     own = counter(rounds[0][2].model)
     costs = []
     for number, ((turn, steps, sent), (_, pieces)) in enumerate(zip(rounds, requests, strict=True)):

@@ -55,7 +55,7 @@ def test_two_checkouts_get_the_same_bytes(project, monkeypatch):
     assert main["prompt"][0]["lines"] == [
         "Now: <date>T<time>. Prices are those of 2024-01-31.",
         "Work in <project>, <home> or <tmp>.",
-        "Session <id>, key <secret>.",
+        "Session <id>, key $SHOP_API_KEY.",
     ]
     news = next(tool for tool in main["tools"] if tool["name"] == "news")
     assert news["description"] == ["Search the news up to <date>."]

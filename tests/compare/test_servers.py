@@ -1,6 +1,8 @@
 """The tools of MCP servers, recorded once."""
 
+import json
 import os
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -105,3 +107,77 @@ def test_code_that_runs_on_made_up_values_may_list_tools_and_call_none(project, 
 
     assert [tool["name"] for tool in agent["tools"]] == ["lookup", "refund"]
     assert set(server.asked) == {"initialize", "notifications/initialized", "tools/list"}
+
+
+STARTED = """
+import asyncio, os, sys
+from langchain.agents import create_agent
+from langchain_mcp_adapters.client import MultiServerMCPClient
+def tools(*words):
+    server = {"transport": "stdio", "command": sys.executable, "args": list(words)}
+    return asyncio.run(MultiServerMCPClient({"shop": server}).get_tools())
+"""
+
+
+def locked_servers(project):
+    (target,) = json.loads((project.folder / "stacklint.lock").read_text())["targets"].values()
+    return {server["name"]: [tool["name"] for tool in server["tools"]] for server in target.get("servers", ())}
+
+
+@pytest.mark.long
+def test_servers_with_long_names_stay_apart_and_one_is_started_for_a_made_up_call(project):
+    for name in ("billing", "support"):
+        script = Path(mcp_server.__file__).read_text().replace("tools.txt", f"{name}.txt")
+        project.write(f"{name}_mcp_server_v2.py", script)
+        project.write(f"{name}.txt", name)
+    body = "billing = create_agent('openai:gpt-4.1', tools('billing_mcp_server_v2.py'))\n"
+    body += "def make(llm):\n    return create_agent(llm, tools('support_mcp_server_v2.py'))"
+    project.write("agent.py", STARTED + body)
+
+    project.run("lock", "agent.py", "--allow", "subprocess")
+
+    assert locked_servers(project) == {f"python {name}_mcp_server_v2.py": [name] for name in ("billing", "support")}
+    assert project.json("diff")["changes"] == []
+
+
+def connecting(*urls):
+    lines = [f"await MultiServerMCPClient({{'a': {{'transport': 'http', 'url': {url}}}}}).get_tools()" for url in urls]
+    return f"{STARTED}async def make(PARAMETERS):\n    return create_agent('openai:gpt-4.1', {' + '.join(lines)})"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "url"),
+    [("shard: int", "f'http://127.0.0.1:{PORT - 1 + shard}/mcp'"), ("", "os.environ['SHOP_URL']")],
+    ids=["number", "example"],
+)
+def test_a_made_up_address_is_never_contacted(project, server, parameters, url):
+    project.write(".env.example", f"SHOP_URL=http://127.0.0.1:{server.server_port}/mcp")
+    project.write(
+        "agent.py", connecting(url).replace("PARAMETERS", parameters).replace("PORT", str(server.server_port))
+    )
+    (target,) = project.json("check", "agent.py", "--allow", "network")["targets"]
+    assert (server.asked, target["agents"]) == ([], ["main"])
+    assert "its address rests on a made-up value" in target["reason"]
+
+
+def test_two_addresses_that_differ_only_in_a_written_secret_are_not_recorded_as_one(project, server):
+    urls = (repr(server.url), repr(server.url.replace("Zq81", "Yp70")))
+    project.write("agent.py", connecting(*urls).replace("PARAMETERS", ""))
+    result = project.run("lock", "agent.py", "--allow", "network")
+    assert locked_servers(project) == {}
+    assert "two MCP servers are both known as" in result.stderr
+
+
+def test_an_address_from_a_variable_is_recorded_under_that_name(project, server):
+    project.write("agent.py", connecting("os.environ['SHOP_URL']").replace("PARAMETERS", ""))
+    origin = f"http://127.0.0.1:{server.server_port}"
+    project.run("lock", "agent.py", "--allow", "network", "--env", f"SHOP_URL={origin}/open/sesame")
+    assert locked_servers(project) == {f"{origin} $SHOP_URL": ["lookup", "refund"]}
+    assert project.run("diff", "--env", f"SHOP_URL={origin}/other/words").exit_code == 0
+
+
+def test_the_lists_in_a_lock_of_the_second_release_still_serve(project):
+    shutil.copytree(Path(__file__).with_name("released_servers"), project.folder, dirs_exist_ok=True)
+    (agent,) = project.json("show", "agent.py")["agents"]
+    assert [tool["name"] for tool in agent["tools"]] == ["lookup", "refund"]
+    assert project.json("diff")["changes"] == []

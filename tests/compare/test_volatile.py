@@ -71,7 +71,6 @@ def test_unix_time_is_masked_only_near_the_present():
         "Today we bake for Friday.",
         "Use the workspace 1b4e28ba-2fa1-41d2-883f-0016d3cca427.",
         "Write to /tmp/results and /srv/build/shop/out.",
-        "Run `echo $GITHUB_TOKEN`.",
     ],
 )
 def test_what_the_author_wrote_stays(text, tmp_path):
@@ -130,3 +129,7 @@ def test_a_secret_is_masked_even_where_it_is_written():
     assert masked(text, code=repr(text)) == (
         "Use <secret> and postgres://shop:<secret>@db/orders, task-list-of-the-2nd-quarter."
     )
+
+
+def test_a_placeholder_becomes_the_name_that_a_real_key_does():
+    assert masked("sk-stacklint-placeholder-OPENAI_API_KEY, or $GITHUB_TOKEN") == "$OPENAI_API_KEY, or $GITHUB_TOKEN"

@@ -1,7 +1,7 @@
 """Keeps the target from the network, from new processes and from changing the disk.
 
-Python's calls are redirected, or refused with a message. On Linux the kernel stops native code as well. This guards
-against accidents and is no sandbox.
+Python's calls are redirected, or refused with a message. On Linux and macOS the kernel stops native code as well.
+This guards against accidents and is no sandbox.
 """
 
 import sys
@@ -13,7 +13,7 @@ from stacklint.worker.guard import (
     clients,
     databases,
     deletions,
-    exemption,
+    descriptors,
     files,
     kernel,
     network,
@@ -54,16 +54,18 @@ def arm(scratch: str) -> None:
     if journal.forbids("write"):
         overlay.start(scratch)
     sys.addaudithook(_audit)
+    inputs.start(journal.job)
 
 
 def withdraw_permissions() -> None:
-    """Forbid from now on what `--allow` has allowed. What is open by now stays open."""
+    """Forbid from now on what `--allow` has allowed, and cut what it has let the target open."""
     job = journal.job
     assert job
     journal.job = replace(job, allow=[])
-    if job.allow:
-        kernel.confine(job.scratch)
-    if "write" in job.allow:
+    if job.permissions:
+        descriptors.cut_open_ones(job.scratch)
+        kernel.withdraw(job.scratch)
+    if "write" in job.permissions:
         overlay.start(job.scratch)
     overlay.expect_forks()
 
@@ -71,6 +73,3 @@ def withdraw_permissions() -> None:
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if handler := _HANDLERS.get(event):
         handler(*arguments)
-    if recorder := inputs.EVENTS.get(event):
-        with exemption.real_files():
-            recorder(*arguments)

@@ -18,6 +18,8 @@ _NOT_FOUND = re.compile(
     r"no such file|not found|not exist|no files found|(cannot|could not|failed to|unable to) (find|open)", re.I
 )
 _PATH = re.compile(r"""[^\s'"`,;()\[\]]*[/\\.][^\s'"`,;:()\[\]]*\w""")
+_PYDANTIC_INPUT = re.compile(r"input_value=.*?, (?=input_type=)")
+"""It quotes both ends of what was validated, which for settings is all of `.env`."""
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _USUAL_WAY = "if it works when you start it, give that command to `--run`"
 
@@ -46,7 +48,7 @@ def crash_of(error: BaseException) -> Crash:
             functions.clear()
         elif not frames.module_of(entry.tb_frame).startswith("stacklint."):
             functions.append(entry.tb_frame.f_code.co_name)
-    message = str(error)
+    message = _PYDANTIC_INPUT.sub("", str(error))
     if isinstance(error, SyntaxError) and error.filename and frames.is_user_file(error.filename):
         sites, message = [Site(error.filename, error.lineno or 1)], error.msg
     name, module = _missing(error)

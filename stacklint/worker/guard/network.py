@@ -27,8 +27,7 @@ def connect(_socket: Any, address: Any, *_: Any) -> None:
 def _resolve(host: Any, *_: Any) -> None:
     if journal.forbids("network") and host:
         name = host.decode(errors="replace") if isinstance(host, bytes) else host
-        if name not in journal.listed_hosts:
-            refuse("network", f"a connection to {name}")
+        refuse("network", f"a connection to {name}")
 
 
 def _bind(_socket: Any, address: Any) -> None:

@@ -110,7 +110,7 @@ class UnknownFolder(Exception):
 def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
     """Resolve a path step by step, since a link in either layer may lead into the other."""
     if isinstance(path, int):
-        return locate(as_known(_path_of(path)))
+        return locate(as_known(path_of(path)))
     start = named = _absolute(path, dir_fd)
     if not os.path.isabs(path):  # The working folder may be a new one.
         start = as_known(named)
@@ -155,7 +155,7 @@ def on_disk(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Ent
     """What a call reaches if it goes straight to the system."""
     with exemption.real_files():
         try:
-            named = _path_of(path) if isinstance(path, int) else _absolute(path, dir_fd)
+            named = path_of(path) if isinstance(path, int) else _absolute(path, dir_fd)
         except UnknownFolder:
             _refuse_unknown()
         folder, name = os.path.split(named)
@@ -263,7 +263,7 @@ def _absolute(path: Any, dir_fd: int | None) -> str:
         return os.path.abspath(named.removeprefix(_LONG_PATH))  # Windows resolves `..` and `NUL` by the text alone.
     if named.startswith("/"):
         return named
-    return f"{_getcwd() if dir_fd is None or dir_fd < 0 else _path_of(dir_fd)}/{named}"
+    return f"{_getcwd() if dir_fd is None or dir_fd < 0 else path_of(dir_fd)}/{named}"
 
 
 def _copy_of(path: str) -> str:
@@ -282,6 +282,8 @@ def _turn_to(path: str, trail: list[tuple[str, bool]], pending: list[str]) -> No
 
 
 def _mode(path: str) -> int:
+    if journal.recorder:  # A file that is appended to, or opened as a database, is looked at here alone.
+        journal.recorder.look_up(path)
     try:
         return _lstat(path).st_mode
     except OSError:
@@ -295,7 +297,7 @@ def _link_target(path: str) -> str | None:
         return None
 
 
-def _path_of(descriptor: int) -> str:
+def path_of(descriptor: int) -> str:
     status = os.fstat(descriptor)
     if not status.st_nlink or not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
         return _scratch  # It has no name on any disk.

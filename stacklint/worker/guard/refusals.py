@@ -24,10 +24,12 @@ class Refusal:
 
     @property
     def problem(self) -> Problem:
-        advice = "or replace it with a stand-in in the target's `before-import` setting"
+        advice = f"pass `--allow {self.permission}` to let it run"
+        if journal.job and journal.job.start.is_without_permissions and self.permission in journal.job.allow:
+            advice = "`--allow` is off while anything is made up: give real values with the `env` and `setup` settings"
         return Problem(
             f"blocked: {self.action}",
-            f"pass `--allow {self.permission}` to let it run, {advice}",
+            f"{advice}, or replace it with a stand-in in the target's `before-import` setting",
             self.place,
             kind="blocked",
             subject=self.permission,

@@ -9,7 +9,7 @@ from pathlib import Path
 from stacklint.snapshot import Crash, Problem
 from stacklint.worker.load.assuming.code import at_site
 from stacklint.worker.load.assuming.ledger import ledger
-from stacklint.worker.load.forcing.attempts import python_files
+from stacklint.worker.load.reach.attempts import python_files
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 

@@ -12,9 +12,10 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import building_definitions
 from stacklint.worker import spy
 from stacklint.worker.load import importing
+from stacklint.worker.load.assuming.confinement import may_make_up
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.attempt import Attempt
-from stacklint.worker.load.factories import call_factory, missing_arguments, settle
+from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
 from stacklint.worker.load.module import TargetModule
 
 THREAD_WAIT_SECONDS = 5
@@ -48,6 +49,8 @@ def _factories(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
                 continue
             if missing_arguments(factory) and not _alternative_constructors(definition):
                 continue
+            if takes_guessed_config(factory) and not may_make_up():
+                continue
             if isinstance(definition, ast.ClassDef):
                 run = functools.partial(_use_class, module, source, definition)
             else:
@@ -65,7 +68,12 @@ def _use_class(module: TargetModule, source: Source, definition: ast.ClassDef) -
                 return
             # Reading a property may be what builds the agent.
             bound = getattr(instance, method.name)
-            if callable(bound) and not spy.has_agent() and not missing_arguments(bound):
+            if (
+                callable(bound)
+                and not spy.has_agent()
+                and not missing_arguments(bound)
+                and (not takes_guessed_config(bound) or may_make_up())
+            ):
                 call_factory(bound, module.wait)
 
 
@@ -78,6 +86,7 @@ def _alternative_constructors(definition: ast.stmt) -> bool:
 
 def _lifespans(module: TargetModule) -> Iterator[list[Attempt]]:
     def start(app: Any) -> None:
+        note_call(app.router.lifespan_context)
         settle(app.router.lifespan_context(app), module.wait)
 
     for name, app in list(module.namespace.items()):
@@ -87,6 +96,6 @@ def _lifespans(module: TargetModule) -> Iterator[list[Attempt]]:
 
 def _main_block(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
     for statement in source.tree.body if source.tree else ():
-        if isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test):
-            run = functools.partial(importing.execute, statement.body, source.path, module.namespace, module.wait)
+        if importing.is_main_block(statement):
+            run = functools.partial(importing.run_main_block, source, statement, module.namespace, module.wait)
             yield [Attempt("the `__main__` block", run)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Problem, Source
-from stacklint.syntax.builders import builder_calls, building_definitions
+from stacklint.syntax.builders import builder_calls, building_definitions, called_name
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.load.assuming.arguments import written_function
@@ -17,10 +17,9 @@ from stacklint.worker.load.assuming.standins import StandIn
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
 from stacklint.worker.load.factories import call_factory, missing_arguments
-from stacklint.worker.load.forcing.attempts import Forcing
-from stacklint.worker.load.forcing.excuses import is_excused
-from stacklint.worker.load.forcing.goals import pursuit, was_built
 from stacklint.worker.load.module import TargetModule
+from stacklint.worker.load.reach.attempts import Forcing
+from stacklint.worker.load.skipping.goals import pursuit, was_built
 from stacklint.worker.load.unreached import construction_sites
 from stacklint.worker.tracing.journal import EntryError, journal
 
@@ -38,7 +37,7 @@ class Loader:
         self.only_named = job.only_named
         self._is_web_app = False
         self._unbuilt_factories: list[Any] = []
-        pursuit.lacks_agents = self._lacks_agents
+        pursuit.lacks_agents, pursuit.building_calls = self._lacks_agents, self._building_calls
 
     def attempts(self) -> Iterator[Attempt]:
         """Lazy: each step looks at what the ones before it achieved."""
@@ -99,6 +98,17 @@ class Loader:
         unbuilt = (call for call in construction_sites(source) if not was_built(source.site_of(call)))
         return not spy.has_agent() or (not self.only_named and any(unbuilt))
 
+    def _building_calls(self, source: Source) -> list[ast.Call]:
+        own = self.module.source
+        if own is None or self.job.profile_of is not None or (self.only_named and not self._lacks_agents()):
+            return []
+        imported = self.module.imported_factories()
+        rounds = building_definitions(own, imported)
+        # A caller of a factory counts only while some agent is missing, since most also run the agent.
+        names = imported | {each.name for found in rounds[: None if self._lacks_agents() else 1] for each in found}
+        calls = [node for node in source.nodes if isinstance(node, ast.Call) and called_name(node) in names]
+        return [*calls, *(construction_sites(source) if source is own else ())]
+
     def _take(self, name: str) -> None:
         first, *rest = name.split(".")
         if first not in self.module.namespace:
@@ -122,13 +132,7 @@ class Loader:
                 self._unbuilt_factories += [] if self.job.setup and spy.has_agent() else [value]
                 return
             before = len(spy.builds)
-            try:
-                value = call_factory(value, self.module.wait)
-            except BaseException as error:
-                if len(spy.builds) > before or not is_excused(error):
-                    raise
-                self._unbuilt_factories.append(value)
-                return
+            value = call_factory(value, self.module.wait)
             self.built_by_name = spy.builds[before:]
         is_data = value is None or isinstance(value, str | int | float | dict | list)
         if is_data and not self.built_by_name and self.job.profile_of is None:

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.snapshot import Problem
-from stacklint.worker.load.assuming.arguments import required
+from stacklint.worker.load.assuming.arguments import required, written_function
 from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.skipping.goals import pursuit
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.journal import journal
 
@@ -31,9 +32,24 @@ def server_arguments(factory: Any, *, for_execution: bool = True) -> dict[str, A
     }
 
 
+def takes_guessed_config(factory: Any) -> bool:
+    """Only a parameter's name says that the server would fill it, so what it gets is as good as made up."""
+    signature, is_served = str(inspect.signature(factory)), bool(journal.job and journal.job.served)
+    return bool(_roles(factory)) and not (is_served or "RunnableConfig" in signature or "ServerRuntime" in signature)
+
+
+def note_call(function: Any, result: Any = None) -> Any:
+    """So that no route calls it again."""
+    if code := getattr(written_function(function), "__code__", None):
+        pursuit.entered[code.co_filename, code.co_firstlineno] = result
+    return result
+
+
 def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
+    """Like the server, it may call a factory that takes the runtime twice."""
+    note_call(factory)
     try:
-        return settle(factory(**server_arguments(factory)), wait)
+        return settle(note_call(factory, factory(**server_arguments(factory))), wait)
     except Exception:
         if "runtime" not in _roles(factory).values():
             raise

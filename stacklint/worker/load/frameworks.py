@@ -1,12 +1,12 @@
 """What a framework's launcher, or whoever sets the project up, does before the application is imported."""
 
+import importlib
 import os
 import re
 import sys
 from pathlib import Path
 
 from stacklint.job import Job
-from stacklint.worker.load.assuming.variables import supply_example_files
 from stacklint.worker.tracing.patching import intercept_in
 
 _DJANGO_SETTINGS = re.compile(r"""["']DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
@@ -22,14 +22,13 @@ def install() -> None:
 
 
 def prepare(job: Job) -> None:
-    supply_example_files()
     # Otherwise GitPython refuses to be imported where it cannot run git.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     for launcher in (Path(folder, "manage.py") for folder in job.folders):
         if launcher.is_file() and (named := _DJANGO_SETTINGS.search(launcher.read_text("utf-8", "replace"))):
             os.environ.setdefault("DJANGO_SETTINGS_MODULE", named[1])
             sys.path.append(str(launcher.parent))
-            return
+            break
 
 
 def needs_django(error: BaseException) -> bool:
@@ -38,4 +37,4 @@ def needs_django(error: BaseException) -> bool:
 
 
 def start_django() -> None:
-    sys.modules["django"].setup()
+    importlib.import_module("django").setup()

@@ -12,12 +12,17 @@ import sys
 from collections.abc import Callable
 from importlib.machinery import SOURCE_SUFFIXES, FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Source
+from stacklint.worker.load.skipping.compiling import compiled, is_tolerant
+from stacklint.worker.load.skipping.goals import pursuit
 from stacklint.worker.tracing import frames
+
+Wait = Callable[[Any], Any]
+"""Runs an awaitable to its end."""
 
 _PRIVATE_NAME = "__stacklint_target__"
 _LOADED_AT_STARTUP = {"abc", "codecs", "encodings", "io", "os", "posixpath", "site", "stacklint", "stat", "time"}
@@ -102,7 +107,10 @@ def new_module(source: Source) -> ModuleType:
 
 
 def execute_script(source: Source, namespace: dict[str, Any]) -> None:
-    exec(compile(source.text, source.path, "exec", dont_inherit=True), namespace)
+    if source.tree and is_tolerant():
+        exec(compiled(source, source.tree.body), namespace)
+    else:
+        exec(compile(source.text, source.path, "exec", dont_inherit=True), namespace)
 
 
 def import_file(source: Source) -> None:
@@ -112,10 +120,32 @@ def import_file(source: Source) -> None:
     importlib.import_module(".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__"))
 
 
-def execute(code: str | list[ast.stmt], path: str, namespace: dict[str, Any], wait: Callable[[Any], Any]) -> None:
-    """Run a snippet, a cell or a block. It may use `await`."""
-    tree = code if isinstance(code, str) else ast.Module(code, [])
+def execute_setting(code: str, name: str, namespace: dict[str, Any], wait: Wait) -> None:
+    """It may use `await`."""
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | getattr(namespace.get("annotations"), "compiler_flag", 0)
-    result = eval(compile(tree, path, "exec", flags, dont_inherit=True), namespace)
-    if inspect.iscoroutine(result):
+    _run(compile(code, f"<{name} setting>", "exec", flags, dont_inherit=True), namespace, wait)
+
+
+def execute_block(source: Source, statements: list[ast.stmt], namespace: dict[str, Any], wait: Wait) -> None:
+    _run(compiled(source, statements), namespace, wait)
+
+
+def is_main_block(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test)
+
+
+def run_main_block(source: Source, block: ast.stmt, namespace: dict[str, Any], wait: Wait) -> None:
+    """Its test sees the name of a script, and may still say no."""
+    assert isinstance(block, ast.If)
+    pursuit.entered[source.path, block.lineno] = None
+    test = compile(ast.Expression(block.test), source.path, "eval", dont_inherit=True)
+    is_import_only = isinstance(block.test, ast.Compare) and isinstance(block.test.ops[0], ast.NotEq | ast.NotIn)
+    if eval(test, namespace, {"__name__": "__main__"}):
+        execute_block(source, block.body, namespace, wait)
+    elif is_import_only:
+        execute_block(source, block.orelse, namespace, wait)
+
+
+def _run(code: CodeType, namespace: dict[str, Any], wait: Wait) -> None:
+    if inspect.iscoroutine(result := eval(code, namespace)):
         wait(result)

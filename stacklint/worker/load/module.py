@@ -15,18 +15,21 @@ from stacklint.snapshot import Cell, Source
 from stacklint.syntax.builders import FunctionNode, building_definitions
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker.load import frameworks, importing
+from stacklint.worker.load.assuming import variables
 from stacklint.worker.load.assuming.code import use_source
+from stacklint.worker.load.assuming.confinement import may_make_up
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.env_file import server_variables
-from stacklint.worker.load.forcing.resuming import resuming
 from stacklint.worker.load.unreached import unreached_calls
 from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.restarts import start_again
 
 
 class TargetModule:
     def __init__(self, job: Job, wait: Callable[[Any], Any]) -> None:
         self.job, self.wait = job, wait
         self.source: Source | None = None
+        self._has_unfinished_cell = False
 
     @property
     def namespace(self) -> dict[str, Any]:
@@ -38,33 +41,30 @@ class TargetModule:
             os.environ.update(server_variables(job.env_file))
         os.environ.update(job.env)
         importing.enter_project(job)
+        variables.follow_start()
         frameworks.prepare(job)
         if job.before_import:
-            importing.execute(job.before_import, "<before-import setting>", {}, self.wait)
+            importing.execute_setting(job.before_import, "before-import", {}, self.wait)
         if path := job.path or (job.module and importing.find_module(job)):
             self.source = read_source(path, importing.module_name(job, path))
             use_source(self.source)
 
     def run(self) -> None:
-        try:
-            self._run_once()
-        except Exception as error:
-            if not frameworks.needs_django(error):
-                raise
-            frameworks.start_django()
-            self._run_once()
-
-    def _run_once(self) -> None:
         assert self.source
-        if self.job.module:
-            importlib.import_module(self.job.module)
-        else:
-            namespace = vars(importing.new_module(self.source))
-            run = functools.partial(importing.execute_script, self.source, namespace)
-            resuming(run, self.source.path, namespace)
+        try:
+            if self.job.start.with_django:
+                frameworks.start_django()
+            if self.job.module:
+                importlib.import_module(self.job.module)
+            else:
+                importing.execute_script(self.source, vars(importing.new_module(self.source)))
+        except Exception as error:
+            if frameworks.needs_django(error) and not self.job.start.with_django:
+                start_again(with_django=True)
+            raise
 
     def run_setup(self) -> None:
-        importing.execute(self.job.setup or "", "<setup setting>", self.namespace, self.wait)
+        importing.execute_setting(self.job.setup or "", "setup", self.namespace, self.wait)
 
     def cells(self, source: Source) -> Iterator[Attempt]:
         namespace = vars(importing.new_module(source))
@@ -73,9 +73,14 @@ class TargetModule:
         for statement in source.tree.body if source.tree else ():
             blocks.setdefault(source.cell_at(statement.lineno), []).append(statement)
         for cell, block in blocks.items():
-            run = functools.partial(importing.execute, block, source.path, namespace, self.wait)
-            run = functools.partial(resuming, run, source.path, namespace, self.wait)
-            yield Attempt("the notebook's cells", run, cell=cell)
+            if self._has_unfinished_cell and not may_make_up():  # A real run would not get here, or with other values.
+                return
+            yield Attempt("the notebook's cells", functools.partial(self._run_cell, source, block), cell=cell)
+
+    def _run_cell(self, source: Source, block: list[ast.stmt]) -> None:
+        before, self._has_unfinished_cell = self._has_unfinished_cell, True
+        importing.execute_block(source, block, self.namespace, self.wait)
+        self._has_unfinished_cell = before
 
     def imported_factories(self) -> set[str]:
         """The names under which the module has imported another of the user's factories."""

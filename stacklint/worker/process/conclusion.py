@@ -186,7 +186,6 @@ class Conclusion:
             untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
             servers=tuple(journal.servers.values()),
             tools_unknown=self._snapshot.tools_unknown or journal.tools_unknown,
-            inputs=latest.inputs,
             notes=latest.notes,
             placeholders=latest.placeholders,
         )

@@ -10,17 +10,18 @@ from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
 from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
-from stacklint.worker.guard import exemption, failures
+from stacklint.worker.guard import failures
 from stacklint.worker.guard.deletions import refused_deletions
 from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.load.advice import with_next_step
+from stacklint.worker.load.assuming.confinement import REAL_VALUES, UNCONFINED
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.marking import assumptions_gap, has_assumed_tools, matters_to_agents
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
-from stacklint.worker.load.forcing.excuses import is_excused
-from stacklint.worker.load.forcing.leniency import passed_over
 from stacklint.worker.load.importing import shadowed_modules
+from stacklint.worker.load.skipping.excuses import is_excused
+from stacklint.worker.load.skipping.leniency import passed_over
 from stacklint.worker.load.unreached import construction_sites, cut_short
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.tracing import credentials, frames, inputs
@@ -68,8 +69,8 @@ class Outcome:
             return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
         in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
-        was_blocked = failures.refusal_behind(error) is not None
-        if in_construction or (attempt.essential and not (was_blocked and spy.has_agent())):
+        is_ours = failures.refusal_behind(error) is not None or (bool(passed_over) and is_excused(error))
+        if in_construction or (attempt.essential and not (is_ours and spy.has_agent())):
             self.failure, self._crash = problem, crash
         elif is_excused(error):
             self._excused.append((problem, crash))
@@ -111,20 +112,26 @@ class Outcome:
             else:
                 failure, crash = self._why_no_agent()
         elif failure is None:
-            is_whole = self._loader.forcing.began < math.inf and set(self._unreached()).isdisjoint(self._sites() or ())
+            has_gone_on = self._loader.forcing.began < math.inf or bool(passed_over)
+            is_whole = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
+            is_whole |= journal.wants_confinement and bool(job.permissions)  # The next start will tell.
             setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
-            gaps += [with_next_step(*each) for each in (*setbacks, *self._loader.forcing.obstacles.values())]
+            obstacles = (each for each in self._loader.forcing.obstacles.values() if each[0].kind != "no-agent")
+            gaps += [with_next_step(*each) for each in (*setbacks, *obstacles)]
             gaps += [assumptions_gap()] if matters_to_agents() else []
             source = self._loader.module.source
             gaps += cut_short(source) if source and not self._loader.only_named else ()
         failure = failure and with_next_step(failure, crash)
+        is_unconfined = journal.wants_confinement and not job.permissions and bool(failure or self._unreached())
+        if failure and is_unconfined and REAL_VALUES not in failure.help:
+            advice = failure.help if failure.settings else "; ".join(filter(None, (failure.help, REAL_VALUES)))
+            failure = replace(failure, help=advice)
+        notes = [*journal.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
             failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
         sources = self._user_sources()
-        with exemption.real_files():
-            files_read = inputs.current_inputs()
         return Snapshot(
             job.target,
             sources=sources,
@@ -134,14 +141,13 @@ class Outcome:
             crash=crash,
             gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
             unreached=() if self._loader.only_named else self._unreached(),
-            notes=tuple(dict.fromkeys([*journal.notes, *hidden])),
+            notes=tuple(dict.fromkeys([*notes, *hidden])),
             placeholders=tuple(sorted(credentials.placeholders)),
             tools_unknown=journal.tools_unknown
             or has_assumed_tools()
             or any(map(_may_have_held_tools, list(refusals))),
             assumed=tuple(ledger.made),
             sites=self._sites(),
-            inputs=files_read,
         )
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:
@@ -193,7 +199,7 @@ class Outcome:
             if isinstance(path := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), str)
         }
         # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
-        for path in inputs.files_read():
+        for path in inputs.files_opened():
             modules.setdefault(path, "")
         for site in self._crash.place.sites if self._crash and self._crash.place else ():
             modules.setdefault(site.path, "")

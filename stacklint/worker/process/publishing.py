@@ -10,7 +10,7 @@ from stacklint.job import DONE_FILE, EARLY_FILE, MAX_SNAPSHOT_BYTES, Job
 from stacklint.snapshot import Problem, Snapshot
 from stacklint.snapshot.unrun import Unrun
 from stacklint.worker.process.exports import library_exports
-from stacklint.worker.tracing import credentials
+from stacklint.worker.process.masking import masked
 
 
 def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
@@ -20,8 +20,7 @@ def publish(job: Job, snapshot: Snapshot, *, done: bool) -> None:
     if len(text) > MAX_SNAPSHOT_BYTES:
         limit = f"what was captured is larger than the limit of {MAX_SNAPSHOT_BYTES // 2**20} MiB"
         text = _encode(Snapshot(job.target, failure=Problem(limit, "name one agent: `FILE:NAME`")))
-    for value, name in credentials.secrets().items():
-        text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], f"${name}")
+    text = masked(text, snapshot, is_for_lock=job.is_for_lock)
     draft = Path(job.scratch, "draft.json")
     draft.write_bytes(text.encode(errors="replace"))
     draft.replace(draft.with_name(DONE_FILE if done else EARLY_FILE))

@@ -13,31 +13,34 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from stacklint.job import STACK_FILE, START_AGAIN, Job
+from stacklint.job import STACK_FILE, Job
 from stacklint.snapshot import Place
-from stacklint.worker import guard, spy
-from stacklint.worker.guard import mcp, stops
+from stacklint.worker import guard, mcp, spy
+from stacklint.worker.guard import stops
 from stacklint.worker.load import frameworks
-from stacklint.worker.load.assuming import constructors, settings_fields, variables
+from stacklint.worker.load.assuming import arguments, constructors, settings_fields, variables
+from stacklint.worker.load.assuming.confinement import may_make_up
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
-from stacklint.worker.load.forcing import entering, resuming
-from stacklint.worker.load.forcing.excuses import Skipped
-from stacklint.worker.load.forcing.goals import pursuit
+from stacklint.worker.load.outside import masked_message
+from stacklint.worker.load.reach import entering
+from stacklint.worker.load.skipping import leniency
+from stacklint.worker.load.skipping.excuses import Skipped
+from stacklint.worker.load.skipping.goals import pursuit, running_sites
+from stacklint.worker.mcp import listing
 from stacklint.worker.process import shortcuts, warm
-from stacklint.worker.process.dependencies import Dependencies
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
-from stacklint.worker.tracing import credentials, frames
+from stacklint.worker.tracing import credentials, environment, frames
 from stacklint.worker.tracing.journal import Stop, journal
-from stacklint.worker.tracing.patching import real_exit
+from stacklint.worker.tracing.restarts import leave, start_again
 
 MIN_PROBE_SECONDS = 10
 MAX_STOPS_IN_A_CELL = 3
@@ -54,23 +57,25 @@ class CellStopped(BaseException):
 
 
 def install_patches() -> None:
+    environment.install(credentials.placeholder_for, variables.value_for)
     for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
         module.install()
-    for module in (variables, settings_fields, constructors, entering, frameworks, shortcuts):
+    for module in (arguments, settings_fields, constructors, entering, frameworks, shortcuts):
         module.install()
 
 
-def execute(job: Job) -> NoReturn:
+def execute(job: Job, lifeline: int) -> NoReturn:
     _redirect_streams(job)
     run = Run(job)
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
-    journal.move_on, journal.start_again = run.move_on, run.start_again
-    resuming.install()
+    journal.move_on = run.move_on
+    leniency.install()
     journal.mark_preloaded()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
-    run.dependencies = Dependencies.if_asked_for(job)
-    run.watchdog.start()  # After the guard, since at the deadline its thread runs the probes.
+    run.watchdog.start(lifeline)  # After the guard, since at the deadline its thread runs the probes.
+    if job.start.servers_to_ask:
+        listing.ask_servers(job)
     run.proceed()
 
 
@@ -80,14 +85,19 @@ def _redirect_streams(job: Job) -> None:
     if not job.verbose:
         os.dup2(null, 2)
     os.dup2(2, 1)
-    sys.stdin = open(0, closefd=False)  # noqa: SIM115
+    # Opened anew: on Windows the old ones have the ANSI code page, or write to the console past their descriptor.
+    sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
+    sys.stdout, sys.stderr = (
+        open(number, "w", 1, "utf-8", "backslashreplace", closefd=False)  # noqa: SIM115
+        for number in (1, 2)
+    )
 
 
 class Run:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.watchdog = Watchdog(job, self._time_out, self._has_all_agents)
-        self.dependencies: Dependencies | None = None
+        self._has_timed_out = False
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
         self._outcome = Outcome(self._loader)
@@ -108,6 +118,8 @@ class Run:
                 except CellStopped:
                     pass
                 except BaseException as error:
+                    if attempt.label != "prepare":
+                        leniency.may_pass(error)
                     self._outcome.raised(attempt, error)
         self._conclude()
 
@@ -117,13 +129,19 @@ class Run:
                 raise stops.ModelCalled  # A probed hook started this thread.
             _park()
         is_importing = self._current is not None and self._current.label == "import"
-        if self._may_skip(event, is_importing=is_importing):
-            self._skips += 1
-            raise Skipped(event.action)
         event = replace(
-            event, is_forced=journal.is_forcing, main_thread=frames.main_thread_place(), is_concurrent=_has_company()
+            event,
+            is_passed=pursuit.route is not None,
+            main_thread=frames.main_thread_place(),
+            is_concurrent=_has_company(),
+            during_import=is_importing,
         )
-        journal.stops.append(replace(event, during_import=is_importing))
+        if self._may_skip(event):
+            leniency.tolerate(running_sites())
+            self._skips += 1
+            journal.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
+            raise Skipped(event.action)
+        journal.stops.append(event)
         self._stops_in_attempt += 1
         if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
             raise CellStopped
@@ -138,18 +156,12 @@ class Run:
             _park()
         self.proceed()
 
-    def start_again(self) -> NoReturn:
-        if self.dependencies:
-            self.dependencies.publish()
-        real_exit(START_AGAIN)
-
-    def _may_skip(self, event: Stop, *, is_importing: bool) -> bool:
-        """Unwinding costs nothing while the agent that we are after does not exist yet."""
+    def _may_skip(self, event: Stop) -> bool:
+        """The target goes on with a stand-in for the call, if it has yet to build an agent behind it."""
         if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
             return False
-        return pursuit.open_route is not None or (
-            is_importing and event.graph is None and not spy.has_agent() and pursuit.is_on
-        )
+        is_early = event.graph is None and not spy.has_agent() and pursuit.is_on()
+        return (is_early or pursuit.open_route is not None or pursuit.has_call_ahead(running_sites())) and may_make_up()
 
     def _next_attempt(self) -> Attempt | None:
         with self._advancing:
@@ -176,17 +188,17 @@ class Run:
     def _has_all_agents(self) -> bool:
         """An import, a named factory, or code that may reach a server can well build more after a wait."""
         attempt = self._current
-        if attempt is None or attempt.essential or attempt.cell or self.job.allow or self._concluding.locked():
+        if attempt is None or attempt.essential or attempt.cell or self.job.permissions or self._concluding.locked():
             return False
         return spy.has_agent() and not pursuit.lacks_agents()
 
     def _time_out(self, is_idle: bool) -> None:
-        self.dependencies = None  # Another run may get further.
+        self._has_timed_out = True
         place = frames.main_thread_place()
         if self._publish_now:
             with self._reporting_our_bugs():
                 self._publish_now(place)
-            self._exit()
+            leave(0)
         if not self._concluding.locked():
             self._outcome.timed_out(self._current, place, self.watchdog.patience if is_idle else None)
             self._runner = asyncio.Runner()
@@ -196,8 +208,9 @@ class Run:
         if not self._concluding.acquire(blocking=False):
             _park()
         if not spy.has_agent() and not spy.crashed_sites():
-            variables.start_again_if_it_helps()
-        journal.is_forcing = False
+            variables.start_again_with_examples()
+        listing.ask_and_start_again()
+        again = journal.wants_confinement and bool(self.job.permissions)
         self._target_threads = set(threading.enumerate())
         self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS))
         with self._reporting_our_bugs():
@@ -213,23 +226,19 @@ class Run:
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
             warm.record_imports(self.job)
-            if self.dependencies:
-                self.dependencies.publish()
-        self._exit()
+            if journal.recorder and not self._has_timed_out:  # Otherwise another run may get further.
+                journal.recorder.finish()
+        if again:
+            start_again(is_without_permissions=True, servers=[asdict(each) for each in journal.servers.values()])
+        leave(0)
 
     @contextlib.contextmanager
     def _reporting_our_bugs(self) -> Iterator[None]:
         try:
             yield
         except Exception:
-            Path(self.job.scratch, STACK_FILE).write_text(traceback.format_exc())
-            self._exit(1)
-
-    def _exit(self, status: int = 0) -> NoReturn:
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        real_exit(status)
+            Path(self.job.scratch, STACK_FILE).write_text(masked_message(traceback.format_exc()))
+            leave(1)
 
 
 def _loop_is_running() -> bool:

@@ -49,7 +49,7 @@ def make_stock_schemas() -> None:
 
 def _entry_points(original: Callable[..., Any], /, **selection: Any) -> Any:
     # The cache must see those files being read.
-    if str(selection.get("group")).startswith("deepagents.") and not (journal.job and journal.job.records_reads):
+    if str(selection.get("group")).startswith("deepagents.") and not (journal.job and journal.job.is_cached):
         for path, found in _scans.items():
             added = [entry for entry in sys.path if entry not in path]
             if set(path) <= set(sys.path) and not any(importlib.metadata.distributions(path=added)):

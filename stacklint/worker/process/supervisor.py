@@ -7,20 +7,33 @@ finished job: `[index, exit status]`. The results are files in the job's scratch
 import contextlib
 import json
 import os
+import queue
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from stacklint.job import CANCEL_FILE, STACK_FILE, START_AGAIN, Job, can_fork
-from stacklint.reads import READS_FILE
-from stacklint.worker.guard.kernel import notices
+from stacklint.inputs import READS_FILE
+from stacklint.job import (
+    CANCEL_FILE,
+    DONE_FILE,
+    NEXT_FILE,
+    PERMITTED_FILE,
+    STACK_FILE,
+    START_AGAIN,
+    Job,
+    Start,
+    can_fork,
+)
+from stacklint.worker.guard.kernel import notices, seatbelt
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
 from stacklint.worker.tracing.patching import real_exit
@@ -29,6 +42,13 @@ BOOT = Path(__file__).parents[1] / "boot.py"
 POLL_SECONDS = 0.003
 GRACE_SECONDS = 90
 """A job's own watchdog keeps the deadline. This is for when the watchdog itself is dead."""
+
+
+class Lifeline(NamedTuple):
+    """A pipe to which nobody writes. Its end tells each job that the supervisor is gone, however it went."""
+
+    jobs_end: int
+    supervisors_end: int
 
 
 @dataclass
@@ -67,23 +87,39 @@ def main(mode: str, *files: str) -> NoReturn:
     """`run JOB_FILE` is one spawned job. `serve FILE...` first imports the libraries that those files mention."""
     run.install_patches()
     if mode == "run":
-        run.execute(Job(**json.loads(Path(files[0]).read_bytes())))
+        run.execute(Job.from_dict(json.loads(Path(files[0]).read_bytes())), lifeline=os.dup(0))
     running: list[Child] = []
+    lifeline = Lifeline(*os.pipe())
     signal.signal(signal.SIGTERM, lambda *_: _leave(running))
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
     try:
         if can_fork():
             notices.start_sentry()
             warm.preload_for(files)
-        for line in sys.stdin:
+        for line in sys.stdin if can_fork() else _lines_until_the_host_is_gone(running):
             batch = json.loads(line)
-            _serve([Job(**job) for job in batch["jobs"]], batch["parallel"], batch["stay"], running)
+            _serve(list(map(Job.from_dict, batch["jobs"])), batch["parallel"], batch["stay"], running, lifeline)
     except Exception:
         print(traceback.format_exc(), flush=True)
     _leave(running)
 
 
-def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> None:
+def _lines_until_the_host_is_gone(running: list[Child]) -> Iterator[str]:
+    """On Windows the parent's id outlives it, so only the end of stdin tells. One that forks can have no thread."""
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+    stdin = os.fdopen(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Windows holds up any other use of a handle that is being read.
+
+    def read() -> None:
+        for line in stdin:
+            lines.put(line)
+        _leave(running)
+
+    threading.Thread(target=read, daemon=True).start()
+    return iter(lines.get, None)
+
+
+def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child], lifeline: Lifeline) -> None:
     host = os.getppid()
     waiting = deque(enumerate(jobs))
     if can_fork():
@@ -94,7 +130,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
             if _is_cancelled(job):
                 print(json.dumps([index, 1]), flush=True)
             else:
-                running.append(_start(index, job))
+                running.append(_start(index, job, lifeline))
         time.sleep(POLL_SECONDS)
         if os.getppid() != host:
             _leave(running)
@@ -105,9 +141,11 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
                 continue
             child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
-            if status == START_AGAIN and not child.job.with_examples:
+            if status == START_AGAIN and (again := _next_start(child.job)):
+                waiting.appendleft((child.index, again))
+                if can_fork():
+                    warm.preload(warm.imported_by(child.job))
                 _clear(Path(child.job.scratch))
-                waiting.appendleft((child.index, replace(child.job, with_examples=True)))
                 continue
             learned = warm.imported_by(child.job)
             print(json.dumps([child.index, status]), flush=True)
@@ -115,21 +153,31 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child]) -> 
                 warm.preload(learned)
 
 
+def _next_start(job: Job) -> Job | None:
+    """None if it was the target that chose this exit status."""
+    try:
+        return replace(job, start=Start(**json.loads(Path(job.scratch, NEXT_FILE).read_bytes())))
+    except OSError:
+        return None
+
+
 def _clear(scratch: Path) -> None:
-    """Only the record of what the first start read stays for the second."""
-    record = scratch / READS_FILE
-    reads = record.read_bytes() if record.exists() else None
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(exist_ok=True)
-    if reads:
-        record.write_bytes(reads)
+    """Only what the earlier starts have read and seen stays for the next."""
+    if (scratch / DONE_FILE).exists():
+        (scratch / DONE_FILE).replace(scratch / PERMITTED_FILE)
+    for entry in scratch.iterdir():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry, ignore_errors=True)
+        elif entry.name not in (READS_FILE, PERMITTED_FILE):
+            with contextlib.suppress(OSError):
+                entry.unlink()
 
 
 def _is_cancelled(job: Job) -> bool:
     return Path(job.scratch).with_name(CANCEL_FILE).exists()
 
 
-def _start(index: int, job: Job) -> Child:
+def _start(index: int, job: Job, lifeline: Lifeline) -> Child:
     deadline = time.monotonic() + job.timeout + GRACE_SECONDS
     # A file that shadows a library must be on the path before that library is imported.
     if can_fork() and not shadowed_modules(job):
@@ -140,12 +188,13 @@ def _start(index: int, job: Job) -> Child:
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        run.execute(job)
+        os.close(lifeline.supervisors_end)
+        run.execute(job, lifeline.jobs_end)
     job_file = Path(job.scratch, "job.json")
     job_file.write_text(json.dumps(asdict(job)))
     process = subprocess.Popen(
-        [sys.executable, BOOT, "run", job_file],
-        stdin=subprocess.DEVNULL,
+        [*seatbelt.launcher(job.permissions, job.scratch), sys.executable, BOOT, "run", job_file],
+        stdin=lifeline.jobs_end,
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )

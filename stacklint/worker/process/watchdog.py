@@ -1,5 +1,6 @@
 """The deadline of a job, and the end of a job whose supervisor is gone."""
 
+import _thread
 import contextlib
 import faulthandler
 import math
@@ -14,6 +15,7 @@ from stacklint.job import STACK_FILE, Job
 from stacklint.worker import spy
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.tracing import frames
+from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import real_exit
 
 TICK_SECONDS = 0.1
@@ -40,8 +42,11 @@ class Watchdog:
         self._remaining, self._told_at = job.timeout, -math.inf
         self._credit = float(MAX_IMPORT_SECONDS)
 
-    def start(self) -> None:
+    def start(self, lifeline: int) -> None:
+        """`lifeline` is a pipe that ends when the supervisor is gone."""
+        journal.own_descriptors.update((lifeline, self._stack_file.fileno()))
         faulthandler.enable(self._stack_file)
+        _thread.start_new_thread(_leave_at_end_of, (lifeline,))
         threading.Thread(target=self._watch, daemon=True).start()
 
     def follow_this_thread(self) -> None:
@@ -55,8 +60,8 @@ class Watchdog:
                 unconfined(os.utime, self._stack_file.name)  # The supervisor extends its own deadline by this.
 
     def _watch(self) -> None:
-        supervisor, pause, last = os.getppid(), threading.Event(), time.monotonic()
-        while os.getppid() == supervisor:
+        pause, last = threading.Event(), time.monotonic()
+        while True:
             # This fires only if native code holds the interpreter, and so keeps this thread from its next turn.
             faulthandler.dump_traceback_later(self._timeout + MIN_FROZEN_SECONDS, file=self._stack_file, exit=True)
             pause.wait(TICK_SECONDS)
@@ -68,7 +73,6 @@ class Watchdog:
             if (is_idle := self._has_waited_enough(elapsed)) or self._remaining < 0:
                 self._remaining = self._timeout
                 threading.Thread(target=self._on_timeout, args=(is_idle,), daemon=True).start()
-        real_exit(1)
 
     def _has_waited_enough(self, elapsed: float) -> bool:
         if self._builds != len(spy.builds):
@@ -79,6 +83,12 @@ class Watchdog:
             return False
         self._waited = 0
         return self._has_all()
+
+
+def _leave_at_end_of(pipe: int) -> None:
+    with contextlib.suppress(OSError):
+        os.read(pipe, 1)
+        real_exit(1)
 
 
 def _is_importing_library() -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.recording import CAPTURE_FILE, Capture
+from stacklint.secrets import names_secret
 from stacklint.snapshot import Problem
 from stacklint.worker import spy
 from stacklint.worker.library.unknowns import forget_losses
@@ -20,13 +21,15 @@ from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.process.conclusion import Conclusion
 from stacklint.worker.process.outcome import Outcome
-from stacklint.worker.record import keeping, secrets
+from stacklint.worker.record import keeping
 from stacklint.worker.record.moment import Moment
 from stacklint.worker.spy.tree import Forest, LiveAgent
 from stacklint.worker.tracing import credentials, frames
+from stacklint.worker.tracing.environment import readings
 from stacklint.worker.tracing.journal import Stop, journal
 
 _SERVER = "langgraph_api"
+_MAX_NESTING = 5
 
 
 def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
@@ -40,8 +43,8 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
         if moment.run:
             journal.stops.append(_own_run(moment.run))
         journal.gaps += filter(None, map(_installed, roots))
-        secrets.collect(job, roots, journal.stops)
-        credentials.values_read.update(os.environ.copy().values())
+        _note_held_secrets(roots)
+        readings.defaults.update(os.environ.copy().values())
         _write_manifest(job, moment, roots)
 
         async def waiting(awaitable: Any) -> Any:
@@ -100,6 +103,15 @@ def _own_run(run: Stop) -> Stop:
     context = getattr(given.get("__pregel_runtime"), "context", None) if run.context is None else run.context
     configurable = {key: value for key, value in given.items() if not key.startswith(("__pregel", "checkpoint_"))}
     return replace(run, config={"configurable": configurable}, context=context)
+
+
+def _note_held_secrets(roots: list[LiveAgent]) -> None:
+    """A real process has read its variables unseen, and holds more on its models and in its runs."""
+    holders = [agent.model for root in roots for agent in root.walk()]
+    holders += [held for run in journal.stops for held in (run.config, run.context, run.state)]
+    texts = (each for holder in holders for each in credentials.texts_in(holder, "", _MAX_NESTING))
+    credentials.held.update(dict.fromkeys(each for each in texts if each.is_secret or names_secret(each.name)))
+    readings.values.update(dict.fromkeys(pair for pair in os.environ.copy().items() if names_secret(pair[0])))
 
 
 def _installed(root: LiveAgent) -> Problem | None:

@@ -63,13 +63,14 @@ class Forks:
         gc.freeze()  # The finalizers of the user's garbage are for the user's process to run.
         with _leaving_on_error(job):
             self._mount()
-            from stacklint.worker import guard
-            from stacklint.worker.guard import mcp, stops
+            from stacklint.worker import guard, mcp
+            from stacklint.worker.guard import stops
             from stacklint.worker.record.detaching import detach
-            from stacklint.worker.tracing import credentials
+            from stacklint.worker.tracing import credentials, environment
 
             detach(except_for=lock)
             _extend_deadline(job)
+            environment.install(credentials.placeholder_for)
             for module in (guard, credentials, stops, mcp):
                 module.install()
             journal.job, journal.pid = job, getpid()
@@ -115,6 +116,13 @@ def _leaving_on_error(job: Job) -> Iterator[None]:
         yield
     except BaseException:
         try:
-            Path(job.scratch, STACK_FILE).write_text(traceback.format_exc())
+            Path(job.scratch, STACK_FILE).write_text(_without_message())
         finally:
             real_exit(1)
+
+
+def _without_message() -> str:
+    """The traceback and the type of the current error. Its text may quote anything that the process holds."""
+    error = sys.exception()
+    lines = traceback.format_tb(error.__traceback__ if error else None)
+    return "".join(["Traceback (most recent call last):\n", *lines, type(error).__name__])

@@ -68,7 +68,7 @@ class Recorder:
         self.modules: Modules = {}
         """Ours. They are in `sys.modules` only during a capture."""
         self._folder, self._swap_package = folder, swap_package
-        self._job = Job(**json.loads((folder / JOB_FILE).read_bytes()))
+        self._job = Job.from_dict(json.loads((folder / JOB_FILE).read_bytes()))
         self._claimed: set[str] = set()
         self._has_built = False
         self._describing = threading.RLock()

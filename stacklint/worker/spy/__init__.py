@@ -83,7 +83,7 @@ def crashed_sites() -> set[Site]:
 
 
 def forget(is_void: Callable[[Call], bool]) -> None:
-    """For the calls of a step that is about to be run again."""
+    """For the calls that crashed on a made-up value."""
     builds[:] = [build for build in builds if not is_void(build)]
     deep_calls[:] = [call for call in deep_calls if not is_void(call)]
 

@@ -1,18 +1,17 @@
-"""Placeholder credentials, tracing switched off, and the secrets that must stay in this process."""
+"""Placeholder credentials, tracing switched off, and the values that the target holds as secrets."""
 
 import contextlib
 import getpass
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from stacklint.secrets import PLACEHOLDER, Outside, names_credential
 from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.environment import Lookup
 from stacklint.worker.tracing.patching import intercept, intercept_in
 
-PLACEHOLDER = "stacklint-placeholder"
-_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT)$", re.IGNORECASE)
 _NEEDED_BY_CLIENTS = {
     "AZURE_OPENAI_ENDPOINT": "https://placeholder.invalid",
     "OPENAI_API_VERSION": "2025-01-01-preview",
@@ -21,65 +20,47 @@ _NEEDED_BY_CLIENTS = {
 _CLIENTS_OF = {"AZURE": "Azure", "OPENAI": "Azure", "AWS": "Bedrock"}
 _KEY_PREFIXES = {"OPENAI_API_KEY": "sk-", "ANTHROPIC_API_KEY": "sk-ant-"}
 """Some projects check these."""
-_MIN_SECRET_LENGTH = 12
 
 placeholders: set[str] = set()
-values_read: set[str] = set()
-"""What the user's code got from the environment, and the defaults that it offered."""
-held: list[tuple[str, str]] = []
-"""Names and values from outside the environment, any of which may be a secret."""
+held: dict[Outside, None] = {}
+"""The values from outside the project that may be in no variable, such as the fields of its settings."""
 
 
 def install() -> None:
-    intercept(type(os.environ), "__getitem__", _read_variable)
     intercept(type(os.environ), "__delitem__", _delete_variable)
     intercept(getpass, "getpass", lambda *_, **__: PLACEHOLDER)
     intercept_in("langsmith.utils", "tracing_is_enabled", lambda *_, **__: False)
+    intercept_in("pydantic.types", "SecretStr.get_secret_value", _reveal)
 
 
-def is_secret(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+def placeholder(name: str) -> str:
+    """The lock turns it into the name, as it does a real value, so that machines with and without the key agree."""
+    placeholders.add(name)
+    return f"{_KEY_PREFIXES.get(name, '')}{PLACEHOLDER}-{name}"
 
 
-def secrets() -> dict[str, str]:
-    """The name of each real credential, by its value. Short or plain words would match innocent text."""
-    return {
-        value: name
-        for name, value in (*held, *os.environ.copy().items())
-        if _SECRET_NAME.search(name)
-        and len(value) >= _MIN_SECRET_LENGTH
-        and re.search(r"[\dA-Z]|^sk-", value)
-        and not value.startswith("/")
-        and PLACEHOLDER not in value
-    }
+def placeholder_for(lookup: Lookup) -> str | None:
+    name = lookup.name
+    if (isinstance(lookup.default, str | int) and lookup.default) or frames.module_of(lookup.reader).startswith(
+        "dotenv"
+    ):
+        return None
+    # To a client library, a token or a gateway key would select another way of signing in.
+    is_api_key = name.endswith("_API_KEY") and not name.startswith(("LANGSMITH", "LANGCHAIN", "LANGGRAPH", "GEMINI"))
+    if is_api_key or (lookup.by_user and names_credential(name)):
+        return placeholder(name)
+    if name in _NEEDED_BY_CLIENTS and not lookup.by_user:
+        client = _CLIENTS_OF[name.partition("_")[0]]
+        if any(client in type(frame.f_locals.get("self")).__name__ for frame in frames.stack()):
+            placeholders.add(name)
+            return _NEEDED_BY_CLIENTS[name]
+    return None
 
 
-def _read_variable(original: Callable[[Any, Any], Any], environment: Any, name: Any, /) -> Any:
-    if journal.job is None or not isinstance(name, str):
-        return original(environment, name)
-    try:
-        value = original(environment, name)
-    except KeyError:
-        value = None
-    has_default = False
-    for reader in frames.stack():
-        if reader.f_code.co_name == "__iter__":  # Someone copies the whole environment.
-            return original(environment, name)
-        if frames.module_of(reader) not in ("os", "collections.abc", "_collections_abc"):
-            break
-        if isinstance(default := reader.f_locals.get("default"), str | int) and default:
-            values_read.add(str(default))
-            has_default = True
-    by_user = frames.is_user_frame(reader)
-    if by_user and value:
-        values_read.add(value)
-    wanted = (
-        not (value or has_default) and name not in journal.job.env and not frames.module_of(reader).startswith("dotenv")
-    )
-    if wanted and (made_up := _placeholder_for(name, by_user=by_user)):
-        placeholders.add(name)
-        return _KEY_PREFIXES.get(name, "") + made_up
-    return original(environment, name)
+def _reveal(original: Callable[[Any], Any], secret: Any, /) -> Any:
+    if isinstance(value := original(secret), str):
+        held[Outside("SECRET", value, is_secret=True)] = None
+    return value
 
 
 def _delete_variable(original: Callable[[Any, Any], None], environment: Any, name: Any, /) -> None:
@@ -88,14 +69,18 @@ def _delete_variable(original: Callable[[Any, Any], None], environment: Any, nam
         original(environment, name)
 
 
-def _placeholder_for(name: str, *, by_user: bool) -> str | None:
-    if by_user and _SECRET_NAME.search(name):
-        return PLACEHOLDER
-    # To a client library, a token or a gateway key would select another way of signing in.
-    if name.endswith("_API_KEY") and not name.startswith(("LANGSMITH", "LANGCHAIN", "LANGGRAPH", "GEMINI")):
-        return PLACEHOLDER
-    if name in _NEEDED_BY_CLIENTS and not by_user:
-        client = _CLIENTS_OF[name.partition("_")[0]]
-        if any(client in type(frame.f_locals.get("self")).__name__ for frame in frames.stack()):
-            return _NEEDED_BY_CLIENTS[name]
-    return None
+def texts_in(holder: Any, name: str, depth: int) -> Iterator[Outside]:
+    """Each text in a value, under the name of the innermost field or key that holds it."""
+    kind = type(holder)
+    if hasattr(kind, "get_secret_value"):
+        yield from (replace(each, is_secret=True) for each in texts_in(holder.get_secret_value(), name, 0))
+    elif isinstance(holder, str | int) or kind.__module__.startswith(("pydantic.networks", "pydantic_core")):
+        text = str.__str__(holder) if isinstance(holder, str) else str(holder)
+        yield Outside(name, text.removeprefix("Bearer "))
+    elif depth and isinstance(holder, list | tuple | set | frozenset):
+        yield from (each for item in list(holder) for each in texts_in(item, name, depth - 1))
+    elif depth and not isinstance(holder, type):
+        members = dict(holder if isinstance(holder, Mapping) else getattr(holder, "__dict__", {}))
+        members |= {field: getattr(holder, field, None) for field in getattr(kind, "__dataclass_fields__", ())}
+        for key, value in members.items():
+            yield from texts_in(value, str(key).upper().replace("-", "_"), depth - 1)

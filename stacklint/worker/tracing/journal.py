@@ -3,17 +3,14 @@
 import itertools
 import sys
 from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from stacklint.inputs.recorder import Recorder
 from stacklint.job import Job
 from stacklint.snapshot import Place, Problem
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.tracing import frames
-
-listing_tools: ContextVar[bool] = ContextVar("listing_tools", default=False)
-"""It is stacklint that asks an MCP server for its tools, which a forced attempt may have it do."""
 
 
 class EntryError(Exception):
@@ -40,7 +37,8 @@ class Stop:
     """The whole stack. That of `place` ends at the event loop or the thread."""
     is_concurrent: bool = False
     """Other tasks or threads of the target may be doing the same."""
-    is_forced: bool = False
+    is_passed: bool = False
+    """It ended only one of our attempts, or the target went on behind it with a stand-in."""
 
     @classmethod
     def of_run(cls, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> "Stop":
@@ -55,19 +53,19 @@ class Journal:
     job: Job | None = None
     """None in the supervisor, where every patch is inert."""
     pid: int = 0
+    recorder: Recorder | None = None
+    own_descriptors: set[int] = field(default_factory=set)
+    """Those of the job itself, which stay when the target's are cut."""
     on_stop: Callable[[Stop], NoReturn] | None = None
     move_on: Callable[[], NoReturn] | None = None
     """Leaves the target's code where it is, and goes on to the next attempt."""
-    start_again: Callable[[], NoReturn] | None = None
-    is_forcing: bool = False
-    """The target's code runs on made-up arguments. What the user allowed was not allowed for that."""
+    wants_confinement: bool = False
+    """Something would have been made up, had this process been confined."""
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     tools_unknown: bool = False
     servers: dict[str, ServerTools] = field(default_factory=dict)
-    listed_hosts: set[str] = field(default_factory=set)
-    """Those that are being asked for their tools. A name is looked up in a thread, which lacks `listing_tools`."""
     clock: "itertools.count[int]" = field(default_factory=itertools.count)
     _last_preloaded: str = ""
 
@@ -81,8 +79,7 @@ class Journal:
         return list(itertools.takewhile(self._last_preloaded.__ne__, reversed(sys.modules)))[::-1]
 
     def forbids(self, permission: str) -> bool:
-        is_void = self.is_forcing and not listing_tools.get()
-        return self.job is not None and (is_void or permission not in self.job.allow)
+        return self.job is not None and permission not in self.job.permissions
 
 
 journal = Journal()

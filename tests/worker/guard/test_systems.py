@@ -1,14 +1,25 @@
 """Other systems, played here by taking away what they lack and by raising the events that they raise."""
 
+import errno
 import json
+import ntpath
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.guarded import check, tree, was_contacted
+from support.sources import agent_file
+
+from stacklint import atomic
+from stacklint.inputs import stamps
+from stacklint.job import Job
+from stacklint.targets.workers import Workers
+from stacklint.worker.guard import overlay
 
 NO_PROC = """
 from stacklint.worker.guard import overlay
@@ -153,3 +164,101 @@ def test_each_kernel_holds_what_it_can_for_an_ordinary_user(listener, abi, has_f
         assert result.stderr.partition("native code can ")[2].strip() == said
         assert not os.path.lexists(top / "project" / "state")
         assert (top / "project" / "kept.txt").read_text() == "precious"
+
+
+@pytest.mark.long
+def test_any_text_can_be_printed_under_a_legacy_code_page(project):
+    project.write(
+        "agent.py", agent_file("import sys\nprint('\\N{ROCKET}')\nprint('\\N{ROCKET}', file=sys.stderr)\nBUILD")
+    )
+    result = project.spawn("tokens", "agent.py", env={"PYTHONIOENCODING": "cp1252", "STACKLINT_START_METHOD": "spawn"})
+    assert result.returncode == 0, result.stderr
+    assert "\N{FULL BLOCK}" in result.stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a link plays the short name")
+def test_the_scratch_folder_goes_by_its_real_name(tmp_path, monkeypatch):
+    (tmp_path / "runneradmin").mkdir()
+    (tmp_path / "RUNNER~1").symlink_to("runneradmin")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "RUNNER~1"))
+    with Workers() as workers:
+        assert workers.scratch.parent == tmp_path.resolve() / "runneradmin"
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_job_does_not_outlive_a_supervisor_that_is_killed_without_notice(project, monkeypatch, method):
+    monkeypatch.setenv("STACKLINT_START_METHOD", method)
+    file = project.write(
+        "agent.py", "import os, tempfile, time\ntempfile.mkdtemp(f'.{os.getpid()}.pid')\ntime.sleep(99)"
+    )
+    with Workers() as workers:
+        workers.run(sys.executable, [Job("agent.py", str(project.folder), str(file))])
+        wait_for(lambda: any(workers.scratch.glob("*/*.pid")))
+        status = Path("/proc", next(workers.scratch.glob("*/*.pid")).name.split(".")[1], "stat")
+        workers._supervisors[sys.executable].kill()
+        wait_for(lambda: not status.exists() or ") Z " in status.read_text())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 50
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+CUT = """
+import os, socket, sys
+from stacklint.worker.guard import descriptors
+scratch, outside = sys.argv[1:]
+own, foreign = open(os.path.join(scratch, "own"), "w"), open(outside, "w")
+near, far = socket.socketpair()
+os.path.isdir = lambda path: False
+descriptors.close_sockets()
+descriptors.cut_open_ones(scratch)
+for file in (own, foreign):
+    print("text", file=file, flush=True)
+assert near.fileno() == -1
+"""
+
+
+def test_open_files_and_sockets_are_cut_without_a_list_of_descriptors(tmp_path):
+    (scratch := tmp_path.resolve() / "scratch").mkdir()
+    subprocess.run([sys.executable, "-c", CUT, scratch, tmp_path / "foreign"], check=True)
+    assert ((scratch / "own").read_text(), (tmp_path / "foreign").read_text()) == ("text\n", "")
+
+
+def test_on_windows_a_deep_copy_gets_the_prefix_for_long_paths(monkeypatch):
+    monkeypatch.setattr(overlay, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    monkeypatch.setattr(overlay, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(overlay, "_mirror", "C:\\Temp\\job\\disk")
+    for path, is_long in (("D:\\shop\\a.txt", False), ("D:\\shop" + "\\folder" * 33, True)):
+        copy = overlay._copy_of(path)
+        assert (copy.startswith("\\\\?\\C:"), overlay.as_known(copy)) == (is_long, path)
+
+
+def test_on_windows_an_edit_that_keeps_its_time_and_size_changes_the_stamp(tmp_path, monkeypatch):
+    monkeypatch.setattr(stamps, "sys", SimpleNamespace(platform="win32", base_prefix=sys.base_prefix))
+    (file := tmp_path / "prompt.md").write_text("old")
+    before, status = stamps.stamp(str(file)), file.stat()
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert stamps.stamp(str(file)) == before
+    file.write_text("new")
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert stamps.stamp(str(file)) != before
+
+
+def test_on_windows_a_file_outside_the_project_is_locked_until_that_works(tmp_path, monkeypatch):
+    calls = []
+
+    def locking(_descriptor, mode, _size):
+        calls.append(mode)
+        if len(calls) == 1:
+            raise OSError(errno.EDEADLK, "Resource deadlock avoided")
+
+    monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(locking=locking, LK_LOCK="lock", LK_UNLCK="unlock"))
+    monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="win32"))
+    with atomic.exclusively(tmp_path / "stacklint.lock"):
+        assert (calls, list(tmp_path.iterdir())) == (["lock", "lock"], [])
+    assert calls[-1] == "unlock"

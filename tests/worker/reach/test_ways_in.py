@@ -55,6 +55,13 @@ WAYS_IN = {
             create_agent("anthropic:claude-haiku-4-5", {"orders": [ping]}[parser.parse_args().desk])
             while True: pass
     """,
+    "file that must exist": """
+        import pathlib, sys
+        def main(report_file: str):
+            if not pathlib.Path("input", report_file).is_file():
+                sys.exit("no such report")
+            BUILD
+    """,
     "client at import": f"{CONNECT}agent = BUILD",
     "process that is waited for": "import multiprocessing\np = multiprocessing.Process()\np.start()\np.join()\nBUILD",
     "command line": "import sys\ndesk = sys.argv[1]\nagent = BUILD",
@@ -106,23 +113,42 @@ def test_the_agent_is_seen_and_what_was_made_up_is_listed(project, body):
     assert shown["targets"][0]["assumed"]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "def make(deep=False):\n    if deep:\n        return BUILD\n    return BUILD",
-        "def make(kind=1):\n    match kind:\n        case 1:\n            BUILD\n        case 2:\n            BUILD",
-        "try:\n    agent = BUILD\nexcept ImportError:\n    agent = BUILD",
-        "first = BUILD\nanswer = first.invoke(ASK)\nprompt = answer['messages'][-1].text\nsecond = BUILD",
-        "agent = BUILD\ndef team(members):\n    for name, role in members:\n        BUILD",
-        "def make(deep=False):\n    return BUILD if deep else BUILD",
-    ],
-    ids=["if", "match", "except", "behind a run", "empty loop", "conditional"],
-)
-def test_a_site_on_a_path_not_taken_is_seen_once(project, body):
+BEHIND_A_BRANCH = {
+    "if": "def make(deep=False):\n    if deep:\n        return BUILD\n    return BUILD",
+    "match": "def make(n=1):\n    match n:\n        case 1:\n            BUILD\n        case 2:\n            BUILD",
+    "except": "try:\n    agent = BUILD\nexcept ImportError:\n    agent = BUILD",
+    "empty loop": "agent = BUILD\ndef team(members):\n    for name, role in members:\n        BUILD",
+    "conditional": "def make(deep=False):\n    return BUILD if deep else BUILD",
+    "return": "agent = BUILD\ndef wipe(confirm: bool):\n    if not confirm:\n        return\n    BUILD",
+    "raise": "agent = BUILD\ndef wipe(confirm: bool):\n    if not confirm:\n        raise ValueError\n    BUILD",
+    "assert": "agent = BUILD\ndef wipe(confirm: bool):\n    assert confirm\n    BUILD",
+    "exit": "import os\nagent = BUILD\ndef wipe():\n    if os.getenv('SURE') != 'yes':\n        exit(1)\n    BUILD",
+    "main block": "import sys\nagent = BUILD\nif __name__ == '__main__' and '--wipe' in sys.argv:\n    BUILD",
+}
+
+
+@pytest.mark.parametrize("body", BEHIND_A_BRANCH.values(), ids=BEHIND_A_BRANCH)
+def test_no_branch_is_forced_and_the_site_behind_it_is_named(project, body):
     project.write("agent.py", agent_file(body))
+    result = project.run("check", "--format", "json")
+    report = json.loads(result.stdout)
+    assert (len(report["sites"]["seen"]), len(report["sites"]["unseen"]), result.exit_code) == (1, 1, 2)
 
+
+BEHIND_A_RUN = {
+    "module": "first = BUILD\nanswer = first.invoke(ASK)\nprompt = answer['messages'][-1].text\nsecond = BUILD",
+    "function": "def main():\n    BUILD.invoke(ASK)\n    BUILD.invoke(ASK)",
+    "with arguments": "def main(llm):\n    first = BUILD\n    first.invoke(ASK)\n    BUILD",
+    "through callers": "def a(llm):\n    return BUILD\ndef b(llm):\n    return BUILD\n"
+    "def main(llm):\n    a(llm).invoke(ASK)\n    b(llm)",
+    "main block": "agent = BUILD\nif __name__ == '__main__':\n    agent.invoke(ASK)\n    BUILD",
+}
+
+
+@pytest.mark.parametrize("body", BEHIND_A_RUN.values(), ids=BEHIND_A_RUN)
+def test_a_site_behind_a_run_is_seen_once(project, body):
+    project.write("agent.py", agent_file(body))
     report = project.json("check")
-
     assert (len(report["sites"]["seen"]), report["sites"]["unseen"]) == (2, [])
     assert len(report["targets"][0]["agents"]) == 2
 
@@ -270,3 +296,19 @@ def test_a_file_that_only_shares_the_factorys_name_is_not_run(project):
 
     assert target["agents"] == ["main"]
     assert "invoke" not in json.dumps(target)
+
+
+def test_a_route_is_left_once_it_has_missed_its_call(project):
+    body = """
+        import threading
+        agent = BUILD
+        def serve(port, with_agent=False):
+            if with_agent:
+                BUILD
+            threading.Event().wait()
+        def main(port):
+            serve(port)
+    """
+    project.write("agent.py", agent_file(body))
+    (target,) = project.json("check", "--timeout", "20")["targets"]
+    assert "was not built" in target["reason"] and "still" not in target["reason"]

@@ -12,7 +12,7 @@ from stacklint.worker.library import names, releases
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing import credentials
+from stacklint.worker.tracing.environment import readings
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
 _VENDOR_HOSTS = {
@@ -43,7 +43,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
         spec,
         releases.window_of(model),
         custom_endpoint=has_custom_endpoint(model),
-        from_environment=not credentials.values_read.isdisjoint(
+        from_environment=not {*readings.defaults, *(value for _, value in readings.values)}.isdisjoint(
             {spec, identifier, provider, f"{provider}:{identifier}"}
         ),
         profile_keys=resolved.lookup.keys if resolved else (),

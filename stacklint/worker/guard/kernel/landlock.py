@@ -13,7 +13,8 @@ from stacklint.worker.guard.kernel.syscalls import syscall
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = 1
 _PATH_RULE, _PORT_RULE = 1, 2
-_REFER_ABI, TRUNCATE_ABI, _TCP_ABI, _SIGNAL_ABI = 2, 3, 4, 6
+_REFER_ABI, TRUNCATE_ABI, _TCP_ABI, _SIGNAL_ABI, ALL_THREADS_ABI = 2, 3, 4, 6, 8
+_ALL_THREADS = 1 << 3
 
 _WRITE_FILE, _REFER, _TRUNCATE = 1 << 1, 1 << 13, 1 << 14
 _REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
@@ -21,17 +22,25 @@ _BIND_TCP, _CONNECT_TCP = 1 << 0, 1 << 1
 _SIGNAL = 1 << 1
 
 
-def restrict(forbidden: Sequence[str], scratch: str) -> int:
-    """Returns the version of Landlock that is now in force, or 0."""
+def version() -> int:
+    """0 if the kernel has no Landlock."""
     try:
-        abi = syscall(_CREATE_RULESET, None, 0, _ASK_VERSION)
-        _restrict(abi, forbidden, scratch)
+        return syscall(_CREATE_RULESET, None, 0, _ASK_VERSION)
+    except OSError:
+        return 0
+
+
+def restrict(forbidden: Sequence[str], scratch: str, *, all_threads: bool) -> int:
+    """Returns the version of Landlock that is now in force, or 0."""
+    abi = version()
+    try:
+        _restrict(abi, forbidden, scratch, _ALL_THREADS if all_threads and abi >= ALL_THREADS_ABI else 0)
     except OSError:
         return 0
     return abi
 
 
-def _restrict(abi: int, forbidden: Sequence[str], scratch: str) -> None:
+def _restrict(abi: int, forbidden: Sequence[str], scratch: str, flags: int) -> None:
     changes = _WRITE_FILE | _REMOVE_AND_MAKE
     changes |= (_REFER if abi >= _REFER_ABI else 0) | (_TRUNCATE if abi >= TRUNCATE_ABI else 0)
     files = changes if "write" in forbidden else 0
@@ -50,7 +59,7 @@ def _restrict(abi: int, forbidden: Sequence[str], scratch: str) -> None:
                     _allow(ruleset, folder, rights & files)
         if ports:  # Libraries bind to any free port to learn whether there is IPv6.
             syscall(_ADD_RULE, ruleset, _PORT_RULE, struct.pack("=QQ", _BIND_TCP, 0), 0)
-        syscall(_RESTRICT_SELF, ruleset, 0)
+        syscall(_RESTRICT_SELF, ruleset, flags)
     finally:
         os.close(ruleset)
 

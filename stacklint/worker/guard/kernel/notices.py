@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stacklint.snapshot import Place
 from stacklint.worker.guard.exemption import unconfined
+from stacklint.worker.guard.kernel import canary
 from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.tracing import frames
 
@@ -54,7 +55,7 @@ def _record(sentry: int) -> None:
             ident = next((thread.ident for thread in threading.enumerate() if thread.native_id == caller), None)
             frame = sys._current_frames().get(ident or 0)
             # The C library sorts local addresses by connecting to them, which sends nothing.
-            if not (frame and frames.module_of(frame) == "socket"):
+            if caller not in canary.own_threads and not (frame and frames.module_of(frame) == "socket"):
                 place = (frame and frames.call_place(frames.stack(frame))) or frames.main_thread_place()
                 refusals[Refusal("network", "a connection from native code", place or Place("call", ()))] += 1
             os.write(sentry, b".")

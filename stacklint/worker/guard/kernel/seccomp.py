@@ -31,6 +31,7 @@ _MACHINES = {
     "aarch64": _Numbers(0xC00000B7, 277, 203, 206, 211, 269, 221, 281, 45),
 }
 _SET_FILTER = 1
+_ALL_THREADS = 1 << 0
 _NEW_LISTENER = 1 << 3
 _KEEP_SPECULATION = 1 << 2
 """Without this flag, older kernels slow a filtered process down."""
@@ -55,6 +56,13 @@ def restrict(forbidden: Sequence[str], *, landlock_abi: int) -> bool:
     with contextlib.suppress(OSError):
         _install(calls, _program(calls, forbidden, landlock_abi, _DENY), 0)
         return True
+    return False
+
+
+def extend_to_all_threads() -> bool:
+    """A filter that is installed for all threads brings each the caller's earlier filters too."""
+    with contextlib.suppress(OSError):  # Otherwise the answer is the thread that could not follow.
+        return _install(_MACHINES[os.uname().machine], [_step(_RETURN, _ALLOW)], _ALL_THREADS) == 0
     return False
 
 

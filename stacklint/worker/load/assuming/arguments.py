@@ -4,16 +4,22 @@ import collections.abc
 import contextlib
 import enum
 import inspect
+import os
+import re
 import sys
 import types
 import typing
 import uuid
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
 from stacklint.snapshot import Assumption
 from stacklint.snapshot.assumption import MARKER
+from stacklint.worker.guard import overlay
+from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.load.assuming import standins
+from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import AnyKey
 from stacklint.worker.tracing import frames
@@ -22,8 +28,22 @@ from stacklint.worker.tracing.journal import journal
 MAX_NESTING = 3
 
 _FOLDER_WORDS = ("dir", "path", "folder", "root", "workspace", "cwd")
+_FILE_NAME = re.compile(rf"{MARKER}-(\w+_)?(file|filename|file_name)")
 _DECLARING_DEFAULTS = ("fastapi", "typer", "pydantic")
 """Their `Depends(...)`, `Option(...)` and `Field(...)` stand where a default would, and are no values."""
+
+
+def install() -> None:
+    redirect(os, "stat", _look_for_file, lambda: bool(ledger.made) and overlay.is_active())
+
+
+def _look_for_file(original: Callable[..., Any], /, path: Any, **options: Any) -> Any:
+    """A made-up name of a file names an empty one, in whichever folder the target looks for it."""
+    name = os.fspath(path) if isinstance(path, str | PurePath) else ""
+    if MARKER in name and _FILE_NAME.fullmatch((file := Path(name)).name) and not os.path.lexists(name):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(b"")
+    return original(path, **options)
 
 
 def required(function: Any) -> list[inspect.Parameter]:
@@ -53,6 +73,8 @@ def call_with_made_up(function: Any, given: dict[str, Any], depth: int = MAX_NES
         if isinstance(declared, str | int | float | None):
             values[parameter.name] = declared
             continue
+        if not may_make_up():
+            raise Unconfined
         values[parameter.name] = _value(parameter.name, parameter.annotation, namespace, depth)
         if depth == MAX_NESTING:
             _note(function, written, parameter.name)
@@ -89,7 +111,8 @@ def _instance(name: str, kind: Any, depth: int) -> Any:
     if issubclass(kind, PurePath) or (kind is str and any(word in name.lower() for word in _FOLDER_WORDS)):
         return kind(_empty_folder())
     if kind in (int, float):
-        return kind(text if (text := standins.text_for(name)).isdigit() else 1)
+        ledger.numbers.add(number := text if (text := standins.text_for(name)).isdigit() else "1")
+        return kind(number)
     if hasattr(kind, "__required_keys__"):
         names = _module_names(kind)
         fields = kind.__annotations__.items() if depth else ()

@@ -50,3 +50,7 @@ def missing_files() -> dict[Path, Path]:
 
 def _expanded(value: str, earlier: dict[str, tuple[str, str]]) -> str:
     return _REFERENCE.sub(lambda match: earlier.get(match[1].upper(), (match[2] or "",))[0], value)
+
+
+def is_example(path: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(Path(path).name) or _EXAMPLE_OF.search(Path(path).name))

@@ -22,6 +22,8 @@ class Ledger:
     """The user's files in which any of these were read."""
     example_files: list[str] = field(default_factory=list)
     """The text of each that was put in the place of a missing file."""
+    numbers: set[str] = field(default_factory=set)
+    """The numbers that were made up, as text. Unlike a made-up string, none shows what it is."""
     is_midway: bool = False
     """A function was called by us, so whatever start-up code would have run before it has not."""
     _made_before_route: int = 0
@@ -34,7 +36,6 @@ class Ledger:
         for assumption in list(self.made)[self._made_before_route :] if is_fruitless else ():
             if assumption.kind != "variable":
                 del self.made[assumption]
-        self.words = {word: each for word, each in self.words.items() if each.kind != "branch"}
         self.names.clear()
 
     def enter_route(self) -> None:

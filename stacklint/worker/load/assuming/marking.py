@@ -51,7 +51,7 @@ def marked(described: Agent, agent: LiveAgent) -> Agent:
 
 def matters_to_agents() -> bool:
     """A variable that no argument of an agent rests on hides nothing."""
-    return any(assumed_at.values()) or any(each.kind in ("result", "branch") for each in ledger.made)
+    return any(assumed_at.values()) or any(each.kind == "result" for each in ledger.made)
 
 
 def has_assumed_tools() -> bool:

@@ -7,6 +7,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
+from stacklint.secrets import names_credential
 from stacklint.worker.load.assuming import variables
 from stacklint.worker.load.assuming.examples import example_values
 from stacklint.worker.load.assuming.ledger import ledger
@@ -15,12 +16,24 @@ from stacklint.worker.tracing import credentials, frames
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
 
+MAX_NESTING = 3
 _BY_TYPE = {"bool": "false", "int": "50", "float": "1", "list": "[]", "set": "[]", "tuple": "[]", "dict": "{}"}
 _BY_TYPE_NAME = {"Postgres": "database_url", "Redis": "redis_url", "Mongo": "mongo_url", "Url": "url", "Email": "email"}
 
 
 def install() -> None:
-    intercept_in("pydantic_settings.main", "BaseSettings.__init__", _fill)
+    intercept_in("pydantic_settings.main", "BaseSettings.__init__", _fill_and_note)
+
+
+def _fill_and_note(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
+    """What a field holds came from outside the code, unless it is the default or was passed."""
+    _fill(original, settings, *args, **kwargs)
+    fields, prefix = type(settings).model_fields, settings.model_config.get("env_prefix", "")
+    for name in settings.model_fields_set - kwargs.keys() if journal.job else ():
+        key = _key(name, fields[name]) if name in fields else name
+        variable = (key if key != name else prefix + name).upper()
+        values = credentials.texts_in(getattr(settings, name, None), variable, MAX_NESTING)
+        credentials.held.update(dict.fromkeys(values))
 
 
 def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -73,8 +86,11 @@ def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: b
         if not (is_required or frames.definition_of(type(settings))) or variable in journal.job.env:
             continue
         text, file = example_values().get(variable, ("", ""))
-        can_supply = bool(text) or credentials.is_secret(variable)
-        if is_required or (can_supply and journal.job.with_examples):
+        can_supply = bool(text) or names_credential(variable)
+        is_due = (
+            is_required or (can_supply and journal.job.start.with_examples) or variable in journal.job.start.variables
+        )
+        if is_due and variables.may_supply(variable):
             text = text or _made_up(variable, field.annotation)
             variables.assume(variable, f"from {file}" if file else "made up", text, name)
             values[key] = _parsed(text)
@@ -97,8 +113,8 @@ def _is_blank(value: Any) -> bool:
 
 def _made_up(variable: str, annotation: Any) -> str:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if credentials.is_secret(variable):
-        return credentials.PLACEHOLDER
+    if names_credential(variable):
+        return credentials.placeholder(variable)
     if origin is typing.Literal:
         return str(arguments[0])
     if isinstance(annotation, enum.EnumType):

@@ -9,16 +9,16 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
+from stacklint.secrets import PLACEHOLDER, UNNAMED, names_secret
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import LayerDetail, Particulars
-from stacklint.wording import snake_case
 from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.describe.stack.wrapped import bare
+from stacklint.worker.load.outside import masks_for
 from stacklint.worker.probe.particulars.code import Code
 from stacklint.worker.probe.rehearsal.sight import user_hooks
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing import credentials
 
 MAX_NESTING = 5
 MAX_ITEMS = 200
@@ -37,7 +37,6 @@ _IN_FORCE = {
 }
 """Read from the instance, so that a default and a subclass's own value count too."""
 _LOCKED_ELSEWHERE = ("interrupt_on", "subagents", "system_prompt", "backend")
-_PRIVATE = re.compile(r"(^|_)(headers?|auth|authorization|credentials?|cookies?|dsn|env)$")
 
 
 def particulars_of(agent: LiveAgent, own_layers: set[str], *, is_forced: bool) -> Particulars:
@@ -104,12 +103,15 @@ def _parts(value: Any, depth: int) -> Any:
         value = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value) if field.repr}
     if isinstance(value, Mapping):
         items = [(key if isinstance(key, str) else str(plain(key)), item) for key, item in value.items()]
-        return {key: "<secret>" if _is_private(key) else plain(item, depth) for key, item in items[:MAX_ITEMS]}
+        return {key: _secret(item) if names_secret(key) else plain(item, depth) for key, item in items[:MAX_ITEMS]}
     if isinstance(value, set | frozenset):
         return sorted((plain(item, depth) for item in value), key=str)[:MAX_ITEMS]
     return [plain(item, depth) for item in value[:MAX_ITEMS]] if isinstance(value, list | tuple) else None
 
 
-def _is_private(key: str) -> bool:
-    name = snake_case(key).replace("-", "_")
-    return credentials.is_secret(name) or _PRIVATE.search(name) is not None
+def _secret(value: Any) -> str:
+    """The name of the variable that holds it, if one does. A placeholder has its name in it."""
+    if not isinstance(value, str):
+        return UNNAMED
+    masked = masks_for(value).whole(value)
+    return masked if masked != value or PLACEHOLDER in value else UNNAMED

@@ -9,18 +9,21 @@ import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, cast
 
 from stacklint.job import can_fork
 from stacklint.worker.guard import processes
+from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
-from stacklint.worker.tracing import frames
+from stacklint.worker.tracing import credentials, frames
+from stacklint.worker.tracing.environment import readings
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import real_exit
 
 
 def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     """Without a fork, the plays share the process, as the conversations of a server do."""
-    if not can_fork() or _has_helper_thread():
+    if not can_fork() or (_has_helper_thread() and not confinement.has_free_threads):
         play()
         return stage.take()
     reader, writer = os.pipe()
@@ -37,7 +40,9 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
         answer = pipe.read()
     os.waitpid(pid, 0)
     if answer:
-        take: Take = pickle.loads(answer)
+        take, held, variables = cast(tuple[Take, Any, Any], pickle.loads(answer))
+        credentials.held.update(held)
+        readings.values.update(variables)
         return take
     with contextlib.suppress(Ended):
         stage.give_up("the process died", "`--verbose` shows the target's output")
@@ -67,6 +72,6 @@ def _time_out(stage: Stage, writer: int) -> None:
 
 def _hand_back(take: Take, writer: int) -> None:
     with os.fdopen(writer, "wb") as pipe:
-        pipe.write(pickle.dumps(take))
+        pipe.write(pickle.dumps((take, credentials.held, readings.values)))  # A hook may have read a secret.
     sys.stdout.flush()
     real_exit(0)

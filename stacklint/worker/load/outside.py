@@ -1,0 +1,118 @@
+"""The values that have come from outside the project's code, and what tells them from its own text."""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from stacklint import secrets
+from stacklint.secrets import Masks, Outside
+from stacklint.snapshot.assumption import MARKER
+from stacklint.worker.guard import exemption
+from stacklint.worker.load.assuming.examples import example_values, is_example
+from stacklint.worker.tracing import credentials, inputs
+from stacklint.worker.tracing.environment import readings
+from stacklint.worker.tracing.journal import journal
+
+MAX_FILE_BYTES = 2**20
+_PROSE = (".md", ".txt", ".rst", ".j2", ".jinja", ".jinja2", ".prompt", ".html")
+_CODE = (".py", ".ipynb")
+_LIBRARIES = ("deepagents", "langchain.agents")
+
+
+def masks_for(text: str, shown: Collection[str] = (), also_written: str = "") -> Masks:
+    """Those that `text` may need. `shown` are the names of models, tools and agents, which are facts and stay."""
+    project = _Project(also_written)
+    values = [each for each in _outside_values(project) if MARKER not in each.value]
+    read = {each.value for each in values if each.is_read}
+
+    def is_public(value: str) -> bool:
+        is_example_value = value in read and any(value == example for example, _ in example_values().values())
+        return value in shown or is_example_value or project.spells_out(value)
+
+    return Masks(text, values, is_public, project.has_written)
+
+
+def masked_message(text: str) -> str:
+    return secrets.mask_known_shapes(masks_for(text).free_text(text, with_private=True))
+
+
+def is_spelled_out(text: str) -> bool:
+    """It stands as it is in the project's files or in a real variable."""
+    project = _Project("")
+    return any(text in each.value for each in _outside_values(project)) or text in project.own_text
+
+
+def _outside_values(project: "_Project") -> Iterator[Outside]:
+    yield from credentials.held.copy()
+    yield from (Outside(name, value) for name, value in readings.values.copy())
+    yield from (Outside(name, value, is_read=False) for name, value in os.environ.copy().items())
+    for path in (path for path in project.files if not path.endswith(_CODE) and not is_example(path)):
+        text, is_store = _text_of(path), secrets.is_secret_store(path) and not path.endswith(".md")
+        name = re.sub(r"\W", "_", Path(path).name.lstrip(".")).upper()
+        if len(text.split()) == 1 and "=" not in text.rstrip("=\r\n") and (is_store or secrets.random_runs(text)):
+            yield Outside(name, text.strip(), is_secret=is_store or secrets.names_secret(Path(path).stem))
+        elif is_store:  # A key in PEM, or a format without names.
+            yield from (Outside(name, word, is_secret=True) for word in text.split() if secrets.random_runs(word))
+        for key, value in secrets.assignments(text):
+            is_named = secrets.names_secret(key) and not path.endswith(_PROSE) and not path.endswith(".lock")
+            if secrets.is_env_file(path) or is_store or is_named or secrets.mask_known_shapes(value) != value:
+                yield Outside(key.upper(), value)
+
+
+class _Project:
+    """The files that the job has read. Most runs never need the text of the code."""
+
+    def __init__(self, also_written: str) -> None:
+        assert journal.job
+        usual = [str(Path(folder, ".env")) for folder in (journal.job.root, *journal.job.folders)]
+        self.files = list(dict.fromkeys([*inputs.files_opened(), *usual]))
+        self._also_written = also_written
+
+    @functools.cached_property
+    def own_text(self) -> str:
+        assert journal.job
+        modules = [vars(sys.modules["__main__"]).get("__file__") or "", journal.job.path or ""]
+        own = (path for path in (*self.files, *modules) if not secrets.is_env_file(path) and not is_example(path))
+        kept = (path for path in own if path.endswith(_CODE) or not secrets.is_secret_store(path))
+        return "\n".join(
+            map(_text_of, dict.fromkeys([*kept, str(Path(journal.job.settings_folder, "pyproject.toml"))]))
+        )
+
+    @functools.cached_property
+    def _code(self) -> str:
+        assert journal.job
+        paths = [*(path for path in self.files if path.endswith(_CODE)), journal.job.path or ""]
+        return "\n".join(map(_text_of, [*paths, str(Path(journal.job.settings_folder, "pyproject.toml"))]))
+
+    def spells_out(self, value: str) -> bool:
+        """As a whole string in the code or the settings."""
+        return f'"{value}"' in self._code or f"'{value}'" in self._code
+
+    def has_written(self, text: str) -> bool:
+        prose = (_text_of(path) for path in self.files if path.endswith(_PROSE) and not secrets.is_secret_store(path))
+        return (
+            text in self._code
+            or text in self._also_written
+            or any(text in each for each in prose)
+            or text in _library_text()
+        )
+
+
+@functools.cache
+def _library_text() -> str:
+    names = [name for name in list(sys.modules) if name.startswith(_LIBRARIES)]
+    return "\n".join(_text_of(vars(sys.modules[name]).get("__file__") or "") for name in names)
+
+
+@functools.cache
+def _text_of(path: str) -> str:
+    """Empty unless it is a file of text. A pipe would never end, and so is not opened."""
+    with contextlib.suppress(OSError, ValueError), exemption.real_files():
+        if Path(path).is_file() and Path(path).stat().st_size <= MAX_FILE_BYTES:
+            text = Path(path).read_text("utf-8-sig", "replace")
+            return "" if "\0" in text else text
+    return ""

@@ -1,0 +1,1 @@
+"""Calling the code around a construction site that nothing ran."""

@@ -1,0 +1,161 @@
+"""The attempts to get to the calls which did not run."""
+
+import functools
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from stacklint.snapshot import Assumption, Crash, Problem, Site, Source
+from stacklint.worker import spy
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.refusals import Refusal, refusals
+from stacklint.worker.load.assuming.code import Code, at_site, source_of
+from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
+from stacklint.worker.load.assuming.constructors import assumed_at
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.importing import Wait
+from stacklint.worker.load.outside import masked_message
+from stacklint.worker.load.reach import leftovers
+from stacklint.worker.load.reach.entering import steps_of
+from stacklint.worker.load.reach.routes import routes_to
+from stacklint.worker.load.skipping.excuses import Skipped, is_excused
+from stacklint.worker.load.skipping.goals import Route, pursuit, was_built
+from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.restarts import may_start_again, start_again
+
+MAX_SEARCHED_FILES = 5000
+
+_NOT_SEARCHED = ("node_modules", "site-packages", "__pycache__", "test", "tests", "venv", "env")
+_HARMLESS = {"model", "checkpointer", "store", "system_prompt", "name", "tools"}
+"""What is put in for these arguments cannot make a constructor raise."""
+
+
+class Forcing:
+    def __init__(self, wait: Wait, *, searches_project: bool) -> None:
+        self._wait, self._searches_project = wait, searches_project
+        self._starts: list[int] = []
+        self._hopeless: set[Site] = set()
+        self._fruitless: list[str] = []
+        self.obstacles: dict[Site, tuple[Problem, Crash]] = {}
+        """For each call that was not reached: what stood in the way."""
+
+    @property
+    def began(self) -> float:
+        """On the clock of the calls."""
+        return self._starts[0] if self._starts else math.inf
+
+    def steps(self, calls: Iterable[Code]) -> Iterator[tuple[str, Callable[[], object]]]:
+        assert journal.job
+        late: list[Route] = []
+        for call in calls:
+            if not was_built(call.site) and journal.job.permissions and not may_make_up():
+                return
+            for route in routes_to(call, self._files_mentioning) if not was_built(call.site) else ():
+                late += [route] if route.name in journal.job.start.late_routes else []
+                yield from () if route in late else self._steps_of(route)
+        for route in late:
+            yield from self._steps_of(route)
+
+    def _steps_of(self, route: Route) -> Iterator[tuple[str, Callable[[], object]]]:
+        if was_built(route.points[0].site) or route.points[0].site in self._hopeless:
+            return
+        self._starts.append(next(journal.clock))
+        ledger.enter_route()
+        refused, gaps, entered = set(refusals), len(journal.gaps), len(pursuit.entered)
+        sizes = leftovers.sizes() if self._fruitless else {}
+        yield from steps_of(route, self._wait)
+        is_fruitless = all(build.order < self._starts[-1] for build in spy.builds)
+        self._leave_route(route.points[0], [each for each in list(refusals) if each not in refused], gaps, is_fruitless)
+        if not is_fruitless and sizes and leftovers.has_grown(sizes):
+            self._start_again_without_leftovers()
+        elif is_fruitless and len(pursuit.entered) > entered:
+            self._fruitless.append(route.name)
+
+    def _start_again_without_leftovers(self) -> None:
+        """A route that led nowhere may have run part of this one, and so have put a tool in a list twice."""
+        assert journal.job
+        late = journal.job.start.late_routes
+        if not set(self._fruitless) <= set(late) and may_start_again():
+            start_again(late_routes=sorted({*late, *self._fruitless}))
+
+    def is_fault(self, error: BaseException) -> bool:
+        """Takes note of the error that ended a step. True if it is a crash of the agent's construction itself."""
+        route = pursuit.open_route
+        if route is None:
+            return False
+        goal, crash = route.points[0], failures.crash_of(error)
+        sites = crash.place.sites if crash.place else ()
+        if isinstance(error, Unconfined):
+            self.obstacles[goal.site] = replace(error.problem, place=goal.place), Crash("", "")
+            return False
+        if not isinstance(error, Skipped):
+            self.obstacles[goal.site] = failures.problem_of(error), crash
+        if journal.job and journal.job.verbose:
+            where = f" at {Path(sites[0].path).name}:{sites[0].line}" if sites else ""
+            print(
+                f"stacklint: one way to line {goal.site.line} ended{where}: {masked_message(str(crash))}",
+                file=sys.stderr,
+            )
+        if sites and sites[0] in spy.crashed_sites():
+            if all(_HARMLESS.issuperset(names) for built, names in assumed_at.items() if built[0] == sites[0]):
+                return True
+            spy.forget(lambda call: call.place.sites[:1] == sites[:1] and call.order > self._starts[-1])
+        elif not is_excused(error) and any((code := at_site(site)) and code.scope is goal.scope for site in sites):
+            self._hopeless.add(goal.site)  # Made-up arguments would only hide that the real ones fail.
+        return False
+
+    def without_repeats(self, roots: list[LiveAgent], path: str) -> list[LiveAgent]:
+        """On its way, a route may build an agent again, or one of another file."""
+
+        def key(agent: LiveAgent) -> Site | None:
+            return next((site for site in agent.call.place.sites if site.path == path), None)
+
+        def route_number(agent: LiveAgent) -> int:
+            return sum(start < agent.call.order for start in self._starts)
+
+        first = {key(root): route_number(root) for root in reversed(roots)}
+        nested = {key(each) for root in roots for each in root.walk() if each.parent and each.call is not root.call}
+        return [
+            root
+            for root in roots
+            if not route_number(root)
+            or (key(root) and route_number(root) == first[key(root)] and key(root) not in nested)
+        ]
+
+    def _leave_route(self, call: Code, refused: list[Refusal], gaps: int, is_fruitless: bool) -> None:
+        """What was made up for one route says nothing about the next, and is not listed if it led nowhere."""
+        pursuit.route = None
+        for refusal in refused:  # No flag would let it through, so it is no gap with advice of its own.
+            del refusals[refusal]
+            journal.tools_unknown |= not is_fruitless
+            if ledger.sites.keys().isdisjoint(refusal.place.sites) and (
+                code := next(map(at_site, refusal.place.sites), None)
+            ):
+                ledger.add(Assumption("result", code.quoted, refusal.problem.message, code.place))
+        if is_fruitless:
+            del journal.gaps[gaps:]
+        ledger.leave_route(is_fruitless=is_fruitless)
+        if was_built(call.site):
+            self.obstacles.pop(call.site, None)
+
+    @functools.cache  # noqa: B019 (there is one instance, and the process ends with it)
+    def _files_mentioning(self, name: str) -> list[Source]:
+        """In a folder, each file that calls a factory is a target of its own."""
+        assert journal.job
+        files = python_files(journal.job.root) if self._searches_project else []
+        mentioning = (file for file in files if str(file) != journal.job.path and name.encode() in file.read_bytes())
+        return [source for file in mentioning if (source := source_of(str(file)))]
+
+
+def python_files(root: str) -> list[Path]:
+    files: list[Path] = []
+    for folder, inner, names in os.walk(root):
+        inner[:] = sorted(name for name in inner if name not in _NOT_SEARCHED and not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith("test")]
+        if len(files) > MAX_SEARCHED_FILES:
+            break
+    return [file for file in files if os.access(file, os.R_OK)]

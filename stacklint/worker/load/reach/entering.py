@@ -1,0 +1,189 @@
+"""Starting on a route: running its outermost function or statement, with whatever that needs."""
+
+import argparse
+import ast
+import contextlib
+import functools
+import gc
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stacklint.snapshot import Assumption
+from stacklint.syntax.builders import FunctionNode
+from stacklint.worker import spy
+from stacklint.worker.guard.kernel import confinement
+from stacklint.worker.guard.refusals import refusals
+from stacklint.worker.load import importing
+from stacklint.worker.load.assuming.arguments import call_with_made_up
+from stacklint.worker.load.assuming.code import Code, at_site, first_line, namespace_of
+from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.assuming.standins import StandIn, text_for
+from stacklint.worker.load.factories import server_arguments, settle
+from stacklint.worker.load.importing import Wait
+from stacklint.worker.load.reach.routes import needs_arguments
+from stacklint.worker.load.skipping import leniency
+from stacklint.worker.load.skipping.compiling import live_functions, make_lenient
+from stacklint.worker.load.skipping.goals import Route, pursuit
+from stacklint.worker.tracing.journal import journal
+from stacklint.worker.tracing.patching import intercept
+
+MAX_YIELDS = 50
+
+
+def install() -> None:
+    intercept(argparse.ArgumentParser, "parse_known_args", _parse_arguments)
+
+
+def steps_of(route: Route, wait: Wait) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Each with its label. A step may never return, so none follows another within one call."""
+    entries = [
+        route.points[-1],
+        *(
+            route.points[index - 1]
+            for index, point in reversed(list(enumerate(route.points)))
+            if isinstance(point.node, FunctionNode)
+        ),
+    ]
+    for point in entries:
+        name = getattr(point.scope, "name", "")
+        owner = f"{point.owner.name}." if point.owner and name else ""
+        label = f"`{owner}{name}(...)`" if name else f"line {point.top_statement.lineno}"
+        yield label, functools.partial(_enter, route, point, wait)
+
+
+def _enter(route: Route, point: Code, wait: Wait) -> None:
+    pursuit.route = route
+    if pursuit.open_route is None:
+        return
+    if not namespace_of(point.source):
+        importing.import_file(point.source)
+    if pursuit.open_route is None:
+        return
+    if isinstance(point.scope, ast.Module) and not importing.is_main_block(point.top_statement):
+        _tolerate_if_swallowed(route)
+    elif not _has_run(point):
+        if confinement.is_proved:
+            make_lenient(each.at(each.scope) for each in route.points)
+        _run(point, wait)
+    else:
+        _tolerate_if_swallowed(route)
+        _go_through(pursuit.entered.get(_key(point)), wait)
+
+
+def _key(point: Code) -> tuple[str, int]:
+    return point.source.path, first_line(point.top_statement if isinstance(point.scope, ast.Module) else point.scope)
+
+
+def _has_run(point: Code) -> bool:
+    """Whether running the code around it would repeat what has happened. Other arguments make another call."""
+    if _key(point) in pursuit.entered:
+        return True
+    places = [each.place for each in list(refusals)] + [each.place for each in spy.builds]
+    places += [stop.place for stop in journal.stops]
+    scopes = (code.scope for place in places for code in map(at_site, place.sites) if code)
+    function = point.at(point.scope)
+    return isinstance(function.node, FunctionNode) and point.scope in scopes and not needs_arguments(function)
+
+
+def _tolerate_if_swallowed(route: Route) -> None:
+    """The code has run without its agent. If its own handler caught an error of our making, it can get further."""
+    has_handler = any(isinstance(node, ast.Try | ast.With) for each in route.points for node in _around(each))
+    if has_handler and (refusals or ledger.made or ledger.unset or journal.tools_unknown) and may_make_up():
+        leniency.tolerate(each.site for each in route.points)
+
+
+def _around(point: Code) -> Iterator[ast.AST]:
+    return ast.walk(point.top_statement if isinstance(point.scope, ast.Module) else point.scope)
+
+
+def _run(point: Code, wait: Wait) -> None:
+    if isinstance(point.scope, ast.Module):
+        importing.run_main_block(point.source, point.top_statement, namespace_of(point.source), wait)
+    elif functions := live_functions(point.at(point.scope)):
+        ledger.is_midway = True
+        _call(point, functions[-1], wait)
+
+
+def _call(point: Code, function: Any, wait: Wait) -> None:
+    assert journal.job
+    first = next(iter(inspect.signature(function).parameters), "")
+    is_method = isinstance(point.source.parents[point.scope], ast.ClassDef) and first in ("self", "cls")
+    if is_method and (owner := _class_of(point)):
+        if function.__name__ in ("__init__", "__post_init__"):
+            function = owner
+        else:
+            function = function.__get__(owner if first == "cls" else _instance(point, owner))
+    if pursuit.open_route is None:
+        return
+    # A `config` that is only named so may as well be the application's own.
+    written = str(inspect.signature(function))
+    is_served = "RunnableConfig" in written or "ServerRuntime" in written or function.__name__ in journal.job.served
+    pursuit.entered[_key(point)] = None
+    result = pursuit.entered[_key(point)] = call_with_made_up(function, server_arguments(function) if is_served else {})
+    with contextlib.suppress(StopIteration, StopAsyncIteration):
+        settle(result, wait)
+    _go_through(result, wait)
+
+
+def _go_through(result: Any, wait: Wait) -> None:
+    """A generator may build its agent only after some of its items."""
+    for _ in range(MAX_YIELDS if inspect.isgenerator(result) or inspect.isasyncgen(result) else 0):
+        if pursuit.open_route is None:
+            return
+        with contextlib.suppress(StopIteration, StopAsyncIteration):
+            settle(result, wait)
+
+
+def _class_of(point: Code) -> Any:
+    """The class, or if it is abstract a subclass that is not."""
+    name, module = point.owner and point.owner.name, namespace_of(point.source).get("__name__")
+    classes = [each for each in gc.get_objects() if issubclass(type(each), type) and each.__name__ == name]
+    owner = next((each for each in reversed(classes) if each.__module__ == module), None)
+    if owner is None or not inspect.isabstract(owner):
+        return owner
+    if concrete := next((each for each in owner.__subclasses__() if not inspect.isabstract(each)), None):
+        return concrete
+    if not may_make_up():
+        raise Unconfined
+    owner.__abstractmethods__ = frozenset()
+    return owner
+
+
+def _instance(point: Code, owner: type) -> Any:
+    """The application's own, if it has made one."""
+    if existing := [each for each in gc.get_objects() if owner in type(each).__mro__]:
+        return existing[-1]
+    assert point.owner
+    if confinement.is_proved:
+        make_lenient(point.at(each) for each in point.owner.body if getattr(each, "name", "") == "__init__")
+    try:
+        return call_with_made_up(owner, {})
+    except BaseException as error:
+        if not leniency.may_pass(error):
+            raise
+    return object.__new__(type(owner.__name__, (owner,), {"__getattr__": StandIn().__getattr__}))
+
+
+def _parse_arguments(original: Callable[..., Any], parser: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The command line is empty, so each required option is made up."""
+    is_needed = any(each.required for each in (*parser._actions, *parser._mutually_exclusive_groups))
+    if not (is_needed and pursuit.is_on() and not sys.argv[1:] and may_make_up()):
+        return original(parser, *args, **kwargs)
+    for group in parser._mutually_exclusive_groups:
+        group.required = False
+    made_up = {}
+    for action in (each for each in parser._actions if each.required):
+        action.required = False
+        text = "1" if action.type in (int, float) else next(iter(action.choices or ()), text_for(action.dest))
+        value = text
+        ledger.numbers.add(str(text))
+        with contextlib.suppress(Exception):
+            value = action.type(text)
+        made_up[action.dest] = [value] if action.nargs in ("+", "*") else value
+        ledger.words[action.dest.lower()] = ledger.add(Assumption("argument", action.dest, "of the command line"))
+    options, rest = original(parser, *args, **kwargs)
+    vars(options).update(made_up)
+    return options, rest
