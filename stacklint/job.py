@@ -15,6 +15,8 @@ START_AGAIN = 75
 EARLY_FILE = "early.json"
 """The snapshot before any probe ran."""
 DONE_FILE = "done.json"
+MODULES_FILE = "modules.txt"
+"""What the process has imported, some of which the supervisor can import ahead of the next."""
 NEXT_FILE = "next.json"
 PERMITTED_FILE = "permitted.json"
 """The snapshot of a process with `--allow`, if one without it has followed."""
@@ -89,6 +91,8 @@ class Job:
     message: str | None = None
     tried: list[str] = field(default_factory=list)
     """Globs for the tools to call through every route."""
+    tried_calls: list[tuple[str, str]] = field(default_factory=list)
+    """Single calls to play likewise: a tool, and its arguments as JSON."""
     servers: list[dict[str, Any]] = field(default_factory=list)
     """The recorded tool lists. Each is `asdict` of a `ServerTools`."""
     particulars: bool = False

@@ -24,10 +24,17 @@ DEMANDS: tuple[Literal["approve", "require", "deny"], ...] = ("approve", "requir
 _Glob = Annotated[str, msgspec.Meta(min_length=1)]
 
 
+class OneCall(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """In place of a tool's name: that tool, with just these arguments."""
+
+    tool: Annotated[str, msgspec.Meta(min_length=1, pattern=r"^[^*?\[]+$")]
+    args: dict[str, Any]
+
+
 class Demands(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
-    approve: list[_Glob] = []
-    require: list[_Glob] = []
-    deny: list[_Glob] = []
+    approve: list[_Glob | OneCall] = []
+    require: list[_Glob | OneCall] = []
+    deny: list[_Glob | OneCall] = []
 
 
 class Scenario(Demands, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -120,6 +127,8 @@ def file_patterns(setting: str, globs: Sequence[str]) -> pathspec.GitIgnoreSpec:
 
 def _explained(error: msgspec.ValidationError) -> str:
     message = str(error).replace("`$", "`tool.stacklint")
+    if message.endswith(".tool`") and "regex" in message:
+        return f"an entry with `args` names one tool, so it takes no glob - at {message.rpartition(' at ')[2]}"
     if not message.startswith("Invalid enum value"):
         return message
     return f"{message}; use {listed(PERMISSIONS if '.allow[' in message else get_args(Level), 'or')}"

@@ -46,6 +46,8 @@ class Demand:
     kind: Literal["approve", "require", "deny"]
     pattern: str
     place: Place
+    arguments: str | None = None
+    """As JSON, if it is about one call and not about every call of the tool."""
 
     @property
     def is_glob(self) -> bool:

@@ -1,5 +1,6 @@
 """The scenarios of a target, and the policy that holds in each."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,9 @@ class Run:
 
     def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
         contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
-        tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *(each.pattern for each in self.demands)])
+        patterns = [each.pattern for each in self.demands if each.arguments is None]
+        calls = dict.fromkeys((each.pattern, each.arguments) for each in self.demands if each.arguments is not None)
+        tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *patterns])
         return replace(
             usual,
             env=usual.env | _joined([table.env for table in self.tables]) | options.env,
@@ -34,6 +37,7 @@ class Run:
             servers=servers,
             particulars=options.lock is not None and not self.scenario,
             tried=list(tried) if options.tries else [],
+            tried_calls=list(calls) if options.tries else [],
         )
 
 
@@ -82,8 +86,10 @@ def _source(project: Project) -> Source:
 
 def _demands(table: Any, project: Project, scenario: str = "") -> Iterator[Demand]:
     for kind in DEMANDS:
-        for pattern in getattr(table, kind):
-            yield Demand(kind, pattern, Place("exact", (_site(_source(project), scenario, kind, pattern),)))
+        for entry in getattr(table, kind):
+            pattern = entry if isinstance(entry, str) else entry.tool
+            arguments = None if isinstance(entry, str) else json.dumps(entry.args, ensure_ascii=False, default=str)
+            yield Demand(kind, pattern, Place("exact", (_site(_source(project), scenario, kind, pattern),)), arguments)
 
 
 def _site(source: Source, scenario: str, kind: str, pattern: str) -> Site:

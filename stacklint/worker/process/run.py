@@ -32,7 +32,7 @@ from stacklint.worker.load.skipping import leniency
 from stacklint.worker.load.skipping.excuses import Skipped
 from stacklint.worker.load.skipping.goals import pursuit, running_sites
 from stacklint.worker.mcp import listing
-from stacklint.worker.process import shortcuts, warm
+from stacklint.worker.process import shortcuts
 from stacklint.worker.process.outcome import Outcome
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
@@ -225,7 +225,6 @@ class Run:
                 conclusion = Conclusion(self._loader, self._outcome)
                 self._publish_now = conclusion.give_up
                 conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
-            warm.record_imports(self.job)
             if journal.recorder and not self._has_timed_out:  # Otherwise another run may get further.
                 journal.recorder.finish()
         if again:

@@ -8,12 +8,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from stacklint.job import Job
+from stacklint.job import MODULES_FILE, Job
 from stacklint.worker.library import names
 from stacklint.worker.process import shortcuts
-from stacklint.worker.tracing.journal import journal
 
-MODULES_FILE = "modules.txt"
 _SAFE_TO_SHARE = (
     "anthropic", "anyio", "deepagents", "google.genai", "httpcore", "httpcore2", "httpx", "httpx2", "langchain",
     "langchain_anthropic", "langchain_aws", "langchain_core", "langchain_deepseek", "langchain_fireworks",
@@ -56,13 +54,9 @@ def preload(modules: Iterable[str]) -> None:
     gc.freeze()
 
 
-def record_imports(job: Job) -> None:
-    shared = [name for name in journal.new_modules() if f"{name}.".startswith(_PREFIXES)]
-    Path(job.scratch, MODULES_FILE).write_text(" ".join(shared))
-
-
 def imported_by(job: Job) -> list[str]:
     try:
-        return Path(job.scratch, MODULES_FILE).read_text().split()
+        imported = Path(job.scratch, MODULES_FILE).read_text("utf-8").split()
     except OSError:
         return []
+    return [name for name in imported if f"{name}.".startswith(_PREFIXES)]

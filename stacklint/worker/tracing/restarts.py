@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from stacklint.job import NEXT_FILE, START_AGAIN
+from stacklint.job import MODULES_FILE, NEXT_FILE, START_AGAIN
 from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import real_exit
 
 MAX_STARTS = 25
-"""Each start is for something new, such as one more file that fails. The last makes do with what it has."""
+"""Each start is for something new, such as one more variable. The last makes do with what it has."""
 
 
 def may_start_again() -> bool:
@@ -30,6 +30,9 @@ def start_again(**changes: Any) -> NoReturn:
 
 
 def leave(status: int) -> NoReturn:
+    assert journal.job
+    with contextlib.suppress(OSError):
+        Path(journal.job.scratch, MODULES_FILE).write_text(" ".join(journal.new_modules()), "utf-8", "replace")
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()

@@ -91,8 +91,3 @@ def _compiles(text):
 def test_a_forgiven_step_runs_once_and_its_names_get_stand_ins():
     log, ending, x, y, _ = effects(rewritten(f"{PRELUDE}x, y = note('a'), 1 // 0\nnote('b')"), forgives=True)
     assert (log, ending, x, y) == (["a", "b"], None, "X", "Y")
-
-
-def test_a_raise_and_an_assert_are_never_forgiven():
-    for refusal, kind in (("raise KeyError", KeyError), ("assert x", AssertionError)):
-        assert effects(rewritten(f"{PRELUDE}{refusal}\nnote('behind')"), forgives=True)[:2] == ([], kind)

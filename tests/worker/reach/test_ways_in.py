@@ -62,6 +62,12 @@ WAYS_IN = {
                 sys.exit("no such report")
             BUILD
     """,
+    "record that must exist": """
+        def make(db, customer: str):
+            if not db.find(customer):
+                raise LookupError(customer)
+            return BUILD
+    """,
     "client at import": f"{CONNECT}agent = BUILD",
     "process that is waited for": "import multiprocessing\np = multiprocessing.Process()\np.start()\np.join()\nBUILD",
     "command line": "import sys\ndesk = sys.argv[1]\nagent = BUILD",

@@ -42,7 +42,7 @@ def start_again_with(names: Collection[str]) -> None:
     assert journal.job
     known = journal.job.start.variables
     if not set(names) <= set(known) and may_start_again() and may_make_up():
-        start_again(variables=sorted({*known, *names}))
+        start_again(variables=sorted({*known, *names}), is_tolerant=True)  # A made-up value often fails further on.
 
 
 def start_again_beside_script(error: BaseException) -> None:

@@ -70,6 +70,7 @@ def _enter(route: Route, point: Code, wait: Wait) -> None:
         _run(point, wait)
     else:
         _tolerate_if_swallowed(route)
+        ledger.recall(*_key(point))
         _go_through(pursuit.entered.get(_key(point)), wait)
 
 

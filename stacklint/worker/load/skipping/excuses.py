@@ -77,6 +77,23 @@ def refused_for_want_of(error: BaseException) -> list[str]:
     return [cause.name for cause in causes if cause.name in ledger.unset.values()]
 
 
+def is_switched_off(refusal: Code) -> bool:
+    """Whether a `raise`, an `assert` or an exit stands behind a switch, such as `if not confirm`.
+
+    To pass over that would force a branch. One that rejects a made-up id or path has failed through our doing.
+    """
+    assert journal.job
+    around = (above.test for _, above in refusal.steps_up() if isinstance(above, ast.If))
+    if (test := refusal.node.test if isinstance(refusal.node, ast.Assert) else next(around, None)) is None:
+        return True
+    causes = Dependence([refusal.site], {}, is_failure=True).of(refusal.at(test))
+    if any(cause.name in (*ledger.unset.values(), *journal.job.start.variables) for cause in causes):
+        return True
+    arguments = {cause.name for cause in causes if cause.kind == "argument"}
+    reads = [node for node in ast.walk(test) if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)]
+    return all(isinstance(node, ast.Name) and node.id in arguments for node in reads)
+
+
 def site_of(entry: TracebackType) -> Site:
     return frames.site_at(entry.tb_frame.f_code, entry.tb_lasti)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stacklint.snapshot import Site, Source
+from stacklint.syntax.builders import builder_calls
 from stacklint.worker import spy
 from stacklint.worker.load.assuming.code import Code, at_site
 from stacklint.worker.tracing import frames
@@ -52,6 +53,12 @@ class Pursuit:
             return False
         is_lacking = self.open_route is not None if self.route else self.lacks_agents()
         return is_lacking or self.has_call_ahead([*failed, *running_sites()])
+
+    def is_on_the_way(self, code: Code) -> bool:
+        """Whether the function around some code has to get to an agent, and is no mere helper."""
+        is_on_route = self.route is not None and self.route.point_in(code.scope) is not None
+        holds_site = any(code.at(call).scope is code.scope for call in builder_calls(code.source))
+        return isinstance(code.scope, ast.Module) or is_on_route or holds_site or self.has_call_ahead([code.site])
 
     def has_call_ahead(self, sites: Iterable[Site]) -> bool:
         """Whether the code at one of these sites would go on to build an agent."""

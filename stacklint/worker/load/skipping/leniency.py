@@ -26,7 +26,7 @@ from stacklint.worker.load.assuming.handlers import has_fallback, leaves
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.assuming.standins import by_name
 from stacklint.worker.load.skipping.compiling import compiled, is_tolerant, was_rewritten
-from stacklint.worker.load.skipping.excuses import Skipped, is_excused, refused_for_want_of, site_of
+from stacklint.worker.load.skipping.excuses import Skipped, is_excused, is_switched_off, refused_for_want_of, site_of
 from stacklint.worker.load.skipping.goals import pursuit, running_sites
 from stacklint.worker.load.skipping.rewriting import RUNTIME, codes
 from stacklint.worker.tracing import frames
@@ -90,7 +90,10 @@ def forgives(key: int, *, is_entering: bool = False) -> bool:
     error, step = _current(), codes[key]
     failing = step if is_entering else _failing(error) or step
     is_waypoint = pursuit.route is not None and pursuit.route.passes_through(step.node)
-    if leaves(failing.node) or (is_waypoint and not pursuit.has_call_ahead([step.site])):
+    if is_waypoint and not pursuit.has_call_ahead([step.site]):
+        return False
+    # A helper that gives up has no result to go on with. Its caller's step gets the stand-in.
+    if (leaves(failing.node) or leaves(step.node)) and (not pursuit.is_on_the_way(step) or is_switched_off(step)):
         return False
     if _failures[step.node] >= MAX_REPEATS or not may_pass(error, step if is_entering else None):
         return False

@@ -21,8 +21,7 @@ from stacklint.worker.load.skipping.goals import Route
 
 RUNTIME = "__stacklint__"
 """The built-in name of the module that rewritten code calls."""
-_CANNOT_BE_PASSED = (ast.Pass, ast.Break, ast.Continue, ast.Global, ast.Nonlocal, ast.Raise, ast.Assert)
-"""A `raise` or an `assert` is the code's own refusal to go on."""
+_CANNOT_FAIL = (ast.Pass, ast.Break, ast.Continue, ast.Global, ast.Nonlocal)
 _BOUND_TO_ITS_FRAME = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred)
 _READ_THEIR_FRAME = ("super", "locals", "vars", "eval", "dir")
 
@@ -50,6 +49,12 @@ class Rewriter:
 
     def around(self, node: Node) -> Node:
         """Unchanged but for the lenient functions in it."""
+        if (
+            isinstance(node, FunctionNode)
+            and isinstance(node.body[-1], ast.Raise)
+            and all(map(_is_inert, node.body[:-1]))
+        ):
+            return node  # A stub, which is known by its bytecode.
         if isinstance(node, FunctionNode) and (self._lenient is None or node in self._lenient):
             kept = [_like(node, _runtime("kept"))] if node in self._sites else []
             return _with(node, body=self.block(node.body), decorator_list=[*node.decorator_list, *kept])
@@ -168,7 +173,7 @@ class Rewriter:
 def _is_inert(statement: ast.stmt) -> bool:
     is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
     is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-    return is_future or is_text or isinstance(statement, _CANNOT_BE_PASSED)
+    return is_future or is_text or isinstance(statement, _CANNOT_FAIL)
 
 
 def _name_of(target: ast.expr | None) -> ast.Constant:
