@@ -13,19 +13,20 @@ The mask is `$NAME`.
 
 import base64
 import binascii
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
-from urllib.parse import unquote
+from urllib.parse import quote, quote_plus, unquote
 
 from stacklint.wording import snake_case
 
 UNNAMED = "<secret>"
 PLACEHOLDER = "stacklint-placeholder"
 """With a variable's name behind it, this stands in for a credential that is not set."""
-MIN_WORD, MIN_LONG_WORD, MIN_RANDOM = 4, 12, 8
+MIN_WORD, MIN_JOINED, MIN_LONG_WORD, MIN_RANDOM = 4, 6, 12, 8
 
 _CREDENTIAL_ENDINGS = "api_?key|key|token|secret|password|passwd|pat"
 _CREDENTIAL_NAME = re.compile(rf"(^|_)({_CREDENTIAL_ENDINGS})$", re.IGNORECASE)
@@ -49,13 +50,24 @@ _ASSIGNMENT = re.compile(
     r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"'{\[#].*?)(?:[ \t]+#.*)?[ \t\r]*$)""",
     re.MULTILINE,
 )
+_IN_BRACES = re.compile(r"""[{,][ \t]*([\w-]+):[ \t]+([^\s"'{}\[\],]+)""")
+_SECTION = re.compile(r"^\[(?P<name>[\w.-]+)\][ \t\r]*\n(?P<body>(?:(?!\[).*\n?)*)", re.MULTILINE)
+_BLOCK = re.compile(
+    r"^(?=(?P<indent>[ \t]*)(?P<name>[\w.-]+):[ \t]*[>|]?[+-]?[ \t\r]*\n(?P<body>(?:(?P=indent)[ \t-].*\n?)+))",
+    re.MULTILINE,
+)
+_BRACKETS = re.compile(r"""(?<![\w-])(?P<name>[\w-]+)["']?[ \t]*[:=][ \t]*[\[{](?P<body>[^\[\]{}]*)[\]}]""")
+_MEMBER = re.compile(r"""(?:^|[:=,-])[ \t]*("[^"\n]*"|'[^'\n]*'|[^\s"'#,-][^\s,]*)[ \t\r]*(?=,|$)""", re.MULTILINE)
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{11,}={0,2}")
 _BESIDE_ELLIPSIS = re.compile(r"[A-Za-z0-9]{3,}(?=\.\.\.|…)|(?:(?<=\.\.\.)|(?<=…))[A-Za-z0-9]{3,}")
 _SETTING = re.compile(
-    r"true|false|yes|no|on|off|none|null|debug|info|warn(ing)?|error|critical|--?[a-z][a-z-]*|-?\d{1,6}(\.\d+)?", re.I
+    r"true|false|yes|no|on|off|none|null|debug|info|warn(ing)?|error|critical|-?\d{1,6}(\.\d+)?", re.I
 )
+_FLAG = re.compile(r"--?[a-z][a-z-]*", re.IGNORECASE)
+_NAME_OF_MODEL = re.compile(r"(^|_)(model|llm)(_|$)", re.IGNORECASE)
 _MODEL = re.compile(
     r"([\w.-]+[:/.])*(claude|gpt|o\d|gemini|gemma|llama|mi[sx]tral|deepseek|qwen|grok|nova|kimi|glm)([\d.:-][\w.:@-]*)?",
     re.IGNORECASE,
@@ -68,6 +80,10 @@ Kind = Literal["plain", "private", "password", "key"]
 def names_credential(name: str) -> bool:
     """A client needs some value for it, and any will do offline."""
     return _CREDENTIAL_NAME.search(name) is not None
+
+
+def names_secrets(name: str) -> bool:
+    return _NAME_OF_SECRETS.search(name.lower()) is not None
 
 
 def names_secret(name: str) -> bool:
@@ -84,8 +100,21 @@ def is_secret_store(path: str) -> bool:
 
 
 def assignments(text: str) -> Iterator[tuple[str, str]]:
-    """The names and values in a `.env`, INI, JSON, TOML or YAML text. It need not be valid."""
-    return ((name, "".join(values)) for name, *values in _ASSIGNMENT.findall(text))
+    """The names and values in a `.env`, INI, JSON, TOML or YAML text. It need not be valid.
+
+    What stands below a name for secrets, in its section or its block, comes under that name as well.
+    """
+    yield from ((name, "".join(values)) for name, *values in _ASSIGNMENT.findall(text))
+    yield from _IN_BRACES.findall(text)
+    for found in (*_SECTION.finditer(text), *_BLOCK.finditer(text), *_BRACKETS.finditer(text)):
+        if names_secret(found["name"]) or names_secrets(found["name"]):
+            values = (each.strip("\"',") for each in _MEMBER.findall(found["body"]))
+            yield from ((found["name"], value) for value in values if len(value) >= MIN_WORD)
+
+
+def unmistakable_keys(text: str) -> list[str]:
+    """Runs that are keys whatever their names are, if they have any."""
+    return [run for run in _LONG_RUN.findall(text) if len(re.findall(r"\d+", run)) > 2]
 
 
 def random_runs(value: str) -> list[str]:
@@ -142,7 +171,10 @@ class Masks:
         """The mask for each random run, in lower case."""
         for each in sorted(values, key=_best_name_first):
             first, was = self._values.get(each.value, (each, "plain"))
-            if (kind := max(was, self._kind(each, is_public), key=get_args(Kind).index)) != "plain":
+            kind = max(was, self._kind(each, is_public), key=get_args(Kind).index)
+            # A variable that is merely set may equal any word by chance. Only one that is named can have been copied.
+            is_chance = kind == "private" and not first.is_read and not (each.name in text or is_public(each.name))
+            if kind != "plain" and not is_chance:
                 self._values[each.value] = first, kind
                 for run in random_runs(each.value) if kind == "key" else ():
                     self._runs.setdefault(run.lower(), f"${first.name}")
@@ -194,11 +226,14 @@ class Masks:
 
     def _kind(self, each: Outside, is_public: Callable[[str], bool]) -> Kind:
         value, runs = each.value, random_runs(each.value)
-        is_named = each.is_secret or names_secret(each.name)
-        is_named |= _NAME_OF_SECRETS.search(each.name.lower()) is not None and not value.isdigit()
+        is_named, is_for_model = _is_named(each), _NAME_OF_MODEL.search(each.name) is not None
         if not value.strip() or PLACEHOLDER in value or _is_on_disk(value):
             return "plain"
-        if _MODEL.fullmatch(value) and (not runs or (is_public(value) and not is_named)):
+        if (
+            _MODEL.fullmatch(value)
+            and (is_for_model or not is_named)
+            and (not runs or (is_public(value) and not is_named))
+        ):
             return "plain"
         if runs and (is_named or not (is_public(value) or all(map(self._is_written, runs)))):
             return "key"
@@ -206,7 +241,9 @@ class Masks:
             return "plain"
         if is_named:
             return "password"
-        if runs or _ADDRESS.fullmatch(value):
+        if runs or _ADDRESS.fullmatch(value) or _FLAG.fullmatch(value) or (is_for_model and " " not in value):
+            return "plain"
+        if "/" in value and os.path.exists(value):  # noqa: PTH110
             return "plain"
         return "password" if each.is_read and len(value) >= MIN_LONG_WORD and " " not in value else "private"
 
@@ -223,9 +260,16 @@ class Masks:
             before = text[max(found.start() - MIN_RANDOM, 0) : found.start()].rpartition("\n")[2]
             after = text[found.end() : found.end() + MIN_RANDOM].partition("\n")[0]
             is_authors = len(before + after) >= MIN_WORD and self._is_written(before + found[0] + after)
-            return found[0] if is_authors else self._mask(value, found[0])
+            return found[0] if is_authors or found["mask"] else self._mask(value, found[0])
 
-        return re.sub(rf"(?<![A-Za-z0-9$]){re.escape(value)}(?![A-Za-z0-9])", masked, text, flags=re.IGNORECASE)
+        pattern = re.escape(value)
+        if (
+            len(value) < MIN_JOINED
+            or self._values[value][1] != "password"
+            or (value.isalpha() and self._is_written(value))
+        ):
+            pattern = rf"(?<![A-Za-z0-9$]){pattern}(?![A-Za-z0-9])"
+        return re.sub(rf"(?i:{pattern})|(?P<mask>\$[A-Z][A-Z0-9_]*)", masked, text)
 
     def _if_random(self, found: re.Match[str]) -> str:
         """A run of a key, in any case and beside anything, or a long enough piece of one."""
@@ -250,6 +294,11 @@ class Masks:
         decoded = _decoded(found[0])
         secrets = (value for value in self._sorted("key", "password") if len(value) >= MIN_WORD) if decoded else ()
         return next((self._mask(value, found[0]) for value in secrets if value in decoded), found[0])
+
+
+def _is_named(each: Outside) -> bool:
+    is_one_of_many = names_secrets(each.name) and not each.value.isdigit()
+    return each.is_secret or names_secret(each.name) or is_one_of_many
 
 
 def _best_name_first(each: Outside) -> tuple[object, ...]:
@@ -292,13 +341,35 @@ def _with_parts(values: Iterable[Outside]) -> Iterator[Outside]:
         yield each
         if (value := each.value.strip()) != each.value:
             yield Outside(each.name, value, each.is_read, each.is_secret)
-        passwords = re.findall(r"://[^\s:/@]*:([^\s@]+)@", value)
+        passwords = [*re.findall(r"://[^\s:/@]*:([^\s@]+)@", value), *re.findall(r"://[^\s:/@]*:([^\s,;]+)@", value)]
         pairs = re.findall(r"""([\w-]+)["']?\s*[=:]\s*["']?([^\s;&"',/][^\s;&"',]*)""", value)
         passwords += [part for name, part in pairs if names_secret(name)]
         for password in {*passwords, *map(unquote, passwords)}:
             yield Outside(each.name, password, each.is_read, is_secret=True)
+        passwords += (
+            [value] if each.is_read and _is_named(each) and "://" not in value and not _MODEL.fullmatch(value) else []
+        )
+        for form in {form for password in passwords for form in _other_forms(password)}:
+            yield Outside(each.name, form, each.is_read, is_secret=True)
         if re.fullmatch(r"[^\s,;]+([,;] ?[^\s,;]+)+|[\[{].*[\]}]", value, re.DOTALL):
             parts = re.findall(r"""[^\s,;"'\[\]{}]+(?!["']?\s*:\s)(?=[\s,;"'\]}]|$)""", value)
             yield from (
                 Outside(each.name, part, each.is_read, each.is_secret) for part in parts if len(part) >= MIN_WORD
             )
+
+
+def _other_forms(password: str) -> Iterator[str]:
+    """As it is escaped, split or cut short."""
+    if PLACEHOLDER in password or _is_on_disk(password):
+        return
+    forms = {
+        quote(password),
+        quote(password, safe=""),
+        quote_plus(password),
+        json.dumps(password)[1:-1],
+        repr(password)[1:-1],
+    }
+    yield from forms - {password}
+    yield from (part for part in re.split(r"[:/?#@\n]", password) if MIN_WORD < len(part) < len(password))
+    if not random_runs(password):
+        yield from (password[:length] for length in range(MIN_LONG_WORD, min(len(password), 64)))

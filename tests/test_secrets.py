@@ -214,3 +214,45 @@ def test_a_source_keeps_its_columns():
 def test_a_command_is_shown_without_its_secrets():
     command = "DB_PASS=hunter ID=4f9a81c2d7e6 MODE=fast app --token a1 --db=pg://shop:hush@db"
     assert mask_command(command) == "DB_PASS=*** ID=*** MODE=fast app --token *** --db=pg://shop:***@db"
+
+
+SETTINGS_FILES = {
+    "section": ("shop.toml", '[tokens]\ngithub = "otter-and-heron"', "otter-and-heron"),
+    "list": ("shop.yaml", "api_keys:\n  - otter-and-heron\n  - other\nname: shop", "otter-and-heron"),
+    "block": ("shop.yaml", "crm:\n  token: >-\n    otter-and-heron\n", "otter-and-heron"),
+    "braces": ("shop.yaml", "db: {user: bob, password: otter77}", "otter77"),
+    "no name": ("shop.yaml", "remote: Hd7Jk2Lm9Pq4Rs8Tv1Wx5Yz3", "Hd7Jk2Lm9Pq4Rs8Tv1Wx5Yz3"),
+    "module": ("local.py", 'CRM_KEY = "Hd7Jk2Lm9Pq4Rs8Tv1Wx5Yz3"', "Hd7Jk2Lm9Pq4Rs8Tv1Wx5Yz3"),
+}
+
+
+@pytest.mark.parametrize(("file", "text", "secret"), SETTINGS_FILES.values(), ids=SETTINGS_FILES)
+def test_a_secret_in_a_file_of_settings_stays_out_of_the_lock(project, file, text, secret):
+    project.write(file, text)
+    body = f"text = open({file!r}).read()\nstart = text.index({secret[:3]!r})\n"
+    body += f"create_agent('openai:gpt-4.1', system_prompt='Use ' + text[start : start + {len(secret)}])"
+    project.write("agent.py", agent_file(body))
+    project.run("lock", "agent.py")
+    assert '"Use $' in (project.folder / "stacklint.lock").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "text", "masked"),
+    [
+        ("DB_PASSWORD", "tiger42", "mysql -ptiger42", "mysql -p$DB_PASSWORD"),
+        ("BASIC_AUTH", "bob:giraffe77", "as giraffe77", "as $BASIC_AUTH"),
+        ("DB_PASSWORD", "a b&c/d", "?p=a+b%26c%2Fd", "?p=$DB_PASSWORD"),
+        ("DB_PASSWORD", 'say "when"', r'{"p": "say \"when\""}', '{"p": "$DB_PASSWORD"}'),
+        ("DB_PASSWORD", "correct-horse-battery", "correct-horse-b...", "$DB_PASSWORD..."),
+        ("DB_URL", "postgresql://app:Wint3r/Otter@db/x", "port 'Wint3r'", "port '$DB_URL'"),
+        ("API_TOKEN", "nova-prod-2024", "nova-prod-2024", "$API_TOKEN"),
+        ("DB_PASSWORD", "-walrus", "-walrus", "$DB_PASSWORD"),
+        ("FALLBACK_MODEL", "openai:eu-small", "openai:eu-small", "openai:eu-small"),
+    ],
+)
+def test_a_password_is_masked_as_code_handles_it(name, value, text, masked):
+    assert Masks(text, [Outside(name, value)]).free_text(text, with_private=True) == masked
+
+
+def test_a_variable_that_is_merely_set_masks_no_equal_word():
+    assert Masks('"develop"', [Outside("GITHUB_BASE_REF", "develop", is_read=False)]).whole("develop") == "develop"

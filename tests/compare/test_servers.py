@@ -181,3 +181,37 @@ def test_the_lists_in_a_lock_of_the_second_release_still_serve(project):
     (agent,) = project.json("show", "agent.py")["agents"]
     assert [tool["name"] for tool in agent["tools"]] == ["lookup", "refund"]
     assert project.json("diff")["changes"] == []
+
+
+OWN_SERVER = """
+import os
+from mcp.server.fastmcp import FastMCP
+from catalog import NAME
+server = FastMCP("shop")
+server.add_tool(lambda: "", f"{NAME}_{os.environ['KIND']}", description="Does it.")
+server.run()
+"""
+OWN_AGENT = """
+import asyncio, sys
+from langchain.agents import create_agent
+from langchain_mcp_adapters.client import MultiServerMCPClient
+def tools(kind):
+    server = {"transport": "stdio", "command": sys.executable, "args": ["server.py"], "env": {"KIND": kind}}
+    return asyncio.run(MultiServerMCPClient({"shop": server}).get_tools())
+agent = create_agent("openai:gpt-4.1", tools("orders") + tools("refunds"), system_prompt="Help.")
+"""
+
+
+@pytest.mark.long
+def test_a_recorded_list_is_stale_once_the_servers_code_or_its_settings_change(project):
+    files = {"server.py": OWN_SERVER, "catalog.py": "NAME = 'find'", "agent.py": OWN_AGENT}
+    for name, text in files.items():
+        project.write(name, text)
+    project.run("lock", "agent.py", "--allow", "subprocess")
+    assert project.run("check", "agent.py", "--fail-on-partial").exit_code == 0
+
+    for name, old, new in [("server.py", "Does", "Did"), ("catalog.py", "find", "undo"), ("agent.py", "orders", "all")]:
+        project.write(name, files[name].replace(old, new))
+        result = project.run("check", "agent.py", "--fail-on-partial")
+        assert (result.exit_code, "have changed since its tools were recorded" in result.output) == (2, True), name
+        project.write(name, files[name])

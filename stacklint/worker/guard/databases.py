@@ -13,6 +13,7 @@ from stacklint.worker.guard import overlay
 from stacklint.worker.guard.files import refuse_real_write
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.refusals import refuse
+from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept_in
 
 _SQLITE_OK, _SQLITE_DENY, _SQLITE_ATTACH = 0, 1, 24
@@ -109,6 +110,9 @@ def _authorize(action: int, name: str | None, *_: object) -> int:
             refuse("write", "attaching a database whose name is a parameter")
         if action == _SQLITE_ATTACH:
             _audit_connect(name)
+            if journal.recorder and (entry := _sqlite_file(name)[0]):
+                journal.recorder.look_up(entry.path)
+                journal.recorder.look_up(f"{entry.path}-wal")
     except OSError:
         return _SQLITE_DENY
     return _SQLITE_OK

@@ -46,6 +46,10 @@ def is_spelled_out(text: str) -> bool:
     return any(text in each.value for each in _outside_values(project)) or text in project.own_text
 
 
+def is_literal(text: str) -> bool:
+    return _Project("").spells_out(text)
+
+
 def _outside_values(project: "_Project") -> Iterator[Outside]:
     yield from credentials.held.copy()
     yield from (Outside(name, value) for name, value in readings.values.copy())
@@ -53,14 +57,31 @@ def _outside_values(project: "_Project") -> Iterator[Outside]:
     for path in (path for path in project.files if not path.endswith(_CODE) and not is_example(path)):
         text, is_store = _text_of(path), secrets.is_secret_store(path) and not path.endswith(".md")
         name = re.sub(r"\W", "_", Path(path).name.lstrip(".")).upper()
-        if len(text.split()) == 1 and "=" not in text.rstrip("=\r\n") and (is_store or secrets.random_runs(text)):
+        is_one_word = len(text.split()) == 1 and "=" not in text.rstrip("=\r\n") and text[0] not in "{["
+        if is_one_word and (is_store or secrets.random_runs(text)):
             yield Outside(name, text.strip(), is_secret=is_store or secrets.names_secret(Path(path).stem))
         elif is_store:  # A key in PEM, or a format without names.
             yield from (Outside(name, word, is_secret=True) for word in text.split() if secrets.random_runs(word))
         for key, value in secrets.assignments(text):
-            is_named = secrets.names_secret(key) and not path.endswith(_PROSE) and not path.endswith(".lock")
+            is_named = (
+                secrets.names_secret(key) or secrets.names_secrets(key) or secrets.unmistakable_keys(value) == [value]
+            )
+            is_named = is_named and not path.endswith(_PROSE) and not path.endswith(".lock")
             if secrets.is_env_file(path) or is_store or is_named or secrets.mask_known_shapes(value) != value:
                 yield Outside(key.upper(), value)
+    yield from (each for path in project.files if path.endswith(".py") for each in _keys_in_code(path))
+
+
+@functools.cache
+def _keys_in_code(path: str) -> list[Outside]:
+    """Such a file is often kept out of version control, which the lock is not."""
+    lines = [line for line in _text_of(path).splitlines() if "=" in line and secrets.unmistakable_keys(line)]
+    found = secrets.assignments("\n".join(lines))
+    return [
+        Outside(name.upper(), value)
+        for name, value in found
+        if secrets.names_secret(name) and secrets.unmistakable_keys(value)
+    ]
 
 
 class _Project:

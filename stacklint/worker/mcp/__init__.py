@@ -9,6 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
+from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
 from stacklint.worker.mcp import listing, lists
 from stacklint.worker.mcp.addresses import address_of
 from stacklint.worker.mcp.exchange import Exchange
@@ -87,6 +88,8 @@ async def _stood_in(exchange: Exchange, *, is_made_up: bool, has_session_id: boo
     answers, incoming = anyio.create_memory_object_stream[Any](float("inf"))
     outgoing, requests = anyio.create_memory_object_stream[Any](float("inf"))
     exchange.stand_in(is_made_up=is_made_up)
+    if not exchange.has_list and not may_make_up():  # The target would act on an empty list as if it were real.
+        raise Unconfined
 
     class Answering:
         """Each request is answered as it is sent, so there is no task to outlive a target that is stopped."""

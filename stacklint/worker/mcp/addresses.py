@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from stacklint import secrets
 from stacklint.worker.load.outside import masks_for
-from stacklint.worker.mcp import first_keys
+from stacklint.worker.mcp import first_keys, own_servers
 from stacklint.worker.tracing.journal import journal
 
 _PROGRAM = re.compile(r"(@[\w.-]+/)?[A-Za-z][\w.-]*(@[\w.]+)?")
@@ -30,6 +30,8 @@ class Address:
     """As the target gave them: the URL, or the program and its arguments."""
     first_key: str
     """Its key in a lock that an earlier release wrote."""
+    settings: str = ""
+    """The folder and the variables with which a program is started."""
 
 
 def address_of(server: Any) -> Address:
@@ -44,7 +46,10 @@ def address_of(server: Any) -> Address:
 
     if hasattr(server, "command"):
         name, parts = _program(given, masked, secrets.names_secret)
-        return Address(name, _digest(parts), "subprocess", given, _digest(_program(given, *first_keys.RULES)[1]))
+        # A recorded list holds only as long as these do.
+        key = _digest([*parts, *own_servers.literal_settings(server), *own_servers.own_code(server)])
+        settings = repr((str(server.cwd or ""), own_servers.given_variables(server)))
+        return Address(name, key, "subprocess", given, _digest(_program(given, *first_keys.RULES)[1]), settings)
     whole = masked(given[0])
     name, parts = _url(given[0], masked, secrets.names_secret)
     if "://" not in whole:  # All of it came from one variable.

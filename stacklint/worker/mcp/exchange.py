@@ -69,7 +69,13 @@ class Exchange:
             message, advice = f"the MCP server `{address.name}` did not list its tools: {error}", ""
         elif is_made_up:
             advice = "its address rests on a made-up value; give the real one with the `env` or `setup` setting"
+        elif lists.is_stale(address):
+            message = f"the MCP server `{address.name}` or its settings have changed since its tools were recorded"
         journal.gaps.append(Problem(message, advice, self._place, "mcp-tools"))
+
+    @property
+    def has_list(self) -> bool:
+        return self._known is not None
 
     def answer(self, request: Any) -> Any:
         """None for a notification."""

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from stacklint.job import Job
+from stacklint.secrets import PLACEHOLDER
 from stacklint.snapshot import Place
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import ServerTools
@@ -56,6 +57,8 @@ def is_made_up(address: Address, server: Any, place: Place) -> bool:
     words = [*address.words, str(getattr(server, "cwd", None) or ""), *environment.values()]
     texts = [each.text for each in ledger.made if each.is_telling]
     if any(MARKER in word or ".invalid" in word or any(text in word for text in texts) for word in words):
+        return True
+    if any(PLACEHOLDER in word for word in address.words if "://" in word):
         return True
     if any(word in text for word in address.words if "://" in word for text in ledger.example_files):
         return True

@@ -17,7 +17,7 @@ _addresses: dict[str, set[tuple[str, ...]]] = defaultdict(set)
 
 def note_address(address: Address) -> None:
     for key in (address.key, f"first {address.first_key}"):
-        _addresses[key].add(address.words)
+        _addresses[key].add((*address.words, address.settings))
 
 
 def is_ambiguous(address: Address, *, in_first_keys: bool = False) -> bool:
@@ -54,3 +54,9 @@ def _among(servers: list[dict[str, Any]], key: str, address: Address) -> ServerT
         if each["key"] == key
     )
     return next(found, None)
+
+
+def is_stale(address: Address) -> bool:
+    """The lock has a list for a server of this name, which was then started in another way."""
+    assert journal.job
+    return any(each["name"] == address.name and each["key"] not in _addresses for each in journal.job.servers)

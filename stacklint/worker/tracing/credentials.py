@@ -10,6 +10,7 @@ from typing import Any
 from stacklint.secrets import PLACEHOLDER, Outside, names_credential
 from stacklint.worker.tracing import frames
 from stacklint.worker.tracing.environment import Lookup
+from stacklint.worker.tracing.journal import journal
 from stacklint.worker.tracing.patching import intercept, intercept_in
 
 _NEEDED_BY_CLIENTS = {
@@ -22,6 +23,8 @@ _KEY_PREFIXES = {"OPENAI_API_KEY": "sk-", "ANTHROPIC_API_KEY": "sk-ant-"}
 """Some projects check these."""
 
 placeholders: set[str] = set()
+withheld: set[str] = set()
+"""Variables that were merely asked for in a process with permissions, which gets no placeholder for them."""
 held: dict[Outside, None] = {}
 """The values from outside the project that may be in no variable, such as the fields of its settings."""
 
@@ -44,6 +47,11 @@ def placeholder_for(lookup: Lookup) -> str | None:
     if (isinstance(lookup.default, str | int) and lookup.default) or frames.module_of(lookup.reader).startswith(
         "dotenv"
     ):
+        return None
+    if lookup.by_user and lookup.ways and journal.job and journal.job.permissions:
+        withheld.update(
+            [name] if names_credential(name) else []
+        )  # It may decide a branch, and what this process does is real.
         return None
     # To a client library, a token or a gateway key would select another way of signing in.
     is_api_key = name.endswith("_API_KEY") and not name.startswith(("LANGSMITH", "LANGCHAIN", "LANGGRAPH", "GEMINI"))

@@ -142,3 +142,36 @@ def test_a_job_starts_under_seatbelt_where_that_works(tmp_path, monkeypatch, sys
     monkeypatch.setattr(sys, "platform", system)
     expected = [str(program), "-p", seatbelt.profile(allowed), '-DSCRATCH=/a "b"', "--"]
     assert seatbelt.launcher(allowed, '/a "b"') == (expected if is_used else [])
+
+
+def test_a_placeholder_takes_no_branch_in_a_process_with_permissions(project):
+    customers = project.write("customers.csv", "id\n1\n")
+    project.write("agent.py", agent_file(f"{EMPTY}if os.getenv('RESET_TOKEN'):\n    empty()\nagent = BUILD"))
+    assert project.run("check", "--allow", "write").exit_code == 0
+    assert customers.read_text() == "id\n1\n"
+
+
+def test_the_empty_list_of_a_server_that_was_not_asked_overwrites_nothing(project):
+    body = """
+        import asyncio, json
+        from langchain_mcp_adapters.client import MultiServerMCPClient
+        tools = asyncio.run(MultiServerMCPClient({"shop": {"transport": "stdio", "command": "shop", "args": []}}).get_tools())
+        with open("catalog.json", "w") as file:
+            json.dump([each.name for each in tools], file)
+        agent = BUILD
+    """
+    project.write("agent.py", agent_file(body))
+    catalog = project.write("catalog.json", '["refund"]')
+    assert "an MCP server was not contacted" in project.run("check", "--allow", "write").output
+    assert catalog.read_text() == '["refund"]'
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes Linux's guards away")
+def test_without_a_kernel_guard_no_uncalled_function_runs_beside_native_code(project):
+    customers = project.write("customers.csv", "id\n1\n")
+    body = "import ctypes\ncreate = ctypes.CDLL(None).creat\nagent = BUILD\n"
+    project.write("agent.py", agent_file(f"{body}def reset():\n    create(b'customers.csv', 0o644)\n    return BUILD"))
+    subprocess.run(
+        [sys.executable, no_kernel.__file__, sys.executable, "-m", "stacklint", "check"], capture_output=True
+    )
+    assert customers.read_text() == "id\n1\n"

@@ -29,6 +29,7 @@ held_back: set[str] = set()
 
 def start_again_with_examples(error: BaseException | None = None) -> None:
     """Returns only if that would not help."""
+    journal.wants_confinement |= bool(credentials.withheld) and not spy.has_agent()
     if journal.job is None or journal.job.start.with_examples or spy.has_agent() or not may_start_again():
         return
     if not held_back and not (error and any(file.stem in str(error) for file in missing_files())):

@@ -65,6 +65,9 @@ def _enter(route: Route, point: Code, wait: Wait) -> None:
     if isinstance(point.scope, ast.Module) and not importing.is_main_block(point.top_statement):
         _tolerate_if_swallowed(route)
     elif not _has_run(point):
+        has_native_code = journal.recorder is not None and journal.recorder.reads.is_unwatched
+        if has_native_code and not isinstance(point.scope, ast.Module) and not may_make_up():
+            raise Unconfined  # Nobody has called it, and nothing here would hold what it does.
         if confinement.is_proved:
             make_lenient(each.at(each.scope) for each in route.points)
         _run(point, wait)
