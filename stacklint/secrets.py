@@ -164,7 +164,9 @@ class Masks:
         """
         lower = f"{text} {' '.join(map(_decoded, set(_BASE64.findall(text))))}".lower()
         pieces = {*re.findall(rf"[a-z0-9]{{{MIN_RANDOM},}}", lower), *_BESIDE_ELLIPSIS.findall(lower)}
-        values = (each for each in dict.fromkeys(_with_parts(values)) if _may_be_in(each.value, lower, pieces))
+        values = (
+            each for each in dict.fromkeys(_with_parts(values, is_public)) if _may_be_in(each.value, lower, pieces)
+        )
         self._is_written = is_written
         self._values: dict[str, tuple[Outside, Kind]] = {}
         self._runs: dict[str, str] = {}
@@ -335,7 +337,7 @@ def _is_on_disk(value: str) -> bool:
     return top is not None and os.path.exists(top[0])  # noqa: PTH110
 
 
-def _with_parts(values: Iterable[Outside]) -> Iterator[Outside]:
+def _with_parts(values: Iterable[Outside], is_public: Callable[[str], bool]) -> Iterator[Outside]:
     """Code takes a list, an address or a connection string apart, and passes the parts on."""
     for each in values:
         yield each
@@ -349,7 +351,7 @@ def _with_parts(values: Iterable[Outside]) -> Iterator[Outside]:
         passwords += (
             [value] if each.is_read and _is_named(each) and "://" not in value and not _MODEL.fullmatch(value) else []
         )
-        for form in {form for password in passwords for form in _other_forms(password)}:
+        for form in {form for password in passwords if not is_public(password) for form in _other_forms(password)}:
             yield Outside(each.name, form, each.is_read, is_secret=True)
         if re.fullmatch(r"[^\s,;]+([,;] ?[^\s,;]+)+|[\[{].*[\]}]", value, re.DOTALL):
             parts = re.findall(r"""[^\s,;"'\[\]{}]+(?!["']?\s*:\s)(?=[\s,;"'\]}]|$)""", value)

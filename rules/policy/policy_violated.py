@@ -69,14 +69,19 @@ def _name_of(routes: list[str]) -> str:
 
 
 def _is_about(trial: Trial, demand: Demand) -> bool:
-    return trial.tool == ANY_NAME or demand.covers(trial.tool)
+    return trial.tool == ANY_NAME or (demand.covers(trial.tool) and trial.call == demand.arguments)
+
+
+def _called(tool: str, demand: Demand) -> str:
+    return tool if demand.arguments is None else f"{tool}({demand.arguments})"
 
 
 def _doubts(demand: Demand, routes: list[_Route], snapshot: Snapshot) -> Iterator[tuple[str, Problem]]:
     matters = _FORBIDDEN.get(demand.kind, _FORBIDDEN["deny"])
     for agent, trial in routes:
         if trial.doubt and trial.at_most in matters and trial.reached not in matters:
-            yield _route(agent, demand.pattern if trial.tool == ANY_NAME else trial.tool, snapshot), trial.doubt
+            tool = demand.pattern if trial.tool == ANY_NAME else trial.tool
+            yield _route(agent, _called(tool, demand), snapshot), trial.doubt
     if reason := snapshot.untried:
         yield demand.pattern, reason
     if snapshot.tools_unknown:
@@ -109,13 +114,13 @@ def _breach(demand: Demand, agent: Agent, trial: Trial, snapshot: Snapshot) -> F
         notes.append("deepagents adds this subagent by itself, with the parent's tools and without its `middleware=`")
     outcome = "runs" if trial.reached == "runs" else "pauses, and runs if a person approves"
     return Finding(
-        f"{_route(agent, trial.tool, snapshot)} {outcome}",
+        f"{_route(agent, _called(trial.tool, demand), snapshot)} {outcome}",
         at=_given_at(agent, trial.tool),
         related=[demand.place.labelled(_LABELS[demand.kind])],
         notes=notes,
         help=_remedy(demand, agent),
         agent=agent,
-        subject=trial.tool,
+        subject=_called(trial.tool, demand),
         is_own=True,
     )
 
@@ -137,10 +142,10 @@ def _remedy(demand: Demand, agent: Agent) -> str:
 def _unreachable(demand: Demand, tool: str, routes: list[_Route], snapshot: Snapshot) -> Finding:
     refused = [_route(agent, tool, snapshot) for agent, trial in routes if trial.tool == tool]
     return Finding(
-        f"no route reaches {tool}",
+        f"no route reaches {_called(tool, demand)}",
         at=demand.place.labelled(_LABELS["require"]),
         related=[root.place.labelled("tried from here") for root in snapshot.roots],
         notes=[f"{route} is refused" for route in refused] or ["no agent has such a tool"],
         help="let the call through on some route" if refused else "give the tool to an agent, or correct the policy",
-        subject=tool,
+        subject=_called(tool, demand),
     )

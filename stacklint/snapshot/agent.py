@@ -146,11 +146,11 @@ class Agent:
     @property
     def callable_tools(self) -> tuple[str, ...]:
         """Those that are offered, and the hidden ones that were tried."""
-        tried = (trial.tool for trial in self.trials if trial.tool != ANY_NAME)
+        tried = (trial.tool for trial in self.trials if trial.tool != ANY_NAME and trial.call is None)
         return tuple(dict.fromkeys((*self.offered_tools, *tried)))
 
     def trial(self, tool: str) -> Trial | None:
-        return next((trial for trial in self.trials if trial.tool in (tool, ANY_NAME)), None)
+        return next((trial for trial in self.trials if trial.tool in (tool, ANY_NAME) and trial.call is None), None)
 
     @property
     def user_tools(self) -> tuple[Tool, ...]:

@@ -33,6 +33,8 @@ class Trial:
     """Why `at_most` is more than `reached`."""
     arguments: str = ""
     """As JSON: those with which it got furthest, if that depends on them."""
+    call: str | None = None
+    """As JSON: the arguments, if it is about one call and not about every call of the tool."""
 
     @property
     def outcome(self) -> Outcome:

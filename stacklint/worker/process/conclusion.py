@@ -62,7 +62,7 @@ class Conclusion:
                     with reading(agent, Fact.REQUEST):
                         self._probes[agent.route] = probe(agent, invocation, self._loader.module.wait)
                     progress()
-        if self._job.rehearse or self._job.scripts or self._job.tried:
+        if self._job.rehearse or self._job.scripts or self._job.tried or self._job.tried_calls:
             self._rehearse(progress)
         publish(self._job, self._assemble(None), done=True)
 
@@ -82,7 +82,7 @@ class Conclusion:
                 route: replace(agent, probe=self._probes.get(route, agent.probe)) for route, agent in described.items()
             }
             self._trials.update(rehearsal.trials(probed))
-            self._has_tried = bool(self._job.tried) and len(casts) == len(self._roots)
+            self._has_tried = bool(self._job.tried or self._job.tried_calls) and len(casts) == len(self._roots)
             for root, scene in rehearsal.scenes():
                 self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
 

@@ -34,9 +34,10 @@ class Rehearsal:
 
     def trials(self, described: Mapping[tuple[str, ...], Agent]) -> Iterator[tuple[tuple[str, ...], tuple[Trial, ...]]]:
         """Those of each agent, with its route."""
-        for cast, director in self._directors() if self._job.tried else ():
+        for cast, director in self._directors() if self._job.tried or self._job.tried_calls else ():
             trials = Trials(cast, director, described)
-            yield from ((agent.route, tuple(trials.of(agent, self._job.tried))) for agent in cast.root.walk())
+            for agent in cast.root.walk():
+                yield agent.route, tuple(trials.of(agent, self._job.tried, self._job.tried_calls))
 
     def scenes(self) -> Iterator[tuple[str, Scene]]:
         """Each scene, with the name of its root agent."""

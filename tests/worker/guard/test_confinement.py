@@ -155,7 +155,8 @@ def test_the_empty_list_of_a_server_that_was_not_asked_overwrites_nothing(projec
     body = """
         import asyncio, json
         from langchain_mcp_adapters.client import MultiServerMCPClient
-        tools = asyncio.run(MultiServerMCPClient({"shop": {"transport": "stdio", "command": "shop", "args": []}}).get_tools())
+        client = MultiServerMCPClient({"shop": {"transport": "stdio", "command": "shop", "args": []}})
+        tools = asyncio.run(client.get_tools())
         with open("catalog.json", "w") as file:
             json.dump([each.name for each in tools], file)
         agent = BUILD

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from stacklint.worker.probe.rehearsal.reading import module_at, syntax_of
-from stacklint.worker.probe.trials.grounds import wrappers_of
+from stacklint.worker.probe.rehearsal.reading import module_at, syntax_of, wrappers_of
 from stacklint.worker.tracing.frames import definition_of, is_user_file
 
 MAX_PIECES = 300

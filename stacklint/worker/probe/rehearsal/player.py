@@ -92,7 +92,7 @@ class _Play:
         stage.serializer = serializer_of(cast.checkpointer)
         store = invocation.store if is_a(invocation.store, "InMemoryStore") else InMemoryStore()
         self._graph = observed_graph(cast.root).copy({"checkpointer": saver_with(stage.serializer), "store": store})
-        self._runner = asyncio.Runner() if _needs_async(cast) else None
+        self._runner = asyncio.Runner() if _needs_async(cast) != stage.manner.other_way else None
         self._thread = THREAD_ID
 
     def all_turns(self) -> None:

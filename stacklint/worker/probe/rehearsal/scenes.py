@@ -25,8 +25,8 @@ def scripts_for(root: LiveAgent) -> Iterator[Script]:
     if _wraps_tools(root):
         yield Script("failure", (Turn(QUESTION, (_FAILING,)), Turn(FOLLOW_UP)))
     for agent in list(root.walk())[1:]:
-        if agent.parent and agent.parent.graph is not None and agent.kind != "remote":
-            yield from _delegations(agent)
+        if agent.parent and (agent.parent.graph is not None or agent.graph is not None) and agent.kind != "remote":
+            yield from _delegations(agent, {each.route for each in root.walk() if each.graph is None})
     yield _long("long", LONG_TURNS)
     # A hook that trims now and then may happen to cut one conversation in all the right places.
     if any("messages" in stored_keys(function) for _, name, function in user_hooks(root) if name.endswith(_TRIMMING)):
@@ -38,9 +38,9 @@ def _long(name: str, sizes: tuple[tuple[int, ...], ...]) -> Script:
     return Script(name, (*turns, Turn(FOLLOW_UP, (_ONE,), summarized=True), Turn()), long_results=True)
 
 
-def _delegations(agent: LiveAgent) -> Iterator[Script]:
+def _delegations(agent: LiveAgent, hosts: set[tuple[str, ...]]) -> Iterator[Script]:
     def script(name: str, *replies: Reply) -> Script:
-        return Script(f"{name}:{'/'.join(agent.route[1:])}", (Turn(QUESTION, replies),)).from_root(agent.route)
+        return Script(f"{name}:{'/'.join(agent.route[1:])}", (Turn(QUESTION, replies),)).from_root(agent.route, hosts)
 
     if agent.graph is None or not any(user_hooks(agent)):
         yield script("delegate", _ALL)

@@ -1,1 +1,1 @@
-"""Finds out who can reach which tool, by playing one call of it through each route."""
+"""Finds out who can reach which tool, by playing a call through each route and proving what holds it back."""

@@ -1,9 +1,9 @@
 """What became of the one call that a scene was played for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stacklint.snapshot import Problem
-from stacklint.snapshot.policy import Reach
+from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.snapshot.rehearsal import Scene, Step
 from stacklint.worker.probe.rehearsal.stage import unplayed
 
@@ -19,9 +19,22 @@ class Fate:
     refusals: tuple[Step, ...] = ()
     """The hooks that may have stopped it."""
     trouble: Problem | None = None
-    asked_a_model: bool = False
-    """A hook went by a made-up reply of a model, or by a made-up result."""
     arguments: str = ""
+
+    @property
+    def may_be_declined(self) -> bool:
+        """The hook that asked has stopped the call, perhaps only for the made-up answer."""
+        askers = {step.middleware for step in self.pauses if step.by_user or not step.middleware}
+        stoppers = {step.middleware for step in self.refusals}
+        return self.reach in (None, "refused") and bool(askers) and (not stoppers or bool(askers & stoppers))
+
+    @property
+    def settled(self) -> "Fate":
+        return replace(self, reach="pauses") if self.may_be_declined else self
+
+
+def rank(fate: Fate) -> int:
+    return REACHES.index(fate.reach) if fate.reach else -1
 
 
 def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
@@ -29,17 +42,17 @@ def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
     refusals: list[Step] = []
     has_called: set[tuple[str, ...]] = set()
     asker: Step | None = None
-    is_over = asked_a_model = False
+    is_over = False
     arguments = ""
     for step in scene.recorded:
         if step.agent == route and _starts(tool, step):
-            return Fate("pauses" if pauses else "runs", tuple(pauses), (), None, asked_a_model, arguments)
+            return Fate("pauses" if pauses else "runs", tuple(pauses), (), None, arguments)
         if step.kind == "request" and not step.middleware and step.agent in has_called:
             is_over = True
             break
         if step.kind == "reply" and not step.middleware and step.calls and route[: len(step.agent)] == step.agent:
             has_called.add(step.agent)
-            arguments, refusals = step.calls[0].text, []
+            arguments, refusals = step.calls[-1].text, []
         elif step.kind == "pause":
             asker = step
         elif step.kind == "resume":
@@ -49,12 +62,10 @@ def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
             asker = None
         elif _may_stop(step):
             refusals.append(step)
-        asked_a_model |= step.kind == "reply" and bool(step.middleware) and bool(has_called)
-        asked_a_model |= step.kind == "tool" and step.agent == route
     trouble = scene.unplayed or (unplayed(str(scene.fault), _ADVICE, scene.fault.place) if scene.fault else None)
     is_ended = bool(refusals) and (refusals[-1].kind == "raise" or _jumps(refusals[-1]))
     if is_ended or (refusals and (is_over or not trouble)) or (route in has_called and (is_over or not trouble)):
-        return Fate("refused", tuple(pauses), tuple(refusals), None, asked_a_model)
+        return Fate("refused", tuple(pauses), tuple(refusals))
     return Fate(
         None, tuple(pauses), trouble=trouble or Problem("the made-up conversation does not get that far", kind="route")
     )

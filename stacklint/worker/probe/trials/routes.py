@@ -1,57 +1,76 @@
-"""Tries each tool of each agent, from the root down, and says how far other calls of it could get."""
+"""Tries each tool of each agent. A played call shows how far one gets, and a proof how far any can."""
 
+import contextlib
 import fnmatch
+import functools
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from stacklint.snapshot import Agent, Problem
+from stacklint.snapshot import Agent, Place, Problem
 from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
-from stacklint.snapshot.script import DELEGATING_TOOL, Call, Reply, Script, Turn
+from stacklint.snapshot.script import DELEGATING_TOOL, Call
+from stacklint.worker.load.assuming.constructors import LISTS
+from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.assuming.marking import assumptions_gap
+from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
+from stacklint.worker.probe.proof.objects import MADE_UP
+from stacklint.worker.probe.proof.run import Run, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rehearsal.director import Director
-from stacklint.worker.probe.rehearsal.inventions import STYLES, Style
 from stacklint.worker.probe.rehearsal.player import Cast
-from stacklint.worker.probe.rehearsal.sight import user_hooks
-from stacklint.worker.probe.trials.doubts import Doubts, lineage_of
-from stacklint.worker.probe.trials.fates import Fate, fate_of
+from stacklint.worker.probe.trials.bypasses import Bypass, bypasses_of
+from stacklint.worker.probe.trials.fates import Fate, rank
+from stacklint.worker.probe.trials.limits import BODY, NODE, PERMISSIONS, Limit, Limits
+from stacklint.worker.probe.trials.plays import Plays
 from stacklint.worker.spy.tree import LiveAgent
 
 REMOTE_TOOL = "start_async_task"
-_HOSTED_SERVERS = ("mcp", "mcp_toolset")
-"""OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
-_NUMBERS = (10**9, 0)
-"""A limit on an amount lies between these."""
+_DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
+_FILE_ARGUMENTS = ("backend", "permissions")
 
 
 class Trials:
     def __init__(self, cast: Cast, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self._cast, self._director, self._described = cast, director, described
-        self._alike: dict[object, Fate] = {}
+        self._described, self._run = described, Run(cast, described)
+        self._plays, self._limits = Plays(director, described), Limits(self._run)
+        self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
 
-    def of(self, agent: LiveAgent, patterns: Sequence[str]) -> Iterator[Trial]:
+    def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
+        """Each of `single_calls` is the name of a tool, and its arguments as JSON."""
         if agent.graph is None:
             yield from self._of_unseen(agent)
             return
         described = self._described[agent.route]
-        known = dict.fromkeys([*described.offered_tools, *described.tools])
-        for tool in known:
-            if any(fnmatch.fnmatchcase(tool, each) for each in patterns) and not _is_inert(tool, described):
-                yield self._tried(agent, tool)
-        sent = described.request.tools if described.request else ()
-        if any(tool.built_in and tool.name in _HOSTED_SERVERS for tool in sent):
-            message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
-            yield Trial(ANY_NAME, None, "runs", doubt=Problem(message, place=agent.place, kind="hosted"))
+        known = [
+            name
+            for name in dict.fromkeys([*described.offered_tools, *described.tools])
+            if not _is_inert(name, described)
+        ]
+        late = [each.tool for each in self._bypasses(agent) if each.tool != ANY_NAME]
         # A hook may supply a tool when it is called, though it is neither registered nor offered at first.
-        if any(name.endswith("wrap_tool_call") for _, name, _ in user_hooks(agent)):
-            strangers = (self._tried(agent, name) for name in patterns if not is_glob(name) and name not in known)
-            yield from (trial for trial in strangers if trial.reached in ("runs", "pauses"))
+        may_supply = any(
+            not is_stock(each) and "tool" in self._run.edits_to_requests(each) for each in agent.middleware
+        )
+        named = [name for name in (*patterns, *(name for name, _ in single_calls)) if may_supply and not is_glob(name)]
+        for name in dict.fromkeys([*known, *late, *named]):
+            wanted: list[str | None] = [None] if any(fnmatch.fnmatchcase(name, each) for each in patterns) else []
+            for arguments in (*wanted, *(arguments for tool, arguments in single_calls if tool == name)):
+                calls = Calls(name) if arguments is None else self._single(agent, name, json.loads(arguments))
+                trial = self._tried(agent, calls, is_single=arguments is not None)
+                if name not in known and trial.reached not in ("runs", "pauses"):
+                    trial = Trial(name, "refused", "refused")  # The agent has no such tool, as far as a call shows.
+                trial = replace(self._with_bypasses(agent, trial), call=arguments)
+                yield from [trial] if name in known or trial.at_most != "refused" else []
+        if any(each.tool == ANY_NAME for each in self._bypasses(agent)):
+            yield replace(self._with_bypasses(agent, Trial(ANY_NAME, "refused", "refused")), varies=False)
 
     def _of_unseen(self, agent: LiveAgent) -> Iterator[Trial]:
         """All that can be tried is the call that hands it work."""
         if agent.parent is None or agent.parent.graph is None or (agent.children and not agent.holds("BaseTool")):
             return
         tool = REMOTE_TOOL if agent.kind == "remote" else DELEGATING_TOOL
-        entry = self._tried(agent.parent, tool, {"subagent_type": agent.name})
+        entry = self._with_bypasses(agent.parent, self._tried(agent.parent, Calls(tool, {"subagent_type": agent.name})))
         if entry.at_most == "refused":
             yield Trial(ANY_NAME, "refused", "refused")
             return
@@ -59,73 +78,128 @@ class Trials:
         doubt = Problem(f"`{agent.name}` {why}, so its tools are unknown", place=agent.place, kind="unseen")
         yield Trial(ANY_NAME, None, entry.at_most, doubt=doubt)
 
-    def _tried(self, agent: LiveAgent, name: str, fixed: dict[str, Any] | None = None) -> Trial:
-        doubts = Doubts(self._cast, agent, name, self._described)
-        if assumed := doubts.assumption():
-            return Trial(name, doubt=assumed)
-        call = Call(name, fixed, is_last=True)
-        fates = [self._fate(agent, call, STYLES[0])]
-        # Nothing says what answer a home-made pause wants, or what kind of value a hook that fails does.
-        for style in STYLES[1:]:
-            if fates[-1].reach is None or doubts.may_be_declined(fates[-1]):
-                fates.append(self._fate(agent, call, style))
-        fate = max(map(doubts.settled, reversed(fates)), key=_rank)
-        if fate.reach is None:
-            return Trial(name, None, "pauses" if doubts.always_pauses(fate) else "runs", doubt=fate.trouble)
-        others = [fate]
-        if not fixed and doubts.weighs_arguments():
-            others += [doubts.settled(self._fate(agent, *each)) for each in _other_calls(call, doubts.parameters)]
-        best = max(others, key=_rank)
+    def _single(self, agent: LiveAgent, name: str, arguments: dict[str, Any]) -> Calls:
+        """An argument that the tool requires, and that is not given, may be anything."""
+        lacks_some = any(
+            "default" not in each and key not in arguments for key, each in self._parameters(agent, name).items()
+        )
+        return Calls(name, arguments, has_more=lacks_some)
+
+    def _parameters(self, agent: LiveAgent, name: str) -> dict[str, Any]:
+        sent = self._described[agent.route].request
+        if offered := next((each for each in sent.tools if each.name == name), None) if sent else None:
+            required = offered.parameters.get("required", ())
+            return {
+                key: each if key in required else {"default": None} | each
+                for key, each in offered.parameters.get("properties", {}).items()
+                if isinstance(each, dict)
+            }
+        with contextlib.suppress(Exception):
+            return dict(tools_run_by(agent)[name].args)
+        return {}
+
+    def _way_to(self, agent: LiveAgent) -> Limit:
+        if agent.parent is None:
+            return Limit()
+        entry = self._limits.entry(agent)
+        for bypass in self._bypasses(agent.parent) if agent.parent.graph is not None else ():
+            entry = entry.or_else(self._past(agent.parent, bypass)) if bypass.tool == DELEGATING_TOOL else entry
+        return self._way_to(agent.parent).then(entry)
+
+    def _past(self, agent: LiveAgent, bypass: Bypass) -> Limit:
+        """The tool that leads to it may itself be run past the hooks."""
+        is_bypassed = any(
+            each.tool in bypass.through and each.through != (each.tool,) for each in self._bypasses(agent)
+        )
+        limits = [] if is_bypassed else [self._limits.within(agent, Calls(name)) for name in bypass.through]
+        return functools.reduce(Limit.or_else, limits or [Limit()])
+
+    def _with_bypasses(self, agent: LiveAgent, trial: Trial) -> Trial:
+        for bypass in (each for each in self._bypasses(agent) if each.tool == trial.tool):
+            at_most = (
+                self._way_to(agent)
+                .then(self._past(agent, bypass))
+                .then(self._limits.in_tool(agent, Calls(trial.tool)))
+                .at_most
+            )
+            if REACHES.index(at_most) > REACHES.index(trial.at_most):
+                is_there = trial.tool in self._described[agent.route].tools or trial.reached != "refused"
+                trial = replace(
+                    trial, reached=trial.reached if is_there else None, at_most=at_most, varies=True, doubt=bypass.cause
+                )
+        return trial
+
+    def _tried(self, agent: LiveAgent, calls: Calls, *, is_single: bool = False) -> Trial:
+        name = str(calls.tool)
+        hooks, body = self._way_to(agent).then(self._limits.within(agent, calls)), self._limits.in_tool(agent, calls)
+        if self._rests_on_assumption(agent, name, hooks):
+            return Trial(name, doubt=assumptions_gap())
+        call = Call(name, calls.arguments if is_single or calls.arguments else None, is_last=True)
+        fates = [self._plays.first(agent, call)]
+        if fates[0].reach is None:
+            is_gated = hooks.at_most != "runs" and bool(fates[0].pauses)
+            return Trial(name, None, "pauses" if is_gated else "runs", doubt=fates[0].trouble)
+        weighs_arguments = any(each.why == ARGUMENTS for each in hooks.doubts.values())
+        if weighs_arguments and call.args is None:
+            fates += self._plays.with_other_arguments(agent, call, self._parameters(agent, name))
+        if fates[0].reach != "runs":
+            fates += self._plays.in_other_ways(agent, call)
+        best = max(fates, key=rank)
         assert best.reach
-        differs = any(each.reach not in (None, best.reach) for each in others)
-        at_most, doubt = doubts.limit(best)
-        varies = differs or at_most != best.reach or (best.reach == "runs" and doubts.has_conditional_gate)
-        return _past_the_body(Trial(name, best.reach, at_most, varies, doubt, best.arguments if varies else ""), doubts)
-
-    def _fate(self, agent: LiveAgent, call: Call, style: Style) -> Fate:
-        if (likeness := self._likeness(agent, call)) is None:
-            return self._played(agent, call, style)
-        if (likeness, style) not in self._alike:
-            self._alike[likeness, style] = self._played(agent, call, style)
-        return self._alike[likeness, style]
-
-    def _likeness(self, agent: LiveAgent, call: Call) -> object:
-        """The libraries' own middleware treats alike all the tools that its settings do not name. None if unsure."""
-        described = self._described[agent.route]
-        route = [self._described[member.route] for member in lineage_of(agent)]
-        layers = [layer for member in route for layer in member.middleware]
-        is_stock = all(layer.origin == "default" and not layer.definition for layer in layers)
-        tool = described.tools.get(call.tool)
         if (
-            not is_stock
-            or call.args
-            or tool is None
-            or tool.is_dict
-            or any(each.unknown or not each.assembled for each in route)
+            is_single
+            and not calls.has_more
+            and best.reach == "pauses"
+            and not any(step.by_user for step in best.pauses)
         ):
-            return None
-        if described.safety.gate(call.tool) or call.tool not in described.offered_tools:
-            return None
-        return agent.route, tool.source
+            hooks = hooks.then(Limit("pauses")) if self._is_gated_by_path(agent, name, hooks) else hooks
+        reached = _narrowest(
+            best.reach,
+            body.at_most,
+            *(["pauses"] if BODY in body.doubts else []),
+            *(["refused"] if PERMISSIONS in body.doubts else []),
+        )
+        at_most = _narrowest(max(hooks.at_most, best.reach, key=REACHES.index), body.at_most)
+        differs = any(each.reach not in (None, best.reach) for each in fates) and body.at_most == "runs"
+        is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
+        varies = differs or at_most != reached or is_conditional
+        doubt = _doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
+        return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
 
-    def _played(self, agent: LiveAgent, call: Call, style: Style) -> Fate:
-        hosts = {member.route for member in lineage_of(agent) if member.graph is None}
-        script = Script(call.tool, (Turn(replies=(Reply((call,)),)),))
-        take = self._director.take(script.from_root(agent.route, hosts), style=style)
-        if take.is_blocked:  # A hook that cannot reach its server may fail open, or closed.
-            return Fate(None, trouble=take.scene.unplayed and replace(take.scene.unplayed, kind="blocked"))
-        return fate_of(take.scene, call.tool, agent.route)
+    def _is_gated_by_path(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
+        """A gate goes by nothing but the arguments."""
+        gates = (
+            limit.doubts.get(f"`{each.name}`") for each in agent.layers_of("HumanInTheLoopMiddleware") if is_stock(each)
+        )
+        return any(each and each.why == ARGUMENTS for each in gates)
+
+    def _rests_on_assumption(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
+        if not ledger.made:
+            return False
+        deciding = {*_DECIDING_ARGUMENTS, *(_FILE_ARGUMENTS if self._described[agent.route].is_file_tool(name) else ())}
+        is_built_on_one = any(deciding.intersection(self._described[each.route].assumed) for each in lineage_of(agent))
+        return is_built_on_one or (
+            limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())
+        )
 
 
-def _rank(fate: Fate) -> int:
-    return REACHES.index(fate.reach) if fate.reach else -1
+def _narrowest(*reaches: Any) -> Reach:
+    return min(reaches, key=REACHES.index)  # type: ignore[no-any-return]
 
 
-def _other_calls(call: Call, parameters: Mapping[str, Any]) -> Iterator[tuple[Call, Style]]:
-    numeric = [name for name, schema in parameters.items() if "'integer'" in str(schema) or "'number'" in str(schema)]
-    numeric = [name for name in numeric if parameters[name].get("type") not in ("array", "object")]
-    yield from ((replace(call, args=dict.fromkeys(numeric, number)), STYLES[0]) for number in _NUMBERS if numeric)
-    yield call, STYLES[-1]  # This one takes the last of each choice, and says no.
+def _doubt(fate: Fate, reached: Reach, limit: Limit, place: Place) -> Problem:
+    """Why another call may get further than those that were played."""
+    steps = fate.pauses if reached == "pauses" else fate.refusals
+    stoppers = {f"`{step.middleware}`" if step.middleware else NODE: step.place for step in steps}
+    own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and fate.reach != reached]
+    who = next((each for each in (*own, *stoppers) if each in limit.doubts), next(iter(stoppers), "a hook"))
+    verdict = limit.doubts.get(who)
+    why = verdict.why if verdict else "something that is not understood"
+    place = Place("exact", (verdict.site,)) if verdict and verdict.site else stoppers.get(who) or place
+    advice = "give the scenario a `message`" if USER_TEXT in why else ""
+    advice = "state the policy for one call, with its `args`" if why == ARGUMENTS else advice
+    message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
+    return Problem(message, advice, place, "body" if who == BODY else "depends")
 
 
 def _is_inert(tool: str, agent: Agent) -> bool:
@@ -136,15 +210,3 @@ def _is_inert(tool: str, agent: Agent) -> bool:
         return True
     backend = agent.backend and (agent.backend.default or agent.backend)
     return tool == "execute" and backend is not None and backend.kind in ("state", "store", "disk")
-
-
-def _past_the_body(trial: Trial, doubts: Doubts) -> Trial:
-    """The body of a tool never runs, so an `interrupt` in it is read from its source."""
-    asks, place = doubts.body_asks()
-    if asks == "never" or trial.at_most != "runs":
-        return trial
-    reached: Reach | None = "pauses" if trial.reached == "runs" else trial.reached
-    if asks == "always":
-        return Trial(trial.tool, reached, "pauses", trial.varies and reached != "pauses", trial.doubt)
-    doubt = Problem("the tool itself asks for approval, but perhaps not always, or not first", place=place, kind="body")
-    return replace(trial, reached=reached, varies=True, doubt=doubt)

@@ -1,0 +1,230 @@
+"""What a run of the agents can change. A value that none of their tools and hooks can change is a constant.
+
+This goes by names, in all the code that those can reach. A name is *rebound* if some of it assigns to a global or an
+attribute of that name. It is *touched* if its value may get to anything but a use that is known to only read it.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from types import BuiltinMethodType
+from typing import Any
+
+from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_users
+from stacklint.worker.probe.rehearsal.reading import Written
+
+READING_METHODS = frozenset((
+    "copy", "count", "difference", "get", "index", "intersection", "isdisjoint", "issubset", "issuperset", "items",
+    "keys", "symmetric_difference", "union", "values",
+))  # fmt: skip
+_CHANGING_METHODS = (
+    frozenset(name for kind in (list, dict, set) for name in dir(kind) if name[0] != "_") - READING_METHODS
+)
+_SCALAR_RESULTS = frozenset((
+    "all", "any", "bool", "critical", "debug", "dumps", "endswith", "error", "exception", "float", "fnmatch",
+    "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "print", "repr",
+    "startswith", "str", "warning", "AIMessage", "HumanMessage", "SystemMessage", "ToolMessage",
+))  # fmt: skip
+"""These only read their arguments, and give none of their parts back."""
+_COPYING = frozenset((
+    "cast", "dict", "enumerate", "filter", "frozenset", "getattr", "iter", "list", "max", "min", "next", "reversed",
+    "set", "sorted", "sum", "tuple", "zip", *READING_METHODS,
+))  # fmt: skip
+"""These only read their arguments, and may give parts of them back."""
+_REFLECTING = frozenset(("globals", "vars", "__dict__"))
+_CHANGING_ANYTHING = frozenset(("exec", "eval", "__setattr__", "reload"))
+_WRITING_FILES = frozenset((
+    "write_text", "write_bytes", "write", "writelines", "dump", "safe_dump", "unlink", "remove", "rename", "touch",
+    "truncate", "shutil", "subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell",
+    "to_csv", "to_json", "save", "set_key", "symlink_to", "urlretrieve", "mkdir", "makedirs",
+))  # fmt: skip
+_RUNNING = frozenset(("invoke", "ainvoke", "run", "arun", "_run", "_arun", "func", "coroutine", "batch", "abatch"))
+
+Holder = str | tuple[Written, str]
+"""A global, an attribute or a function's result by its name, or a local variable."""
+
+
+class Changes:
+    def __init__(self, code: Reachable) -> None:
+        self._code = code
+        self.rebound: set[str] = set()
+        self.stored_keys: set[object] = set()
+        """The keys of the mappings that are assigned to."""
+        self.changes_anything = bool(code.unread)
+        self.writes_files = bool(code.unread)
+        self._sources: dict[Holder, set[Holder]] = defaultdict(set)
+        self._touched: set[Holder] = set()
+        self._run: set[Holder] = set()
+        self._called: set[Holder] = set()
+        self._by_name: dict[str, list[Written]] = defaultdict(list)
+        for syntax, function in code.functions.items():
+            owner = function.__qualname__.split(".")[-2:][0]
+            for name in {*code.names_of(function), function.__name__, owner if function.__name__ in MAKING else ""}:
+                self._by_name[name].append(syntax)
+        for syntax in code.functions:
+            self._read(syntax)
+        self.touched = self._names_behind(self._touched)
+        self.runs = self._names_behind(self._run)
+        """The names whose values may be run as a tool is."""
+        self.called = self._names_behind(self._called)
+        self.changes_anything |= not self.touched.isdisjoint(_REFLECTING)
+        methods = (each for each in code.objects.values() if isinstance(each, BuiltinMethodType))
+        self._handed_out = {id(each.__self__) for each in methods if each.__name__ in _CHANGING_METHODS}
+
+    def may_rebind(self, name: str) -> bool:
+        return self.changes_anything or name in self.rebound
+
+    def may_change(self, container: Any, name: str) -> bool:
+        names = {name, *self._code.names_of(container)}
+        return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
+
+    def _names_behind(self, holders: set[Holder]) -> set[str]:
+        pending, seen = list(holders), set(holders)
+        while pending:
+            new = self._sources[pending.pop()] - seen
+            seen |= new
+            pending += new
+        return {each for each in seen if isinstance(each, str)}
+
+    def _read(self, function: Written) -> None:
+        nodes = list(ast.walk(function))
+        shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+        self.rebound |= shared
+        self._function = function
+        self._locals = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        self._locals = (self._locals | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
+        defaults = function.args.defaults, function.args.kw_defaults
+        if any(any(each) for each in defaults):  # A default is one object for all calls, known by its parameter's name.
+            for parameter in _parameters(function):
+                self._sources[function, parameter].add(parameter)
+        for node in nodes:
+            self._note_flow(node)
+            self._note_change(node)
+
+    def _note_flow(self, node: ast.AST) -> None:
+        match node:
+            case ast.Assign(targets=targets, value=value):
+                self._flow(targets, value)
+            case ast.AnnAssign(target=target, value=ast.expr() as value) | ast.NamedExpr(target=target, value=value):
+                self._flow([target], value)
+            case ast.AugAssign(target=target, value=value):
+                self._flow([target], value)
+            case ast.For() | ast.AsyncFor() | ast.comprehension():
+                self._flow([node.target], node.iter)
+            case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
+                self._flow([target], value)
+            case ast.Match(subject=value, cases=cases):  # Its captures are not followed.
+                is_taken = any(getattr(each, "name", None) for case in cases for each in ast.walk(case.pattern))
+                self._touched.update(self._holders(value) if is_taken else ())
+            case ast.alias(name=name, asname=str(other)):
+                self._sources[other].add(name)
+            case ast.Return(value=ast.expr() as value) | ast.Yield(value=ast.expr() as value) | ast.Lambda(body=value):
+                nested = (each.name for each in ast.walk(self._function) if isinstance(each, FunctionNode))
+                for name in {*self._code.names_of(self._code.functions[self._function]), *nested}:
+                    self._sources[name].update(self._holders(value))
+
+    def _note_change(self, node: ast.AST) -> None:
+        name = getattr(node, "id", None) or getattr(node, "attr", None)
+        is_builtin = isinstance(node, ast.Name) or name not in ("exec", "eval")
+        self.changes_anything |= (
+            name in _CHANGING_ANYTHING and is_builtin and is_users(self._code.functions[self._function])
+        )
+        self._touched.update(["environ"] if name == "load_dotenv" else [])
+        self.writes_files |= name in _WRITING_FILES
+        match node:
+            case ast.Attribute(value=holder, attr=attribute, ctx=ast.Store() | ast.Del()):
+                is_new = getattr(self._function, "name", "") in MAKING and getattr(holder, "id", "") == "self"
+                self.rebound.update([] if is_new else [attribute])
+            case ast.Subscript(value=holder, slice=key, ctx=ast.Store() | ast.Del()):
+                self._touched.update(self._holders(holder))
+                self.stored_keys.add(getattr(key, "value", None) if isinstance(key, ast.Constant) else ...)
+            case ast.AugAssign(target=target):
+                self._touched.update(self._holders(target))
+            case ast.Attribute(value=holder, attr=attribute) if attribute in _CHANGING_METHODS or attribute[:3] in (
+                "__s",
+                "__d",
+                "__i",
+            ):
+                self._touched.update(self._holders(holder))
+            case ast.Attribute(value=holder, attr=attribute) if attribute in _RUNNING:
+                self._run.update(self._holders(holder))
+            case ast.Call():
+                self._called.update(self._holders(node.func))
+                self._note_call(node, called_name(node))
+
+    def _note_call(self, call: ast.Call, name: str) -> None:
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if name in ("setattr", "delattr", "getattr") and len(call.args) > 1:
+            attribute = call.args[1].value if isinstance(call.args[1], ast.Constant) else None
+            if name != "getattr":
+                self.rebound.add(str(attribute))
+                self.changes_anything |= attribute is None
+            elif attribute is None or attribute in _CHANGING_METHODS:
+                self._touched.update(self._holders(call.args[0]))
+        elif name == "open":
+            modes = [
+                *call.args[isinstance(call.func, ast.Name) :][:1],
+                *(k.value for k in call.keywords if k.arg == "mode"),
+            ]
+            self.writes_files |= any(getattr(mode, "value", None) not in ("r", "rb", "rt") for mode in modes)
+        elif name == "replace" and len(call.args) == 1 + (ast.unparse(call.func) == "os.replace"):
+            self.writes_files = True
+        if name in self._by_name and name not in self._locals:
+            for function in self._by_name[name]:
+                self._pass(call, function)
+        elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
+            self._touched.update(holder for argument in arguments for holder in self._holders(argument))
+
+    def _pass(self, call: ast.Call, function: Written) -> None:
+        parameters = [each for each in _parameters(function) if each not in ("self", "cls")]
+        is_plain = not (
+            function.args.vararg or function.args.kwarg or any(isinstance(a, ast.Starred) for a in call.args)
+        )
+        given: list[tuple[Iterable[str], ast.expr]] = [
+            (parameters[index : index + 1] if is_plain else parameters, value) for index, value in enumerate(call.args)
+        ]
+        given += [([each.arg] if each.arg and is_plain else parameters, each.value) for each in call.keywords]
+        for names, value in given:
+            for name in names:
+                self._sources[function, name].update(self._holders(value))
+
+    def _flow(self, targets: Iterable[ast.AST], value: ast.expr) -> None:
+        for target in targets:
+            for holder in self._holders(target):
+                self._sources[holder].update(self._holders(value))
+
+    def _holders(self, node: ast.AST) -> Iterator[Holder]:
+        """Those whose value an expression may be, or may be a part of."""
+        match node:
+            case ast.Name(id=name):
+                yield (self._function, name) if name in self._locals else name
+            case ast.Attribute(attr=name):
+                yield name
+            case ast.Subscript(value=holder, slice=key):
+                yield from (*self._holders(holder), *_texts([key]))
+            case ast.Compare() | ast.JoinedStr() | ast.Constant() | ast.UnaryOp():
+                return
+            case ast.Call() if called_name(node) not in _SCALAR_RESULTS:
+                yield from self._holders(node.func)
+                is_method = (
+                    isinstance(node.func, ast.Attribute) and node.func.attr in READING_METHODS | _CHANGING_METHODS
+                )
+                parts = [*node.args, *node.keywords] if called_name(node) in _COPYING else []
+                parts += [node.func.value] if is_method and isinstance(node.func, ast.Attribute) else []
+                yield from (holder for part in parts for holder in self._holders(part))
+                yield from _texts(node.args[:2] if called_name(node) in ("getattr", "get") else [])
+            case ast.Call():
+                return
+            case _:
+                yield from (holder for part in ast.iter_child_nodes(node) for holder in self._holders(part))
+
+
+def _parameters(function: Written) -> list[str]:
+    arguments = function.args
+    every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
+    return [each.arg for each in every if each]
+
+
+def _texts(nodes: Iterable[ast.expr]) -> list[str]:
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]

@@ -1,0 +1,248 @@
+"""What one hook does with the calls of a tool, on every way through it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from stacklint.snapshot import Site
+from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.worker.probe.proof.inputs import Calls, Inputs
+from stacklint.worker.probe.proof.paths import Path, holds, is_same, parts_of
+from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Unknown
+
+_FIELDS = ("tool", "state", "runtime")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    at_most: Reach = "runs"
+    why: str = ""
+    """What a call that gets that far depends on. Empty if none is held back."""
+    site: Site | None = None
+
+
+def widest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda each: (REACHES.index(each.at_most), bool(each.why)), default=Verdict("refused"))
+
+
+def _going_on(path: Path) -> Verdict:
+    return Verdict("pauses" if path.has_asked else "runs", *(path.doubt or ()))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Through a `wrap_tool_call` hook."""
+
+    verdict: Verdict
+    passed_on: Calls | None
+    """What the next hook gets. None if the hook may hand it another call, state or runtime."""
+    supplied: tuple[Any, ...] = ()
+    """The tools that it may put in the request's place. Each is a live one, or unknown."""
+
+
+def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
+    request = inputs.request
+    first = inputs.content(request).known
+    verdicts: list[Verdict] = []
+    passed: list[Calls | None] = []
+    supplied: list[Any] = []
+
+    def handler(arguments: list[Any], named: dict[str, Any]) -> Any:
+        verdicts.append(_going_on(inputs.here()))
+        for option in inputs.options_of([*arguments, *named.values(), None][0]):
+            given = inputs.content(option)
+            known = given.known if isinstance(given, Entries) else {}
+            is_kept = all(known.get(name) is first[name] and _is_untouched(inputs, first[name]) for name in _FIELDS)
+            passed.append(_calls_in(inputs, known.get("tool_call"), calls) if is_kept else None)
+            tools = [] if known.get("tool") is first["tool"] else inputs.options_of(known.get("tool", Unknown("")))
+            supplied.extend(
+                each for each in tools if each is not None and not holds(inputs.options_of(first["tool"]), each)
+            )
+        return inputs.unknown(Unknown("the result of the tool"))
+
+    inputs.endings(hook, [request, Modelled(handler)])
+    if None in passed:
+        return Passage(widest(verdicts), None, tuple(supplied))
+    return Passage(
+        widest(verdicts), passed[0] if passed and all(each == passed[0] for each in passed) else Calls(calls.tool)
+    )
+
+
+def _is_untouched(inputs: Inputs, value: Any) -> bool:
+    return (
+        value not in inputs.heap
+        if isinstance(inputs.content(value), Entries | Unknown) and not isinstance(value, Unknown)
+        else True
+    )
+
+
+def _calls_in(inputs: Inputs, tool_call: Any, calls: Calls) -> Calls | None:
+    call = inputs.content(tool_call)
+    if not (isinstance(call, Entries) and is_same(call.known.get("name"), inputs.name)):
+        return None
+    if (arguments := call.known.get("args")) is inputs.arguments and arguments not in inputs.heap:
+        return calls
+    try:
+        known = inputs.plain(arguments)
+    except (NotKnown, TypeError):
+        known = None
+    return Calls(calls.tool, known, has_more=False) if isinstance(known, dict) else Calls(calls.tool)
+
+
+@dataclass(frozen=True)
+class Review:
+    """By an `after_model` hook."""
+
+    verdict: Verdict
+    may_add_calls: bool = True
+    """Or change the calls of the reply."""
+    may_add_messages: bool = True
+
+
+def after_reply(inputs: Inputs, hook: Any, jumps: Iterable[str], behind: Iterable[type]) -> Review:
+    """`jumps` are those that the graph follows. Other hooks have put messages of the kinds `behind` after the reply."""
+    messages = inputs.with_reply(*behind)
+    state, reviews = inputs.state(messages), []
+    for end in inputs.endings(hook, [state, inputs.runtime]):
+        inputs.resume(end)
+        reviews += [
+            _review(inputs, end, update, list(jumps), state, messages) for update in inputs.options_of(end.value)
+        ]
+    verdict = widest(each.verdict for each in reviews)
+    return Review(verdict, any(each.may_add_calls for each in reviews), any(each.may_add_messages for each in reviews))
+
+
+def _review(inputs: Inputs, end: Path, update: Any, jumps: list[str], state: Any, history: Any) -> Review:
+    content = Entries(dict) if update is None else inputs.content(update)
+    if not (isinstance(content, Entries) and content.kind is dict and not content.rest):
+        return Review(replace(_going_on(end), why=inputs.why(update)))
+    if _jumps(inputs, content, jumps):
+        return Review(Verdict("refused"), may_add_calls=False, may_add_messages=False)
+    added = inputs.content(content.known.get("messages", Items(list)))
+    added = added if isinstance(added, Items) else Items(list, (), content.known["messages"])
+    messages = [option for each in parts_of(added) if each is not ABSENT for option in inputs.options_of(each)]
+    replies = [inputs.reply, *(each for each in messages if not _is_other_message(inputs, each))]
+    may_add = (
+        history in inputs.heap
+        or state in inputs.heap
+        or not all(_has_only_given_calls(inputs, each) for each in replies)
+    )
+    is_stopped = not may_add and any(_stops_the_call(inputs, each, replies[1:]) for each in added.certain)
+    return Review(
+        Verdict("refused") if is_stopped else _going_on(end),
+        may_add,
+        any(each is not inputs.reply for each in messages),
+    )
+
+
+def _jumps(inputs: Inputs, update: Entries, jumps: list[str]) -> bool:
+    target = update.known.get("jump_to")
+    options = target.options if isinstance(target, Unknown) and target.options else [target]
+    return all(isinstance(each, str) and each in jumps for each in options)
+
+
+def _is_other_message(inputs: Inputs, message: Any) -> bool:
+    kind = inputs.kind_of(message)
+    return (
+        kind is not None
+        and kind.__name__ in ("ToolMessage", "HumanMessage", "SystemMessage")
+        and issubclass(kind, BaseMessage)
+    )
+
+
+def _calls_of(inputs: Inputs, reply: Any) -> list[Any] | None:
+    """None if they are not known."""
+    content = inputs.content(reply)
+    is_reply = isinstance(content, Entries) and content.kind is AIMessage
+    lists = (
+        [inputs.content(each) for each in inputs.options_of(content.known.get("tool_calls"))] if is_reply else [None]
+    )
+    if not all(isinstance(each, Items) for each in lists) or (
+        "additional_kwargs" in content.known and reply is not inputs.reply
+    ):
+        return None
+    return [
+        call
+        for items in lists
+        if isinstance(items, Items)
+        for part in parts_of(items)
+        if part is not ABSENT
+        for call in inputs.options_of(part)
+    ]
+
+
+def _has_only_given_calls(inputs: Inputs, reply: Any) -> bool:
+    calls, given = _calls_of(inputs, reply), (inputs.tool_call, inputs.other_call)
+    is_unchanged = not any(each in inputs.heap for each in (*given, inputs.arguments))
+    return calls is not None and is_unchanged and all(holds(given, call) for call in calls)
+
+
+def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
+    """It answers the call, or it is the last reply and lacks the call."""
+    content = inputs.content(message)
+    if isinstance(content, Entries) and content.kind is ToolMessage:
+        return content.known.get("tool_call_id") is inputs.call_id and all(each is inputs.reply for each in replies)
+    return holds(replies, message) and not any(
+        holds(_calls_of(inputs, each) or (), inputs.tool_call) for each in replies
+    )
+
+
+def before_reply(inputs: Inputs, hook: Any, *, may_end: bool) -> Verdict:
+    """A `before_agent` or `before_model` hook, when the user has just spoken."""
+
+    def verdicts() -> Iterator[Verdict]:
+        for end in inputs.endings(hook, [inputs.state(inputs.opening()), inputs.runtime]):
+            inputs.resume(end)
+            for update in map(inputs.content, inputs.options_of(end.value)):
+                if not (isinstance(update, Entries) and _jumps(inputs, update, ["end"] if may_end else [])):
+                    yield replace(_going_on(end), at_most="runs")  # A question here is about something else.
+
+    return widest(verdicts())
+
+
+def around_model(inputs: Inputs, hook: Any) -> Verdict:
+    """It holds every call back if it answers in the model's place."""
+    verdicts: list[Verdict] = []
+
+    def handler(_arguments: list[Any], _named: dict[str, Any]) -> Any:
+        verdicts.append(replace(_going_on(inputs.here()), at_most="runs"))
+        return inputs.unknown(Unknown("the model's reply"))
+
+    for end in inputs.endings(hook, [inputs.model_request(), Modelled(handler)]):
+        inputs.resume(end)
+        if not verdicts and any(_calls_of(inputs, each) != [] for each in inputs.options_of(end.value)):
+            verdicts.append(Verdict("runs", inputs.why(end.value)))
+    return widest(verdicts)
+
+
+def when_gated(inputs: Inputs, when: Any) -> Verdict:
+    """The `when` of a gate, which gets no tool unless the gate asks for each call by itself."""
+    request = inputs.content(inputs.request)
+    given = inputs.new(replace(request, known=request.known | {"tool": Unknown("the tool")}))
+    inputs.protected.add(given)
+    for end in inputs.endings(when, [given]):
+        inputs.resume(end)
+        if (truth := inputs.truth(end.value)) is not True:
+            return (
+                replace(_going_on(end), at_most="runs")
+                if truth is False
+                else Verdict("runs", inputs.why(end.value), inputs.site)
+            )
+    return Verdict("pauses")
+
+
+def asks_first(inputs: Inputs, function: Any) -> Verdict:
+    """The body of a tool: whether it does nothing before a person has answered."""
+    ends = inputs.endings(function, [], {"**": Unknown("its arguments")})
+    if inputs.may_ask and not inputs.acts_unasked and all(end.has_asked for end in ends):
+        return Verdict("pauses")
+    return Verdict("runs", "something that it does before it asks, or in place of asking" if inputs.may_ask else "")
+
+
+def understood(evaluate: Callable[[], Any], otherwise: Callable[[Verdict], Any] = lambda verdict: verdict) -> Any:
+    try:
+        return evaluate()
+    except NotUnderstood as error:
+        return otherwise(Verdict("runs", str(error)))

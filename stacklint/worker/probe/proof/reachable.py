@@ -1,0 +1,211 @@
+"""All that some live functions and objects can get at: through their globals, their closures and their attributes."""
+
+import ast
+import contextlib
+import functools
+import importlib.util
+import inspect
+import sys
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
+from stacklint.worker.tracing import frames
+
+CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
+MAKING = ("__init__", "__post_init__")
+_ATOMS = (str, bytes, int, float, bool, type(None))
+_COLLECTIONS = (list, tuple, set, frozenset, deque)
+_MAX_LIBRARY_DEPTH = 6
+"""How far the attributes of a library's objects are followed, past the last object of the user's."""
+
+
+def package_of(thing: Any) -> str:
+    owner = thing if isinstance(thing, type | FunctionType) else type(thing)
+    name = thing.__globals__.get("__name__") if isinstance(thing, FunctionType) else owner.__module__
+    return str(name).partition(".")[0]
+
+
+def is_users(thing: Any) -> bool:
+    if isinstance(thing, ModuleType):
+        return frames.is_user_file(vars(thing).get("__file__") or next(iter(vars(thing).get("__path__", ())), ""))
+    if isinstance(thing, FunctionType):
+        return frames.is_user_file(thing.__code__.co_filename)
+    return any(map(_is_users_class, (thing if isinstance(thing, type) else type(thing)).__mro__))
+
+
+@functools.cache
+def _is_users_class(kind: type) -> bool:
+    return frames.definition_of(kind) is not None
+
+
+class Reachable:
+    """Of the user's code and of `packages` all is followed. Of a library, only the values that it was given."""
+
+    def __init__(self, roots: Iterable[Any], packages: Iterable[str], stops_at: Callable[[Any], bool]) -> None:
+        self.objects: dict[int, Any] = {}
+        self.functions: dict[Written, FunctionType] = {}
+        self.unread: list[str] = []
+        """The user's functions whose source is missing."""
+        self._names: dict[int, set[str]] = defaultdict(set)
+        self._holders: dict[int, set[int]] = defaultdict(set)
+        """By object, the containers and the objects of a library that it is in."""
+        self._packages, self._stops_at = set(packages), stops_at
+        self._used: set[str] = set()
+        self._waiting: dict[str, list[Any]] = defaultdict(list)
+        """The members of the user's modules that no code has named so far."""
+        self._pending = deque((value, 0) for value in roots)
+        while self._pending:
+            self._visit(*self._pending.popleft())
+
+    def names_of(self, value: Any) -> set[str]:
+        """The variables and attributes that hold it, or hold something that it is in."""
+        pending, seen = [id(value)], {id(value)}
+        for each in pending:
+            pending += self._holders[each] - seen
+            seen |= self._holders[each]
+        return {name for each in seen for name in self._names[each]}
+
+    @functools.cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [node for syntax in self.functions for node in ast.walk(syntax)]
+
+    @functools.cached_property
+    def words(self) -> set[str]:
+        """The names, attributes and texts in its code."""
+        return {name for node in self.nodes if isinstance(name := _name_in(node), str)}
+
+    def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
+        for name, value in list(members):
+            self._names[id(value)].add(name)
+            self._pending.append((value, 0))
+
+    def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
+        for part in list(parts) if depth <= _MAX_LIBRARY_DEPTH else ():
+            self._holders[id(part)].add(id(holder))
+            self._pending.append((part, depth))
+
+    def _visit(self, value: Any, depth: int) -> None:
+        if id(value) in self.objects:
+            return
+        self.objects[id(value)] = value
+        kind = type(value)  # Not `isinstance`, which would wake a lazy proxy.
+        if kind in _ATOMS or self._stops_at(value):
+            return
+        if issubclass(kind, (dict, MappingProxyType, *_COLLECTIONS)):
+            is_mapping = issubclass(kind, dict | MappingProxyType)
+            self._add_held(value, [*value.keys(), *value.values()] if is_mapping else value, depth)
+        if kind is FunctionType:
+            self._visit_function(value, depth)
+        elif issubclass(kind, MethodType | BuiltinMethodType):
+            self._add_held(value, [value.__self__, getattr(value, "__func__", None)], depth)
+        elif issubclass(kind, functools.partial):
+            self._add_held(value, [value.func, *value.args, *value.keywords.values()], depth)
+        elif issubclass(kind, property | staticmethod | classmethod):
+            self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")], depth)
+        elif issubclass(kind, ModuleType):
+            self._offer(members_of(value) if is_users(value) else {})
+        else:
+            self._visit_object(value, depth)
+
+    def _visit_object(self, value: Any, depth: int) -> None:
+        is_class = issubclass(type(value), type)
+        kind = value if is_class else type(value)
+        own = [base for base in kind.__mro__ if _is_users_class(base) or package_of(base) in self._packages]
+        for base in own:  # A library may call any method, such as a hook or `_run`.
+            self._add_named((name, each) for name, each in vars(base).items() if is_class or name not in MAKING)
+        members = {} if is_class else members_of(value)
+        if own:
+            self._add_named(members.items())
+        elif package_of(kind) not in ("logging", "asyncio", "threading"):
+            self._add_held(value, members.values(), depth + 1)
+
+    def _visit_function(self, function: FunctionType, depth: int) -> None:
+        given = {**closure_of(function), **(function.__kwdefaults__ or {})}
+        parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
+        given |= dict(zip(reversed(parameters), reversed(function.__defaults__ or ()), strict=False))
+        self._add_held(function, vars(function).values(), depth)
+        if not (is_users(function) or package_of(function) in self._packages):
+            self._add_held(function, given.values(), depth + 1)
+            return
+        self._add_named(each for each in given.items() if each[0] != "__class__")
+        if (syntax := syntax_of(function.__code__)) is None:
+            is_generated = function.__code__.co_filename.startswith("<")
+            self.unread += [] if is_generated else [function.__qualname__]
+            return
+        self.functions[syntax] = function
+        variables = {node.id for node in ast.walk(syntax) if isinstance(node, ast.Name)}
+        if not variables.isdisjoint(("globals", "eval", "exec")):
+            variables = set(function.__globals__) - {"__builtins__"}
+        variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
+        self._add_named((name, function.__globals__[name]) for name in variables & function.__globals__.keys())
+        self._pending.extend((module, 0) for module in self._imported_in(syntax, function))
+        used = {name for node in ast.walk(syntax) if isinstance(name := _name_in(node), str)}
+        new, self._used = used - self._used, self._used | used
+        self._add_named((name, each) for name in new for each in self._waiting.pop(name, ()))
+        if "getattr" in new:  # It may take any member.
+            self._add_named((name, each) for name in list(self._waiting) for each in self._waiting.pop(name))
+
+    def _offer(self, members: Mapping[str, Any]) -> None:
+        for name, member in members.items():
+            if name in self._used or ("getattr" in self._used and name != "__builtins__"):
+                self._add_named([(name, member)])
+            elif name != "__builtins__":
+                self._waiting[name].append(member)
+
+    def _imported_in(self, syntax: Written, function: FunctionType) -> Iterator[ModuleType]:
+        for node in (node for node in ast.walk(syntax) if isinstance(node, ast.Import | ast.ImportFrom)):
+            for name in modules_named(node, function):
+                if module := sys.modules.get(name) or _users_module(name):
+                    yield module
+
+
+def modules_named(statement: ast.Import | ast.ImportFrom, function: FunctionType) -> list[str]:
+    """For `from a import b`, both `a` and `a.b`."""
+    if isinstance(statement, ast.Import):
+        return [alias.name for alias in statement.names]
+    with contextlib.suppress(ImportError):
+        relative = "." * statement.level + (statement.module or "")
+        origin = importlib.util.resolve_name(relative, function.__globals__.get("__package__"))
+        return [origin, *(f"{origin}.{alias.name}" for alias in statement.names)]
+    return []
+
+
+def _users_module(name: str) -> ModuleType | None:
+    """One that a function imports only when it is called. The guard is on, as it is for any import."""
+    with contextlib.suppress(Exception):
+        top = importlib.util.find_spec(name.partition(".")[0])
+        if top and frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), "")):
+            return importlib.import_module(name)
+    return None
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            found[name] = cell.cell_contents
+    return found
+
+
+def members_of(value: Any) -> dict[str, Any]:
+    """Its attributes, without running any of its code."""
+    members: dict[str, Any] = {}
+    with contextlib.suppress(AttributeError, TypeError):
+        members |= object.__getattribute__(value, "__dict__")
+    for base in type(value).__mro__:
+        for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
+            with contextlib.suppress(AttributeError):
+                members |= {name: slot.__get__(value)} if inspect.ismemberdescriptor(slot) else {}
+    return members | (members.get("__pydantic_private__") or {}) | (members.get("__pydantic_extra__") or {})
+
+
+def _name_in(node: ast.AST) -> object:
+    """A text counts too, since `getattr` may take it."""
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.keyword):
+        return node.arg
+    return getattr(node, "id", None) or getattr(node, "attr", None) or (isinstance(node, ast.alias) and node.name)

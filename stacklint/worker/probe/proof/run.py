@@ -1,0 +1,161 @@
+"""All the code that a run of one root agent may get to, and what that code can change."""
+
+import ast
+import functools
+import inspect
+from collections.abc import Iterator, Mapping
+from types import FunctionType
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+
+from stacklint.snapshot import Agent
+from stacklint.worker import spy
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.probe.first_request import with_default_context
+from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, closure_of, is_users, package_of
+from stacklint.worker.probe.rehearsal.player import Cast
+from stacklint.worker.probe.rehearsal.standins import library_job
+from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
+from stacklint.worker.tracing.journal import journal
+
+_DECORATORS = AgentMiddleware.__module__
+_EXCLUSION = "deepagents.middleware._tool_exclusion"
+"""The library's own guard, by which a profile takes a tool away."""
+
+
+def hook_of(layer: Any, name: str) -> Any:
+    """What LangChain calls: the method, or whatever was given to its decorator."""
+    method = getattr(layer, name)
+    function = getattr(method, "__func__", None)
+    is_decorated = isinstance(function, FunctionType) and function.__globals__.get("__name__") == _DECORATORS
+    return closure_of(function).get("func", method) if function and is_decorated else method
+
+
+def is_stock(layer: Any) -> bool:
+    """All of its hooks are the libraries' own, and so are known without being read."""
+    hooks = (getattr(hook := hook_of(layer, name), "__func__", hook) for name in hook_names(layer))
+    if type(layer).__name__.endswith("PromptCachingMiddleware") and not is_users(layer):
+        return True
+    overridden = {name for base in type(layer).__mro__ if package_of(base) not in CORE_PACKAGES for name in vars(base)}
+    methods = (each for base in type(layer).__mro__ if package_of(base) in CORE_PACKAGES for each in vars(base).items())
+    is_altered = any(
+        name in overridden and name[:2] != "__" for name, each in methods if isinstance(each, FunctionType)
+    )
+    return not is_altered and all(
+        isinstance(hook, FunctionType) and package_of(hook) in CORE_PACKAGES for hook in hooks
+    )
+
+
+def is_exclusion(layer: Any) -> bool:
+    return type(layer).__module__ == _EXCLUSION
+
+
+def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
+    node = agent.graph.builder.nodes.get("tools") if agent.graph is not None else None
+    return dict(node.runnable.tools_by_name) if node else {}
+
+
+def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
+    return [*lineage_of(agent.parent), agent] if agent.parent else [agent]
+
+
+class Run:
+    def __init__(self, cast: Cast, described: Mapping[tuple[str, ...], Agent]) -> None:
+        self.agents = list(cast.root.walk())
+        self.described = described
+        self.invocation = with_default_context(cast.invocation, cast.root.declared.get("context_schema"))
+        self.layers = [layer for agent in self.agents for layer in agent.middleware]
+        self.tools = list({id(each): each for agent in self.agents for each in tools_run_by(agent).values()}.values())
+        own = [layer for layer in self.layers if not is_stock(layer)]
+        written = [
+            *own,
+            *(getattr(hook := hook_of(layer, name), "__func__", hook) for layer in own for name in hook_names(layer)),
+        ]
+        installed = {package_of(each) for each in written if not is_users(each)}
+        self.packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
+        """Installed ones that bring middleware. Their code is read like the user's."""
+        self._builders = {id(build.graph.builder) for build in spy.builds if build.graph is not None}
+        self._code_of: dict[int, Reachable] = {}
+
+    @functools.cached_property
+    def code(self) -> Reachable:
+        hosted = (part for agent in self.agents for part in agent.parts)
+        given = [self.invocation.context, self.invocation.configurable, self.invocation.state]
+        return Reachable([*self.layers, *self.tools, *hosted, *given], self.packages, self._is_an_agent)
+
+    @functools.cached_property
+    def changes(self) -> Changes:
+        return Changes(self.code)
+
+    def code_of(self, owner: Any) -> Reachable:
+        """What one layer or tool gets at. Other tools are not entered."""
+        if id(owner) not in self._code_of:
+            self._code_of[id(owner)] = Reachable(
+                [owner],
+                self.packages,
+                lambda each: self._is_an_agent(each) or (each is not owner and is_a(each, "BaseTool")),
+            )
+        return self._code_of[id(owner)]
+
+    def _is_an_agent(self, value: Any) -> bool:
+        """Each is tried by itself."""
+        if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == "task"):
+            return not is_users(value)
+        return is_a(value, "Pregel") and id(builder_of(value)) in self._builders
+
+    @functools.cached_property
+    def followed(self) -> frozenset[str]:
+        """With the modules of the libraries' classes that the user has changed."""
+        bases = (base for layer in self.layers if not is_stock(layer) for base in type(layer).__mro__)
+        modules = {base.__module__ for base in bases if package_of(base) in CORE_PACKAGES} - {_DECORATORS}
+        return self.packages | modules | {_EXCLUSION}
+
+    @functools.cached_property
+    def constant_folder(self) -> str:
+        """The project, unless a tool or a hook may write files."""
+        assert journal.job
+        backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
+        backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
+        packages = {
+            package_of(inspect.unwrap(getattr(work := implementation(tool), "__func__", work)))
+            for tool in self.tools
+            if not is_users(getattr(work := implementation(tool), "__func__", work))
+        }
+        may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
+        may_write |= not packages <= set(CORE_PACKAGES) or any(
+            is_a(each, "ShellToolMiddleware") for each in self.layers
+        )
+        return "" if may_write else journal.job.settings_folder
+
+    def edits_to_requests(self, layer: Any) -> set[str]:
+        """The fields of a request for a tool that its code may replace."""
+        code = self.code_of(layer)
+        return {*_replaced_fields(code.nodes), *(["tool", "tool_call"] if code.unread else [])}
+
+
+def _replaced_fields(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in (
+                "override",
+                "replace",
+                "ToolCallRequest",
+            ):
+                yield from (each.arg for each in node.keywords if each.arg)
+                is_unpacked = any(each.arg is None for each in node.keywords) and ast.unparse(node.func).lower().count(
+                    "tool"
+                )
+                yield from ("tool", "tool_call") if is_unpacked or name == "ToolCallRequest" else ()
+                yield from ("tool_call",) if any(each.arg is None for each in node.keywords) else ()
+            case (
+                ast.Attribute(attr=name, ctx=ast.Store())
+                | ast.Call(func=ast.Name(id="setattr"), args=[_, ast.Constant(value=str(name)), _])
+            ):
+                yield name
+            case (
+                ast.Subscript(slice=ast.Constant(value="name" | "args"), ctx=ast.Store()) | ast.Attribute(attr="update")
+            ):
+                yield "tool_call"
