@@ -9,7 +9,8 @@ from stacklint.lint.project import lint_project, scope_of
 from stacklint.lint.results.report import Report
 from stacklint.settings import load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import inspect_targets
+from stacklint.targets.discovery import discover
+from stacklint.targets.inspection import inspect_targets, targets_to_check
 from stacklint.targets.options import LoadOptions
 
 
@@ -26,7 +27,8 @@ def check(
     options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
     arguments, project = [os.fspath(target) for target in targets], load_project(Path.cwd())
     project = project if rehearse is None else project.overridden(rehearse=rehearse)
-    return lint_project(inspect_targets(arguments, project, options), project, scope_of(arguments, project))
+    snapshots = inspect_targets(arguments, project, options, find=targets_to_check)
+    return lint_project(snapshots, project, scope_of(arguments, project))
 
 
 def capture(
@@ -40,7 +42,9 @@ def capture(
 ) -> Snapshot:
     """Build one target's agents and return what they are. Raises `StacklintError` if it cannot be inspected."""
     options = LoadOptions(python, dict(env or {}), timeout, probe, tuple(allow))
-    snapshots = list(inspect_targets([os.fspath(target)], load_project(Path.cwd()), options))
+    project = load_project(Path.cwd())
+    targets = discover([os.fspath(target)], Path.cwd(), project)  # One snapshot, so a file is not split by its tables.
+    snapshots = list(inspect_targets((), project, options, find=lambda *_: targets))
     if len(snapshots) != 1:
         raise StacklintError(f"{target} holds several targets: {', '.join(each.target for each in snapshots)}")
     if failure := snapshots[0].failure:

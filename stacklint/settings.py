@@ -1,8 +1,10 @@
 """`[tool.stacklint]` in the nearest `pyproject.toml`."""
 
+import contextlib
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -14,6 +16,7 @@ from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
 from stacklint.wording import listed, nearest
 
+SETTINGS_FILE = "pyproject.toml"
 ENTRY_POINT_GROUP = "stacklint.rules"
 MAX_TIMEOUT = 86_400
 MAX_DEPTH = 64
@@ -58,6 +61,10 @@ class TargetSettings(Demands, frozen=True, kw_only=True, forbid_unknown_fields=T
     policy: Demands = Demands()
     scenario: dict[str, Scenario] = {}
 
+    @property
+    def has_policy(self) -> bool:
+        return any(getattr(table, kind) for table in (self, self.policy, *self.scenario.values()) for kind in DEMANDS)
+
 
 class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     targets: list[str] = []
@@ -79,38 +86,77 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     rule_paths: list[str] = []
 
 
-class Project(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Project:
+    """One file of settings. That of the working folder belongs to the run, and finds the others."""
+
     folder: Path
     """What the paths in the settings are relative to."""
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     text: str = ""
     """Of its `pyproject.toml`."""
+    adjustments: tuple[Callable[["Project"], "Project"], ...] = field(default=(), compare=False)
+    _others: dict[Path, "Project | None"] = field(default_factory=dict, init=False, compare=False)
+
+    @property
+    def file(self) -> Path:
+        return self.folder / SETTINGS_FILE
+
+    @property
+    def others(self) -> list["Project"]:
+        """Those that have been read so far."""
+        return list(filter(None, self._others.values()))
+
+    def adjusted(self, change: Callable[["Project"], "Project"]) -> "Project":
+        """The change holds for the other files too, as a flag does."""
+        return replace(change(self), adjustments=(*self.adjustments, change))
 
     def overridden(self, **values: Any) -> "Project":
-        return Project(self.folder, msgspec.structs.replace(self.settings, **values), self.text)
+        return self.adjusted(lambda each: replace(each, settings=msgspec.structs.replace(each.settings, **values)))
+
+    def at(self, folder: Path) -> "Project | None":
+        """The settings that this very folder has."""
+        if folder == self.folder:
+            return self
+        if folder not in self._others and _mentions_us(folder / SETTINGS_FILE):
+            found = _read(folder)
+            for change in self.adjustments:
+                found = found and change(found)
+            self._others[folder] = found
+        return self._others.get(folder)
 
 
 def load_project(start: Path) -> Project:
     """The nearest `pyproject.toml` at or above `start` that has a `[tool.stacklint]` table."""
-    for folder in (start, *start.parents):
-        file = folder / "pyproject.toml"
-        if not file.is_file():
-            continue
-        try:
-            match tomllib.loads(text := file.read_text(encoding="utf-8-sig")):
-                case {"tool": {"stacklint": table}}:
-                    return Project(folder, _settings(table, folder), text)
-        except UnicodeError as error:
-            raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
-        except tomllib.TOMLDecodeError as error:
-            raise StacklintError(f"{shown(file)}: it is not valid TOML: {error}") from error
-        except RecursionError as error:
-            raise StacklintError(f"{shown(file)}: it is nested too deeply") from error
-        except msgspec.ValidationError as error:
-            raise StacklintError(f"{shown(file)}: {_explained(error)}") from error
-        except (OSError, ValueError) as error:
-            raise StacklintError(f"{shown(file)}: {error}") from error
-    return Project(start)
+    return next(filter(None, map(_read, (start, *start.parents))), Project(start))
+
+
+def _mentions_us(file: Path) -> bool:
+    """Any other may be a template that is no TOML. UTF-16 counts, so that it is refused and not passed over."""
+    with contextlib.suppress(OSError):
+        return file.is_file() and b"stacklint" in file.read_bytes().replace(b"\0", b"")
+    return False
+
+
+def _read(folder: Path) -> Project | None:
+    file = folder / SETTINGS_FILE
+    if not file.is_file():
+        return None
+    try:
+        match tomllib.loads(text := file.read_text(encoding="utf-8-sig")):
+            case {"tool": {"stacklint": table}}:
+                return Project(folder, _settings(table, folder), text)
+    except UnicodeError as error:
+        raise StacklintError(f"{shown(file)}: it is not saved as UTF-8, which TOML requires") from error
+    except tomllib.TOMLDecodeError as error:
+        raise StacklintError(f"{shown(file)}: it is not valid TOML: {error}") from error
+    except RecursionError as error:
+        raise StacklintError(f"{shown(file)}: it is nested too deeply") from error
+    except msgspec.ValidationError as error:
+        raise StacklintError(f"{shown(file)}: {_explained(error)}") from error
+    except (OSError, ValueError) as error:
+        raise StacklintError(f"{shown(file)}: {error}") from error
+    return None
 
 
 def file_patterns(setting: str, globs: Sequence[str]) -> pathspec.GitIgnoreSpec:

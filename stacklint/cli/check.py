@@ -29,6 +29,7 @@ from stacklint.lint.suppress.baseline import write_baseline
 from stacklint.output.terminal import dim, one_line, safe
 from stacklint.output.text import summary
 from stacklint.settings import Project
+from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.watching import watch_targets
 from stacklint.targets.workers import Workers
@@ -87,9 +88,8 @@ def check(
 
     def inspect() -> Report:
         scope = [] if options.run else scope_of(targets, project)
-        return lint_project(
-            snapshots_of(targets, project, options, cache.workers if cache else workers), project, scope
-        )
+        snapshots = snapshots_of(targets, project, options, cache.workers if cache else workers, targets_to_check)
+        return lint_project(snapshots, project, scope)
 
     fixer = Fixer(own_folders(targets, project), unsafe=unsafe_fixes)
     if diff:

@@ -33,6 +33,9 @@ class Overrides:
     ignore: list[str]
 
     def applied_to(self, project: Project) -> Project:
+        return project.adjusted(self._override)
+
+    def _override(self, project: Project) -> Project:
         # As in ruff, `--select` starts afresh, and `--ignore` adds to the setting.
         inherited = [] if "select" in self.values else project.settings.ignore
         return project.overridden(**self.values, ignore=[*inherited, *self.ignore])

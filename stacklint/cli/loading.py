@@ -17,7 +17,7 @@ from stacklint.lint.results.report import TargetResult
 from stacklint.output.targets import render_target_messages
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Progress, inspect_targets
+from stacklint.targets.inspection import Finder, Progress, find_targets, inspect_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Runner
 from stacklint.wording import listed, nearest
@@ -158,13 +158,17 @@ def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[...
 
 
 def snapshots_of(
-    targets: Sequence[str], project: Project, options: LoadOptions, workers: Runner | None = None
+    targets: Sequence[str],
+    project: Project,
+    options: LoadOptions,
+    workers: Runner | None = None,
+    find: Finder = find_targets,
 ) -> Iterator[Snapshot]:
     if options.run:
         from stacklint.targets.recorded import record
 
         return record(options.run, project, options)
-    return inspect_targets(targets, project, options, progress_for(options), workers)
+    return inspect_targets(targets, project, options, progress_for(options), workers, find)
 
 
 def progress_for(options: LoadOptions) -> Progress | None:

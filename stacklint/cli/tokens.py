@@ -16,6 +16,7 @@ from stacklint.cli.loading import (
     snapshots_of,
 )
 from stacklint.errors import StacklintError
+from stacklint.lint.project import budget_of
 from stacklint.lint.results.report import TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import one_line
@@ -77,7 +78,9 @@ def tokens(
     """
     if not all(model.strip() for model in models):
         raise click.UsageError("--model needs a model, such as openai:gpt-5")
-    budget = Budget(max_tokens or project.settings.max_tokens, max_tool_tokens or project.settings.max_tool_tokens)
+    flags = {"max_tokens": max_tokens, "max_tool_tokens": max_tool_tokens}
+    project = project.overridden(**{name: value for name, value in flags.items() if value})
+    budget = Budget(project.settings.max_tokens, project.settings.max_tool_tokens)
     question = Question(tuple(dict.fromkeys(models)), method, budget)
     is_tool_file = target is not None and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME
     if rehearse and (is_tool_file or models):
@@ -88,7 +91,8 @@ def tokens(
         options = replace(options, scripts=[SCRIPT]) if rehearse else options
         with warming(question.models, method):
             snapshots = _capture(target, project.overridden(rehearse=False), options)  # The scenes are for `check`.
-        results = report_snapshots(_failed_if_uncounted(snapshot, budget) for snapshot in snapshots)
+        snapshots = [replace(snapshot, budget=budget_of(snapshot, project)) for snapshot in snapshots]
+        results = report_snapshots(map(_failed_if_uncounted, snapshots))
         sheets = list(_agent_sheets(snapshots, question))
 
     if output_format == "json":
@@ -122,11 +126,11 @@ def _capture(target: str | None, project: Project, options: LoadOptions) -> list
     return [replace(snapshot, notes=(note,), placeholders=(), entry="")]
 
 
-def _failed_if_uncounted(snapshot: Snapshot, budget: Budget) -> Snapshot:
+def _failed_if_uncounted(snapshot: Snapshot) -> Snapshot:
     """An agent that was not counted cannot be said to be within a budget."""
     missed = [agent for agent in snapshot.agents if agent.assembled and not agent.request]
     has_counts = any(agent.request for agent in snapshot.agents)
-    if snapshot.failure or (has_counts and not (missed and budget != Budget())):
+    if snapshot.failure or (has_counts and not (missed and snapshot.budget != Budget())):
         return snapshot
     whose = f" of `{missed[0].route_to()}`" if missed else ""
     return replace(snapshot, failure=Problem(f"no request{whose} was captured, so its tokens cannot be counted"))
@@ -136,7 +140,7 @@ def _agent_sheets(snapshots: Sequence[Snapshot], question: Question) -> Iterator
     for snapshot in snapshots:
         for agent in snapshot.agents:
             if agent.request:
-                yield agent_sheet(snapshot.target, agent, agent.request, question)
+                yield agent_sheet(snapshot.target, agent, agent.request, replace(question, budget=snapshot.budget))
 
 
 def _report_overruns(sheets: Sequence[Sheet]) -> bool:

@@ -40,7 +40,7 @@ def select(arguments: Sequence[str], project: Project, locked: Targets, *, confi
             continue
         for target in find_targets([_local(name, project)], project):
             key = _key(target, project)
-            found.setdefault(key, _as_locked(Selected(target, key, name), locked))
+            found.setdefault(key, _as_locked(Selected(target, key, name), locked, project))
     return Selection((*own, *asked), tuple(found.values()))
 
 
@@ -49,12 +49,15 @@ def _origins(locked: Targets) -> list[str]:
     return sorted({entry.found_in for entry in locked.values()}, key=lambda name: (name not in locked, name))
 
 
-def _as_locked(selected: Selected, locked: Targets) -> Selected:
+def _as_locked(selected: Selected, locked: Targets, project: Project) -> Selected:
     """Naming one target of a locked folder does not take it out of that folder."""
     entry = locked.get(selected.key)
     if entry is None or selected.key != selected.found_in or entry.found_in == selected.key:
         return selected
-    return Selected(replace(selected.target, discovered=True), selected.key, entry.found_in)
+    # A search finds most targets, but not those that the settings name.
+    found = find_targets([_local(entry.found_in, project)], project)
+    discovered = all(each.discovered for each in found if _key(each, project) == selected.key)
+    return Selected(replace(selected.target, discovered=discovered), selected.key, entry.found_in)
 
 
 def _holds(folder: str, name: str) -> bool:

@@ -144,7 +144,10 @@ class _ProjectCheck:
     def _load(self) -> Project:
         files = (folder / "pyproject.toml" for folder in (self._root.folder, *self._root.folder.parents))
         self._settings = next((file for file in files if file.is_file()), self.anchor)
-        project, losses = self._trust.narrowed(load_project(self._root.folder))
+        return load_project(self._root.folder).adjusted(self._narrowed)
+
+    def _narrowed(self, project: Project) -> Project:
+        project, losses = self._trust.narrowed(project)
         for loss in losses:
             self._listener.warned(loss)
         return project

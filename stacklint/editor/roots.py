@@ -8,7 +8,7 @@ from pathlib import Path
 from stacklint.editor.trust import Trust
 from stacklint.settings import Project
 from stacklint.targets.discovery import Target
-from stacklint.targets.inspection import find_targets
+from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.walk import agent_files
 
 
@@ -23,7 +23,7 @@ class Root:
         return [self.file] if self.file else []
 
     def targets(self, project: Project) -> list[Target]:
-        targets = find_targets(self.arguments, project)
+        targets = targets_to_check(self.arguments, project)
         if self.file or project.settings.targets:
             return targets
         # A folder without agents is no fault here, and a project within this one is checked by its own settings.

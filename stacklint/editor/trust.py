@@ -28,7 +28,7 @@ class Trust:
 
     def narrowed(self, project: Project) -> tuple[Project, list[str]]:
         """The settings without those that would run untrusted code, and a sentence for each loss."""
-        settings, file = project.settings, project.folder / "pyproject.toml"
+        settings, file = project.settings, project.file
         if not self.covers(project.folder):
             kept = Project(project.folder, Settings(**{name: getattr(settings, name) for name in _HARMLESS}))
             loss = f"{file} is outside the trusted folders, so only its choice of rules is used."

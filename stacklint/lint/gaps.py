@@ -45,6 +45,7 @@ class Gaps:
             assumed=tuple(Unseen(str(each), span=self._span(each.place)) for each in snapshot.assumed),
             settings_key=snapshot.settings_key or snapshot.target,
             rehearsed=any(root.scenes for root in snapshot.roots),
+            settings_file=shown(snapshot.settings_file or "pyproject.toml"),
         )
 
     def _span(self, place: Place | None) -> Span | None:

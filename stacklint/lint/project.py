@@ -5,17 +5,21 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from stacklint.errors import StacklintError
-from stacklint.kit.declaring import Severity
-from stacklint.lint.engine import Judge, in_order, lint
+from stacklint.kit.declaring import Rule, Severity
+from stacklint.lint.engine import Judge, Verdict, in_order, lint, lint_snapshot
 from stacklint.lint.results.repeats import merged
-from stacklint.lint.results.report import Diagnostic, Report, TargetResult
+from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
 from stacklint.lint.rulebook.selection import Selection
 from stacklint.lint.suppress.baseline import Baseline
 from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
-from stacklint.settings import Project
+from stacklint.paths import shown
+from stacklint.settings import Level, Project, Settings
 from stacklint.snapshot import Budget, Snapshot
+
+_LEVELS = get_args(Level)
 
 
 def lint_project(
@@ -26,31 +30,41 @@ def lint_project(
     `scope` lists the files and folders of which every target is among the snapshots. Only there can an ignore
     comment be called unused.
     """
-    settings, selection = project.settings, Selection(project)
-    if not selection.rules:
-        raise StacklintError("`select` and `ignore` leave no rule to run")
-    baseline = Baseline(project.folder / settings.baseline) if settings.baseline else None
-    comments = _Comments(selection, scope)
-    budget = Budget(settings.max_tokens, settings.max_tool_tokens)
+    projects = _Projects(project, judge or lint_snapshot)
+    comments = _Comments(projects, scope)
     with contextlib.redirect_stdout(sys.stderr):  # A user's rule may print.
-        report = lint((replace(each, budget=budget) for each in comments.reading(snapshots)), selection.rules, judge)
+        report = lint(comments.reading(snapshots), (), projects.judge)
 
     found = merged(report.findings, {name for target in report.targets for name in target.agents})
     kept = comments.unsilenced(found)
     unused = comments.unused(report.targets)
     kept += comments.unsilenced(unused)
     ignored = len(found) + len(unused) - len(kept)
-    new = baseline.new_findings(kept) if baseline else kept
+    new = kept
+    for baseline in projects.baselines.values():
+        new = baseline.new_findings(new)
     stopped = {target for finding in new for target in finding.stops}
+    used = projects.used or [project.settings]
     return replace(
         report,
-        findings=in_order(replace(each, severity=selection.severity(each.rule, each.severity)) for each in new),
+        findings=in_order(replace(each, severity=projects.severity(each)) for each in new),
         targets=tuple(target if target.target in stopped else _with_its_crash(target) for target in report.targets),
-        fail_on=Severity(settings.fail_on),
-        fail_on_partial=settings.fail_on_partial,
+        rules=projects.rules,
+        # The run has one exit code, so the strictest file decides.
+        fail_on=Severity(max((each.fail_on for each in used), key=_LEVELS.index)),
+        fail_on_partial=any(each.fail_on_partial for each in (project.settings, *used)),
         ignored=ignored,
         baselined=len(kept) - len(new),
     )
+
+
+def budget_of(snapshot: Snapshot, run: Project) -> Budget:
+    settings = _project_of(snapshot, run).settings
+    return Budget(settings.max_tokens, settings.max_tool_tokens)
+
+
+def _project_of(snapshot: Snapshot, run: Project) -> Project:
+    return (run.at(Path(snapshot.settings_file).parent) if snapshot.settings_file else None) or run
 
 
 def scope_of(arguments: Sequence[str], project: Project) -> list[Path]:
@@ -70,11 +84,60 @@ def _with_its_crash(target: TargetResult) -> TargetResult:
     return replace(target, failure=replace(target.crash, help=advice), crash=None, gaps=gaps)
 
 
+class _Projects:
+    """Each target is linted under its own settings, and so is each finding that it raises."""
+
+    def __init__(self, run: Project, judge: Judge) -> None:
+        self._run, self._judge = run, judge
+        self._selections: dict[Path, Selection] = {}
+        self.baselines: dict[Path, Baseline] = {}
+        self.used: list[Settings] = []
+        self.of_target: dict[str, Selection] = {}
+        self.of_finding: dict[tuple[str, Span], list[Selection]] = {}
+        self._open(run)
+
+    def _open(self, project: Project) -> Selection:
+        if project.folder not in self._selections:
+            try:
+                selection = self._selections[project.folder] = Selection(project)
+                if not selection.rules:
+                    raise StacklintError("`select` and `ignore` leave no rule to run")
+            except StacklintError as error:
+                raise StacklintError(
+                    str(error) if project is self._run else f"{shown(project.file)}: {error}"
+                ) from error
+            if project.settings.baseline:
+                file = project.folder / project.settings.baseline
+                self.baselines[file.resolve()] = Baseline(file)
+        return self._selections[project.folder]
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple({rule.name: rule for each in self._selections.values() for rule in each.rules}.values())
+
+    def judge(self, snapshot: Snapshot, _rules: Sequence[Rule]) -> Verdict:
+        project = _project_of(snapshot, self._run)
+        selection = self.of_target[snapshot.target] = self._open(project)
+        self.used.append(project.settings)
+        findings, result = self._judge(replace(snapshot, budget=budget_of(snapshot, self._run)), selection.rules)
+        for finding in findings:
+            self.of_finding.setdefault((finding.rule, finding.span), []).append(selection)
+        return findings, result
+
+    def reporting(self, finding: Diagnostic) -> list[Selection]:
+        raising = self.of_finding[finding.rule, finding.span]
+        return [each for each in raising if not each.ignores_file(finding.rule, finding.span.path)]
+
+    def severity(self, finding: Diagnostic) -> Severity:
+        levels = (each.severity(finding.rule, finding.severity) for each in self.reporting(finding))
+        return min(levels, key=lambda level: _LEVELS.index(level.value))
+
+
 class _Comments:
     """The ignores of one run, by comment and by file, and whether the run saw enough to call one unused."""
 
-    def __init__(self, selection: Selection, scope: Sequence[Path]) -> None:
-        self._selection, self._scope = selection, scope
+    def __init__(self, projects: _Projects, scope: Sequence[Path]) -> None:
+        self._projects, self._scope = projects, scope
         self._ignores = Ignores()
         self._targets: dict[Ignore, set[str]] = {}
 
@@ -87,22 +150,27 @@ class _Comments:
 
     def unsilenced(self, findings: Sequence[Diagnostic]) -> list[Diagnostic]:
         left = self._ignores.unsilenced(findings)
-        return [finding for finding in left if not self._selection.ignores_file(finding.rule, finding.span.path)]
+        return [finding for finding in left if self._projects.reporting(finding)]
 
     def unused(self, targets: Sequence[TargetResult]) -> list[Diagnostic]:
-        known = self._selection.known
-        if known[UNUSED_IGNORE] not in self._selection.rules:
-            return []
-        candidates = [each for each in self._ignores.unused() if each.rule != UNUSED_IGNORE]
-        judged = [each for each in candidates if each.rule not in known or self._had_its_chance(each, targets)]
-        return [unused_finding(each, known) for each in judged]
+        findings = []
+        for ignore in self._ignores.unused():
+            users = [self._projects.of_target[target] for target in sorted(self._targets[ignore])]
+            known = {name: rule for each in users for name, rule in each.known.items()}
+            asking = [each for each in users if known[UNUSED_IGNORE] in each.rules]
+            if not asking or ignore.rule == UNUSED_IGNORE:
+                continue
+            has_run = all(any(rule.name == ignore.rule for rule in each.rules) for each in users)
+            if ignore.rule not in known or (has_run and self._had_its_chance(ignore, targets)):
+                findings.append(finding := unused_finding(ignore, known))
+                self._projects.of_finding[finding.rule, finding.span] = asking
+        return findings
 
     def _had_its_chance(self, ignore: Ignore, targets: Sequence[TargetResult]) -> bool:
         file = Path(ignore.span.path).resolve()
         users = [target for target in targets if target.target in self._targets[ignore]]
         return (
-            self._selection.known[ignore.rule] in self._selection.rules
-            and any(file.is_relative_to(path) for path in self._scope)
+            any(file.is_relative_to(path) for path in self._scope)
             # A target that stopped early may not have got as far as importing the file.
             and not any(target.failure or target.crash for target in targets)
             and all(target.status == "ok" and ignore.rule not in target.skipped_rules for target in users)

@@ -79,7 +79,7 @@ def advice_on(problem: Unseen, target: TargetResult) -> list[str]:
     if not problem.settings:
         return [problem.help]
     header = f"[tool.stacklint.target.{_toml(target.settings_key)}]"
-    return [f"{problem.help}, in pyproject.toml:", header, *problem.settings.split("\n")]
+    return [f"{problem.help}, in {target.settings_file}:", header, *problem.settings.split("\n")]
 
 
 def _problem(kind: str, colour: str, target: TargetResult, problem: Unseen) -> str:

@@ -16,7 +16,7 @@ from stacklint.settings import load_project
 from stacklint.snapshot import Snapshot
 from stacklint.snapshot.script import Script
 from stacklint.targets.discovery import Target, discover
-from stacklint.targets.inspection import find_targets, run_targets, without_repeats
+from stacklint.targets.inspection import run_targets, targets_to_check, without_repeats
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Workers
 
@@ -42,13 +42,13 @@ class Inspector:
     def targets(self) -> list[Target]:
         """Those of a plain `stacklint check` in the folder where pytest was started."""
         with contextlib.chdir(self._start):
-            return find_targets((), self._project)
+            return targets_to_check((), self._project)
 
     def check(self, target: Target) -> Report | None:
         """None if the target only defines agents that other targets build."""
         with contextlib.chdir(self._start):
             (alone,) = self._inspect([target], LoadOptions())
-            needs_others = alone.unreached or alone.failure or alone.assumed
+            needs_others = alone.unreached or alone.failure or alone.assumed or target.is_rest
             snapshot = self._in_company.get(target.label) if needs_others else alone
             return (
                 lint_project([snapshot], self._project) if snapshot and (snapshot.roots or snapshot.failure) else None

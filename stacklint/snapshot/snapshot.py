@@ -62,6 +62,8 @@ class Snapshot:
     """From the settings."""
     settings_key: str = ""
     """What a table of the settings calls this target."""
+    settings_file: str = ""
+    """The `pyproject.toml` that it takes its settings from, if that is not the run's."""
     assumed: tuple[Assumption, ...] = ()
     sites: tuple[Site, ...] | None = None
     """The calls of a constructor in the target's own file. None if it could not be read whole."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stacklint.snapshot import Agent, Place, Problem, Site, Snapshot
+from stacklint.snapshot import Agent, Demand, Place, Problem, Site, Snapshot
 from stacklint.targets.discovery import Target
 
 _Key = tuple[str, tuple[int, int]]
@@ -14,6 +14,10 @@ class Coverage:
     def __init__(self) -> None:
         self._seen: set[_Key] = set()
         """The user's calls that have led to an agent."""
+        self._tried: dict[_Key, set[Demand]] = defaultdict(set)
+        """By each of those calls, the entries of the policies under which its agents were built."""
+        self._judged: set[tuple[_Key, str]] = set()
+        """Each of those calls, with each file of settings under which it was made."""
         self._served: set[object] = set()
         self._built_at: dict[_Key, list[tuple[set[str], set[str]]]] = defaultdict(list)
         """By construction site: the tools of each agent, and its assumed arguments."""
@@ -33,15 +37,32 @@ class Coverage:
             yield from self._settled(target, novel[target.label], had_agents=bool(snapshot.roots))
 
     def _novel(self, target: Target, snapshot: Snapshot) -> Snapshot:
-        roots = tuple(root for root in snapshot.roots if not (target.discovered and self._repeats(root)))
+        roots = tuple(root for root in snapshot.roots if not self._adds_nothing(root, target, snapshot))
         if not snapshot.failure or roots:
-            self._seen |= {_key(site) for agent in snapshot.agents if agent.assembled for site in agent.place.sites}
+            for key in {_key(site) for agent in snapshot.agents if agent.assembled for site in agent.place.sites}:
+                self._seen.add(key)
+                self._tried[key] |= _demands(snapshot)
+                self._judged.add((key, snapshot.settings_file))
         self._served |= {_fingerprint(root) for root in snapshot.roots if root.served}
         for agent in (agent for root in roots for agent in root.walk() if agent.kind in ("deep", "plain")):
             for site in agent.place.sites[:1]:
                 self._built_at[_key(site)].append((set(agent.tools), set(agent.assumed)))
         kept = {root.route for root in roots}
         return replace(snapshot, roots=roots, repeated=tuple(r.route for r in snapshot.roots if r.route not in kept))
+
+    def _adds_nothing(self, root: Agent, target: Target, snapshot: Snapshot) -> bool:
+        """Another target has the agent, and held it to the same settings."""
+        if not (target.discovered or target.is_rest) or not self._repeats(root):
+            return False
+        sites = root.place.sites
+        if target.is_rest and sum(each.place.sites == sites for each in snapshot.roots) > 1:
+            return False  # They come from one loop, so the one that has a table cannot be told from the others.
+        site = sites[0] if root.assumed else sites[-1]
+        is_judged = bool(root.assumed) or (_key(site), snapshot.settings_file) in self._judged
+        return is_judged and self._covers(site, snapshot)
+
+    def _covers(self, site: Site, snapshot: Snapshot) -> bool:
+        return _key(site) in self._seen and _demands(snapshot) <= self._tried[_key(site)]
 
     def _repeats(self, root: Agent) -> bool:
         if not root.place.sites or not root.assembled:
@@ -55,11 +76,11 @@ class Coverage:
 
     def _settled(self, target: Target, snapshot: Snapshot, *, had_agents: bool) -> Iterator[Snapshot]:
         """Nothing, if a file that was found in a folder adds nothing."""
-        unreached = tuple(site for site in snapshot.unreached if _key(site) not in self._seen)
+        unreached = tuple(site for site in snapshot.unreached if not self._covers(site, snapshot))
         failure = snapshot.failure
         left = set(unreached).intersection(snapshot.sites or ()) if had_agents else unreached
         is_covered = (had_agents or snapshot.unreached) and not snapshot.roots and not left
-        if target.discovered and is_covered and (failure is None or failure.kind == "no-agent"):
+        if (target.discovered or target.is_rest) and is_covered and (failure is None or failure.kind == "no-agent"):
             return
         if failure and self._is_no_loss(target, snapshot):
             message = failure.message if failure.kind == "no-agent" else f"it could not be run: {failure.message}"
@@ -74,8 +95,12 @@ class Coverage:
         if not target.is_incidental or snapshot.sites is None or not self._seen:
             return False
         own = {_key(site) for root in snapshot.roots for site in root.place.sites[:1]}
-        by_others = all(_key(site) in self._seen - own for site in snapshot.sites)
+        by_others = all(self._covers(site, snapshot) and _key(site) not in own for site in snapshot.sites)
         return by_others and all(root.assembled for root in snapshot.roots)
+
+
+def _demands(snapshot: Snapshot) -> set[Demand]:
+    return {demand for run in (snapshot, *snapshot.scenarios) for demand in run.policy.demands}
 
 
 def _fingerprint(root: Agent) -> object:

@@ -1,19 +1,18 @@
 """From what the user typed to the targets that it stands for."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
+from stacklint.settings import SETTINGS_FILE, Project, file_patterns
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
 from stacklint.targets.walk import agent_files, project_files
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-
-Exclusion = Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,12 @@ class Target:
     error: str | None = None
     factories: tuple[str, ...] = ()
     """The names by which it calls the factories of other files."""
+    listed_in: Path | None = None
+    """The folder of the nested project whose `targets` name it."""
+    is_rest: bool = False
+    """Some of the file's agents have a table of their own, and so are targets of their own."""
+    notes: tuple[str, ...] = ()
+    """About the settings."""
 
     @property
     def is_incidental(self) -> bool:
@@ -35,12 +40,46 @@ class Target:
         return self.discovered and self.server is None
 
 
-def discover(arguments: Sequence[str], base: Path, is_excluded: Exclusion = lambda _: False) -> list[Target]:
+class _Search:
+    """What the settings, the run's own and those of nested projects, say of the search of a folder."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._excludes = {project.folder.resolve(): file_patterns("exclude", project.settings.exclude)}
+        self.expanding: set[Path] = set()
+        """The nested projects whose `targets` are being expanded, since those may name the project's own folder."""
+
+    def is_excluded(self, file: Path | str, but: Path | None = None) -> bool:
+        return isinstance(file, Path) and any(
+            folder != but and file.is_relative_to(folder) and patterns.match_file(file.relative_to(folder))
+            for folder, patterns in self._excludes.items()
+        )
+
+    def enter(self, folder: Path) -> Project | None:
+        """The folder's own settings, unless they are the run's or are excluded."""
+        if folder == self._project.folder or not (folder / SETTINGS_FILE).is_file():
+            return None
+        found = None if self.is_excluded(folder / SETTINGS_FILE) else self._project.at(folder)
+        if found:
+            self._excludes[folder] = file_patterns("exclude", found.settings.exclude)
+        return found
+
+    def enter_above(self, folder: Path) -> None:
+        for above in reversed(folder.parents):
+            if not self._project.folder.is_relative_to(above):
+                self.enter(above)
+
+
+def discover(arguments: Sequence[str], base: Path, project: Project | None = None) -> list[Target]:
     """Relative paths start at `base`. A bad argument becomes a target with an error, so the others still run."""
+    return _discover(arguments, base, _Search(project or Project(base)))
+
+
+def _discover(arguments: Sequence[str], base: Path, search: _Search) -> list[Target]:
     found: dict[tuple[Path | str, str | None], Target] = {}
     for argument in arguments:
         try:
-            targets = list(_expand(argument, base, is_excluded))
+            targets = list(_expand(argument, base, search))
         except (StacklintError, OSError) as error:
             targets = [Target(argument, argument, error=str(error))]
         for target in targets:
@@ -48,12 +87,12 @@ def discover(arguments: Sequence[str], base: Path, is_excluded: Exclusion = lamb
     return list(found.values())
 
 
-def _expand(argument: str, base: Path, is_excluded: Exclusion) -> Iterator[Target]:
+def _expand(argument: str, base: Path, search: _Search) -> Iterator[Target]:
     named = None if (base / argument).exists() else _NAMED.fullmatch(argument)
     location, name = named.groups() if named else (argument, None)
     path = (base / location).resolve()
     if path.is_dir() and not name:
-        yield from _in_folder(path, is_excluded)
+        yield from _in_folder(path, search)
     elif path.is_file() and path.suffix == ".json" and not name:
         if not (graphs := list(_served(read_server_config(path)))):
             raise StacklintError("it lists no Python graph")
@@ -74,28 +113,61 @@ def _served(server: ServerConfig) -> Iterator[Target]:
         yield Target(_label(graph.location, graph.name), graph.location, graph.name, server, True, error)
 
 
-def _in_folder(folder: Path, is_excluded: Exclusion) -> Iterator[Target]:
-    files = [file for file in project_files(folder) if not is_excluded(file)]
+def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
+    search.enter_above(folder)
+    folders: list[Path] = []
+    files = list(project_files(folder, folders.append))
+    nested = _nested(folders, search)
+    files = [file for file in files if not search.is_excluded(file)]
     targets: list[Target] = []
     for file in files:
-        if file.name == FILE_NAME:
+        if file.name == FILE_NAME and nested.keys().isdisjoint(file.parents):
             try:
                 targets += _served(read_server_config(file))
             except StacklintError as error:
                 targets.append(Target(shown(file), file, error=str(error)))
-    targets = [each for each in targets if not (isinstance(each.location, Path) and is_excluded(each.location))]
-    served = {target.location for target in targets}
+    targets += [target for own in nested.values() for target in own]
+    targets = [each for each in targets if not search.is_excluded(each.location) or each.listed_in]
+    taken = {target.location for target in targets}
     code = agent_files([file for file in files if file.name != FILE_NAME])
     targets += [
         Target(shown(file), file, discovered=True, factories=names)
         for file, names in code.items()
-        if file not in served
+        if file not in taken and nested.keys().isdisjoint(file.parents)
     ]
     if not targets:
         raise StacklintError(
             "no file in it calls `create_agent` or `create_deep_agent`, and no langgraph.json lists a graph"
         )
     yield from targets
+
+
+def _nested(folders: Sequence[Path], search: _Search) -> dict[Path, list[Target]]:
+    """The projects that are not searched, since they list their targets or their settings are broken."""
+    nested: dict[Path, list[Target]] = {}
+    for folder in folders:
+        if not nested.keys().isdisjoint(folder.parents):
+            continue
+        try:
+            project = search.enter(folder)
+        except StacklintError as error:
+            file = folder / SETTINGS_FILE
+            nested[folder] = [Target(shown(file), file, error=str(error).removeprefix(f"{shown(file)}: "))]
+            continue
+        if project and project.settings.targets and folder not in search.expanding:
+            search.expanding.add(folder)
+            own = _discover(project.settings.targets, folder, search)
+            search.expanding.remove(folder)
+            nested[folder] = [
+                _listed(target, folder) for target in own if not search.is_excluded(target.location, but=folder)
+            ]
+    return nested
+
+
+def _listed(target: Target, folder: Path) -> Target:
+    """Under a label that holds in the working folder."""
+    location = folder / target.location if target.error else target.location
+    return replace(target, label=_label(location, target.name), location=location, listed_in=target.listed_in or folder)
 
 
 def _label(location: Path | str, name: str | None) -> str:

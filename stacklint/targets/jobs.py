@@ -8,10 +8,11 @@ from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.job import Job
-from stacklint.settings import Project, TargetSettings
+from stacklint.settings import Project
 from stacklint.targets.discovery import Target
-from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config, served_by_image
+from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, read_server_config, served_by_image
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.tables import permissions_of, project_of, settings_of
 
 _TOP_MARKERS = ("pyproject.toml", "setup.py", ".git")
 _MARKERS = (FILE_NAME, "requirements.txt", *_TOP_MARKERS)
@@ -19,7 +20,8 @@ _IMPORT = re.compile(rb"^[ \t]*(?:from(?= +[\w.]+ +import)|import) +([\w.]+)", r
 _SCANNED_BYTES = 2**16
 
 
-def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
+def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
+    project = project_of(target, run)
     file = target.location if isinstance(target.location, Path) else None
     roots = _roots(file.parent if file else project.folder)
     server = target.server or _server_above(file, roots)
@@ -53,7 +55,7 @@ def plan_job(target: Target, project: Project, options: LoadOptions) -> Job:
         before_import="\n".join(filter(None, (layer.before_import for layer in layers))) or None,
         setup=next((layer.setup for layer in reversed(layers) if layer.setup), None),
         context=next((layer.context for layer in reversed(layers) if layer.context is not None), None),
-        allow=sorted({*options.allow, *(entry for layer in layers for entry in layer.allow)}),
+        allow=sorted({*options.allow, *permissions_of(target, run)[0]}),
         timeout=options.timeout or project.settings.timeout,
         probe=options.probe,
         rehearse=project.settings.rehearse,
@@ -131,23 +133,3 @@ def _imported_names(file: Path) -> list[str]:
     with contextlib.suppress(OSError), file.open("rb") as opened:
         return [name.decode() for name in _IMPORT.findall(opened.read(_SCANNED_BYTES))]
     return []
-
-
-def settings_of(target: Target, project: Project) -> list[TargetSettings]:
-    """The project's table, then those for the target's file, then those for its `FILE:NAME`."""
-    matching = []
-    for key, table in project.settings.target.items():
-        location, _, name = key.partition(":")
-        bases = (project.folder, project.folder / "src")
-        meant = ((project.folder / location).resolve(), module_file(location, bases), location)
-        if target.location in meant and name in ("", target.name):
-            matching.append((bool(name), table))
-    return [project.settings, *(table for _, table in sorted(matching, key=lambda entry: entry[0]))]
-
-
-def settings_key(target: Target, project: Project) -> str:
-    """What a table of the settings calls the target."""
-    if not isinstance(target.location, Path):
-        return target.label
-    path = Path(os.path.relpath(target.location, project.folder.resolve())).as_posix()
-    return f"{path}:{target.name}" if target.name else path

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stacklint.inputs.stamps import lasting, listing_of, stamp
+from stacklint.settings import SETTINGS_FILE
 from stacklint.targets.walk import project_files
 
 SURVEY_SHARE = 0.005
@@ -78,5 +79,6 @@ class Survey:
 
     def _enter(self, folder: Path) -> None:
         self.accept(listing_of(str(folder)))
-        if (folder / ".gitignore").is_file():
-            self.accept(str(folder / ".gitignore"))
+        for file in (folder / ".gitignore", folder / SETTINGS_FILE):
+            if file.is_file():
+                self.accept(str(file))

@@ -58,8 +58,9 @@ def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOpt
     return [Run("", common), *(runs.values() if options.tries and options.scenario is None else ())]
 
 
-def check_scenario(name: str | None, project: Project) -> None:
-    known = [each for table in (project.settings, *project.settings.target.values()) for each in table.scenario]
+def check_scenario(name: str | None, projects: Sequence[Project]) -> None:
+    tables = (table for project in projects for table in (project.settings, *project.settings.target.values()))
+    known = [each for table in tables for each in table.scenario]
     if name is not None and name not in known:
         advice = f"there are {listed(dict.fromkeys(known))}" if known else f"add [tool.stacklint.scenario.{name}]"
         guess = nearest(name, known)
@@ -81,7 +82,7 @@ def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project)
 
 
 def _source(project: Project) -> Source:
-    return Source(str(project.folder / "pyproject.toml"), project.text)
+    return Source(str(project.file), project.text)
 
 
 def _demands(table: Any, project: Project, scenario: str = "") -> Iterator[Demand]:

@@ -6,18 +6,18 @@ run, a file outside the project and a folder on a network drive are all noticed.
 
 import ast
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.inputs.stamps import UNSETTLED, listing_of, stamp
-from stacklint.settings import Project, load_project
+from stacklint.settings import SETTINGS_FILE, Project, load_project
 from stacklint.snapshot import Snapshot, Source
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.targets.discovery import Target
-from stacklint.targets.inspection import find_targets, run_targets, without_repeats
+from stacklint.targets.inspection import Finder, run_targets, targets_to_check, without_repeats
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.polling import PolledStamps, Survey
@@ -80,7 +80,7 @@ class Watcher:
         options: LoadOptions,
         workers: Workers,
         load: Callable[[], Project],
-        find: Callable[[Sequence[str], Project], list[Target]] = find_targets,
+        find: Finder = targets_to_check,
     ) -> None:
         self._arguments, self._options, self._workers, self._load, self._find = arguments, options, workers, load, find
         self._stamps = PolledStamps()
@@ -104,7 +104,7 @@ class Watcher:
             if self._project is None or self._stamps.differ(self._settings.items()):
                 self._project, self._targets, self._results = None, [], {}
                 folders = (Path.cwd(), *Path.cwd().parents)
-                files = [str(folder / name) for folder in folders for name in ("pyproject.toml", FILE_NAME)]
+                files = [str(folder / name) for folder in folders for name in (SETTINGS_FILE, FILE_NAME)]
                 self._settings = {file: stamp(file) for file in files}
                 self._project = self._load()
                 self._discover()
@@ -182,13 +182,16 @@ class Watcher:
         assert self._project
         started, configured = time.thread_time(), self._project.settings.targets
         base = self._project.folder if configured and not self._arguments else Path.cwd()
-        self._survey = Survey((base / each).resolve() for each in self._arguments or configured or ["."])
-        configs = {path: seen for path, seen in self._survey.seen.items() if path.endswith(".json")}
+        paths = [(base / each).resolve() for each in self._arguments or configured or ["."]]
+        self._survey = Survey(paths)
+        configs = {path: seen for path, seen in self._survey.seen.items() if path.endswith((".json", SETTINGS_FILE))}
         if any(self._settings.get(path) != seen for path, seen in configs.items()):
             self._results = {}
-        self._settings |= configs
+        self._settings = _settings_above(paths) | configs | self._settings
         before = {target.label: target for target in self._targets}
         self._targets = self._find(self._arguments, self._project)
+        files = (target.location for target in self._targets if isinstance(target.location, Path))
+        self._settings = _settings_above(files) | self._settings
         labels = {target.label for target in self._targets if target == before.get(target.label)}
         self._results = {label: result for label, result in self._results.items() if label in labels}
         self._discovery_seconds = time.thread_time() - started
@@ -217,8 +220,13 @@ class Watcher:
         """They change the findings, and no snapshot."""
         if self._project is None:
             return []
-        settings = self._project.settings
-        return [self._project.folder / path for path in (settings.baseline, *settings.rule_paths) if path]
+        projects = (self._project, *self._project.others)
+        return [
+            each.folder / path
+            for each in projects
+            for path in (each.settings.baseline, *each.settings.rule_paths)
+            if path
+        ]
 
     def _is_current(self, target: Target) -> bool:
         return self.has_result(target) and not self._stamps.differ(self._results[target.label].inputs.items())
@@ -226,6 +234,12 @@ class Watcher:
     def _watch(self) -> None:
         inputs = (entry for result in self._results.values() for entry in result.inputs.items())
         self._watched = {*self._settings.items(), *self._judging.items(), *inputs}
+
+
+def _settings_above(paths: Iterable[Path]) -> dict[str, str]:
+    """Those that are missing too, since one may be made."""
+    files = {str(folder / SETTINGS_FILE) for path in paths for folder in path.parents}
+    return {file: stamp(file) for file in files}
 
 
 def _outline(source: Source) -> list[str]:

@@ -103,6 +103,7 @@ class TargetResult:
     settings_key: str = ""
     rehearsed: bool = False
     scenarios: tuple[str, ...] = ()
+    settings_file: str = "pyproject.toml"
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:
