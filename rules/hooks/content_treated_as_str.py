@@ -29,7 +29,6 @@ from stacklint.kit import Body, HookSyntax, Reply, Value, last_name, reply_of, u
 
 _STRING_METHODS = {name for name in dir(str) if not hasattr(list, name)}
 _PATTERN_METHODS = ("search", "match", "fullmatch", "findall", "finditer", "sub", "subn")
-_MAX_HOPS = 4
 
 
 @rule(Severity.WARNING, needs=View.SENT)
@@ -129,15 +128,20 @@ def _is_text(value: Value) -> bool:
     return any(map(is_literal, value.origins()))
 
 
-def _contents(operand: Value, hops: int = _MAX_HOPS) -> Iterator[Value]:
-    for origin in operand.origins() if hops else ():
+def _contents(operand: Value) -> Iterator[Value]:
+    for origin in operand.unfolded(_sliced):
         match origin.node:
             case ast.Attribute(attr="content"):
                 yield origin
-            case ast.Subscript(value=whole, slice=ast.Slice()):
-                yield from _contents(origin.at(whole), hops - 1)
             case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value="content"), *_]):
                 yield origin.at(ast.copy_location(ast.Attribute(owner, "content", ast.Load()), origin.node))
+
+
+def _sliced(part: Value) -> list[Value]:
+    match part.node:
+        case ast.Subscript(value=whole, slice=ast.Slice()):
+            return [part.at(whole)]
+    return []
 
 
 def _tests_content_type(body: Body) -> bool:

@@ -32,7 +32,6 @@ from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 _CHECKS = ("isawaitable", "iscoroutine", "iscoroutinefunction", "Awaitable", "Coroutine")
 _PASS_IT_ON = ("wait_for", "shield")
 _COROUTINE_METHODS = ("close", "send", "throw", "add_done_callback", "cancel", "done", "__await__")
-_MAX_STEPS = 300
 
 
 @rule(Severity.ERROR, needs=View.SOURCE, supersedes=["hook-returns-nothing"])
@@ -90,11 +89,12 @@ def _uses(hook: HookSyntax) -> Iterator[tuple[Value, int]]:
 def _unawaited(hook: HookSyntax, use: Value, awaits: int) -> Iterator[Value]:
     seen: set[tuple[ast.AST, int]] = set()
     pending = [(use, awaits)]
-    while pending and len(seen) < _MAX_STEPS:
+    while pending:
         value, awaits = pending.pop()
-        if (value.node, awaits) in seen:
+        # `x = await x` in a loop would count without end. No call is made to be awaited three times.
+        if (value.node, min(awaits, 3)) in seen:
             continue
-        seen.add((value.node, awaits))
+        seen.add((value.node, min(awaits, 3)))
         if _runs_handler_when_awaited(hook, value):
             if not awaits:
                 yield value

@@ -84,7 +84,14 @@ def hook_bad_return(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsu
                     )
 
 
-def _kind_of(hook: HookSyntax, origin: Value, depth: int = 3) -> str | None:
+def _kind_of(hook: HookSyntax, origin: Value) -> str | None:
+    operands = (
+        origin.unfolded(lambda each: map(each.at, _text_operands(each.node))) if _text_operands(origin.node) else ()
+    )
+    return _STRING if any(_own_kind(hook, each) == _STRING for each in operands) else _own_kind(hook, origin)
+
+
+def _own_kind(hook: HookSyntax, origin: Value) -> str | None:
     if hook.paths_of(origin) == {"request"} or hook.is_override(origin):
         return _REQUEST
     match origin.node:
@@ -105,9 +112,6 @@ def _kind_of(hook: HookSyntax, origin: Value, depth: int = 3) -> str | None:
         case ast.Attribute(value=reply, attr=part) if part in _PARTS_OF_A_REPLY:
             is_reply = all(hook.calls_handler(each) for each in origin.at(reply).origins())
             return _PARTS_OF_A_REPLY[part] if is_reply else None
-    operands = [each for operand in _text_operands(origin.node) if depth for each in origin.at(operand).origins()]
-    if any(_kind_of(hook, operand, depth - 1) == _STRING for operand in operands):
-        return _STRING
     return None if origin.callee() else _MADE_BY.get(origin.called())
 
 

@@ -65,10 +65,8 @@ def hook_blocks_event_loop(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
 
 def _is_on_the_loop(body: Body) -> bool:
     """A sync function whose call is awaited has a decorator that moves it to a thread."""
-    if body.caller is None:
-        return True
-    is_moved = isinstance(body.node, ast.FunctionDef) and isinstance(body.caller.parent, ast.Await)
-    return not (is_moved and not body.is_plain) and _is_on_the_loop(body.caller.body)
+    awaited = (each for each in (body, *body.callers) if each.caller and isinstance(each.caller.parent, ast.Await))
+    return all(each.is_plain or not isinstance(each.node, ast.FunctionDef) for each in awaited)
 
 
 def _advice(hook: HookSyntax, call: Value) -> str | None:

@@ -21,14 +21,13 @@ def wrap_model_call(self, request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, View, rule
+from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, last_name, user_hooks
 
 
 @rule(Severity.ERROR, needs=View.SOURCE, supersedes=["fallback-never-used"])
-def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+def override_discarded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
-        yield from hook.doubts() if hook.request else ()
         for copy in hook.walk() if hook.request else ():
             if not isinstance(copy.node, ast.Call) or not _is_discarded(copy):
                 continue

@@ -27,7 +27,7 @@ def guests_cannot_refund(request, handler):
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 _SHARED = {"tools": "the agent's own tools", "system_message": "the agent's own system message"}
@@ -36,9 +36,8 @@ _TOOL_REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
 
 
 @rule(Severity.WARNING, needs=View.SOURCE)
-def request_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+def request_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot):
-        yield from hook.doubts() if hook.request else ()
         replaced: set[str] = set()
         for value in hook.walk() if hook.request else ():
             if (field := _edited_field(hook, value)) and field not in replaced:

@@ -34,7 +34,6 @@ _HOW_TO_UPDATE = {
 @rule(Severity.WARNING, needs=View.SOURCE)
 def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
-        yield from hook.doubts()
         edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]
         if not edits or _hands_state_on(hook):
             continue

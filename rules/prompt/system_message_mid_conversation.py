@@ -27,8 +27,6 @@ from itertools import dropwhile
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
-_MAX_NESTING = 4
-
 
 @rule(Severity.ERROR)
 def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
@@ -58,18 +56,14 @@ def _added_by(hook: HookSyntax) -> Iterator[Place]:
     lists = [(entry.value, not clears) for entry in hook.returned_entries() if entry.key == "messages"]
     lists += [(value, False) for value in hook.overridden("messages")]
     for messages, is_appended in lists:
-        items = list(_items(hook, messages, _MAX_NESTING))
+        items = list(_items(hook, messages))
         late = items if is_appended else dropwhile(lambda item: not _is_turn(item), items)
         yield from (item.place() for item in late if _is_system(item))
 
 
-def _items(hook: HookSyntax, value: Value, depth: int) -> Iterator[Value]:
-    for origin in value.origins() if depth else ():
-        parts = _parts(origin)
-        if parts is None:
-            yield origin
-        for part in (*(parts or ()), *_appended_to(hook, origin)):
-            yield from _items(hook, part, depth - 1)
+def _items(hook: HookSyntax, messages: Value) -> Iterator[Value]:
+    origins = messages.unfolded(lambda each: (*(_parts(each) or ()), *_appended_to(hook, each)))
+    return (origin for origin in origins if _parts(origin) is None)
 
 
 def _parts(messages: Value) -> list[Value] | None:

@@ -72,7 +72,7 @@ def _swallowed(hook: HookSyntax, agent: Agent, snapshot: Snapshot) -> Iterator[t
         if clause := _swallower_of(call):
             yield clause, _Pause(None, "the wrapper itself calls `interrupt`", call.place()), True
     for call in hook.walk():
-        if hook.calls_handler(call) and not call.callee() and (clause := _swallower_of(call)):
+        if not call.callee() and hook.calls_handler(call) and (clause := _swallower_of(call)):
             pauses = list(_pauses_under(hook.layer, agent, snapshot))
             for is_certain in (True, False):
                 if pause := next((each for each in pauses if _is_reached_for(hook, call, each, is_certain)), None):

@@ -26,7 +26,6 @@ from stacklint.kit import Value, code_of, handling, last_name, occurrences, rout
 from stacklint.snapshot import ErrorKind
 
 _BASES = ("ToolException", "Exception", "BaseException")
-_MAX_BASES = 8
 
 
 @rule(Severity.WARNING)
@@ -77,18 +76,25 @@ def _is_under_a_catching_decorator(value: Value) -> bool:
     return any(isinstance(node, ast.Try) for origins in decorators for each in origins for node in ast.walk(each.node))
 
 
-def _lineage(raised: Value, depth: int = _MAX_BASES) -> tuple[str, ...]:
+def _lineage(raised: Value) -> tuple[str, ...]:
     """Empty unless it is a `ToolException`, or that class or one below it."""
-    for origin in raised.origins() if depth else ():
-        match origin.node:
-            case ast.Call(func=kind):
-                return _lineage(origin.at(kind), depth - 1)
-            case ast.ClassDef(name=name, bases=bases):
-                above = next(filter(None, (_lineage(origin.at(base), depth - 1) for base in bases)), ())
-                return above and tuple(dict.fromkeys((name, *map(last_name, bases), *above)))
-        if (library := origin.library_name() or "").startswith("langchain") and library.endswith(".ToolException"):
-            return _BASES
+    for origin in raised.origins():
+        family = list(origin.unfolded(_classes_above))
+        libraries = (each.library_name() or "" for each in family)
+        if any(name.startswith("langchain") and name.endswith(".ToolException") for name in libraries):
+            classes = [each.node for each in family if isinstance(each.node, ast.ClassDef)]
+            names = (name for each in classes for name in (each.name, *map(last_name, each.bases)))
+            return tuple(dict.fromkeys((*names, *_BASES)))
     return ()
+
+
+def _classes_above(origin: Value) -> list[Value]:
+    match origin.node:
+        case ast.Call(func=kind):
+            return [origin.at(kind)]
+        case ast.ClassDef(bases=bases):
+            return list(map(origin.at, bases))
+    return []
 
 
 def _verdicts(agent: Agent, tool: str, error: ErrorKind, snapshot: Snapshot) -> Iterator[str]:

@@ -13,7 +13,6 @@ from stacklint.syntax.steps import class_around
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
 
-MAX_STEPS = 300
 _MUTABLE = ast.List | ast.ListComp | ast.Dict | ast.DictComp | ast.Set
 
 
@@ -44,7 +43,7 @@ def candidates_of(value: Value) -> list[Value | Unknown]:
             written.append(step)
             continue
         last = last if _is_binding(step.node) else step
-        earlier = _earlier(step) if len(seen) < MAX_STEPS else []
+        earlier = _earlier(step)
         if isinstance(step.source.parents.get(step.node), ast.AugAssign) and _is_binding(step.node):
             augmented.append(Unknown(last))
         if not earlier or (isinstance(step.node, ast.Attribute) and _may_be_set_elsewhere(step)):

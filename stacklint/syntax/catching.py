@@ -16,6 +16,11 @@ _CATCH_ALL = ("Exception", "BaseException")
 
 
 def catcher_of(raiser: Value, classes: Collection[str]) -> Value | None:
+    calls = (body.caller for body in (raiser.body, *raiser.body.callers) if body.caller)
+    return next(filter(None, (_catcher_in_its_body(each, classes) for each in (raiser, *calls))), None)
+
+
+def _catcher_in_its_body(raiser: Value, classes: Collection[str]) -> Value | None:
     inner = raiser.node
     for above in raiser.ancestors():
         if isinstance(above, Try) and inner in above.body:
@@ -25,7 +30,7 @@ def catcher_of(raiser: Value, classes: Collection[str]) -> Value | None:
         elif isinstance(above, ast.With) and any(_catches(raiser, kind, classes) for kind in suppressed_by(above)):
             return raiser.at(above)
         inner = above
-    return catcher_of(raiser.body.caller, classes) if raiser.body.caller else None
+    return None
 
 
 def _catches(near: Value, kinds: ast.expr | None, classes: Collection[str]) -> bool:

@@ -23,9 +23,8 @@ def dependencies_of(value: Value, into_definitions: bool) -> Iterator[Value]:
     pending = deque([value])
     while pending:
         step = pending.popleft()
-        key = (step.node, step.body.caller.node if step.body.caller else None)
-        if key not in seen:
-            seen.add(key)
+        if step.identity not in seen:
+            seen.add(step.identity)
             yield step
             pending += _inside(step) if into_definitions else ()
             pending += () if isinstance(step.node, ScopeNode) else _behind(step)

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
 
-MAX_NESTING = 4
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -24,11 +22,8 @@ class Entry:
     """The dict in which it is written, or the expression on which it is set."""
 
 
-def parts_of(mapping: Value, depth: int = MAX_NESTING) -> Iterator[Value]:
-    for origin in mapping.origins() if depth else ():
-        yield origin
-        for merged in _merged_into(origin):
-            yield from parts_of(merged, depth - 1)
+def parts_of(mapping: Value) -> Iterator[Value]:
+    return iter({part.identity: part for part in mapping.unfolded(_merged_into)}.values())
 
 
 def entries_of(mapping: Value, within: Body) -> list[Entry]:

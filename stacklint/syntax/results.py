@@ -22,31 +22,51 @@ def certain_origins(value: Value) -> list[Value]:
     return [origin for origin in origins if len(origins) == 1 or origin.node in written or not _is_falsy(origin.node)]
 
 
-def empty_exits(body: Body) -> list[Value]:
-    exits = [body.at(point) for point in _last_points(body)]
-    exits += [body.at(node) for node in body.nodes if isinstance(node, ast.Return) and not node.value]
-    for arm in (arm for value in body.returned for arm in value.arms()):
-        if (callee := arm.callee()) and callee.is_plain:
-            exits += empty_exits(callee)
-        elif (origins := arm.origins()) and all(_is_none(origin.node) for origin in origins):
-            exits.append(arm)
-    return [each for each in exits if each.body is not body or _is_reachable(each)]
+def empty_exits(function: Body) -> list[Value]:
+    raising = _never_returning(function)
+    exits: list[Value] = []
+    bodies, followed = [function], set()
+    for body in bodies:
+        own = [body.at(point) for point in _last_points(body, raising)]
+        own += [body.at(node) for node in body.nodes if isinstance(node, ast.Return) and not node.value]
+        for arm in (arm for value in body.returned for arm in value.arms()):
+            if (callee := arm.callee()) and callee.is_plain:
+                bodies += [callee] if arm.identity not in followed else []
+                followed.add(arm.identity)
+            elif (origins := arm.origins()) and all(_is_none(origin.node) for origin in origins):
+                own.append(arm)
+        exits += filter(_is_reachable, own)
+    return exits
 
 
 def _is_none(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def _last_points(body: Body) -> list[ast.AST]:
+def _last_points(body: Body, raising: set[ast.AST]) -> list[ast.AST]:
     """Those from which a path runs past the end."""
     points = body.flow.predecessors[body.flow.end] if body.flow else []
-    return [point for point in dict.fromkeys(points) if not _always_raises(body.at(point))]
+    return [point for point in dict.fromkeys(points) if _function_run_by(body.at(point)) not in raising]
 
 
-def _always_raises(point: Value) -> bool:
+def _never_returning(function: Body) -> set[ast.AST]:
+    """Among it and its helpers, the functions that always raise."""
+    bodies = {body.node: body for body in function.with_helpers}.values()
+    left = [body for body in reversed(bodies) if not any(isinstance(node, ast.Return) for node in body.nodes)]
+    raising: set[ast.AST] = set()
+    while True:
+        known = len(raising)
+        for body in left:
+            if body.node not in raising and not _last_points(body, raising):
+                raising.add(body.node)
+        if len(raising) == known:
+            return raising
+
+
+def _function_run_by(point: Value) -> ast.AST | None:
     calls = point.at(point.node.value).arms() if isinstance(point.node, ast.Expr) else ()
     callee = next((call.callee() for call in calls), None)
-    return bool(callee and not _last_points(callee) and not any(isinstance(node, ast.Return) for node in callee.nodes))
+    return callee.node if callee else None
 
 
 def _is_reachable(value: Value) -> bool:

@@ -19,8 +19,6 @@ from stacklint.syntax.scopes import (
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
 
-_MAX_IMPORTS = 8
-
 
 def is_super(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node) == "super"
@@ -75,9 +73,9 @@ def static_owner(value: Value) -> Value | None:
         found = value.body.bindings_of(value.node) if isinstance(value.node, ast.Name) else []
     if len(found) != 1:
         return None
-    for _ in range(_MAX_IMPORTS):
-        if not isinstance(found[0].node, ast.alias) or not (imported := earlier(found[0])):
-            break
+    seen = set()
+    while isinstance(found[0].node, ast.alias) and found[0].node not in seen and (imported := earlier(found[0])):
+        seen.add(found[0].node)
         found = imported
     return found[0] if len(found) == 1 else None
 

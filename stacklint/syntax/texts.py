@@ -10,23 +10,16 @@ if TYPE_CHECKING:
     from stacklint.syntax.values import Value
 
 
-_MAX_NESTING = 6
+def pieces_of(text: Value) -> Iterator[Value]:
+    return (origin for origin in _unfolded(text) if not _parts(origin))
 
 
-def pieces_of(text: Value, depth: int = _MAX_NESTING) -> Iterator[Value]:
-    for origin in text.origins():
-        parts = _parts(origin) if depth else []
-        if not parts:
-            yield origin
-        for part in parts:
-            yield from pieces_of(origin.at(part), depth - 1)
+def printed_into(text: Value) -> Iterator[Value]:
+    return (origin.at(printed) for origin in _unfolded(text) for printed in _printed_by(origin.node))
 
 
-def printed_into(text: Value, depth: int = _MAX_NESTING) -> Iterator[Value]:
-    for origin in text.origins() if depth else ():
-        yield from map(origin.at, _printed_by(origin.node))
-        for part in _parts(origin):
-            yield from printed_into(origin.at(part), depth - 1)
+def _unfolded(text: Value) -> Iterator[Value]:
+    return text.unfolded(lambda origin: map(origin.at, _parts(origin)))
 
 
 def _printed_by(node: ast.AST) -> list[ast.expr]:

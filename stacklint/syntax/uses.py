@@ -13,7 +13,6 @@ from stacklint.syntax.scopes import FunctionNode, ScopeNode, bound_name, last_na
 if TYPE_CHECKING:
     from stacklint.syntax.values import Value
 
-MAX_HOPS = 4
 _LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception", "critical", "log")
 
 
@@ -62,11 +61,19 @@ def _mentions_in(scope: ScopeNode) -> dict[str, _Mentions]:
     return found
 
 
-def ends_in_a_log(value: Value, hops: int) -> bool:
-    if any(isinstance(above, ast.Call) and last_name(above) in _LOG_CALLS for above in value.ancestors()):
-        return True
-    name = variable_of(next((above for above in value.ancestors() if isinstance(above, ast.stmt)), None))
-    if name is None or not hops:
-        return False
-    uses = list(uses_of(value.at(name)))
-    return bool(uses) and all(ends_in_a_log(use, hops - 1) for use in uses)
+def ends_in_a_log(value: Value, *, through_variables: bool) -> bool:
+    is_logged, seen, pending = False, set(), [value]
+    while pending:
+        use = pending.pop()
+        if any(isinstance(above, ast.Call) and last_name(above) in _LOG_CALLS for above in use.ancestors()):
+            is_logged = True
+            continue
+        name = variable_of(next((above for above in use.ancestors() if isinstance(above, ast.stmt)), None))
+        if name is None or not through_variables:
+            return False
+        if name not in seen:
+            seen.add(name)
+            if not (uses := list(uses_of(use.at(name)))):
+                return False
+            pending += uses
+    return is_logged

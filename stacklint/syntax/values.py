@@ -5,14 +5,25 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 """
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax import candidates, catching, dependencies, mappings, reaching, results, steps, texts, uses
+from stacklint.syntax import (
+    candidates,
+    catching,
+    dependencies,
+    helpers,
+    mappings,
+    reaching,
+    results,
+    steps,
+    texts,
+    uses,
+)
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     Comprehension,
@@ -31,10 +42,6 @@ from stacklint.syntax.scopes import (
     spellings_in,
 )
 
-MAX_CALL_DEPTH = 6
-MAX_HELPERS = 60
-MAX_STEPS = 300
-MAX_FRAMES = 50
 _PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "cache", "lru_cache"}
 
 
@@ -47,8 +54,14 @@ class Project:
     """What `self` has."""
 
     def body_of(self, function: Function) -> "Body | None":
-        found = find_function(self.sources, function)
-        return Body(self, *found) if found else None
+        if function not in self._bodies:
+            found = find_function(self.sources, function)
+            self._bodies[function] = Body(self, *found) if found else None
+        return self._bodies[function]
+
+    @cached_property
+    def _bodies(self) -> dict[Function, "Body | None"]:
+        return {}
 
     def body(self, source: Source, scope: ScopeNode) -> "Body":
         return Body(self, source, scope)
@@ -59,17 +72,22 @@ class Project:
 
     def value_at(self, sites: Sequence[Site]) -> "Value | None":
         """What the innermost of these recorded frames was executing, with the arguments that its callers gave."""
-        source = self.sources.get(sites[0].path) if sites else None
-        if source is None or (node := executing(source, sites[0])) is None:
+        value = None
+        for site in reversed(sites):
+            value = self._executed(site, value)
+        return value
+
+    def _executed(self, site: Site, caller: "Value | None") -> "Value | None":
+        source = self.sources.get(site.path)
+        if source is None or (node := executing(source, site)) is None:
             return None
         body = self.value_of(source, node).body
         if not isinstance(body.node, FunctionNode):
             return body.at(node)
-        caller = self.value_at(sites[1:MAX_FRAMES])
         # Before Python 3.12 a comprehension has a frame of its own.
         if caller and caller.body.node is body.node and isinstance(caller.node, Comprehension):
             return caller.at(node)
-        return replace(body, caller=caller, arguments=_recorded_arguments(body, caller), is_recorded=True).at(node)
+        return replace(body, caller=caller, arguments=_recorded_arguments(body, caller)).at(node)
 
     def spelled(self, name: str) -> list["Value"]:
         """Each node that spells a name: a variable, attribute, keyword, definition or string."""
@@ -118,8 +136,6 @@ class Body:
     caller: "Value | None" = None
     arguments: Mapping[str, "Value"] | None = None
     """What its parameters hold. None if no call is known to fill them."""
-    is_recorded: bool = False
-    """Its caller is one that the worker saw, not one that the trace came through."""
 
     @property
     def nodes(self) -> tuple[ast.AST, ...]:
@@ -133,12 +149,23 @@ class Body:
     @cached_property
     def callers(self) -> tuple["Body", ...]:
         """Innermost first."""
-        return (self.caller.body, *self.caller.body.callers) if self.caller else ()
+        bodies, call = [], self.caller
+        while call:
+            bodies.append(call.body)
+            call = call.body.caller
+        return tuple(bodies)
 
-    @property
-    def depth(self) -> int:
-        """How many calls the trace has gone through."""
-        return self.caller.body.depth + 1 if self.caller and not self.is_recorded else 0
+    @cached_property
+    def _running(self) -> frozenset[ast.AST]:
+        return frozenset(body.node for body in (self, *self.callers))
+
+    @cached_property
+    def _callees(self) -> dict[ast.AST, "Body | None"]:
+        return {}
+
+    @cached_property
+    def _origins(self) -> dict[ast.AST, list["Value"]]:
+        return {}
 
     @property
     def returned(self) -> list["Value"]:
@@ -150,19 +177,7 @@ class Body:
     @cached_property
     def with_helpers(self) -> list["Body"]:
         """This function, and the user's methods and functions that it calls, directly or not."""
-        bodies = [self]
-        for body in bodies:
-            calls = [body.at(node) for node in body.nodes if isinstance(node, ast.Call)]
-            bodies += filter(None, (call.callee() for call in calls if len(bodies) < MAX_HELPERS))
-        return bodies
-
-    def unfollowed(self) -> list["Value"]:
-        """The calls of the user's functions that `with_helpers` left out, because it reached a limit."""
-        bodies = self.with_helpers
-        followed = {body.caller for body in bodies}
-        cut = (body for body in bodies if len(bodies) >= MAX_HELPERS or body.depth >= MAX_CALL_DEPTH)
-        values = (body.at(node) for body in cut for node in body.nodes)
-        return [value for value in values if value not in followed and value._entered()]
+        return helpers.with_helpers(self)
 
     def walk(self) -> Iterator["Value"]:
         """Every node of `with_helpers`."""
@@ -267,20 +282,42 @@ class Value:
         """One step back. Empty for an origin."""
         return steps.earlier(self)
 
-    def origins(self, stop: Callable[["Value"], bool] = lambda _: False) -> list["Value"]:
+    @property
+    def identity(self) -> tuple[ast.AST, ast.AST | None]:
+        """Its node, and the call of its function. A trace takes each once, so it ends, and needs no limit."""
+        return self.node, self.body.caller.node if self.body.caller else None
+
+    def origins(self, stop: Callable[["Value"], bool] | None = None) -> list["Value"]:
         """Where the trace ends, or where `stop` ends it."""
-        seen: set[tuple[ast.AST, ast.AST | None]] = set()
+        if stop is None and self.node in self.body._origins:
+            return list(self.body._origins[self.node])
+        seen: set[object] = set()
         found, pending = [], [self]
         while pending:
             value = pending.pop()
-            key = (value.node, value.body.caller.node if value.body.caller else None)
-            if key in seen:
+            if value.identity in seen:
                 continue
-            seen.add(key)
-            earlier = value.earlier() if len(seen) < MAX_STEPS and not stop(value) else []
+            seen.add(value.identity)
+            if stop is None and value.node in value.body._origins:
+                found += value.body._origins[value.node]
+                continue
+            earlier = [] if stop and stop(value) else value.earlier()
             pending += reversed(earlier)
             found += [] if earlier else [value]
-        return found
+        found = list({each.identity: each for each in found}.values())
+        if stop is None:
+            self.body._origins[self.node] = found
+        return list(found)
+
+    def unfolded(self, parts: Callable[["Value"], Iterable["Value"]]) -> Iterator["Value"]:
+        """Each origin, followed by those of its `parts`, to any depth. An origin is taken apart only once."""
+        opened: set[object] = set()
+        pending = self.origins()[::-1]
+        while pending:
+            yield (origin := pending.pop())
+            if origin.identity not in opened:
+                opened.add(origin.identity)
+                pending += reversed([each for part in parts(origin) for each in part.origins()])
 
     def candidates(self) -> "list[Value | candidates.Unknown]":
         """Each expression that may have been written for it, the nearest first. Calls and conditions stay whole."""
@@ -342,7 +379,7 @@ class Value:
 
     def is_only_logged(self, *, through_variables: bool = True) -> bool:
         """It is printed or logged, or goes into a variable that serves for nothing else."""
-        return uses.ends_in_a_log(self, uses.MAX_HOPS if through_variables else 0)
+        return uses.ends_in_a_log(self, through_variables=through_variables)
 
     def catcher(self, *classes: str) -> "Value | None":
         """The `except` or `suppress` that stops an exception raised here. Name its class, and its bases."""
@@ -354,13 +391,16 @@ class Value:
 
     def is_reached(self, passes: Callable[["Value", "Value"], bool] | None = None) -> bool:
         """Whether a path gets here, from the outermost caller, by the steps between statements that `passes` allows."""
-        if flow := self.body.flow:
-            reached = flow.reachable
-            if passes:
-                reached = flow.reached_from(flow.start, lambda point, step: passes(self.at(point), self.at(step)))
-            if self.body.point_of(self.node) not in reached:
-                return False
-        return self.body.caller is None or self.body.caller.is_reached(passes)
+        calls = (body.caller for body in (self.body, *self.body.callers) if body.caller)
+        return all(each._is_reached_in_its_body(passes) for each in (self, *calls))
+
+    def _is_reached_in_its_body(self, passes: Callable[["Value", "Value"], bool] | None) -> bool:
+        if (flow := self.body.flow) is None:
+            return True
+        reached = flow.reachable
+        if passes:
+            reached = flow.reached_from(flow.start, lambda point, step: passes(self.at(point), self.at(step)))
+        return self.body.point_of(self.node) in reached
 
     def leads_to(self, later: "Value") -> bool:
         """Whether a path goes from here to another node of the same function."""
@@ -408,15 +448,18 @@ class Value:
 
     def callee(self) -> Body | None:
         """The user's function that this call runs, with the arguments bound."""
-        return self._entered() if self.body.depth < MAX_CALL_DEPTH else None
-
-    def _entered(self) -> Body | None:
         if not isinstance(self.node, ast.Call):
             return None
+        if self.node not in self.body._callees:
+            self.body._callees[self.node] = self._entered()
+        return self.body._callees[self.node]
+
+    def _entered(self) -> Body | None:
+        assert isinstance(self.node, ast.Call)
         function, bound = steps.function_behind(self.at(self.node.func))
         if function is None or not isinstance(function.node, FunctionNode):
             return None
-        if any(function.node is body.node for body in (self.body, *self.body.callers)):
+        if function.node in self.body._running:
             return None
         return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
 

@@ -4,17 +4,24 @@ import ast
 from collections.abc import Iterator
 
 from stacklint.snapshot import Agent, Function, Middleware, Place, Snapshot
+from stacklint.snapshot.hooks import Method
 from stacklint.syntax.values import Body, Project, Value
+
+
+def project_of(snapshot: Snapshot, methods: tuple[Method, ...] = ()) -> Project:
+    """It is kept with the snapshot, so what one rule has traced serves all the others."""
+    projects: dict[tuple[Method, ...], Project] = vars(snapshot).setdefault("_projects", {})
+    return projects.setdefault(methods, Project(snapshot.sources, methods))
 
 
 def code_of(owner: Place | Middleware | None, snapshot: Snapshot) -> list[Body]:
     """The function at a `definition`, or each method of the class there. For a middleware, inherited methods too."""
     if isinstance(owner, Middleware):
-        project = Project(snapshot.sources, owner.members.methods)
+        project = project_of(snapshot, owner.members.methods)
         return [body for method in owner.members.methods if (body := project.body_of(method.function))]
     if owner is None:
         return []
-    project, name = Project(snapshot.sources), owner.qualname.rpartition(".")[2]
+    project, name = project_of(snapshot), owner.qualname.rpartition(".")[2]
     if function := project.body_of(Function(name, owner, is_async=False)):
         return [function, *_called_siblings(function)]
     return project.methods_of(owner)
@@ -22,12 +29,12 @@ def code_of(owner: Place | Middleware | None, snapshot: Snapshot) -> list[Body]:
 
 def call_of(agent: Agent, snapshot: Snapshot) -> Value | None:
     """The call that built an agent, with the arguments that its callers gave. For a spec, the call around it."""
-    return Project(snapshot.sources).value_at(agent.place.sites)
+    return project_of(snapshot).value_at(agent.place.sites)
 
 
 def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:
     """Each node of the project that spells one of the names: a variable, attribute, keyword, definition or string."""
-    project = Project(snapshot.sources)
+    project = project_of(snapshot)
     return (value for name in dict.fromkeys(names) for value in project.spelled(name))
 
 

@@ -46,7 +46,7 @@ def calls_handler(wrapper: HookSyntax, value: Value) -> bool:
     callee = value.callee()
     uses = (value.at(node) for node in ast.walk(value.node) if isinstance(node, ast.Name))
     if any(wrapper.stands_for(use, "handler") for use in uses):
-        return callee is None or not can_skip_handler(wrapper, callee)
+        return callee is None or not _helper_skips(wrapper, callee)
     closures = (origin for node in (value.node.func, *value.node.args) for origin in value.at(node).origins())
     return any(
         isinstance(node, ast.Name) and node.id == wrapper.handler
@@ -54,6 +54,17 @@ def calls_handler(wrapper: HookSyntax, value: Value) -> bool:
         if isinstance(closure.node, FunctionNode) and closure.node in wrapper.nodes
         for node in ast.walk(closure.node)
     )
+
+
+def _helper_skips(wrapper: HookSyntax, helper: Body) -> bool:
+    """The deepest helpers are judged first, so that a long chain takes no deep recursion."""
+    known = wrapper._skipping
+    for body in (*(() if known else reversed(wrapper.bodies)), helper):
+        is_given = any(wrapper.stands_for(each, "handler") for each in (body.arguments or {}).values())
+        if body.caller and body.caller.identity not in known and (is_given or body is helper):
+            known[body.caller.identity] = False
+            known[body.caller.identity] = can_skip_handler(wrapper, body)
+    return helper.caller is not None and known[helper.caller.identity]
 
 
 def _catches_all(clause: ast.ExceptHandler) -> bool:

@@ -4,13 +4,14 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from stacklint.kit.code.finding import project_of
 from stacklint.kit.code.hooks import HookSyntax, user_hooks
 from stacklint.snapshot import Function, Middleware, Snapshot
 from stacklint.snapshot.options import ErrorKind
 from stacklint.syntax.catching import classes_in
 from stacklint.syntax.flow import Try, suppressed_by
 from stacklint.syntax.scopes import FunctionNode, last_name
-from stacklint.syntax.values import Project, Value
+from stacklint.syntax.values import Value
 
 Handling = Literal["always", "maybe", "never"]
 _End = Literal["answer", "raise", "fall"]
@@ -46,7 +47,7 @@ def _together(verdicts: Iterable[Handling]) -> Handling:
 
 
 def _by_function(function: Function | None, snapshot: Snapshot, error: ErrorKind, *, may_decline: bool) -> Handling:
-    body = Project(snapshot.sources).body_of(function) if function else None
+    body = project_of(snapshot).body_of(function) if function else None
     if body is None or not isinstance(body.node, FunctionNode):
         return "maybe"
     parameters = [each.arg for each in (*body.node.args.posonlyargs, *body.node.args.args) if each.arg != "self"]

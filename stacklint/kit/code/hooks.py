@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import ClassVar
 
 from stacklint.kit.code import forwarding, jumps, overrides, updates
+from stacklint.kit.code.finding import project_of
 from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
 from stacklint.syntax.mappings import Entry
 from stacklint.syntax.results import passes_result_on
 from stacklint.syntax.scopes import FunctionNode
-from stacklint.syntax.values import Body, Project, Value
+from stacklint.syntax.values import Body, Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,37 +72,35 @@ class HookSyntax:
         return self.body.walk()
 
     def doubts(self) -> list[Unsure]:
-        """One for each call that is given the request or the state, and that lies too deep to be followed."""
-        return [
-            Unsure(f"`{self.title}` calls too many helpers to be followed past here", at=call.line())
-            for call in self.body.unfollowed()
-            if any(self.stands_for(call.at(node), "request", *self.STATE) for node in ast.walk(call.node))
-        ]
+        """Always empty, since helpers are followed to any depth. Users' rules may call it."""
+        return []
 
     def place_of(self, node: ast.AST, label: str = "") -> Place:
         """For one of the hook's own nodes. A `Value` has `place`."""
         return self.body.place_of(node, label)
 
-    def paths_of(self, value: Value, depth: int = 8) -> set[str]:
+    def paths_of(self, value: Value) -> set[str]:
         """What an expression may stand for, such as `state`, `handler` or `request.tools`, through any alias.
 
         An item is `[]`, as in `request.tools[]`. Anything that does not come from the hook's parameters is `?`.
         """
         roles = {self.state: "state", self.request: "request", self.handler: "handler"}
-        paths = set()
-        for origin in value.origins():
-            owners, step = {"?"}, "[]"
-            match origin.node, origin.body.source.parents.get(origin.node):
-                case ast.arg(arg=name), _ if origin.body.node is self.function:
-                    owners, step = {roles.get(name, "?")}, ""
-                case ast.Attribute(value=owner, attr=attribute), _:
-                    owners, step = self._owner_paths(origin.at(owner), attribute, depth), f".{attribute}"
-                case ast.Subscript(value=owner, slice=index), _ if depth and not isinstance(index, ast.Slice):
-                    owners = self.paths_of(origin.at(owner), depth - 1)
-                case ast.Name(ctx=ast.Store()), ast.For(iter=items) if depth:
-                    owners = self.paths_of(origin.at(items), depth - 1)
-            paths |= {path if path == "?" else path + step for path in owners}
-        return paths
+        paths: set[str] = set()
+        seen: set[object] = set()
+        pending: list[tuple[Value, tuple[str, ...]]] = [(origin, ()) for origin in value.origins()]
+        while pending:
+            origin, steps = pending.pop()
+            # `node = node.next` has paths without end. Those that differ only far from the parameter count as one.
+            if (key := (origin.identity, steps[:2], len(steps) > 2)) in seen:
+                continue
+            seen.add(key)
+            if isinstance(origin.node, ast.arg) and origin.body.node is self.function and origin.node.arg in roles:
+                paths.add("".join((roles[origin.node.arg], *steps)))
+            elif above := _step_up(origin, steps):
+                pending += [(each, above[1]) for each in origin.at(above[0]).origins()]
+            else:
+                paths.add("?")
+        return paths or {"?"}
 
     def stands_for(self, value: Value, *paths: str) -> bool:
         """Whether an expression may be one of `paths`."""
@@ -132,6 +131,11 @@ class HookSyntax:
         A wrapper that always forwards is no guard, even if it turns the handler's errors into an answer.
         """
         return self.handler is not None and forwarding.can_skip_handler(self, self.body)
+
+    @cached_property
+    def _skipping(self) -> dict[object, bool]:
+        """`can_skip_handler` of its helpers, by their calls."""
+        return {}
 
     def is_override(self, value: Value) -> bool:
         """It is a call of `override` on the request, or on such a copy of it."""
@@ -172,22 +176,24 @@ class HookSyntax:
     def jumps(self) -> Iterator[jumps.Jump]:
         return jumps.jumps_of(self)
 
-    def _owner_paths(self, owner: Value, attribute: str, depth: int) -> set[str]:
-        """A copy from `override` shares every field that it was not given."""
-        paths = set()
-        for origin in owner.origins() if depth else ():
-            match origin.node:
-                case ast.Call(func=ast.Attribute(value=original, attr="override"), keywords=keywords):
-                    given = {"system_message" if each.arg == "system_prompt" else each.arg for each in keywords}
-                    shares = given.isdisjoint({attribute, None})
-                    paths |= self._owner_paths(origin.at(original), attribute, depth - 1) if shares else {"?"}
-                case _:
-                    paths |= self.paths_of(origin, depth - 1)
-        return paths or {"?"}
-
     def _parameter(self, position: int) -> str | None:
         parameters = self.hook.calling.parameters
         return parameters[position] if position < len(parameters) else None
+
+
+def _step_up(origin: Value, steps: tuple[str, ...]) -> tuple[ast.expr, tuple[str, ...]] | None:
+    """What it is a part of, and the steps from there. A copy from `override` shares the fields not given."""
+    match origin.node, origin.source.parents.get(origin.node):
+        case ast.Attribute(value=owner, attr=attribute), _:
+            return owner, (f".{attribute}", *steps)
+        case ast.Subscript(value=owner, slice=index), _ if not isinstance(index, ast.Slice):
+            return owner, ("[]", *steps)
+        case ast.Name(ctx=ast.Store()), ast.For(iter=items):
+            return items, ("[]", *steps)
+        case ast.Call(func=ast.Attribute(value=original, attr="override"), keywords=keywords), _ if steps:
+            given = {"system_message" if each.arg == "system_prompt" else each.arg for each in keywords}
+            return (original, steps) if steps[0] != "[]" and given.isdisjoint({steps[0][1:], None}) else None
+    return None
 
 
 def user_hooks(owner: Agent | Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
@@ -197,7 +203,7 @@ def user_hooks(owner: Agent | Middleware, snapshot: Snapshot) -> Iterator[HookSy
 
 
 def _hooks_of(layer: Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
-    project = Project(snapshot.sources, layer.members.methods)
+    project = project_of(snapshot, layer.members.methods)
     for hook in layer.hooks:
         body = project.body_of(hook.function) if hook.function else None
         if hook.function and body and isinstance(body.node, FunctionNode):

@@ -3,12 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from stacklint.kit.code.modes import MAX_HOPS
 from stacklint.syntax.candidates import passed_as, stored_in
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 
-_MAX_DEPTH = 3 * MAX_HOPS
 _PASS_THROUGH = ("list", "tuple", "sorted", "dict", "run", "run_until_complete", "SubAgent", "RunnableConfig")
 
 
@@ -16,7 +14,7 @@ def ingredients(value: Value) -> list[Value]:
     """The origins of a value and of each item in it, also through `self` and through a function's callers."""
     found: dict[ast.AST, Value] = {}
     level = [value]
-    for _ in range(_MAX_DEPTH):
+    while level:
         origins = [origin for each in level for origin in each.origins() if origin.node not in found]
         found |= {origin.node: origin for origin in origins}
         level = [part for origin in origins for part in _parts(origin)]

@@ -12,7 +12,6 @@ from stacklint.syntax.values import Value
 
 Mode = Literal["sync", "async"]
 
-MAX_HOPS = 4
 RUNNERS: dict[Mode, tuple[str, ...]] = {
     "sync": ("invoke", "stream", "stream_events", "batch", "batch_as_completed"),
     "async": ("ainvoke", "astream", "astream_events", "astream_log", "abatch", "abatch_as_completed"),
@@ -61,26 +60,27 @@ def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterato
 
 def _uses(agents: list[Agent], snapshot: Snapshot, methods: tuple[str, ...]) -> Iterator[Value]:
     for site in occurrences(snapshot, *methods):
-        builds = builds_behind(site.at(site.node.value), MAX_HOPS) if isinstance(site.node, ast.Attribute) else ()
+        builds = builds_behind(site.at(site.node.value)) if isinstance(site.node, ast.Attribute) else ()
         if any(is_build_of(build, agent.place) for build in builds for agent in agents):
             yield site
 
 
-def builds_behind(receiver: Value, hops: int) -> Iterator[Value]:
+def builds_behind(receiver: Value) -> Iterator[Value]:
     """The calls that may have made an object, also through `self` and through a function's callers."""
-    for origin in receiver.origins() if hops else ():
-        earlier: list[Value] = []
-        match origin.node:
-            case ast.Call(func=ast.Attribute(value=graph, attr=method)) if method in _SAME_GRAPH:
-                earlier = [origin.at(graph)]
-            case ast.Call():
-                yield origin
-            case ast.Attribute():
-                earlier = stored_in(origin)
-            case ast.arg(arg=name) if not origin.body.caller:
-                earlier = list(passed_as(origin.body, name))
-        for value in earlier:
-            yield from builds_behind(value, hops - 1)
+    return (
+        each for each in receiver.unfolded(_same_object) if isinstance(each.node, ast.Call) and not _same_object(each)
+    )
+
+
+def _same_object(origin: Value) -> list[Value]:
+    match origin.node:
+        case ast.Call(func=ast.Attribute(value=graph, attr=method)) if method in _SAME_GRAPH:
+            return [origin.at(graph)]
+        case ast.Attribute():
+            return stored_in(origin)
+        case ast.arg(arg=name) if not origin.body.caller:
+            return list(passed_as(origin.body, name))
+    return []
 
 
 def is_build_of(call: Value, place: Place) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from stacklint.kit.code.hooks import HookSyntax
 from stacklint.kit.code.ingredients import ingredients
-from stacklint.kit.code.modes import MAX_HOPS
 from stacklint.snapshot.options import Referent
 from stacklint.syntax.candidates import stored_in
 from stacklint.syntax.scopes import last_name
@@ -17,12 +16,19 @@ _MAKES_A_MODEL = re.compile(r"langchain\w*\..*\b(init_chat_model|(Azure)?Chat(?!
 _WRAPS = ("bind", "bind_tools", "with_config", "with_retry", "with_fallbacks", "with_structured_output")
 
 
-def referent_of(hook: HookSyntax, value: Value, hops: int = MAX_HOPS) -> Referent | None:
+def referent_of(hook: HookSyntax, value: Value) -> Referent | None:
     """One that existed when the agent was built, or one that the hook makes. None for anything else."""
+    return _referent(hook, value, set())
+
+
+def _referent(hook: HookSyntax, value: Value, seen: set[object]) -> Referent | None:
     if hook.stands_for(value, "request.model"):
         return _MODEL
-    origins = value.origins(stop=lambda step: _live(hook, step) is not None) if hops else []
-    return next(filter(None, (_live(hook, origin) or _made(hook, origin, hops - 1) for origin in origins)), None)
+    if value.identity in seen:
+        return None
+    seen.add(value.identity)
+    origins = value.origins(stop=lambda step: _live(hook, step) is not None)
+    return next(filter(None, (_live(hook, origin) or _made(hook, origin, seen) for origin in origins)), None)
 
 
 def _live(hook: HookSyntax, value: Value) -> Referent | None:
@@ -37,11 +43,11 @@ def _live(hook: HookSyntax, value: Value) -> Referent | None:
     return None
 
 
-def _made(hook: HookSyntax, origin: Value, hops: int) -> Referent | None:
+def _made(hook: HookSyntax, origin: Value, seen: set[object]) -> Referent | None:
     inner: list[Value] = []
     match origin.node, origin.body.source.parents.get(origin.node):
         case ast.Call(func=ast.Attribute(value=owner, attr=method)), _ if method in _WRAPS:
-            model = referent_of(hook, origin.at(owner), hops)
+            model = _referent(hook, origin.at(owner), seen)
             is_reply = model is not None and model.replies_in_blocks and method != "with_structured_output"
             return model and replace(model, tags=(*model.tags, *_tags_in(origin)), replies_in_blocks=is_reply)
         case ast.Call(func=function), _:
@@ -50,13 +56,13 @@ def _made(hook: HookSyntax, origin: Value, hops: int) -> Referent | None:
                 return replace(_MODEL, tags=_tags_in(origin))
             return Referent((f"{name.partition('.')[0]}.{origin.called()}",)) if name else None
         case ast.BinOp(op=ast.BitOr(), left=left, right=right), _:
-            steps = (referent_of(hook, origin.at(step), hops) for step in (right, left))
+            steps = (_referent(hook, origin.at(step), seen) for step in (right, left))
             return next((replace(step, replies_in_blocks=False) for step in steps if step and step.is_model), None)
         case ast.Name(), ast.withitem(context_expr=made):
             inner = [origin.at(made)]
         case ast.Attribute(), _:
             inner = list(stored_in(origin))
-    return next(filter(None, (referent_of(hook, each, hops) for each in inner)), None)
+    return next(filter(None, (_referent(hook, each, seen) for each in inner)), None)
 
 
 def _tags_in(call: Value) -> tuple[str, ...]:

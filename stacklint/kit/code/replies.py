@@ -11,8 +11,6 @@ from stacklint.snapshot.options import Referent
 from stacklint.syntax.scopes import ScopeNode, last_name, own_nodes, per_scope
 from stacklint.syntax.values import Value
 
-_MAX_HOPS = 4
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -62,17 +60,20 @@ def _item_of(origin: Value) -> tuple[Value | None, object]:
     return None, None
 
 
-def _wholes(collection: Value, hops: int = _MAX_HOPS) -> Iterator[Value]:
+def _wholes(collection: Value) -> Iterator[Value]:
     """A list and each one that it is a slice, a filtered copy or the reverse of."""
-    for origin in collection.origins() if hops else ():
-        yield origin
-        match origin.node:
-            case (
-                ast.Subscript(value=whole, slice=ast.Slice())
-                | ast.Call(func=ast.Name(id="reversed" | "list"), args=[whole])
-                | ast.ListComp(generators=[ast.comprehension(iter=whole)])
-            ):
-                yield from _wholes(origin.at(whole), hops - 1)
+    return collection.unfolded(_whole_of)
+
+
+def _whole_of(part: Value) -> list[Value]:
+    match part.node:
+        case (
+            ast.Subscript(value=whole, slice=ast.Slice())
+            | ast.Call(func=ast.Name(id="reversed" | "list"), args=[whole])
+            | ast.ListComp(generators=[ast.comprehension(iter=whole)])
+        ):
+            return [part.at(whole)]
+    return []
 
 
 def _is_result(hook: HookSyntax, collection: Value) -> bool:

@@ -4,14 +4,13 @@ import ast
 import enum
 from collections.abc import Iterable, Iterator
 
-from stacklint.kit.code.modes import MAX_HOPS, RUNNERS, builds_behind, is_build_of
+from stacklint.kit.code.modes import RUNNERS, builds_behind, is_build_of
 from stacklint.kit.excuses.excuse import Excuse
 from stacklint.snapshot import Agent
 from stacklint.syntax.builders import CONSTRUCTORS
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 
-_MAX_DEPENDENCIES = 10_000
 RUNNING = (*RUNNERS["sync"], *RUNNERS["async"])
 
 
@@ -27,7 +26,7 @@ class Tie(enum.IntEnum):
 
 def tie_of(value: Value, agent: Agent) -> Tie:
     """Whether an expression is the agent, or a graph that runs it."""
-    makers = list(builds_behind(value, MAX_HOPS))
+    makers = list(builds_behind(value))
     if not makers:
         return Tie.NO if all(isinstance(each.node, ast.ClassDef) for each in value.origins()) else Tie.MAYBE
     return max(_tie_of_call(call, agent) for call in makers)
@@ -47,10 +46,7 @@ def tie_of_host(parts: Iterable[Value], agent: Agent) -> Tie:
     """Whether the agent is among what a graph is made of, or is run by its nodes."""
     tie = Tie.NO
     for part in parts:
-        for count, each in enumerate(part.dependencies(into_definitions=True)):
-            if count == _MAX_DEPENDENCIES:
-                tie = Tie.MAYBE
-                break
+        for each in part.dependencies(into_definitions=True):
             if isinstance(each.node, ast.Call) and is_build_of(each, agent.place):
                 return Tie.YES
             if (each.is_open_parameter and each.body.node is part.body.node) or _runs_anything(each):
@@ -61,4 +57,4 @@ def tie_of_host(parts: Iterable[Value], agent: Agent) -> Tie:
 def _runs_anything(value: Value) -> bool:
     if not isinstance(value.node, ast.Attribute) or last_name(value.node) not in RUNNING:
         return False
-    return not any(builds_behind(value.at(value.node.value), MAX_HOPS))
+    return not any(builds_behind(value.at(value.node.value)))
