@@ -34,7 +34,10 @@ def backend_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
         yield from ignored
     elif "read_file" in agent.tools and agent.tools["read_file"].source == tools.name:
         for source in agent.context.skill_sources:
-            if source.read_from and _is_out_of_reach(source, source.read_from):
+            if source.read_from and _needs_a_copy(source, source.read_from):
+                reason = f"`read_file` finds the skills in `{source.path}` only if they are copied to its backend"
+                yield Unsure(reason, at=source.place)
+            elif source.read_from and _is_out_of_reach(source, source.read_from):
                 may_be_seeded = source.skills and source.read_from.kind == "state" and source.backend.on_disk
                 excuse = possible_supplier("files", agent, snapshot) if may_be_seeded else None
                 yield from excuse.doubts if excuse else [_skills_elsewhere(source, source.read_from, agent, tools)]
@@ -71,8 +74,12 @@ def _may_be_same(one: Backend, other: Backend) -> bool:
     return one.kind == other.kind and (None in namespaces or len(namespaces) == 1)
 
 
+def _needs_a_copy(source: SkillSource, read_from: Backend) -> bool:
+    """Skills are often copied into a sandbox when a run starts, and another backend may wrap theirs."""
+    return read_from.kind in ("sandbox", "other") and source.advertised and bool(source.skills)
+
+
 def _is_out_of_reach(source: SkillSource, read_from: Backend) -> bool:
-    # Skills are often copied into a sandbox, or into the state, when a run starts.
     if read_from.kind in ("sandbox", "other") or not source.advertised:
         return False
     if source.skills:

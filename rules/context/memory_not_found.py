@@ -24,7 +24,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
-from stacklint.kit import possible_supplier
+from stacklint.kit import Excuse, possible_supplier
 from stacklint.snapshot import MemoryFile
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
@@ -48,7 +48,9 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
         elif not file.backend.on_disk:
             excuse = possible_supplier("files", agent, snapshot)
             yield from excuse.doubts if excuse else [_sought_in_state(file)]
-        elif not _may_be_written_later(file, agent):
+        elif excuse := _written_later(file, agent):
+            yield from excuse.doubts
+        else:
             yield Finding(
                 f"the memory file `{file.path}` does not exist, so the agent runs without it",
                 at=file.place.labelled("skipped without a word"),
@@ -62,11 +64,14 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
             )
 
 
-def _may_be_written_later(file: MemoryFile, agent: Agent) -> bool:
-    if file.on_host is None:
-        return bool(agent.tools)
-    is_host_path = file.on_host == file.path
-    return not is_host_path and _is_told_to_write(file, agent)
+def _written_later(file: MemoryFile, agent: Agent) -> Excuse | None:
+    reason = f"`{file.path}` does not exist, but the agent may create it"
+    if file.on_host is not None:
+        is_told = file.on_host != file.path and _is_told_to_write(file, agent)
+        return Excuse(reason, file.place) if is_told else None
+    if agent.tools and file.is_search_cut:
+        return Excuse(f"{reason}; its backend has too many files to be searched for a namesake", file.place)
+    return Excuse(reason, file.place, is_certain="write_file" in agent.tools) if agent.tools else None
 
 
 def _is_told_to_write(file: MemoryFile, agent: Agent) -> bool:

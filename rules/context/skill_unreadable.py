@@ -46,10 +46,11 @@ def skill_unreadable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
     if not sources or not (findings := list(_faults(sources, agent, snapshot))):
         return
     others = list(_other_tools(agent))
-    has_reader = any(_words(name) & _READS_ANYTHING for name in others)
-    if has_reader or any(_opens_files(tool, snapshot) for tool in agent.tools.values()):
+    if any(layer.is_a("ShellToolMiddleware") for layer in filter(None, map(agent.supplier_of, others))):
         return
-    if reader := next((name for name in others if _may_read_files(name, agent)), None):
+    readers = [name for name in others if _words(name) & _READS_ANYTHING or _may_read_files(name, agent)]
+    readers += [tool.name for tool in agent.tools.values() if _opens_files(tool, snapshot)]
+    if reader := next(iter(readers), None):
         yield Unsure(f"the tool `{reader}` may be able to read the skills", at=sources[0].place)
     elif snapshot.tools_unknown:
         yield Unsure("a server that was not contacted may have a tool that reads the skills", at=sources[0].place)

@@ -7,8 +7,8 @@ skills.
 
 On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
 and is reported only if the skills exist on the host and the agent is never given `files`. An empty folder, a store
-and a sandbox may be filled later, and are not reported. Nor is a folder that the project copies into place. Where it
-may do either, the rule is reported as skipped.
+and a sandbox may be filled later, and are not reported. Where the project may pass `files`, or copy the folder
+into place, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from pathlib import PurePath, PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Excuse, occurrences, possible_supplier
+from stacklint.kit import Excuse, Value, occurrences, possible_supplier
 from stacklint.snapshot import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
@@ -39,9 +39,7 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
     for source in agent.context.skill_sources:
         if source.status not in ("missing", "raises") or agent.context.is_misrouted(source.path):
             continue
-        if _was_filled_by_a_hook(source, snapshot):
-            continue
-        if excuse := _copied_later(source, snapshot):
+        if excuse := _filled_by_a_hook(source, snapshot) or _copied_later(source, snapshot):
             yield from excuse.doubts
         elif source.backend.on_disk:
             yield Finding(
@@ -57,24 +55,29 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
             yield from excuse.doubts if excuse else [_sought_in_state(source)]
 
 
-def _was_filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> bool:
+def _filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
     """The probe loaded a skill from there that did not exist when the agents were built."""
     known = {skill.path for agent in snapshot.agents for skill in agent.context.skills.values()}
     loaded = (path for agent in snapshot.agents if agent.request for path in agent.request.loaded_skills.values())
-    folders = {PurePosixPath(path).parent.parent.name for path in loaded if path not in known}
-    return PurePosixPath(source.path).name in folders
+    folders = {PurePosixPath("/", path).parent.parent for path in loaded if path not in known}
+    own = {PurePosixPath("/", path) for path in (source.path, source.looked_in) if path}
+    if all(folder.name != PurePosixPath(source.path).name for folder in folders):
+        return None
+    return Excuse(f"a hook may fill `{source.path}`", source.place, is_certain=not own.isdisjoint(folders))
 
 
 def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
-    """A copy that names this folder. Unless the skills are found under another path, any copy may bring it along."""
+    """Always a guess, since a copy that has not filled the folder may never run.
+
+    Unless the skills are found under another path, any copy may bring the folder along.
+    """
     if source.status != "missing" or not source.backend.on_disk:
         return None
     copies = [each.at(each.parent) for each in occurrences(snapshot, *_COPYING) if isinstance(each.parent, ast.Call)]
     reason = f"this may copy the skills to `{source.path}`"
     for copy in copies:
-        texts = [each.node.value for each in copy.dependencies() if isinstance(each.node, ast.Constant)]
-        if any(PurePosixPath(source.path).name in PurePosixPath(str(text)).parts for text in texts):
-            return Excuse(reason, copy.line(), is_certain=True)
+        if _may_lead_to(copy, PurePosixPath(source.path).name):
+            return Excuse(reason, copy.line())
     writes = [each.at(each.parent) for each in occurrences(snapshot, *_WRITING) if isinstance(each.parent, ast.Call)]
     for write in writes if source.on_host is None and source.reason.startswith("does not exist") else ():
         if PurePosixPath(source.path).name in (getattr(each.node, "value", None) for each in write.dependencies()):
@@ -82,6 +85,15 @@ def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
     if source.on_host is None and _is_application_data(source, snapshot):
         return Excuse("the folder is outside the project, where a setup command may fill it", source.backend.place)
     return Excuse(reason, copies[0].line()) if copies and source.on_host is None else None
+
+
+def _may_lead_to(copy: Value, folder: str) -> bool:
+    """It names the folder, and not only as what is copied to a place that is written out."""
+    target = copy.argument("dst", 1) if copy.called() == "copytree" else None
+    is_written_out = target is not None and all(isinstance(each.node, ast.Constant) for each in target.origins())
+    parts = (target if target and is_written_out else copy).dependencies()
+    texts = (each.node.value for each in parts if isinstance(each.node, ast.Constant))
+    return any(folder in PurePosixPath(str(text)).parts for text in texts)
 
 
 def _is_application_data(source: SkillSource, snapshot: Snapshot) -> bool:

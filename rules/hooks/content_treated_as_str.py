@@ -21,11 +21,10 @@ def count_apologies(state, runtime):
 """
 
 import ast
-import functools
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Body, HookSyntax, Reply, Value, last_name, reply_of, user_hooks
+from stacklint.kit import HookSyntax, Reply, Value, last_name, reply_of, user_hooks
 
 _STRING_METHODS = {name for name in dir(str) if not hasattr(list, name)}
 _PATTERN_METHODS = ("search", "match", "fullmatch", "findall", "finditer", "sub", "subn")
@@ -35,20 +34,21 @@ _PATTERN_METHODS = ("search", "match", "fullmatch", "findall", "finditer", "sub"
 def content_treated_as_str(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     hooks = list(user_hooks(agent, snapshot))
     flattened = next((edit for hook in hooks for edit in _flattenings(hook)), None)
-    tests_its_type = functools.cache(_tests_content_type)
     for hook in hooks:
-        reported = set()
+        reported, tests = set(), list(_type_tests(hook))
         for use, operand, effect in (found for value in hook.walk() for found in _string_uses(value)):
             for content in _contents(operand):
                 assert isinstance(content.node, ast.Attribute)
                 message = content.at(content.node.value)
-                bodies = (body for each in (use, content) for body in (each.body, *each.body.callers))
-                if content.node in reported or any(map(tests_its_type, bodies)) or _is_caught(use):
+                if content.node in reported or _is_tested(message, tests) or _is_caught(use):
                     continue
                 reply = reply_of(hook, message)
                 if reply is None or (cause := _why_blocks(agent, reply)) is None:
                     continue
                 reported.add(content.node)
+                if tests:
+                    yield Unsure("this may test the type of the reply's `content` first", at=tests[0].line())
+                    continue
                 if flattened:
                     yield Unsure("this may turn the replies into strings first", at=flattened.line())
                     continue
@@ -144,14 +144,23 @@ def _sliced(part: Value) -> list[Value]:
     return []
 
 
-def _tests_content_type(body: Body) -> bool:
-    """The code asks whether it has a string or a list."""
-    for value in body.walk():
+def _type_tests(hook: HookSyntax) -> Iterator[Value]:
+    """Each operand of which the code asks whether it is a string or a list, and that may be a `content`."""
+    for value in hook.walk():
         match value.node:
             case ast.Call(func=ast.Name(id="isinstance" | "type"), args=[tested, *_]) | ast.Match(subject=tested):
                 if any(_contents(value.at(tested))):
-                    return True
-    return False
+                    yield value.at(tested)
+
+
+def _is_tested(message: Value, tests: list[Value]) -> bool:
+    contents = (content for test in tests for content in _contents(test))
+    tested = (each.at(each.node.value) for each in contents if isinstance(each.node, ast.Attribute))
+    return any(not _spellings(each).isdisjoint(_spellings(message)) for each in tested)
+
+
+def _spellings(message: Value) -> set[str]:
+    return {ast.unparse(origin.node) for origin in message.origins()}
 
 
 def _is_caught(use: Value) -> bool:

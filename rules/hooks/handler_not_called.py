@@ -4,6 +4,7 @@
 `handler(request)` is the rest of the stack, and at its end the model or the tool. A wrapper that returns the request
 instead crashes the run. One that answers by itself keeps every tool from running, and one that calls the model
 directly sends it no tools and no system prompt. To mark a stub as deliberate, name the parameter `_handler`.
+Where only a name, a comment or a canned reply suggests a stub, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -24,7 +25,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import HookSyntax, last_name, snake_case, user_hooks
 
 _STUB_WORDS = re.compile(
@@ -39,12 +40,19 @@ _DIRECT_CALLS = ("invoke", "ainvoke", "stream", "astream")
     needs=View.SOURCE,
     supersedes=["hook-bad-return", "hook-returns-nothing", "override-discarded", "system-prompt-overwritten"],
 )
-def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
         if not hook.handler or _uses_handler(hook):
             continue
         crashes = _returns_no_answer(hook)
-        if not crashes and _is_stub(hook):
+        if not crashes and (not hook.body.returned or hook.handler.startswith("_")):
+            continue
+        if not crashes and _looks_like_a_stub(hook):
+            yield Unsure(
+                f"`{hook.title}` never calls `{hook.handler}`, and may be a stub",
+                at=hook.definition,
+                help=f"if that is meant, name the parameter `_{hook.handler}`",
+            )
             continue
         raised = [
             f"the probe raised {obstacle.crash}"
@@ -81,12 +89,10 @@ def _returns_no_answer(hook: HookSyntax) -> bool:
     return hands_back or bool(hook.body.empty_exits())
 
 
-def _is_stub(hook: HookSyntax) -> bool:
-    if not hook.body.returned or (hook.handler or "").startswith("_"):
-        return True
+def _looks_like_a_stub(hook: HookSyntax) -> bool:
     if _calls_directly(hook):
         return False
-    # A canned reply in place of the model's cannot go unnoticed, so it is no accident.
+    # A canned reply in place of the model's hardly goes unnoticed.
     if hook.hook.event == "wrap_model_call":
         return True
     owner = hook.source.parents[hook.function]

@@ -80,7 +80,11 @@ class _Class:
         if name in aliased - _REAL_HOOKS:
             return Excuse(reason, self.layer.place, is_certain=True)
         inside = [body.at(node) for body in others for node in ast.walk(body.node)]
-        callers = [Excuse(reason, each.line(), is_certain=True) for each in inside if _looks_up(each.node, name)]
+        callers = [
+            Excuse(reason, each.line(), is_certain=_is_on_itself(each.node, self.layer))
+            for each in inside
+            if _looks_up(each.node, name)
+        ]
         callers += [Excuse(reason, each.line()) for each in inside if _looks_up_any(each.node)]
         for use in self._mentions(name) if name not in _REAL_HOOKS else ():
             if owner := _named_from_outside(use.node, name):
@@ -132,6 +136,16 @@ def _looks_up(node: ast.AST, name: str) -> bool:
         case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), ast.Constant(value=wanted), *_]):
             return wanted == name
     return False
+
+
+def _is_on_itself(lookup: ast.AST, layer: Middleware) -> bool:
+    return not isinstance(lookup, ast.Attribute) or last_name(lookup.value) in (
+        "self",
+        "cls",
+        "super",
+        "type",
+        *layer.lineage,
+    )
 
 
 def _looks_up_any(node: ast.AST) -> bool:

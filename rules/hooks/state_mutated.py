@@ -23,7 +23,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Entry, HookSyntax, Value, user_hooks
+from stacklint.kit import Entry, Excuse, HookSyntax, Value, user_hooks
 
 _HOW_TO_UPDATE = {
     "wrap_model_call": "return `ExtendedModelResponse(response, Command(update={update}))`",
@@ -35,11 +35,12 @@ _HOW_TO_UPDATE = {
 def state_mutated(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for hook in user_hooks(agent, snapshot):
         edits = [(value, entry) for value in hook.walk() for entry in _set_on_state(hook, value)]
-        if not edits or _hands_state_on(hook):
-            continue
-        returned = {_spelling(entry) for entry in hook.returned_entries()}
+        excuse = _handed_on(hook) if edits else None
+        returned = {_spelling(entry) for entry in hook.returned_entries()} if edits else set()
         for edit, entry in edits:
-            if _spelling(entry) not in returned:
+            if _spelling(entry) not in returned and excuse:
+                yield from excuse.doubts
+            elif _spelling(entry) not in returned:
                 update = f"{{{_spelling(entry)}: ...}}"
                 yield Finding(
                     f"`{hook.owner}` sets {_spelling(entry)} on the state, but does not return it",
@@ -57,16 +58,16 @@ def _set_on_state(hook: HookSyntax, value: Value) -> list[Entry]:
     return [entry for entry in value.entries_set() if hook.paths_of(entry.owner) <= set(hook.STATE)]
 
 
-def _hands_state_on(hook: HookSyntax) -> bool:
+def _handed_on(hook: HookSyntax) -> Excuse | None:
     """The edited state is returned, whole or through code that we cannot follow, or a copy of the request gets it."""
+    reason = "this may hand the edited state on"
     given = [value for value in hook.walk() if isinstance(value.node, ast.keyword) and value.node.arg == "state"]
-    if any(hook.is_override(keyword.at(keyword.parent)) for keyword in given):
-        return True
+    excuses = [Excuse(reason, each.line(), is_certain=True) for each in given if hook.is_override(each.at(each.parent))]
     for part in (part for update in hook.returned_updates() for part in update.parts()):
         inside = [] if isinstance(part.node, ast.Dict) else ast.walk(part.node)
         if any(hook.stands_for(part.at(node), *hook.STATE) for node in inside if isinstance(node, ast.expr | ast.arg)):
-            return True
-    return False
+            excuses.append(Excuse(reason, part.line(), is_certain=hook.stands_for(part, *hook.STATE)))
+    return max(excuses, key=lambda excuse: excuse.is_certain, default=None)
 
 
 def _spelling(entry: Entry) -> str:

@@ -5,6 +5,9 @@ Keys are matched exactly, and a miss is not reported: the whole profile is skipp
 and by what stands before its colon. An instance is looked up by its `ls_provider`, so a `ChatOpenAI` is `openai`
 whichever server it talks to. `stacklint profile-key MODEL` shows the keys for any model.
 
+Where the environment selects the model, a key that matched nothing may serve another run, and the rule is reported
+as skipped.
+
 ## Example
 ```python
 register_harness_profile("ChatOpenAI", profile)
@@ -23,7 +26,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Place, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Value, call_of, last_name, listed
+from stacklint.kit import Excuse, Value, call_of, last_name, listed, nearest
 from stacklint.snapshot import Model, Registration
 
 
@@ -41,18 +44,29 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
             if agent.model and _went_without(agent, registration, snapshot)
         ]
         meant = [(agent, model) for agent, model in candidates if _is_aimed_at(registration.key, model)]
-        # Otherwise it may be for a model that the environment selects.
         unexplained = [(agent, model) for agent, model in candidates if not model.from_environment]
-        for agent, model in (meant or unexplained)[:1]:
-            if _fits_a_model_not_chosen(registration.key, snapshot):
-                continue
-            if snapshot.unreached and not meant:
-                unbuilt = Place("exact", snapshot.unreached[:1])
-                yield Unsure(
-                    f"the profile for `{registration.key}` may be for this agent, which was not built", at=unbuilt
-                )
-            else:
-                yield _finding(registration, agent, model)
+        key, at = registration.key, registration.call.argument("key")
+        if not candidates and not _is_a_slip_for_a_provider(key, snapshot):
+            continue
+        if excuse := _model_not_chosen(key, snapshot):
+            yield from excuse.doubts
+        elif not candidates:
+            yield Unsure(f"`{key}` matched no model, and may be a slip, though another profile applies", at=at)
+        elif not (meant or unexplained):
+            yield Unsure(f"`{key}` matched no model, but may be for one that the environment selects", at=at)
+        elif snapshot.unreached and not meant:
+            unbuilt = Place("exact", snapshot.unreached[:1])
+            yield Unsure(f"the profile for `{key}` may be for this agent, which was not built", at=unbuilt)
+        else:
+            yield _finding(registration, *(meant or unexplained)[0])
+
+
+def _is_a_slip_for_a_provider(key: str, snapshot: Snapshot) -> bool:
+    """One provider's name may hold another's, as `azure_openai` does."""
+    providers = {agent.model.provider for agent in snapshot.agents if agent.model and agent.profile_lookup}
+    named = key.partition(":")[0]
+    meant = nearest(named, filter(None, providers))
+    return meant is not None and meant != named and meant.partition("_")[0] not in named.split("_")
 
 
 def _went_without(agent: Agent, registration: Registration, snapshot: Snapshot) -> bool:
@@ -119,13 +133,25 @@ def _correct_key(registration: Registration, model: Model) -> Fix | None:
     return fix.replace_string(registration.call.argument("key"), key, matches[0])
 
 
-def _fits_a_model_not_chosen(key: str, snapshot: Snapshot) -> bool:
+def _model_not_chosen(key: str, snapshot: Snapshot) -> Excuse | None:
     """An agent is built from a branch or a table that names a model for this key, so another run may use the key."""
     models = [agent.model for agent in snapshot.agents if agent.model]
     chosen = {name for model in models for name in (model.spec, model.identifier, *model.lineage)}
     calls = {call.node: call for agent in snapshot.agents if (call := call_of(agent, snapshot))}
     values = (each for call in calls.values() for each in call.dependencies())
-    return any((name := _model_for(key, each.node)) and name not in chosen and _is_a_choice(each) for each in values)
+    choices = [each for each in values if _model_for(key, each.node) not in (None, *chosen) and _is_a_choice(each)]
+    reason = f"the profile for `{key}` may be for this model, which was not chosen"
+    excuses = (Excuse(reason, each.line(), is_certain=_has_key(each, key)) for each in choices)
+    return max(excuses, key=lambda excuse: excuse.is_certain, default=None)
+
+
+def _has_key(model: Value, key: str) -> bool:
+    """A spec was matched whole. A class must be named for the provider, and be given the key's model."""
+    if not isinstance(model.node, ast.Call):
+        return True
+    provider, _, identifier = key.partition(":")
+    is_named = provider.islower() and _folded(last_name(model.node).replace("Chat", "")) == _folded(provider)
+    return is_named and (not identifier or any(identifier in each.strings() for each in model.dependencies()))
 
 
 def _model_for(key: str, node: ast.AST) -> str | None:

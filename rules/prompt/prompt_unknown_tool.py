@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
+from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, unread_documents, user_hooks
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})
@@ -91,6 +91,7 @@ class _Text:
 def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.automatic or agent.request is None:
         return
+    yield from unread_documents(agent)
     harmless = _harmless_names(agent, agent.request, snapshot)
     in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
     elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree

@@ -24,12 +24,12 @@ import ast
 from collections.abc import Iterator
 from itertools import dropwhile
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
 
 
 @rule(Severity.ERROR)
-def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     request = agent.request
     rejection = request.rejection if request and "system" in request.roles else None
     observed = rejection is not None and "system message" in rejection.message.lower()
@@ -40,6 +40,9 @@ def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterato
     if observed and not places:
         makers = [(hook.layer.name, value.place()) for hook in hooks for value in hook.walk() if _is_system(value)]
         places = makers[:1] or [("", agent.place)]
+    for hook in () if places else hooks:
+        for place in _added_by(hook, may_clear=False):
+            yield Unsure("this system message is refused, unless the hook removes every message before it", at=place)
     for name, place in places:
         yield Finding(
             "this system message is added in the middle of the conversation, which the Anthropic client refuses",
@@ -50,15 +53,22 @@ def system_message_mid_conversation(agent: Agent, snapshot: Snapshot) -> Iterato
         )
 
 
-def _added_by(hook: HookSyntax) -> Iterator[Place]:
+def _added_by(hook: HookSyntax, *, may_clear: bool = True) -> Iterator[Place]:
     """A state update is appended, unless it first clears the history. A wrapper's list is sent as it is."""
-    clears = any(value.called() == "RemoveMessage" for value in hook.walk())
+    removals = [value for value in hook.walk() if value.called() == "RemoveMessage"]
+    clears = any(may_clear or _removes_all(removal) for removal in removals)
     lists = [(entry.value, not clears) for entry in hook.returned_entries() if entry.key == "messages"]
     lists += [(value, False) for value in hook.overridden("messages")]
     for messages, is_appended in lists:
         items = list(_items(hook, messages))
         late = items if is_appended else dropwhile(lambda item: not _is_turn(item), items)
         yield from (item.place() for item in late if _is_system(item))
+
+
+def _removes_all(removal: Value) -> bool:
+    removed = removal.argument("id", 0)
+    names = [each.library_name() or "" for each in removed.origins()] if removed else []
+    return any(name.endswith(".REMOVE_ALL_MESSAGES") for name in names)
 
 
 def _items(hook: HookSyntax, messages: Value) -> Iterator[Value]:

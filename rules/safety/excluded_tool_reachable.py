@@ -5,8 +5,9 @@ An agent without `write_file` writes all the same, by delegating. A harness prof
 a subagent on another model is not covered. An allow-list in `FilesystemMiddleware(tools=...)` reaches only the
 automatic `general-purpose` subagent, and a hook that filters tools, your own or the built-in ones, reaches none.
 
-A subagent is taken to have the tool on purpose if it lists it, gates it, has its own file middleware or permissions,
-names the tool in its prompt, or is named or described for that work, as a writer is beside a planner.
+A subagent is taken to have the tool on purpose if it lists it, gates it, or has its own file middleware or
+permissions. If it only names the tool in its prompt, or is named or described for that work, as a writer is beside a
+planner, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -26,7 +27,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, user_hooks
 from stacklint.snapshot import WRITE_TOOLS
 
@@ -48,17 +49,27 @@ class _Exclusion:
     note: str
     help: str
     is_hook: bool = False
+    is_certain: bool = True
+    """Otherwise the hook may hide the tool for another reason than to withhold it."""
 
 
 @rule(Severity.WARNING)
-def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def excluded_tool_reachable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for subagent in agent.delegates:
         reachable: dict[_Exclusion, list[str]] = {}
         for tool in subagent.offered_tools:
             if tool in agent.offered_tools or _is_deliberate(subagent, tool):
                 continue
-            if exclusion := _by_profile(agent, tool, snapshot) or _by_middleware(agent, subagent, tool, snapshot):
+            exclusion = _by_profile(agent, tool, snapshot) or _by_middleware(agent, subagent, tool, snapshot)
+            if exclusion is None:
+                continue
+            if exclusion.is_certain and (subagent.automatic or not _is_its_job(subagent, tool)):
                 reachable.setdefault(exclusion, []).append(tool)
+            else:
+                yield Unsure(
+                    f"a subagent has a tool that is taken from `{agent.name}` here, perhaps on purpose",
+                    at=exclusion.place,
+                )
         for exclusion, tools in reachable.items():
             excluded = exclusion.place.labelled(f"taken from `{agent.name}` here")
             kept = subagent.setting(exclusion.setting).labelled(f"`{subagent.name}` is not covered")
@@ -98,13 +109,15 @@ def _by_middleware(agent: Agent, subagent: Agent, tool: str, snapshot: Snapshot)
     hider = agent.layer(agent.request.hidden_by(tool) or "") if agent.request else None
     if hider is None or hider.origin != "user" or not hider.definition or subagent.layer(hider.name):
         return None
-    if tool in _JOBS if subagent.is_file_tool(tool) else _is_withheld(agent, subagent, tool, hider, snapshot):
+    is_file_tool = subagent.is_file_tool(tool)
+    if tool in (_JOBS if is_file_tool else [each.name for each in agent.user_tools]):
         return _Exclusion(
             hider.argument or hider.place,
             "middleware",
             f"`{hider.name}` hides tools from one agent only: subagents do not inherit `middleware=`",
             "add the middleware to the subagent too; to do so for `general-purpose`, declare it yourself",
             is_hook=True,
+            is_certain=is_file_tool or _is_withheld(agent, subagent, tool, hider, snapshot),
         )
     return None
 
@@ -112,8 +125,6 @@ def _by_middleware(agent: Agent, subagent: Agent, tool: str, snapshot: Snapshot)
 def _is_withheld(agent: Agent, subagent: Agent, tool: str, hider: Middleware, snapshot: Snapshot) -> bool:
     """Hooks also hide the user's tools to save tokens, until a later turn, or to make the agent delegate."""
     own = [each.name for each in agent.user_tools]
-    if tool not in own:
-        return False
     hides_all = not any(name in agent.offered_tools for name in own)
     if _CHANGING.search(tool.lower()):
         return subagent.automatic or not hides_all
@@ -132,9 +143,7 @@ def _is_deliberate(subagent: Agent, tool: str) -> bool:
         return True
     if "permissions" in subagent.declared.keys and subagent.is_file_tool(tool):
         return True
-    if "interrupt_on" in subagent.declared.keys and any(gate.tool == tool for gate in subagent.safety.gates):
-        return True
-    return not subagent.automatic and _is_its_job(subagent, tool)
+    return "interrupt_on" in subagent.declared.keys and any(gate.tool == tool for gate in subagent.safety.gates)
 
 
 def _is_its_job(subagent: Agent, tool: str) -> bool:

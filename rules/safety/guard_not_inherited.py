@@ -23,7 +23,7 @@ create_deep_agent(model, [run_sql], middleware=[SelectOnly()], subagents=[genera
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
 from stacklint.snapshot import USER, Guard
 
@@ -37,21 +37,31 @@ _STORING_METHODS = ("set", "aset", "put", "aput", "setex", "setdefault", "write_
 
 
 @rule(Severity.WARNING, supersedes=["excluded-tool-reachable"])
-def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    for guard, layer in _guards(agent, snapshot) if agent.subagents else ():
+def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+    for guard, layer, is_certain in _guards(agent, snapshot) if agent.subagents else ():
         for subagent in agent.delegates:
-            own = [other for other, _ in _guards(subagent, snapshot)]
+            own = [other for other, _, is_guard in _guards(subagent, snapshot) if is_guard]
             affected = _affected_tools(guard, agent, subagent)
             tools = [tool for tool in affected if not any(_stands_in(other, guard, tool) for other in own)]
-            if tools and not _has_same_hook(subagent, guard, layer):
+            if not tools or _has_same_hook(subagent, guard, layer):
+                continue
+            if is_certain:
                 yield _finding(guard, layer, subagent, tools)
+            else:
+                reason = f"`{layer.name}` may refuse calls as well as serve them, and subagents do not inherit it"
+                yield Unsure(reason, at=layer.argument or layer.place)
 
 
-def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middleware]]:
+def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middleware, bool]]:
+    """Each with whether it is certain to be one."""
     for guard in agent.safety.guards:
         layer = agent.layer(guard.middleware)
-        if layer and layer.origin != "default" and (guard.kind != "hook" or _refusing_hook(layer, snapshot)):
-            yield guard, layer
+        if layer is None or layer.origin == "default":
+            continue
+        if guard.kind != "hook":
+            yield guard, layer, True
+        elif hooks := _refusing_hooks(layer, snapshot):
+            yield guard, layer, not all(map(_has_another_job, hooks))
 
 
 def _affected_tools(guard: Guard, agent: Agent, subagent: Agent) -> list[str]:
@@ -95,17 +105,15 @@ def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str])
     )
 
 
-def _refusing_hook(layer: Middleware, snapshot: Snapshot) -> HookSyntax | None:
-    """The `wrap_tool_call` with which a middleware can keep a call from its tool."""
+def _refusing_hooks(layer: Middleware, snapshot: Snapshot) -> list[HookSyntax]:
+    """Each `wrap_tool_call` with which a middleware can keep a call from its tool."""
     hooks = (hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_tool_call")
-    return next(filter(_refuses, hooks), None)
+    return [hook for hook in hooks if hook.can_skip_handler or _raises_first(hook, hook.handler_calls())]
 
 
-def _refuses(hook: HookSyntax) -> bool:
+def _has_another_job(hook: HookSyntax) -> bool:
     calls = hook.handler_calls()
-    if _caches(hook, calls) or _retries(calls) or _runs_tools_itself(hook):
-        return False
-    return hook.can_skip_handler or _raises_first(hook, calls)
+    return _caches(hook, calls) or _retries(calls) or _runs_tools_itself(hook)
 
 
 def _caches(hook: HookSyntax, calls: list[Value]) -> bool:

@@ -20,13 +20,17 @@ FilesystemPermission(["read", "write"], ["/config/**", "/config/**/.*", "/config
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, rule
+from stacklint import Agent, Finding, Severity, Unsure, rule
 from stacklint.kit import listed
 from stacklint.snapshot import Dotfiles
 
 
 @rule(Severity.WARNING)
-def permission_misses_dotfiles(agent: Agent) -> Iterator[Finding]:
+def permission_misses_dotfiles(agent: Agent) -> Iterator[Finding | Unsure]:
+    for trial in agent.safety.trials:
+        if trial.is_search_cut and not trial.skipped_files:
+            reason = f"there are too many files under `{trial.pattern.text}` to search them all"
+            yield Unsure(reason, at=trial.pattern.place)
     for skipped in agent.safety.dotfiles:
         pattern = skipped.pattern
         yield Finding(

@@ -23,11 +23,15 @@ permissions = [
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Severity, rule
+from stacklint import Agent, Finding, Severity, Unsure, rule
 
 
 @rule(Severity.ERROR)
-def permission_shadowed(agent: Agent) -> Iterator[Finding]:
+def permission_shadowed(agent: Agent) -> Iterator[Finding | Unsure]:
+    for trial in agent.safety.trials:
+        if trial.is_untried:
+            reason = "this pattern has too many alternatives to be tried against the other permissions"
+            yield Unsure(reason, at=trial.pattern.place, help="split it into several patterns")
     for shadow in agent.safety.shadows:
         late, early = shadow.pattern, shadow.by
         yield Finding(

@@ -22,8 +22,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
-from stacklint.kit import code_of
+from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
+from stacklint.kit import Excuse, code_of, unread_documents
 from stacklint.snapshot import FILE_TOOLS
 
 _PROGRAMS = r"python[\d.]*|(?:ba|z)?sh|node|uv run|uvx|npx|ruby|perl|Rscript|pytest|pip3? install|sqlite3|jq|awk|sed|cd"
@@ -38,19 +38,25 @@ _SHELL_FENCES = ("bash", "sh", "shell", "console", "zsh")
 
 
 @rule(Severity.WARNING)
-def shell_path_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def shell_path_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     shells = [layer for layer in agent.layers_of("ShellToolMiddleware") if _is_offered(agent, layer)]
     for shell in shells:
         yield from _other_folder(agent, shell)
     backend = agent.backend and (agent.backend.default or agent.backend)
-    # A subclass may translate the paths in a command.
-    has_execute = backend and backend.class_name == "LocalShellBackend" and "execute" in agent.offered_tools
-    if not agent.context.virtual_paths or not (shells or has_execute) or _may_rewrite_commands(agent, snapshot):
+    has_execute = backend and backend.kind == "shell" and "execute" in agent.offered_tools
+    if not (shells or has_execute):
         return
+    yield from unread_documents(agent)
+    excuse = _rewriting(agent, snapshot) if agent.context.virtual_paths else None
+    if backend and not shells and backend.class_name != "LocalShellBackend":
+        excuse = Excuse(f"`{backend.class_name}` may translate the paths in a command", backend.place)
     texts = [(agent.declared.system_prompt or "", agent.place.argument("system_prompt"), "")]
     texts += [(document.text, document.place, document.path) for document in agent.context.documents]
     for text, place, file in texts:
         for path, line in dict(_paths_in_commands(text, agent.context.virtual_paths)).items():
+            if excuse:
+                yield from excuse.doubts
+                return
             folder = shells[0].options.folder if shells else backend and backend.root
             real = agent.context.virtual_paths[path]
             usable = os.path.relpath(real, folder) if folder and real.startswith(folder) else real
@@ -67,11 +73,13 @@ def _is_offered(agent: Agent, layer: Middleware) -> bool:
     return any(agent.supplier_of(name) == layer for name in agent.offered_tools)
 
 
-def _may_rewrite_commands(agent: Agent, snapshot: Snapshot) -> bool:
-    wrappers = (layer for layer in agent.user_middleware if "wrap_tool_call" in layer.events and layer.definition)
-    values = (value for layer in wrappers for body in code_of(layer.definition, snapshot) for value in body.walk())
-    words = {word for value in values for word in (*value.strings(), value.called())}
-    return "command" in words and not words.isdisjoint({"replace", "sub"})
+def _rewriting(agent: Agent, snapshot: Snapshot) -> Excuse | None:
+    for layer in agent.user_middleware:
+        bodies = code_of(layer.definition, snapshot) if "wrap_tool_call" in layer.events else []
+        words = {word for body in bodies for value in body.walk() for word in (*value.strings(), value.called())}
+        if "command" in words and not words.isdisjoint({"replace", "sub"}):
+            return Excuse(f"`{layer.name}` may translate the paths in a command", layer.definition or layer.place)
+    return None
 
 
 def _paths_in_commands(text: str, paths: dict[str, str]) -> Iterator[tuple[str, str]]:

@@ -20,17 +20,20 @@ middleware = [pick_model, ModelFallbackMiddleware("anthropic:claude-sonnet-4-6")
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, code_of, user_hooks
 
 
 @rule(Severity.WARNING)
-def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     fallback = None
     for layer in agent.middleware:
         if layer.is_a("ModelFallbackMiddleware"):
             fallback = layer
-        elif fallback and layer.is_a("ModelRetryMiddleware") and _answers_itself(layer, snapshot):
+        elif fallback and layer.is_a("ModelRetryMiddleware") and _answers_itself(layer):
+            if _may_raise(layer, snapshot):
+                yield Unsure(f"`{layer.name}` may answer a failure that `{fallback.name}` should see", at=layer.place)
+                continue
             yield Finding(
                 f"`{layer.name}` answers a failure itself, so `{fallback.name}` never sees it",
                 at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
@@ -43,6 +46,10 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 ),
             )
         elif fallback and (choices := [each for hook in user_hooks(layer, snapshot) for each in _model_choices(hook)]):
+            hooks = [hook for hook in user_hooks(layer, snapshot) if _model_choices(hook)]
+            if all(any(_reads_model(hook, value) for value in hook.walk()) for hook in hooks):
+                yield Unsure(f"this may overwrite the model that `{fallback.name}` falls back to", at=choices[0].line())
+                continue
             yield Finding(
                 f"`{layer.name}` overwrites the model that `{fallback.name}` falls back to",
                 at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
@@ -56,22 +63,27 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             )
 
 
-def _answers_itself(layer: Middleware, snapshot: Snapshot) -> bool:
+def _answers_itself(layer: Middleware) -> bool:
+    return layer.options.retry is not None and not layer.options.retry.raises_at_the_end
+
+
+def _may_raise(layer: Middleware, snapshot: Snapshot) -> bool:
     """The user's own wrapper, or their own `on_failure`, may raise after all."""
-    retry, functions = layer.options.retry, filter(None, layer.options.error_handlers)
+    functions = filter(None, layer.options.error_handlers)
     bodies = [body for function in functions for body in code_of(function.definition, snapshot)]
     may_raise = any(isinstance(value.node, ast.Raise) for body in bodies for value in body.walk())
-    return not (retry is None or retry.raises_at_the_end or may_raise or any(user_hooks(layer, snapshot)))
+    return may_raise or any(user_hooks(layer, snapshot))
 
 
 def _model_choices(hook: HookSyntax) -> list[Value]:
-    """Where a wrapper sets the model of its first call. One that looks at the given model may well keep it."""
-    if hook.hook.event != "wrap_model_call" or any(_reads_model(hook, value) for value in hook.walk()):
+    """Where a wrapper sets the model of its first call."""
+    if hook.hook.event != "wrap_model_call":
         return []
     return [value for value in hook.walk() if _sets_model(hook, value) and _comes_before_first_call(hook, value)]
 
 
 def _reads_model(hook: HookSyntax, value: Value) -> bool:
+    """A wrapper that looks at the given model may well keep it."""
     is_read = isinstance(value.node, ast.Attribute) and isinstance(value.node.ctx, ast.Load)
     return is_read and hook.stands_for(value, "request.model") and not value.is_only_logged()
 

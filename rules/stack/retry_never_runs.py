@@ -19,13 +19,13 @@ middleware = [ToolErrorMiddleware(explain), ToolRetryMiddleware(on_failure="erro
 import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Middleware, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import handling, user_hooks
 from stacklint.snapshot import ANY_ERROR
 
 
 @rule(Severity.WARNING)
-def retry_never_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def retry_never_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for outer in agent.layers_of("ToolRetryMiddleware"):
         retry = outer.options.retry
         retried = set(agent.tools).intersection(agent.tools if outer.options.tools is None else outer.options.tools)
@@ -37,7 +37,11 @@ def retry_never_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
                 own if inner.options.tools is None else inner.options.tools
             ):
                 continue
-            if all(handling(inner, snapshot, error) == "always" for error in retry.errors or [ANY_ERROR]):
+            verdicts = {handling(inner, snapshot, error) for error in retry.errors or [ANY_ERROR]}
+            if "maybe" in verdicts and "never" not in verdicts:
+                reason = f"`{inner.name}` may turn the errors into messages before `{outer.name}` can retry"
+                yield Unsure(reason, at=inner.argument or inner.place)
+            elif verdicts == {"always"}:
                 yield Finding(
                     f"`{inner.name}` turns the errors into messages before `{outer.name}` can retry",
                     at=(inner.argument or inner.place).labelled("this sees each error first"),

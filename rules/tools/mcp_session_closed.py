@@ -22,7 +22,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stacklint import Agent, Finding, Severity, Snapshot, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Value, call_of, calls_on, ingredients
 
 _RUNNERS = ("ainvoke", "astream", "astream_events", "abatch", "invoke", "stream")
@@ -50,7 +50,7 @@ class _Block:
 
 
 @rule(Severity.ERROR)
-def mcp_session_closed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
+def mcp_session_closed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.kind == "declarative" or not any("load_mcp_tools" in each.text for each in snapshot.sources.values()):
         return
     build = call_of(agent, snapshot)
@@ -60,6 +60,9 @@ def mcp_session_closed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         for block in _blocks(session) if session else ():
             runs = list(calls_on(snapshot.root_of(agent), snapshot, *_RUNNERS))
             if build and (outside := _use_outside(block, load, build, runs)):
+                if doubt := _may_stay_open(block, load, build, outside):
+                    yield Unsure("this may keep the MCP session open while its tools are used", at=doubt.line())
+                    continue
                 yield Finding(
                     "these MCP tools are used after their session has closed",
                     at=load.place("bound to the session"),
@@ -76,7 +79,7 @@ def _blocks(session: Value) -> Iterator[_Block]:
             case ast.Name(id=name), ast.withitem() as item:
                 yield _Block(origin.at(origin.at(item).parent), name)
             case ast.Call(func=ast.Attribute(value=stack, attr="enter_async_context")), _:
-                yield from _blocks(origin.at(stack)) if "pop_all" not in origin.body.source.text else ()
+                yield from _blocks(origin.at(stack))
 
 
 def _use_outside(block: _Block, load: Value, build: Value, runs: list[Value]) -> Value | None:
@@ -88,10 +91,17 @@ def _use_outside(block: _Block, load: Value, build: Value, runs: list[Value]) ->
     returned = (each for each in block.statement.body.returned if _carries(each, load, build))
     if result := next(returned, None):
         return result
-    # A block that waits for something else may be keeping the session open for another task.
-    if any(_is_other_work(each, block, load, build) for each in inside):
-        return None
     return next(iter(runs), None) if block.holds(build) else build
+
+
+def _may_stay_open(block: _Block, load: Value, build: Value, use: Value) -> Value | None:
+    """The block hands its exit stack on, or waits for something else while another task uses the tools."""
+    inside = block.values()
+    if kept := next((each for each in inside if each.called() == "pop_all"), None):
+        return kept
+    if block.comes_before(use) or use in block.statement.body.returned:
+        return None
+    return next((each for each in inside if _is_other_work(each, block, load, build)), None)
 
 
 def _carries(result: Value, load: Value, build: Value) -> bool:

@@ -39,6 +39,9 @@ def tool_error_unhandled(agent: Agent, snapshot: Snapshot) -> Iterator[Finding |
             verdicts = set(_verdicts(agent, tool.name, error, snapshot))
             if "always" in verdicts:
                 continue
+            if _is_under_a_catching_decorator(statement):
+                yield Unsure(f"a decorator may catch what `{tool.name}` raises", at=tool.definition or tool.place)
+                continue
             if "maybe" in verdicts:
                 yield Unsure(f"a middleware may handle what `{tool.name}` raises here", at=statement.line())
             elif setting := _unrun_setting(snapshot):
@@ -64,7 +67,7 @@ def _escaping(tool: Tool, snapshot: Snapshot) -> Iterator[tuple[Value, ErrorKind
         for value in body.walk():
             raised = value.node.exc if isinstance(value.node, ast.Raise) else None
             lineage = _lineage(value.at(raised)) if raised else ()
-            if lineage and not value.catcher(*lineage) and not _is_under_a_catching_decorator(value):
+            if lineage and not value.catcher(*lineage):
                 yield value, ErrorKind(lineage)
 
 

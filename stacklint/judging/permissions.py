@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from stacklint.snapshot.safety import FILE_TOOLS, Dotfiles, Escape, Miss, Pattern, PatternTrial, Safety, Shadow
 
 MAX_DOTFILES = 5
-
-_CONTENTLESS = (".gitkeep", ".keep", ".DS_Store")
 
 
 def shadows(safety: Safety) -> Iterator[Shadow]:
@@ -56,8 +53,8 @@ def _only_lets_it_list(safety: Safety, trial: PatternTrial) -> bool:
 
 def dotfiles(safety: Safety) -> Iterator[Dotfiles]:
     for trial in safety.trials:
-        if paths := [path for path in trial.skipped_files if PurePosixPath(path).name not in _CONTENTLESS]:
-            yield Dotfiles(trial.pattern, tuple(paths[:MAX_DOTFILES]))
+        if trial.skipped_files:
+            yield Dotfiles(trial.pattern, trial.skipped_files[:MAX_DOTFILES])
 
 
 def escapes(safety: Safety) -> tuple[Escape, ...]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from stacklint.kit.excuses.overrides import possible_override
     from stacklint.kit.excuses.resources import possible_supplier
     from stacklint.kit.excuses.tools import possible_tool
+    from stacklint.kit.queries.documents import unread_documents
     from stacklint.kit.queries.evidence import first_call, route_note
     from stacklint.kit.queries.providers import Refusal, refusal_of
     from stacklint.kit.queries.rehearsed import rehearsed_faults
@@ -55,6 +56,7 @@ _HOMES = {
     "kit.excuses.overrides": ["possible_override"],
     "kit.excuses.resources": ["possible_supplier"],
     "kit.excuses.tools": ["possible_tool"],
+    "kit.queries.documents": ["unread_documents"],
     "kit.queries.evidence": ["first_call", "route_note"],
     "kit.queries.rehearsed": ["rehearsed_faults"],
     "kit.queries.providers": ["Refusal", "refusal_of"],
@@ -114,6 +116,7 @@ __all__ = [
     "setting_place",
     "snake_case",
     "task_override",
+    "unread_documents",
     "user_hooks",
 ]
 

@@ -125,6 +125,11 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
                 yield _entry(rule, verdict, agent, snapshot)
         except UnknownFact as unknown:
             yield _Held(rule, agent, unknown.cause)
+        except RecursionError:
+            if rule.family == "custom":
+                raise
+            place = agent.place if agent else None
+            yield _Held(rule, agent, Problem("some code is nested too deeply to be read", place=place, kind="too-deep"))
 
 
 def _entry(rule: Rule, verdict: object, agent: Agent | None, snapshot: Snapshot) -> _Raised | _Held:

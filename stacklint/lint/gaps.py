@@ -1,35 +1,92 @@
 """What became of a target: why it failed, or which parts of it were not seen, each under a lasting name."""
 
+import ast
 import hashlib
 from collections import Counter
+from collections.abc import Iterator, ValuesView
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import PurePath
 
+from stacklint.kit.code.hooks import user_hooks
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Span, TargetResult, Unseen
 from stacklint.lint.scenarios import merged_result, scenarios_of
 from stacklint.paths import shown
-from stacklint.snapshot import Place, Problem, Snapshot
+from stacklint.snapshot import Place, Problem, Snapshot, Source
+from stacklint.snapshot.request import MAX_JSON_DEPTH
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class Gaps:
-    """Names the gaps of one target. A name survives the moving of its line, and no two gaps share one."""
+    """Names the gaps of one target, by the function that each is in, so that a name survives an edit of its line.
+
+    A gap also answers to the name with a digest of its line, which users' settings hold. The policy's gaps have only
+    that one: to vouch for a route is to vouch for the code as it is.
+    """
 
     def __init__(self, snapshot: Snapshot, locator: Locator) -> None:
         self._snapshot, self._locator = snapshot, locator
         self._located: dict[Problem, Unseen] = {}
-        self._taken: Counter[str] = Counter()
+        self._by_line: Counter[str] = Counter()
+        self._by_scope: Counter[str] = Counter()
 
     def located(self, problem: Problem) -> Unseen:
         if problem not in self._located:
             span = self._span(problem.place)
-            subject = problem.subject or (PurePath(span.path).name if span else "")
-            line = hashlib.sha256("".join(span.text.split()).encode(errors="replace")).hexdigest()[:6] if span else ""
-            name = ":".join(filter(None, (problem.kind, subject, line)))
-            self._taken[name] += 1
-            name += f"#{self._taken[name]}" if self._taken[name] > 1 else ""
-            is_accepted = name in self._snapshot.accepted_gaps
-            self._located[problem] = Unseen(problem.message, problem.help, span, name, is_accepted, problem.settings)
+            names = self._names(problem, span)
+            entries = tuple(
+                entry
+                for entry in self._snapshot.accepted_gaps
+                if any(name == entry or fnmatchcase(name, entry) for name in names)
+            )
+            self._located[problem] = Unseen(
+                problem.message, problem.help, span, names[0], bool(entries), problem.settings, entries
+            )
         return self._located[problem]
+
+    def _names(self, problem: Problem, span: Span | None) -> list[str]:
+        """The one that is offered comes first."""
+        file = PurePath(span.path).name if span else ""
+        line = hashlib.sha256("".join(span.text.split()).encode(errors="replace")).hexdigest()[:6] if span else ""
+        by_line = _numbered(self._by_line, problem.kind, problem.subject or file, line)
+        if span is None or problem.kind == "untried":
+            return [by_line]
+        scopes = self._scopes_around(span)
+        if problem.kind == "unsure" and (hook := next(filter(None, map(self._hooks.get, scopes)), None)):
+            return [f"unsure:{hook}", f"unsure:{problem.subject}:{hook}", by_line]
+        scope = ".".join(scope.name for scope in scopes) or "<module>"
+        return [_numbered(self._by_scope, problem.kind, problem.subject, file, scope), by_line]
+
+    def _scopes_around(self, span: Span) -> list[_Definition]:
+        """Outermost first."""
+        source = self._sources.get(span.path)
+        if source is None:
+            return []
+        line = span.line + next((cell.first_line - 1 for cell in source.cells if cell.number == span.cell), 0)
+        return [
+            node
+            for node in source.nodes
+            if isinstance(node, _Definition)
+            and min(each.lineno for each in (node, *node.decorator_list)) <= line <= (node.end_lineno or 0)
+        ]
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return {shown(path): source for path, source in self._snapshot.sources.items()}
+
+    @cached_property
+    def _hooks(self) -> dict[ast.AST, str]:
+        """The file and title of the hook that a function is, or that alone calls it."""
+        hooks = [hook for agent in self._snapshot.agents for hook in user_hooks(agent, self._snapshot)]
+        names = {hook: f"{PurePath(hook.source.path).name}:{hook.title}" for hook in hooks}
+        users: dict[ast.AST, set[str]] = {}
+        for hook, name in names.items():
+            for body in hook.bodies:
+                users.setdefault(body.node, set()).add(name)
+        helpers = {function: min(own) for function, own in users.items() if len(own) == 1}
+        return helpers | {hook.function: name for hook, name in names.items()}
 
     def result(self) -> TargetResult:
         snapshot = self._snapshot
@@ -37,13 +94,14 @@ class Gaps:
             snapshot.target,
             tuple(agent.name for agent in snapshot.agents),
             self.located(snapshot.failure) if snapshot.failure else None,
-            tuple(map(self.located, (*snapshot.unseen, *_unparsed(snapshot)))),
+            tuple(map(self.located, (*snapshot.unseen, *_unparsed(snapshot), *_too_deep(snapshot)))),
             entry=snapshot.entry,
             notes=snapshot.notes,
             placeholders=snapshot.placeholders,
             versions=snapshot.versions,
             assumed=tuple(Unseen(str(each), span=self._span(each.place)) for each in snapshot.assumed),
             settings_key=snapshot.settings_key or snapshot.target,
+            accept_entries=snapshot.accepted_gaps,
             rehearsed=any(root.scenes for root in snapshot.roots),
             settings_file=shown(snapshot.settings_file or "pyproject.toml"),
         )
@@ -56,6 +114,24 @@ def target_result(snapshot: Snapshot) -> TargetResult:
     """For the commands that do not lint."""
     runs = (snapshot, *scenarios_of(snapshot))
     return merged_result({each.scenario: Gaps(each, Locator(each.sources)).result() for each in runs})
+
+
+def _numbered(taken: Counter[str], *parts: str) -> str:
+    name = ":".join(filter(None, parts))
+    taken[name] += 1
+    return f"{name}#{taken[name]}" if taken[name] > 1 else name
+
+
+def _too_deep(snapshot: Snapshot) -> Iterator[Problem]:
+    for agent in snapshot.agents:
+        if request := agent.request:
+            level: list[object] = [request.response_schema, *(tool.parameters for tool in request.tools)]
+            for _ in range(MAX_JSON_DEPTH + 1):
+                inner = (each.values() if isinstance(each, dict) else each for each in level)
+                level = [item for items in inner if isinstance(items, list | ValuesView) for item in items]
+            if level:
+                message = f"a schema is nested more than {MAX_JSON_DEPTH} deep, and was not read to its end"
+                yield Problem(message, place=agent.place, kind="too-deep")
 
 
 def _unparsed(snapshot: Snapshot) -> list[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from stacklint.lint.results.report import TargetResult, Unseen
+from stacklint.lint.results.report import Skip, TargetResult, Unseen
 from stacklint.output.frames import render_footers, render_frames, title
 from stacklint.output.terminal import one_line
 from stacklint.wording import listed
@@ -53,15 +53,18 @@ def _gap(target: TargetResult, gap: Unseen, *, verbose: bool) -> str:
 
 
 def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str]:
-    for cause in dict.fromkeys(skip.cause for skip in target.skips):
-        if verbose or (strict and not cause.accepted and cause not in target.gaps):
-            own = [skip for skip in target.skips if skip.cause == cause]
-            rules = ", ".join(dict.fromkeys(skip.rule for skip in own))
-            agents = listed(dict.fromkeys(skip.agent for skip in own if skip.agent))
-            message = f"{rules}{f' for {agents}' if agents else ''}: {cause.message}"
-            yield _problem(
-                "skipped", "yellow", target, Unseen(message, span=None if cause in target.gaps else cause.span)
-            )
+    by_gap: dict[object, list[Skip]] = {}
+    for skip in target.skips:
+        if verbose or (strict and not skip.cause.accepted and skip.cause not in target.gaps):
+            by_gap.setdefault(skip.cause.identity, []).append(skip)
+    for own in by_gap.values():
+        cause = own[0].cause
+        rules = ", ".join(dict.fromkeys(skip.rule for skip in own))
+        agents = listed(dict.fromkeys(skip.agent for skip in own if skip.agent))
+        reasons = "; ".join(dict.fromkeys(skip.cause.message for skip in own))
+        message = f"{rules}{f' for {agents}' if agents else ''}: {reasons}"
+        shown = Unseen(message) if cause in target.gaps else Unseen(message, cause.help, cause.span)
+        yield _problem("skipped", "yellow", target, shown)
 
 
 def _how_to_accept(target: TargetResult, gaps: Iterable[Unseen], message: str) -> str:

@@ -72,6 +72,8 @@ class Entry:
 @dataclass(frozen=True)
 class MemoryFile(Entry):
     characters: int = 0
+    is_search_cut: bool = False
+    """The backend has too many files, so `nearby` may lack some."""
 
 
 @dataclass(frozen=True)

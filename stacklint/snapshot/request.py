@@ -11,6 +11,9 @@ from stacklint.snapshot.wire import Api, ModelCall, Wire
 RESPONSE_FORMAT = "response_format"
 """The source of a tool that carries the response schema."""
 
+MAX_JSON_DEPTH = 120
+"""In a schema or a setting, whatever lies deeper is replaced by None."""
+
 
 @dataclass(frozen=True)
 class SentTool:

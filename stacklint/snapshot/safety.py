@@ -84,6 +84,10 @@ class PatternTrial:
     reading: Reading | None = None
     skipped_files: tuple[str, ...] = ()
     """Files on disk that it would decide if wildcards took leading dots, and that nothing decides now."""
+    is_search_cut: bool = False
+    """There are too many files under it, so `skipped_files` may lack some."""
+    is_untried: bool = False
+    """Its braces have too many alternatives, so it has no example paths."""
 
 
 @dataclass(frozen=True)

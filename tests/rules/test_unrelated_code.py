@@ -197,7 +197,7 @@ agent = create_agent("openai:gpt-4.1", middleware=[Layer()])
     ("members", "found", "skipped"),
     [
         ("def before_model(self, state, runtime): step3(state)", ["state-mutated"], []),
-        ("def before_model(self, state, runtime): step9(state)", [], ["state-mutated"]),
+        ("def before_model(self, state, runtime): step9(state)", ["state-mutated"], []),
         ("def before_model(self, state, runtime): step9({})", [], []),
         ("KEY = 'seen'\ndef before_model(self, state, runtime): return {self.KEY: 1}", ["state-key-undeclared"], []),
         ("@convert\ndef wrap_model_call(self, request, handler): return 'text'", [], ["hook-bad-return"]),

@@ -1,39 +1,97 @@
 """Approvals that the user's own hooks ask for."""
 
 import ast
-from collections.abc import Iterator
 
 from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.ingredients import ingredients
 from stacklint.kit.excuses.excuse import Excuse, best_of
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.syntax.values import Value
+
+_FILTERING = ast.ListComp | ast.GeneratorExp
+_LITERALS = ast.Constant | ast.List | ast.Tuple | ast.Set
 
 
 def possible_approval(tool: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     """A hook between the model and the tools that calls `interrupt`. It may do so for other tools only."""
     hooks = (hook for hook in user_hooks(agent, snapshot) if hook.hook.event in ("after_model", "wrap_tool_call"))
     return best_of(
-        Excuse(f"`{hook.title}` may ask for approval of `{tool}` here", call.line(), is_certain=_covers(hook, tool))
+        Excuse(
+            f"`{hook.title}` may ask for approval of `{tool}` here", call.line(), is_certain=_covers(hook, call, tool)
+        )
         for hook in hooks
         for call in hook.walk()
         if call.called() == "interrupt"
     )
 
 
-def _covers(hook: HookSyntax, tool: str) -> bool:
-    """It tests no tool's name, or a test has this one."""
-    tests = [{_word(each.node) for each in test.dependencies()} for test in _tests(hook)]
-    by_name = [words for words in tests if "name" in words]
-    return not by_name or any(tool in words for words in by_name)
+def _covers(hook: HookSyntax, call: Value, tool: str) -> bool:
+    """It is LangGraph's `interrupt`, and each test of a tool's name on the way lets this tool through."""
 
+    def passes(point: Value, step: Value) -> bool:
+        if not isinstance(point.node, ast.If) or not _is_by_name(test := point.at(point.node.test)):
+            return True
+        if (outcome := _outcome(test, tool)) is None:
+            return all(point.at(each).leads_to(call) for each in _successors(point))
+        return (step.node is point.node.body[0]) == outcome
 
-def _tests(hook: HookSyntax) -> Iterator[Value]:
-    for value in hook.walk():
+    def selects(value: Value) -> bool:
         match value.node:
-            case ast.If(test=test) | ast.IfExp(test=test) | ast.comprehension(ifs=[test, *_]):
-                yield value.at(test)
-            case ast.Match():
-                yield value
+            case ast.For(iter=items) if value.node in call.ancestors():
+                filters = (each for each in value.at(items).origins() if isinstance(each.node, _FILTERING))
+                return all(_outcome(each, tool) for each in filters if _is_by_name(each))
+            case ast.IfExp(test=test, body=body) if value.node in call.ancestors() and _is_by_name(value.at(test)):
+                return _outcome(value.at(test), tool) is (body in (call.node, *call.ancestors()))
+            case ast.Match(subject=subject, cases=cases) if _is_by_name(value.at(subject)):
+                patterns = (each.pattern for each in cases if each in call.ancestors())
+                return tool in {_word(node) for pattern in patterns for node in ast.walk(pattern)}
+        return True
+
+    names = [each.library_name() or "" for each in call.at(getattr(call.node, "func", call.node)).origins()]
+    is_real = any(name.startswith("langgraph.") for name in names)
+    return is_real and call.is_reached(passes) and all(map(selects, hook.walk()))
+
+
+def _successors(point: Value) -> list[ast.AST]:
+    return point.body.flow.successors[point.node] if point.body.flow else []
+
+
+def _is_by_name(test: Value) -> bool:
+    return any(_word(each.node) == "name" for each in test.dependencies())
+
+
+def _outcome(test: Value, tool: str) -> bool | None:
+    """What a test of the name gives for this tool. None if it cannot be read."""
+    match test.origins(stop=lambda step: isinstance(step.node, ast.BoolOp)):
+        case [only]:
+            test = only
+        case _:
+            return None
+    match test.node:
+        case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as op], comparators=[right]):
+            names = right if _is_by_name(test.at(left)) else left
+            is_listed = any(_word(each.node) == tool for each in test.at(names).dependencies())
+            is_written_out = all(isinstance(each.node, _LITERALS) for each in ingredients(test.at(names)))
+            return is_listed == isinstance(op, ast.Eq | ast.In) if is_listed or is_written_out else None
+    outcomes = {_outcome(each, tool) for each in _operands(test) if _is_by_name(each)}
+    decisive = isinstance(getattr(test.node, "op", None), ast.Or)
+    outcome = decisive if decisive in outcomes else not decisive if outcomes == {not decisive} else None
+    return not outcome if outcome is not None and isinstance(test.node, ast.UnaryOp) else outcome
+
+
+def _operands(test: Value) -> list[Value]:
+    """Without a variable that is defined by itself, as in a loop's `found = found or ...`."""
+    parts: list[ast.expr] = []
+    match test.node:
+        case ast.BoolOp(values=parts):
+            pass
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            parts = [operand]
+        case ast.Call(func=ast.Name(id="any"), args=[ast.GeneratorExp(elt=item, generators=loops)]):
+            parts = [item, *(each for loop in loops for each in loop.ifs)]
+        case ast.ListComp(generators=loops) | ast.GeneratorExp(generators=loops):
+            parts = [each for loop in loops for each in loop.ifs]
+    return [each for each in map(test.at, parts) if all(step.node is not test.node for step in each.dependencies())]
 
 
 def _word(node: ast.AST) -> object:

@@ -24,8 +24,14 @@ def seeders_of(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
         tools = [body for tool in member.user_tools for body in code_of(tool.definition, snapshot)]
         # A tool's own return value is text for the model.
         writers = [body for body in tools if any(each.called() in ("Command", *_UPLOADS) for each in body.walk())]
-        for body in (*writers, *(hook.body for hook in user_hooks(member, snapshot))):
-            yield from (Excuse(_REASON, each.line(), is_certain=True) for each in body.walk() if each.node in setters)
+        hooks = list(user_hooks(member, snapshot))
+        commands = (each for body in writers for each in body.walk() if each.called() == "Command")
+        updates = [entry for each in commands if (update := each.argument("update")) for entry in update.entries()]
+        returned = {entry.written.node for entry in (*updates, *(e for hook in hooks for e in hook.returned_entries()))}
+        for body in (*writers, *(hook.body for hook in hooks)):
+            for setter in (each for each in body.walk() if each.node in setters):
+                is_upload = isinstance(setter.node, ast.Attribute)
+                yield Excuse(_REASON, setter.line(), is_certain=is_upload or setter.node in returned)
     traced = set()
     for run in occurrences(snapshot, *RUNNING, "update_state", "aupdate_state"):
         if isinstance(run.node, ast.Attribute) and isinstance(call := run.parent, ast.Call):

@@ -28,7 +28,7 @@ def _through_its_call(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Ex
     call = call_of(root, snapshot)
     steps = list(call.dependencies()) if call else []
     if spare := _definition(name, steps):
-        yield Excuse(f"a setting may switch `{name}` on", spare.line(), is_certain=True)
+        yield Excuse(f"a setting may switch `{name}` on", spare.line(), is_certain=_is_passed_on(spare, steps))
     if nearest(name, [tool for member in root.walk() for tool in member.tools]) is None:
         for parameter in (step for step in steps if step.is_open_parameter):
             if "tools" in getattr(parameter.node, "arg", ""):
@@ -70,6 +70,13 @@ def _definition(name: str, values: Iterable[Value]) -> Value | None:
     """The function among them that makes a tool of this name."""
     functions = (each for each in values if isinstance(each.node, ast.FunctionDef | ast.AsyncFunctionDef))
     return next((each for each in functions if name == (_tool_name(each.node) or getattr(each.node, "name", ""))), None)
+
+
+def _is_passed_on(function: Value, steps: list[Value]) -> bool:
+    """A function that is only called on the way, such as one that builds the prompt, is no tool."""
+    mentions = (each for each in steps if last_name(each.node) == getattr(function.node, "name", ""))
+    names = (each for each in mentions if not isinstance(each.node, ast.Call))
+    return bool(_tool_name(function.node)) or any(getattr(each.parent, "func", None) is not each.node for each in names)
 
 
 def _tool_name(node: ast.AST) -> str | None:

@@ -58,10 +58,17 @@ class Unseen:
     accepted: bool = False
     settings: str = ""
     """Lines for the target's table of settings that would supply it."""
+    accepted_by: tuple[str, ...] = field(default=(), compare=False)
+    """The entries of `accept-gaps` that match it."""
 
     @property
     def kind(self) -> str:
         return self.name.partition(":")[0]
+
+    @property
+    def identity(self) -> object:
+        """The doubts about one hook share a name, and are one gap."""
+        return self.name if self.kind == "unsure" else self
 
     @property
     def fails_the_run(self) -> bool:
@@ -104,6 +111,8 @@ class TargetResult:
     rehearsed: bool = False
     scenarios: tuple[str, ...] = ()
     settings_file: str = "pyproject.toml"
+    accept_entries: tuple[str, ...] = ()
+    """Those of `accept-gaps` that apply to it."""
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:
@@ -113,7 +122,10 @@ class TargetResult:
     def open_gaps(self) -> tuple[Unseen, ...]:
         """All that was unseen or made a rule hold back, unless the settings accept it."""
         causes = dict.fromkeys((*self.gaps, *(skip.cause for skip in self.skips)))
-        return tuple(cause for cause in causes if not cause.accepted)
+        first: dict[object, Unseen] = {}
+        for cause in (cause for cause in causes if not cause.accepted):
+            first.setdefault(cause.identity, cause)
+        return tuple(first.values())
 
     @property
     def status(self) -> Literal["ok", "partial", "failed"]:

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from stacklint.snapshot.hooks import Override
+from stacklint.snapshot.request import MAX_JSON_DEPTH
 from stacklint.worker.tracing.frames import definition_of
-
-MAX_DEPTH = 120
 
 _identities: dict[int, tuple[int, Any]] = {}
 
@@ -21,7 +20,7 @@ def identity(subject: Any) -> int:
 
 def plain(value: Any, depth: int = 0) -> Any:
     """A JSON value. Anything else gives only its type, since a `repr` may hold a secret."""
-    if depth > MAX_DEPTH:
+    if depth > MAX_JSON_DEPTH:
         return None
     if isinstance(value, Mapping):
         return {str(key): plain(item, depth + 1) for key, item in value.items()}

@@ -2,9 +2,9 @@
 
 import copy
 import itertools
+import math
 import os
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,9 @@ from stacklint.worker.library import names, releases
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 from stacklint.worker.tracing.journal import journal
 
-MAX_WALKED_ENTRIES = 3000
-MAX_WALKED_DEPTH = 5
-MAX_FOLDERS_ABOVE = 3
+MAX_WALKED_ENTRIES = 10_000
+_FOLDERS_ABOVE = 3
+"""How far above the working folder a program is taken to start, where no repository marks the top."""
 _NOT_THE_USERS = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", "site-packages"})
 
 
@@ -88,9 +88,9 @@ class LocalFiles:
         They may start the program from a folder above its project, as far up as the top of the repository.
         """
         folders = [self._agent.call.folder, *(Path(site.path).parent for site in self._agent.place.sites[:1])]
-        climbed = [folders[0], *folders[0].parents][: MAX_FOLDERS_ABOVE + 1 if look_above else 1]
-        below_the_top = itertools.takewhile(lambda folder: not (folder / ".git").exists(), climbed[:-1])
-        folders += [folder.parent for folder in below_the_top]
+        climbed = [folders[0], *folders[0].parents]
+        top = next((level for level, folder in enumerate(climbed) if os.path.exists(folder / ".git")), _FOLDERS_ABOVE)  # noqa: PTH110
+        folders += climbed[1 : top + 1] if look_above else []
         readings = [Path(os.path.realpath(folder / os.path.expanduser(path))) for folder in folders]  # noqa: PTH111
         return next(filter(os.path.exists, readings), readings[0])
 
@@ -133,18 +133,23 @@ class LocalFiles:
         return bound
 
 
-def files_under(folder: Path, depth: int = MAX_WALKED_DEPTH) -> Iterator[Path]:
-    """The nearest files first. It gives up early, since the folder may be a whole disk."""
-    pending, budget = deque([(folder, 0)]), MAX_WALKED_ENTRIES
+def files_under(folder: Path, depth: float = math.inf) -> list[Path]:
+    return walk(folder, depth)[0]
+
+
+def walk(folder: Path, depth: float = math.inf) -> tuple[list[Path], bool]:
+    """The nearest files first, and whether it gave up early, since the folder may be a whole disk."""
+    files, pending, budget = [], deque([(folder, 0)]), MAX_WALKED_ENTRIES
     while pending and budget > 0:
         current, level = pending.popleft()
         entries = _entries(current, budget)
         budget -= len(entries)
         for entry in entries:
             if not entry.is_dir(follow_symlinks=False):
-                yield Path(entry.path)
+                files.append(Path(entry.path))
             elif level < depth and entry.name not in _NOT_THE_USERS:
                 pending.append((Path(entry.path), level + 1))
+    return files, budget <= 0
 
 
 def _entries(folder: Path, limit: int) -> list[os.DirEntry[str]]:

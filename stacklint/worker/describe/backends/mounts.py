@@ -58,14 +58,21 @@ class Mounts:
 
     def dotfiles_under(self, folder: str) -> Iterator[str]:
         """The files on disk with a dotted name in their path, as the agent sees them."""
+        for mount, start in self._starts(folder):
+            for file in _files(start)[0]:
+                if "/." in (path := mount.to_agent(file)) and self.holder(path) is mount:
+                    yield path
+
+    def has_too_many_files(self, folder: str) -> bool:
+        return any(_files(start)[1] for _, start in self._starts(folder))
+
+    def _starts(self, folder: str) -> Iterator[tuple[Mount, Path]]:
         for mount in self.on_disk:
             root = Path(mount.backend.cwd)
             start = mount.to_disk(folder) if mount.holds(folder) else root
             if mount.holds(folder) or mount.prefix.is_relative_to(folder):
                 # Without virtual mode `/` is the whole machine; the root is the part that the user has in mind.
-                for file in _files(root if root.is_relative_to(start) else start):
-                    if "/." in (path := mount.to_agent(file)) and self.holder(path) is mount:
-                        yield path
+                yield mount, root if root.is_relative_to(start) else start
 
 
 def _mounts(backend: Any, prefix: PurePosixPath) -> Iterator[Mount]:
@@ -79,8 +86,8 @@ def _mounts(backend: Any, prefix: PurePosixPath) -> Iterator[Mount]:
 
 
 @functools.cache
-def _files(folder: Path) -> list[Path]:
-    """The files nearest to the top, without following links to folders."""
+def _files(folder: Path) -> tuple[list[Path], bool]:
+    """The files nearest to the top, without following links to folders, and whether it gave up early."""
     files, pending, budget = [], deque([folder]), MAX_WALKED
     while pending and budget:
         try:
@@ -91,4 +98,4 @@ def _files(folder: Path) -> list[Path]:
             files += [Path(entry) for entry in entries if entry.is_file()]
         except OSError:
             continue
-    return files
+    return files, not budget

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from stacklint.snapshot.context import MemoryFile, Nearby
-from stacklint.worker.describe.backends.local_files import Location, files_under
+from stacklint.worker.describe.backends.local_files import Location, files_under, walk
 from stacklint.worker.describe.context.loaders import Loader
 
 MAX_READ_BYTES = 10 * 2**20
@@ -56,8 +56,10 @@ def _is_unbounded(file: Path) -> bool:
 
 def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
     if location.root:
-        nearby = tuple(_nearby(loader, entry.path, location.root, location))
-        return replace(entry, status="missing", reason=f"does not exist in {entry.backend.label}", nearby=nearby)
+        files, is_cut = walk(location.root)
+        nearby = tuple(_nearby(loader, entry.path, location.root, location, files))
+        reason = f"does not exist in {entry.backend.label}"
+        return replace(entry, status="missing", reason=reason, nearby=nearby, is_search_cut=is_cut)
     on_host = loader.files.on_host(entry.path)
     if location.is_state and any(map(os.path.isfile, (on_host, on_host / _USUAL_NAME))):
         return replace(
@@ -66,16 +68,15 @@ def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFil
     return entry
 
 
-def _nearby(loader: Loader, path: str, root: Path, location: Location) -> Iterator[Nearby]:
+def _nearby(loader: Loader, path: str, root: Path, location: Location, files: list[Path]) -> Iterator[Nearby]:
     wanted = PurePosixPath(location.inner)
     inside = root / location.inner.lstrip("/")
     rootless = path.lstrip("/")
     elsewhere = [loader.files.on_host(path), inside, loader.files.on_host(rootless), root.parent / rootless]
-    files = list(files_under(root))
     taken = {loader.files.locate(other).host_path for other in loader.paths}
     found: dict[Literal["same path", "beside", "namesake"], list[Path]] = {
         "same path": list(filter(os.path.isfile, elsewhere)),
-        "beside": [file for file in files if file.parent == inside.parent],
+        "beside": files_under(inside.parent, depth=0),
         "namesake": [file for file in files if file.name.casefold() == wanted.name.casefold()],
     }
     for relation, related in found.items():

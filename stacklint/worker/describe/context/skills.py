@@ -1,5 +1,6 @@
 """Which skills load, why the others do not, and whether the model can go on to read them."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -128,7 +129,10 @@ def _without_skills(loader: Loader, source: SkillSource, location: Location) -> 
 
 def _holds_skills(path: Path) -> bool:
     folder = path.parent if path.name == SKILL_FILE else path
-    return any(file.name == SKILL_FILE for file in files_under(folder, depth=1))
+    try:
+        return any(map(os.path.isfile, (each / SKILL_FILE for each in (folder, *folder.iterdir()))))
+    except OSError:
+        return False
 
 
 def _unloaded_folders(loader: Loader, root: Path) -> list[Path]:

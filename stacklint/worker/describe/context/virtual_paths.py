@@ -9,7 +9,6 @@ from stacklint.worker.describe.backends.local_files import LocalFiles
 from stacklint.worker.spy.tree import LiveAgent
 
 _ABSOLUTE = re.compile(r"(?<![\w./:~$})-])/[\w.-]+(?:/[\w.-]+)*")
-MAX_PATHS = 500
 
 
 def virtual_paths(agent: LiveAgent, texts: Iterable[str]) -> dict[str, str]:
@@ -19,6 +18,6 @@ def virtual_paths(agent: LiveAgent, texts: Iterable[str]) -> dict[str, str]:
     if backend is None or not (kind_of(default) == "shell" or agent.layers_of("ShellToolMiddleware")):
         return {}
     files = LocalFiles(backend, agent)
-    paths = list(dict.fromkeys(path.rstrip(".") for text in texts for path in _ABSOLUTE.findall(text)))[:MAX_PATHS]
+    paths = list(dict.fromkeys(path.rstrip(".") for text in texts for path in _ABSOLUTE.findall(text)))
     on_host = {path: files.locate(path).host_path for path in paths if not os.path.lexists(path)}
     return {path: str(found) for path, found in on_host.items() if found and os.path.lexists(found)}

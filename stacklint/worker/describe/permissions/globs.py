@@ -23,16 +23,20 @@ def anchor(pattern: str) -> str:
     return "/".join(itertools.takewhile(lambda part: not is_glob(part), pattern.split("/"))) or "/"
 
 
-@functools.cache
-def candidates(pattern: str) -> tuple[str, ...]:
-    """Paths that fill each wildcard in very different ways, the most readable first. Not all need match."""
+def alternatives_of(pattern: str) -> list[str] | None:
+    """The pattern with its braces expanded. None if that gives too many."""
     import bracex
 
     try:
-        alternatives = bracex.expand(pattern, keep_escapes=True, limit=MAX_ALTERNATIVES)
+        return bracex.expand(pattern, keep_escapes=True, limit=MAX_ALTERNATIVES)
     except bracex.ExpansionLimitException:
-        return ()
-    paths = dict.fromkeys(path for alternative in alternatives for path in _filled(alternative))
+        return None
+
+
+@functools.cache
+def candidates(pattern: str) -> tuple[str, ...]:
+    """Paths that fill each wildcard in very different ways, the most readable first. Not all need match."""
+    paths = dict.fromkeys(path for alternative in alternatives_of(pattern) or () for path in _filled(alternative))
     # The file tools normalise a path before they check it.
     return tuple(path for path in paths if {"", ".", ".."}.isdisjoint(path.split("/")[1:]))
 

@@ -11,6 +11,8 @@ from stacklint.worker.describe.permissions import globs
 from stacklint.worker.describe.permissions.policy import Entry, Policy, covers, examples
 
 MAX_SKIPPED_FILES = 100
+"""One is enough for a finding."""
+_CONTENTLESS = (".gitkeep", ".keep", ".DS_Store")
 
 
 def try_patterns(policy: Policy, mounts: Mounts) -> Iterator[PatternTrial]:
@@ -27,6 +29,8 @@ def try_patterns(policy: Policy, mounts: Mounts) -> Iterator[PatternTrial]:
             covers(entry.text, "/**"),
             _reading(policy, entry, mounts),
             tuple(itertools.islice(_skipped_files(policy, entry, mounts), MAX_SKIPPED_FILES)),
+            _may_skip_files(entry) and mounts.has_too_many_files(globs.anchor(entry.text)),
+            globs.alternatives_of(entry.text) is None,
         )
 
 
@@ -54,11 +58,13 @@ def _as_the_agent_sees(pattern: str, mounts: Mounts) -> str | None:
     return None
 
 
+def _may_skip_files(entry: Entry) -> bool:
+    return entry.pattern.rule.restricts and globs.is_glob(entry.text)
+
+
 def _skipped_files(policy: Policy, entry: Entry, mounts: Mounts) -> Iterator[str]:
-    if not (entry.pattern.rule.restricts and globs.is_glob(entry.text)):
-        return
-    for path in mounts.dotfiles_under(globs.anchor(entry.text)):
-        if any(
+    for path in mounts.dotfiles_under(globs.anchor(entry.text)) if _may_skip_files(entry) else ():
+        if PurePosixPath(path).name not in _CONTENTLESS and any(
             policy.decider(operation, path, with_dots=True) is entry and policy.decider(operation, path) is None
             for operation in entry.operations
         ):

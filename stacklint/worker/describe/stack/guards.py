@@ -14,8 +14,6 @@ from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.spy.tree import LiveAgent, is_a
 from stacklint.worker.tracing.frames import definition_of
 
-MAX_VALUES = 5000
-
 
 def guards(agent: LiveAgent) -> Iterator[Guard]:
     for layer in agent.middleware:
@@ -50,13 +48,13 @@ def _strings_used(layer: Any, hooks: list[Any]) -> Iterator[str]:
     """The strings in some hooks, and in the helpers, constants and attributes that they use."""
     pending = deque(hooks)
     seen: dict[int, Any] = {}
-    while pending and len(seen) < MAX_VALUES:
+    while pending:
         value = pending.popleft()
         if id(value) not in seen:
             seen[id(value)] = value
             if isinstance(value, str):
                 yield value
-            pending += itertools.islice(_parts(value, layer), MAX_VALUES)
+            pending += _parts(value, layer)
 
 
 def _parts(value: Any, layer: Any) -> Iterable[Any]:

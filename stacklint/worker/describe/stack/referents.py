@@ -14,7 +14,6 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.spy.tree import is_a
 from stacklint.worker.tracing.frames import definition_of, is_user_file
 
-MAX_FUNCTIONS = 100
 _PACKAGES = ("langchain_core", "requests", "httpx", "httpx2", "urllib3", "openai", "anthropic")
 
 
@@ -23,11 +22,13 @@ def describe_referents(layer: Any) -> dict[str, Referent]:
     functions = [user_function(layer, hook)[0] for hook in hook_names(layer)]
     functions = [each for each in functions if isinstance(each, FunctionType) and definition_of(each)]
     found: dict[str, set[Referent]] = {}
+    seen = set(functions)
     for function in functions:
         for name, value in _variables(function, layer):
             value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
             if isinstance(value, FunctionType):
-                if definition_of(value) and value not in functions and len(functions) < MAX_FUNCTIONS:
+                if value not in seen and definition_of(value):
+                    seen.add(value)
                     functions.append(value)
             elif referent := _describe(value):
                 found.setdefault(name, set()).add(referent)

@@ -10,8 +10,6 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.tool import Field
 from stacklint.worker.tracing.frames import definition_of
 
-MAX_NESTING = 4
-
 
 def hints_of(owner: Any) -> dict[str, Any]:
     """The annotations of a class or function. They stay strings if one of them cannot be resolved."""
@@ -53,14 +51,21 @@ def declaration_of(schema: Any, name: str) -> Place | None:
 
 def mapping_fields(annotation: Any, place: Place, path: tuple[str, ...] = ()) -> Iterator[Field]:
     """The `dict` annotations in one that is written at `place`, and in the user's classes that it names."""
-    for part in parts_of(annotation):
-        if not isinstance(part, type):
-            continue
-        if issubclass(part, Mapping) and not _is_typed_dict(part):
-            yield Field(path, place)
-        elif definition_of(part) and len(path) < MAX_NESTING:
-            for name, inner in hints_of(part).items():
-                yield from mapping_fields(inner, declaration_of(part, name) or place, (*path, name))
+    opened: set[object] = set()
+
+    def inside(annotation: Any, place: Place, path: tuple[str, ...], owners: tuple[type, ...]) -> Iterator[Field]:
+        for part in parts_of(annotation):
+            if not isinstance(part, type) or part in owners:
+                continue
+            if issubclass(part, Mapping) and not _is_typed_dict(part):
+                yield Field(path, place)
+            # A class is opened once for each field that names it, however many paths lead to that field.
+            elif definition_of(part) and (key := (owners[-1:], path[-1:], part)) not in opened:
+                opened.add(key)
+                for name, inner in hints_of(part).items():
+                    yield from inside(inner, declaration_of(part, name) or place, (*path, name), (*owners, part))
+
+    return inside(annotation, place, path, ())
 
 
 def _is_typed_dict(schema: Any) -> bool:
