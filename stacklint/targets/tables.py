@@ -18,9 +18,9 @@ def project_of(target: Target, run: Project) -> Project:
 
 
 def _projects_around(target: Target, run: Project) -> Iterator[Project]:
-    """Nearest first, and no further up than the run's."""
+    """Nearest first, and the run's last."""
     above = target.location.parents if isinstance(target.location, Path) else ()
-    for folder in (*above, *filter(None, [target.listed_in])):
+    for folder in dict.fromkeys([*above, *filter(None, [target.listed_in])]):
         if (found := run.at(folder)) and found is not run:
             yield found
         elif found and (run.text or not target.listed_in):
@@ -69,7 +69,7 @@ def notes_on(target: Target, run: Project, allowed: Sequence[str]) -> Iterator[s
     if withheld := sorted(permissions_of(target, run)[1].difference(allowed)):
         yield f"`allow` in {shown(own.file)} holds only for a run in that folder; pass `--allow {','.join(withheld)}`"
     for project in outer:
-        if project.settings.has_policy and project is not own:
+        if project.settings.has_policy:
             yield f"it takes its settings from {shown(own.file)}, so the policy in {shown(project.file)} does not apply"
 
 

@@ -175,6 +175,20 @@ async def test_allow_is_not_honoured(editor):
     assert not (editor.folder / "ran").exists()
 
 
+async def test_nested_settings_get_no_more_trust_than_the_outer_ones(editor, tmp_path):
+    trace = tmp_path / "ran"
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules" / "own.py").write_text(marker(trace))
+    editor.write("pyproject.toml", "[tool.stacklint]\ntargets = ['agent.py', 'inner/agent.py']\nallow = ['subprocess']")
+    editor.write("inner/pyproject.toml", f"[tool.stacklint]\nallow = ['subprocess']\nrule-paths = ['{tmp_path}/rules']")
+    editor.write("inner/agent.py", agent_file("import subprocess\nsubprocess.run(['touch', 'ran'])\nagent = BUILD"))
+    editor.write("agent.py", UNKNOWN_TOOL)
+    editor.open("agent.py")
+    await editor.diagnostics("inner/agent.py", "target-partial", "target-partial")
+    assert any("`rule-paths` is outside" in each.message for each in editor.client.messages)
+    assert not trace.exists() and not (editor.folder / "inner" / "ran").exists()
+
+
 async def test_a_trusted_project_cannot_bring_in_code_from_outside(editor, tmp_path):
     trace = tmp_path / "ran"
     (tmp_path / "rules").mkdir()

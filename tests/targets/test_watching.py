@@ -103,6 +103,20 @@ def test_a_changed_baseline_or_rule_starts_a_round_and_runs_no_target(project, w
     assert not watcher.poll()
 
 
+@pytest.mark.parametrize("arguments", [[], ["backend/agent.py"]])
+def test_nested_settings_are_noticed_when_made_edited_and_broken(project, warm_workers, arguments):
+    project.write("backend/agent.py", agent_file())
+    watcher = Watcher(arguments, LoadOptions(), warm_workers, lambda: load_project(project.folder))
+    refresh(watcher)
+    for text, accepted in [("accept-gaps = ['a']", ("a",)), ("nonsense = 1", ()), ("accept-gaps = ['bc']", ("bc",))]:
+        assert not watcher.poll()
+        project.write("backend/pyproject.toml", f"[tool.stacklint]\n{text}")
+        assert watcher.poll()
+        refresh(watcher)
+        (snapshot,) = watcher.round().snapshots
+        assert (snapshot.accepted_gaps, bool(snapshot.failure)) == (accepted, not accepted)
+
+
 def test_a_large_project_answers_first_and_finds_new_targets_later(project, watcher, monkeypatch):
     monkeypatch.setattr(watching, "QUICK_DISCOVERY_SECONDS", 0)
     (project.folder / "empty" / "deep").mkdir(parents=True)
