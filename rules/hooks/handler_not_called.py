@@ -26,7 +26,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import HookSyntax, last_name, snake_case, user_hooks
+from stacklint.kit import HookSyntax, Value, last_name, snake_case, user_hooks
 
 _STUB_WORDS = re.compile(
     r"(?<![a-z])(stub|fake|mock|dummy|canned|offline|dry[-_ ]?run|emulat|simulat|replay|maintenance|on purpose"
@@ -78,9 +78,15 @@ def handler_not_called(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | U
 
 
 def _uses_handler(hook: HookSyntax) -> bool:
-    """To return the handler itself is no use of it."""
+    """To return the handler itself, or to print it, is no use of it."""
     uses = [node for node in ast.walk(hook.function) if isinstance(node, ast.Name) and node.id == hook.handler]
-    return any(not isinstance(hook.source.parents[use], ast.Return) for use in uses)
+    return not all(_is_idle(hook.body.at(use)) for use in uses)
+
+
+def _is_idle(use: Value) -> bool:
+    is_printed = isinstance(use.parent, ast.Call) and use.parent.func is not use.node
+    is_printed = is_printed and isinstance(use.at(use.parent).parent, ast.Expr) and use.is_only_logged()
+    return is_printed or isinstance(use.parent, ast.Return | ast.FormattedValue)
 
 
 def _returns_no_answer(hook: HookSyntax) -> bool:

@@ -29,12 +29,16 @@ def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
         return
     ungated: dict[HostShell, list[Agent]] = {}
     for member in agent.reachable():
-        for shell in member.safety.host_shells:
+        for shell in member.safety.shells:
             is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
             if not is_built_in or member.access(shell.tool) != "open":
                 continue
             if excuse := possible_approval(shell.tool, member, snapshot):
                 yield from excuse.doubts
+            elif shell not in member.safety.host_shells:
+                yield Unsure(
+                    f"`{shell.provider}` runs commands in its own way, which may be no sandbox", at=shell.place
+                )
             else:
                 ungated.setdefault(shell, []).append(member)
     for shell, members in ungated.items():

@@ -49,15 +49,28 @@ class Gaps:
     def _names(self, problem: Problem, span: Span | None) -> list[str]:
         """The one that is offered comes first."""
         file = PurePath(span.path).name if span else ""
-        line = hashlib.sha256("".join(span.text.split()).encode(errors="replace")).hexdigest()[:6] if span else ""
+        line = _digest("".join(span.text.split())) if span else ""
         by_line = _numbered(self._by_line, problem.kind, problem.subject or file, line)
+        if problem.kind == "assumed" and problem.subject:
+            return [_numbered(self._by_scope, problem.kind, self._assumptions()), by_line]
         if span is None or problem.kind == "untried":
             return [by_line]
         scopes = self._scopes_around(span)
         if problem.kind == "unsure" and (hook := next(filter(None, map(self._hooks.get, scopes)), None)):
             return [f"unsure:{hook}", f"unsure:{problem.subject}:{hook}", by_line]
-        scope = ".".join(scope.name for scope in scopes) or "<module>"
-        return [_numbered(self._by_scope, problem.kind, problem.subject, file, scope), by_line]
+        return [_numbered(self._by_scope, problem.kind, problem.subject, self._where(span)), by_line]
+
+    def _assumptions(self) -> str:
+        """A digest of them all. A result counts by its function, since its own name quotes the line."""
+        names = set()
+        for each in self._snapshot.assumed:
+            span = self._span(each.place) if each.kind == "result" else None
+            names.add((self._where(span), span) if span else (each.name, None))
+        return _digest("\0".join(sorted(name for name, _ in names)))
+
+    def _where(self, span: Span) -> str:
+        scope = ".".join(scope.name for scope in self._scopes_around(span))
+        return f"{PurePath(span.path).name}:{scope or '<module>'}"
 
     def _scopes_around(self, span: Span) -> list[_Definition]:
         """Outermost first."""
@@ -114,6 +127,10 @@ def target_result(snapshot: Snapshot) -> TargetResult:
     """For the commands that do not lint."""
     runs = (snapshot, *scenarios_of(snapshot))
     return merged_result({each.scenario: Gaps(each, Locator(each.sources)).result() for each in runs})
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
 
 
 def _numbered(taken: Counter[str], *parts: str) -> str:

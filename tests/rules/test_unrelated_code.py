@@ -200,7 +200,11 @@ agent = create_agent("openai:gpt-4.1", middleware=[Layer()])
         ("def before_model(self, state, runtime): step9(state)", ["state-mutated"], []),
         ("def before_model(self, state, runtime): step9({})", [], []),
         ("KEY = 'seen'\ndef before_model(self, state, runtime): return {self.KEY: 1}", ["state-key-undeclared"], []),
-        ("@convert\ndef wrap_model_call(self, request, handler): return 'text'", [], ["hook-bad-return"]),
+        (
+            "@convert\ndef wrap_model_call(self, request, handler): return 'text'",
+            [],
+            ["handler-not-called", "hook-bad-return"],
+        ),
         (
             "async def awrap_model_call(self, request, handler):\n"
             "    inspect.isawaitable(self.name)\n"
