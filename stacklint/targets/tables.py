@@ -126,9 +126,4 @@ def _idle_tables(targets: Sequence[Target], run: Project, whole: Sequence[Path])
             if reason := hidden.get((project.folder, key), ""):
                 yield project, key, reason
             elif any(map(project.folder.is_relative_to, whole)):
-                advice = (
-                    "add it to `targets`"
-                    if key
-                    else "add one to `targets`, or move it to the nearest pyproject.toml of one"
-                )
-                yield project, key, f"no target of this run takes it; {advice}"
+                yield project, key, "no target of this run takes it; see `targets` and `exclude`, or move the table"
