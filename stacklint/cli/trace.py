@@ -1,7 +1,9 @@
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import click
+import msgspec
 
 from stacklint.cli.loading import (
     always_probes,
@@ -26,7 +28,14 @@ from stacklint.targets.options import LoadOptions
 @click.command()
 @click.argument("target")
 @click.option("--agent", metavar="NAME", help="Let this agent make the calls. A subagent is reached through `task`.")
-@click.option("--call", "calls", metavar="TOOL", multiple=True, help="Call this tool. Repeat it for one after another.")
+@click.option(
+    "--call",
+    "calls",
+    metavar="TOOL",
+    multiple=True,
+    callback=lambda _context, _option, texts: tuple(map(_call, texts)),
+    help='Call this tool, with the arguments that follow as JSON, if any: refund({"amount": 5}). May be repeated.',
+)
 @click.option("--message", metavar="TEXT", help="What the user says.")
 @click.option("--reject", is_flag=True, help="Reject at each pause, where the default is to approve.")
 @click.option("--scene", metavar="NAME", help="Play this scene of `check --rehearse`, as a finding names it.")
@@ -36,7 +45,7 @@ from stacklint.targets.options import LoadOptions
 def trace(
     target: str,
     agent: str | None,
-    calls: tuple[str, ...],
+    calls: tuple[Call, ...],
     message: str | None,
     reject: bool,
     scene: str | None,
@@ -53,12 +62,12 @@ def trace(
         raise click.UsageError("a trace runs the hooks, so it cannot go with --no-probe")
     if scene and (calls or message or reject):
         raise click.UsageError("--scene has a script of its own, so it cannot go with --call, --message or --reject")
-    turn = Turn(message or QUESTION, tuple(Reply((Call(tool),)) for tool in calls) or (Reply((Call(),)),))
+    turn = Turn(message or QUESTION, tuple(Reply((call,)) for call in calls) or (Reply((Call(),)),))
     script = Script("trace", (turn,), (agent,) if agent else (), "reject" if reject else "approve")
     options = replace(options, tries=False, scripts=() if scene else (script,))
     snapshots = list(snapshots_of([target], project.overridden(rehearse=bool(scene)), options))
     if any(root.assembled for snapshot in snapshots for root in snapshot.roots):
-        _check_names(snapshots, agent, calls, scene)
+        _check_names(snapshots, agent, [call.tool for call in calls], scene)
     snapshots = [_narrowed(snapshot, agent, scene) for snapshot in snapshots] if scene else snapshots
     results = report_snapshots(snapshots)
     played = [(snapshot, root, each) for snapshot in snapshots for root in snapshot.roots for each in root.scenes]
@@ -68,6 +77,15 @@ def trace(
     elif played:
         click.echo("\n\n".join(render_scene(root, each) for _, root, each in played))
     exit_if_failed(results)
+
+
+def _call(text: str) -> Call:
+    written = re.fullmatch(r"([^\s=({]+)(?:\s*\((.*)\)|[\s=]*(.*))", text.strip(), re.DOTALL)
+    try:
+        arguments = written and (written[2] or written[3])
+        return Call(written[1] if written else text, msgspec.json.decode(arguments, type=dict) if arguments else None)
+    except msgspec.DecodeError as error:
+        raise click.BadParameter(f"the arguments in `{text}` must be a JSON object: {error}") from error
 
 
 def _narrowed(snapshot: Snapshot, agent: str | None, scene: str) -> Snapshot:

@@ -14,6 +14,7 @@ from stacklint.lint.results.repeats import merged
 from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
 from stacklint.lint.rulebook.selection import Selection
 from stacklint.lint.suppress.baseline import Baseline
+from stacklint.lint.suppress.entries import with_unmatched_entries
 from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
 from stacklint.paths import shown
 from stacklint.settings import Level, Project, Settings
@@ -45,7 +46,7 @@ def lint_project(
         new = baseline.new_findings(new)
     stopped = {target for finding in new for target in finding.stops}
     used = projects.used or [project.settings]
-    return replace(
+    report = replace(
         report,
         findings=in_order(replace(each, severity=projects.severity(each)) for each in new),
         targets=tuple(target if target.target in stopped else _with_its_crash(target) for target in report.targets),
@@ -56,6 +57,9 @@ def lint_project(
         ignored=ignored,
         baselined=len(kept) - len(new),
     )
+    for each in projects.projects or [project]:
+        report = with_unmatched_entries(report, each, scope, projects.targets_of.get(each.folder, ()))
+    return report
 
 
 def budget_of(snapshot: Snapshot, run: Project) -> Budget:
@@ -92,6 +96,8 @@ class _Projects:
         self._selections: dict[Path, Selection] = {}
         self.baselines: dict[Path, Baseline] = {}
         self.used: list[Settings] = []
+        self.projects: list[Project] = []
+        self.targets_of: dict[Path, list[str]] = {}
         self.of_target: dict[str, Selection] = {}
         self.of_finding: dict[tuple[str, Span], list[Selection]] = {}
         self._open(run)
@@ -119,6 +125,8 @@ class _Projects:
         project = _project_of(snapshot, self._run)
         selection = self.of_target[snapshot.target] = self._open(project)
         self.used.append(project.settings)
+        self.projects += [] if project.folder in self.targets_of else [project]
+        self.targets_of.setdefault(project.folder, []).append(snapshot.target)
         findings, result = self._judge(replace(snapshot, budget=budget_of(snapshot, self._run)), selection.rules)
         for finding in findings:
             self.of_finding.setdefault((finding.rule, finding.span), []).append(selection)

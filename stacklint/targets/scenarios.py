@@ -78,7 +78,13 @@ def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project)
         for run, snapshot in zip(runs, snapshots, strict=True)
     )
     inputs = {path: stamp for snapshot in snapshots for path, stamp in snapshot.inputs.items()}
-    return replace(first, scenarios=tuple(others), inputs=inputs)
+    is_all_seen = not first.scenario and not any(
+        each.failure or each.tools_unknown or each.untried for each in snapshots
+    )
+    demands = [each for run in runs for each in run.demands] if is_all_seen and ANY_NAME not in known else []
+    idle = (each for each in demands if each.kind != "require" and not any(map(each.covers, known)))
+    notes = dict.fromkeys(f"`{each.pattern}` in `{each.kind}` matches no tool in any scenario" for each in idle)
+    return replace(first, scenarios=tuple(others), inputs=inputs, notes=(*first.notes, *notes))
 
 
 def _source(project: Project) -> Source:

@@ -15,12 +15,15 @@ _OF_A_SEARCH = ("site", "not-run")
 _CUT_OFF = ("no-probe", "cut-short")
 
 
-def with_unmatched_entries(report: Report, project: Project, scope: Sequence[Path]) -> Report:
-    """Each gets a note, if the run could have matched it. `scope` is what the run covered, as for ignore comments."""
+def with_unmatched_entries(report: Report, project: Project, scope: Sequence[Path], own: Sequence[str]) -> Report:
+    """Each gets a note, if the run could have matched it. `scope` is what the run covered, as for ignore comments.
+
+    `own` are the targets that take the settings of `project`.
+    """
     causes = (cause for each in report.targets for cause in (*each.gaps, *(skip.cause for skip in each.skips)))
     matched = {entry for cause in causes for entry in cause.accepted_by}
     holders: dict[str, list[TargetResult]] = {}
-    for target in report.targets:
+    for target in (each for each in report.targets if each.target in own):
         for entry in (entry for entry in target.accept_entries if entry not in matched):
             holders.setdefault(entry, []).append(target)
     notes: dict[str, list[str]] = {}
