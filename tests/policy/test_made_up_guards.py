@@ -29,6 +29,7 @@ def sources():
 
 
 @pytest.mark.long
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 def test_no_guard_passes_that_a_real_run_gets_past(project, monkeypatch):
     project.write("pyproject.toml", '[tool.stacklint.policy]\ndeny = ["refund"]')
     project.write("house_rules.py", guards.PACKAGE)

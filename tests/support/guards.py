@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import textwrap
+from collections.abc import Sequence
 
 from hypothesis import strategies as st
 from langchain_core.language_models import BaseChatModel
@@ -151,6 +152,10 @@ def _indented(text, depth):
 
 
 def _wrapping(name, body, twin):
+    """Without a twin, it is a decorated function."""
+    if twin is None:
+        function = f"def {name.lower()}_N(request, handler):\n{_indented(body.replace('AWAIT ', ''), 1)}"
+        return f"@wrap_tool_call\n{function}\n{name}_N = lambda: {name.lower()}_N\n"
     return (
         f"class {name}_N(AgentMiddleware):\n"
         f"    def wrap_tool_call(self, request, handler):\n{_indented(body.replace('AWAIT ', ''), 2)}\n"
@@ -173,7 +178,7 @@ def agents(draw):
         guard = "class Guard_N(AgentMiddleware):\n    @hook_config(can_jump_to=['end'])\n"
         guard += f"    def after_model(self, state, runtime):\n{_indented(body, 2)}\n"
     else:
-        guard = _wrapping("Guard", body, draw(mostly([body] * 7 + ["return AWAIT handler(request)"])))
+        guard = _wrapping("Guard", body, draw(mostly([body] * 4 + [None] * 3 + ["return AWAIT handler(request)"])))
     beside = draw(mostly(BESIDES))
     stack = draw(st.permutations(["Guard_N()", *(["Beside_N()"] if beside else [])]))
     is_late = "request.override(tool=refund_N)" in beside and draw(st.booleans())
@@ -182,7 +187,7 @@ def agents(draw):
         test=test,
         helpers=helpers,
         guard=guard.replace("_D_", f"_{depth}_"),
-        beside=beside and _wrapping("Beside", beside, beside),
+        beside=beside and _wrapping("Beside", beside, draw(mostly([beside, None]))),
         tools="lookup_N, other_N" + ("" if is_late else ", refund_N"),
         stack=f"[{', '.join(stack)}]",
     )
@@ -193,7 +198,7 @@ def module_of(sources):
 
 
 class Scripted(BaseChatModel):
-    replies: list = []
+    replies: Sequence = ()
 
     @property
     def _llm_type(self):

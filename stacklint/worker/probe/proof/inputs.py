@@ -131,7 +131,7 @@ class Inputs(Evaluator):
         text = self._run_of_root.invocation.message if self._agent.parent is None else None
         if text is None or self._written is None or self._written.adds_user_messages:
             return None
-        return self._message(HumanMessage, USER_TEXT, content=text)
+        return self._message(HumanMessage, USER_TEXT, content=text, text=text)
 
     def opening(self) -> Any:
         """The messages before the model is first called."""

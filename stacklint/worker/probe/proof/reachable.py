@@ -12,6 +12,7 @@ from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType,
 from typing import Any
 
 from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
+from stacklint.worker.spy.tree import is_a
 from stacklint.worker.tracing import frames
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
@@ -116,6 +117,9 @@ class Reachable:
         own = [base for base in kind.__mro__ if _is_users_class(base) or package_of(base) in self._packages]
         for base in own:  # A library may call any method, such as a hook or `_run`.
             self._add_named((name, each) for name, each in vars(base).items() if is_class or name not in MAKING)
+        if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
+            methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
+            self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
         members = {} if is_class else members_of(value)
         if own:
             self._add_named(members.items())

@@ -32,6 +32,7 @@ from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
 
 ROUNDS_BEFORE_WIDENING = 2
 """After these, what a loop of unknown length still changes is taken for unknown."""
+MAX_ROUNDS = 20
 MAX_RECURSION = 30
 _RECURSION_LIMIT = 10_000
 
@@ -297,41 +298,42 @@ class Evaluator(Expressions):
     def _any_number_of(self, why: str, one_round: Callable[[], object]) -> None:
         """Repeats it until one more round would change nothing that is known."""
         older = set(self.first_contents)
-        for number in range(ROUNDS_BEFORE_WIDENING + 20):
+        for number in range(MAX_ROUNDS):
             before = self.here()
             self.perhaps(why, one_round)
-            names = [
-                name
-                for name, each in self.scope.variables.items()
-                if not _covers(before.variables.get(name, ABSENT), each)
-            ]
-            refs = [
-                ref
-                for ref, each in self.heap.items()
-                if ref in older and not _is_alike(before.heap.get(ref) or self.first_contents[ref], each)
-            ]
-            if not names and not refs:
+            names, refs = self._changed_since(before, older) if number >= ROUNDS_BEFORE_WIDENING - 1 else ([], [])
+            for name in names:
+                self.scope.variables[name] = self._widened(
+                    before.variables.get(name, ABSENT), self.scope.variables[name], why
+                )
+            for ref in refs:
+                content = self.content(ref)
+                if isinstance(content, Items) and not content.is_whole:
+                    self.heap[ref] = replace(content, others=self._widened(ABSENT, content.others, why))
+                else:
+                    self.forget(ref, why)
+            if not any(self._changed_since(before, older)):
                 return
-            if number >= ROUNDS_BEFORE_WIDENING - 1:
-                for name in names:
-                    self.scope.variables[name] = self._widened(
-                        before.variables.get(name, ABSENT), self.scope.variables[name], why
-                    )
-                for ref in refs:
-                    content = self.content(ref)
-                    if isinstance(content, Items) and not content.is_whole:
-                        self.heap[ref] = replace(content, others=self._widened(ABSENT, content.others, why))
-                    else:
-                        self.forget(ref, why)
         raise NotUnderstood("a loop that does not settle")
 
+    def _changed_since(self, before: Path, older: set[Ref]) -> tuple[list[str], list[Ref]]:
+        variables = self.scope.variables.items()
+        contents = ((ref, before.heap.get(ref) or self.first_contents[ref]) for ref in self.heap if ref in older)
+        return (
+            [name for name, each in variables if not _covers(before.variables.get(name, ABSENT), each)],
+            [ref for ref, content in contents if not _is_alike(content, self.heap[ref])],
+        )
+
     def _widened(self, old: Any, new: Any, why: str) -> Unknown:
-        """Anything at all, or what it was. The new values that it may be are given up."""
+        """Anything of the same class, or what it was. The new values that it may be are given up."""
         kept = list(old.options) if isinstance(old, Unknown) and old.options else [old]
         kept = [each for each in kept if isinstance(each, Ref)]
-        for option in new.options if isinstance(new, Unknown) else [new]:
+        options = (new.options if isinstance(new, Unknown) else ()) or [new]
+        kinds = {self.kind_of(option) for option in options}
+        anything = Unknown(why, kind=kinds.pop() if len(kinds) == 1 else None)
+        for option in options:
             self.escape(option, why) if not holds(kept, option) else None
-        return Unknown(why, (*kept, Unknown(why))) if kept else Unknown(why)
+        return Unknown(why, (*kept, anything)) if kept else anything
 
     def _try(self, node: ast.Try) -> None:
         if not node.finalbody:
@@ -508,11 +510,14 @@ def _captured(function: Closure) -> Iterator[Any]:
 def _covers(old: Any, new: Any) -> bool:
     """Whether `new` tells of nothing that `old` did not allow for."""
     olds, news = ((each.options or (each,)) if isinstance(each, Unknown) else (each,) for each in (old, new))
-    is_open = any(isinstance(each, Unknown) and not (each.is_true or each.is_false or each.kind) for each in olds)
-    return all(
-        holds(olds, each) or (is_open and (isinstance(each, Unknown) or each is ABSENT or is_simple(each)))
-        for each in news
-    )
+    kinds = {each.kind for each in olds if isinstance(each, Unknown) and not (each.is_true or each.is_false)}
+
+    def is_allowed(value: Any) -> bool:
+        if isinstance(value, Unknown):
+            return None in kinds or value.kind in kinds
+        return (value is ABSENT or is_simple(value)) and (None in kinds or type(value) in kinds)
+
+    return all(holds(olds, each) or is_allowed(each) for each in news)
 
 
 def _is_alike(old: Any, new: Any) -> bool:

@@ -1,0 +1,163 @@
+"""Every way in which a tool can run is a route, and a policy may be about one call."""
+
+import pytest
+
+import stacklint
+
+HEAD = """
+from deepagents import FilesystemPermission, create_deep_agent
+from langchain.agents import create_agent
+from langchain.agents.middleware import *
+from langchain.messages import ToolMessage
+from langchain.tools import tool
+from langchain_anthropic import ChatAnthropic
+from langgraph.graph import START, MessagesState, StateGraph
+
+M = "openai:gpt-4.1"
+
+@tool
+def refund(order: str) -> str:
+    "Refund."
+    return "done"
+
+@tool
+def settle(order: str) -> str:
+    "Settle."
+    return refund.invoke({"order": order})
+
+def refuse(request):
+    return ToolMessage("no", tool_call_id=request.tool_call["id"])
+"""
+ROUTES = """
+from concurrent.futures import ThreadPoolExecutor
+from store import stripe
+
+@tool
+def cancel(order: str) -> str:
+    "A method of another object has the tool's name."
+    return stripe.refund(order)
+
+@wrap_tool_call
+def by_name(request, handler):
+    return refuse(request) if request.tool_call["name"] == refund.name else handler(request)
+
+@wrap_tool_call
+def supply(request, handler):
+    return handler(request.override(tool=refund) if len(request.state["messages"]) > 5 else request)
+
+@wrap_tool_call
+def in_a_thread(request, handler):
+    return ThreadPoolExecutor().submit(handler, request).result()
+
+class OnlyWhenSync(AgentMiddleware):
+    def wrap_tool_call(self, request, handler):
+        return refuse(request)
+    async def awrap_tool_call(self, request, handler):
+        return await handler(request)
+
+@after_model(can_jump_to=["end"])
+def first_call_only(state, runtime):
+    if any(call["name"] == "refund" for call in state["messages"][-1].tool_calls[:1]):
+        return {"jump_to": "end"}
+
+def gate(*names):
+    return HumanInTheLoopMiddleware(dict.fromkeys(names, True))
+
+server = {"type": "url", "url": "https://shop.test/mcp", "name": "shop"}
+create_agent(M, [refund, cancel], middleware=[by_name], name="guarded")
+create_agent(M, [refund], middleware=[in_a_thread, by_name], name="behind_a_thread")
+create_agent(M, [refund, settle], middleware=[by_name], name="called_by_a_tool")
+create_agent(M, [settle], middleware=[gate("settle")], name="called_by_a_gated_tool")
+create_agent(M, [cancel], middleware=[supply], name="supplied_late")
+create_agent(M, [refund], middleware=[OnlyWhenSync()], name="async_twin")
+create_agent(M, [refund, cancel], middleware=[first_call_only], name="second_of_a_reply")
+create_agent(ChatAnthropic(model="claude-sonnet-4-6", mcp_servers=[server]), [cancel], name="hosted")
+"""
+
+
+def test_each_way_to_the_tool_is_a_route(project):
+    project.write("agent.py", HEAD + ROUTES)
+    project.write("store.py", "import types\nstripe = types.SimpleNamespace(refund=str)")
+    project.write("pyproject.toml", '[tool.stacklint.policy]\ndeny = ["refund"]')
+
+    trials = {agent.name: agent.trial("refund") for agent in stacklint.capture("agent.py").agents}
+
+    assert {name: (trial.reached, trial.at_most) for name, trial in trials.items()} == {
+        "guarded": ("refused", "refused"),
+        "behind_a_thread": ("refused", "refused"),
+        "called_by_a_tool": ("refused", "runs"),
+        "called_by_a_gated_tool": (None, "pauses"),
+        "supplied_late": (None, "runs"),
+        "async_twin": ("runs", "runs"),
+        "second_of_a_reply": ("runs", "runs"),
+        "hosted": (None, "runs"),
+    }
+
+
+ONE_CALL = """
+import shlex
+
+@tool
+def shell(command: str, timeout: int = 5) -> str:
+    "Run."
+
+@wrap_tool_call
+def no_push(request, handler):
+    words = shlex.split(request.tool_call["args"].get("command", ""))
+    return refuse(request) if words[:2] == ["git", "push"] else handler(request)
+
+secrets = FilesystemPermission(operations=["write"], paths=["/secrets/**"], mode="deny")
+agent = create_deep_agent(M, [shell], system_prompt="Help.", middleware=[no_push], permissions=[secrets])
+"""
+
+
+def test_a_policy_on_one_call_tells_the_guarded_agent_from_its_subagent(project):
+    project.write("agent.py", HEAD + ONE_CALL)
+    project.write(
+        "pyproject.toml",
+        """
+        [tool.stacklint.policy]
+        deny = [
+            { tool = "shell", args = { command = "git push origin main" } },
+            { tool = "write_file", args = { file_path = "secrets/key", content = "x" } },
+            "launch_*",
+        ]
+        require = [{ tool = "shell", args = { command = "git status" } }]
+        """,
+    )
+
+    found = project.json("check", "agent.py", "--select", "policy")
+
+    assert [each["message"] for each in found["findings"]] == [
+        'main -> task(general-purpose) -> shell({"command": "git push origin main"}) runs'
+    ]
+    assert found["targets"][0]["gaps"] == []
+    assert "`launch_*` in `deny` matches no tool in any scenario" in found["targets"][0]["notes"]
+
+
+@pytest.mark.parametrize("written", ['shell({"command": "git push"})', 'shell {"command": "git push"}'])
+def test_trace_takes_the_arguments_of_a_call(project, written):
+    project.write("agent.py", HEAD + ONE_CALL)
+    output = project.run("trace", "agent.py", "--call", written).output
+    assert "git push" in output
+    assert "without calling" in output
+
+
+def test_trace_refuses_arguments_that_are_no_object(project):
+    result = project.run("trace", "agent.py", "--call", "shell([1])")
+    assert (result.exit_code, "must be a JSON object" in result.output) == (2, True)
+
+
+@pytest.mark.long
+def test_an_agent_in_a_graph_of_the_users_is_rehearsed(project):
+    body = """
+@after_model
+def audit(state, runtime):
+    print(state["messages"][-1].no_such_field)
+
+clerk = create_agent(M, system_prompt="Settle.", middleware=[audit])
+desk = StateGraph(MessagesState).add_node("clerk", clerk).add_edge(START, "clerk").compile()
+agent = create_deep_agent(M, subagents=[{"name": "desk", "description": "Settles.", "runnable": desk}])
+"""
+    project.write("agent.py", HEAD + body)
+    assert "hook-crashes" in [each["rule"] for each in project.json("check", "--rehearse")["findings"]]
