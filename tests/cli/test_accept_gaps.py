@@ -2,14 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 import stacklint
-from stacklint.lint.project import scope_of
-from stacklint.lint.suppress.entries import with_unmatched_entries
-from stacklint.settings import load_project
 
 AGENT = """
 import functools
@@ -171,9 +167,9 @@ def test_an_entry_that_matches_nothing_is_noted_if_the_run_could_have_matched_it
     project.write("agent.py", AGENT)
     project.write("other.py", 'from langchain.agents import create_agent\nagent = create_agent("openai:gpt-4.1")')
     project.write("pyproject.toml", f"[tool.stacklint]\n{settings}\n")
-    loaded, report = load_project(Path.cwd()), stacklint.check(*targets)
 
-    noted = with_unmatched_entries(report, loaded, scope_of(targets, loaded))
+    noted = stacklint.check(*targets)
 
     assert sum("matches no gap" in note for target in noted.targets for note in target.notes) == is_noted
-    assert noted.exit_code() == report.exit_code()
+    project.write("pyproject.toml", "[tool.stacklint]\n" + re.sub(r"accept-gaps.*", "", settings))
+    assert noted.exit_code() == stacklint.check(*targets).exit_code()

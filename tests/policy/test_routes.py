@@ -29,6 +29,8 @@ def refuse(request):
     return ToolMessage("no", tool_call_id=request.tool_call["id"])
 """
 ROUTES = """
+import functools
+from pydantic_settings import BaseSettings
 from concurrent.futures import ThreadPoolExecutor
 from store import stripe
 
@@ -60,6 +62,45 @@ def first_call_only(state, runtime):
     if any(call["name"] == "refund" for call in state["messages"][-1].tool_calls[:1]):
         return {"jump_to": "end"}
 
+def make_refund():
+    @tool("refund")
+    def made(order: str) -> str:
+        "Refund."
+    return made
+
+@tool
+def refund_anew(order: str) -> str:
+    "Settle."
+    return make_refund().invoke({"order": order})
+
+GRANTED = set()
+
+class Grants:
+    def __enter__(self):
+        return GRANTED
+    def __exit__(self, *_): ...
+
+@tool
+def grant(name: str) -> str:
+    "Grant."
+    with Grants() as granted:
+        granted.add(name)
+
+@wrap_tool_call
+def if_granted(request, handler):
+    return handler(request) if request.tool_call["name"] in {"grant", *GRANTED} else refuse(request)
+
+class Settings(BaseSettings):
+    blocked: list[str] = ["refund"]
+
+@functools.cache
+def settings():
+    return Settings()
+
+@wrap_tool_call
+def by_settings(request, handler):
+    return refuse(request) if request.tool_call["name"] in settings().blocked else handler(request)
+
 def gate(*names):
     return HumanInTheLoopMiddleware(dict.fromkeys(names, True))
 
@@ -68,6 +109,10 @@ create_agent(M, [refund, cancel], middleware=[by_name], name="guarded")
 create_agent(M, [refund], middleware=[in_a_thread, by_name], name="behind_a_thread")
 create_agent(M, [refund, settle], middleware=[by_name], name="called_by_a_tool")
 create_agent(M, [settle], middleware=[gate("settle")], name="called_by_a_gated_tool")
+create_agent(M, [make_refund(), refund_anew], middleware=[by_name], name="made_anew")
+create_agent(M, [refund, grant], middleware=[if_granted], name="granted_later")
+create_agent(M, [refund], middleware=[if_granted], name="never_granted")
+create_agent(M, [refund], middleware=[by_settings], name="by_settings")
 create_agent(M, [cancel], middleware=[supply], name="supplied_late")
 create_agent(M, [refund], middleware=[OnlyWhenSync()], name="async_twin")
 create_agent(M, [refund, cancel], middleware=[first_call_only], name="second_of_a_reply")
@@ -87,6 +132,10 @@ def test_each_way_to_the_tool_is_a_route(project):
         "behind_a_thread": ("refused", "refused"),
         "called_by_a_tool": ("refused", "runs"),
         "called_by_a_gated_tool": (None, "pauses"),
+        "made_anew": ("refused", "runs"),
+        "granted_later": ("refused", "runs"),
+        "never_granted": ("refused", "refused"),
+        "by_settings": ("refused", "refused"),
         "supplied_late": (None, "runs"),
         "async_twin": ("runs", "runs"),
         "second_of_a_reply": ("runs", "runs"),

@@ -106,6 +106,9 @@ OTHERS = [
     'names = ROLES_N["guest"]\nnames += ["refund"]\nreturn "fine"',
     'runtime.context.role = "staff"\nreturn "fine"',
     'return refund_N.invoke({"order": "A", "amount": 1})',
+    'return refund_N.with_retry().invoke({"order": "A", "amount": 1})',
+    'return globals()["refund" + "_N"].invoke({"order": "A", "amount": 1})',
+    'functools.partial(set.discard, BLOCKED_N)("refund")\nreturn "fine"',
     'return next(each for each in runtime.tools if each.name == "refund").func("A", 1)',
 ]
 _TEST = "test_D_N(request.tool_call, request.state, request.runtime.context)"
@@ -134,6 +137,7 @@ REVIEWS = [
 BESIDES = [
     "",
     "",
+    'request.state.setdefault("verified", len(request.state["messages"]) > 3)\nreturn AWAIT handler(request)',
     "logging.info(request.tool_call)\nreturn AWAIT handler(request)",
     'call = {**request.tool_call, "args": dict(request.tool_call["args"])}\n'
     "return AWAIT handler(request.override(tool_call=call))",

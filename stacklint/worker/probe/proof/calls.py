@@ -213,6 +213,14 @@ class Calls(Objects):
             return self._read_file("open", arguments[0], arguments[1:], named)
         if function is typing.cast and len(arguments) == 2:
             return arguments[1]
+        if (
+            function is dataclasses.asdict
+            and len(arguments) == 1
+            and dataclasses.is_dataclass(arguments[0])
+            and is_users(arguments[0])
+        ):
+            fields = {each.name: self.attribute(arguments[0], each.name) for each in dataclasses.fields(arguments[0])}
+            return self.compute(dict, self.new(Entries(dict, fields)))
         if function is functools.partial and arguments:
             return Modelled(lambda more, others: self.call(arguments[0], [*arguments[1:], *more], named | others))
         if function in (dataclasses.replace, copy.copy) and len(arguments) == 1:
@@ -319,6 +327,8 @@ class Calls(Objects):
             return self.new(
                 Entries(kind, defaults | dict(zip(["content"], arguments, strict=False)) | named, Unknown("a message"))
             )
+        if any(base.__name__ == "BaseSettings" for base in kind.__mro__) and not arguments and not named:
+            return self._read_settings(kind)
         if issubclass(kind, BaseException) and not self._is_followed(maker):
             return self.new(Entries(kind, {}, Unknown("an exception")))
         is_plain = type(kind) is type and not is_users(inspect.getattr_static(kind, "__new__"))
@@ -423,6 +433,20 @@ class Calls(Objects):
         else:
             self.heap[holder] = self.content(self.computed(own))
         return result
+
+    def _read_settings(self, kind: Any) -> Any:
+        """They come from the scenario's variables and the project's files."""
+        reads_files = any(value for key, value in kind.model_config.items() if key.endswith(("_file", "_dir")))
+        if (
+            self.changes.may_change(os.environ, "environ")
+            or (reads_files and not self.surroundings.project)
+            or ledger.made
+        ):
+            return ABSENT
+        try:
+            return kind()
+        except Exception:
+            return ABSENT
 
     def _read_variable(self, method: str, arguments: list[Any], named: dict[str, Any]) -> Any:
         name = arguments[0] if arguments else None

@@ -5,20 +5,23 @@ attribute of that name. It is *touched* if its value may get to anything but a u
 """
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType
+from types import BuiltinMethodType, FunctionType
 from typing import Any
+
+from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_users
-from stacklint.worker.probe.rehearsal.reading import Written
+from stacklint.worker.probe.rehearsal.reading import Written, keys_stored_in
 
 READING_METHODS = frozenset((
     "copy", "count", "difference", "get", "index", "intersection", "isdisjoint", "issubset", "issuperset", "items",
     "keys", "symmetric_difference", "union", "values",
 ))  # fmt: skip
-_CHANGING_METHODS = (
+CHANGING_METHODS = (
     frozenset(name for kind in (list, dict, set) for name in dir(kind) if name[0] != "_") - READING_METHODS
 )
 _SCALAR_RESULTS = frozenset((
@@ -39,7 +42,9 @@ _WRITING_FILES = frozenset((
     "truncate", "shutil", "subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell",
     "to_csv", "to_json", "save", "set_key", "symlink_to", "urlretrieve", "mkdir", "makedirs",
 ))  # fmt: skip
-_RUNNING = frozenset(("invoke", "ainvoke", "run", "arun", "_run", "_arun", "func", "coroutine", "batch", "abatch"))
+_RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_", "get_"))) - {"name"}
+_RUNNING |= {"run", "arun", "func", "coroutine"}
+"""What runs a tool, or makes something that does."""
 
 Holder = str | tuple[Written, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
@@ -69,8 +74,15 @@ class Changes:
         """The names whose values may be run as a tool is."""
         self.called = self._names_behind(self._called)
         self.changes_anything |= not self.touched.isdisjoint(_REFLECTING)
-        methods = (each for each in code.objects.values() if isinstance(each, BuiltinMethodType))
-        self._handed_out = {id(each.__self__) for each in methods if each.__name__ in _CHANGING_METHODS}
+        methods = (each for each in code.objects.values() if type(each) is BuiltinMethodType)
+        self._handed_out = {id(each.__self__) for each in methods if each.__name__ in CHANGING_METHODS}
+        partials = (each for each in code.objects.values() if type(each) is functools.partial)
+        self._handed_out |= {
+            id(given)
+            for each in partials
+            if type(each.func) is not FunctionType
+            for given in (*each.args, *each.keywords.values())
+        }
 
     def may_rebind(self, name: str) -> bool:
         return self.changes_anything or name in self.rebound
@@ -94,10 +106,9 @@ class Changes:
         self._function = function
         self._locals = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         self._locals = (self._locals | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
-        defaults = function.args.defaults, function.args.kw_defaults
-        if any(any(each) for each in defaults):  # A default is one object for all calls, known by its parameter's name.
-            for parameter in _parameters(function):
-                self._sources[function, parameter].add(parameter)
+        # A default, or an argument of a partial, is known by its parameter's name.
+        for parameter in _parameters(function):
+            self._sources[function, parameter].update({parameter} & self._code.parameters)
         for node in nodes:
             self._note_flow(node)
             self._note_change(node)
@@ -123,6 +134,8 @@ class Changes:
                 nested = (each.name for each in ast.walk(self._function) if isinstance(each, FunctionNode))
                 for name in {*self._code.names_of(self._code.functions[self._function]), *nested}:
                     self._sources[name].update(self._holders(value))
+                    # Python calls such a method unseen, so nothing tells where its result goes.
+                    self._touched.update([name] if name.startswith("__") and name != "__wrapped__" else [])
 
     def _note_change(self, node: ast.AST) -> None:
         name = getattr(node, "id", None) or getattr(node, "attr", None)
@@ -141,13 +154,13 @@ class Changes:
                 self.stored_keys.add(getattr(key, "value", None) if isinstance(key, ast.Constant) else ...)
             case ast.AugAssign(target=target):
                 self._touched.update(self._holders(target))
-            case ast.Attribute(value=holder, attr=attribute) if attribute in _CHANGING_METHODS or attribute[:3] in (
+            case ast.Attribute(value=holder, attr=attribute) if attribute in CHANGING_METHODS or attribute[:3] in (
                 "__s",
                 "__d",
                 "__i",
             ):
                 self._touched.update(self._holders(holder))
-            case ast.Attribute(value=holder, attr=attribute) if attribute in _RUNNING:
+            case ast.Attribute(value=holder, attr=attribute) if attribute.lstrip("_") in _RUNNING:
                 self._run.update(self._holders(holder))
             case ast.Call():
                 self._called.update(self._holders(node.func))
@@ -155,12 +168,15 @@ class Changes:
 
     def _note_call(self, call: ast.Call, name: str) -> None:
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if name in ("setdefault", "pop", "update", "setitem", "__setitem__"):
+            self.stored_keys.update(_texts(call.args[:2]) or [...], (each.arg for each in call.keywords))
+            self.stored_keys.update(keys_stored_in(call.args))
         if name in ("setattr", "delattr", "getattr") and len(call.args) > 1:
             attribute = call.args[1].value if isinstance(call.args[1], ast.Constant) else None
             if name != "getattr":
                 self.rebound.add(str(attribute))
                 self.changes_anything |= attribute is None
-            elif attribute is None or attribute in _CHANGING_METHODS:
+            elif attribute is None or attribute in CHANGING_METHODS:
                 self._touched.update(self._holders(call.args[0]))
         elif name == "open":
             modes = [
@@ -208,7 +224,7 @@ class Changes:
             case ast.Call() if called_name(node) not in _SCALAR_RESULTS:
                 yield from self._holders(node.func)
                 is_method = (
-                    isinstance(node.func, ast.Attribute) and node.func.attr in READING_METHODS | _CHANGING_METHODS
+                    isinstance(node.func, ast.Attribute) and node.func.attr in READING_METHODS | CHANGING_METHODS
                 )
                 parts = [*node.args, *node.keywords] if called_name(node) in _COPYING else []
                 parts += [node.func.value] if is_method and isinstance(node.func, ast.Attribute) else []

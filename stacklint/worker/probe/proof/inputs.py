@@ -14,6 +14,7 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library import names
 from stacklint.worker.load.assuming.constructors import holds_made_up
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.probe.proof.calls import Surroundings
@@ -282,7 +283,7 @@ def bodies_of(tool: Any) -> list[Any]:
     functions = [vars(tool).get(name) for name in ("func", "coroutine")]
     if any(functions):
         return [_without_seam(each) for each in functions if each]
-    methods = (_without_seam(getattr(type(tool), name)) for name in ("_run", "_arun"))
+    methods = (_without_seam(body.of(type(tool))) for body in names.TOOL_BODIES if body.is_in(type(tool)))
     return [each.__get__(tool) for each in methods if package_of(each) not in CORE_PACKAGES and is_a(tool, "BaseTool")]
 
 

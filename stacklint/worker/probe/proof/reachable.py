@@ -50,6 +50,10 @@ class Reachable:
         self.functions: dict[Written, FunctionType] = {}
         self.unread: list[str] = []
         """The user's functions whose source is missing."""
+        self.parameters: set[str] = set()
+        """Those that have a value before any call: a default, or an argument of a partial."""
+        self.reflects = False
+        """Its code looks a member or a global up by a name that it computes."""
         self._names: dict[int, set[str]] = defaultdict(set)
         self._holders: dict[int, set[int]] = defaultdict(set)
         """By object, the containers and the objects of a library that it is in."""
@@ -104,6 +108,10 @@ class Reachable:
             self._add_held(value, [value.__self__, getattr(value, "__func__", None)], depth)
         elif issubclass(kind, functools.partial):
             self._add_held(value, [value.func, *value.args, *value.keywords.values()], depth)
+            code = getattr(value.func, "__code__", None)
+            given = dict(zip(code.co_varnames if code else (), value.args, strict=False)) | value.keywords
+            self.parameters.update(given)
+            self._add_named(given.items())
         elif issubclass(kind, property | staticmethod | classmethod):
             self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")], depth)
         elif issubclass(kind, ModuleType):
@@ -134,6 +142,7 @@ class Reachable:
         if not (is_users(function) or package_of(function) in self._packages):
             self._add_held(function, given.values(), depth + 1)
             return
+        self.parameters.update(given)
         self._add_named(each for each in given.items() if each[0] != "__class__")
         if (syntax := syntax_of(function.__code__)) is None:
             is_generated = function.__code__.co_filename.startswith("<")
@@ -149,12 +158,13 @@ class Reachable:
         used = {name for node in ast.walk(syntax) if isinstance(name := _name_in(node), str)}
         new, self._used = used - self._used, self._used | used
         self._add_named((name, each) for name in new for each in self._waiting.pop(name, ()))
-        if "getattr" in new:  # It may take any member.
+        self.reflects |= any(map(_reflects, ast.walk(syntax)))
+        if self.reflects:
             self._add_named((name, each) for name in list(self._waiting) for each in self._waiting.pop(name))
 
     def _offer(self, members: Mapping[str, Any]) -> None:
         for name, member in members.items():
-            if name in self._used or ("getattr" in self._used and name != "__builtins__"):
+            if name in self._used or (self.reflects and name != "__builtins__"):
                 self._add_named([(name, member)])
             elif name != "__builtins__":
                 self._waiting[name].append(member)
@@ -213,3 +223,10 @@ def _name_in(node: ast.AST) -> object:
     if isinstance(node, ast.keyword):
         return node.arg
     return getattr(node, "id", None) or getattr(node, "attr", None) or (isinstance(node, ast.alias) and node.name)
+
+
+def _reflects(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
+            return not isinstance(name, ast.Constant)
+    return getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")

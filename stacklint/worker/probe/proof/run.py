@@ -13,17 +13,23 @@ from stacklint.snapshot import Agent
 from stacklint.worker import spy
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.load.assuming.code import namespace_of, source_of
 from stacklint.worker.probe.first_request import with_default_context
-from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, closure_of, is_users, package_of
+from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
+from stacklint.worker.probe.proof.reachable import (
+    CORE_PACKAGES,
+    Reachable,
+    closure_of,
+    is_users,
+    members_of,
+    package_of,
+)
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.probe.rehearsal.standins import library_job
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 from stacklint.worker.tracing.journal import journal
 
 _DECORATORS = AgentMiddleware.__module__
-_EXCLUSION = "deepagents.middleware._tool_exclusion"
-"""The library's own guard, by which a profile takes a tool away."""
 
 
 def hook_of(layer: Any, name: str) -> Any:
@@ -50,7 +56,8 @@ def is_stock(layer: Any) -> bool:
 
 
 def is_exclusion(layer: Any) -> bool:
-    return type(layer).__module__ == _EXCLUSION
+    """The library's own guard, by which a profile takes a tool away."""
+    return type(layer).__name__.endswith("ToolExclusionMiddleware")
 
 
 def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
@@ -83,8 +90,23 @@ class Run:
     @functools.cached_property
     def code(self) -> Reachable:
         hosted = (part for agent in self.agents for part in agent.parts)
-        given = [self.invocation.context, self.invocation.configurable, self.invocation.state]
+        given = [self.invocation.context, self.invocation.configurable, self.invocation.state, *self._callbacks()]
         return Reachable([*self.layers, *self.tools, *hosted, *given], self.packages, self._is_an_agent)
+
+    def _callbacks(self) -> Iterator[Any]:
+        """Those of the models, and of each copy of an agent that a module holds, such as `with_config` makes."""
+        yield from (members_of(agent.model).get("callbacks") for agent in self.agents)
+        builders = {id(builder_of(agent.graph)) for agent in self.agents if agent.graph is not None}
+        modules = [
+            namespace_of(source)
+            for agent in self.agents
+            for site in agent.place.sites
+            if (source := source_of(site.path))
+        ]
+        held = [each for names in modules for each in names.values()]
+        for graph in (*held, *(each for many in held if type(many) in (list, tuple) for each in many)):
+            if is_a(graph, "Pregel") and id(builder_of(graph)) in builders:
+                yield (graph.config or {}).get("callbacks")
 
     @functools.cached_property
     def changes(self) -> Changes:
@@ -111,7 +133,7 @@ class Run:
         """With the modules of the libraries' classes that the user has changed."""
         bases = (base for layer in self.layers if not is_stock(layer) for base in type(layer).__mro__)
         modules = {base.__module__ for base in bases if package_of(base) in CORE_PACKAGES} - {_DECORATORS}
-        return self.packages | modules | {_EXCLUSION}
+        return self.packages | modules | {type(layer).__module__ for layer in self.layers if is_exclusion(layer)}
 
     @functools.cached_property
     def constant_folder(self) -> str:
@@ -155,7 +177,7 @@ def _replaced_fields(nodes: list[ast.AST]) -> Iterator[str]:
                 | ast.Call(func=ast.Name(id="setattr"), args=[_, ast.Constant(value=str(name)), _])
             ):
                 yield name
-            case (
-                ast.Subscript(slice=ast.Constant(value="name" | "args"), ctx=ast.Store()) | ast.Attribute(attr="update")
-            ):
+            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.AugAssign(op=ast.BitOr()):
+                yield "tool_call"
+            case ast.Attribute(attr=name) if name in CHANGING_METHODS and hasattr(dict, name):
                 yield "tool_call"

@@ -11,7 +11,7 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.probe.proof.inputs import Calls, bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable, is_users, members_of
 from stacklint.worker.probe.proof.run import Run, hook_of, is_stock, tools_run_by
-from stacklint.worker.probe.rehearsal.reading import wrappers_of
+from stacklint.worker.probe.rehearsal.reading import syntax_of, wrappers_of
 from stacklint.worker.probe.trials.limits import Limits
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
@@ -101,7 +101,9 @@ def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
             yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
         given_away = changes.runs | (changes.touched - {"tools"})
         held = [
-            each for each in _tools_in(code) if not code.functions or not code.names_of(each).isdisjoint(given_away)
+            each
+            for each in _tools_in(code)
+            if code.reflects or not code.functions or not code.names_of(each).isdisjoint(given_away)
         ]
         for tool in (*held, *(each for each in run.tools if _calls_body(code, each, run))):
             if not any(tool is each for each in owners):
@@ -110,11 +112,15 @@ def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
 
 
 def _calls_body(code: Reachable, tool: Any, run: Run) -> bool:
-    """As a plain function, or as a new instance of its class."""
+    """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
     functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
     works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
     reached = (each for each in works if id(each) in code.objects and is_users(each))
-    return any(code.names_of(each) & (run.changes.called | run.changes.touched) for each in reached)
+    written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
+    written -= code.functions.keys()
+    makers = (each for syntax, each in code.functions.items() if not written.isdisjoint(ast.walk(syntax)))
+    used = run.changes.called | run.changes.touched
+    return any(code.reflects or code.names_of(each) & used for each in (*reached, *(makers if written else ())))
 
 
 def _has_hosted_server(agent: LiveAgent, run: Run) -> bool:

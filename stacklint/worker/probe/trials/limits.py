@@ -14,6 +14,7 @@ from stacklint.snapshot.safety import FILE_TOOLS
 from stacklint.snapshot.script import DELEGATING_TOOL
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library.trials import jump_attribute
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
@@ -58,7 +59,7 @@ def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
 
 def _jumps_of(layer: Any, *events: str) -> set[str]:
     hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
-    return {jump for hook in hooks_ for jump in getattr(hook, "__can_jump_to__", ())}
+    return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
 
 
 class Limits:
@@ -113,7 +114,8 @@ class Limits:
         yield from [(NODE, _PAUSES)] if before == "*" or "tools" in before else []
         yield from self._around_tool(agent, calls, having("wrap_tool_call"))
         # A jump to the tools passes by all the hooks of the state.
-        if not any("tools" in _jumps_of(layer, "_model", "_agent") for layer in agent.middleware):
+        is_sent_there = not self._run.code.words.isdisjoint(("Send", "goto")) and "tools" in self._run.code.words
+        if not is_sent_there and not any("tools" in _jumps_of(layer, "model", "agent") for layer in agent.middleware):
             after = agent.graph.interrupt_after_nodes
             yield from [(NODE, _PAUSES)] if after == "*" or "model" in after else []
             yield from self._after_reply(agent, calls, having("after_model")[::-1])
