@@ -1,11 +1,12 @@
 """What a hook is given, with all that may differ between real runs left unknown."""
 
 import functools
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from langchain.agents.middleware import ModelRequest, ToolCallRequest
+from langchain.agents.middleware import ModelRequest
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.channels import LastValue
@@ -25,6 +26,7 @@ from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
+ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 ARGUMENTS = "the arguments of the call"
 USER_TEXT = "what the user says"
 _EARLIER = "earlier messages"
