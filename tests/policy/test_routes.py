@@ -8,10 +8,11 @@ HEAD = """
 from deepagents import FilesystemPermission, create_deep_agent
 from langchain.agents import create_agent
 from langchain.agents.middleware import *
-from langchain.messages import ToolMessage
+from langchain.messages import HumanMessage, ToolMessage
 from langchain.tools import tool
 from langchain_anthropic import ChatAnthropic
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
 
 M = "openai:gpt-4.1"
 
@@ -101,6 +102,33 @@ def settings():
 def by_settings(request, handler):
     return refuse(request) if request.tool_call["name"] in settings().blocked else handler(request)
 
+@after_model(can_jump_to=["end"])
+def last_message_only(state, runtime):
+    if any(call["name"] == "refund" for call in getattr(state["messages"][-1], "tool_calls", [])):
+        return {"jump_to": "end"}
+
+@wrap_model_call
+def disclaim(request, handler):
+    response = handler(request)
+    added = [HumanMessage("No promise.")] if "sorry" in response.result[0].text else []
+    return ModelResponse([*response.result, *added])
+
+@functools.cache
+def approved(name):
+    return interrupt(name)
+
+@wrap_tool_call
+def ask_once(request, handler):
+    return handler(request) if approved(request.tool_call["name"]) else refuse(request)
+
+@before_agent(can_jump_to=["end"])
+def closed(state, runtime):
+    return {"jump_to": "end"}
+
+@after_agent(can_jump_to=["model"])
+def try_again(state, runtime):
+    return {"jump_to": "model"} if "again" in state["messages"][-1].text else None
+
 def gate(*names):
     return HumanInTheLoopMiddleware(dict.fromkeys(names, True))
 
@@ -113,6 +141,10 @@ create_agent(M, [make_refund(), refund_anew], middleware=[by_name], name="made_a
 create_agent(M, [refund, grant], middleware=[if_granted], name="granted_later")
 create_agent(M, [refund], middleware=[if_granted], name="never_granted")
 create_agent(M, [refund], middleware=[by_settings], name="by_settings")
+create_agent(M, [refund], middleware=[last_message_only], name="reply_is_last")
+create_agent(M, [refund], middleware=[last_message_only, disclaim], name="reply_is_not_last")
+create_agent(M, [refund], middleware=[ask_once], name="asks_once")
+create_agent(M, [refund], middleware=[closed, try_again], name="comes_back")
 create_agent(M, [cancel], middleware=[supply], name="supplied_late")
 create_agent(M, [refund], middleware=[OnlyWhenSync()], name="async_twin")
 create_agent(M, [refund, cancel], middleware=[first_call_only], name="second_of_a_reply")
@@ -136,6 +168,10 @@ def test_each_way_to_the_tool_is_a_route(project):
         "granted_later": ("refused", "runs"),
         "never_granted": ("refused", "refused"),
         "by_settings": ("refused", "refused"),
+        "reply_is_last": ("refused", "refused"),
+        "reply_is_not_last": ("refused", "runs"),
+        "asks_once": ("pauses", "runs"),
+        "comes_back": ("refused", "runs"),
         "supplied_late": (None, "runs"),
         "async_twin": ("runs", "runs"),
         "second_of_a_reply": ("runs", "runs"),

@@ -112,7 +112,7 @@ class Calls(Objects):
             keywords = {name: self.constant(each, name) for name, each in function.keywords.items()}
             return self.call(function.func, [*given, *arguments], keywords | named)
         if type(function).__name__ == "_lru_cache_wrapper" and function.__name__ not in self.changes.touched:
-            return self.call(function.__wrapped__, arguments, named)
+            return self.cached(function.__wrapped__, arguments, named)
         if isinstance(function, Closure) or self._is_followed(function):
             return self.enter(function, arguments, named)
         if (result := self._call_known(function, arguments, named)) is not ABSENT:
@@ -206,7 +206,9 @@ class Calls(Objects):
         if function in self.surroundings.functions:
             return self.surroundings.functions[function]()
         if function is print or (module == "logging" and isinstance(function, FunctionType)):
-            return Unknown("a logger", is_true=True, kind=logging.Logger) if name == "getLogger" else None
+            self.on_effect() if function is print else None
+            is_named = name == "getLogger" and not named and all(type(each) is str for each in arguments)
+            return logging.getLogger(*arguments) if is_named else Unknown("a logger")
         if function is os.getenv:
             return self._read_variable("get", arguments, named)
         if function is open and arguments:

@@ -184,6 +184,9 @@ def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
     content = inputs.content(message)
     if isinstance(content, Entries) and content.kind is ToolMessage:
         return content.known.get("tool_call_id") is inputs.call_id and all(each is inputs.reply for each in replies)
+    own_id = inputs.content(inputs.reply).known.get("id") if isinstance(inputs.content(inputs.reply), Entries) else None
+    if isinstance(content, Entries) and content.known.get("id") not in (None, own_id):
+        return False  # It may take the place of an earlier message.
     return holds(replies, message) and not any(
         holds(_calls_of(inputs, each) or (), inputs.tool_call) for each in replies
     )

@@ -71,6 +71,25 @@ class Objects(Paths):
         """Something happens outside the evaluated code."""
         self.acts_unasked |= not self.has_asked
 
+    def cached(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
+        """It may have run long before: nobody is asked now, and a tool may have changed its result since."""
+        had_asked, result = self.has_asked, self.call(function, arguments, named)
+        self.has_asked, pending = had_asked, [result]
+        for value in pending:
+            content = self.content(value)
+            parts = (
+                content.options
+                if isinstance(content, Unknown)
+                else parts_of(content)
+                if isinstance(content, Items | Entries)
+                else ()
+            )
+            pending += [each for each in parts if not holds(pending, each)]
+            for name in content.known if isinstance(content, Entries) and content.kind is not dict else ():
+                if self.changes.may_rebind(name) or name in self.changes.touched:
+                    self.forget(value, f"`{name}`, which a tool or a hook may change")
+        return result
+
     def constant(self, value: Any, name: str) -> Any:
         """A live value that was found under this name."""
         if isinstance(value, str) and holds_made_up(value):
@@ -290,7 +309,11 @@ class Objects(Paths):
         if isinstance(member, classmethod):
             return Bound(member.__func__, kind)
         if isinstance(member, property | functools.cached_property):
-            return self.call(member.fget if isinstance(member, property) else member.func, [holder], {})
+            return (
+                self.call(member.fget, [holder], {})
+                if isinstance(member, property)
+                else self.cached(member.func, [holder], {})
+            )
         if isinstance(member, FunctionType) or hasattr(member, "cache_info"):
             return Bound(member, holder)
         return Unknown(f"`{name}`") if hasattr(type(member), "__get__") else self.constant(member, name)

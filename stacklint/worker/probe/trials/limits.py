@@ -1,5 +1,6 @@
 """How far any call of a tool can get on one route. Only what is proved holds a call back."""
 
+import ast
 import functools
 import posixpath
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from langgraph.graph import START
 from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.snapshot.safety import FILE_TOOLS
 from stacklint.snapshot.script import DELEGATING_TOOL
+from stacklint.syntax.builders import called_name
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library.trials import jump_attribute
@@ -156,6 +158,7 @@ class Limits:
         """In the order in which they run."""
         held: list[Held] = []
         added: set[type] = {ToolMessage} if agent.build and agent.build.arguments.get("response_format") else set()
+        added |= {ToolMessage, HumanMessage} if any(map(self._may_extend_reply, agent.middleware)) else set()
         for layer, hook in chain:
             who = f"`{layer.name}`"
             if is_stock(layer):
@@ -175,6 +178,14 @@ class Limits:
 
     def _review(self, agent: LiveAgent, calls: Calls, hook: Any, jumps: set[str], behind: tuple[type, ...]) -> Review:
         return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)  # type: ignore[no-any-return]
+
+    def _may_extend_reply(self, layer: Any) -> bool:
+        """A wrapper of the model can put messages behind the reply."""
+        if is_stock(layer) or not _variant(layer, "wrap_model_call", is_async=False):
+            return False
+        nodes = self._run.code_of(layer).nodes
+        makes_one = any(called_name(each).endswith("ModelResponse") for each in nodes if isinstance(each, ast.Call))
+        return makes_one or any(isinstance(each, ast.Attribute) and each.attr == "result" for each in nodes)
 
     def _may_edit_replies(self, layer: Any) -> bool:
         """Code that never speaks of calls adds none, unless it asks a model."""
@@ -197,10 +208,11 @@ class Limits:
 
     def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[Held]:
         may_skip = False
+        may_return = any("model" in _jumps_of(layer, "after_agent") for layer in agent.middleware)
         for event in ("before_agent", "before_model"):
             for layer, hook in having(event):
                 if not is_stock(layer) and not may_skip:
-                    may_end = "end" in _jumps_of(layer, event)
+                    may_end = "end" in _jumps_of(layer, event) and not may_return
                     evaluate = functools.partial(
                         hooks.before_reply, self.inputs(agent, Calls(None)), hook, may_end=may_end
                     )
