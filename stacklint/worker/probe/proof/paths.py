@@ -166,7 +166,7 @@ class Paths:
             return Items(
                 items[0].kind,
                 tuple(shared) if is_alike else _once(shared),
-                self.one_of([*others, *([] if is_alike else shared)], why),
+                self.one_of([*others, *([] if is_alike else shared[1:])], why),
             )
         entries = [each for each in contents if isinstance(each, Entries)]
         if len(entries) == len(contents):
