@@ -130,6 +130,10 @@ def _review(inputs: Inputs, end: Path, update: Any, jumps: list[str], state: Any
         or not all(_has_only_given_calls(inputs, each) for each in replies)
     )
     is_stopped = not may_add and any(_stops_the_call(inputs, each, replies[1:]) for each in added.certain)
+    # A copy with another id stands behind the answers that other hooks have given to its calls.
+    may_add = may_add or any(
+        _id_of(inputs, each) is not _id_of(inputs, inputs.reply) and _calls_of(inputs, each) for each in replies
+    )
     return Review(
         Verdict("refused") if is_stopped else _going_on(end),
         may_add,
@@ -179,13 +183,17 @@ def _has_only_given_calls(inputs: Inputs, reply: Any) -> bool:
     return calls is not None and is_unchanged and all(holds(given, call) for call in calls)
 
 
+def _id_of(inputs: Inputs, message: Any) -> Any:
+    content = inputs.content(message)
+    return content.known.get("id") if isinstance(content, Entries) else None
+
+
 def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
     """It answers the call, or it is the last reply and lacks the call."""
     content = inputs.content(message)
     if isinstance(content, Entries) and content.kind is ToolMessage:
         return content.known.get("tool_call_id") is inputs.call_id and all(each is inputs.reply for each in replies)
-    own_id = inputs.content(inputs.reply).known.get("id") if isinstance(inputs.content(inputs.reply), Entries) else None
-    if isinstance(content, Entries) and content.known.get("id") not in (None, own_id):
+    if _id_of(inputs, message) not in (None, _id_of(inputs, inputs.reply)):
         return False  # It may take the place of an earlier message.
     return holds(replies, message) and not any(
         holds(_calls_of(inputs, each) or (), inputs.tool_call) for each in replies

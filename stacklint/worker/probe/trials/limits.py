@@ -191,7 +191,7 @@ class Limits:
         """Code that never speaks of calls adds none, unless it asks a model."""
         code = self._run.code_of(layer)
         return bool(code.unread) or not code.words.isdisjoint(
-            ("tool_calls", "additional_kwargs", "invoke", "ainvoke", "RemoveMessage", "Overwrite")
+            ("tool_calls", "additional_kwargs", "model_copy", "copy", "invoke", "ainvoke", "RemoveMessage", "Overwrite")
         )
 
     def _gate(self, agent: LiveAgent, layer: Any, calls: Calls) -> Verdict:
