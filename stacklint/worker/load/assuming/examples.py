@@ -43,7 +43,9 @@ def missing_files() -> dict[Path, Path]:
     """Each file that is not there although an example of it is, such as `config.example.yaml`, with that example."""
     assert journal.job
     folders = [Path(above, name) for above in journal.job.folders for name in _SETTINGS_FOLDERS]
-    files = (file for folder in folders if folder.is_dir() for file in folder.iterdir() if file.is_file())
+    files = (file for folder in folders if folder.is_dir() for file in folder.iterdir())
+    # The name comes first, since each file that is looked at becomes an input of the run.
+    files = (file for file in files if _EXAMPLE_OF.search(file.name) and file.is_file())
     meant = ((file.with_name(_EXAMPLE_OF.sub("", file.name) or file.name), file) for file in files)
     return {real: file for real, file in meant if not real.exists() and not _FILE_NAME.fullmatch(file.name)}
 
