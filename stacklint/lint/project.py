@@ -17,7 +17,7 @@ from stacklint.lint.suppress.baseline import Baseline
 from stacklint.lint.suppress.entries import with_unmatched_entries
 from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
 from stacklint.paths import shown
-from stacklint.settings import Level, Project, Settings
+from stacklint.settings import Level, Project
 from stacklint.snapshot import Budget, Snapshot
 
 _LEVELS = get_args(Level)
@@ -45,7 +45,8 @@ def lint_project(
     for baseline in projects.baselines.values():
         new = baseline.new_findings(new)
     stopped = {target for finding in new for target in finding.stops}
-    used = projects.used or [project.settings]
+    applied = projects.projects or [project]
+    used = [each.settings for each in applied]
     report = replace(
         report,
         findings=in_order(replace(each, severity=projects.severity(each)) for each in new),
@@ -57,7 +58,7 @@ def lint_project(
         ignored=ignored,
         baselined=len(kept) - len(new),
     )
-    for each in projects.projects or [project]:
+    for each in applied:
         report = with_unmatched_entries(report, each, scope, projects.targets_of.get(each.folder, ()))
     return report
 
@@ -95,7 +96,6 @@ class _Projects:
         self._run, self._judge = run, judge
         self._selections: dict[Path, Selection] = {}
         self.baselines: dict[Path, Baseline] = {}
-        self.used: list[Settings] = []
         self.projects: list[Project] = []
         self.targets_of: dict[Path, list[str]] = {}
         self.of_target: dict[str, Selection] = {}
@@ -124,7 +124,6 @@ class _Projects:
     def judge(self, snapshot: Snapshot, _rules: Sequence[Rule]) -> Verdict:
         project = _project_of(snapshot, self._run)
         selection = self.of_target[snapshot.target] = self._open(project)
-        self.used.append(project.settings)
         self.projects += [] if project.folder in self.targets_of else [project]
         self.targets_of.setdefault(project.folder, []).append(snapshot.target)
         findings, result = self._judge(replace(snapshot, budget=budget_of(snapshot, self._run)), selection.rules)

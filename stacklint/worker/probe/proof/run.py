@@ -141,11 +141,8 @@ class Run:
         assert journal.job
         backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
         backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
-        packages = {
-            package_of(inspect.unwrap(getattr(work := implementation(tool), "__func__", work)))
-            for tool in self.tools
-            if not is_users(getattr(work := implementation(tool), "__func__", work))
-        }
+        works = (getattr(work, "__func__", work) for work in map(implementation, self.tools))
+        packages = {package_of(inspect.unwrap(work)) for work in works if not is_users(work)}
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
         may_write |= not packages <= set(CORE_PACKAGES) or any(
             is_a(each, "ShellToolMiddleware") for each in self.layers
