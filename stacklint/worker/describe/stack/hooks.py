@@ -42,7 +42,7 @@ def _methods_of(lineage: tuple[type, ...]) -> tuple[Method, ...]:
 
 def user_function(layer: Any, hook: str) -> tuple[Any, str | None]:
     """The function that does a hook's work, and the LangChain decorator that wraps it, if any."""
-    called, decorator = _called(layer, hook)
+    called, decorator = called_and_decorator(layer, hook)
     return _innermost(called), decorator
 
 
@@ -52,7 +52,7 @@ def written_function(called: Any) -> Function | None:
 
 
 def _describe_hook(layer: Any, name: str, agent: LiveAgent) -> Hook:
-    called, decorator = _called(layer, name)
+    called, decorator = called_and_decorator(layer, name)
     function = _innermost(called)
     hook = Hook(name, _written(function), decorator)
     if hook.function is None:
@@ -61,8 +61,8 @@ def _describe_hook(layer: Any, name: str, agent: LiveAgent) -> Hook:
     return Hook(name, hook.function, decorator, _calling(layer, hook, called, agent), jumps)
 
 
-def _called(layer: Any, hook: str) -> tuple[Any, str | None]:
-    """What LangChain calls: the bound method, or whatever was given to its decorator."""
+def called_and_decorator(layer: Any, hook: str) -> tuple[Any, str | None]:
+    """What LangChain calls: the bound method, or whatever was given to a decorator, with that decorator's name."""
     method = getattr(type(layer), hook)
     if getattr(method, "__module__", None) == _DECORATORS and getattr(method, "__closure__", None):
         given = filter(callable, inspect.getclosurevars(method).nonlocals.values())

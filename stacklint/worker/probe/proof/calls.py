@@ -10,7 +10,7 @@ import logging
 import os
 import pathlib
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType
 from typing import Any
@@ -20,7 +20,7 @@ from langgraph.types import Command, interrupt
 
 from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
-from stacklint.worker.probe.proof.objects import MADE_UP, Objects, is_simple, may_be_absent
+from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, Objects, is_simple, may_be_absent
 from stacklint.worker.probe.proof.paths import parts_of
 from stacklint.worker.probe.proof.reachable import is_users, package_of
 from stacklint.worker.probe.proof.values import (
@@ -67,7 +67,8 @@ _PURE_FUNCTIONS = frozenset(
 _OF_PURE_FUNCTIONS = ("posixpath", "ntpath", "posix", "yaml", "_operator")
 _PURE_PATH_METHODS = frozenset(name for name in dir(pathlib.PurePath) if name[0] != "_") | {"resolve", "absolute"}
 _FILE_READS = frozenset(("read_text", "read_bytes", "exists", "is_file", "open"))
-_REQUEST = "ToolCallRequest"
+_RECORDS = ("ToolCallRequest", "ModelResponse")
+_HOLDING_CALLS = ("tool_call", "tool_calls", "args", "messages")
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Surroundings:
     """Such as `get_config`, each with its result."""
 
 
-class Calls(Objects):
+class Calling(Objects):
     def __init__(self, changes: Changes, surroundings: Surroundings) -> None:
         super().__init__(changes)
         self.surroundings = surroundings
@@ -149,10 +150,25 @@ class Calls(Objects):
                 else []
             )
             self.perhaps(why, functools.partial(argument.run, requests[:1] or [Unknown(why)], {}))
-        for argument in (function, *arguments):
-            self.escape(argument, why) if not isinstance(argument, Modelled) else None
+        given = [each for each in (function, *arguments) if not isinstance(each, Modelled)]
+        self.hand_over(given, why, to_user=any(map(self._may_be_users, given)))
         self.may_throw(Unknown(why))
         return Unknown(why)
+
+    def _may_be_users(self, value: Any) -> bool:
+        value = value.function if isinstance(value, Bound) else value
+        return isinstance(value, Unknown) or (not isinstance(value, OWN_VALUES) and is_users(value))
+
+    def hand_over(self, values: Iterable[Any], why: str, *, to_user: bool) -> None:
+        """To code that is not followed. The user's may edit the call, if any code of the run edits such a thing."""
+        protected = self.protected
+        if to_user and not self.changes.edited.isdisjoint(_HOLDING_CALLS):
+            self.protected = set()
+        try:
+            for value in values:
+                self.escape(value, why)
+        finally:
+            self.protected = protected
 
     def escape(self, value: Any, why: str) -> None:
         if id(value) in self._escaping or is_simple(value):
@@ -344,7 +360,7 @@ class Calls(Objects):
         is_record = (
             dataclasses.is_dataclass(kind)
             and not hasattr(kind, "__post_init__")
-            and (is_users(kind) or kind is Command or kind.__name__ == _REQUEST)
+            and (is_users(kind) or kind is Command or kind.__name__ in _RECORDS)
         )
         if is_record or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
             try:

@@ -35,6 +35,8 @@ _COPYING = frozenset((
     "set", "sorted", "sum", "tuple", "zip", *READING_METHODS,
 ))  # fmt: skip
 """These only read their arguments, and may give parts of them back."""
+_SPECIAL_EDITS = ("__s", "__d", "__i")
+"""As in `__setitem__`, `__delitem__` and `__ior__`."""
 _REFLECTING = frozenset(("globals", "vars", "__dict__"))
 _CHANGING_ANYTHING = frozenset(("exec", "eval", "__setattr__", "reload"))
 _WRITING_FILES = frozenset((
@@ -60,6 +62,7 @@ class Changes:
         self.writes_files = bool(code.unread)
         self._sources: dict[Holder, set[Holder]] = defaultdict(set)
         self._touched: set[Holder] = set()
+        self._edited: set[Holder] = set()
         self._run: set[Holder] = set()
         self._called: set[Holder] = set()
         self._by_name: dict[str, list[Written]] = defaultdict(list)
@@ -69,7 +72,9 @@ class Changes:
                 self._by_name[name].append(syntax)
         for syntax in code.functions:
             self._read(syntax)
-        self.touched = self._names_behind(self._touched)
+        self.edited = self._names_behind(self._edited) | self.rebound
+        """The names whose values the code that was read changes itself."""
+        self.touched = self._names_behind(self._touched | self._edited)
         self.runs = self._names_behind(self._run)
         """The names whose values may be run as a tool is."""
         self.called = self._names_behind(self._called)
@@ -150,16 +155,12 @@ class Changes:
                 is_new = getattr(self._function, "name", "") in MAKING and getattr(holder, "id", "") == "self"
                 self.rebound.update([] if is_new else [attribute])
             case ast.Subscript(value=holder, slice=key, ctx=ast.Store() | ast.Del()):
-                self._touched.update(self._holders(holder))
+                self._edited.update(self._holders(holder))
                 self.stored_keys.add(getattr(key, "value", None) if isinstance(key, ast.Constant) else ...)
             case ast.AugAssign(target=target):
-                self._touched.update(self._holders(target))
-            case ast.Attribute(value=holder, attr=attribute) if attribute in CHANGING_METHODS or attribute[:3] in (
-                "__s",
-                "__d",
-                "__i",
-            ):
-                self._touched.update(self._holders(holder))
+                self._edited.update(self._holders(target))
+            case ast.Attribute(value=holder, attr=name) if name in CHANGING_METHODS or name.startswith(_SPECIAL_EDITS):
+                self._edited.update(self._holders(holder))
             case ast.Attribute(value=holder, attr=attribute) if attribute.lstrip("_") in _RUNNING:
                 self._run.update(self._holders(holder))
             case ast.Call():

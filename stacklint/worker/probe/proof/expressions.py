@@ -13,7 +13,7 @@ from stacklint.snapshot import Site
 from stacklint.worker.load.assuming.code import Code, source_of
 from stacklint.worker.load.assuming.dependence import Dependence
 from stacklint.worker.load.assuming.ledger import ledger
-from stacklint.worker.probe.proof.calls import Calls
+from stacklint.worker.probe.proof.calls import Calling
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.paths import is_same
 from stacklint.worker.probe.proof.reachable import closure_of
@@ -45,7 +45,7 @@ _KINDS: dict[type, type] = {
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class Expressions(Calls):
+class Expressions(Calling):
     def assign(self, target: ast.expr, value: Any) -> None:
         raise NotImplementedError
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from stacklint.snapshot import Site
 from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.worker.probe.proof.inputs import Calls, Inputs
 from stacklint.worker.probe.proof.paths import Path, holds, is_same, parts_of
-from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Unknown
+from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Ref, Unknown
 
 _FIELDS = ("tool", "state", "runtime")
 
@@ -40,6 +41,8 @@ class Passage:
     """What the next hook gets. None if the hook may hand it another call, state or runtime."""
     supplied: tuple[Any, ...] = ()
     """The tools that it may put in the request's place. Each is a live one, or unknown."""
+    is_lost: bool = False
+    """It hands on the request that it got, or a copy, after code that was not followed has had it."""
 
 
 def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
@@ -48,11 +51,15 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
     verdicts: list[Verdict] = []
     passed: list[Calls | None] = []
     supplied: list[Any] = []
+    lost: list[Any] = []
 
     def handler(arguments: list[Any], named: dict[str, Any]) -> Any:
         verdicts.append(_going_on(inputs.here()))
         for option in inputs.options_of([*arguments, *named.values(), None][0]):
             given = inputs.content(option)
+            if isinstance(option, Ref) and isinstance(given, Unknown):
+                lost.append(option)
+                continue
             known = given.known if isinstance(given, Entries) else {}
             is_kept = all(known.get(name) is first[name] and _is_untouched(inputs, first[name]) for name in _FIELDS)
             passed.append(_calls_in(inputs, known.get("tool_call"), calls) if is_kept else None)
@@ -64,10 +71,9 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
 
     inputs.endings(hook, [request, Modelled(handler)])
     if None in passed:
-        return Passage(widest(verdicts), None, tuple(supplied))
-    return Passage(
-        widest(verdicts), passed[0] if passed and all(each == passed[0] for each in passed) else Calls(calls.tool)
-    )
+        return Passage(widest(verdicts), None, tuple(supplied), bool(lost))
+    is_agreed = bool(passed) and all(each == passed[0] for each in passed)
+    return Passage(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), is_lost=bool(lost))
 
 
 def _is_untouched(inputs: Inputs, value: Any) -> bool:
@@ -226,6 +232,28 @@ def around_model(inputs: Inputs, hook: Any) -> Verdict:
         if not verdicts and any(_calls_of(inputs, each) != [] for each in inputs.options_of(end.value)):
             verdicts.append(Verdict("runs", inputs.why(end.value)))
     return widest(verdicts)
+
+
+def may_extend_reply(inputs: Inputs, hook: Any) -> bool:
+    """Whether a `wrap_model_call` hook may put further messages behind the model's reply."""
+
+    def handler(_arguments: list[Any], _named: dict[str, Any]) -> Any:
+        inputs.may_throw(Unknown("an error of the model"))
+        return inputs.model_response()
+
+    def is_one_reply(value: Any) -> bool:
+        content = inputs.content(value)
+        if isinstance(content, Entries) and content.kind is ModelResponse:
+            result = inputs.content(content.known.get("result"))
+            is_single = isinstance(result, Items) and result.is_whole and len(result.certain) == 1
+            return is_single and is_one_reply(result.certain[0])
+        return inputs.kind_of(value) is AIMessage
+
+    for end in inputs.endings(hook, [inputs.model_request(is_first=False), Modelled(handler)]):
+        inputs.resume(end)
+        if not all(map(is_one_reply, inputs.options_of(end.value))):
+            return True
+    return False
 
 
 def when_gated(inputs: Inputs, when: Any) -> Verdict:

@@ -1,12 +1,11 @@
 """What a hook is given, with all that may differ between real runs left unknown."""
 
 import functools
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from langchain.agents.middleware import ModelRequest
+from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langgraph.channels import LastValue
@@ -21,12 +20,11 @@ from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, members_of, package_of
-from stacklint.worker.probe.proof.run import Run, hook_of, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.run import Run, ToolCallRequest, hook_of, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
-ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 ARGUMENTS = "the arguments of the call"
 USER_TEXT = "what the user says"
 _EARLIER = "earlier messages"
@@ -157,14 +155,16 @@ class Inputs(Evaluator):
         """The messages when the model has made the call, and other hooks have added one of each of these kinds."""
         added = (self._message(kind, _EARLIER) for kind in behind)
         said = self._users_message()
-        if (
-            said is None
-            or self._agent.layers_of("SummarizationMiddleware")
-            or any("Summariz" in each.name for each in self._agent.middleware)
-        ):
-            return self.new(Items(list, (self.reply, *added), Unknown(f"{USER_TEXT}, or {_EARLIER}"), keeps_end=True))
-        others = (said, self._message(AIMessage, _EARLIER), self._message(ToolMessage, _EARLIER))
-        return self.new(Items(list, (said, self.reply, *added), Unknown(_EARLIER, others), keeps_end=True))
+        is_summarized = any(
+            is_a(each, "SummarizationMiddleware") or "Summariz" in each.name for each in self._agent.middleware
+        )
+        if said is None or is_summarized:
+            history = Items(list, (self.reply, *added), Unknown(f"{USER_TEXT}, or {_EARLIER}"), keeps_end=True)
+        else:
+            others = (said, self._message(AIMessage, _EARLIER), self._message(ToolMessage, _EARLIER))
+            history = Items(list, (said, self.reply, *added), Unknown(_EARLIER, others), keeps_end=True)
+        self.protected.add(messages := self.new(history))
+        return messages
 
     @functools.cached_property
     def request(self) -> Ref:
@@ -179,8 +179,12 @@ class Inputs(Evaluator):
             ToolCallRequest, "the request", tool_call=self.tool_call, tool=self.tool, state=state, runtime=runtime
         )
 
-    def model_request(self) -> Ref:
-        messages = self.opening()
+    def model_response(self) -> Ref:
+        self.protected.add(result := self.new(Items(list, (self._message(AIMessage, "the model's reply"),))))
+        return self._record(ModelResponse, "the model's reply", result=result)
+
+    def model_request(self, *, is_first: bool = True) -> Ref:
+        messages = self.opening() if is_first else Unknown(_EARLIER, is_true=True, kind=list)
         return self._record(
             ModelRequest, "the request", state=self.state(messages), runtime=self.runtime, messages=messages
         )

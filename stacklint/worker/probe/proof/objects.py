@@ -38,7 +38,7 @@ _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, r
 _SEQUENCES = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, OrderedDict, MappingProxyType)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
-_OWN = (Unknown, Ref, Closure, Bound, Modelled, Pending, OpenFile)
+OWN_VALUES = (Unknown, Ref, Closure, Bound, Modelled, Pending, OpenFile)
 
 
 def is_simple(value: Any) -> bool:
@@ -110,7 +110,7 @@ class Objects(Paths):
             return self.new(Items(GeneratorType, tuple(map(self.computed, self._counted(value)))))
         if type(value) in (*_SEQUENCES, *_MAPPINGS, *_VIEWS):
             return self.new(self._content_of(value, self.computed))
-        is_known = is_simple(value) or isinstance(value, (type, FunctionType, *_OWN)) or is_a(value, "BaseTool")
+        is_known = is_simple(value) or isinstance(value, (type, FunctionType, *OWN_VALUES)) or is_a(value, "BaseTool")
         return value if is_known else Unknown(f"a `{type(value).__name__}`")
 
     def _counted(self, items: Iterator[Any]) -> Iterator[Any]:
@@ -156,7 +156,11 @@ class Objects(Paths):
                 seen.add(value)
                 pending += [*parts_of(content), *filter(None, [getattr(content, "rest", None)])]
         odd = next(
-            (each for each in pending if each is not ABSENT and not is_simple(each) and not isinstance(each, _OWN)),
+            (
+                each
+                for each in pending
+                if each is not ABSENT and not is_simple(each) and not isinstance(each, OWN_VALUES)
+            ),
             None,
         )
         return f"a `{type(odd).__name__}`" if odd is not None else "a value that is not followed"
@@ -203,7 +207,7 @@ class Objects(Paths):
         content = self.content(value)
         if isinstance(content, Items | Entries | Unknown):
             return content.kind
-        return None if isinstance(content, _OWN) else type(content)
+        return None if isinstance(content, OWN_VALUES) else type(content)
 
     def attribute(self, holder: Any, name: str, default: Any = ABSENT) -> Any:
         content = self.content(holder)
@@ -218,7 +222,7 @@ class Objects(Paths):
             found = content.known.get(name, ABSENT)
             found = self._of_class(holder, content.kind, name) if found is ABSENT else found
             found = content.rest or ABSENT if found is ABSENT else found
-        elif isinstance(content, _OWN):
+        elif isinstance(content, OWN_VALUES):
             return self.unknown(content)
         else:
             found = self._of_live(content, name)

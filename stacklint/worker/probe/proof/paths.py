@@ -10,6 +10,8 @@ from stacklint.worker.probe.proof.values import ABSENT, Ended, Entries, Items, N
 
 MAX_OPTIONS = 200
 MAX_STEPS = 300_000
+_SLIPS = (AttributeError, LookupError, NameError, TypeError)
+"""Such an error refuses nothing on purpose, and may come from a flaw in our picture of the hook's arguments."""
 _PLAIN = (str, bytes, int, float, bool, tuple, frozenset)
 
 Content = Items | Entries | Unknown
@@ -75,6 +77,8 @@ class Paths:
         """`error` is the class of an exception, or unknown."""
         if self.handlers:
             self.leave(self.handlers[-1], error)
+        if isinstance(error, type) and issubclass(error, _SLIPS):
+            raise NotUnderstood(f"a step that may fail with `{error.__name__}`")
         raise Ended
 
     def may_throw(self, error: Any) -> None:

@@ -80,7 +80,7 @@ class Reachable:
     @functools.cached_property
     def words(self) -> set[str]:
         """The names, attributes and texts in its code."""
-        return {name for node in self.nodes if isinstance(name := _name_in(node), str)}
+        return {name for node in self.nodes if isinstance(name := name_in(node), str)}
 
     def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, value in list(members):
@@ -155,7 +155,7 @@ class Reachable:
         variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
         self._add_named((name, function.__globals__[name]) for name in variables & function.__globals__.keys())
         self._pending.extend((module, 0) for module in self._imported_in(syntax, function))
-        used = {name for node in ast.walk(syntax) if isinstance(name := _name_in(node), str)}
+        used = {name for node in ast.walk(syntax) if isinstance(name := name_in(node), str)}
         new, self._used = used - self._used, self._used | used
         self._add_named((name, each) for name in new for each in self._waiting.pop(name, ()))
         self.reflects |= any(map(_reflects, ast.walk(syntax)))
@@ -216,11 +216,11 @@ def members_of(value: Any) -> dict[str, Any]:
     return members | (members.get("__pydantic_private__") or {}) | (members.get("__pydantic_extra__") or {})
 
 
-def _name_in(node: ast.AST) -> object:
+def name_in(node: ast.AST) -> object:
     """A text counts too, since `getattr` may take it."""
     if isinstance(node, ast.Constant):
         return node.value
-    if isinstance(node, ast.keyword):
+    if isinstance(node, ast.keyword | ast.arg):
         return node.arg
     return getattr(node, "id", None) or getattr(node, "attr", None) or (isinstance(node, ast.alias) and node.name)
 

@@ -1,16 +1,21 @@
 """All the code that a run of one root agent may get to, and what that code can change."""
 
 import ast
+import dataclasses
 import functools
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
+from langchain.tools import ToolRuntime
 
 from stacklint.snapshot import Agent
+from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
+from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.load.assuming.code import namespace_of, source_of
@@ -19,9 +24,9 @@ from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import (
     CORE_PACKAGES,
     Reachable,
-    closure_of,
     is_users,
     members_of,
+    name_in,
     package_of,
 )
 from stacklint.worker.probe.rehearsal.player import Cast
@@ -29,15 +34,15 @@ from stacklint.worker.probe.rehearsal.standins import library_job
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 from stacklint.worker.tracing.journal import journal
 
+ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
+REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
 _DECORATORS = AgentMiddleware.__module__
+_SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
+_MAPPING_EDITS = {"setitem", "__setitem__", *(name for name in CHANGING_METHODS if hasattr(dict, name))}
 
 
 def hook_of(layer: Any, name: str) -> Any:
-    """What LangChain calls: the method, or whatever was given to its decorator."""
-    method = getattr(layer, name)
-    function = getattr(method, "__func__", None)
-    is_decorated = isinstance(function, FunctionType) and function.__globals__.get("__name__") == _DECORATORS
-    return closure_of(function).get("func", method) if function and is_decorated else method
+    return called_and_decorator(layer, name)[0]
 
 
 def is_stock(layer: Any) -> bool:
@@ -86,6 +91,7 @@ class Run:
         """Installed ones that bring middleware. Their code is read like the user's."""
         self._builders = {id(build.graph.builder) for build in spy.builds if build.graph is not None}
         self._code_of: dict[int, Reachable] = {}
+        self._edits: dict[int, set[str]] = {}
 
     @functools.cached_property
     def code(self) -> Reachable:
@@ -151,30 +157,32 @@ class Run:
 
     def edits_to_requests(self, layer: Any) -> set[str]:
         """The fields of a request for a tool that its code may replace."""
-        code = self.code_of(layer)
-        return {*_replaced_fields(code.nodes), *(["tool", "tool_call"] if code.unread else [])}
+        if id(layer) not in self._edits:
+            self._edits[id(layer)] = set() if is_stock(layer) else _replaced_fields(self.code_of(layer))
+        return self._edits[id(layer)]
 
 
-def _replaced_fields(nodes: list[ast.AST]) -> Iterator[str]:
-    for node in nodes:
-        match node:
-            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name in (
-                "override",
-                "replace",
-                "ToolCallRequest",
-            ):
-                yield from (each.arg for each in node.keywords if each.arg)
-                is_unpacked = any(each.arg is None for each in node.keywords) and ast.unparse(node.func).lower().count(
-                    "tool"
-                )
-                yield from ("tool", "tool_call") if is_unpacked or name == "ToolCallRequest" else ()
-                yield from ("tool_call",) if any(each.arg is None for each in node.keywords) else ()
-            case (
-                ast.Attribute(attr=name, ctx=ast.Store())
-                | ast.Call(func=ast.Name(id="setattr"), args=[_, ast.Constant(value=str(name)), _])
-            ):
-                yield name
-            case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.AugAssign(op=ast.BitOr()):
-                yield "tool_call"
-            case ast.Attribute(attr=name) if name in CHANGING_METHODS and hasattr(dict, name):
-                yield "tool_call"
+def _replaced_fields(code: Reachable) -> set[str]:
+    """Python can set a field only by building the request anew, or by spelling the field's name somewhere."""
+    setters = {"override", "replace", *code.names_of(dataclasses.replace)}
+    makers = {"ToolCallRequest", "__class__", "__replace__", *code.names_of(ToolCallRequest)}
+    calls = [node for node in code.nodes if isinstance(node, ast.Call)]
+    if code.unread or any(called_name(call) in makers or isinstance(call.func, ast.Call) for call in calls):
+        return set(REQUEST_FIELDS)
+    direct = [call for call in calls if called_name(call) in setters]
+    fields: set[object] = {each.arg for call in direct for each in call.keywords}
+    fields |= {node.attr for node in code.nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)}
+    mentions = sum(name_in(node) in setters for node in code.nodes)
+    if None in fields or mentions > len(direct) or not code.words.isdisjoint(_SETTING_BY_NAME):
+        spelled = (node for node in code.nodes if isinstance(node, ast.Constant | ast.keyword | ast.arg))
+        fields |= {*map(name_in, spelled), *(each for each in code.objects.values() if type(each) is str)}
+    return {name for name in REQUEST_FIELDS if name in fields} | ({"tool_call"} if _edits_a_mapping(code) else set())
+
+
+def _edits_a_mapping(code: Reachable) -> bool:
+    return any(
+        (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load))
+        or (isinstance(node, ast.AugAssign) and isinstance(node.op, ast.BitOr))
+        or name_in(node) in _MAPPING_EDITS
+        for node in code.nodes
+    )

@@ -77,12 +77,8 @@ class Evaluator(Expressions):
             raise NotUnderstood(f"`{getattr(function, '__name__', '')}`, whose source is missing")
         own_names, is_generator = _outline(syntax)
         if is_generator:
-            for argument in (
-                *arguments,
-                *named.values(),
-                *(_captured(function) if isinstance(function, Closure) else ()),
-            ):
-                self.escape(argument, "a generator")
+            captured = _captured(function) if isinstance(function, Closure) else ()
+            self.hand_over([*arguments, *named.values(), *captured], "a generator", to_user=True)
             return self.call_unseen(Unknown("a generator"), [])
         outer = function.scope if isinstance(function, Closure) else None
         scope = Scope(outer.function if outer else function, own_names, outer)

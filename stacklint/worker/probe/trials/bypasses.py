@@ -8,9 +8,9 @@ from typing import Any
 from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.probe.proof.inputs import Calls, bodies_of
+from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable, is_users, members_of
-from stacklint.worker.probe.proof.run import Run, hook_of, is_stock, tools_run_by
+from stacklint.worker.probe.proof.run import Run, is_stock, tools_run_by
 from stacklint.worker.probe.rehearsal.reading import syntax_of, wrappers_of
 from stacklint.worker.probe.trials.limits import Limits
 from stacklint.worker.spy.creations import place_of
@@ -57,12 +57,10 @@ def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterato
         named = run.code_of(layer).words | {each for each in run.code_of(layer).objects.values() if type(each) is str}
         reached = (name for name in tools_run_by(agent) if name in named and name not in own)
         yield from (Bypass(name, cause("may run it from a tool of its own"), own) for name in reached)
-    if "tool" in run.edits_to_requests(layer):
-        for hook in (hook_of(layer, name) for name in hook_names(layer) if name.endswith("wrap_tool_call")):
-            for tool in limits.passage(agent, layer, hook, Calls(None)).supplied:
-                is_known = is_a(tool, "BaseTool")
-                does = "may supply it for a call" if is_known else "may supply tools that were not seen"
-                yield Bypass(tool.name if is_known else ANY_NAME, cause(does))
+    for tool in limits.supplied_by(agent, layer):
+        is_known = is_a(tool, "BaseTool")
+        does = "may supply it for a call" if is_known else "may supply tools that were not seen"
+        yield Bypass(tool.name if is_known else ANY_NAME, cause(does))
 
 
 def _by_stock_layer(layer: Any, agent: LiveAgent, run: Run) -> Iterator[Bypass]:

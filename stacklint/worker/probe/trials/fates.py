@@ -20,6 +20,7 @@ class Fate:
     """The hooks that may have stopped it."""
     trouble: Problem | None = None
     arguments: str = ""
+    is_declined: bool = False
 
     @property
     def may_be_declined(self) -> bool:
@@ -30,7 +31,7 @@ class Fate:
 
     @property
     def settled(self) -> "Fate":
-        return replace(self, reach="pauses") if self.may_be_declined else self
+        return replace(self, reach="pauses", is_declined=True) if self.may_be_declined else self
 
 
 def rank(fate: Fate) -> int:

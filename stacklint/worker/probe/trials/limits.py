@@ -1,6 +1,5 @@
 """How far any call of a tool can get on one route. Only what is proved holds a call back."""
 
-import ast
 import functools
 import posixpath
 from collections.abc import Callable, Iterator
@@ -13,8 +12,8 @@ from langgraph.graph import START
 from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.snapshot.safety import FILE_TOOLS
 from stacklint.snapshot.script import DELEGATING_TOOL
-from stacklint.syntax.builders import called_name
 from stacklint.worker.describe.permissions.policy import matches
+from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library.trials import jump_attribute
 from stacklint.worker.probe.proof import hooks
@@ -59,6 +58,12 @@ def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
     return next((name for name in names if name in hook_names(layer)), None)
 
 
+def _wraps_model(layer: Any) -> bool:
+    """With code of its own. A dynamic prompt gets no handler."""
+    name = _variant(layer, "wrap_model_call", is_async=False)
+    return name is not None and not is_stock(layer) and called_and_decorator(layer, name)[1] != "dynamic_prompt"
+
+
 def _jumps_of(layer: Any, *events: str) -> set[str]:
     hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
     return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
@@ -89,9 +94,7 @@ class Limits:
     def in_tool(self, agent: LiveAgent, calls: Calls) -> Limit:
         """What the body of the tool does before its work."""
         tool = tools_run_by(agent).get(calls.tool or "")
-        is_own = all(
-            is_stock(each) or "tool_call" not in self._run.edits_to_requests(each) for each in agent.middleware
-        )
+        is_own = not any("tool_call" in self._run.edits_to_requests(each) for each in agent.middleware)
         calls = calls if is_own or not calls.arguments else Calls(calls.tool)
         if tool is not None and self._run.described[agent.route].is_file_tool(tool.name):
             return _limit_of([(PERMISSIONS, self._permitted(agent, calls))])
@@ -139,26 +142,30 @@ class Limits:
                 yield who, passage.verdict
 
     def passage(self, agent: LiveAgent, layer: Any, hook: Any, calls: Calls) -> Passage:
-        def unread(verdict: Verdict) -> Passage:
-            edits = self._run.edits_to_requests(layer)
-            is_kept = edits.isdisjoint(("tool", "tool_call", "state", "runtime"))
-            return Passage(verdict, Calls(calls.tool) if is_kept else None, (None,) if "tool" in edits else ())
-
         def make() -> Passage:
-            passage: Passage = understood(lambda: hooks.around_tool(self.inputs(agent, calls), hook, calls), unread)
-            # What the evaluator lost sight of has changed only if there is code that changes it.
-            is_lost = (passage.passed_on is None and not passage.supplied) or any(
-                not is_a(each, "BaseTool") for each in passage.supplied
+            passage: Passage = understood(
+                lambda: hooks.around_tool(self.inputs(agent, calls), hook, calls),
+                lambda verdict: Passage(verdict, Calls(calls.tool), is_lost=True),
             )
-            return unread(passage.verdict) if is_lost else passage
+            if not passage.is_lost:
+                return passage
+            edits = self._run.edits_to_requests(layer)
+            passed_on = None if edits or passage.passed_on is None else Calls(calls.tool)
+            return Passage(passage.verdict, passed_on, (*passage.supplied, *([None] if "tool" in edits else [])))
 
         return self._once((agent.route, id(layer), getattr(hook, "__name__", ""), repr(calls)), make)  # type: ignore[no-any-return]
+
+    def supplied_by(self, agent: LiveAgent, layer: Any) -> list[Any]:
+        """The tools that the layer may put into a request. Each is a live one, or unknown."""
+        names = [] if is_stock(layer) else [name for name in hook_names(layer) if name.endswith("wrap_tool_call")]
+        passages = (self.passage(agent, layer, hook_of(layer, name), Calls(None)) for name in names)
+        return [tool for passage in passages for tool in passage.supplied]
 
     def _after_reply(self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]) -> list[Held]:
         """In the order in which they run."""
         held: list[Held] = []
         added: set[type] = {ToolMessage} if agent.build and agent.build.arguments.get("response_format") else set()
-        added |= {ToolMessage, HumanMessage} if any(map(self._may_extend_reply, agent.middleware)) else set()
+        added |= {ToolMessage, HumanMessage} if self._may_extend_reply(agent) else set()
         for layer, hook in chain:
             who = f"`{layer.name}`"
             if is_stock(layer):
@@ -169,7 +176,7 @@ class Limits:
             # The graph follows any jump of the last hook, and of the others only those that they declare.
             jumps = {"end", "model"} if layer is chain[-1][0] else _jumps_of(layer, "after_model")
             reviews = [self._review(agent, calls, hook, jumps, behind) for behind in [(), *((each,) for each in added)]]
-            if any(each.may_add_calls for each in reviews) and self._may_edit_replies(layer):
+            if any(each.may_add_calls for each in reviews):
                 held = [(name, Verdict("runs", f"calls that {who} may change afterwards")) for name, _ in held]
                 added.add(HumanMessage)
             added |= {ToolMessage, HumanMessage} if any(each.may_add_messages for each in reviews) else set()
@@ -179,20 +186,18 @@ class Limits:
     def _review(self, agent: LiveAgent, calls: Calls, hook: Any, jumps: set[str], behind: tuple[type, ...]) -> Review:
         return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)  # type: ignore[no-any-return]
 
-    def _may_extend_reply(self, layer: Any) -> bool:
-        """A wrapper of the model can put messages behind the reply."""
-        if is_stock(layer) or not _variant(layer, "wrap_model_call", is_async=False):
-            return False
-        nodes = self._run.code_of(layer).nodes
-        makes_one = any(called_name(each).endswith("ModelResponse") for each in nodes if isinstance(each, ast.Call))
-        return makes_one or any(isinstance(each, ast.Attribute) and each.attr == "result" for each in nodes)
+    def _may_extend_reply(self, agent: LiveAgent) -> bool:
+        def may_extend(hook: Any) -> bool:
+            inputs = self.inputs(agent, Calls(None))
+            return bool(understood(lambda: hooks.may_extend_reply(inputs, hook), lambda _: True))
 
-    def _may_edit_replies(self, layer: Any) -> bool:
-        """Code that never speaks of calls adds none, unless it asks a model."""
-        code = self._run.code_of(layer)
-        return bool(code.unread) or not code.words.isdisjoint(
-            ("tool_calls", "additional_kwargs", "model_copy", "copy", "invoke", "ainvoke", "RemoveMessage", "Overwrite")
+        wrappers = (
+            hook_of(layer, name)
+            for layer in filter(_wraps_model, agent.middleware)
+            for name in hook_names(layer)
+            if name.endswith("wrap_model_call")
         )
+        return bool(self._once((agent.route, "extends"), lambda: any(map(may_extend, wrappers))))
 
     def _gate(self, agent: LiveAgent, layer: Any, calls: Calls) -> Verdict:
         if (gate := layer.interrupt_on.get(calls.tool)) is None:
@@ -219,7 +224,7 @@ class Limits:
                     yield f"`{layer.name}`", understood(evaluate)
                 may_skip |= "model" in _jumps_of(layer, event)
         # A wrapper further out could answer with calls of its own.
-        for layer, hook in [each for each in having("wrap_model_call") if not is_stock(each[0])][:1]:
+        for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
             yield (
                 f"`{layer.name}`",
                 understood(functools.partial(hooks.around_model, self.inputs(agent, Calls(None)), hook)),

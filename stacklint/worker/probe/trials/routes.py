@@ -49,9 +49,7 @@ class Trials:
         ]
         late = [each.tool for each in self._bypasses(agent) if each.tool != ANY_NAME]
         # A hook may supply a tool when it is called, though it is neither registered nor offered at first.
-        may_supply = any(
-            not is_stock(each) and "tool" in self._run.edits_to_requests(each) for each in agent.middleware
-        )
+        may_supply = any(self._limits.supplied_by(agent, each) for each in agent.middleware)
         named = [name for name in (*patterns, *(name for name, _ in single_calls)) if may_supply and not is_glob(name)]
         for name in dict.fromkeys([*known, *late, *named]):
             wanted: list[str | None] = [None] if any(fnmatch.fnmatchcase(name, each) for each in patterns) else []
@@ -159,7 +157,10 @@ class Trials:
             *(["pauses"] if BODY in body.doubts else []),
             *(["refused"] if PERMISSIONS in body.doubts else []),
         )
-        at_most = _narrowest(max(hooks.at_most, best.reach, key=REACHES.index), body.at_most)
+        if REACHES.index(best.reach) > REACHES.index(hooks.at_most):
+            # A call that got further than the proof allows shows a flaw in the proof, unless a person declined it.
+            hooks = replace(hooks, at_most=best.reach if best.is_declined else "runs")
+        at_most = _narrowest(hooks.at_most, body.at_most)
         differs = any(each.reach not in (None, best.reach) for each in fates) and body.at_most == "runs"
         is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
         varies = differs or at_most != reached or is_conditional
