@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from stacklint.derived import judged
 from stacklint.inputs import READS_FILE
 from stacklint.inputs.log import Reads
 from stacklint.inputs.stamps import Stamps, is_transient, lasting, listing_of, stamp
 from stacklint.inputs.unwatched import MAX_KEYS, project_keys
 from stacklint.job import DONE_FILE, EARLY_FILE, PERMITTED_FILE, STACK_FILE, Job
-from stacklint.judging import judged
 from stacklint.snapshot import Place, Problem, Site, Snapshot
 from stacklint.targets.merging import with_permitted
 

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from support.cases import REPOSITORY, deepagents_is
 from support.private_names import PACKAGES, folder_of
 
-from stacklint.worker.library import trials
+from stacklint.worker.library import detect
 from stacklint.worker.library.names import TABLE
 
 _PRIVATE = re.compile(r"(?<!\w)_[A-Za-z]\w*")
@@ -38,13 +38,13 @@ def test_the_installed_release_has(private):
 
 
 def test_trials_tell_what_the_installed_release_does():
-    written, passed_on = trials.keys_handed_back(["structured_response", "cart"])
+    written, passed_on = detect.keys_handed_back(["structured_response", "cart"])
 
     assert written == {"cart"}
     assert passed_on == set() if deepagents_is(">=0.7.32") else deepagents_is(">0.7.22") or passed_on == {"cart"}
-    assert trials.replaces_by_name() == deepagents_is(">=0.7")
-    assert trials.guards_window() == deepagents_is(">=0.7.14")
-    assert (trials.jump_attribute(), trials.whole_state_channel()) == ("__can_jump_to__", "__root__")
+    assert detect.replaces_by_name() == deepagents_is(">=0.7")
+    assert detect.guards_window() == deepagents_is(">=0.7.14")
+    assert (detect.jump_attribute(), detect.whole_state_channel()) == ("__can_jump_to__", "__root__")
 
 
 def test_no_private_name_is_spelt_outside_the_library_package():
@@ -52,7 +52,7 @@ def test_no_private_name_is_spelt_outside_the_library_package():
     files = [file for folder in folders for file in folder.rglob("*.py")]
     theirs = {name for file in files for name in _DEFINED.findall(file.read_text(encoding="utf-8"))}
     theirs -= _STANDARD
-    keys = {private.name for private in TABLE} | {trials.jump_attribute(), trials.whole_state_channel()}
+    keys = {private.name for private in TABLE} | {detect.jump_attribute(), detect.whole_state_channel()}
     ours = [file for top in ("stacklint", "rules") for file in (REPOSITORY / top).rglob("*.py")]
 
     spelt = [

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stacklint
-from stacklint.judging.loading import explained
+from stacklint.derived.loading import explained
 from stacklint.snapshot.backend import plain_prefix
 from stacklint.worker.describe.backends import local_files
 from stacklint.worker.describe.backends.stores import scratch_backend

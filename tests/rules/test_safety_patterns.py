@@ -9,7 +9,7 @@ from deepagents.middleware.filesystem import _check_fs_permission
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from stacklint.judging.permissions import dotfiles, misses, shadows
+from stacklint.derived.permissions import dotfiles, misses, shadows
 from stacklint.snapshot import Place
 from stacklint.snapshot.safety import Safety, Vocabulary
 from stacklint.worker.describe.backends import mounts

@@ -9,7 +9,7 @@ from langchain.agents.middleware import AgentMiddleware
 from stacklint.snapshot import HOOKS
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library.releases import system_of
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 _MODEL_ENTRIES = ("invoke", "ainvoke", "generate", "agenerate", "generate_prompt", "agenerate_prompt")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.snapshot.hooks import Override
 from stacklint.snapshot.request import MAX_JSON_DEPTH
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 _identities: dict[int, tuple[int, Any]] = {}
 

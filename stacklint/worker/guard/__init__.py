@@ -23,8 +23,8 @@ from stacklint.worker.guard import (
     redirection,
     windows,
 )
-from stacklint.worker.tracing import inputs
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime import inputs
+from stacklint.worker.runtime.journal import journal
 
 _HANDLERS: dict[str, Callable[..., None]] = {
     event: handler

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 _DATABASES = {
     "psycopg2": ("connect",),

@@ -13,8 +13,8 @@ from stacklint.worker.guard import overlay
 from stacklint.worker.guard.files import refuse_real_write
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 _SQLITE_OK, _SQLITE_DENY, _SQLITE_ATTACH = 0, 1, 24
 

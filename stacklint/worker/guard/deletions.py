@@ -18,7 +18,7 @@ from stacklint.worker.guard.files import audit_change, fail
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import Refusal
-from stacklint.worker.tracing import frames
+from stacklint.worker.runtime import frames
 
 _skipped: dict[str, tuple[Refusal, bool]] = {}
 

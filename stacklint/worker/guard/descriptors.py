@@ -8,7 +8,7 @@ import stat
 import sys
 
 from stacklint.worker.guard import overlay
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _MAX_WINDOWS_DESCRIPTORS = 8192
 

@@ -9,7 +9,7 @@ from types import TracebackType
 from stacklint.snapshot import Crash, Place, Problem, Site
 from stacklint.worker.guard import kernel, overlay
 from stacklint.worker.guard.refusals import Refusal, Refused, refusals
-from stacklint.worker.tracing import frames
+from stacklint.worker.runtime import frames
 
 MAX_MESSAGE_CHARACTERS = 600
 

@@ -15,9 +15,9 @@ from stacklint.worker.guard import exemption, overlay, reading
 from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, readable, writable
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept
 
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.guard.refusals import refusals, refuse
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept
 
 _SHORT_SLEEP = 0.005
 

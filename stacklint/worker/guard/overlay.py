@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from stacklint.worker.guard import exemption
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 MAX_COPY_BYTES = 512 * 2**20
 _MAX_LINKS = 40

@@ -6,8 +6,8 @@ from typing import Any
 
 from stacklint.worker.guard.exemption import real_files, state, unconfined
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 
 def install() -> None:
@@ -64,7 +64,7 @@ _STARTS = (
 )
 EVENTS: dict[str, Callable[..., None]] = dict.fromkeys(_STARTS, start) | {
     "os.fork": _start_unless_ours,
-    "os.posix_spawn": _start_unless_ours,  # The kernel guard starts its sentry anew when permissions are withdrawn.
+    "os.posix_spawn": _start_unless_ours,  # The kernel guard may start its denial reporter.
     "os.kill": _signal,
     "os.killpg": _signal,
 }

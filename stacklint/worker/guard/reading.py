@@ -13,7 +13,7 @@ from typing import Any, Self
 from stacklint.worker.guard import exemption, overlay
 from stacklint.worker.guard.overlay import is_touched, readable
 from stacklint.worker.guard.redirection import redirect
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.patching import intercept_in
 
 _scandir = os.scandir
 

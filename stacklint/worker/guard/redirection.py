@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.guard import overlay
-from stacklint.worker.tracing.patching import intercept
+from stacklint.worker.runtime.patching import intercept
 
 _CAPABILITIES = (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids)
 _EARLY_BINDERS = ("bz2", "glob", "io", "tarfile", "tempfile", "tokenize")

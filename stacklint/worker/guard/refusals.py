@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from stacklint.snapshot import Place, Problem
 from stacklint.worker import spy
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import Stop, journal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import Stop, journal
 
 MAX_ATTEMPTS = 200
 """Past this many refusals of one call, the target is in a retry loop that will not end."""

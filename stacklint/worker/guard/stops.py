@@ -7,9 +7,9 @@ from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from stacklint.worker import spy
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import Stop, journal
-from stacklint.worker.tracing.patching import intercept, intercept_in
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import Stop, journal
+from stacklint.worker.runtime.patching import intercept, intercept_in
 
 probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
 """The one graph that may run."""

@@ -9,8 +9,8 @@ from typing import Any
 from stacklint.worker.guard import files, network, overlay, processes
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 _PIPES = "\\\\.\\pipe\\"
 _OWN_PIPES = ("python-pipe-", "pyc-")

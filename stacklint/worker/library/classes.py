@@ -4,7 +4,7 @@ import inspect
 import sys
 from typing import Any
 
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 
 def public_name(base: type, instance: Any) -> str:

@@ -8,8 +8,8 @@ from typing import Protocol
 
 from stacklint.snapshot import Agent, Fact, Place, Problem, Snapshot
 from stacklint.worker.library.names import MissingName
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
 
 OLDEST_FULLY_READ = "0.6.8"
 """Of deepagents."""

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.snapshot import Crash, Problem
-from stacklint.worker.load.assuming.code import at_site
-from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.made_up.code import at_site
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.reach.attempts import python_files
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
 
 
 def with_next_step(problem: Problem, crash: Crash | None) -> Problem:

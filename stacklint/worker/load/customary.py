@@ -12,10 +12,10 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import building_definitions
 from stacklint.worker import spy
 from stacklint.worker.load import importing
-from stacklint.worker.load.assuming.confinement import may_make_up
-from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
+from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.module import TargetModule
 
 THREAD_WAIT_SECONDS = 5

@@ -11,17 +11,17 @@ from stacklint.snapshot import Problem, Source
 from stacklint.syntax.builders import builder_calls, building_definitions, called_name
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
-from stacklint.worker.load.assuming.arguments import written_function
-from stacklint.worker.load.assuming.code import Code, first_line, source_of
-from stacklint.worker.load.assuming.standins import StandIn
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
 from stacklint.worker.load.factories import call_factory, missing_arguments
+from stacklint.worker.load.made_up.arguments import written_function
+from stacklint.worker.load.made_up.code import Code, first_line, source_of
+from stacklint.worker.load.made_up.standins import StandIn
 from stacklint.worker.load.module import TargetModule
 from stacklint.worker.load.reach.attempts import Forcing
-from stacklint.worker.load.skipping.goals import pursuit, was_built
+from stacklint.worker.load.skipping.goals import goal, was_built
 from stacklint.worker.load.unreached import construction_sites
-from stacklint.worker.tracing.journal import EntryError, journal
+from stacklint.worker.runtime.journal import EntryError, journal
 
 _WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 
@@ -37,7 +37,7 @@ class Loader:
         self.only_named = job.only_named
         self._is_web_app = False
         self._unbuilt_factories: list[Any] = []
-        pursuit.lacks_agents, pursuit.building_calls = self._lacks_agents, self._building_calls
+        goal.lacks_agents, goal.building_calls = self._lacks_agents, self._building_calls
 
     def attempts(self) -> Iterator[Attempt]:
         """Lazy: each step looks at what the ones before it achieved."""

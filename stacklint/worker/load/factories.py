@@ -6,11 +6,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.snapshot import Problem
-from stacklint.worker.load.assuming.arguments import required, written_function
-from stacklint.worker.load.assuming.ledger import ledger
-from stacklint.worker.load.skipping.goals import pursuit
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.load.made_up.arguments import required, written_function
+from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
 
 THREAD_ID = "00000000-0000-4000-8000-000000000000"
 
@@ -41,7 +41,7 @@ def takes_guessed_config(factory: Any) -> bool:
 def note_call(function: Any, result: Any = None) -> Any:
     """So that no route calls it again."""
     if code := getattr(written_function(function), "__code__", None):
-        pursuit.entered[code.co_filename, code.co_firstlineno] = result
+        goal.entered[code.co_filename, code.co_firstlineno] = result
     return result
 
 

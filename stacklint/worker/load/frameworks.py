@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from stacklint.job import Job
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime.patching import intercept_in
 
 _DJANGO_SETTINGS = re.compile(r"""["']DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
 _BLANK_PICTURE = bytes.fromhex(

@@ -18,8 +18,8 @@ from typing import Any
 from stacklint.job import Job
 from stacklint.snapshot import Source
 from stacklint.worker.load.skipping.compiling import compiled, is_tolerant
-from stacklint.worker.load.skipping.goals import pursuit
-from stacklint.worker.tracing import frames
+from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.runtime import frames
 
 Wait = Callable[[Any], Any]
 """Runs an awaitable to its end."""
@@ -137,7 +137,7 @@ def is_main_block(statement: ast.stmt) -> bool:
 def run_main_block(source: Source, block: ast.stmt, namespace: dict[str, Any], wait: Wait) -> None:
     """Its test sees the name of a script, and may still say no."""
     assert isinstance(block, ast.If)
-    pursuit.entered[source.path, block.lineno] = None
+    goal.entered[source.path, block.lineno] = None
     test = compile(ast.Expression(block.test), source.path, "eval", dont_inherit=True)
     is_import_only = isinstance(block.test, ast.Compare) and isinstance(block.test.ops[0], ast.NotEq | ast.NotIn)
     if eval(test, namespace, {"__name__": "__main__"}):

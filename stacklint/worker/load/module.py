@@ -15,14 +15,14 @@ from stacklint.snapshot import Cell, Source
 from stacklint.syntax.builders import FunctionNode, building_definitions
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker.load import frameworks, importing
-from stacklint.worker.load.assuming import variables
-from stacklint.worker.load.assuming.code import use_source
-from stacklint.worker.load.assuming.confinement import may_make_up
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.env_file import server_variables
+from stacklint.worker.load.made_up import variables
+from stacklint.worker.load.made_up.code import use_source
+from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.unreached import unreached_calls
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.restarts import start_again
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.restarts import start_again
 
 
 class TargetModule:

@@ -12,10 +12,10 @@ from stacklint import secrets
 from stacklint.secrets import Masks, Outside
 from stacklint.snapshot.assumption import MARKER
 from stacklint.worker.guard import exemption
-from stacklint.worker.load.assuming.examples import example_values, is_example
-from stacklint.worker.tracing import credentials, inputs
-from stacklint.worker.tracing.environment import readings
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.load.made_up.examples import example_values, is_example
+from stacklint.worker.runtime import credentials, inputs
+from stacklint.worker.runtime.environment import readings
+from stacklint.worker.runtime.journal import journal
 
 MAX_FILE_BYTES = 2**20
 _PROSE = (".md", ".txt", ".rst", ".j2", ".jinja", ".jinja2", ".prompt", ".html")

@@ -9,13 +9,13 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
+from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
 from stacklint.worker.mcp import listing, lists
 from stacklint.worker.mcp.addresses import address_of
 from stacklint.worker.mcp.exchange import Exchange
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_any, intercept_in
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_any, intercept_in
 
 _STREAMABLE = [("mcp.client.streamable_http", name) for name in ("streamable_http_client", "streamablehttp_client")]
 

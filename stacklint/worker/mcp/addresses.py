@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from stacklint import secrets
 from stacklint.worker.load.outside import masks_for
 from stacklint.worker.mcp import first_keys, own_servers
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _PROGRAM = re.compile(r"(@[\w.-]+/)?[A-Za-z][\w.-]*(@[\w.]+)?")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts")

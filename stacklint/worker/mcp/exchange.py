@@ -7,7 +7,7 @@ from stacklint.snapshot import Place, Problem
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.mcp import lists
 from stacklint.worker.mcp.addresses import Address
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _EMPTY = {
     "resources/list": "resources",

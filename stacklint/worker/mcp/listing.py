@@ -23,13 +23,13 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.guard import failures
-from stacklint.worker.load.assuming.code import at_site
-from stacklint.worker.load.assuming.dependence import Dependence
-from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.made_up.code import at_site
+from stacklint.worker.load.made_up.dependence import Dependence
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.outside import is_spelled_out
 from stacklint.worker.mcp.addresses import Address
 from stacklint.worker.mcp.lists import with_answer
-from stacklint.worker.tracing.restarts import may_start_again, start_again
+from stacklint.worker.runtime.restarts import may_start_again, start_again
 
 MAX_PAGES = 1000
 _CLIENTS_OWN_HEADERS = ("accept", "accept-encoding", "connection", "content-length", "host", "user-agent")

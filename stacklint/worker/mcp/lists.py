@@ -6,7 +6,7 @@ from typing import Any
 
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.mcp.addresses import Address
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _KEPT = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 """Not `_meta`, in which a server may put anything."""

@@ -10,8 +10,8 @@ from typing import Any
 
 from stacklint import secrets
 from stacklint.worker.load.outside import is_literal
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
 
 
 def given_variables(server: Any) -> dict[str, str]:

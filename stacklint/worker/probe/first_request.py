@@ -19,9 +19,9 @@ from stacklint.worker.describe.taps import Halted, Tap, Trace, hook_names, witho
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled, probe_graph
 from stacklint.worker.load.factories import THREAD_ID
+from stacklint.worker.runtime import frames
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing import frames
 
 ASYNC_SECONDS = 20
 _BEFORE_THE_MODEL = ("before_agent", "before_model", "wrap_model_call")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from stacklint.snapshot import Source
-from stacklint.worker.tracing import frames
+from stacklint.worker.runtime import frames
 
 _PACKAGES = {"langchain.agents": ("langchain", "deepagents"), "deepagents": ("deepagents",)}
 """Each with the words that make it worth importing."""

@@ -8,10 +8,10 @@ from stacklint.snapshot import Agent, Trial
 from stacklint.snapshot.rehearsal import Scene
 from stacklint.snapshot.script import Script
 from stacklint.worker.library import names
+from stacklint.worker.probe.policy.routes import Trials
 from stacklint.worker.probe.rehearsal.director import Director
 from stacklint.worker.probe.rehearsal.player import Cast, prepare
 from stacklint.worker.probe.rehearsal.sealing import seal
-from stacklint.worker.probe.trials.routes import Trials
 
 __all__ = ["Cast", "Rehearsal"]
 

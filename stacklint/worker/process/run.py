@@ -22,25 +22,25 @@ from stacklint.snapshot import Place
 from stacklint.worker import guard, mcp, spy
 from stacklint.worker.guard import stops
 from stacklint.worker.load import frameworks
-from stacklint.worker.load.assuming import arguments, constructors, settings_fields, variables
-from stacklint.worker.load.assuming.confinement import may_make_up
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.made_up import arguments, constructors, settings_fields, variables
+from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.outside import masked_message
 from stacklint.worker.load.reach import entering
-from stacklint.worker.load.skipping import leniency
-from stacklint.worker.load.skipping.excuses import Skipped
-from stacklint.worker.load.skipping.goals import pursuit, running_sites
+from stacklint.worker.load.skipping import skip_step
+from stacklint.worker.load.skipping.caused_by_us import Skipped
+from stacklint.worker.load.skipping.goals import goal, running_sites
 from stacklint.worker.mcp import listing
-from stacklint.worker.process import shortcuts
-from stacklint.worker.process.outcome import Outcome
+from stacklint.worker.process import speedups
+from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
+from stacklint.worker.runtime import credentials, environment, frames
+from stacklint.worker.runtime.journal import Stop, journal
+from stacklint.worker.runtime.restarts import leave, start_again
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
-from stacklint.worker.tracing import credentials, environment, frames
-from stacklint.worker.tracing.journal import Stop, journal
-from stacklint.worker.tracing.restarts import leave, start_again
 
 MIN_PROBE_SECONDS = 10
 MAX_STOPS_IN_A_CELL = 3
@@ -60,7 +60,7 @@ def install_patches() -> None:
     environment.install(credentials.placeholder_for, variables.value_for)
     for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
         module.install()
-    for module in (arguments, settings_fields, constructors, entering, frameworks, shortcuts):
+    for module in (arguments, settings_fields, constructors, entering, frameworks, speedups):
         module.install()
 
 
@@ -69,7 +69,7 @@ def execute(job: Job, lifeline: int) -> NoReturn:
     run = Run(job)
     journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
     journal.move_on = run.move_on
-    leniency.install()
+    skip_step.install()
     journal.mark_preloaded()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
@@ -100,7 +100,7 @@ class Run:
         self._has_timed_out = False
         self._runner = asyncio.Runner()
         self._loader = Loader(job, self._wait)
-        self._outcome = Outcome(self._loader)
+        self._result = LoadResult(self._loader)
         self._attempts = self._loader.attempts()
         self._current: Attempt | None = None
         self._stops_in_attempt = self._skips = 0
@@ -119,8 +119,8 @@ class Run:
                     pass
                 except BaseException as error:
                     if attempt.label != "prepare":
-                        leniency.may_pass(error)
-                    self._outcome.raised(attempt, error)
+                        skip_step.may_pass(error)
+                    self._result.raised(attempt, error)
         self._conclude()
 
     def stop(self, event: Stop) -> NoReturn:
@@ -131,13 +131,13 @@ class Run:
         is_importing = self._current is not None and self._current.label == "import"
         event = replace(
             event,
-            is_passed=pursuit.route is not None,
+            is_passed=goal.route is not None,
             main_thread=frames.main_thread_place(),
             is_concurrent=_has_company(),
             during_import=is_importing,
         )
         if self._may_skip(event):
-            leniency.tolerate(running_sites())
+            skip_step.tolerate(running_sites())
             self._skips += 1
             journal.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
             raise Skipped(event.action)
@@ -160,13 +160,13 @@ class Run:
         """The target goes on with a stand-in for the call, if it has yet to build an agent behind it."""
         if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
             return False
-        is_early = event.graph is None and not spy.has_agent() and pursuit.is_on()
-        return (is_early or pursuit.open_route is not None or pursuit.has_call_ahead(running_sites())) and may_make_up()
+        is_early = event.graph is None and not spy.has_agent() and goal.is_on()
+        return (is_early or goal.open_route is not None or goal.has_call_ahead(running_sites())) and may_make_up()
 
     def _next_attempt(self) -> Attempt | None:
         with self._advancing:
-            self._outcome.finished(self._current)
-            self._current = None if self._outcome.failure else next(self._attempts, None)
+            self._result.finished(self._current)
+            self._current = None if self._result.failure else next(self._attempts, None)
             self._stops_in_attempt = self._skips = 0
             return self._current
 
@@ -190,7 +190,7 @@ class Run:
         attempt = self._current
         if attempt is None or attempt.essential or attempt.cell or self.job.permissions or self._concluding.locked():
             return False
-        return spy.has_agent() and not pursuit.lacks_agents()
+        return spy.has_agent() and not goal.lacks_agents()
 
     def _time_out(self, is_idle: bool) -> None:
         self._has_timed_out = True
@@ -200,7 +200,7 @@ class Run:
                 self._publish_now(place)
             leave(0)
         if not self._concluding.locked():
-            self._outcome.timed_out(self._current, place, self.watchdog.patience if is_idle else None)
+            self._result.timed_out(self._current, place, self.watchdog.patience if is_idle else None)
             self._runner = asyncio.Runner()
             self._conclude()
 
@@ -218,13 +218,13 @@ class Run:
             gc.freeze()
             gc.set_threshold(*_PROBE_THRESHOLDS)
             if not (spy.builds or spy.deep_calls or spy_profiles.registrations or self.job.profile_of is not None):
-                publish(self.job, self._outcome.snapshot(), done=True)
+                publish(self.job, self._result.snapshot(), done=True)
             else:
-                from stacklint.worker.process.conclusion import Conclusion  # This imports langchain.
+                from stacklint.worker.process.inspection import Inspection  # This imports langchain.
 
-                conclusion = Conclusion(self._loader, self._outcome)
-                self._publish_now = conclusion.give_up
-                conclusion.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
+                inspection = Inspection(self._loader, self._result)
+                self._publish_now = inspection.give_up
+                inspection.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
             if journal.recorder and not self._has_timed_out:  # Otherwise another run may get further.
                 journal.recorder.finish()
         if again:

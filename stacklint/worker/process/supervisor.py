@@ -36,7 +36,7 @@ from stacklint.job import (
 from stacklint.worker.guard.kernel import notices, seatbelt
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.process import run, warm
-from stacklint.worker.tracing.patching import real_exit
+from stacklint.worker.runtime.patching import real_exit
 
 BOOT = Path(__file__).parents[1] / "boot.py"
 POLL_SECONDS = 0.003
@@ -94,7 +94,7 @@ def main(mode: str, *files: str) -> NoReturn:
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
     try:
         if can_fork():
-            notices.start_sentry()
+            notices.start_reporter()
             warm.preload_for(files)
         for line in sys.stdin if can_fork() else _lines_until_the_host_is_gone(running):
             batch = json.loads(line)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stacklint.job import MODULES_FILE, Job
 from stacklint.worker.library import names
-from stacklint.worker.process import shortcuts
+from stacklint.worker.process import speedups
 
 _SAFE_TO_SHARE = (
     "anthropic", "anyio", "deepagents", "google.genai", "httpcore", "httpcore2", "httpx", "httpx2", "langchain",
@@ -30,7 +30,7 @@ _SCANNED_BYTES = 2**16
 
 def preload_for(files: Iterable[str]) -> None:
     """Import what the targets' text suggests. What this misses is learnt from the first job that needs it."""
-    wanted = {"stacklint.worker.process.conclusion": None}
+    wanted = {"stacklint.worker.process.inspection": None}
     for name in files:
         with contextlib.suppress(OSError), Path(name).open("rb") as file:
             text = file.read(_SCANNED_BYTES)
@@ -49,8 +49,8 @@ def preload(modules: Iterable[str]) -> None:
         names.CACHED_VERSION.of(sys.modules[names.CACHED_VERSION.owner])()
     if "deepagents" in sys.modules:
         with contextlib.suppress(Exception):
-            shortcuts.scan_entry_points()
-            shortcuts.make_stock_schemas()
+            speedups.scan_entry_points()
+            speedups.make_stock_schemas()
     gc.freeze()
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from stacklint.job import STACK_FILE, Job
 from stacklint.worker import spy
 from stacklint.worker.guard.exemption import unconfined
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import real_exit
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import real_exit
 
 TICK_SECONDS = 0.1
 MIN_FROZEN_SECONDS = 5

@@ -19,14 +19,14 @@ from stacklint.worker import spy
 from stacklint.worker.library.unknowns import forget_losses
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
-from stacklint.worker.process.conclusion import Conclusion
-from stacklint.worker.process.outcome import Outcome
+from stacklint.worker.process.inspection import Inspection
+from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.record import keeping
 from stacklint.worker.record.moment import Moment
+from stacklint.worker.runtime import credentials, frames
+from stacklint.worker.runtime.environment import readings
+from stacklint.worker.runtime.journal import Stop, journal
 from stacklint.worker.spy.tree import Forest, LiveAgent
-from stacklint.worker.tracing import credentials, frames
-from stacklint.worker.tracing.environment import readings
-from stacklint.worker.tracing.journal import Stop, journal
 
 _SERVER = "langgraph_api"
 _MAX_NESTING = 5
@@ -52,11 +52,11 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
 
         runner = asyncio.Runner()
         loader = Loader(job, lambda awaitable: runner.run(waiting(awaitable)))
-        outcome = Outcome(loader)
+        outcome = LoadResult(loader)
         if moment.error:
             with _with_callers(moment.error):
                 outcome.raised(Attempt("", lambda: None, essential=True), moment.error)
-        Conclusion(loader, outcome).finish(progress)
+        Inspection(loader, outcome).finish(progress)
 
 
 @contextlib.contextmanager

@@ -19,8 +19,8 @@ from time import sleep
 
 from stacklint.job import STACK_FILE, Job
 from stacklint.worker.record.moment import Moment
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import real_exit
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import real_exit
 
 MAX_PAUSE_SECONDS = 10
 """The command waits, so that the files that its agent reads are still there. After this it goes on."""
@@ -66,7 +66,7 @@ class Forks:
             from stacklint.worker import guard, mcp
             from stacklint.worker.guard import stops
             from stacklint.worker.record.detaching import detach
-            from stacklint.worker.tracing import credentials, environment
+            from stacklint.worker.runtime import credentials, environment
 
             detach(except_for=lock)
             _extend_deadline(job)

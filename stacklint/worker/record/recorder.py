@@ -25,12 +25,12 @@ from stacklint.worker import spy
 from stacklint.worker.record import keeping
 from stacklint.worker.record.fingerprints import digest, fingerprint
 from stacklint.worker.record.moment import Moment
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import Stop, journal
+from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.tree import is_a
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import Stop, journal
-from stacklint.worker.tracing.patching import intercept_in
 
 MAX_VARIANTS = 25
 """Different agents from one call."""

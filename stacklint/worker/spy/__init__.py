@@ -12,9 +12,9 @@ from typing import Any
 
 from stacklint.snapshot import Place, Site
 from stacklint.worker.library import names
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 probing: ContextVar[bool] = ContextVar("probing", default=False)
 """What is built while this is set is ours, not the user's."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Place, Site
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.patching import when_imported
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.patching import when_imported
 
 _TRACKED = {
     "langchain.agents.middleware.types": ("AgentMiddleware",),

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 MAX_HELPERS = 3
 Named = tuple[str, Any]

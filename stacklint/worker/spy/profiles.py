@@ -10,9 +10,9 @@ from stacklint.snapshot import Lookup, Place
 from stacklint.snapshot.profile import ProfileKind
 from stacklint.worker import spy
 from stacklint.worker.library import names
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept_in
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept_in
 
 HARNESS = names.HARNESS_REGISTRY.owner
 PROVIDER = names.PROVIDER_REGISTRY.owner

@@ -107,7 +107,7 @@ import ctypes, json, os, pathlib, shutil, socket, struct, sys
 from stacklint.job import Job
 from stacklint.worker import guard
 from stacklint.worker.guard.kernel import landlock, seccomp, syscalls
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 abi, has_filter, port, scratch = json.loads(sys.argv[1])
 def older_kernel(number, *arguments):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stacklint.snapshot import Source
-from stacklint.worker.load.assuming.code import Code
-from stacklint.worker.load.skipping import leniency
+from stacklint.worker.load.made_up.code import Code
+from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.rewriting import RUNTIME, Rewriter
 
 PRELUDE = """\
@@ -59,7 +59,7 @@ PROGRAMS = joined(st.recursive(SIMPLE, lambda inner: compound(joined(inner)), ma
 
 
 def effects(statements, *, forgives=False):
-    runtime = SimpleNamespace(**vars(leniency) | {"forgives": lambda *_, **__: forgives, "by_name": str.upper})
+    runtime = SimpleNamespace(**vars(skip_step) | {"forgives": lambda *_, **__: forgives, "by_name": str.upper})
     namespace = {"log": [], RUNTIME: runtime}
     try:
         exec(compile(ast.Module(statements, []), "<test>", "exec"), namespace)

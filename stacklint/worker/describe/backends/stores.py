@@ -8,8 +8,8 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.backend import NamespaceFault
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.classes import library_base
-from stacklint.worker.tracing.frames import definition_of
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.runtime.journal import journal
 
 _DEFAULT_NAMESPACE = ("filesystem",)
 

@@ -7,7 +7,7 @@ from typing import Any
 from stacklint.snapshot.context import Clause, Summarizer
 from stacklint.snapshot.hooks import Override
 from stacklint.worker.describe.values import override_of
-from stacklint.worker.library import names, releases, trials
+from stacklint.worker.library import detect, names, releases
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent
@@ -35,7 +35,7 @@ def _describe(layer: Any, library_class: type) -> Summarizer:
         stock=is_deep and not (creation and creation.direct),
         window=window,
         ignored_keywords=tuple(name for name in creation.arguments if name not in accepted) if creation else (),
-        guards_window=is_deep and (names.OVER_BUDGET.is_in(layer) or trials.guards_window()),
+        guards_window=is_deep and (names.OVER_BUDGET.is_in(layer) or detect.guards_window()),
         has_own_test=_has_own_test(layer, library_class),
         overrides=tuple(_overrides(layer, library_class)),
     )

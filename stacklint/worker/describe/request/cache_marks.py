@@ -8,9 +8,9 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.wire import CacheMark
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.taps import Sighting, hook_names
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.frames import definition_of
 
 Section = Literal["tools", "system", "messages", "request"]
 _Mark = tuple[Section, str]

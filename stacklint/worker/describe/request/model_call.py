@@ -21,9 +21,9 @@ from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names, releases
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, concrete, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 _NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output_format")
 _SDK_CLIENTS = ("ChatOpenAI", "AzureChatOpenAI", "ChatDeepSeek", "ChatAnthropic")

@@ -11,8 +11,8 @@ from stacklint.snapshot.safety import Guard
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.options import describe_options
 from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 
 def guards(agent: LiveAgent) -> Iterator[Guard]:

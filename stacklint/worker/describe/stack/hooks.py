@@ -10,10 +10,10 @@ from typing import Any
 from stacklint.snapshot import Fact
 from stacklint.snapshot.hooks import JUMP_TARGETS, Calling, Function, Hook, Jumps, Members, Method
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.library import names, trials
+from stacklint.worker.library import detect, names
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.frames import definition_of
 
 _DECORATORS = "langchain.agents.middleware.types"
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -163,7 +163,7 @@ def _ever_jumps(layer: Any, base: type) -> bool:
 
 def _declared_jumps(owner: type, event: str) -> tuple[str, ...]:
     for name in (event, f"a{event}"):
-        targets = getattr(getattr(owner, name, None), trials.jump_attribute(), None)
+        targets = getattr(getattr(owner, name, None), detect.jump_attribute(), None)
         if isinstance(targets, str):  # LangChain tests it with `in`, so a bare string works.
             return tuple(target for target in JUMP_TARGETS if target in targets) or (targets,)
         if isinstance(targets, list | tuple | set | frozenset):

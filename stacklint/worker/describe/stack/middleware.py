@@ -14,16 +14,16 @@ from stacklint.worker.describe.stack.hooks import describe_hooks, describe_membe
 from stacklint.worker.describe.stack.options import describe_options
 from stacklint.worker.describe.stack.referents import describe_referents
 from stacklint.worker.describe.values import identity, strings
-from stacklint.worker.library import names, trials
+from stacklint.worker.library import detect, names
 from stacklint.worker.library.classes import library_base, public_name
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
-from stacklint.worker.tracing.frames import definition_of
 
 
 def replaces_by_name() -> bool:
-    return names.APPLY_CUSTOM.is_loaded or (bool(spy.deep_calls) and trials.replaces_by_name())
+    return names.APPLY_CUSTOM.is_loaded or (bool(spy.deep_calls) and detect.replaces_by_name())
 
 
 def describe_declared_middleware(agent: LiveAgent) -> tuple[Middleware, ...]:

@@ -9,10 +9,10 @@ from stacklint.snapshot import Model
 from stacklint.worker.describe.stack.endpoint import host_of
 from stacklint.worker.describe.stack.wrapped import bare, wrapping_method
 from stacklint.worker.library import names, releases
+from stacklint.worker.runtime.environment import readings
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing.environment import readings
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
 _VENDOR_HOSTS = {

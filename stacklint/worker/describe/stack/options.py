@@ -9,7 +9,7 @@ from stacklint.snapshot.options import ANY_ERROR, ErrorKind, Options, Retry
 from stacklint.worker.describe.stack.hooks import written_function
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 
 def describe_options(layer: Any) -> Options:

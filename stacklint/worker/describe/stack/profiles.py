@@ -10,9 +10,9 @@ from langchain_core.language_models import BaseChatModel
 
 from stacklint.snapshot import Exclusions, Problem, Profile, Profiles, Registration, Resolution
 from stacklint.worker.describe.values import strings
+from stacklint.worker.runtime.journal import EntryError, journal
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.tracing.journal import EntryError, journal
 
 
 def describe_profiles() -> Profiles:

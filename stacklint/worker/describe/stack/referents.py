@@ -11,8 +11,8 @@ from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.replies import replies_in_blocks
 from stacklint.worker.describe.stack.wrapped import peeled
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.runtime.frames import definition_of, is_user_file
 from stacklint.worker.spy.tree import is_a
-from stacklint.worker.tracing.frames import definition_of, is_user_file
 
 _PACKAGES = ("langchain_core", "requests", "httpx", "httpx2", "urllib3", "openai", "anthropic")
 

@@ -22,9 +22,9 @@ from stacklint.worker.describe.values import override_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 
 def describe_safety(agent: LiveAgent) -> Safety:

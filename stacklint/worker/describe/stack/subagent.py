@@ -8,10 +8,10 @@ from typing import Any
 from stacklint.snapshot import Delegation, Fact, Place
 from stacklint.snapshot.subagent import SharedKey, Step
 from stacklint.worker.describe.tools.fields import declaration_of
-from stacklint.worker.library import trials
+from stacklint.worker.library import detect
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 
 def describe_delegation(agent: LiveAgent) -> Delegation | None:
@@ -63,7 +63,7 @@ def _step(runnable: Any) -> Step:
 
 def _fixed_keys(graph: Any, schema: str) -> tuple[str, ...] | None:
     keys = _keys(graph, schema)
-    return None if trials.whole_state_channel() in keys else tuple(keys)
+    return None if detect.whole_state_channel() in keys else tuple(keys)
 
 
 def _keys(graph: Any, schema: str) -> list[str]:
@@ -82,7 +82,7 @@ def _shared_keys(parent: LiveAgent, graph: Any) -> Iterator[SharedKey]:
     ]
     channels = parent.graph.builder.channels
     keys = [key for key in _keys(graph, "output_schema") if key not in private and is_a(channels.get(key), "LastValue")]
-    written, passed_on = trials.keys_handed_back(keys) if keys else (set(), set())
+    written, passed_on = detect.keys_handed_back(keys) if keys else (set(), set())
     for key in keys:
         if key in written:
             declaration = next(filter(None, (declaration_of(schema, key) for schema in schemas)), None)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from stacklint.snapshot import Place
 from stacklint.snapshot.tool import Field
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 
 def hints_of(owner: Any) -> dict[str, Any]:

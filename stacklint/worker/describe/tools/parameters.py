@@ -12,7 +12,7 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.tool import Field, Parameter
 from stacklint.worker.describe.tools.fields import declaration_of, hints_of, mapping_fields, parts_of
 from stacklint.worker.library import names
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 # The most specific come first: `InjectedState` is an `InjectedToolArg` too.
 _FRAMEWORK_TYPES = (

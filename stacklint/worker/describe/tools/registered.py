@@ -13,9 +13,9 @@ from stacklint.snapshot import USER, Place, Tool
 from stacklint.worker.describe.tools.parameters import describe_parameters, function_of
 from stacklint.worker.describe.values import identity, only_raises
 from stacklint.worker.library import names
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
-from stacklint.worker.tracing.frames import definition_of
 
 _methods: dict[Any, Any] = {}
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from stacklint.job import PERMISSIONS
 from stacklint.worker.guard import exemption
 from stacklint.worker.guard.kernel import canary
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _DENIED = re.compile(
     r"permission denied|operation not permitted|os error 13?\b|readonly database|unable to open database", re.IGNORECASE
@@ -71,7 +71,7 @@ def _restrict(wanted: list[str], scratch: str, *, all_threads: bool) -> None:
     except (ImportError, OSError):  # A Python without ctypes, or a container that forbids even this.
         return
     exemption.keep_a_thread_free()
-    # The filter comes first, since handing its listener to the sentry may need the free thread to start a program.
+    # The filter comes first, since starting the denial reporter for it may need the free thread.
     is_filtered = seccomp.restrict(wanted, landlock_abi=landlock.version())
     abi = landlock.restrict(wanted, scratch, all_threads=all_threads)
     if all_threads:

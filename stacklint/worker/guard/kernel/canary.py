@@ -51,5 +51,7 @@ def _is_denied(action: Callable[[], None]) -> bool:
     try:
         action()
     except OSError as error:
-        return isinstance(error, PermissionError) or error.errno == errno.ENOSYS  # The filter's, without the sentry.
+        return (
+            isinstance(error, PermissionError) or error.errno == errno.ENOSYS
+        )  # The filter's, without the denial reporter.
     return False

@@ -13,26 +13,26 @@ from stacklint.snapshot import Place
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.guard.kernel import canary
 from stacklint.worker.guard.refusals import Refusal, refusals
-from stacklint.worker.tracing import frames
+from stacklint.worker.runtime import frames
 
-_SENTRY = str(Path(__file__).with_name("sentry.py"))
-_desk: socket.socket | None = None
-"""Where the sentry takes listeners. It leaves once no process holds this open."""
+_REPORTER = str(Path(__file__).with_name("denial_reporter.py"))
+_socket: socket.socket | None = None
+"""Where the reporter takes listeners. It leaves once no process holds this open."""
 
 
-def start_sentry() -> None:
+def start_reporter() -> None:
     """A supervisor does this once for all its forks."""
-    global _desk
+    global _socket
     with contextlib.suppress(OSError):
-        _desk, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        _socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
         streams = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0), *quiet]
         with theirs:
-            os.posix_spawn(sys.executable, [sys.executable, "-ISB", _SENTRY], os.environb, file_actions=streams)
+            os.posix_spawn(sys.executable, [sys.executable, "-ISB", _REPORTER], os.environb, file_actions=streams)
 
 
 def listen(listener: int) -> None:
-    """Hand the filter's listener to the sentry. Should that die, the kernel denies each connection by itself."""
+    """Hand the filter's listener to the reporter. Should that die, the kernel denies each connection by itself."""
     ours, theirs = (end.detach() for end in socket.socketpair(type=socket.SOCK_SEQPACKET))
     with contextlib.suppress(OSError):
         unconfined(_hand_over, listener, theirs)
@@ -42,15 +42,15 @@ def listen(listener: int) -> None:
 
 
 def _hand_over(*descriptors: int) -> None:
-    if _desk is None:
-        start_sentry()
-    if _desk:
-        _desk.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("2i", *descriptors))])
+    if _socket is None:
+        start_reporter()
+    if _socket:
+        _socket.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("2i", *descriptors))])
 
 
-def _record(sentry: int) -> None:
+def _record(reporter: int) -> None:
     with contextlib.suppress(OSError):
-        while notice := os.read(sentry, 4):
+        while notice := os.read(reporter, 4):
             (caller,) = struct.unpack("=I", notice)
             ident = next((thread.ident for thread in threading.enumerate() if thread.native_id == caller), None)
             frame = sys._current_frames().get(ident or 0)
@@ -58,4 +58,4 @@ def _record(sentry: int) -> None:
             if caller not in canary.own_threads and not (frame and frames.module_of(frame) == "socket"):
                 place = (frame and frames.call_place(frames.stack(frame))) or frames.main_thread_place()
                 refusals[Refusal("network", "a connection from native code", place or Place("call", ()))] += 1
-            os.write(sentry, b".")
+            os.write(reporter, b".")

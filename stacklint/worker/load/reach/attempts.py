@@ -12,20 +12,20 @@ from stacklint.snapshot import Assumption, Crash, Problem, Site, Source
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.refusals import Refusal, refusals
-from stacklint.worker.load.assuming.code import Code, at_site, source_of
-from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
-from stacklint.worker.load.assuming.constructors import assumed_at
-from stacklint.worker.load.assuming.ledger import ledger
 from stacklint.worker.load.importing import Wait
+from stacklint.worker.load.made_up.code import Code, at_site, source_of
+from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
+from stacklint.worker.load.made_up.constructors import assumed_at
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.outside import masked_message
 from stacklint.worker.load.reach import leftovers
 from stacklint.worker.load.reach.entering import steps_of
 from stacklint.worker.load.reach.routes import routes_to
-from stacklint.worker.load.skipping.excuses import Skipped, is_excused
-from stacklint.worker.load.skipping.goals import Route, pursuit, was_built
+from stacklint.worker.load.skipping.caused_by_us import Skipped, is_excused
+from stacklint.worker.load.skipping.goals import Route, goal, was_built
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.restarts import may_start_again, start_again
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.restarts import may_start_again, start_again
 
 MAX_SEARCHED_FILES = 5000
 
@@ -65,14 +65,14 @@ class Forcing:
             return
         self._starts.append(next(journal.clock))
         ledger.enter_route()
-        refused, gaps, entered = set(refusals), len(journal.gaps), len(pursuit.entered)
+        refused, gaps, entered = set(refusals), len(journal.gaps), len(goal.entered)
         sizes = leftovers.sizes() if self._fruitless else {}
         yield from steps_of(route, self._wait)
         is_fruitless = all(build.order < self._starts[-1] for build in spy.builds)
         self._leave_route(route.points[0], [each for each in list(refusals) if each not in refused], gaps, is_fruitless)
         if not is_fruitless and sizes and leftovers.has_grown(sizes):
             self._start_again_without_leftovers()
-        elif is_fruitless and len(pursuit.entered) > entered:
+        elif is_fruitless and len(goal.entered) > entered:
             self._fruitless.append(route.name)
 
     def _start_again_without_leftovers(self) -> None:
@@ -84,28 +84,28 @@ class Forcing:
 
     def is_fault(self, error: BaseException) -> bool:
         """Takes note of the error that ended a step. True if it is a crash of the agent's construction itself."""
-        route = pursuit.open_route
+        route = goal.open_route
         if route is None:
             return False
-        goal, crash = route.points[0], failures.crash_of(error)
+        call, crash = route.points[0], failures.crash_of(error)
         sites = crash.place.sites if crash.place else ()
         if isinstance(error, Unconfined):
-            self.obstacles[goal.site] = replace(error.problem, place=goal.place), Crash("", "")
+            self.obstacles[call.site] = replace(error.problem, place=call.place), Crash("", "")
             return False
         if not isinstance(error, Skipped):
-            self.obstacles[goal.site] = failures.problem_of(error), crash
+            self.obstacles[call.site] = failures.problem_of(error), crash
         if journal.job and journal.job.verbose:
             where = f" at {Path(sites[0].path).name}:{sites[0].line}" if sites else ""
             print(
-                f"stacklint: one way to line {goal.site.line} ended{where}: {masked_message(str(crash))}",
+                f"stacklint: one way to line {call.site.line} ended{where}: {masked_message(str(crash))}",
                 file=sys.stderr,
             )
         if sites and sites[0] in spy.crashed_sites():
             if all(_HARMLESS.issuperset(names) for built, names in assumed_at.items() if built[0] == sites[0]):
                 return True
             spy.forget(lambda call: call.place.sites[:1] == sites[:1] and call.order > self._starts[-1])
-        elif not is_excused(error) and any((code := at_site(site)) and code.scope is goal.scope for site in sites):
-            self._hopeless.add(goal.site)  # Made-up arguments would only hide that the real ones fail.
+        elif not is_excused(error) and any((code := at_site(site)) and code.scope is call.scope for site in sites):
+            self._hopeless.add(call.site)  # Made-up arguments would only hide that the real ones fail.
         return False
 
     def without_repeats(self, roots: list[LiveAgent], path: str) -> list[LiveAgent]:
@@ -128,7 +128,7 @@ class Forcing:
 
     def _leave_route(self, call: Code, refused: list[Refusal], gaps: int, is_fruitless: bool) -> None:
         """What was made up for one route says nothing about the next, and is not listed if it led nowhere."""
-        pursuit.route = None
+        goal.route = None
         for refusal in refused:  # No flag would let it through, so it is no gap with advice of its own.
             del refusals[refusal]
             journal.tools_unknown |= not is_fruitless

@@ -16,19 +16,19 @@ from stacklint.worker import spy
 from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load import importing
-from stacklint.worker.load.assuming.arguments import call_with_made_up
-from stacklint.worker.load.assuming.code import Code, at_site, first_line, namespace_of
-from stacklint.worker.load.assuming.confinement import Unconfined, may_make_up
-from stacklint.worker.load.assuming.ledger import ledger
-from stacklint.worker.load.assuming.standins import StandIn, text_for
 from stacklint.worker.load.factories import server_arguments, settle
 from stacklint.worker.load.importing import Wait
+from stacklint.worker.load.made_up.arguments import call_with_made_up
+from stacklint.worker.load.made_up.code import Code, at_site, first_line, namespace_of
+from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
+from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.standins import StandIn, text_for
 from stacklint.worker.load.reach.routes import needs_arguments
-from stacklint.worker.load.skipping import leniency
+from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.compiling import live_functions, make_lenient
-from stacklint.worker.load.skipping.goals import Route, pursuit
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import intercept
+from stacklint.worker.load.skipping.goals import Route, goal
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept
 
 MAX_YIELDS = 50
 
@@ -55,12 +55,12 @@ def steps_of(route: Route, wait: Wait) -> Iterator[tuple[str, Callable[[], objec
 
 
 def _enter(route: Route, point: Code, wait: Wait) -> None:
-    pursuit.route = route
-    if pursuit.open_route is None:
+    goal.route = route
+    if goal.open_route is None:
         return
     if not namespace_of(point.source):
         importing.import_file(point.source)
-    if pursuit.open_route is None:
+    if goal.open_route is None:
         return
     if isinstance(point.scope, ast.Module) and not importing.is_main_block(point.top_statement):
         _tolerate_if_swallowed(route)
@@ -74,7 +74,7 @@ def _enter(route: Route, point: Code, wait: Wait) -> None:
     else:
         _tolerate_if_swallowed(route)
         ledger.recall(*_key(point))
-        _go_through(pursuit.entered.get(_key(point)), wait)
+        _go_through(goal.entered.get(_key(point)), wait)
 
 
 def _key(point: Code) -> tuple[str, int]:
@@ -83,7 +83,7 @@ def _key(point: Code) -> tuple[str, int]:
 
 def _has_run(point: Code) -> bool:
     """Whether running the code around it would repeat what has happened. Other arguments make another call."""
-    if _key(point) in pursuit.entered:
+    if _key(point) in goal.entered:
         return True
     places = [each.place for each in list(refusals)] + [each.place for each in spy.builds]
     places += [stop.place for stop in journal.stops]
@@ -96,7 +96,7 @@ def _tolerate_if_swallowed(route: Route) -> None:
     """The code has run without its agent. If its own handler caught an error of our making, it can get further."""
     has_handler = any(isinstance(node, ast.Try | ast.With) for each in route.points for node in _around(each))
     if has_handler and (refusals or ledger.made or ledger.unset or journal.tools_unknown) and may_make_up():
-        leniency.tolerate(each.site for each in route.points)
+        skip_step.tolerate(each.site for each in route.points)
 
 
 def _around(point: Code) -> Iterator[ast.AST]:
@@ -120,13 +120,13 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
             function = owner
         else:
             function = function.__get__(owner if first == "cls" else _instance(point, owner))
-    if pursuit.open_route is None:
+    if goal.open_route is None:
         return
     # A `config` that is only named so may as well be the application's own.
     written = str(inspect.signature(function))
     is_served = "RunnableConfig" in written or "ServerRuntime" in written or function.__name__ in journal.job.served
-    pursuit.entered[_key(point)] = None
-    result = pursuit.entered[_key(point)] = call_with_made_up(function, server_arguments(function) if is_served else {})
+    goal.entered[_key(point)] = None
+    result = goal.entered[_key(point)] = call_with_made_up(function, server_arguments(function) if is_served else {})
     with contextlib.suppress(StopIteration, StopAsyncIteration):
         settle(result, wait)
     _go_through(result, wait)
@@ -135,7 +135,7 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
 def _go_through(result: Any, wait: Wait) -> None:
     """A generator may build its agent only after some of its items."""
     for _ in range(MAX_YIELDS if inspect.isgenerator(result) or inspect.isasyncgen(result) else 0):
-        if pursuit.open_route is None:
+        if goal.open_route is None:
             return
         with contextlib.suppress(StopIteration, StopAsyncIteration):
             settle(result, wait)
@@ -166,7 +166,7 @@ def _instance(point: Code, owner: type) -> Any:
     try:
         return call_with_made_up(owner, {})
     except BaseException as error:
-        if not leniency.may_pass(error):
+        if not skip_step.may_pass(error):
             raise
     return object.__new__(type(owner.__name__, (owner,), {"__getattr__": StandIn().__getattr__}))
 
@@ -174,7 +174,7 @@ def _instance(point: Code, owner: type) -> Any:
 def _parse_arguments(original: Callable[..., Any], parser: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The command line is empty, so each required option is made up."""
     is_needed = any(each.required for each in (*parser._actions, *parser._mutually_exclusive_groups))
-    if not (is_needed and pursuit.is_on() and not sys.argv[1:] and may_make_up()):
+    if not (is_needed and goal.is_on() and not sys.argv[1:] and may_make_up()):
         return original(parser, *args, **kwargs)
     for group in parser._mutually_exclusive_groups:
         group.required = False

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
 
 MAX_DEPTH = 4
 MAX_MEMBERS = 1000

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name
-from stacklint.worker.load.assuming.code import Code
+from stacklint.worker.load.made_up.code import Code
 from stacklint.worker.load.skipping.goals import Route
 
 MAX_CALLER_DEPTH = 3

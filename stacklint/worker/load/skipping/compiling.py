@@ -10,10 +10,10 @@ from types import CodeType, FunctionType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
-from stacklint.worker.load.assuming.code import Code, first_line
-from stacklint.worker.load.skipping.goals import pursuit
+from stacklint.worker.load.made_up.code import Code, first_line
+from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.load.skipping.rewriting import Rewriter
-from stacklint.worker.tracing.journal import journal
+from stacklint.worker.runtime.journal import journal
 
 _swapped: set[ast.AST] = set()
 
@@ -30,7 +30,7 @@ def compiled(source: Source, statements: list[ast.stmt]) -> CodeType:
     """A module's statements, or some of them."""
     if is_tolerant() and source.tree:
         with contextlib.suppress(SyntaxError, RecursionError):  # Python limits how deeply blocks may nest.
-            return _compiled(source, Rewriter(Code(source, source.tree), None, pursuit.route).block(statements))
+            return _compiled(source, Rewriter(Code(source, source.tree), None, goal.route).block(statements))
     return _compiled(source, statements)
 
 
@@ -39,7 +39,7 @@ def make_lenient(functions: Iterable[Code]) -> None:
     own = [each for each in functions if isinstance(each.node, FunctionNode)]
     _swapped.update(each.node for each in own)
     for function in own:
-        rewriter = Rewriter(function, None if is_tolerant() else _swapped, pursuit.route)
+        rewriter = Rewriter(function, None if is_tolerant() else _swapped, goal.route)
         with contextlib.suppress(SyntaxError, RecursionError):
             whole = _compiled(function.source, [rewriter.around(function.top_statement)])
             codes = {(each.co_firstlineno, each.co_name): each for each in _inside(whole)}

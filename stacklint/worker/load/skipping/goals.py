@@ -8,8 +8,8 @@ from typing import Any
 from stacklint.snapshot import Site, Source
 from stacklint.syntax.builders import builder_calls
 from stacklint.worker import spy
-from stacklint.worker.load.assuming.code import Code, at_site
-from stacklint.worker.tracing import frames
+from stacklint.worker.load.made_up.code import Code, at_site
+from stacklint.worker.runtime import frames
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Route:
 
 
 @dataclass
-class Pursuit:
+class Goal:
     route: Route | None = None
     lacks_agents: Callable[[], bool] = lambda: False
     """Whether the target still has anything to build."""
@@ -67,7 +67,7 @@ class Pursuit:
         return any(not was_built(call.site) for call in later)
 
 
-pursuit = Pursuit()
+goal = Goal()
 
 
 def running_sites() -> list[Site]:

@@ -1,4 +1,4 @@
-"""Rewrites a block so that each of its steps asks `leniency` what to do when it fails.
+"""Rewrites a block so that each of its steps asks `skip_step` what to do when it fails.
 
     rows = fetch(url)       becomes       try:
                                               rows = fetch(url)
@@ -16,7 +16,7 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from stacklint.syntax.builders import FunctionNode, builder_calls
-from stacklint.worker.load.assuming.code import Code
+from stacklint.worker.load.made_up.code import Code
 from stacklint.worker.load.skipping.goals import Route
 
 RUNTIME = "__stacklint__"

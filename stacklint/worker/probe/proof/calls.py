@@ -18,7 +18,7 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 
-from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, Objects, is_simple, may_be_absent
 from stacklint.worker.probe.proof.paths import parts_of
@@ -36,8 +36,8 @@ from stacklint.worker.probe.proof.values import (
     Ref,
     Unknown,
 )
+from stacklint.worker.runtime import frames
 from stacklint.worker.spy.tree import is_a
-from stacklint.worker.tracing import frames
 
 ANSWER = "the answer to its `interrupt`"
 MAX_FILE_BYTES = 2**20

@@ -10,9 +10,9 @@ from types import FunctionType, GeneratorType
 from typing import Any
 
 from stacklint.snapshot import Site
-from stacklint.worker.load.assuming.code import Code, source_of
-from stacklint.worker.load.assuming.dependence import Dependence
-from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.made_up.code import Code, source_of
+from stacklint.worker.load.made_up.dependence import Dependence
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.probe.proof.calls import Calling
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.paths import is_same

@@ -15,8 +15,8 @@ from langgraph.types import Command
 
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import names
-from stacklint.worker.load.assuming.constructors import holds_made_up
-from stacklint.worker.load.assuming.ledger import ledger
+from stacklint.worker.load.made_up.constructors import holds_made_up
+from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, members_of, package_of

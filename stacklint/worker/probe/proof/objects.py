@@ -14,7 +14,7 @@ from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from stacklint.worker.load.assuming.constructors import holds_made_up
+from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.paths import Paths, holds, is_same, parts_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, is_users, members_of, package_of

@@ -12,8 +12,8 @@ from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType,
 from typing import Any
 
 from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
+from stacklint.worker.runtime import frames
 from stacklint.worker.spy.tree import is_a
-from stacklint.worker.tracing import frames
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
 MAKING = ("__init__", "__post_init__")

@@ -18,7 +18,7 @@ from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
-from stacklint.worker.load.assuming.code import namespace_of, source_of
+from stacklint.worker.load.made_up.code import namespace_of, source_of
 from stacklint.worker.probe.first_request import with_default_context
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import (
@@ -31,8 +31,8 @@ from stacklint.worker.probe.proof.reachable import (
 )
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.probe.rehearsal.standins import library_job
+from stacklint.worker.runtime.journal import journal
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
-from stacklint.worker.tracing.journal import journal
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")

@@ -12,7 +12,7 @@ from typing import Any
 
 from stacklint.worker.guard import failures
 from stacklint.worker.probe.rehearsal.reading import expression_at, feeding, keys_stored_in, statement_at, syntax_of
-from stacklint.worker.tracing import frames
+from stacklint.worker.runtime import frames
 
 _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)

@@ -13,8 +13,8 @@ from stacklint.worker.describe.request.payload import Payload
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
 from stacklint.worker.probe.rehearsal.standins import body_of, library_job
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.frames import definition_of
 
 ANSWER = "Here is my answer."
 REMARK = "Let me look into that."

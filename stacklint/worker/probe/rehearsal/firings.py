@@ -13,7 +13,7 @@ from langgraph.errors import GraphBubbleUp
 from stacklint.snapshot import Place, Site
 from stacklint.snapshot.rehearsal import Change, Fault, FaultKind, StepKind
 from stacklint.worker.guard import failures
-from stacklint.worker.library import trials
+from stacklint.worker.library import detect
 from stacklint.worker.probe.rehearsal import changes, steadiness
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
@@ -23,9 +23,9 @@ from stacklint.worker.probe.rehearsal.saving import why_unsaved
 from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys, user_hooks
 from stacklint.worker.probe.rehearsal.stage import Edit, Suspicion, current_part, theatre
 from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.runtime import frames
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import is_a
-from stacklint.worker.tracing import frames
 
 MAX_ROUNDS = 40
 MAX_SOURCES = 3
@@ -183,7 +183,7 @@ class Firing:
             enders = [
                 (function, layer)
                 for layer, name, function in user_hooks(agent)
-                if text_counts and "end" in getattr(getattr(layer, name), trials.jump_attribute(), ())
+                if text_counts and "end" in getattr(getattr(layer, name), detect.jump_attribute(), ())
             ]
             found = (sight.of_hook(function, layer) for function, layer in [(self.function, self.layer), *enders])
             if not (seen := next(filter(None, found), "")):

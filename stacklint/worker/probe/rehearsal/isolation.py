@@ -15,10 +15,10 @@ from stacklint.job import can_fork
 from stacklint.worker.guard import processes
 from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
-from stacklint.worker.tracing import credentials, frames
-from stacklint.worker.tracing.environment import readings
-from stacklint.worker.tracing.journal import journal
-from stacklint.worker.tracing.patching import real_exit
+from stacklint.worker.runtime import credentials, frames
+from stacklint.worker.runtime.environment import readings
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import real_exit
 
 
 def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:

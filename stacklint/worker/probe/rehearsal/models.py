@@ -35,8 +35,8 @@ from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
 from stacklint.worker.probe.rehearsal.wire import call_block, read_request
+from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.tracing.patching import intercept, intercept_in
 
 MAX_IMPROVISED = MAX_ROUNDS * 3
 

@@ -11,8 +11,8 @@ from langchain.agents.middleware import AgentMiddleware
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.probe.rehearsal.firings import Firing, ModelFiring, ToolFiring, WrapperFiring
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing.frames import definition_of
 
 own_request: ContextVar[Any] = ContextVar("own_request", default=None)
 """The agent's request, while its own model call is being made."""

@@ -33,8 +33,8 @@ from stacklint.worker.probe.rehearsal.sight import state_declaration
 from stacklint.worker.probe.rehearsal.stage import Ended, ScriptedFailure, Stage, current_part, theatre
 from stacklint.worker.probe.rehearsal.summaries import make_forceable
 from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.runtime import frames
 from stacklint.worker.spy.tree import LiveAgent, is_a
-from stacklint.worker.tracing import frames
 
 MAX_PAUSES = 60
 RECURSION_LIMIT = 9_999

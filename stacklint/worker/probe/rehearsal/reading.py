@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from stacklint.snapshot import Site
-from stacklint.worker.load.assuming.code import source_of
+from stacklint.worker.load.made_up.code import source_of
 
 Written = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 

@@ -5,8 +5,8 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 
 from stacklint.worker.guard import failures
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
-from stacklint.worker.tracing.frames import definition_of
 
 
 class _ByReference:

@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.pregel import Pregel
 
 from stacklint.worker import guard
-from stacklint.worker.tracing.patching import intercept, when_imported
+from stacklint.worker.runtime.patching import intercept, when_imported
 
 SHORT_SLEEP = 0.005
 

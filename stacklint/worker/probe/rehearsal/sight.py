@@ -16,8 +16,8 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.fields import declaration_of
 from stacklint.worker.describe.tools.registered import implementation, tool_name
 from stacklint.worker.probe.rehearsal.reading import conditions, feeding, keys_stored_in, names_in, syntax_of
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
-from stacklint.worker.tracing.frames import definition_of
 
 _STRUCTURE = frozenset({
     "messages", "state", "result", "tool_calls", "invalid_tool_calls", "tool_call_id", "type", "name", "id",

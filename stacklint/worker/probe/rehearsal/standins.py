@@ -18,7 +18,7 @@ from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
 from stacklint.worker.probe.rehearsal.reading import bindings, syntax_of
 from stacklint.worker.probe.rehearsal.wire import as_json
-from stacklint.worker.tracing.frames import definition_of
+from stacklint.worker.runtime.frames import definition_of
 
 _REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
 """They touch nothing but the agent's state."""

@@ -21,9 +21,9 @@ from stacklint.worker.probe.rehearsal.sight import tools_of
 from stacklint.worker.probe.rehearsal.stage import Part, ScriptedFailure, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, content_of, library_job, result_of
 from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.patching import intercept
 from stacklint.worker.spy.tree import LiveAgent, builder_of
-from stacklint.worker.tracing import frames
-from stacklint.worker.tracing.patching import intercept
 
 MAX_FAILURES = 10
 """A hook may retry until the tool works."""

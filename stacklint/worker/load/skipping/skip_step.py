@@ -1,0 +1,243 @@
+"""What happens when a step of the user's code fails through our doing: it gets a stand-in, and the code goes on.
+
+Only rewritten code can go on. If the step runs as it is written, the job starts again with the user's files
+rewritten. So a target that works runs untouched, and nothing is tried twice in one process.
+"""
+
+import ast
+import builtins
+import importlib.machinery
+import sys
+import textwrap
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+from stacklint.snapshot import Assumption, Problem, Site
+from stacklint.syntax.builders import builder_calls, called_name
+from stacklint.worker import spy
+from stacklint.worker.guard import failures
+from stacklint.worker.load.made_up import variables
+from stacklint.worker.load.made_up.code import Code, at_site, source_of
+from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.load.made_up.handlers import has_fallback, leaves
+from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.standins import by_name
+from stacklint.worker.load.skipping.caused_by_us import (
+    Skipped,
+    is_excused,
+    is_switched_off,
+    refused_for_want_of,
+    site_of,
+)
+from stacklint.worker.load.skipping.compiling import compiled, is_tolerant, was_rewritten
+from stacklint.worker.load.skipping.goals import goal, running_sites
+from stacklint.worker.load.skipping.rewriting import RUNTIME, codes
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime.restarts import start_again
+
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
+MAX_REPEATS = 25
+"""Past this many failures of one step, the target is in a loop that will not end."""
+MAX_CAUSE_CHARACTERS = 120
+
+passed_over: list[Problem] = []
+_failures: Counter[ast.AST] = Counter()
+
+
+_kept: list[Any] = []
+
+
+class _Held(threading.local):
+    """The value of the head of a compound statement, from one rewritten statement to the next."""
+
+    def take(self) -> Any:
+        return vars(self).pop("value")
+
+
+held = _Held()
+
+
+def install() -> None:
+    intercept(importlib.machinery.SourceFileLoader, "get_code", _module_code)
+    intercept(importlib.machinery.SourceFileLoader, "exec_module", _execute_module)
+    setattr(builtins, RUNTIME, sys.modules[__name__])
+
+
+def may_pass(error: BaseException, at: Code | None = None) -> bool:
+    """Whether a stand-in may take the place of what failed. It does not return if another start would do better."""
+    failed = list(_sites_of(error))
+    if not goal.is_on(failed) or _is_handled(error):
+        return False
+    if not isinstance(error, Skipped) and failures.refusal_behind(error) is None:
+        variables.start_again_beside_script(error)
+        variables.start_again_with_examples(error)
+        variables.start_again_with([name for each in _chain(error) for name in refused_for_want_of(each)])
+    is_ours = is_excused(error, at)
+    # A handler on the way may have put an error of its own around ours.
+    if (is_ours or any(map(is_excused, _chain(error)[1:]))) and may_make_up():
+        tolerate(failed)
+        return is_ours
+    return False
+
+
+def tolerate(sites: Iterable[Site]) -> None:
+    """Returns only if the code at each site can go on after a failure."""
+    if not all(was_rewritten(code) for code in map(at_site, sites) if code):
+        start_again(is_tolerant=True)
+
+
+def forgives(key: int, *, is_entering: bool = False) -> bool:
+    error, step = _current(), codes[key]
+    failing = step if is_entering else _failing(error) or step
+    is_waypoint = goal.route is not None and goal.route.passes_through(step.node)
+    if is_waypoint and not goal.has_call_ahead([step.site]):
+        return False
+    # A helper that gives up has no result to go on with. Its caller's step gets the stand-in.
+    if (leaves(failing.node) or leaves(step.node)) and (not goal.is_on_the_way(step) or is_switched_off(step)):
+        return False
+    if _failures[step.node] >= MAX_REPEATS or not may_pass(error, step if is_entering else None):
+        return False
+    _failures[step.node] += 1
+    problem = failures.problem_of(error)
+    if isinstance(error, Skipped):
+        advice = "build the agent before this point, or in the target's `setup` setting"
+        problem = Problem(f"the target {error} before it builds an agent", advice, problem.place)
+    passed_over.append(problem)
+    cause = (
+        f"it {error}"
+        if isinstance(error, Skipped)
+        else textwrap.shorten(problem.message, MAX_CAUSE_CHARACTERS, placeholder="…")
+    )
+    assumption = ledger.add(Assumption("result", failing.quoted, cause, failing.place))
+    ledger.sites[failing.site] = assumption
+    ledger.files[failing.source.path] = None
+    return True
+
+
+def attempted(key: int, evaluate: Callable[[], Any], name: str) -> Any:
+    try:
+        return evaluate()
+    except BaseException:
+        if not forgives(key):
+            raise
+        return by_name(name)
+
+
+def kept(function: Any) -> Any:
+    """A function that is defined inside another must outlive it, to be called."""
+    _kept.append(function)
+    return function
+
+
+def passed(key: int) -> None:
+    """Leaves a route behind the last use of its agent, or once it has missed its call.
+
+    What follows has nothing to show, and may be a server or a whole interface.
+    """
+    code, route = codes[key], goal.route
+    if route is None or spy.probing.get() or (point := route.point_in(code.scope)) is None:
+        return
+    may_repeat = any(isinstance(above, _LOOPS) for each in route.points for _, above in each.steps_up())
+    if point is route.points[-1]:
+        calls = ast.walk(point.top_statement if isinstance(code.scope, ast.Module) else code.scope)
+        runs = [code.at(node) for node in calls if isinstance(node, ast.Call) and called_name(node) in _RUNS]
+        last = max(each.site.end for each in (point, *runs) if each.scope is code.scope)
+    elif goal.open_route and not may_repeat:
+        last = point.site.end
+    else:
+        return
+    is_done = (
+        isinstance(point.node, ast.Call)
+        and code.site.end >= last
+        and not goal.has_call_ahead([code.site, *running_sites()[1:]])
+    )
+    if is_done and journal.move_on:
+        journal.move_on()
+
+
+class Entered:
+    """A context manager that gives a stand-in if it cannot be entered."""
+
+    def __init__(self, key: int, manager: Any, name: str) -> None:
+        self._key, self._manager, self._name = key, manager, name
+
+    def __enter__(self) -> Any:
+        try:
+            return self._manager.__enter__()
+        except BaseException:
+            return self._instead()
+
+    def __exit__(self, *error: object) -> Any:
+        return self._manager is not None and self._manager.__exit__(*error)
+
+    async def __aenter__(self) -> Any:
+        try:
+            return await self._manager.__aenter__()
+        except BaseException:
+            return self._instead()
+
+    async def __aexit__(self, *error: object) -> Any:
+        return self._manager is not None and await self._manager.__aexit__(*error)
+
+    def _instead(self) -> Any:
+        if not forgives(self._key, is_entering=True):
+            raise _current()
+        self._manager = None
+        return by_name(self._name)
+
+
+def _current() -> BaseException:
+    error = sys.exception()
+    assert error
+    return error
+
+
+def _failing(error: BaseException) -> Code | None:
+    """The part of the step itself that raised."""
+    own = (entry for entry in failures.entries(error) if frames.is_user_frame(entry.tb_frame))
+    return next((at_site(site_of(entry)) for entry in own), None)
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    """The error, and those behind it."""
+    chain = [error]
+    for each in chain:
+        behind = (each.__cause__ or each.__context__, failures.first_cause(each))
+        chain += dict.fromkeys(other for other in behind if other and other not in chain)
+    return chain
+
+
+def _sites_of(error: BaseException) -> Iterator[Site]:
+    entries = (entry for each in _chain(error) for entry in failures.entries(each))
+    return (site_of(entry) for entry in entries if frames.is_user_frame(entry.tb_frame))
+
+
+def _is_handled(error: BaseException) -> bool:
+    if isinstance(error, Skipped):
+        return False
+    for frame in filter(frames.is_user_frame, frames.stack()):
+        source = source_of(frame.f_code.co_filename)
+        own = [*builder_calls(source), *goal.building_calls(source)] if source else []
+        if has_fallback(frame, type(error), [*own, *(goal.route.waypoints if goal.route else ())]):
+            return True
+    return False
+
+
+def _module_code(original: Callable[..., CodeType | None], loader: Any, name: str, /) -> CodeType | None:
+    source = source_of(loader.path) if is_tolerant() else None
+    return compiled(source, source.tree.body) if source and source.tree else original(loader, name)
+
+
+def _execute_module(original: Callable[..., None], loader: Any, module: ModuleType, /) -> None:
+    try:
+        original(loader, module)
+    except BaseException as error:
+        if frames.is_user_file(loader.path):
+            may_pass(error)  # While the module is still in `sys.modules`, where its names are looked up.
+        raise

@@ -1,0 +1,157 @@
+"""The ways in which a tool can run without the model calling it through the agent's own stack."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from stacklint.snapshot import Problem
+from stacklint.snapshot.policy import ANY_NAME
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.probe.policy.limits import Limits
+from stacklint.worker.probe.proof.inputs import bodies_of
+from stacklint.worker.probe.proof.reachable import Reachable, is_users, members_of
+from stacklint.worker.probe.proof.run import Run, is_stock, tools_run_by
+from stacklint.worker.probe.rehearsal.reading import syntax_of, wrappers_of
+from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.tree import LiveAgent, is_a
+
+_HOSTED_SERVERS = ("mcp", "mcp_toolset")
+"""OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
+_SERVERS = "mcp_servers"
+_HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
+"""The attributes under which a request, a runtime or a node hands out tools."""
+
+
+@dataclass(frozen=True)
+class Bypass:
+    tool: str
+    """`ANY_NAME` if it may be any."""
+    cause: Problem
+    through: tuple[str, ...] = ()
+    """The tools of which the model must call one first. Empty if a hook does it unbidden."""
+
+
+def bypasses_of(agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
+    if _has_hosted_server(agent, run):
+        message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
+        yield Bypass(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
+    for tool in tools_run_by(agent).values():
+        for name in _run_by(tool, agent, run):
+            place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
+            yield Bypass(
+                name, Problem(f"`{tool.name}` may run it, past the hooks", place=place, kind="bypass"), (tool.name,)
+            )
+    for layer in agent.middleware:
+        yield from _by_stock_layer(layer, agent, run) if is_stock(layer) else _by_layer(layer, agent, run, limits)
+
+
+def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
+    def cause(does: str) -> Problem:
+        return Problem(f"`{layer.name}` {does}", place=place_of(layer, agent.place), kind="bypass")
+
+    yield from (Bypass(name, cause("may run it, past the other hooks")) for name in _run_by(layer, agent, run))
+    own = tuple(tool.name for tool in getattr(layer, "tools", ()))
+    if own and not is_users(layer):  # An interpreter, say, which is told by name what its code may call.
+        named = run.code_of(layer).words | {each for each in run.code_of(layer).objects.values() if type(each) is str}
+        reached = (name for name in tools_run_by(agent) if name in named and name not in own)
+        yield from (Bypass(name, cause("may run it from a tool of its own"), own) for name in reached)
+    for tool in limits.supplied_by(agent, layer):
+        is_known = is_a(tool, "BaseTool")
+        does = "may supply it for a call" if is_known else "may supply tools that were not seen"
+        yield Bypass(tool.name if is_known else ANY_NAME, cause(does))
+
+
+def _by_stock_layer(layer: Any, agent: LiveAgent, run: Run) -> Iterator[Bypass]:
+    """The tools of a skill are supplied under their own names, once the skill has been read."""
+    if not is_a(layer, "SkillsMiddleware"):
+        return
+    code = run.code_of(layer)
+    message = f"`{layer.name}` supplies it once a skill has been read"
+    for tool in _tools_in(code):
+        yield Bypass(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
+    resolvers = [each for name, each in members_of(layer).items() if "resolver" in name and each]
+    if any(is_users(each) or run.code_of(each).functions for each in resolvers):
+        message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"
+        yield Bypass(ANY_NAME, Problem(message, place=place_of(layer, agent.place), kind="late"))
+
+
+def _tools_in(code: Reachable) -> list[Any]:
+    return [each for each in code.objects.values() if is_a(each, "BaseTool")]
+
+
+def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
+    """The tools that its code gets at and may run, and those that they may run."""
+    owners = [first]
+    for owner in owners:
+        code = run.code_of(owner)
+        is_runnable = is_a(owner, "BaseTool") and any(
+            is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(owner)
+        )
+        if not (
+            code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
+        ):
+            continue
+        changes = run.changes
+        handed_out = {node.attr for node in code.nodes if isinstance(node, ast.Attribute)} & _HOLDING_TOOLS
+        if handed_out & changes.runs and (is_users(owner) or any(map(is_users, code.functions.values()))):
+            yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
+        given_away = changes.runs | (changes.touched - {"tools"})
+        held = [
+            each
+            for each in _tools_in(code)
+            if code.reflects or not code.functions or not code.names_of(each).isdisjoint(given_away)
+        ]
+        for tool in (*held, *(each for each in run.tools if _calls_body(code, each, run))):
+            if not any(tool is each for each in owners):
+                owners.append(tool)
+                yield tool.name
+
+
+def _calls_body(code: Reachable, tool: Any, run: Run) -> bool:
+    """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
+    functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
+    works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
+    reached = (each for each in works if id(each) in code.objects and is_users(each))
+    written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
+    written -= code.functions.keys()
+    makers = (each for syntax, each in code.functions.items() if not written.isdisjoint(ast.walk(syntax)))
+    used = run.changes.called | run.changes.touched
+    return any(code.reflects or code.names_of(each) & used for each in (*reached, *(makers if written else ())))
+
+
+def _has_hosted_server(agent: LiveAgent, run: Run) -> bool:
+    request = run.described[agent.route].request
+    if request and any(tool.built_in and tool.name in _HOSTED_SERVERS for tool in request.tools):
+        return True
+    routers = [each for each in agent.middleware if any(name.endswith("wrap_model_call") for name in hook_names(each))]
+    for code in map(
+        run.code_of,
+        [agent.model, *(each for each in routers if not is_stock(each) or is_a(each, "ModelFallbackMiddleware"))],
+    ):
+        models = [
+            each for each in code.objects.values() if is_a(each, "BaseChatModel") or is_a(each, "RunnableBindingBase")
+        ]
+        settings = [
+            each for model in models for each in (members_of(model), *members_of(model).values()) if type(each) is dict
+        ]
+        if any(
+            each.get(_SERVERS) or (type(inner := each.get("extra_body")) is dict and inner.get(_SERVERS))
+            for each in settings
+        ):
+            return True
+        kinds = [
+            each.get("type")
+            for each in code.objects.values()
+            if type(each) is dict and ("server_label" in each or "mcp_server_name" in each)
+        ]
+        if any(each in _HOSTED_SERVERS for each in kinds) or not code.words.isdisjoint(("server_label", "mcp_toolset")):
+            return True
+        if _SERVERS in code.words | {each for each in code.objects.values() if type(each) is str} and code.words & {
+            "model_settings",
+            "bind",
+            "model_copy",
+        }:
+            return True
+    return False

@@ -1,0 +1,283 @@
+"""How far any call of a tool can get on one route. Only what is proved holds a call back."""
+
+import functools
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import HumanMessage, ToolMessage
+from langgraph.graph import START
+
+from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.snapshot.safety import FILE_TOOLS
+from stacklint.snapshot.script import DELEGATING_TOOL
+from stacklint.worker.describe.permissions.policy import matches
+from stacklint.worker.describe.stack.hooks import called_and_decorator
+from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library.detect import jump_attribute
+from stacklint.worker.probe.proof import hooks
+from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, widest
+from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, is_users, package_of
+from stacklint.worker.probe.proof.run import Run, hook_of, is_exclusion, is_stock, tools_run_by
+from stacklint.worker.probe.proof.values import Unknown
+from stacklint.worker.spy.nesting import functions_of, parts_of
+from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
+
+BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
+_GATE = "HumanInTheLoopMiddleware"
+_PAUSES, _REFUSED = Verdict("pauses"), Verdict("refused")
+
+Held = tuple[str, Verdict]
+"""With whatever holds the call back, as a message names it."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    at_most: Reach = "runs"
+    doubts: dict[str, Verdict] = field(default_factory=dict)
+    """Those that hold back some calls, or may."""
+
+    def then(self, other: "Limit") -> "Limit":
+        """A call must get past both."""
+        return Limit(min(self.at_most, other.at_most, key=REACHES.index), self.doubts | other.doubts)
+
+    def or_else(self, other: "Limit") -> "Limit":
+        return Limit(max(self.at_most, other.at_most, key=REACHES.index), self.doubts | other.doubts)
+
+
+def _limit_of(held: list[Held]) -> Limit:
+    reaches: list[Reach] = [verdict.at_most for _, verdict in held]
+    return Limit(min(reaches, key=REACHES.index, default="runs"), {who: each for who, each in held if each.why})
+
+
+def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
+    """The hook that a run of this kind calls. If only the other kind is there, the run fails, or falls back to it."""
+    names = [f"a{event}", event] if is_async else [event, f"a{event}"]
+    return next((name for name in names if name in hook_names(layer)), None)
+
+
+def _wraps_model(layer: Any) -> bool:
+    """With code of its own. A dynamic prompt gets no handler."""
+    name = _variant(layer, "wrap_model_call", is_async=False)
+    return name is not None and not is_stock(layer) and called_and_decorator(layer, name)[1] != "dynamic_prompt"
+
+
+def _jumps_of(layer: Any, *events: str) -> set[str]:
+    hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
+    return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
+
+
+class Limits:
+    def __init__(self, run: Run) -> None:
+        self._run, self._written = run, WrittenState(run)
+        self._known: dict[object, Any] = {}
+
+    def inputs(self, agent: LiveAgent, calls: Calls) -> Inputs:
+        return Inputs(self._run, agent, calls, self._written)
+
+    def _once(self, key: object, make: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = make()
+        return self._known[key]
+
+    def within(self, agent: LiveAgent, calls: Calls) -> Limit:
+        """Once the agent runs."""
+
+        def make() -> Limit:
+            sync, other = (_limit_of(list(self._stack(agent, calls, is_async=each))) for each in (False, True))
+            return sync.or_else(other)
+
+        return self._once((agent.route, repr(calls)), make)  # type: ignore[no-any-return]
+
+    def in_tool(self, agent: LiveAgent, calls: Calls) -> Limit:
+        """What the body of the tool does before its work."""
+        tool = tools_run_by(agent).get(calls.tool or "")
+        is_own = not any("tool_call" in self._run.edits_to_requests(each) for each in agent.middleware)
+        calls = calls if is_own or not calls.arguments else Calls(calls.tool)
+        if tool is not None and self._run.described[agent.route].is_file_tool(tool.name):
+            return _limit_of([(PERMISSIONS, self._permitted(agent, calls))])
+        if tool is None or "interrupt" not in self._run.code_of(tool).words:
+            return Limit()
+        asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in bodies_of(tool))
+        return _limit_of([(BODY, widest([*map(understood, asks)] or [Verdict()]))])
+
+    def entry(self, agent: LiveAgent) -> Limit:
+        """From the agent's parent to the agent."""
+        assert agent.parent
+        if agent.parent.graph is None:
+            return _limit_of([(NODE, _PAUSES if self._is_behind_a_pause(agent) else Verdict())])
+        return self.within(agent.parent, Calls(DELEGATING_TOOL, {"subagent_type": agent.name}))
+
+    def _stack(self, agent: LiveAgent, calls: Calls, *, is_async: bool) -> Iterator[Held]:
+        def having(event: str) -> list[tuple[Any, Any]]:
+            named = ((layer, _variant(layer, event, is_async=is_async)) for layer in agent.middleware)
+            return [(layer, hook_of(layer, name)) for layer, name in named if name]
+
+        before = agent.graph.interrupt_before_nodes
+        yield from [(NODE, _PAUSES)] if before == "*" or "tools" in before else []
+        yield from self._around_tool(agent, calls, having("wrap_tool_call"))
+        # A jump to the tools passes by all the hooks of the state.
+        is_sent_there = not self._run.code.words.isdisjoint(("Send", "goto")) and "tools" in self._run.code.words
+        if not is_sent_there and not any("tools" in _jumps_of(layer, "model", "agent") for layer in agent.middleware):
+            after = agent.graph.interrupt_after_nodes
+            yield from [(NODE, _PAUSES)] if after == "*" or "model" in after else []
+            yield from self._after_reply(agent, calls, having("after_model")[::-1])
+            yield from self._once((agent.route, is_async), lambda: list(self._before_reply(agent, having)))
+
+    def _around_tool(self, agent: LiveAgent, first: Calls, chain: list[tuple[Any, Any]]) -> Iterator[Held]:
+        calls: Calls | None = first
+        for layer, hook in chain:
+            who = f"`{layer.name}`"
+            if is_stock(layer) and not is_exclusion(layer) and getattr(layer, "interrupt_mode", "") != "per_call":
+                continue
+            if calls is None:
+                yield who, Verdict("runs", "a request that a hook before it may have changed")
+            elif is_stock(layer) and is_a(layer, _GATE):
+                yield who, self._gate(agent, layer, calls)
+            else:
+                passage = self.passage(agent, layer, hook, calls)
+                calls = passage.passed_on
+                yield who, passage.verdict
+
+    def passage(self, agent: LiveAgent, layer: Any, hook: Any, calls: Calls) -> Passage:
+        def make() -> Passage:
+            passage: Passage = understood(
+                lambda: hooks.around_tool(self.inputs(agent, calls), hook, calls),
+                lambda verdict: Passage(verdict, Calls(calls.tool), is_lost=True),
+            )
+            if not passage.is_lost:
+                return passage
+            edits = self._run.edits_to_requests(layer)
+            passed_on = None if edits or passage.passed_on is None else Calls(calls.tool)
+            return Passage(passage.verdict, passed_on, (*passage.supplied, *([None] if "tool" in edits else [])))
+
+        return self._once((agent.route, id(layer), getattr(hook, "__name__", ""), repr(calls)), make)  # type: ignore[no-any-return]
+
+    def supplied_by(self, agent: LiveAgent, layer: Any) -> list[Any]:
+        """The tools that the layer may put into a request. Each is a live one, or unknown."""
+        names = [] if is_stock(layer) else [name for name in hook_names(layer) if name.endswith("wrap_tool_call")]
+        passages = (self.passage(agent, layer, hook_of(layer, name), Calls(None)) for name in names)
+        return [tool for passage in passages for tool in passage.supplied]
+
+    def _after_reply(self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]) -> list[Held]:
+        """In the order in which they run."""
+        held: list[Held] = []
+        added: set[type] = {ToolMessage} if agent.build and agent.build.arguments.get("response_format") else set()
+        added |= {ToolMessage, HumanMessage} if self._may_extend_reply(agent) else set()
+        for layer, hook in chain:
+            who = f"`{layer.name}`"
+            if is_stock(layer):
+                is_gate = is_a(layer, _GATE) and getattr(layer, "interrupt_mode", "") != "per_call"
+                held += [(who, self._gate(agent, layer, calls))] if is_gate else []
+                added.add(ToolMessage)
+                continue
+            # The graph follows any jump of the last hook, and of the others only those that they declare.
+            jumps = {"end", "model"} if layer is chain[-1][0] else _jumps_of(layer, "after_model")
+            reviews = [self._review(agent, calls, hook, jumps, behind) for behind in [(), *((each,) for each in added)]]
+            if any(each.may_add_calls for each in reviews):
+                held = [(name, Verdict("runs", f"calls that {who} may change afterwards")) for name, _ in held]
+                added.add(HumanMessage)
+            added |= {ToolMessage, HumanMessage} if any(each.may_add_messages for each in reviews) else set()
+            held.append((who, widest(each.verdict for each in reviews)))
+        return held
+
+    def _review(self, agent: LiveAgent, calls: Calls, hook: Any, jumps: set[str], behind: tuple[type, ...]) -> Review:
+        return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)  # type: ignore[no-any-return]
+
+    def _may_extend_reply(self, agent: LiveAgent) -> bool:
+        def may_extend(hook: Any) -> bool:
+            inputs = self.inputs(agent, Calls(None))
+            return bool(understood(lambda: hooks.may_extend_reply(inputs, hook), lambda _: True))
+
+        wrappers = (
+            hook_of(layer, name)
+            for layer in filter(_wraps_model, agent.middleware)
+            for name in hook_names(layer)
+            if name.endswith("wrap_model_call")
+        )
+        return bool(self._once((agent.route, "extends"), lambda: any(map(may_extend, wrappers))))
+
+    def _gate(self, agent: LiveAgent, layer: Any, calls: Calls) -> Verdict:
+        if (gate := layer.interrupt_on.get(calls.tool)) is None:
+            return Verdict()
+        changes = self._run.changes
+        if "interrupt_on" in changes.touched | changes.rebound:
+            return Verdict("runs", "`interrupt_on`, which a tool or a hook may change")
+        if (when := gate.get("when")) is None:
+            return _PAUSES
+        if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
+            return Verdict("runs", ARGUMENTS)
+        return understood(lambda: hooks.when_gated(self.inputs(agent, calls), when))  # type: ignore[no-any-return]
+
+    def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[Held]:
+        may_skip = False
+        may_return = any("model" in _jumps_of(layer, "after_agent") for layer in agent.middleware)
+        for event in ("before_agent", "before_model"):
+            for layer, hook in having(event):
+                if not is_stock(layer) and not may_skip:
+                    may_end = "end" in _jumps_of(layer, event) and not may_return
+                    evaluate = functools.partial(
+                        hooks.before_reply, self.inputs(agent, Calls(None)), hook, may_end=may_end
+                    )
+                    yield f"`{layer.name}`", understood(evaluate)
+                may_skip |= "model" in _jumps_of(layer, event)
+        # A wrapper further out could answer with calls of its own.
+        for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
+            yield (
+                f"`{layer.name}`",
+                understood(functools.partial(hooks.around_model, self.inputs(agent, Calls(None)), hook)),
+            )
+
+    def _permitted(self, agent: LiveAgent, calls: Calls) -> Verdict:
+        operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}
+        rules = [
+            each for each in self._run.described[agent.route].safety.permissions if operations & {*each.operations}
+        ]
+        if isinstance(path := calls.arguments.get("file_path"), str):
+            path = posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))
+            rule = next((rule for rule in rules if any(matches(each, path) for each in rule.paths)), None)
+            return _REFUSED if rule and rule.mode == "deny" else Verdict()
+        leading = [rule for index, rule in enumerate(rules) if all(each.mode == "deny" for each in rules[: index + 1])]
+        patterns = [pattern for rule in leading for pattern in rule.paths]
+        if "/**" not in patterns:
+            return Verdict()
+        hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", "/.a/.b", "/.a/b/.c", "/.a/b/.c/d/.e/f")
+        if missed := next((path for path in hidden if not any(matches(each, path) for each in patterns)), None):
+            return Verdict("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
+        return _REFUSED
+
+    def _is_behind_a_pause(self, agent: LiveAgent) -> bool:
+        """Every way from the start of the user's graph to the agent's node passes a breakpoint or a node that asks."""
+        assert agent.parent
+        graph = next((part for part in agent.parent.parts if is_a(part, "Pregel")), None)
+        if graph is None or builder_of(graph) is None or agent.graph is None:
+            return False
+        builder, nodes = graph.builder, graph.builder.nodes
+        pending, seen = [START], {START}
+        for name in pending:
+            if name != START:
+                if graph.interrupt_before_nodes == "*" or name in graph.interrupt_before_nodes:
+                    continue
+                parts = parts_of(nodes[name].runnable, lambda each: is_a(each, "Pregel"))
+                if any(is_a(part, "Pregel") for _, part in parts) or not functions_of(nodes[name].runnable):
+                    return False
+                if name in graph.interrupt_after_nodes or self._always_asks(agent, nodes[name].runnable):
+                    continue
+                if not self._run.code_of(nodes[name].runnable).words.isdisjoint(("Command", "invoke", "ainvoke")):
+                    return False
+            following = {end for start, end in builder.edges if start == name}
+            following |= {end for starts, end in builder.waiting_edges if name in starts}
+            for branch in builder.branches.get(name, {}).values():
+                following |= set(branch.ends.values() if branch.ends and "Send" not in self._run.code.words else nodes)
+            pending += sorted(following & nodes.keys() - seen)
+            seen |= following
+        return True
+
+    def _always_asks(self, agent: LiveAgent, node: Any) -> bool:
+        def asks(function: Any) -> bool:
+            ends = self.inputs(agent, Calls(None)).endings(function, [], {"**": Unknown("the state")})
+            return bool(ends) and all(end.has_asked for end in ends)
+
+        return all(understood(functools.partial(asks, each), lambda _: False) for each in functions_of(node))

@@ -1,0 +1,213 @@
+"""Tries each tool of each agent. A played call shows how far one gets, and a proof how far any can."""
+
+import contextlib
+import fnmatch
+import functools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from stacklint.snapshot import Agent, Place, Problem
+from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
+from stacklint.snapshot.script import DELEGATING_TOOL, Call
+from stacklint.worker.load.made_up.constructors import LISTS
+from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.marking import assumptions_gap
+from stacklint.worker.probe.policy.bypasses import Bypass, bypasses_of
+from stacklint.worker.probe.policy.fates import Fate, rank
+from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits
+from stacklint.worker.probe.policy.plays import Plays
+from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
+from stacklint.worker.probe.proof.objects import MADE_UP
+from stacklint.worker.probe.proof.run import Run, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.rehearsal.director import Director
+from stacklint.worker.probe.rehearsal.player import Cast
+from stacklint.worker.spy.tree import LiveAgent
+
+REMOTE_TOOL = "start_async_task"
+_DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
+_FILE_ARGUMENTS = ("backend", "permissions")
+
+
+class Trials:
+    def __init__(self, cast: Cast, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
+        self._described, self._run = described, Run(cast, described)
+        self._plays, self._limits = Plays(director, described), Limits(self._run)
+        self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
+
+    def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
+        """Each of `single_calls` is the name of a tool, and its arguments as JSON."""
+        if agent.graph is None:
+            yield from self._of_unseen(agent)
+            return
+        described = self._described[agent.route]
+        known = [
+            name
+            for name in dict.fromkeys([*described.offered_tools, *described.tools])
+            if not _is_inert(name, described)
+        ]
+        late = [each.tool for each in self._bypasses(agent) if each.tool != ANY_NAME]
+        # A hook may supply a tool when it is called, though it is neither registered nor offered at first.
+        may_supply = any(self._limits.supplied_by(agent, each) for each in agent.middleware)
+        named = [name for name in (*patterns, *(name for name, _ in single_calls)) if may_supply and not is_glob(name)]
+        for name in dict.fromkeys([*known, *late, *named]):
+            wanted: list[str | None] = [None] if any(fnmatch.fnmatchcase(name, each) for each in patterns) else []
+            for arguments in (*wanted, *(arguments for tool, arguments in single_calls if tool == name)):
+                calls = Calls(name) if arguments is None else self._single(agent, name, json.loads(arguments))
+                trial = self._tried(agent, calls, is_single=arguments is not None)
+                if name not in known and trial.reached not in ("runs", "pauses"):
+                    trial = Trial(name, "refused", "refused")  # The agent has no such tool, as far as a call shows.
+                trial = replace(self._with_bypasses(agent, trial), call=arguments)
+                yield from [trial] if name in known or trial.at_most != "refused" else []
+        if any(each.tool == ANY_NAME for each in self._bypasses(agent)):
+            yield replace(self._with_bypasses(agent, Trial(ANY_NAME, "refused", "refused")), varies=False)
+
+    def _of_unseen(self, agent: LiveAgent) -> Iterator[Trial]:
+        """All that can be tried is the call that hands it work."""
+        if agent.parent is None or agent.parent.graph is None or (agent.children and not agent.holds("BaseTool")):
+            return
+        tool = REMOTE_TOOL if agent.kind == "remote" else DELEGATING_TOOL
+        entry = self._with_bypasses(agent.parent, self._tried(agent.parent, Calls(tool, {"subagent_type": agent.name})))
+        if entry.at_most == "refused":
+            yield Trial(ANY_NAME, "refused", "refused")
+            return
+        why = {"remote": "runs on a server", "opaque": "is no `create_agent` graph"}.get(agent.kind, "was not built")
+        doubt = Problem(f"`{agent.name}` {why}, so its tools are unknown", place=agent.place, kind="unseen")
+        yield Trial(ANY_NAME, None, entry.at_most, doubt=doubt)
+
+    def _single(self, agent: LiveAgent, name: str, arguments: dict[str, Any]) -> Calls:
+        """An argument that the tool requires, and that is not given, may be anything."""
+        lacks_some = any(
+            "default" not in each and key not in arguments for key, each in self._parameters(agent, name).items()
+        )
+        return Calls(name, arguments, has_more=lacks_some)
+
+    def _parameters(self, agent: LiveAgent, name: str) -> dict[str, Any]:
+        sent = self._described[agent.route].request
+        if offered := next((each for each in sent.tools if each.name == name), None) if sent else None:
+            required = offered.parameters.get("required", ())
+            return {
+                key: each if key in required else {"default": None} | each
+                for key, each in offered.parameters.get("properties", {}).items()
+                if isinstance(each, dict)
+            }
+        with contextlib.suppress(Exception):
+            return dict(tools_run_by(agent)[name].args)
+        return {}
+
+    def _way_to(self, agent: LiveAgent) -> Limit:
+        if agent.parent is None:
+            return Limit()
+        entry = self._limits.entry(agent)
+        for bypass in self._bypasses(agent.parent) if agent.parent.graph is not None else ():
+            entry = entry.or_else(self._past(agent.parent, bypass)) if bypass.tool == DELEGATING_TOOL else entry
+        return self._way_to(agent.parent).then(entry)
+
+    def _past(self, agent: LiveAgent, bypass: Bypass) -> Limit:
+        """The tool that leads to it may itself be run past the hooks."""
+        is_bypassed = any(
+            each.tool in bypass.through and each.through != (each.tool,) for each in self._bypasses(agent)
+        )
+        limits = [] if is_bypassed else [self._limits.within(agent, Calls(name)) for name in bypass.through]
+        return functools.reduce(Limit.or_else, limits or [Limit()])
+
+    def _with_bypasses(self, agent: LiveAgent, trial: Trial) -> Trial:
+        for bypass in (each for each in self._bypasses(agent) if each.tool == trial.tool):
+            at_most = (
+                self._way_to(agent)
+                .then(self._past(agent, bypass))
+                .then(self._limits.in_tool(agent, Calls(trial.tool)))
+                .at_most
+            )
+            if REACHES.index(at_most) > REACHES.index(trial.at_most):
+                is_there = trial.tool in self._described[agent.route].tools or trial.reached != "refused"
+                trial = replace(
+                    trial, reached=trial.reached if is_there else None, at_most=at_most, varies=True, doubt=bypass.cause
+                )
+        return trial
+
+    def _tried(self, agent: LiveAgent, calls: Calls, *, is_single: bool = False) -> Trial:
+        name = str(calls.tool)
+        hooks, body = self._way_to(agent).then(self._limits.within(agent, calls)), self._limits.in_tool(agent, calls)
+        if self._rests_on_assumption(agent, name, hooks):
+            return Trial(name, doubt=assumptions_gap())
+        call = Call(name, calls.arguments if is_single or calls.arguments else None, is_last=True)
+        fates = [self._plays.first(agent, call)]
+        if fates[0].reach is None:
+            is_gated = hooks.at_most != "runs" and bool(fates[0].pauses)
+            return Trial(name, None, "pauses" if is_gated else "runs", doubt=fates[0].trouble)
+        weighs_arguments = any(each.why == ARGUMENTS for each in hooks.doubts.values())
+        if weighs_arguments and call.args is None:
+            fates += self._plays.with_other_arguments(agent, call, self._parameters(agent, name))
+        if fates[0].reach != "runs":
+            fates += self._plays.in_other_ways(agent, call)
+        best = max(fates, key=rank)
+        assert best.reach
+        if (
+            is_single
+            and not calls.has_more
+            and best.reach == "pauses"
+            and not any(step.by_user for step in best.pauses)
+        ):
+            hooks = hooks.then(Limit("pauses")) if self._is_gated_by_path(agent, name, hooks) else hooks
+        reached = _narrowest(
+            best.reach,
+            body.at_most,
+            *(["pauses"] if BODY in body.doubts else []),
+            *(["refused"] if PERMISSIONS in body.doubts else []),
+        )
+        if REACHES.index(best.reach) > REACHES.index(hooks.at_most):
+            # A call that got further than the proof allows shows a flaw in the proof, unless a person declined it.
+            hooks = replace(hooks, at_most=best.reach if best.is_declined else "runs")
+        at_most = _narrowest(hooks.at_most, body.at_most)
+        differs = any(each.reach not in (None, best.reach) for each in fates) and body.at_most == "runs"
+        is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
+        varies = differs or at_most != reached or is_conditional
+        doubt = _doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
+        return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
+
+    def _is_gated_by_path(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
+        """A gate goes by nothing but the arguments."""
+        gates = (
+            limit.doubts.get(f"`{each.name}`") for each in agent.layers_of("HumanInTheLoopMiddleware") if is_stock(each)
+        )
+        return any(each and each.why == ARGUMENTS for each in gates)
+
+    def _rests_on_assumption(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
+        if not ledger.made:
+            return False
+        deciding = {*_DECIDING_ARGUMENTS, *(_FILE_ARGUMENTS if self._described[agent.route].is_file_tool(name) else ())}
+        is_built_on_one = any(deciding.intersection(self._described[each.route].assumed) for each in lineage_of(agent))
+        return is_built_on_one or (
+            limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())
+        )
+
+
+def _narrowest(*reaches: Any) -> Reach:
+    return min(reaches, key=REACHES.index)  # type: ignore[no-any-return]
+
+
+def _doubt(fate: Fate, reached: Reach, limit: Limit, place: Place) -> Problem:
+    """Why another call may get further than those that were played."""
+    steps = fate.pauses if reached == "pauses" else fate.refusals
+    stoppers = {f"`{step.middleware}`" if step.middleware else NODE: step.place for step in steps}
+    own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and fate.reach != reached]
+    who = next((each for each in (*own, *stoppers) if each in limit.doubts), next(iter(stoppers), "a hook"))
+    verdict = limit.doubts.get(who)
+    why = verdict.why if verdict else "something that is not understood"
+    place = Place("exact", (verdict.site,)) if verdict and verdict.site else stoppers.get(who) or place
+    advice = "give the scenario a `message`" if USER_TEXT in why else ""
+    advice = "state the policy for one call, with its `args`" if why == ARGUMENTS else advice
+    message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
+    return Problem(message, advice, place, "body" if who == BODY else "depends")
+
+
+def _is_inert(tool: str, agent: Agent) -> bool:
+    """The library registers these whatever the backend, and they only answer that it cannot do that."""
+    if tool in agent.offered_tools or not agent.is_file_tool(tool):
+        return False
+    if agent.request and agent.request.hidden_by(tool) == agent.tools[tool].source:
+        return True
+    backend = agent.backend and (agent.backend.default or agent.backend)
+    return tool == "execute" and backend is not None and backend.kind in ("state", "store", "disk")

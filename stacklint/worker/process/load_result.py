@@ -1,0 +1,234 @@
+"""What the attempts came to: the entry that worked, the failure, and everything that stayed unseen."""
+
+import contextlib
+import importlib.metadata
+import math
+import sys
+from dataclasses import replace
+
+from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
+from stacklint.syntax.builders import builder_calls
+from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.worker import spy
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.deletions import refused_deletions
+from stacklint.worker.guard.refusals import Refusal, refusals
+from stacklint.worker.load.advice import with_next_step
+from stacklint.worker.load.attempt import Attempt
+from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.importing import shadowed_modules
+from stacklint.worker.load.made_up.confinement import REAL_VALUES, UNCONFINED
+from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.marking import assumptions_gap, has_assumed_tools, matters_to_agents
+from stacklint.worker.load.skipping.caused_by_us import is_excused
+from stacklint.worker.load.skipping.skip_step import passed_over
+from stacklint.worker.load.unreached import construction_sites, cut_short
+from stacklint.worker.runtime import credentials, frames, inputs
+from stacklint.worker.runtime.journal import EntryError, Stop, journal
+from stacklint.worker.runtime.patching import missed_interceptions
+from stacklint.worker.spy.creations import place_of
+
+_SLIPS = ("NameError", "SyntaxError", "AttributeError", "TypeError", "ZeroDivisionError")
+"""Errors that no setting and no missing file explains."""
+
+
+class LoadResult:
+    def __init__(self, loader: Loader) -> None:
+        self._job = loader.job
+        self._loader = loader
+        self._tried: dict[str, None] = {}
+        self._entries: dict[str, None] = {}
+        self._builds_seen = 0
+        self._setbacks: list[tuple[Problem, Crash]] = []
+        self._excused: list[tuple[Problem, Crash]] = []
+        """Setbacks of our making. A forced attempt may get past them."""
+        self._slip: tuple[Problem, Crash] | None = None
+        self._crash: Crash | None = None
+        self._sources: dict[str, Source] = {}
+        self.failure: Problem | None = None
+
+    def finished(self, attempt: Attempt | None) -> None:
+        if attempt and attempt.label != "prepare":
+            self._tried[attempt.label] = None
+            if len(spy.builds) > self._builds_seen:
+                self._entries[attempt.label] = None
+        self._builds_seen = len(spy.builds)
+
+    def raised(self, attempt: Attempt, error: BaseException) -> None:
+        if isinstance(error, EntryError | UnreadableSource):
+            self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
+            return
+        if attempt.is_forced:
+            if self._loader.forcing.is_fault(error):
+                self.failure, self._crash = failures.problem_of(error), failures.crash_of(error)
+            return
+        if isinstance(error, SystemExit) and spy.has_agent():
+            journal.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
+            return
+        if attempt.cell and journal.stops and isinstance(error, NameError):
+            return  # The cell looks at the result of a run that was stopped.
+        problem, crash = failures.problem_of(error), failures.crash_of(error)
+        in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
+        is_ours = failures.refusal_behind(error) is not None or (bool(passed_over) and is_excused(error))
+        if in_construction or (attempt.essential and not (is_ours and spy.has_agent())):
+            self.failure, self._crash = problem, crash
+        elif is_excused(error):
+            self._excused.append((problem, crash))
+        elif crash.type in _SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
+            self._slip = problem, crash
+        else:
+            self._setbacks.append((problem, crash))
+
+    def timed_out(self, attempt: Attempt | None, place: Place | None, waited: float | None) -> None:
+        self.finished(attempt)
+        message = f"the target was still running here after {self._job.timeout:g} s"
+        if waited:
+            message = f"the target built its agents, and was then still waiting here after {waited:.0f} s"
+        advice = "move this under `if __name__ == '__main__':`"
+        if attempt and not attempt.essential and not attempt.cell:  # It was we who ran this code.
+            advice = "name the agent or its factory as the target, as in `FILE:NAME`"
+        problem = Problem(message, f"{advice}, or raise `--timeout`", place)
+        if spy.has_agent():
+            journal.gaps.append(problem)
+        else:
+            self.failure = problem
+
+    def snapshot(self) -> Snapshot:
+        """Everything but the agents and the profiles."""
+        job = self._job
+        failure, crash = self.failure, self._crash
+        # An agent that only a forced attempt got to does not make up for the application's own way to it.
+        if not failure and self._slip and all(build.order > self._loader.forcing.began for build in spy.builds):
+            failure, crash = self._slip
+        gaps = [*journal.gaps, *missed_interceptions()]
+        gaps += [refusal.problem for refusal in list(refusals)]
+        deletions = refused_deletions()
+        gaps += [refusal.problem for refusal in deletions]
+        failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
+        if not failure and not spy.has_agent() and job.profile_of is None:
+            if hasattr(self._loader.named, "get_graph") and not self._loader.only_named and not self._unreached():
+                advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
+                gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
+            else:
+                failure, crash = self._why_no_agent()
+        elif failure is None:
+            has_gone_on = self._loader.forcing.began < math.inf or bool(passed_over)
+            is_whole = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
+            is_whole |= journal.wants_confinement and bool(job.permissions)  # The next start will tell.
+            setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
+            obstacles = (each for each in self._loader.forcing.obstacles.values() if each[0].kind != "no-agent")
+            gaps += [with_next_step(*each) for each in (*setbacks, *obstacles)]
+            gaps += [assumptions_gap()] if matters_to_agents() else []
+            source = self._loader.module.source
+            gaps += cut_short(source) if source and not self._loader.only_named else ()
+        failure = failure and with_next_step(failure, crash)
+        is_unconfined = journal.wants_confinement and not job.permissions and bool(failure or self._unreached())
+        if failure and is_unconfined and REAL_VALUES not in failure.help:
+            advice = failure.help if failure.settings else "; ".join(filter(None, (failure.help, REAL_VALUES)))
+            failure = replace(failure, help=advice)
+        notes = [*journal.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
+        hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
+        if failure and hidden:
+            # No rule may explain this crash: the library is not the one that it seems to be.
+            failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
+        sources = self._user_sources()
+        return Snapshot(
+            job.target,
+            sources=sources,
+            versions=_versions(sources),
+            entry=", ".join(self._entries),
+            failure=failure,
+            crash=crash,
+            gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
+            unreached=() if self._loader.only_named else self._unreached(),
+            notes=tuple(dict.fromkeys([*notes, *hidden])),
+            placeholders=tuple(sorted(credentials.placeholders)),
+            tools_unknown=journal.tools_unknown
+            or has_assumed_tools()
+            or any(map(_may_have_held_tools, list(refusals))),
+            assumed=tuple(ledger.made),
+            sites=self._sites(),
+        )
+
+    def _why_no_agent(self) -> tuple[Problem, Crash | None]:
+        """The first cause, unless it was of our making and we got further than that."""
+        causes = [*self._setbacks, *self._loader.forcing.obstacles.values(), *self._excused]
+        if causes:
+            return causes[0]
+        if passed_over:
+            return passed_over[0], None
+        if journal.stops:
+            first = journal.stops[0]
+            advice = "build the agent before this point, or in the target's `setup` setting"
+            advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
+            return Problem(
+                f"the target {first.action} before it builds an agent", advice, first.place, "no-agent"
+            ), None
+        if unbuilt := self._unreached():
+            advice = "call the code around it from the target's `setup` setting, or start the application with `--run`"
+            return Problem(
+                "no agent was built: this call never ran", advice, Place("call", unbuilt[:1]), "no-agent"
+            ), None
+        path = self._job.target.removesuffix(f":{self._job.name}")
+        advice = (
+            f"name the graph or its factory, as in `{path}:make_agent`, or build it in the target's `setup` setting"
+        )
+        return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice, kind="no-agent"), None
+
+    def _unreached(self) -> tuple[Site, ...]:
+        source = self._loader.module.source
+        return tuple(map(source.site_of, self._loader.module.unreached())) if source else ()
+
+    def _sites(self) -> tuple[Site, ...] | None:
+        source = self._loader.module.source
+        if source is None or source.tree is None or source.gaps:
+            return None
+        if self._loader.only_named:
+            return ()
+        # What a `partial` builds is known only from a run of the code that calls it.
+        return tuple(
+            map(source.site_of, construction_sites(source) or ([] if spy.has_agent() else builder_calls(source)))
+        )
+
+    def _user_sources(self) -> dict[str, Source]:
+        if self._loader.module.source:
+            self._sources[self._loader.module.source.path] = self._loader.module.source
+        modules = {
+            path: name
+            for name in journal.new_modules()
+            if isinstance(path := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), str)
+        }
+        # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
+        for path in inputs.files_opened():
+            modules.setdefault(path, "")
+        for site in self._crash.place.sites if self._crash and self._crash.place else ():
+            modules.setdefault(site.path, "")
+        for path, name in modules.items():
+            if path.endswith(".py") and path not in self._sources and name != "__main__" and frames.is_user_file(path):
+                with contextlib.suppress(UnreadableSource):
+                    self._sources[path] = read_source(path, name)
+        return self._sources
+
+
+def _line_of(gap: Problem) -> object:
+    """One line may be reached by several ways."""
+    return gap.message, gap.place and gap.place.sites[:1], gap.place and gap.place.steps
+
+
+def _may_have_held_tools(refusal: Refusal) -> bool:
+    """A model's client that looks for its credentials fetches no tools."""
+    built = [(build.deep or build).place for build in spy.builds]
+    models = [place_of(build.model, build.place) for build in spy.builds]
+    return refusal.permission != "write" and all(
+        refusal.place.sites[:1] != each.sites[:1] for each in (*built, *models)
+    )
+
+
+def _versions(sources: dict[str, Source]) -> dict[str, str]:
+    found = {"python": sys.version.split()[0]}
+    # deepagents may have been loaded for another target.
+    is_deep = spy.deep_calls or any("deepagents" in source.text for source in sources.values())
+    for package in ("deepagents", "langchain") if is_deep else ("langchain",):
+        if (module := sys.modules.get(package)) and not frames.is_user_file(module.__file__ or ""):
+            found[package] = getattr(module, "__version__", None) or importlib.metadata.version(package)
+    return found
