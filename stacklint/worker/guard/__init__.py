@@ -24,7 +24,7 @@ from stacklint.worker.guard import (
     windows,
 )
 from stacklint.worker.runtime import inputs
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _HANDLERS: dict[str, Callable[..., None]] = {
     event: handler
@@ -42,26 +42,24 @@ def install() -> None:
 
 
 def arm(scratch: str) -> None:
-    """Start guarding `journal.job`. This cannot be undone, so only a job's own process does it.
+    """Start guarding `current.job`. This cannot be undone, so only a job's own process does it.
 
     The kernel binds only this thread and later ones, so start no thread before that may run the target's code.
     """
-    assert journal.job
     unbacked = kernel.confine(scratch)
-    if unbacked and journal.job.verbose:
+    if unbacked and current.job.verbose:
         abilities = " and ".join(_ABILITIES[permission] for permission in unbacked)
         print(f"stacklint: only the Python guard is on here, so native code can {abilities}", file=sys.stderr)
-    if journal.forbids("write"):
+    if current.forbids("write"):
         overlay.start(scratch)
     sys.addaudithook(_audit)
-    inputs.start(journal.job)
+    inputs.start(current.job)
 
 
 def withdraw_permissions() -> None:
     """Forbid from now on what `--allow` has allowed, and cut what it has let the target open."""
-    job = journal.job
-    assert job
-    journal.job = replace(job, allow=[])
+    job = current.job
+    current.job = replace(job, allow=[])
     if job.permissions:
         descriptors.cut_open_ones(job.scratch)
         kernel.withdraw(job.scratch)

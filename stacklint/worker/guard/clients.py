@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 _DATABASES = {
     "psycopg2": ("connect",),
@@ -44,20 +44,20 @@ def install() -> None:
 
 
 def _refuse(permission: str, action: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if journal.forbids(permission):
+    if current.forbids(permission):
         refuse(permission, action)
     return original(*args, **kwargs)
 
 
 def _without_waiting(original: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
     """pymongo connects in the background, and each query would wait 30 s for that."""
-    original(*args, **kwargs | ({"serverSelectionTimeoutMS": 50} if journal.forbids("network") else {}))
+    original(*args, **kwargs | ({"serverSelectionTimeoutMS": 50} if current.forbids("network") else {}))
 
 
 def _connect_loop(
     position: int, name: str, original: Callable[..., Any], loop: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
-    if journal.forbids("network") and (address := args[position] if len(args) > position else kwargs.get(name)):
+    if current.forbids("network") and (address := args[position] if len(args) > position else kwargs.get(name)):
         host = address[0] if isinstance(address, tuple) else address
         refuse("network", f"a connection to {host.decode(errors='replace') if isinstance(host, bytes) else host}")
     return original(loop, *args, **kwargs)

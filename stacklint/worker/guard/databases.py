@@ -13,8 +13,8 @@ from stacklint.worker.guard import overlay
 from stacklint.worker.guard.files import refuse_real_write
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 _SQLITE_OK, _SQLITE_DENY, _SQLITE_ATTACH = 0, 1, 24
 
@@ -110,9 +110,9 @@ def _authorize(action: int, name: str | None, *_: object) -> int:
             refuse("write", "attaching a database whose name is a parameter")
         if action == _SQLITE_ATTACH:
             _audit_connect(name)
-            if journal.recorder and (entry := _sqlite_file(name)[0]):
-                journal.recorder.look_up(entry.path)
-                journal.recorder.look_up(f"{entry.path}-wal")
+            if current.recorder and (entry := _sqlite_file(name)[0]):
+                current.recorder.look_up(entry.path)
+                current.recorder.look_up(f"{entry.path}-wal")
     except OSError:
         return _SQLITE_DENY
     return _SQLITE_OK

@@ -17,10 +17,10 @@ from stacklint.worker.guard import exemption, overlay
 from stacklint.worker.guard.files import audit_change, fail
 from stacklint.worker.guard.overlay import Entry, affected
 from stacklint.worker.guard.redirection import redirect
-from stacklint.worker.guard.refusals import Refusal
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.state import BlockedAction
 
-_skipped: dict[str, tuple[Refusal, bool]] = {}
+_skipped: dict[str, tuple[BlockedAction, bool]] = {}
 
 
 def install() -> None:
@@ -30,14 +30,14 @@ def install() -> None:
     redirect(shutil, "rmtree", _delete_tree)
 
 
-def refused_deletions() -> dict[Refusal, bool]:
+def refused_deletions() -> dict[BlockedAction, bool]:
     """Each with whether it came before the first agent."""
     return dict(entry for path, entry in _skipped.copy().items() if not os.path.lexists(path))
 
 
 def _skip(entry: Entry) -> None:
     overlay.hide(entry)
-    _skipped[entry.path] = Refusal("write", f"deleting {entry.name}", frames.here()), not spy.has_agent()
+    _skipped[entry.path] = BlockedAction("write", f"deleting {entry.name}", frames.here()), not spy.has_agent()
 
 
 def _delete_file(original: Callable[..., None], /, path: Any, *, dir_fd: int | None = None) -> None:

@@ -8,7 +8,7 @@ import stat
 import sys
 
 from stacklint.worker.guard import overlay
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _MAX_WINDOWS_DESCRIPTORS = 8192
 
@@ -18,7 +18,7 @@ def cut_open_ones(scratch: str) -> None:
     has_listing = os.path.isdir("/dev/fd")
     for number in list(map(int, os.listdir("/dev/fd"))) if has_listing else range(_MAX_WINDOWS_DESCRIPTORS):
         with contextlib.suppress(OSError):
-            if number > 2 and number not in journal.own_descriptors and _leads_outside(number, scratch):
+            if number > 2 and number not in current.own_descriptors and _leads_outside(number, scratch):
                 os.dup2(null, number)
     if sys.platform == "win32":
         close_sockets()

@@ -8,8 +8,9 @@ from types import TracebackType
 
 from stacklint.snapshot import Crash, Place, Problem, Site
 from stacklint.worker.guard import kernel, overlay
-from stacklint.worker.guard.refusals import Refusal, Refused, refusals
+from stacklint.worker.guard.refusals import Refused
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.state import BlockedAction, observed
 
 MAX_MESSAGE_CHARACTERS = 600
 
@@ -81,24 +82,24 @@ def problem_of(error: BaseException) -> Problem:
     return Problem(str(crash), advice, crash.place)
 
 
-def refusal_behind(error: BaseException) -> Refusal | None:
+def refusal_behind(error: BaseException) -> BlockedAction | None:
     """Clients wrap a refusal in their own errors, and some drop the chain: then it is known by its line."""
     cause: BaseException | None = first_cause(error)
     seen = set()
     while cause and cause not in seen:
         if isinstance(cause, Refused):
             place = cause.refusal.place if cause.refusal.place.sites else crash_of(error).place
-            return Refusal(cause.refusal.permission, cause.refusal.action, place or cause.refusal.place)
+            return BlockedAction(cause.refusal.permission, cause.refusal.action, place or cause.refusal.place)
         seen.add(cause)
         cause = cause.__cause__ or cause.__context__
     crash = crash_of(error)
     if (place := crash.place) is None:
         return None
-    if refusal := next((each for each in list(refusals) if each.place.sites[:1] == place.sites[:1]), None):
+    if refusal := next((each for each in observed.blocked if each.place.sites[:1] == place.sites[:1]), None):
         return refusal
     if not _is_native_file_access(first_cause(error)):
         return None
-    refusals[refusal := Refusal("write", NATIVE_FILE_ACCESS, place)] += 1
+    observed.block(refusal := BlockedAction("write", NATIVE_FILE_ACCESS, place))
     return refusal
 
 

@@ -16,8 +16,8 @@ from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, 
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime.state import current, observed
 
 _CHANGING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
@@ -136,7 +136,7 @@ def _rename(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any)
 
 
 def _note_diverted(entry: Entry) -> None:
-    journal.notes.append(f"{entry.name} was left as it is; the write went to a scratch copy (see `--allow write`)")
+    observed.notes.append(f"{entry.name} was left as it is; the write went to a scratch copy (see `--allow write`)")
 
 
 def _set_attributes(follow: bool, original: Callable[..., None], /, path: Any, *args: Any, **kwargs: Any) -> None:
@@ -152,7 +152,7 @@ def _set_attributes(follow: bool, original: Callable[..., None], /, path: Any, *
 def _temporary_location(original: Callable[..., Any], /, prefix: Any, suffix: Any, folder: Any) -> Any:
     """The target's own clean-up never runs, so its temporary files go where ours does."""
     is_text = not isinstance(prefix, bytes) and not isinstance(suffix, bytes)
-    return original(prefix, suffix, journal.job.scratch if folder is None and journal.job and is_text else folder)
+    return original(prefix, suffix, current.job.scratch if folder is None and current.has_job and is_text else folder)
 
 
 def _write_bytecode(original: Callable[..., None], loader: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from stacklint.worker.guard.refusals import refusals, refuse
+from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime.state import current, observed
 
 _SHORT_SLEEP = 0.005
 
@@ -20,24 +20,24 @@ def install() -> None:
 
 def connect(_socket: Any, address: Any, *_: Any) -> None:
     # On Windows, an event loop connects a pair of its own sockets.
-    if journal.forbids("network") and address and "socketpair" not in next(frames.stack()).f_code.co_name:
+    if current.forbids("network") and address and "socketpair" not in next(frames.stack()).f_code.co_name:
         refuse("network", f"a connection to {address[0] if isinstance(address, tuple) else address}")
 
 
 def _resolve(host: Any, *_: Any) -> None:
-    if journal.forbids("network") and host:
+    if current.forbids("network") and host:
         name = host.decode(errors="replace") if isinstance(host, bytes) else host
         refuse("network", f"a connection to {name}")
 
 
 def _bind(_socket: Any, address: Any) -> None:
-    if journal.forbids("network") and isinstance(address, tuple) and address[1]:
+    if current.forbids("network") and isinstance(address, tuple) and address[1]:
         refuse("network", f"a server on port {address[1]}")
 
 
 def _backoff(seconds: float) -> float:
     """Waiting to retry a blocked connection is pointless."""
-    blocked = any(refusal.permission == "network" for refusal in list(refusals))
+    blocked = any(refusal.permission == "network" for refusal in observed.blocked)
     return min(seconds, _SHORT_SLEEP) if blocked else seconds
 
 

@@ -10,13 +10,13 @@ import shutil
 import stat
 import sys
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 from stacklint.worker.guard import exemption
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 MAX_COPY_BYTES = 512 * 2**20
 _MAX_LINKS = 40
@@ -26,35 +26,40 @@ _LONG_PATH, _MAX_SHORT_PATH = "\\\\?\\", 240
 _DEVICES = ("/proc/", "/dev/fd/", "\\\\.\\")
 _lstat, _stat, _readlink, _getcwd = os.lstat, os.stat, os.readlink, os.getcwd
 
-_scratch = _mirror = ""
-_is_touched = False
-_hidden: set[str] = set()
-"""Real paths that the target has deleted, or of which it has a whole copy."""
+
+@dataclass
+class _Overlay:
+    scratch: str = ""
+    mirror: str = ""
+    is_touched: bool = False
+    hidden: set[str] = field(default_factory=set)
+    """Real paths that the target has deleted, or of which it has a whole copy."""
+
+
+_overlay = _Overlay()
 _copying = threading.RLock()
 opened: dict[int, str] = {}
 """What each descriptor was last opened on for writing, for systems that cannot say."""
 
 
 def start(scratch: str) -> None:
-    global _scratch, _mirror, _is_touched
     scratch = os.path.realpath(scratch)
-    _is_touched = not journal.forbids("subprocess")  # A fork may write first.
-    _scratch, _mirror = scratch + os.sep, os.path.join(scratch, _MIRROR_FOLDER)
+    _overlay.is_touched = not current.forbids("subprocess")  # A fork may write first.
+    _overlay.scratch, _overlay.mirror = scratch + os.sep, os.path.join(scratch, _MIRROR_FOLDER)
 
 
 def expect_forks() -> None:
     """They share the mirror, and one of them may write first."""
-    global _is_touched
-    _is_touched = True
+    _overlay.is_touched = True
 
 
 def is_active() -> bool:
-    return bool(_scratch) and not exemption.state.is_exempt
+    return bool(_overlay.scratch) and not exemption.state.is_exempt
 
 
 def is_touched() -> bool:
     """Until the first write, reads need no detour."""
-    return _is_touched and not exemption.state.is_exempt
+    return _overlay.is_touched and not exemption.state.is_exempt
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +86,7 @@ class Entry:
     @property
     def is_free(self) -> bool:
         """In the scratch folder already, or no file at all."""
-        return (self.path + os.sep).startswith((_scratch, *_DEVICES))
+        return (self.path + os.sep).startswith((_overlay.scratch, *_DEVICES))
 
     @property
     def older_mode(self) -> int:
@@ -127,9 +132,9 @@ def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entr
             del trail[max(len(trail) - 1, 1) :]
             continue
         step = os.path.join(trail[-1][0], part)
-        hidden = trail[-1][1] or step in _hidden
+        hidden = trail[-1][1] or step in _overlay.hidden
         target = None if hidden else _link_target(step)
-        if _is_touched and (mode := _mode(copy := _copy_of(step))):
+        if _overlay.is_touched and (mode := _mode(copy := _copy_of(step))):
             target = _link_target(copy) if stat.S_ISLNK(mode) else None
             is_roundabout = is_roundabout or bool(target)
         if not target or not (pending or follow):
@@ -168,9 +173,9 @@ def _refuse_unknown() -> NoReturn:
 
 def as_known(path: str) -> str:
     """A path in the mirror, as the target knows it."""
-    if not _mirror or not path.removeprefix(_LONG_PATH).startswith(_mirror + os.sep):
+    if not _overlay.mirror or not path.removeprefix(_LONG_PATH).startswith(_overlay.mirror + os.sep):
         return path
-    inner = path.removeprefix(_LONG_PATH)[len(_mirror) :]
+    inner = path.removeprefix(_LONG_PATH)[len(_overlay.mirror) :]
     if sys.platform != "win32":
         return inner
     drive, _, rest = inner[1:].partition(os.sep)
@@ -203,7 +208,7 @@ def writable(entry: Entry, *, keep_content: bool) -> str:
         refuse("write", f"changing {entry.name}, which is too large for a scratch copy")
     with _copying:
         if not _mode(copy):
-            draft = Path(_scratch, "copying")
+            draft = Path(_overlay.scratch, "copying")
             if keep_content:
                 shutil.copyfile(entry.path, draft)
             draft.touch()
@@ -218,10 +223,9 @@ def is_too_large(entry: Entry) -> bool:
 
 def make_room(entry: Entry) -> str:
     """Where to create something. If its folder exists in neither layer, the system will say so."""
-    global _is_touched
     if entry.is_free:
         return entry.path
-    _is_touched = True
+    _overlay.is_touched = True
     if stat.S_ISDIR((parent := entry.parent).older_mode):
         os.makedirs(parent.copy, exist_ok=True)
     return entry.copy
@@ -229,9 +233,8 @@ def make_room(entry: Entry) -> str:
 
 def hide(entry: Entry) -> None:
     """Drop the real file or folder from the target's view, and its copy too."""
-    global _is_touched
-    _is_touched = True
-    _hidden.add(entry.path)
+    _overlay.is_touched = True
+    _overlay.hidden.add(entry.path)
     if stat.S_ISDIR(mode := _mode(entry.copy)):
         with exemption.real_files():
             shutil.rmtree(entry.copy)
@@ -240,7 +243,7 @@ def hide(entry: Entry) -> None:
 
 
 def is_hidden(path: str) -> bool:
-    return path in _hidden
+    return path in _overlay.hidden
 
 
 def copied_folder(entry: Entry) -> str:
@@ -251,7 +254,7 @@ def copied_folder(entry: Entry) -> str:
     if sum(file.lstat().st_size for file in Path(entry.path).rglob("*")) > MAX_COPY_BYTES:
         refuse("write", f"changing {entry.name}, which is too large for a scratch copy")
     with _copying:
-        draft = shutil.copytree(entry.path, Path(_scratch, "copying"), ignore_dangling_symlinks=True)
+        draft = shutil.copytree(entry.path, Path(_overlay.scratch, "copying"), ignore_dangling_symlinks=True)
         hide(entry)
         os.rename(draft, make_room(entry))
     return entry.copy
@@ -268,9 +271,9 @@ def _absolute(path: Any, dir_fd: int | None) -> str:
 
 def _copy_of(path: str) -> str:
     if sys.platform != "win32":
-        return _mirror + path
+        return _overlay.mirror + path
     drive, rest = os.path.splitdrive(path)
-    copy = os.path.join(_mirror, drive.replace(":", "%").replace(os.sep, "#")) + rest
+    copy = os.path.join(_overlay.mirror, drive.replace(":", "%").replace(os.sep, "#")) + rest
     return _LONG_PATH + copy if len(copy) > _MAX_SHORT_PATH else copy
 
 
@@ -282,8 +285,8 @@ def _turn_to(path: str, trail: list[tuple[str, bool]], pending: list[str]) -> No
 
 
 def _mode(path: str) -> int:
-    if journal.recorder:  # A file that is appended to, or opened as a database, is looked at here alone.
-        journal.recorder.look_up(path)
+    if current.recorder:  # A file that is appended to, or opened as a database, is looked at here alone.
+        current.recorder.look_up(path)
     try:
         return _lstat(path).st_mode
     except OSError:
@@ -300,7 +303,7 @@ def _link_target(path: str) -> str | None:
 def path_of(descriptor: int) -> str:
     status = os.fstat(descriptor)
     if not status.st_nlink or not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-        return _scratch  # It has no name on any disk.
+        return _overlay.scratch  # It has no name on any disk.
     path = _link_target(f"/proc/self/fd/{descriptor}")
     if sys.platform == "darwin":
         import fcntl

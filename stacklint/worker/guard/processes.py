@@ -6,8 +6,8 @@ from typing import Any
 
 from stacklint.worker.guard.exemption import real_files, state, unconfined
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 
 def install() -> None:
@@ -20,7 +20,7 @@ def install() -> None:
 
 def _start_unconfined(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """A program that is allowed must be able to work: `npx` and `uvx` fetch and cache the server that they start."""
-    if journal.job and not journal.forbids("subprocess"):
+    if current.has_job and not current.forbids("subprocess"):
         return unconfined(original, *args, **kwargs)
     return original(*args, **kwargs)
 
@@ -37,14 +37,14 @@ def _start_unless_ours(program: Any = None, *_: Any) -> None:
 
 
 def start(program: Any = None, *_: Any) -> None:
-    if journal.forbids("subprocess"):
+    if current.forbids("subprocess"):
         # Only the program is named: its arguments may hold a secret.
         words = os.fsdecode(program).split() if isinstance(program, str | bytes | os.PathLike) else []
         refuse("subprocess", f"starting `{words[0]}`" if words else "starting a process")
 
 
 def _signal(pid: int, number: int) -> None:
-    if journal.forbids("subprocess") and number and pid != os.getpid():
+    if current.forbids("subprocess") and number and pid != os.getpid():
         refuse("subprocess", "a signal to another process")
 
 

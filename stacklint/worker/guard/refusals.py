@@ -1,14 +1,11 @@
 """Refusing an action, and remembering that it was refused even if the target swallows the error."""
 
 import errno
-from collections import Counter
-from dataclasses import dataclass
 from typing import NoReturn
 
-from stacklint.snapshot import Place, Problem
 from stacklint.worker import spy
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import Stop, journal
+from stacklint.worker.runtime.state import BlockedAction, Stop, current, observed
 
 MAX_ATTEMPTS = 200
 """Past this many refusals of one call, the target is in a retry loop that will not end."""
@@ -16,30 +13,10 @@ MAX_ATTEMPTS = 200
 _SELF_INSPECTION = ("platform", "ctypes.util", "uuid", "importlib._bootstrap", "_frozen_importlib")
 
 
-@dataclass(frozen=True)
-class Refusal:
-    permission: str
-    action: str
-    place: Place
-
-    @property
-    def problem(self) -> Problem:
-        advice = f"pass `--allow {self.permission}` to let it run"
-        if journal.job and journal.job.start.is_without_permissions and self.permission in journal.job.allow:
-            advice = "`--allow` is off while anything is made up: give real values with the `env` and `setup` settings"
-        return Problem(
-            f"blocked: {self.action}",
-            f"{advice}, or replace it with a stand-in in the target's `before-import` setting",
-            self.place,
-            kind="blocked",
-            subject=self.permission,
-        )
-
-
 class Refused(PermissionError):
     """An `OSError`, so that code with an offline fallback takes it."""
 
-    def __init__(self, refusal: Refusal) -> None:
+    def __init__(self, refusal: BlockedAction) -> None:
         super().__init__(errno.EACCES, f"stacklint blocked {refusal.action}; see `--allow {refusal.permission}`")
         self.refusal = refusal
 
@@ -48,15 +25,11 @@ class NoProgram(Refused, FileNotFoundError):
     """Code that runs an optional program, such as git, is ready for it to be missing."""
 
 
-refusals: Counter[Refusal] = Counter()
-
-
 def refuse(permission: str, action: str) -> NoReturn:
-    refusal = Refusal(permission, action, frames.here())
-    if not _is_library_housekeeping():
-        refusals[refusal] += 1
-        if refusals[refusal] == MAX_ATTEMPTS and journal.on_stop and not spy.probing.get():
-            journal.on_stop(Stop("keeps retrying a blocked call", refusal.place))
+    refusal = BlockedAction(permission, action, frames.here())
+    times = 0 if _is_library_housekeeping() else observed.block(refusal)
+    if times == MAX_ATTEMPTS and current.control and not spy.probing.get():
+        current.control.stop(Stop("keeps retrying a blocked call", refusal.place))
     raise NoProgram(refusal) if permission == "subprocess" else Refused(refusal)
 
 

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from stacklint.worker import spy
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import Stop, journal
 from stacklint.worker.runtime.patching import intercept, intercept_in
+from stacklint.worker.runtime.state import Stop, current
 
 probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
 """The one graph that may run."""
@@ -42,8 +42,8 @@ def install() -> None:
 def stop(event: Stop) -> NoReturn:
     if spy.probing.get():
         raise ModelCalled
-    assert journal.on_stop
-    journal.on_stop(event)
+    assert current.control
+    current.control.stop(event)
 
 
 def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -71,6 +71,6 @@ def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwarg
 
 
 def _exit(original: Callable[[int], NoReturn], /, status: int) -> NoReturn:
-    if journal.job is None or os.getpid() != journal.pid:
+    if not current.has_job or os.getpid() != current.pid:
         original(status)
     stop(Stop("exits", frames.here()))

@@ -9,8 +9,8 @@ from typing import Any
 from stacklint.worker.guard import files, network, overlay, processes
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 _PIPES = "\\\\.\\pipe\\"
 _OWN_PIPES = ("python-pipe-", "pyc-")
@@ -52,12 +52,12 @@ def _audit_create_file(name: str, access: int, _sharing: int, disposition: int, 
 
 
 def _audit_terminate(*_: object) -> None:
-    if journal.forbids("subprocess"):
+    if current.forbids("subprocess"):
         refuse("subprocess", "a signal to another process")
 
 
 def _audit_registry(*_: object) -> None:
-    if journal.forbids("write"):
+    if current.forbids("write"):
         refuse("write", "changing the registry")
 
 

@@ -9,7 +9,7 @@ from typing import Protocol
 from stacklint.snapshot import Agent, Fact, Place, Problem, Snapshot
 from stacklint.worker.library.names import MissingName
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 OLDEST_FULLY_READ = "0.6.8"
 """Of deepagents."""
@@ -43,7 +43,7 @@ def reading(agent: Routed | None, *facts: Fact) -> Iterator[None]:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        if journal.job and journal.job.verbose:
+        if current.job.verbose:
             traceback.print_exception(error)
         lost = (*facts, *(error.facts if isinstance(error, MissingName) else ()))
         _losses.append(_Loss(agent, lost, _raised_by_user(error, lost)))

@@ -11,7 +11,7 @@ from stacklint.worker.load.made_up.code import at_site
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.reach.attempts import python_files
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 
 def with_next_step(problem: Problem, crash: Crash | None) -> Problem:
@@ -44,8 +44,7 @@ def _is_library(package: str) -> bool:
 
 def _folder_holding(module: str | None) -> str | None:
     """Relative to the folder of the settings."""
-    assert journal.job
-    root = Path(journal.job.settings_folder)
+    root = Path(current.job.settings_folder)
     for file in python_files(str(root)):
         for member in (file.with_suffix(""), file.parent):
             if member.name == module and root in member.parent.parents:

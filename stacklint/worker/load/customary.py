@@ -16,15 +16,15 @@ from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.ledger import ledger
-from stacklint.worker.load.module import TargetModule
+from stacklint.worker.load.skipping.goals import goal
 
 THREAD_WAIT_SECONDS = 5
 
 
-def customary_attempts(module: TargetModule, source: Source, served: list[Attempt]) -> Iterator[Attempt]:
+def customary_attempts(wait: importing.Wait, source: Source, served: list[Attempt]) -> Iterator[Attempt]:
     """Group by group, until one has built an agent."""
     groups = itertools.chain(
-        _threads(), [served], _factories(module, source), _lifespans(module), _main_block(module, source)
+        _threads(), [served], _factories(wait, source), _lifespans(wait), _main_block(wait, source)
     )
     for attempts in groups:
         if spy.has_agent():
@@ -35,16 +35,16 @@ def customary_attempts(module: TargetModule, source: Source, served: list[Attemp
 def _threads() -> Iterator[list[Attempt]]:
     for thread in threading.enumerate():
         if not thread.daemon and thread is not threading.main_thread() and thread is not threading.current_thread():
-            yield [Attempt("import", functools.partial(thread.join, THREAD_WAIT_SECONDS))]
+            yield [Attempt("thread", "import", functools.partial(thread.join, THREAD_WAIT_SECONDS))]
 
 
-def _factories(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
+def _factories(wait: importing.Wait, source: Source) -> Iterator[list[Attempt]]:
     """Those that build an agent themselves come first, since their callers tend to run it too."""
-    for definitions in building_definitions(source, module.imported_factories()):
+    for definitions in building_definitions(source, goal.imported_factories()):
         ledger.is_midway |= not spy.has_agent()
         attempts = []
         for definition in definitions:
-            factory = module.namespace.get(definition.name)
+            factory = goal.namespace.get(definition.name)
             if not (inspect.isroutine(factory) or inspect.isclass(factory)):
                 continue
             if missing_arguments(factory) and not _alternative_constructors(definition):
@@ -52,17 +52,17 @@ def _factories(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
             if takes_guessed_config(factory) and not may_make_up():
                 continue
             if isinstance(definition, ast.ClassDef):
-                run = functools.partial(_use_class, module, source, definition)
+                run = functools.partial(_use_class, wait, source, definition)
             else:
-                run = functools.partial(call_factory, factory, module.wait)
-            attempts.append(Attempt(f"`{definition.name}()`", run))
+                run = functools.partial(call_factory, factory, wait)
+            attempts.append(Attempt("customary", f"`{definition.name}()`", run))
         yield attempts
 
 
-def _use_class(module: TargetModule, source: Source, definition: ast.ClassDef) -> None:
-    cls = module.namespace[definition.name]
-    instance = cls if missing_arguments(cls) else call_factory(cls, module.wait)
-    for methods in building_definitions(source, module.imported_factories(), within=definition):
+def _use_class(wait: importing.Wait, source: Source, definition: ast.ClassDef) -> None:
+    cls = goal.namespace[definition.name]
+    instance = cls if missing_arguments(cls) else call_factory(cls, wait)
+    for methods in building_definitions(source, goal.imported_factories(), within=definition):
         for method in methods:
             if spy.has_agent():
                 return
@@ -74,7 +74,7 @@ def _use_class(module: TargetModule, source: Source, definition: ast.ClassDef) -
                 and not missing_arguments(bound)
                 and (not takes_guessed_config(bound) or may_make_up())
             ):
-                call_factory(bound, module.wait)
+                call_factory(bound, wait)
 
 
 def _alternative_constructors(definition: ast.stmt) -> bool:
@@ -84,18 +84,18 @@ def _alternative_constructors(definition: ast.stmt) -> bool:
     return not decorators.isdisjoint({"classmethod", "staticmethod"})
 
 
-def _lifespans(module: TargetModule) -> Iterator[list[Attempt]]:
+def _lifespans(wait: importing.Wait) -> Iterator[list[Attempt]]:
     def start(app: Any) -> None:
         note_call(app.router.lifespan_context)
-        settle(app.router.lifespan_context(app), module.wait)
+        settle(app.router.lifespan_context(app), wait)
 
-    for name, app in list(module.namespace.items()):
+    for name, app in list(goal.namespace.items()):
         if any(base.__name__ == "Starlette" for base in type(app).__mro__):
-            yield [Attempt(f"the lifespan of `{name}`", functools.partial(start, app))]
+            yield [Attempt("customary", f"the lifespan of `{name}`", functools.partial(start, app))]
 
 
-def _main_block(module: TargetModule, source: Source) -> Iterator[list[Attempt]]:
+def _main_block(wait: importing.Wait, source: Source) -> Iterator[list[Attempt]]:
     for statement in source.tree.body if source.tree else ():
         if importing.is_main_block(statement):
-            run = functools.partial(importing.run_main_block, source, statement, module.namespace, module.wait)
-            yield [Attempt("the `__main__` block", run)]
+            run = functools.partial(importing.run_main_block, source, statement, goal.namespace, wait)
+            yield [Attempt("customary", "the `__main__` block", run)]

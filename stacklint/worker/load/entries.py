@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Problem, Source
-from stacklint.syntax.builders import builder_calls, building_definitions, called_name
+from stacklint.syntax.builders import builder_calls, building_definitions
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.load.attempt import Attempt
@@ -19,9 +19,9 @@ from stacklint.worker.load.made_up.code import Code, first_line, source_of
 from stacklint.worker.load.made_up.standins import StandIn
 from stacklint.worker.load.module import TargetModule
 from stacklint.worker.load.reach.attempts import Forcing
-from stacklint.worker.load.skipping.goals import goal, was_built
+from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.load.unreached import construction_sites
-from stacklint.worker.runtime.journal import EntryError, journal
+from stacklint.worker.runtime.state import EntryError, observed
 
 _WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 
@@ -34,30 +34,29 @@ class Loader:
         """The graph, or the model, that the target's name gave."""
         self.built_by_name: list[spy.Build] = []
         self.forcing = Forcing(wait, searches_project=not job.discovered)
-        self.only_named = job.only_named
+        goal.only_named = job.only_named
         self._is_web_app = False
         self._unbuilt_factories: list[Any] = []
-        goal.lacks_agents, goal.building_calls = self._lacks_agents, self._building_calls
 
     def attempts(self) -> Iterator[Attempt]:
         """Lazy: each step looks at what the ones before it achieved."""
         job, module = self.job, self.module
-        yield Attempt("prepare", module.prepare, essential=True)
-        if (source := module.source) is None:
+        yield Attempt("prepare", "", module.prepare)
+        if (source := goal.source) is None:
             return
         if source.path.endswith(".ipynb"):
             yield from module.cells(source)
         else:
-            yield Attempt("import", module.run, essential=True)
+            yield Attempt("import", "import", module.run)
         if job.setup:
-            yield Attempt("the `setup` setting", module.run_setup, essential=True)
+            yield Attempt("named", "the `setup` setting", module.run_setup)
         if job.name:
-            yield Attempt(f"`{job.name}`", functools.partial(self._take, job.name), essential=True)
+            yield Attempt("named", f"`{job.name}`", functools.partial(self._take, job.name))
         if job.profile_of is not None:
             return
         if not job.name or self._is_web_app:
-            served = [Attempt(f"`{name}`", functools.partial(self._take, name)) for name in job.served]
-            yield from customary_attempts(module, source, served)
+            served = [Attempt("customary", f"`{name}`", functools.partial(self._take, name)) for name in job.served]
+            yield from customary_attempts(module.wait, source, served)
         yield from self._forced_attempts(source)
 
     def _forced_attempts(self, source: Source) -> Iterator[Attempt]:
@@ -65,24 +64,24 @@ class Loader:
         yield from self._force(call for factory in self._unbuilt_factories for call in self._calls_of(factory))
         self.built_by_name += spy.builds[before:]
         # The graphs that are listed for one file share its other sites, so the last of them takes those.
-        if self.only_named or (self.job.name in self.job.served[:-1]) or (self.job.setup and spy.has_agent()):
+        if goal.only_named or (self.job.name in self.job.served[:-1]) or (self.job.setup and spy.has_agent()):
             return
-        unreached = [Code(source, call) for call in self.module.unreached()]
+        unreached = [Code(source, call) for call in goal.unreached()]
         sites = construction_sites(source)
         yield from self._force(call for call in unreached if call.node in sites)
         # Each other file answers for its own sites. Its callers only tell what it is really given.
         yield from self._force(call for call in unreached if not spy.has_agent())
 
     def _force(self, calls: Iterable[Code]) -> Iterator[Attempt]:
-        return (Attempt(label, run, is_forced=True) for label, run in self.forcing.steps(calls))
+        return (Attempt("call chain", label, run) for label, run in self.forcing.steps(calls))
 
     def _calls_of(self, factory: Any) -> Iterator[Code]:
         """The calls in a factory that may be the one that builds its agent, until one has."""
         code = getattr(written_function(factory), "__code__", None)
         if code is None or (source := source_of(code.co_filename)) is None:
             return
-        definitions = building_definitions(source, self.module.imported_factories())
-        names = {each.name for found in definitions for each in found} | self.module.imported_factories()
+        definitions = building_definitions(source, goal.imported_factories())
+        names = {each.name for found in definitions for each in found} | goal.imported_factories()
         every = (Code(source, node) for node in source.nodes if isinstance(node, ast.Call))
         own = [call for call in every if any(first_line(scope) == code.co_firstlineno for scope in call.scopes)]
         own.sort(key=lambda call: call.site.end, reverse=True)
@@ -90,42 +89,23 @@ class Loader:
         before = len(spy.builds)
         yield from (call for call in likely or own[:1] if len(spy.builds) == before)
 
-    def _lacks_agents(self) -> bool:
-        if (source := self.module.source) is None or self.job.profile_of is not None:
-            return False
-        if self.job.name and self.job.name.partition(".")[0] not in self.module.namespace:
-            return True
-        unbuilt = (call for call in construction_sites(source) if not was_built(source.site_of(call)))
-        return not spy.has_agent() or (not self.only_named and any(unbuilt))
-
-    def _building_calls(self, source: Source) -> list[ast.Call]:
-        own = self.module.source
-        if own is None or self.job.profile_of is not None or (self.only_named and not self._lacks_agents()):
-            return []
-        imported = self.module.imported_factories()
-        rounds = building_definitions(own, imported)
-        # A caller of a factory counts only while some agent is missing, since most also run the agent.
-        names = imported | {each.name for found in rounds[: None if self._lacks_agents() else 1] for each in found}
-        calls = [node for node in source.nodes if isinstance(node, ast.Call) and called_name(node) in names]
-        return [*calls, *(construction_sites(source) if source is own else ())]
-
     def _take(self, name: str) -> None:
         first, *rest = name.split(".")
-        if first not in self.module.namespace:
-            is_bound_later = self.module.source and re.search(rf"\b{re.escape(first)}\b", self.module.source.text)
-            if spy.has_agent() and journal.stops and is_bound_later:
-                journal.gaps.append(
+        if first not in goal.namespace:
+            is_bound_later = goal.source and re.search(rf"\b{re.escape(first)}\b", goal.source.text)
+            if spy.has_agent() and observed.stops and is_bound_later:
+                observed.gaps.append(
                     Problem(f"the target stops before it sets `{first}`, so other agents are shown", kind="cut-short")
                 )
                 return
-            graphs = [key for key, value in self.module.namespace.items() if hasattr(type(value), "get_subgraphs")]
+            graphs = [key for key, value in goal.namespace.items() if hasattr(type(value), "get_subgraphs")]
             hint = f"its graphs are: {', '.join(graphs)}" if graphs else ""
             raise EntryError(Problem(f"the module has no `{first}`", hint))
-        value = functools.reduce(getattr, rest, self.module.namespace[first])
+        value = functools.reduce(getattr, rest, goal.namespace[first])
         if isinstance(value, StandIn):
             return
         if any(base.__name__ in _WEB_APPS for base in type(value).__mro__):
-            self._is_web_app, self.only_named = True, False
+            self._is_web_app, goal.only_named = True, False
             return
         if callable(value) and not hasattr(value, "invoke"):
             if missing_arguments(value):

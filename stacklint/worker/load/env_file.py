@@ -5,7 +5,7 @@ from pathlib import Path
 
 from stacklint.paths import shown
 from stacklint.snapshot import Problem
-from stacklint.worker.runtime.journal import EntryError
+from stacklint.worker.runtime.state import EntryError
 
 
 def server_variables(path: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from stacklint.worker.load.made_up.arguments import required, written_function
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current, observed
 
 THREAD_ID = "00000000-0000-4000-8000-000000000000"
 
@@ -34,7 +34,7 @@ def server_arguments(factory: Any, *, for_execution: bool = True) -> dict[str, A
 
 def takes_guessed_config(factory: Any) -> bool:
     """Only a parameter's name says that the server would fill it, so what it gets is as good as made up."""
-    signature, is_served = str(inspect.signature(factory)), bool(journal.job and journal.job.served)
+    signature, is_served = str(inspect.signature(factory)), bool(current.job.served)
     return bool(_roles(factory)) and not (is_served or "RunnableConfig" in signature or "ServerRuntime" in signature)
 
 
@@ -54,7 +54,7 @@ def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
         if "runtime" not in _roles(factory).values():
             raise
     graph = settle(factory(**server_arguments(factory, for_execution=False)), wait)
-    journal.gaps.append(
+    observed.gaps.append(
         Problem(
             "the factory failed when called for a run, so this is the graph that it gives for reading schemas",
             "supply what a run needs with `--allow` or the target's `before-import` setting",
@@ -89,7 +89,7 @@ def settle(result: Any, wait: Callable[[Any], Any]) -> Any:
 
 def _roles(factory: Any) -> dict[str, str]:
     parameters = inspect.signature(factory).parameters.values()
-    is_served = journal.job is not None and getattr(factory, "__name__", "") in journal.job.served
+    is_served = getattr(factory, "__name__", "") in current.job.served
     roles = {each.name: _role(each) for each in parameters}
     # The server knows the runtime by its annotation, and gives the config to the other parameter, whatever its name.
     if is_served and len([role for role in roles.values() if role != "runtime"]) == 1:
@@ -103,14 +103,14 @@ def _role(parameter: inspect.Parameter) -> str:
     if "RunnableConfig" in annotation or "ServerRuntime" in annotation:
         return "config" if "RunnableConfig" in annotation else "runtime"
     # An optional `config` is the app's own, unless the server is known to call this factory.
-    is_expected = parameter.default is parameter.empty or bool(journal.job and journal.job.served)
+    is_expected = parameter.default is parameter.empty or bool(current.job.served)
     is_plain = not annotation or "dict" in annotation.lower() or annotation.endswith("Any")
     return parameter.name if parameter.name in ("config", "runtime") and is_plain and is_expected else ""
 
 
 def _config() -> dict[str, Any]:
     # Without these two keys, some factories return an empty stand-in that would lint clean.
-    context = journal.job.context if journal.job else None
+    context = current.job.context
     return {"configurable": {"thread_id": THREAD_ID, "__is_for_execution__": True, **(context or {})}, "metadata": {}}
 
 
@@ -119,7 +119,7 @@ def _runtime(*, for_execution: bool) -> SimpleNamespace:
 
     runtime = SimpleNamespace(
         access_context="threads.create_run" if for_execution else "assistants.read",
-        context=journal.job.context if journal.job else None,
+        context=current.job.context,
         store=InMemoryStore(),
         user=None,
     )

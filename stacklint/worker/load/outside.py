@@ -13,9 +13,9 @@ from stacklint.secrets import Masks, Outside
 from stacklint.snapshot.assumption import MARKER
 from stacklint.worker.guard import exemption
 from stacklint.worker.load.made_up.examples import example_values, is_example
-from stacklint.worker.runtime import credentials, inputs
+from stacklint.worker.runtime import inputs
 from stacklint.worker.runtime.environment import readings
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 MAX_FILE_BYTES = 2**20
 _PROSE = (".md", ".txt", ".rst", ".j2", ".jinja", ".jinja2", ".prompt", ".html")
@@ -51,7 +51,7 @@ def is_literal(text: str) -> bool:
 
 
 def _outside_values(project: "_Project") -> Iterator[Outside]:
-    yield from credentials.held.copy()
+    yield from readings.held.copy()
     yield from (Outside(name, value) for name, value in readings.values.copy())
     yield from (Outside(name, value, is_read=False) for name, value in os.environ.copy().items())
     for path in (path for path in project.files if not path.endswith(_CODE) and not is_example(path)):
@@ -88,26 +88,23 @@ class _Project:
     """The files that the job has read. Most runs never need the text of the code."""
 
     def __init__(self, also_written: str) -> None:
-        assert journal.job
-        usual = [str(Path(folder, ".env")) for folder in (journal.job.root, *journal.job.folders)]
+        usual = [str(Path(folder, ".env")) for folder in (current.job.root, *current.job.folders)]
         self.files = list(dict.fromkeys([*inputs.files_opened(), *usual]))
         self._also_written = also_written
 
     @functools.cached_property
     def own_text(self) -> str:
-        assert journal.job
-        modules = [vars(sys.modules["__main__"]).get("__file__") or "", journal.job.path or ""]
+        modules = [vars(sys.modules["__main__"]).get("__file__") or "", current.job.path or ""]
         own = (path for path in (*self.files, *modules) if not secrets.is_env_file(path) and not is_example(path))
         kept = (path for path in own if path.endswith(_CODE) or not secrets.is_secret_store(path))
         return "\n".join(
-            map(_text_of, dict.fromkeys([*kept, str(Path(journal.job.settings_folder, "pyproject.toml"))]))
+            map(_text_of, dict.fromkeys([*kept, str(Path(current.job.settings_folder, "pyproject.toml"))]))
         )
 
     @functools.cached_property
     def _code(self) -> str:
-        assert journal.job
-        paths = [*(path for path in self.files if path.endswith(_CODE)), journal.job.path or ""]
-        return "\n".join(map(_text_of, [*paths, str(Path(journal.job.settings_folder, "pyproject.toml"))]))
+        paths = [*(path for path in self.files if path.endswith(_CODE)), current.job.path or ""]
+        return "\n".join(map(_text_of, [*paths, str(Path(current.job.settings_folder, "pyproject.toml"))]))
 
     def spells_out(self, value: str) -> bool:
         """As a whole string in the code or the settings."""

@@ -14,8 +14,8 @@ from stacklint.worker.mcp import listing, lists
 from stacklint.worker.mcp.addresses import address_of
 from stacklint.worker.mcp.exchange import Exchange
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_any, intercept_in
+from stacklint.worker.runtime.state import current
 
 _STREAMABLE = [("mcp.client.streamable_http", name) for name in ("streamable_http_client", "streamablehttp_client")]
 
@@ -28,15 +28,15 @@ def install() -> None:
 
 
 def _connect(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    job = journal.job
-    if job is None or job.start.servers_to_ask:
+    job = current.job
+    if not current.has_job or job.start.servers_to_ask:
         return original(*args, **kwargs)
     options = inspect.signature(original).bind(*args, **kwargs).arguments
     server, place = next(iter(options.values())), frames.here()
     address = address_of(server)
     exchange = Exchange(address, place)
     is_made_up = listing.is_made_up(address, server, place)
-    if not journal.forbids(address.permission) and not is_made_up:
+    if not current.forbids(address.permission) and not is_made_up:
         return _recorded(original(*args, **kwargs), exchange)
     is_answered = lists.listed_in_this_run(address) or address.key in job.start.server_errors
     if address.permission in job.allow and not (is_made_up or is_answered or lists.is_ambiguous(address)):

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from stacklint import secrets
 from stacklint.worker.load.outside import masks_for
 from stacklint.worker.mcp import first_keys, own_servers
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _PROGRAM = re.compile(r"(@[\w.-]+/)?[A-Za-z][\w.-]*(@[\w.]+)?")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts")
@@ -81,10 +81,9 @@ def _argument(word: str, before: str, masked: Callable[[str], str], is_secret: C
         return "*"
     if equals and is_secret(flag):
         return f"{flag}=*"
-    assert journal.job
     if PurePath(word).is_absolute():  # The project is in another folder on each machine.
-        is_inside = PurePath(word).is_relative_to(journal.job.settings_folder)
-        word = os.path.relpath(word, journal.job.settings_folder) if is_inside else PurePath(word).name
+        is_inside = PurePath(word).is_relative_to(current.job.settings_folder)
+        word = os.path.relpath(word, current.job.settings_folder) if is_inside else PurePath(word).name
     return masked(word.replace("\\", "/"))
 
 

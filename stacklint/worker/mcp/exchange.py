@@ -7,7 +7,7 @@ from stacklint.snapshot import Place, Problem
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.mcp import lists
 from stacklint.worker.mcp.addresses import Address
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current, observed
 
 _EMPTY = {
     "resources/list": "resources",
@@ -31,37 +31,36 @@ class Exchange:
         self._known: ServerTools | None = None
         lists.note_address(address)
         if lists.is_ambiguous(address):
-            journal.servers.pop(address.key, None)
+            observed.servers.pop(address.key, None)
             message = f"two MCP servers are both known as `{address.name}`, so their tools cannot be recorded"
             advice = "read the secret part of each address from a variable of its own"
-            journal.gaps.append(Problem(message, advice, self._place, "mcp-tools"))
+            observed.gaps.append(Problem(message, advice, self._place, "mcp-tools"))
 
     def overheard(self, message: Any) -> Any:
         result, address = getattr(_body(message), "result", None), self._address
         if isinstance(result, dict) and ("capabilities" in result or isinstance(result.get("tools"), list)):
-            known = self._known or journal.servers.get(
+            known = self._known or observed.servers.get(
                 address.key, ServerTools(address.name, address.key, first_key=address.first_key)
             )
             self._known = lists.with_answer(known, result)
             if "tools" in result and not lists.is_ambiguous(address):
-                journal.servers[address.key] = self._known
+                observed.servers[address.key] = self._known
         return message
 
     def stand_in(self, *, is_made_up: bool) -> None:
-        assert journal.job
         address = self._address
         if lists.is_ambiguous(address):
-            journal.tools_unknown = True
+            observed.tools_unknown = True
             return
-        self._known = journal.servers.get(address.key) or lists.listed_in_this_run(address)
-        error = journal.job.start.server_errors.get(address.key)
+        self._known = observed.servers.get(address.key) or lists.listed_in_this_run(address)
+        error = current.job.start.server_errors.get(address.key)
         if self._known is None and error is None and (recorded := lists.recorded(address)):
             self._known = recorded
-            journal.notes.append(f"the tools of the MCP server `{address.name}` are those recorded in the lock")
+            observed.notes.append(f"the tools of the MCP server `{address.name}` are those recorded in the lock")
         if self._known:
-            journal.servers[address.key] = self._known
+            observed.servers[address.key] = self._known
             return
-        journal.tools_unknown = True
+        observed.tools_unknown = True
         flag = f"--allow {address.permission}"
         message = "an MCP server was not contacted, so its tools are unknown"
         advice = f"pass `{flag}` to ask the server for them; `stacklint lock {flag}` records them for later runs"
@@ -71,7 +70,7 @@ class Exchange:
             advice = "its address rests on a made-up value; give the real one with the `env` or `setup` setting"
         elif lists.is_stale(address):
             message = f"the MCP server `{address.name}` or its settings have changed since its tools were recorded"
-        journal.gaps.append(Problem(message, advice, self._place, "mcp-tools"))
+        observed.gaps.append(Problem(message, advice, self._place, "mcp-tools"))
 
     @property
     def has_list(self) -> bool:
@@ -101,5 +100,5 @@ class Exchange:
             return {"tools": list(self._known.tools) if self._known else []}
         if method in _EMPTY and self._known:
             message = f"an MCP server was not asked for `{method}`, and only its list of tools is recorded"
-            journal.gaps.append(Problem(message, f"pass `--allow {self._address.permission}`", self._place, "mcp"))
+            observed.gaps.append(Problem(message, f"pass `--allow {self._address.permission}`", self._place, "mcp"))
         return {_EMPTY[method]: []} if method in _EMPTY else {} if method in ("ping", "logging/setLevel") else None

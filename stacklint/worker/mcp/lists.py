@@ -6,7 +6,7 @@ from typing import Any
 
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.mcp.addresses import Address
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _KEPT = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 """Not `_meta`, in which a server may put anything."""
@@ -34,16 +34,14 @@ def with_answer(server: ServerTools, result: dict[str, Any]) -> ServerTools:
 
 
 def listed_in_this_run(address: Address) -> ServerTools | None:
-    assert journal.job
-    return _among(journal.job.start.servers, address.key, address)
+    return _among(current.job.start.servers, address.key, address)
 
 
 def recorded(address: Address) -> ServerTools | None:
-    assert journal.job
-    if found := _among(journal.job.servers, address.key, address):
+    if found := _among(current.job.servers, address.key, address):
         return found
     return (
-        None if is_ambiguous(address, in_first_keys=True) else _among(journal.job.servers, address.first_key, address)
+        None if is_ambiguous(address, in_first_keys=True) else _among(current.job.servers, address.first_key, address)
     )
 
 
@@ -58,5 +56,4 @@ def _among(servers: list[dict[str, Any]], key: str, address: Address) -> ServerT
 
 def is_stale(address: Address) -> bool:
     """The lock has a list for a server of this name, which was then started in another way."""
-    assert journal.job
-    return any(each["name"] == address.name and each["key"] not in _addresses for each in journal.job.servers)
+    return any(each["name"] == address.name and each["key"] not in _addresses for each in current.job.servers)

@@ -11,7 +11,7 @@ from typing import Any
 from stacklint import secrets
 from stacklint.worker.load.outside import is_literal
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 
 def given_variables(server: Any) -> dict[str, str]:
@@ -41,8 +41,7 @@ def own_code(server: Any) -> list[str]:
 
 
 def _is_own(file: Path) -> bool:
-    assert journal.job
-    is_inside = Path(os.path.normpath(file)).is_relative_to(journal.job.settings_folder)
+    is_inside = Path(os.path.normpath(file)).is_relative_to(current.job.settings_folder)
     is_code = file.suffix in (".py", ".js", ".mjs", ".ts")
     return is_code and is_inside and frames.is_user_file(str(file)) and os.path.isfile(file)  # noqa: PTH113
 

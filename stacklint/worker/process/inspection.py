@@ -13,10 +13,11 @@ from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_
 from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.made_up.marking import marked
+from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
-from stacklint.worker.runtime.journal import EntryError, Stop, journal
+from stacklint.worker.runtime.state import EntryError, Stop, observed
 from stacklint.worker.spy.hosts import Hosts
 from stacklint.worker.spy.tree import Forest, LiveAgent, builder_of
 
@@ -26,7 +27,7 @@ _NOT_TRIED = Problem("no call could be played", "see `--verbose`")
 class Inspection:
     def __init__(self, loader: Loader, result: LoadResult) -> None:
         self._job, self._loader, self._result = loader.job, loader, result
-        self._hosts = Hosts(loader.module.namespace)
+        self._hosts = Hosts(goal.namespace)
         self._roots = self._select(Forest()) if self._job.profile_of is None else []
         self._described = tuple(self._describe(root) for root in self._roots)
         self._snapshot = result.snapshot()
@@ -93,17 +94,17 @@ class Inspection:
     def give_up(self, place: Place | None) -> None:
         reason = Problem("the probe was still running here at the deadline", "raise `--timeout`", place)
         if self._is_rehearsing:
-            journal.gaps.append(replace(reason, message="the rehearsal was still running here at the deadline"))
+            observed.gaps.append(replace(reason, message="the rehearsal was still running here at the deadline"))
         publish(self._job, self._assemble(reason), done=True)
 
     def _select(self, forest: Forest) -> list[LiveAgent]:
-        roots = forest.roots(self._loader.module.namespace)
-        if source := self._loader.module.source:
+        roots = forest.roots(goal.namespace)
+        if source := goal.source:
             roots = self._loader.forcing.without_repeats(roots, source.path)
         named = self._loader.named
-        if not self._loader.only_named:
+        if not goal.only_named:
             # Each graph that `langgraph.json` lists is a target of its own.
-            others = [self._loader.module.namespace.get(name) for name in self._job.served if self._job.name]
+            others = [goal.namespace.get(name) for name in self._job.served if self._job.name]
             theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
             return [root for root in roots if root not in theirs or self._runs_in(root, named)]
         chosen = [root for root in roots if root.graph is not None and self._runs_in(root, named)]
@@ -112,7 +113,7 @@ class Inspection:
         chosen = chosen or [root for root in roots if root.build in self._loader.built_by_name]
         if not chosen and roots and named is not None:
             advice = "if it builds agents as it runs, call that code from the target's `setup` setting"
-            journal.gaps.append(
+            observed.gaps.append(
                 Problem(f"no agent was found in `{self._job.name}`; these are the module's others", advice)
             )
         return chosen or roots
@@ -122,7 +123,7 @@ class Inspection:
 
     def _stop_of(self, root: LiveAgent) -> Stop | None:
         return next(
-            (stop for stop in journal.stops if stop.graph is not None and self._runs_in(root, stop.graph)), None
+            (stop for stop in observed.stops if stop.graph is not None and self._runs_in(root, stop.graph)), None
         )
 
     def _describe(self, agent: LiveAgent) -> Agent:
@@ -184,8 +185,8 @@ class Inspection:
             roots=tuple(map(with_probe, self._described)),
             gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
             untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
-            servers=tuple(journal.servers.values()),
-            tools_unknown=self._snapshot.tools_unknown or journal.tools_unknown,
+            servers=tuple(observed.servers.values()),
+            tools_unknown=self._snapshot.tools_unknown or observed.tools_unknown,
             notes=latest.notes,
             placeholders=latest.placeholders,
         )

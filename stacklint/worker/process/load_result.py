@@ -12,7 +12,6 @@ from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.deletions import refused_deletions
-from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.load.advice import with_next_step
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
@@ -21,11 +20,12 @@ from stacklint.worker.load.made_up.confinement import REAL_VALUES, UNCONFINED
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.marking import assumptions_gap, has_assumed_tools, matters_to_agents
 from stacklint.worker.load.skipping.caused_by_us import is_excused
-from stacklint.worker.load.skipping.skip_step import passed_over
+from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.load.unreached import construction_sites, cut_short
-from stacklint.worker.runtime import credentials, frames, inputs
-from stacklint.worker.runtime.journal import EntryError, Stop, journal
+from stacklint.worker.runtime import frames, inputs
+from stacklint.worker.runtime.environment import readings
 from stacklint.worker.runtime.patching import missed_interceptions
+from stacklint.worker.runtime.state import BlockedAction, EntryError, Stop, observed
 from stacklint.worker.spy.creations import place_of
 
 _SLIPS = ("NameError", "SyntaxError", "AttributeError", "TypeError", "ZeroDivisionError")
@@ -48,7 +48,7 @@ class LoadResult:
         self.failure: Problem | None = None
 
     def finished(self, attempt: Attempt | None) -> None:
-        if attempt and attempt.label != "prepare":
+        if attempt and attempt.kind != "prepare":
             self._tried[attempt.label] = None
             if len(spy.builds) > self._builds_seen:
                 self._entries[attempt.label] = None
@@ -58,19 +58,19 @@ class LoadResult:
         if isinstance(error, EntryError | UnreadableSource):
             self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
             return
-        if attempt.is_forced:
+        if attempt.kind == "call chain":
             if self._loader.forcing.is_fault(error):
                 self.failure, self._crash = failures.problem_of(error), failures.crash_of(error)
             return
         if isinstance(error, SystemExit) and spy.has_agent():
-            journal.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
+            observed.stops.append(Stop("exits", failures.crash_of(error).place or Place("call", ())))
             return
-        if attempt.cell and journal.stops and isinstance(error, NameError):
+        if attempt.cell and observed.stops and isinstance(error, NameError):
             return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
         in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
-        is_ours = failures.refusal_behind(error) is not None or (bool(passed_over) and is_excused(error))
-        if in_construction or (attempt.essential and not (is_ours and spy.has_agent())):
+        is_ours = failures.refusal_behind(error) is not None or (bool(observed.passed_over) and is_excused(error))
+        if in_construction or (attempt.is_essential and not (is_ours and spy.has_agent())):
             self.failure, self._crash = problem, crash
         elif is_excused(error):
             self._excused.append((problem, crash))
@@ -85,11 +85,11 @@ class LoadResult:
         if waited:
             message = f"the target built its agents, and was then still waiting here after {waited:.0f} s"
         advice = "move this under `if __name__ == '__main__':`"
-        if attempt and not attempt.essential and not attempt.cell:  # It was we who ran this code.
+        if attempt and not attempt.is_essential and not attempt.cell:  # It was we who ran this code.
             advice = "name the agent or its factory as the target, as in `FILE:NAME`"
         problem = Problem(message, f"{advice}, or raise `--timeout`", place)
         if spy.has_agent():
-            journal.gaps.append(problem)
+            observed.gaps.append(problem)
         else:
             self.failure = problem
 
@@ -100,33 +100,33 @@ class LoadResult:
         # An agent that only a forced attempt got to does not make up for the application's own way to it.
         if not failure and self._slip and all(build.order > self._loader.forcing.began for build in spy.builds):
             failure, crash = self._slip
-        gaps = [*journal.gaps, *missed_interceptions()]
-        gaps += [refusal.problem for refusal in list(refusals)]
+        gaps = [*observed.gaps, *missed_interceptions()]
+        gaps += [refusal.problem for refusal in observed.blocked]
         deletions = refused_deletions()
         gaps += [refusal.problem for refusal in deletions]
         failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
         if not failure and not spy.has_agent() and job.profile_of is None:
-            if hasattr(self._loader.named, "get_graph") and not self._loader.only_named and not self._unreached():
+            if hasattr(self._loader.named, "get_graph") and not goal.only_named and not self._unreached():
                 advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
                 gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
             else:
                 failure, crash = self._why_no_agent()
         elif failure is None:
-            has_gone_on = self._loader.forcing.began < math.inf or bool(passed_over)
+            has_gone_on = self._loader.forcing.began < math.inf or bool(observed.passed_over)
             is_whole = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
-            is_whole |= journal.wants_confinement and bool(job.permissions)  # The next start will tell.
+            is_whole |= observed.wants_confinement and bool(job.permissions)  # The next start will tell.
             setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
             obstacles = (each for each in self._loader.forcing.obstacles.values() if each[0].kind != "no-agent")
             gaps += [with_next_step(*each) for each in (*setbacks, *obstacles)]
             gaps += [assumptions_gap()] if matters_to_agents() else []
-            source = self._loader.module.source
-            gaps += cut_short(source) if source and not self._loader.only_named else ()
+            source = goal.source
+            gaps += cut_short(source) if source and not goal.only_named else ()
         failure = failure and with_next_step(failure, crash)
-        is_unconfined = journal.wants_confinement and not job.permissions and bool(failure or self._unreached())
+        is_unconfined = observed.wants_confinement and not job.permissions and bool(failure or self._unreached())
         if failure and is_unconfined and REAL_VALUES not in failure.help:
             advice = failure.help if failure.settings else "; ".join(filter(None, (failure.help, REAL_VALUES)))
             failure = replace(failure, help=advice)
-        notes = [*journal.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
+        notes = [*observed.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
@@ -140,12 +140,12 @@ class LoadResult:
             failure=failure,
             crash=crash,
             gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
-            unreached=() if self._loader.only_named else self._unreached(),
+            unreached=() if goal.only_named else self._unreached(),
             notes=tuple(dict.fromkeys([*notes, *hidden])),
-            placeholders=tuple(sorted(credentials.placeholders)),
-            tools_unknown=journal.tools_unknown
+            placeholders=tuple(sorted(readings.placeholders)),
+            tools_unknown=observed.tools_unknown
             or has_assumed_tools()
-            or any(map(_may_have_held_tools, list(refusals))),
+            or any(map(_may_have_held_tools, observed.blocked)),
             assumed=tuple(ledger.made),
             sites=self._sites(),
         )
@@ -155,12 +155,14 @@ class LoadResult:
         causes = [*self._setbacks, *self._loader.forcing.obstacles.values(), *self._excused]
         if causes:
             return causes[0]
-        if passed_over:
-            return passed_over[0], None
-        if journal.stops:
-            first = journal.stops[0]
+        if observed.passed_over:
+            return observed.passed_over[0], None
+        if observed.stops:
+            first = observed.stops[0]
             advice = "build the agent before this point, or in the target's `setup` setting"
-            advice = next((refusal.problem.help for refusal in list(refusals) if refusal.place == first.place), advice)
+            advice = next(
+                (refusal.problem.help for refusal in observed.blocked if refusal.place == first.place), advice
+            )
             return Problem(
                 f"the target {first.action} before it builds an agent", advice, first.place, "no-agent"
             ), None
@@ -176,14 +178,14 @@ class LoadResult:
         return Problem(f"no agent was built; tried {', '.join(self._tried)}", advice, kind="no-agent"), None
 
     def _unreached(self) -> tuple[Site, ...]:
-        source = self._loader.module.source
-        return tuple(map(source.site_of, self._loader.module.unreached())) if source else ()
+        source = goal.source
+        return tuple(map(source.site_of, goal.unreached())) if source else ()
 
     def _sites(self) -> tuple[Site, ...] | None:
-        source = self._loader.module.source
+        source = goal.source
         if source is None or source.tree is None or source.gaps:
             return None
-        if self._loader.only_named:
+        if goal.only_named:
             return ()
         # What a `partial` builds is known only from a run of the code that calls it.
         return tuple(
@@ -191,11 +193,11 @@ class LoadResult:
         )
 
     def _user_sources(self) -> dict[str, Source]:
-        if self._loader.module.source:
-            self._sources[self._loader.module.source.path] = self._loader.module.source
+        if goal.source:
+            self._sources[goal.source.path] = goal.source
         modules = {
             path: name
-            for name in journal.new_modules()
+            for name in frames.new_modules()
             if isinstance(path := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), str)
         }
         # A module that failed to import is gone from `sys.modules`, but its lines are still pointed at.
@@ -215,7 +217,7 @@ def _line_of(gap: Problem) -> object:
     return gap.message, gap.place and gap.place.sites[:1], gap.place and gap.place.steps
 
 
-def _may_have_held_tools(refusal: Refusal) -> bool:
+def _may_have_held_tools(refusal: BlockedAction) -> bool:
     """A model's client that looks for its credentials fetches no tools."""
     built = [(build.deep or build).place for build in spy.builds]
     models = [place_of(build.model, build.place) for build in spy.builds]

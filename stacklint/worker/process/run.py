@@ -37,8 +37,8 @@ from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
 from stacklint.worker.runtime import credentials, environment, frames
-from stacklint.worker.runtime.journal import Stop, journal
 from stacklint.worker.runtime.restarts import leave, start_again
+from stacklint.worker.runtime.state import Stop, current, observed
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
 
@@ -67,10 +67,9 @@ def install_patches() -> None:
 def execute(job: Job, lifeline: int) -> NoReturn:
     _redirect_streams(job)
     run = Run(job)
-    journal.job, journal.pid, journal.on_stop = job, os.getpid(), run.stop
-    journal.move_on = run.move_on
+    current.begin(job, run)
     skip_step.install()
-    journal.mark_preloaded()
+    frames.mark_preloaded()
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     guard.arm(job.scratch)
     run.watchdog.start(lifeline)  # After the guard, since at the deadline its thread runs the probes.
@@ -118,7 +117,7 @@ class Run:
                 except CellStopped:
                     pass
                 except BaseException as error:
-                    if attempt.label != "prepare":
+                    if attempt.kind != "prepare":
                         skip_step.may_pass(error)
                     self._result.raised(attempt, error)
         self._conclude()
@@ -128,7 +127,7 @@ class Run:
             if threading.current_thread() not in self._target_threads:
                 raise stops.ModelCalled  # A probed hook started this thread.
             _park()
-        is_importing = self._current is not None and self._current.label == "import"
+        is_importing = self._current is not None and self._current.kind in ("import", "thread")
         event = replace(
             event,
             is_passed=goal.route is not None,
@@ -139,9 +138,9 @@ class Run:
         if self._may_skip(event):
             skip_step.tolerate(running_sites())
             self._skips += 1
-            journal.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
+            observed.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
             raise Skipped(event.action)
-        journal.stops.append(event)
+        observed.stops.append(event)
         self._stops_in_attempt += 1
         if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
             raise CellStopped
@@ -188,7 +187,7 @@ class Run:
     def _has_all_agents(self) -> bool:
         """An import, a named factory, or code that may reach a server can well build more after a wait."""
         attempt = self._current
-        if attempt is None or attempt.essential or attempt.cell or self.job.permissions or self._concluding.locked():
+        if attempt is None or attempt.is_essential or attempt.cell or self.job.permissions or self._concluding.locked():
             return False
         return spy.has_agent() and not goal.lacks_agents()
 
@@ -210,7 +209,7 @@ class Run:
         if not spy.has_agent() and not spy.crashed_sites():
             variables.start_again_with_examples()
         listing.ask_and_start_again()
-        again = journal.wants_confinement and bool(self.job.permissions)
+        again = observed.wants_confinement and bool(self.job.permissions)
         self._target_threads = set(threading.enumerate())
         self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS))
         with self._reporting_our_bugs():
@@ -225,10 +224,10 @@ class Run:
                 inspection = Inspection(self._loader, self._result)
                 self._publish_now = inspection.give_up
                 inspection.finish(progress=lambda: self.watchdog.restart(max(self.job.timeout, MIN_PROBE_SECONDS)))
-            if journal.recorder and not self._has_timed_out:  # Otherwise another run may get further.
-                journal.recorder.finish()
+            if current.recorder and not self._has_timed_out:  # Otherwise another run may get further.
+                current.recorder.finish()
         if again:
-            start_again(is_without_permissions=True, servers=[asdict(each) for each in journal.servers.values()])
+            start_again(is_without_permissions=True, servers=[asdict(each) for each in observed.servers.values()])
         leave(0)
 
     @contextlib.contextmanager

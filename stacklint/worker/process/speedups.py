@@ -10,8 +10,8 @@ from types import CodeType
 from typing import Any
 
 from stacklint.worker import spy
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept, intercept_in, when_imported
+from stacklint.worker.runtime.state import current
 
 _TAPS = "stacklint.worker.describe.taps"
 
@@ -49,7 +49,7 @@ def make_stock_schemas() -> None:
 
 def _entry_points(original: Callable[..., Any], /, **selection: Any) -> Any:
     # The cache must see those files being read.
-    if str(selection.get("group")).startswith("deepagents.") and not (journal.job and journal.job.is_cached):
+    if str(selection.get("group")).startswith("deepagents.") and not current.job.is_cached:
         for path, found in _scans.items():
             added = [entry for entry in sys.path if entry not in path]
             if set(path) <= set(sys.path) and not any(importlib.metadata.distributions(path=added)):

@@ -15,8 +15,8 @@ from stacklint.job import STACK_FILE, Job
 from stacklint.worker import spy
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import real_exit
+from stacklint.worker.runtime.state import current
 
 TICK_SECONDS = 0.1
 MIN_FROZEN_SECONDS = 5
@@ -44,7 +44,7 @@ class Watchdog:
 
     def start(self, lifeline: int) -> None:
         """`lifeline` is a pipe that ends when the supervisor is gone."""
-        journal.own_descriptors.update((lifeline, self._stack_file.fileno()))
+        current.own_descriptors.update((lifeline, self._stack_file.fileno()))
         faulthandler.enable(self._stack_file)
         _thread.start_new_thread(_leave_at_end_of, (lifeline,))
         threading.Thread(target=self._watch, daemon=True).start()

@@ -25,7 +25,7 @@ from stacklint.worker.record import keeping
 from stacklint.worker.record.moment import Moment
 from stacklint.worker.runtime import credentials, frames
 from stacklint.worker.runtime.environment import readings
-from stacklint.worker.runtime.journal import Stop, journal
+from stacklint.worker.runtime.state import Stop, current, observed
 from stacklint.worker.spy.tree import Forest, LiveAgent
 
 _SERVER = "langgraph_api"
@@ -33,16 +33,16 @@ _MAX_NESTING = 5
 
 
 def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
-    """This changes the spy's lists and the journal, and puts them back."""
+    """This changes the spy's lists and the job's state, and puts them back."""
     # The server supplies a checkpointer and a store to whatever it loads.
     job = replace(job, served=[_SERVER] if _SERVER in sys.modules else [])
     spy.probing.set(True)
     with _records_restored():
-        journal.job, journal.gaps, journal.stops = job, list(moment.gaps), []
+        current.job, observed.gaps, observed.stops = job, list(moment.gaps), []
         roots = _select(moment)
         if moment.run:
-            journal.stops.append(_own_run(moment.run))
-        journal.gaps += filter(None, map(_installed, roots))
+            observed.stops.append(_own_run(moment.run))
+        observed.gaps += filter(None, map(_installed, roots))
         _note_held_secrets(roots)
         readings.defaults.update(os.environ.copy().values())
         _write_manifest(job, moment, roots)
@@ -55,18 +55,18 @@ def capture(job: Job, moment: Moment, progress: Callable[[], None]) -> None:
         outcome = LoadResult(loader)
         if moment.error:
             with _with_callers(moment.error):
-                outcome.raised(Attempt("", lambda: None, essential=True), moment.error)
+                outcome.raised(Attempt("import", "", lambda: None), moment.error)
         Inspection(loader, outcome).finish(progress)
 
 
 @contextlib.contextmanager
 def _records_restored() -> Iterator[None]:
-    lists, job = (spy.deep_calls, spy.builds, spy.compiled_graphs), journal.job
+    lists, job = (spy.deep_calls, spy.builds, spy.compiled_graphs), current.job
     try:
         yield
     finally:
         spy.deep_calls, spy.builds, spy.compiled_graphs = lists
-        journal.job, journal.stops = job, []
+        current.job, observed.stops = job, []
         forget_losses()
 
 
@@ -108,9 +108,9 @@ def _own_run(run: Stop) -> Stop:
 def _note_held_secrets(roots: list[LiveAgent]) -> None:
     """A real process has read its variables unseen, and holds more on its models and in its runs."""
     holders = [agent.model for root in roots for agent in root.walk()]
-    holders += [held for run in journal.stops for held in (run.config, run.context, run.state)]
+    holders += [held for run in observed.stops for held in (run.config, run.context, run.state)]
     texts = (each for holder in holders for each in credentials.texts_in(holder, "", _MAX_NESTING))
-    credentials.held.update(dict.fromkeys(each for each in texts if each.is_secret or names_secret(each.name)))
+    readings.held.update(dict.fromkeys(each for each in texts if each.is_secret or names_secret(each.name)))
     readings.values.update(dict.fromkeys(pair for pair in os.environ.copy().items() if names_secret(pair[0])))
 
 
@@ -129,7 +129,7 @@ def _write_manifest(job: Job, moment: Moment, roots: list[LiveAgent]) -> None:
     manifest = Capture(
         moment.stage,
         moment.process,
-        next(journal.clock),
+        next(current.clock),
         {root.call.order: moment.calls[root.call] for root in roots},
         [kept.fingerprint for kept in adopted if kept and kept.fingerprint],
         sorted(filter(frames.is_user_file, files)),

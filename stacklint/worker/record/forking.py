@@ -12,15 +12,15 @@ from fcntl import LOCK_EX, flock
 from pathlib import Path
 
 # Bound now and from `posix`, since tests and tools such as gevent replace the ones in `os` and `time`.
-from posix import O_RDONLY, WNOHANG, close, fork, getpid, waitpid
+from posix import O_RDONLY, WNOHANG, close, fork, waitpid
 from posix import open as open_descriptor
 from signal import alarm
 from time import sleep
 
 from stacklint.job import STACK_FILE, Job
 from stacklint.worker.record.moment import Moment
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import real_exit
+from stacklint.worker.runtime.state import current, observed
 
 MAX_PAUSE_SECONDS = 10
 """The command waits, so that the files that its agent reads are still there. After this it goes on."""
@@ -73,17 +73,16 @@ class Forks:
             environment.install(credentials.placeholder_for)
             for module in (guard, credentials, stops, mcp):
                 module.install()
-            journal.job, journal.pid = job, getpid()
+            current.begin(job)
             guard.arm(job.scratch)
             self._is_guarded = True
 
     def _work(self, job: Job, moment: Moment) -> None:
         with _leaving_on_error(job):
             assert self._is_guarded
-            from stacklint.worker.guard.refusals import refusals
             from stacklint.worker.record.capturing import capture
 
-            refusals.clear()  # Those of other libraries' fork handlers.
+            observed.times_blocked.clear()  # Those of other libraries' fork handlers.
             asyncio._set_running_loop(None)
             _allow_threads()
             capture(job, moment, lambda: _extend_deadline(job))

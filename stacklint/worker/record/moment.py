@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from stacklint.recording import Stage
 from stacklint.snapshot import Problem
 from stacklint.worker import spy
-from stacklint.worker.runtime.journal import Stop
+from stacklint.worker.runtime.state import Stop
 
 
 @dataclass(frozen=True)

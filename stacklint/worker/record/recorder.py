@@ -26,8 +26,8 @@ from stacklint.worker.record import keeping
 from stacklint.worker.record.fingerprints import digest, fingerprint
 from stacklint.worker.record.moment import Moment
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import Stop, journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import Stop, current
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.tree import is_a
@@ -206,7 +206,7 @@ class Recorder:
 
 def _is_ours() -> bool:
     """In a fork, all that happens is the probe's doing, in whatever thread."""
-    return spy.probing.get() or journal.pid != 0
+    return spy.probing.get() or current.pid != 0
 
 
 def _too_many(call: spy.Call) -> Problem:

@@ -9,9 +9,9 @@ from typing import Any
 
 from stacklint.secrets import PLACEHOLDER, Outside, names_credential
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.environment import Lookup
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.environment import Lookup, readings
 from stacklint.worker.runtime.patching import intercept, intercept_in
+from stacklint.worker.runtime.state import current
 
 _NEEDED_BY_CLIENTS = {
     "AZURE_OPENAI_ENDPOINT": "https://placeholder.invalid",
@@ -21,12 +21,6 @@ _NEEDED_BY_CLIENTS = {
 _CLIENTS_OF = {"AZURE": "Azure", "OPENAI": "Azure", "AWS": "Bedrock"}
 _KEY_PREFIXES = {"OPENAI_API_KEY": "sk-", "ANTHROPIC_API_KEY": "sk-ant-"}
 """Some projects check these."""
-
-placeholders: set[str] = set()
-withheld: set[str] = set()
-"""Variables that were merely asked for in a process with permissions, which gets no placeholder for them."""
-held: dict[Outside, None] = {}
-"""The values from outside the project that may be in no variable, such as the fields of its settings."""
 
 
 def install() -> None:
@@ -38,7 +32,7 @@ def install() -> None:
 
 def placeholder(name: str) -> str:
     """The lock turns it into the name, as it does a real value, so that machines with and without the key agree."""
-    placeholders.add(name)
+    readings.placeholders.add(name)
     return f"{_KEY_PREFIXES.get(name, '')}{PLACEHOLDER}-{name}"
 
 
@@ -48,10 +42,9 @@ def placeholder_for(lookup: Lookup) -> str | None:
         "dotenv"
     ):
         return None
-    if lookup.by_user and lookup.ways and journal.job and journal.job.permissions:
-        withheld.update(
-            [name] if names_credential(name) else []
-        )  # It may decide a branch, and what this process does is real.
+    if lookup.by_user and lookup.ways and current.job.permissions:
+        # It may decide a branch, and what this process does is real.
+        readings.withheld.update([name] if names_credential(name) else [])
         return None
     # To a client library, a token or a gateway key would select another way of signing in.
     is_api_key = name.endswith("_API_KEY") and not name.startswith(("LANGSMITH", "LANGCHAIN", "LANGGRAPH", "GEMINI"))
@@ -60,20 +53,20 @@ def placeholder_for(lookup: Lookup) -> str | None:
     if name in _NEEDED_BY_CLIENTS and not lookup.by_user:
         client = _CLIENTS_OF[name.partition("_")[0]]
         if any(client in type(frame.f_locals.get("self")).__name__ for frame in frames.stack()):
-            placeholders.add(name)
+            readings.placeholders.add(name)
             return _NEEDED_BY_CLIENTS[name]
     return None
 
 
 def _reveal(original: Callable[[Any], Any], secret: Any, /) -> Any:
     if isinstance(value := original(secret), str):
-        held[Outside("SECRET", value, is_secret=True)] = None
+        readings.held[Outside("SECRET", value, is_secret=True)] = None
     return value
 
 
 def _delete_variable(original: Callable[[Any, Any], None], environment: Any, name: Any, /) -> None:
     """A variable that seemed to be set must be removable."""
-    with contextlib.suppress(KeyError) if name in placeholders else contextlib.nullcontext():
+    with contextlib.suppress(KeyError) if name in readings.placeholders else contextlib.nullcontext():
         original(environment, name)
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
+from stacklint.secrets import Outside
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime.state import current
 
 _ON_THE_WAY = ("os", "collections.abc", "_collections_abc")
 _SETTINGS_READERS = ("decouple", "environ", "environs", "starlette")
@@ -40,9 +41,17 @@ Supplier = Callable[[Lookup], str | None]
 
 @dataclass
 class Readings:
+    """What has come into the target from outside its code. Masking goes by this."""
+
     values: dict[tuple[str, str], None] = field(default_factory=dict)
     """Each name and value that the project's code has asked for."""
     defaults: set[str] = field(default_factory=set)
+    placeholders: set[str] = field(default_factory=set)
+    """The credentials that are not set, and got a placeholder."""
+    withheld: set[str] = field(default_factory=set)
+    """Credentials that were merely asked for in a process with permissions, which gets no placeholder for them."""
+    held: dict[Outside, None] = field(default_factory=dict)
+    """The values from outside the project that may be in no variable, such as the fields of its settings."""
     copying: tuple[int, int] | None = None
     """The frame and the instruction that last went through the whole environment."""
 
@@ -57,7 +66,7 @@ def install(*suppliers: Supplier) -> None:
 
 
 def _read(suppliers: Sequence[Supplier], original: Callable[[Any, Any], Any], environment: Any, name: Any, /) -> Any:
-    if journal.job is None or not isinstance(name, str):
+    if not current.has_job or not isinstance(name, str):
         return original(environment, name)
     try:
         value = original(environment, name)
@@ -66,19 +75,19 @@ def _read(suppliers: Sequence[Supplier], original: Callable[[Any, Any], Any], en
     lookup = _lookup(name, value)
     if "__iter__" in lookup.ways or readings.copying == (id(lookup.reader), lookup.reader.f_lasti):
         return original(environment, name)
-    if journal.recorder:
-        journal.recorder.read_variable(name)
+    if current.recorder:
+        current.recorder.read_variable(name)
     if value and lookup.is_for_project:
         readings.values[name, value] = None
     if isinstance(lookup.default, str | int) and lookup.default:
         readings.defaults.add(str(lookup.default))
-    supplied = (supplier(lookup) for supplier in suppliers if not value and name not in journal.job.env)
+    supplied = (supplier(lookup) for supplier in suppliers if not value and name not in current.job.env)
     return next(filter(None, supplied), None) or original(environment, name)
 
 
 def _go_through(original: Callable[[Any], Any], environment: Any, /) -> Any:
-    if journal.recorder:
-        journal.recorder.read_variable()
+    if current.recorder:
+        current.recorder.read_variable()
         reader = _lookup("", None).reader
         readings.copying = id(reader), reader.f_lasti
     return original(environment)

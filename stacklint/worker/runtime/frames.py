@@ -21,6 +21,7 @@ _LIBRARY_FOLDERS = tuple(
     f"{folder}{os.sep}"
     for folder in (*map(sysconfig.get_path, ("stdlib", "scripts")), *site.getsitepackages(), Path(__file__).parents[2])
 )
+_MARK = "stacklint.preloaded"
 _claimed: list[str] = []
 
 
@@ -116,3 +117,13 @@ def positional_names(function: Any) -> tuple[str, ...]:
     code = getattr(inspect.unwrap(function), "__code__", None)
     names = code.co_varnames[: code.co_argcount] if code else ()
     return tuple(itertools.dropwhile(lambda name: name in ("self", "cls"), names))
+
+
+def mark_preloaded() -> None:
+    """Whatever comes behind the mark in `sys.modules` is new."""
+    sys.modules[_MARK] = sys.modules[__name__]
+
+
+def new_modules() -> list[str]:
+    # Going through all the names would make a fork copy the memory that they lie in.
+    return list(itertools.takewhile(_MARK.__ne__, reversed(sys.modules)))[::-1]

@@ -8,7 +8,7 @@ from stacklint.inputs.log import Reads
 from stacklint.inputs.recorder import Recorder
 from stacklint.job import Job
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/")
 
@@ -16,8 +16,8 @@ _SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/")
 def start(job: Job) -> Recorder:
     """Call it after the guard is armed, so that it sees paths as the target gives them."""
     log = os.open(Path(job.scratch, READS_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    recorder = journal.recorder = Recorder(frames.is_user_frame, _is_users, log, is_for_cache=job.is_cached)
-    journal.own_descriptors.add(log)
+    recorder = current.recorder = Recorder(frames.is_user_frame, _is_users, log, is_for_cache=job.is_cached)
+    current.own_descriptors.add(log)
     recorder.ignore(Path(job.scratch).parent)
     if job.is_cached or job.is_watched:
         recorder.look_for_native_code()
@@ -26,8 +26,7 @@ def start(job: Job) -> Recorder:
 
 def files_opened() -> list[str]:
     """The user's, also by forks and by earlier starts."""
-    assert journal.job
-    return list(map(os.path.normpath, Reads.from_file(Path(journal.job.scratch, READS_FILE)).opened))
+    return list(map(os.path.normpath, Reads.from_file(Path(current.job.scratch, READS_FILE)).opened))
 
 
 def _is_users(path: str) -> bool:

@@ -13,8 +13,8 @@ from typing import Any
 from stacklint.snapshot import Place, Site
 from stacklint.worker.library import names
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 probing: ContextVar[bool] = ContextVar("probing", default=False)
 """What is built while this is set is ours, not the user's."""
@@ -24,7 +24,7 @@ probing: ContextVar[bool] = ContextVar("probing", default=False)
 class Call:
     arguments: dict[str, Any]
     place: Place
-    order: int = field(default_factory=lambda: next(journal.clock))
+    order: int = field(default_factory=lambda: next(current.clock))
     folder: Path = field(default_factory=lambda: Path(getcwd()))  # noqa: PTH109
     thread: int = field(default_factory=threading.get_ident)
 
@@ -149,7 +149,7 @@ def _note_replacements(original: Callable[..., Any], /, base: Any, custom: Any, 
 
 
 def _note_task_setup(original: Callable[..., None], layer: Any, /, *args: Any, **kwargs: Any) -> None:
-    start, thread = next(journal.clock), threading.get_ident()
+    start, thread = next(current.clock), threading.get_ident()
     original(layer, *args, **kwargs)
     own = [build for build in list(builds) if build.order > start and build.thread == thread]
     vars(layer)[_TASK_SETUP] = TaskSetup(_bound(original, args, kwargs), own)

@@ -11,8 +11,8 @@ from stacklint.snapshot.profile import ProfileKind
 from stacklint.worker import spy
 from stacklint.worker.library import names
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 HARNESS = names.HARNESS_REGISTRY.owner
 PROVIDER = names.PROVIDER_REGISTRY.owner
@@ -123,7 +123,7 @@ def _lookup(kind: ProfileKind, resolver: Callable[[], Any]) -> Lookup:
         finally:
             setattr(module, name, registry)
     matched = tuple(key for key in real.asked if key in registry)
-    return Lookup(kind, next(journal.clock), tuple(missing.asked), matched)
+    return Lookup(kind, next(current.clock), tuple(missing.asked), matched)
 
 
 def _register(original: Callable[..., None], /, key: Any, profile: Any) -> None:
@@ -131,7 +131,7 @@ def _register(original: Callable[..., None], /, key: Any, profile: Any) -> None:
         return original(key, profile)  # The library loads its own profiles, and those of its plugins.
     shipped_profiles()
     kind: ProfileKind = "harness" if original.__module__ == HARNESS else "provider"
-    entry = Registered(kind, key, profile, frames.here(("key", "profile")), next(journal.clock))
+    entry = Registered(kind, key, profile, frames.here(("key", "profile")), next(current.clock))
     registrations.append(entry)
     with _swapping:
         original(key, profile)

@@ -100,8 +100,8 @@ for seed in range(SEEDS):
     assert state(guarded) == state(plain), seed
     shutil.rmtree(guarded)
     guarded.mkdir()
-from stacklint.worker.guard.refusals import refusals
-assert {refusal.action.split()[0] for refusal in refusals} <= {"moving", "overwriting"}, list(refusals)
+from stacklint.worker.runtime.state import observed
+assert {refusal.action.split()[0] for refusal in observed.blocked} <= {"moving", "overwriting"}, observed.blocked
 agent = BUILD
 """
 

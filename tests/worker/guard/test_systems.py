@@ -107,7 +107,7 @@ import ctypes, json, os, pathlib, shutil, socket, struct, sys
 from stacklint.job import Job
 from stacklint.worker import guard
 from stacklint.worker.guard.kernel import landlock, seccomp, syscalls
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 abi, has_filter, port, scratch = json.loads(sys.argv[1])
 def older_kernel(number, *arguments):
@@ -120,7 +120,7 @@ landlock.syscall = seccomp.syscall = older_kernel
 if os.geteuid() == 0:
     os.setuid(65534)
 guard.install()
-journal.job = Job("agent.py", ".", verbose=True, scratch=scratch)
+current.job = Job("agent.py", ".", verbose=True, scratch=scratch)
 guard.arm(scratch)
 
 libc = ctypes.CDLL(None)
@@ -232,7 +232,7 @@ def test_open_files_and_sockets_are_cut_without_a_list_of_descriptors(tmp_path):
 def test_on_windows_a_deep_copy_gets_the_prefix_for_long_paths(monkeypatch):
     monkeypatch.setattr(overlay, "os", SimpleNamespace(path=ntpath, sep="\\"))
     monkeypatch.setattr(overlay, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(overlay, "_mirror", "C:\\Temp\\job\\disk")
+    monkeypatch.setattr(overlay._overlay, "mirror", "C:\\Temp\\job\\disk")
     for path, is_long in (("D:\\shop\\a.txt", False), ("D:\\shop" + "\\folder" * 33, True)):
         copy = overlay._copy_of(path)
         assert (copy.startswith("\\\\?\\C:"), overlay.as_known(copy)) == (is_long, path)

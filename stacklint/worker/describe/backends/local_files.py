@@ -12,7 +12,7 @@ from typing import Any
 from stacklint.worker.describe.backends import stores
 from stacklint.worker.describe.backends.backend import instance_of, kind_of
 from stacklint.worker.library import names, releases
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 
 MAX_WALKED_ENTRIES = 10_000
@@ -115,7 +115,7 @@ class LocalFiles:
     def _files_given(self) -> dict[str, Any]:
         """The `files` with which the target began to run the agent."""
         builder = builder_of(self._agent.root.graph)
-        states = (stop.state for stop in journal.stops if builder_of(stop.graph) is builder)
+        states = (stop.state for stop in observed.stops if builder_of(stop.graph) is builder)
         files = next((state.get("files") for state in states if isinstance(state, dict)), None)
         return files if isinstance(files, dict) else {}
 

@@ -9,7 +9,7 @@ from stacklint.snapshot.backend import NamespaceFault
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _DEFAULT_NAMESPACE = ("filesystem",)
 
@@ -26,7 +26,7 @@ class AbsentRuntime:
 
 
 def may_run_user_code() -> bool:
-    return journal.job is None or journal.job.probe
+    return current.job.probe
 
 
 def scratch_backend(files: Mapping[str, Any]) -> Any:

@@ -10,13 +10,13 @@ from langchain_core.language_models import BaseChatModel
 
 from stacklint.snapshot import Exclusions, Problem, Profile, Profiles, Registration, Resolution
 from stacklint.worker.describe.values import strings
-from stacklint.worker.runtime.journal import EntryError, journal
+from stacklint.worker.runtime.state import EntryError, current, observed
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
 
 
 def describe_profiles() -> Profiles:
-    if journal.job and journal.job.profile_of is not None:
+    if current.job.profile_of is not None:
         _import_deepagents()
     spy_profiles.require_lookups()
     return Profiles(
@@ -54,7 +54,7 @@ def resolve_forms(spec: str, instance: Any) -> tuple[Resolution, ...]:
             instance = init_chat_model(spec)
         except Exception as error:
             reason = "its provider package is not installed" if isinstance(error, ImportError) else "it builds no model"
-            journal.notes.append(f"only the string is shown, not an instance: {reason}")
+            observed.notes.append(f"only the string is shown, not an instance: {reason}")
     forms = []
     for model, text in ((None, spec), (instance, None)):
         if model is None and not text:
@@ -72,7 +72,7 @@ def _import_deepagents() -> None:
     try:
         importlib.import_module("deepagents")
     except ImportError:
-        journal.notes.append("deepagents is not installed for this interpreter")
+        observed.notes.append("deepagents is not installed for this interpreter")
 
 
 def _exclusions(value: Any) -> Exclusions:

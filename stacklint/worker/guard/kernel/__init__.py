@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from stacklint.job import PERMISSIONS
 from stacklint.worker.guard import exemption
 from stacklint.worker.guard.kernel import canary
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _DENIED = re.compile(
     r"permission denied|operation not permitted|os error 13?\b|readonly database|unable to open database", re.IGNORECASE
@@ -60,7 +60,7 @@ def withdraw(scratch: str) -> None:
 
 
 def _forbidden() -> list[str]:
-    return [permission for permission in PERMISSIONS if journal.forbids(permission)]
+    return [permission for permission in PERMISSIONS if current.forbids(permission)]
 
 
 def _restrict(wanted: list[str], scratch: str, *, all_threads: bool) -> None:

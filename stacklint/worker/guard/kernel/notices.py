@@ -12,8 +12,8 @@ from pathlib import Path
 from stacklint.snapshot import Place
 from stacklint.worker.guard.exemption import unconfined
 from stacklint.worker.guard.kernel import canary
-from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.state import BlockedAction, observed
 
 _REPORTER = str(Path(__file__).with_name("denial_reporter.py"))
 _socket: socket.socket | None = None
@@ -57,5 +57,5 @@ def _record(reporter: int) -> None:
             # The C library sorts local addresses by connecting to them, which sends nothing.
             if caller not in canary.own_threads and not (frame and frames.module_of(frame) == "socket"):
                 place = (frame and frames.call_place(frames.stack(frame))) or frames.main_thread_place()
-                refusals[Refusal("network", "a connection from native code", place or Place("call", ()))] += 1
+                observed.block(BlockedAction("network", "a connection from native code", place or Place("call", ())))
             os.write(reporter, b".")

@@ -23,7 +23,7 @@ from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import AnyKey
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 MAX_NESTING = 3
 
@@ -171,7 +171,6 @@ def _state() -> AnyKey:
 
 
 def _empty_folder() -> Path:
-    assert journal.job
-    folder = Path(journal.job.scratch, MARKER)
+    folder = Path(current.job.scratch, MARKER)
     folder.mkdir(exist_ok=True)
     return folder

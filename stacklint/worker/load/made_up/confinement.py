@@ -6,7 +6,7 @@ has never had an `--allow`, and in which the kernel is known to hold native code
 
 from stacklint.snapshot import Problem
 from stacklint.worker.guard.kernel import confinement
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import observed
 
 UNCONFINED = "stacklint makes up nothing on this system, where it cannot keep native code from files and the network"
 REAL_VALUES = "give real values with the `env`, `before-import` and `setup` settings, or use `--run`"
@@ -20,5 +20,5 @@ class Unconfined(BaseException):
 
 def may_make_up() -> bool:
     """A job with permissions starts again without them, once it has seen what it can with them."""
-    journal.wants_confinement |= not confinement.is_proved
+    observed.wants_confinement |= not confinement.is_proved
     return confinement.is_proved

@@ -8,7 +8,6 @@ from typing import Any
 from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.worker import spy
-from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load.made_up import standins
 from stacklint.worker.load.made_up.code import Code, at_site
 from stacklint.worker.load.made_up.dependence import Dependence, Focus
@@ -16,6 +15,7 @@ from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import AnyKey, StandIn
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.tree import concrete, is_a
 
 LISTS = ("tools", "middleware", "subagents")
@@ -28,11 +28,6 @@ _IN_PLACE: dict[str, Callable[[], Any]] = {
     **dict.fromkeys(("system_prompt", "name", "description"), lambda: MARKER),
     **dict.fromkeys(LISTS, list),
 }
-
-assumed_at: dict[tuple[Site, ...], tuple[str, ...]] = {}
-"""By the user's calls that led to a constructor: the names of its arguments that rest on an assumption."""
-known_backend_classes: set[tuple[Site, ...]] = set()
-"""Those of them whose backend is of a class that is certain, whatever it was given."""
 
 
 def install() -> None:
@@ -64,7 +59,7 @@ def holds_made_up(value: Any, depth: int = 3) -> bool:
 def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if (
         spy.probing.get()
-        or not (ledger.made or ledger.is_midway or refusals)
+        or not (ledger.made or ledger.is_midway or observed.blocked)
         or not frames.is_user_frame(next(frames.stack()))
     ):
         return original(*args, **kwargs)
@@ -79,17 +74,17 @@ def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if _is_made_up(name, given.get(name))
         or (call and _rests_on_assumption(dependence, call, name, names, members=name in LISTS))
     ]
-    assumed_at[sites] = tuple(assumed)
+    ledger.arguments_at[sites] = tuple(assumed)
     has_backend = "backend" in assumed and not _is_absent(given.get("backend"))
     if call and has_backend and not _rests_on_assumption(dependence, call, "backend", names, members=True):
-        known_backend_classes.add(sites)
+        ledger.known_backend_classes.add(sites)
     return original(**_usable(given, assumed))
 
 
 def _caught_refusals() -> dict[Site, Assumption]:
     """The fallback that the user's own `except` took is not the one that a run with its servers takes."""
     caught: dict[Site, Assumption] = {}
-    for refusal in list(refusals):
+    for refusal in observed.blocked:
         codes = [code for site in refusal.place.sites if (code := at_site(site))]
         if any(isinstance(above, ast.Try) for code in codes for _, above in code.steps_up()):
             assumption = Assumption("result", codes[0].quoted, refusal.problem.message, codes[0].place)

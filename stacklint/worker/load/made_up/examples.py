@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from stacklint.worker.load.made_up.standins import text_for
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _FILE_NAME = re.compile(
     r"\.?env([._-]\w+)?[._-](example|sample|template|dist|defaults?|tpl)|\.?(example|sample|template)[._-]env",
@@ -28,9 +28,8 @@ def example_values() -> dict[str, tuple[str, str]]:
 
     python-dotenv need not be installed where the target runs.
     """
-    assert journal.job
     found: dict[str, tuple[str, str]] = {}
-    for folder in reversed(journal.job.folders):
+    for folder in reversed(current.job.folders):
         for file in sorted(Path(folder).iterdir(), reverse=True):
             if _FILE_NAME.fullmatch(file.name) and file.is_file():
                 for name, *values in _ASSIGNMENT.findall(file.read_text("utf-8-sig", "replace")):
@@ -41,8 +40,7 @@ def example_values() -> dict[str, tuple[str, str]]:
 
 def missing_files() -> dict[Path, Path]:
     """Each file that is not there although an example of it is, such as `config.example.yaml`, with that example."""
-    assert journal.job
-    folders = [Path(above, name) for above in journal.job.folders for name in _SETTINGS_FOLDERS]
+    folders = [Path(above, name) for above in current.job.folders for name in _SETTINGS_FOLDERS]
     files = (file for folder in folders if folder.is_dir() for file in folder.iterdir())
     # The name comes first, since each file that is looked at becomes an input of the run.
     files = (file for file in files if _EXAMPLE_OF.search(file.name) and file.is_file())

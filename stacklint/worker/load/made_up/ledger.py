@@ -24,6 +24,12 @@ class Ledger:
     """The text of each that was put in the place of a missing file."""
     numbers: set[str] = field(default_factory=set)
     """The numbers that were made up, as text. Unlike a made-up string, none shows what it is."""
+    held_back: set[str] = field(default_factory=set)
+    """The variables that a start with the examples would supply."""
+    arguments_at: dict[tuple[Site, ...], tuple[str, ...]] = field(default_factory=dict)
+    """By the user's calls that led to a constructor: the names of its arguments that rest on an assumption."""
+    known_backend_classes: set[tuple[Site, ...]] = field(default_factory=set)
+    """The keys of `arguments_at` whose backend is of a class that is certain, whatever it was given."""
     is_midway: bool = False
     """A function was called by us, so whatever start-up code would have run before it has not."""
     _made_before_route: int = 0

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Fact, Problem
-from stacklint.worker.load.made_up.constructors import LISTS, assumed_at, holds_made_up, known_backend_classes
+from stacklint.worker.load.made_up.constructors import LISTS, holds_made_up
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
@@ -37,7 +37,7 @@ def marked(described: Agent, agent: LiveAgent) -> Agent:
         return described
     arguments = _assumed_arguments(agent)
     facts = {fact for name in arguments for fact in _FACTS.get(name, ())}
-    if agent.call.place.sites in known_backend_classes:
+    if agent.call.place.sites in ledger.known_backend_classes:
         facts -= {Fact.HOST_SHELLS}
     # A step that was passed over may be the one that fetches the files.
     if any(each.kind == "result" for each in ledger.made):
@@ -51,11 +51,11 @@ def marked(described: Agent, agent: LiveAgent) -> Agent:
 
 def matters_to_agents() -> bool:
     """A variable that no argument of an agent rests on hides nothing."""
-    return any(assumed_at.values()) or any(each.kind == "result" for each in ledger.made)
+    return any(ledger.arguments_at.values()) or any(each.kind == "result" for each in ledger.made)
 
 
 def has_assumed_tools() -> bool:
-    return any(name in LISTS for names in assumed_at.values() for name in names)
+    return any(name in LISTS for names in ledger.arguments_at.values() for name in names)
 
 
 def assumptions_gap() -> Problem:
@@ -73,7 +73,7 @@ def assumptions_gap() -> Problem:
 
 def _assumed_arguments(agent: LiveAgent) -> list[str]:
     if agent.kind in ("deep", "plain"):
-        found = list(assumed_at.get(agent.call.place.sites, ()))
+        found = list(ledger.arguments_at.get(agent.call.place.sites, ()))
     else:
         found = [name for name, value in agent.declared.items() if name not in LISTS and holds_made_up(value)]
     if agent.parent:

@@ -13,8 +13,9 @@ from stacklint.worker.load.made_up.examples import example_values
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import text_for
 from stacklint.worker.runtime import credentials, frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.environment import readings
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.runtime.state import current
 
 MAX_NESTING = 3
 _BY_TYPE = {"bool": "false", "int": "50", "float": "1", "list": "[]", "set": "[]", "tuple": "[]", "dict": "{}"}
@@ -29,15 +30,15 @@ def _fill_and_note(original: Callable[..., None], settings: Any, /, *args: Any, 
     """What a field holds came from outside the code, unless it is the default or was passed."""
     _fill(original, settings, *args, **kwargs)
     fields, prefix = type(settings).model_fields, settings.model_config.get("env_prefix", "")
-    for name in settings.model_fields_set - kwargs.keys() if journal.job else ():
+    for name in settings.model_fields_set - kwargs.keys() if current.has_job else ():
         key = _key(name, fields[name]) if name in fields else name
         variable = (key if key != name else prefix + name).upper()
         values = credentials.texts_in(getattr(settings, name, None), variable, MAX_NESTING)
-        credentials.held.update(dict.fromkeys(values))
+        readings.held.update(dict.fromkeys(values))
 
 
 def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
-    if journal.job is None:
+    if not current.has_job:
         return original(settings, *args, **kwargs)
     fields = {_key(name, field): (name, field) for name, field in type(settings).model_fields.items()}
     try:
@@ -79,23 +80,22 @@ def _keep_unvalidated(settings: Any, values: dict[str, Any], error: Any) -> None
 
 
 def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: bool) -> dict[str, Any]:
-    assert journal.job
     values = {}
     for key, (name, field) in fields.items():
         variable = (key if key != name else settings.model_config.get("env_prefix", "") + name).upper()
-        if not (is_required or frames.definition_of(type(settings))) or variable in journal.job.env:
+        if not (is_required or frames.definition_of(type(settings))) or variable in current.job.env:
             continue
         text, file = example_values().get(variable, ("", ""))
         can_supply = bool(text) or names_credential(variable)
         is_due = (
-            is_required or (can_supply and journal.job.start.with_examples) or variable in journal.job.start.variables
+            is_required or (can_supply and current.job.start.with_examples) or variable in current.job.start.variables
         )
         if is_due and variables.may_supply(variable):
             text = text or _made_up(variable, field.annotation)
             variables.assume(variable, f"from {file}" if file else "made up", text, name)
             values[key] = _parsed(text)
         else:
-            variables.held_back.update([variable] if can_supply else [])
+            ledger.held_back.update([variable] if can_supply else [])
             ledger.unset[name.lower()] = variable
     return values
 

@@ -20,39 +20,34 @@ from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import text_for
 from stacklint.worker.runtime import credentials, frames
 from stacklint.worker.runtime.environment import Lookup, readings
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.restarts import may_start_again, start_again
-
-held_back: set[str] = set()
-"""The variables that a second start would supply."""
+from stacklint.worker.runtime.state import current, observed
 
 
 def start_again_with_examples(error: BaseException | None = None) -> None:
     """Returns only if that would not help."""
-    journal.wants_confinement |= bool(credentials.withheld) and not spy.has_agent()
-    if journal.job is None or journal.job.start.with_examples or spy.has_agent() or not may_start_again():
+    observed.wants_confinement |= bool(readings.withheld) and not spy.has_agent()
+    if not current.has_job or current.job.start.with_examples or spy.has_agent() or not may_start_again():
         return
-    if not held_back and not (error and any(file.stem in str(error) for file in missing_files())):
+    if not ledger.held_back and not (error and any(file.stem in str(error) for file in missing_files())):
         return
-    if not journal.job.permissions or may_make_up():  # Placeholders for credentials need no confinement.
+    if not current.job.permissions or may_make_up():  # Placeholders for credentials need no confinement.
         start_again(with_examples=True)
 
 
 def start_again_with(names: Collection[str]) -> None:
     """Returns only if these variables cannot be made up, or have been."""
-    assert journal.job
-    known = journal.job.start.variables
+    known = current.job.start.variables
     if not set(names) <= set(known) and may_start_again() and may_make_up():
         start_again(variables=sorted({*known, *names}), is_tolerant=True)  # A made-up value often fails further on.
 
 
 def start_again_beside_script(error: BaseException) -> None:
     """A script in a subfolder is often started from there. Returns only if that brings no missing file into reach."""
-    assert journal.job
-    if journal.job.start.folder or not (isinstance(error, FileNotFoundError) or "not exist" in str(error)):
+    if current.job.start.folder or not (isinstance(error, FileNotFoundError) or "not exist" in str(error)):
         return
     named = [name for name in re.findall(r"['\"]([^'\"]+)['\"]", str(error)) if not os.path.lexists(name)]
-    inside = (Path(folder) for folder in journal.job.folders if Path(folder).is_relative_to(journal.job.root))
+    inside = (Path(folder) for folder in current.job.folders if Path(folder).is_relative_to(current.job.root))
     folder = next((each for each in inside for name in named if os.path.lexists(each / name)), None)
     if folder and may_start_again() and may_make_up():
         start_again(folder=str(folder))
@@ -60,8 +55,7 @@ def start_again_beside_script(error: BaseException) -> None:
 
 def follow_start() -> None:
     """The example files are copied as the project's README would have the user do. They land in the overlay."""
-    assert journal.job
-    start = journal.job.start
+    start = current.job.start
     if start.folder:
         os.chdir(start.folder)
         ledger.add(Assumption("variable", "PWD", f"{Path(start.folder).name}, which holds the file that it opens"))
@@ -87,7 +81,7 @@ def supplied(name: str) -> str:
 
 def assume(name: str, detail: str, value: str, *aliases: str) -> None:
     if names_credential(name):
-        credentials.placeholders.add(name)
+        readings.placeholders.add(name)
     else:
         readings.defaults.add(value)
         assumption = ledger.add(Assumption("variable", name, detail, text=value))
@@ -100,8 +94,7 @@ def note_readers() -> None:
 
 
 def value_for(lookup: Lookup) -> str | None:
-    assert journal.job
-    name, start = lookup.name, journal.job.start
+    name, start = lookup.name, current.job.start
     has_own_answer = lookup.default not in (None, "") or "setdefault" in lookup.ways or "pop" in lookup.ways
     if lookup.value is not None or has_own_answer or not lookup.is_for_project:
         return None
@@ -110,7 +103,7 @@ def value_for(lookup: Lookup) -> str | None:
     is_demanded = not lookup.ways and lookup.by_user and not has_fallback(lookup.reader, KeyError)
     if (is_due or is_demanded) and may_supply(name):
         return supplied(name)
-    held_back.update([name] if is_listed else [])
+    ledger.held_back.update([name] if is_listed else [])
     ledger.unset[name.lower()] = name
     note_readers()
     return None

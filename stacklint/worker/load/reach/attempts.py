@@ -11,11 +11,9 @@ from pathlib import Path
 from stacklint.snapshot import Assumption, Crash, Problem, Site, Source
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.refusals import Refusal, refusals
 from stacklint.worker.load.importing import Wait
 from stacklint.worker.load.made_up.code import Code, at_site, source_of
 from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
-from stacklint.worker.load.made_up.constructors import assumed_at
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.outside import masked_message
 from stacklint.worker.load.reach import leftovers
@@ -23,8 +21,8 @@ from stacklint.worker.load.reach.entering import steps_of
 from stacklint.worker.load.reach.routes import routes_to
 from stacklint.worker.load.skipping.caused_by_us import Skipped, is_excused
 from stacklint.worker.load.skipping.goals import Route, goal, was_built
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.restarts import may_start_again, start_again
+from stacklint.worker.runtime.state import BlockedAction, current, observed
 from stacklint.worker.spy.tree import LiveAgent
 
 MAX_SEARCHED_FILES = 5000
@@ -49,13 +47,12 @@ class Forcing:
         return self._starts[0] if self._starts else math.inf
 
     def steps(self, calls: Iterable[Code]) -> Iterator[tuple[str, Callable[[], object]]]:
-        assert journal.job
         late: list[Route] = []
         for call in calls:
-            if not was_built(call.site) and journal.job.permissions and not may_make_up():
+            if not was_built(call.site) and current.job.permissions and not may_make_up():
                 return
             for route in routes_to(call, self._files_mentioning) if not was_built(call.site) else ():
-                late += [route] if route.name in journal.job.start.late_routes else []
+                late += [route] if route.name in current.job.start.late_routes else []
                 yield from () if route in late else self._steps_of(route)
         for route in late:
             yield from self._steps_of(route)
@@ -63,13 +60,15 @@ class Forcing:
     def _steps_of(self, route: Route) -> Iterator[tuple[str, Callable[[], object]]]:
         if was_built(route.points[0].site) or route.points[0].site in self._hopeless:
             return
-        self._starts.append(next(journal.clock))
+        self._starts.append(next(current.clock))
         ledger.enter_route()
-        refused, gaps, entered = set(refusals), len(journal.gaps), len(goal.entered)
+        refused, gaps, entered = set(observed.blocked), len(observed.gaps), len(goal.entered)
         sizes = leftovers.sizes() if self._fruitless else {}
         yield from steps_of(route, self._wait)
         is_fruitless = all(build.order < self._starts[-1] for build in spy.builds)
-        self._leave_route(route.points[0], [each for each in list(refusals) if each not in refused], gaps, is_fruitless)
+        self._leave_route(
+            route.points[0], [each for each in observed.blocked if each not in refused], gaps, is_fruitless
+        )
         if not is_fruitless and sizes and leftovers.has_grown(sizes):
             self._start_again_without_leftovers()
         elif is_fruitless and len(goal.entered) > entered:
@@ -77,8 +76,7 @@ class Forcing:
 
     def _start_again_without_leftovers(self) -> None:
         """A route that led nowhere may have run part of this one, and so have put a tool in a list twice."""
-        assert journal.job
-        late = journal.job.start.late_routes
+        late = current.job.start.late_routes
         if not set(self._fruitless) <= set(late) and may_start_again():
             start_again(late_routes=sorted({*late, *self._fruitless}))
 
@@ -94,14 +92,14 @@ class Forcing:
             return False
         if not isinstance(error, Skipped):
             self.obstacles[call.site] = failures.problem_of(error), crash
-        if journal.job and journal.job.verbose:
+        if current.job.verbose:
             where = f" at {Path(sites[0].path).name}:{sites[0].line}" if sites else ""
             print(
                 f"stacklint: one way to line {call.site.line} ended{where}: {masked_message(str(crash))}",
                 file=sys.stderr,
             )
         if sites and sites[0] in spy.crashed_sites():
-            if all(_HARMLESS.issuperset(names) for built, names in assumed_at.items() if built[0] == sites[0]):
+            if all(_HARMLESS.issuperset(names) for built, names in ledger.arguments_at.items() if built[0] == sites[0]):
                 return True
             spy.forget(lambda call: call.place.sites[:1] == sites[:1] and call.order > self._starts[-1])
         elif not is_excused(error) and any((code := at_site(site)) and code.scope is call.scope for site in sites):
@@ -126,18 +124,18 @@ class Forcing:
             or (key(root) and route_number(root) == first[key(root)] and key(root) not in nested)
         ]
 
-    def _leave_route(self, call: Code, refused: list[Refusal], gaps: int, is_fruitless: bool) -> None:
+    def _leave_route(self, call: Code, refused: list[BlockedAction], gaps: int, is_fruitless: bool) -> None:
         """What was made up for one route says nothing about the next, and is not listed if it led nowhere."""
         goal.route = None
         for refusal in refused:  # No flag would let it through, so it is no gap with advice of its own.
-            del refusals[refusal]
-            journal.tools_unknown |= not is_fruitless
+            del observed.times_blocked[refusal]
+            observed.tools_unknown |= not is_fruitless
             if ledger.sites.keys().isdisjoint(refusal.place.sites) and (
                 code := next(map(at_site, refusal.place.sites), None)
             ):
                 ledger.add(Assumption("result", code.quoted, refusal.problem.message, code.place))
         if is_fruitless:
-            del journal.gaps[gaps:]
+            del observed.gaps[gaps:]
         ledger.leave_route(is_fruitless=is_fruitless)
         if was_built(call.site):
             self.obstacles.pop(call.site, None)
@@ -145,9 +143,8 @@ class Forcing:
     @functools.cache  # noqa: B019 (there is one instance, and the process ends with it)
     def _files_mentioning(self, name: str) -> list[Source]:
         """In a folder, each file that calls a factory is a target of its own."""
-        assert journal.job
-        files = python_files(journal.job.root) if self._searches_project else []
-        mentioning = (file for file in files if str(file) != journal.job.path and name.encode() in file.read_bytes())
+        files = python_files(current.job.root) if self._searches_project else []
+        mentioning = (file for file in files if str(file) != current.job.path and name.encode() in file.read_bytes())
         return [source for file in mentioning if (source := source_of(str(file)))]
 
 

@@ -14,7 +14,6 @@ from stacklint.snapshot import Assumption
 from stacklint.syntax.builders import FunctionNode
 from stacklint.worker import spy
 from stacklint.worker.guard.kernel import confinement
-from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load import importing
 from stacklint.worker.load.factories import server_arguments, settle
 from stacklint.worker.load.importing import Wait
@@ -27,8 +26,8 @@ from stacklint.worker.load.reach.routes import needs_arguments
 from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.compiling import live_functions, make_lenient
 from stacklint.worker.load.skipping.goals import Route, goal
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime.state import current, observed
 
 MAX_YIELDS = 50
 
@@ -65,7 +64,7 @@ def _enter(route: Route, point: Code, wait: Wait) -> None:
     if isinstance(point.scope, ast.Module) and not importing.is_main_block(point.top_statement):
         _tolerate_if_swallowed(route)
     elif not _has_run(point):
-        has_native_code = journal.recorder is not None and journal.recorder.reads.is_unwatched
+        has_native_code = current.recorder is not None and current.recorder.reads.is_unwatched
         if has_native_code and not isinstance(point.scope, ast.Module) and not may_make_up():
             raise Unconfined  # Nobody has called it, and nothing here would hold what it does.
         if confinement.is_proved:
@@ -85,8 +84,8 @@ def _has_run(point: Code) -> bool:
     """Whether running the code around it would repeat what has happened. Other arguments make another call."""
     if _key(point) in goal.entered:
         return True
-    places = [each.place for each in list(refusals)] + [each.place for each in spy.builds]
-    places += [stop.place for stop in journal.stops]
+    places = [each.place for each in observed.blocked] + [each.place for each in spy.builds]
+    places += [stop.place for stop in observed.stops]
     scopes = (code.scope for place in places for code in map(at_site, place.sites) if code)
     function = point.at(point.scope)
     return isinstance(function.node, FunctionNode) and point.scope in scopes and not needs_arguments(function)
@@ -95,7 +94,7 @@ def _has_run(point: Code) -> bool:
 def _tolerate_if_swallowed(route: Route) -> None:
     """The code has run without its agent. If its own handler caught an error of our making, it can get further."""
     has_handler = any(isinstance(node, ast.Try | ast.With) for each in route.points for node in _around(each))
-    if has_handler and (refusals or ledger.made or ledger.unset or journal.tools_unknown) and may_make_up():
+    if has_handler and (observed.blocked or ledger.made or ledger.unset or observed.tools_unknown) and may_make_up():
         skip_step.tolerate(each.site for each in route.points)
 
 
@@ -112,7 +111,6 @@ def _run(point: Code, wait: Wait) -> None:
 
 
 def _call(point: Code, function: Any, wait: Wait) -> None:
-    assert journal.job
     first = next(iter(inspect.signature(function).parameters), "")
     is_method = isinstance(point.source.parents[point.scope], ast.ClassDef) and first in ("self", "cls")
     if is_method and (owner := _class_of(point)):
@@ -124,7 +122,7 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
         return
     # A `config` that is only named so may as well be the application's own.
     written = str(inspect.signature(function))
-    is_served = "RunnableConfig" in written or "ServerRuntime" in written or function.__name__ in journal.job.served
+    is_served = "RunnableConfig" in written or "ServerRuntime" in written or function.__name__ in current.job.served
     goal.entered[_key(point)] = None
     result = goal.entered[_key(point)] = call_with_made_up(function, server_arguments(function) if is_served else {})
     with contextlib.suppress(StopIteration, StopAsyncIteration):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 
 MAX_DEPTH = 4
 MAX_MEMBERS = 1000
@@ -13,7 +12,7 @@ MAX_MEMBERS = 1000
 
 def sizes() -> dict[tuple[object, ...], int]:
     """The length of each list and text, and each count, by the way to it from a module."""
-    modules = ((name, getattr(sys.modules.get(name), "__dict__", {})) for name in journal.new_modules())
+    modules = ((name, getattr(sys.modules.get(name), "__dict__", {})) for name in frames.new_modules())
     own = {name: members for name, members in modules if frames.is_user_file(members.get("__file__") or "")}
     seen: set[int] = set()
     return dict(each for name, members in own.items() for each in _sizes(members, (name,), seen))

@@ -9,13 +9,12 @@ from stacklint.snapshot.assumption import MARKER
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.load.made_up.code import Code, at_site
 from stacklint.worker.load.made_up.dependence import Dependence
 from stacklint.worker.load.made_up.handlers import leaves
 from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current, observed
 
 _OF_THE_WORLD = re.compile(
     r"credential|authenticat|auth_?error|not logged in|api.?key|\btoken (is )?(missing|not)|fernet key|no such table"
@@ -82,12 +81,11 @@ def is_switched_off(refusal: Code) -> bool:
 
     To pass over that would force a branch. One that rejects a made-up id or path has failed through our doing.
     """
-    assert journal.job
     around = (above.test for _, above in refusal.steps_up() if isinstance(above, ast.If))
     if (test := refusal.node.test if isinstance(refusal.node, ast.Assert) else next(around, None)) is None:
         return True
     causes = Dependence([refusal.site], {}, is_failure=True).of(refusal.at(test))
-    if any(cause.name in (*ledger.unset.values(), *journal.job.start.variables) for cause in causes):
+    if any(cause.name in (*ledger.unset.values(), *current.job.start.variables) for cause in causes):
         return True
     arguments = {cause.name for cause in causes if cause.kind == "argument"}
     reads = [node for node in ast.walk(test) if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)]
@@ -99,7 +97,7 @@ def site_of(entry: TracebackType) -> Site:
 
 
 def _rests_on_us(code: Code, stack: list[Site]) -> bool:
-    places = [*(refusal.place for refusal in list(refusals)), *(gap.place for gap in journal.gaps)]
+    places = [*(refusal.place for refusal in observed.blocked), *(gap.place for gap in observed.gaps)]
     unknown = {site: _SOMEWHERE_ELSE for place in places if place for site in place.sites}
     dependence = Dependence(stack, unknown, is_failure=True)
     is_chosen = leaves(code.node) or isinstance(code.node, ast.Import | ast.ImportFrom)

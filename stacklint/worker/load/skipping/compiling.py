@@ -13,13 +13,13 @@ from stacklint.syntax.builders import FunctionNode
 from stacklint.worker.load.made_up.code import Code, first_line
 from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.load.skipping.rewriting import Rewriter
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 
 _swapped: set[ast.AST] = set()
 
 
 def is_tolerant() -> bool:
-    return journal.job is not None and journal.job.start.is_tolerant
+    return current.job.start.is_tolerant
 
 
 def was_rewritten(code: Code) -> bool:

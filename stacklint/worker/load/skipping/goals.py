@@ -1,15 +1,21 @@
-"""The call that is to be reached, the way to it, and what has run so far."""
+"""What the loader is after: the agents that the target has yet to build, and the call chain that it is on."""
 
 import ast
-from collections.abc import Callable, Iterable
+import functools
+import inspect
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from stacklint.snapshot import Site, Source
-from stacklint.syntax.builders import builder_calls
+from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
+from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
 from stacklint.worker.load.made_up.code import Code, at_site
+from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.state import current
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,58 @@ class Route:
 
 @dataclass
 class Goal:
+    source: Source | None = None
+    """The target's file, once it has been read."""
+    only_named: bool = False
+    """Of the agents in that file, only the one that the target names is wanted."""
     route: Route | None = None
-    lacks_agents: Callable[[], bool] = lambda: False
-    """Whether the target still has anything to build."""
-    building_calls: Callable[[Source], list[ast.Call]] = lambda _: []
-    """The calls in a file that build an agent which is wanted, themselves or through a factory."""
     entered: dict[tuple[str, int], Any] = field(default_factory=dict)
     """By file and first line, each function or `__main__` block that we have run, with its result. None runs twice."""
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        return getattr(sys.modules.get(self.source.module), "__dict__", {}) if self.source else {}
+
+    def imported_factories(self) -> set[str]:
+        """The names under which the module has imported another of the user's factories."""
+        by_file: dict[str, dict[str, str]] = {}
+        modules = [value for value in list(self.namespace.values()) if inspect.ismodule(value)]
+        own = [vars(module) for module in modules if frames.is_user_file(getattr(module, "__file__", None) or "")]
+        for name, value in [entry for names in (self.namespace, *own) for entry in list(names.items())]:
+            if (inspect.isfunction(value) or inspect.isclass(value)) and (place := frames.definition_of(value)):
+                by_file.setdefault(place.sites[0].path, {})[value.__name__] = name
+        return set(current.job.factories) | {
+            names[definition.name]
+            for path, names in by_file.items()
+            if self.source and path != self.source.path
+            for definitions in _definitions_in(path)
+            for definition in definitions
+            if definition.name in names
+        }
+
+    def unreached(self) -> list[ast.Call]:
+        return unreached_calls(self.source, self.imported_factories()) if self.source else []
+
+    def lacks_agents(self) -> bool:
+        """Whether the target still has anything to build."""
+        if (source := self.source) is None or current.job.profile_of is not None:
+            return False
+        if current.job.name and current.job.name.partition(".")[0] not in self.namespace:
+            return True
+        unbuilt = (call for call in construction_sites(source) if not was_built(source.site_of(call)))
+        return not spy.has_agent() or (not self.only_named and any(unbuilt))
+
+    def building_calls(self, source: Source) -> list[ast.Call]:
+        """The calls in a file that build an agent which is wanted, themselves or through a factory."""
+        own = self.source
+        if own is None or current.job.profile_of is not None or (self.only_named and not self.lacks_agents()):
+            return []
+        imported = self.imported_factories()
+        rounds = building_definitions(own, imported)
+        # A caller of a factory counts only while some agent is missing, since most also run the agent.
+        names = imported | {each.name for found in rounds[: None if self.lacks_agents() else 1] for each in found}
+        calls = [node for node in source.nodes if isinstance(node, ast.Call) and called_name(node) in names]
+        return [*calls, *(construction_sites(source) if source is own else ())]
 
     @property
     def open_route(self) -> Route | None:
@@ -90,3 +141,11 @@ def _follows(code: Code, node: ast.AST) -> bool:
     is_other_branch = isinstance(common, ast.If) and around[common] in common.body and inner in common.orelse
     is_exclusive = is_other_branch or isinstance(inner, ast.ExceptHandler | ast.match_case)
     return not is_exclusive and source.cell_at(later.site.line) == source.cell_at(code.site.line)
+
+
+@functools.cache
+def _definitions_in(path: str) -> list[list[FunctionNode | ast.ClassDef]]:
+    try:
+        return building_definitions(read_source(path))
+    except UnreadableSource:
+        return []

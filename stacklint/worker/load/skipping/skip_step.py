@@ -36,9 +36,9 @@ from stacklint.worker.load.skipping.compiling import compiled, is_tolerant, was_
 from stacklint.worker.load.skipping.goals import goal, running_sites
 from stacklint.worker.load.skipping.rewriting import RUNTIME, codes
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import intercept
 from stacklint.worker.runtime.restarts import start_again
+from stacklint.worker.runtime.state import current, observed
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
@@ -46,7 +46,6 @@ MAX_REPEATS = 25
 """Past this many failures of one step, the target is in a loop that will not end."""
 MAX_CAUSE_CHARACTERS = 120
 
-passed_over: list[Problem] = []
 _failures: Counter[ast.AST] = Counter()
 
 
@@ -108,7 +107,7 @@ def forgives(key: int, *, is_entering: bool = False) -> bool:
     if isinstance(error, Skipped):
         advice = "build the agent before this point, or in the target's `setup` setting"
         problem = Problem(f"the target {error} before it builds an agent", advice, problem.place)
-    passed_over.append(problem)
+    observed.passed_over.append(problem)
     cause = (
         f"it {error}"
         if isinstance(error, Skipped)
@@ -157,8 +156,8 @@ def passed(key: int) -> None:
         and code.site.end >= last
         and not goal.has_call_ahead([code.site, *running_sites()[1:]])
     )
-    if is_done and journal.move_on:
-        journal.move_on()
+    if is_done and current.control:
+        current.control.move_on()
 
 
 class Entered:

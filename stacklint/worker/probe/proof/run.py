@@ -31,7 +31,7 @@ from stacklint.worker.probe.proof.reachable import (
 )
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.probe.rehearsal.standins import library_job
-from stacklint.worker.runtime.journal import journal
+from stacklint.worker.runtime.state import current
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
@@ -144,7 +144,6 @@ class Run:
     @functools.cached_property
     def constant_folder(self) -> str:
         """The project, unless a tool or a hook may write files."""
-        assert journal.job
         backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
         backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
         works = (getattr(work, "__func__", work) for work in map(implementation, self.tools))
@@ -153,7 +152,7 @@ class Run:
         may_write |= not packages <= set(CORE_PACKAGES) or any(
             is_a(each, "ShellToolMiddleware") for each in self.layers
         )
-        return "" if may_write else journal.job.settings_folder
+        return "" if may_write else current.job.settings_folder
 
     def edits_to_requests(self, layer: Any) -> set[str]:
         """The fields of a request for a tool that its code may replace."""

@@ -15,10 +15,10 @@ from stacklint.job import can_fork
 from stacklint.worker.guard import processes
 from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
-from stacklint.worker.runtime import credentials, frames
+from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.environment import readings
-from stacklint.worker.runtime.journal import journal
 from stacklint.worker.runtime.patching import real_exit
+from stacklint.worker.runtime.state import current
 
 
 def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
@@ -41,7 +41,7 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
     os.waitpid(pid, 0)
     if answer:
         take, held, variables = cast(tuple[Take, Any, Any], pickle.loads(answer))
-        credentials.held.update(held)
+        readings.held.update(held)
         readings.values.update(variables)
         return take
     with contextlib.suppress(Ended):
@@ -62,7 +62,7 @@ def _has_helper_thread() -> bool:
 
 
 def _time_out(stage: Stage, writer: int) -> None:
-    if journal.job and journal.job.verbose:
+    if current.job.verbose:
         faulthandler.dump_traceback(2)
     places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
     with contextlib.suppress(Ended):
@@ -72,6 +72,6 @@ def _time_out(stage: Stage, writer: int) -> None:
 
 def _hand_back(take: Take, writer: int) -> None:
     with os.fdopen(writer, "wb") as pipe:
-        pipe.write(pickle.dumps((take, credentials.held, readings.values)))  # A hook may have read a secret.
+        pipe.write(pickle.dumps((take, readings.held, readings.values)))  # A hook may have read a secret.
     sys.stdout.flush()
     real_exit(0)

@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 from stacklint.snapshot import Place, Problem
 from stacklint.snapshot.rehearsal import NOT_REHEARSED, Fault, Scene, Sent, Step, StepKind
 from stacklint.snapshot.script import Call, Reply, Script
-from stacklint.worker.guard.refusals import refusals
 from stacklint.worker.probe.rehearsal.crashes import Reading
 from stacklint.worker.probe.rehearsal.cues import Cues, Memory
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
+from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.tree import LiveAgent
 
 STAND_IN_ADVICE = "replace it with a stand-in in the target's `before-import` setting"
@@ -111,7 +111,7 @@ class Stage:
         self._ids = (f"{number}{count:03}" for count in itertools.count(1))
         self._steps: list[Step] = []
         self._last_sent: dict[tuple[str, ...], Sent] = {}
-        self._refusals = Counter(refusals)
+        self._refusals = observed.times_blocked.copy()
         self._ending: Take | None = None
 
     def new_id(self) -> str:
@@ -155,7 +155,7 @@ class Stage:
 
     def _unless_refused(self, take: Take) -> Take:
         """Even a refusal that a hook swallows sends it down a path that a real run does not take."""
-        refusal = next(iter(Counter(refusals) - self._refusals), None)
+        refusal = next(iter(observed.times_blocked.copy() - self._refusals), None)
         if refusal is None:
             return take
         problem = unplayed(f"blocked {refusal.action}", STAND_IN_ADVICE, refusal.place if refusal.place.sites else None)
