@@ -45,10 +45,10 @@ class Start:
     with_django: bool = False
     folder: str | None = None
     """The working folder, if the target looks for its files in another than the usual one."""
-    is_tolerant: bool = False
+    is_rewriting: bool = False
     """The user's files are rewritten, so that a step that fails through our doing can be passed over."""
-    late_routes: list[str] = field(default_factory=list)
-    """These led to no agent, so they are taken last."""
+    late_chains: list[str] = field(default_factory=list)
+    """The call chains that led to no agent, so they are taken last."""
     servers_to_ask: list[dict[str, Any]] = field(default_factory=list)
     """This process runs none of the target's code, and only asks these MCP servers for their tools."""
     servers: list[dict[str, Any]] = field(default_factory=list)

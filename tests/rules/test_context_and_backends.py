@@ -13,7 +13,7 @@ from stacklint.derived.loading import explained
 from stacklint.snapshot.backend import plain_prefix
 from stacklint.worker.describe.backends import local_files
 from stacklint.worker.describe.backends.stores import scratch_backend
-from stacklint.worker.describe.context.skill_file import examine
+from stacklint.worker.describe.context.skills import examine
 
 SKILL = "---\nname: triage\ndescription: Sort bug reports.\n---\nCall `label_report`.\n"
 HEAD = """\

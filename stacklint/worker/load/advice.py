@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.snapshot import Crash, Problem
-from stacklint.worker.load.made_up.code import at_site
-from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.reach.attempts import python_files
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import at_site
 
 
 def with_next_step(problem: Problem, crash: Crash | None) -> Problem:
@@ -27,7 +27,7 @@ def with_next_step(problem: Problem, crash: Crash | None) -> Problem:
         return replace(problem, help="add its folder to the import path", settings=f"paths = [{_toml(folder)}]")
     code = at_site(crash.place.sites[0]) if crash.place else None
     words = set(re.findall(r"\w+", f"{crash.message} {code.source.lines[code.site.line - 1] if code else ''}".lower()))
-    if unset := [name for word, name in ledger.unset.items() if word in words]:
+    if unset := [name for word, name in assumptions.unset.items() if word in words]:
         return replace(problem, help="give it the variables that are not set", settings=env_setting(unset))
     return problem
 

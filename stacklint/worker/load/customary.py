@@ -14,9 +14,9 @@ from stacklint.worker import spy
 from stacklint.worker.load import importing
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
+from stacklint.worker.load.goal import goal
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
-from stacklint.worker.load.made_up.ledger import ledger
-from stacklint.worker.load.skipping.goals import goal
 
 THREAD_WAIT_SECONDS = 5
 
@@ -41,7 +41,7 @@ def _threads() -> Iterator[list[Attempt]]:
 def _factories(wait: importing.Wait, source: Source) -> Iterator[list[Attempt]]:
     """Those that build an agent themselves come first, since their callers tend to run it too."""
     for definitions in building_definitions(source, goal.imported_factories()):
-        ledger.is_midway |= not spy.has_agent()
+        assumptions.is_midway |= not spy.has_agent()
         attempts = []
         for definition in definitions:
             factory = goal.namespace.get(definition.name)

@@ -14,14 +14,14 @@ from stacklint.worker import spy
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
 from stacklint.worker.load.factories import call_factory, missing_arguments
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.arguments import written_function
-from stacklint.worker.load.made_up.code import Code, first_line, source_of
 from stacklint.worker.load.made_up.standins import StandIn
 from stacklint.worker.load.module import TargetModule
-from stacklint.worker.load.reach.attempts import Forcing
-from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.load.reach.attempts import ChainAttempts
 from stacklint.worker.load.unreached import construction_sites
 from stacklint.worker.runtime.state import EntryError, observed
+from stacklint.worker.source.code import Code, first_line, source_of
 
 _WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 
@@ -33,7 +33,7 @@ class Loader:
         self.named: Any = None
         """The graph, or the model, that the target's name gave."""
         self.built_by_name: list[spy.Build] = []
-        self.forcing = Forcing(wait, searches_project=not job.discovered)
+        self.chains = ChainAttempts(wait, searches_project=not job.discovered)
         goal.only_named = job.only_named
         self._is_web_app = False
         self._unbuilt_factories: list[Any] = []
@@ -57,23 +57,23 @@ class Loader:
         if not job.name or self._is_web_app:
             served = [Attempt("customary", f"`{name}`", functools.partial(self._take, name)) for name in job.served]
             yield from customary_attempts(module.wait, source, served)
-        yield from self._forced_attempts(source)
+        yield from self._chain_attempts(source)
 
-    def _forced_attempts(self, source: Source) -> Iterator[Attempt]:
+    def _chain_attempts(self, source: Source) -> Iterator[Attempt]:
         before = len(spy.builds)
-        yield from self._force(call for factory in self._unbuilt_factories for call in self._calls_of(factory))
+        yield from self._attempts_at(call for factory in self._unbuilt_factories for call in self._calls_of(factory))
         self.built_by_name += spy.builds[before:]
         # The graphs that are listed for one file share its other sites, so the last of them takes those.
         if goal.only_named or (self.job.name in self.job.served[:-1]) or (self.job.setup and spy.has_agent()):
             return
         unreached = [Code(source, call) for call in goal.unreached()]
         sites = construction_sites(source)
-        yield from self._force(call for call in unreached if call.node in sites)
+        yield from self._attempts_at(call for call in unreached if call.node in sites)
         # Each other file answers for its own sites. Its callers only tell what it is really given.
-        yield from self._force(call for call in unreached if not spy.has_agent())
+        yield from self._attempts_at(call for call in unreached if not spy.has_agent())
 
-    def _force(self, calls: Iterable[Code]) -> Iterator[Attempt]:
-        return (Attempt("call chain", label, run) for label, run in self.forcing.steps(calls))
+    def _attempts_at(self, calls: Iterable[Code]) -> Iterator[Attempt]:
+        return (Attempt("call chain", label, run) for label, run in self.chains.steps(calls))
 
     def _calls_of(self, factory: Any) -> Iterator[Code]:
         """The calls in a factory that may be the one that builds its agent, until one has."""

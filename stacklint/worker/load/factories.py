@@ -6,9 +6,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.snapshot import Problem
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.arguments import required, written_function
-from stacklint.worker.load.made_up.ledger import ledger
-from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current, observed
 
@@ -26,7 +26,7 @@ def missing_arguments(factory: Any) -> list[str]:
 def server_arguments(factory: Any, *, for_execution: bool = True) -> dict[str, Any]:
     roles = _roles(factory)
     if code := getattr(inspect.unwrap(factory), "__code__", None):
-        ledger.incomplete |= {(code.co_filename, code.co_firstlineno, name) for name in roles}
+        assumptions.incomplete |= {(code.co_filename, code.co_firstlineno, name) for name in roles}
     return {
         name: _config() if role == "config" else _runtime(for_execution=for_execution) for name, role in roles.items()
     }
@@ -39,7 +39,7 @@ def takes_guessed_config(factory: Any) -> bool:
 
 
 def note_call(function: Any, result: Any = None) -> Any:
-    """So that no route calls it again."""
+    """So that no call chain calls it again."""
     if code := getattr(written_function(function), "__code__", None):
         goal.entered[code.co_filename, code.co_firstlineno] = result
     return result

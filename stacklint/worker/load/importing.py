@@ -17,8 +17,8 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Source
-from stacklint.worker.load.skipping.compiling import compiled, is_tolerant
-from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.load.goal import goal
+from stacklint.worker.load.skipping.compiling import compiled, is_rewriting
 from stacklint.worker.runtime import frames
 
 Wait = Callable[[Any], Any]
@@ -107,7 +107,7 @@ def new_module(source: Source) -> ModuleType:
 
 
 def execute_script(source: Source, namespace: dict[str, Any]) -> None:
-    if source.tree and is_tolerant():
+    if source.tree and is_rewriting():
         exec(compiled(source, source.tree.body), namespace)
     else:
         exec(compile(source.text, source.path, "exec", dont_inherit=True), namespace)

@@ -3,22 +3,24 @@
 import ast
 import functools
 import importlib
+import io
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from stacklint.job import Job
-from stacklint.snapshot import Cell, Source
+from stacklint.paths import shown
+from stacklint.snapshot import Cell, Problem, Source
 from stacklint.syntax.files import read_source
 from stacklint.worker.load import frameworks, importing
 from stacklint.worker.load.attempt import Attempt
-from stacklint.worker.load.env_file import server_variables
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up import variables
-from stacklint.worker.load.made_up.code import use_source
 from stacklint.worker.load.made_up.confinement import may_make_up
-from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.runtime.restarts import start_again
+from stacklint.worker.runtime.state import EntryError
+from stacklint.worker.source.code import use_source
 
 
 class TargetModule:
@@ -72,3 +74,19 @@ class TargetModule:
         before, self._has_unfinished_cell = self._has_unfinished_cell, True
         importing.execute_block(source, block, goal.namespace, self.wait)
         self._has_unfinished_cell = before
+
+
+def server_variables(path: str) -> dict[str, str]:
+    import dotenv
+
+    subject = f"{shown(path)}, which langgraph.json names,"
+    misencoded = Problem(f"{subject} is not saved as UTF-8", "save it as UTF-8, which the LangGraph server expects")
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except OSError as error:
+        raise EntryError(Problem(f"{subject} cannot be read: {error.strerror}")) from error
+    except UnicodeError as error:
+        raise EntryError(misencoded) from error
+    if "\0" in text:  # UTF-16 without its mark.
+        raise EntryError(misencoded)
+    return {name: value for name, value in dotenv.dotenv_values(stream=io.StringIO(text)).items() if value}

@@ -7,8 +7,8 @@ from stacklint.snapshot import Place, Problem, Site, Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, is_deferred
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
-from stacklint.worker.load.made_up.code import Code, at_site
 from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.source.code import Code, at_site
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _ADVICE = "build the agents before you run any, or run them under `if __name__ == '__main__':`"

@@ -23,13 +23,13 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.worker.guard import failures
-from stacklint.worker.load.made_up.code import at_site
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.outside import is_spelled_out
 from stacklint.worker.mcp.addresses import Address
 from stacklint.worker.mcp.lists import with_answer
 from stacklint.worker.runtime.restarts import may_start_again, start_again
+from stacklint.worker.source.code import at_site
 
 MAX_PAGES = 1000
 _CLIENTS_OWN_HEADERS = ("accept", "accept-encoding", "connection", "content-length", "host", "user-agent")
@@ -55,16 +55,16 @@ def is_made_up(address: Address, server: Any, place: Place) -> bool:
     """A made-up number or choice leaves no mark, so an address that may rest on one must be written out somewhere."""
     environment = getattr(server, "env", None) or {}
     words = [*address.words, str(getattr(server, "cwd", None) or ""), *environment.values()]
-    texts = [each.text for each in ledger.made if each.is_telling]
+    texts = [each.text for each in assumptions.made if each.is_telling]
     if any(MARKER in word or ".invalid" in word or any(text in word for text in texts) for word in words):
         return True
     if any(PLACEHOLDER in word for word in address.words if "://" in word):
         return True
-    if any(word in text for word in address.words if "://" in word for text in ledger.example_files):
+    if any(word in text for word in address.words if "://" in word for text in assumptions.example_files):
         return True
     call = at_site(place.sites[0]) if place.sites else None
-    may_rest = bool(ledger.made) and (call is None or bool(Dependence(place.sites, {}).of(call)))
-    suspects = (word for word in words if word and (may_rest or not ledger.numbers.isdisjoint(_numbers_in(word))))
+    may_rest = bool(assumptions.made) and (call is None or bool(Dependence(place.sites, {}).of(call)))
+    suspects = (word for word in words if word and (may_rest or not assumptions.numbers.isdisjoint(_numbers_in(word))))
     return not all(Path(word).exists() or is_spelled_out(word) for word in suspects)
 
 

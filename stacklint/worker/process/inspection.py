@@ -12,8 +12,8 @@ from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
 from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.marking import marked
-from stacklint.worker.load.skipping.goals import goal
 from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
@@ -100,7 +100,7 @@ class Inspection:
     def _select(self, forest: Forest) -> list[LiveAgent]:
         roots = forest.roots(goal.namespace)
         if source := goal.source:
-            roots = self._loader.forcing.without_repeats(roots, source.path)
+            roots = self._loader.chains.without_repeats(roots, source.path)
         named = self._loader.named
         if not goal.only_named:
             # Each graph that `langgraph.json` lists is a target of its own.
@@ -145,11 +145,11 @@ class Inspection:
         )
 
     def _particulars(self, agent: LiveAgent, described: Agent) -> Particulars | None:
-        from stacklint.worker.probe.lock_details.settings import particulars_of
+        from stacklint.worker.lock_details.settings import particulars_of
 
         with reading(agent, Fact.MIDDLEWARE):
             own = {layer.name for layer in described.middleware if layer.origin != "default"}
-            return particulars_of(agent, own, is_forced=agent.call.order > self._loader.forcing.began)
+            return particulars_of(agent, own, is_forced=agent.call.order > self._loader.chains.began)
         return None
 
     def _invocation(self, root: LiveAgent) -> Invocation:

@@ -15,12 +15,12 @@ from stacklint.worker.guard.deletions import refused_deletions
 from stacklint.worker.load.advice import with_next_step
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.importing import shadowed_modules
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import REAL_VALUES, UNCONFINED
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.marking import assumptions_gap, has_assumed_tools, matters_to_agents
-from stacklint.worker.load.skipping.caused_by_us import is_excused
-from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.load.skipping.caused_by_us import is_caused_by_us
 from stacklint.worker.load.unreached import construction_sites, cut_short
 from stacklint.worker.runtime import frames, inputs
 from stacklint.worker.runtime.environment import readings
@@ -40,8 +40,8 @@ class LoadResult:
         self._entries: dict[str, None] = {}
         self._builds_seen = 0
         self._setbacks: list[tuple[Problem, Crash]] = []
-        self._excused: list[tuple[Problem, Crash]] = []
-        """Setbacks of our making. A forced attempt may get past them."""
+        self._caused_by_us: list[tuple[Problem, Crash]] = []
+        """Setbacks of our making. A call chain may get past them."""
         self._slip: tuple[Problem, Crash] | None = None
         self._crash: Crash | None = None
         self._sources: dict[str, Source] = {}
@@ -59,7 +59,7 @@ class LoadResult:
             self.failure = error.problem if isinstance(error, EntryError) else Problem(f"cannot read it: {error}")
             return
         if attempt.kind == "call chain":
-            if self._loader.forcing.is_fault(error):
+            if self._loader.chains.is_fault(error):
                 self.failure, self._crash = failures.problem_of(error), failures.crash_of(error)
             return
         if isinstance(error, SystemExit) and spy.has_agent():
@@ -69,11 +69,11 @@ class LoadResult:
             return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
         in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
-        is_ours = failures.refusal_behind(error) is not None or (bool(observed.passed_over) and is_excused(error))
+        is_ours = failures.refusal_behind(error) is not None or (bool(observed.passed_over) and is_caused_by_us(error))
         if in_construction or (attempt.is_essential and not (is_ours and spy.has_agent())):
             self.failure, self._crash = problem, crash
-        elif is_excused(error):
-            self._excused.append((problem, crash))
+        elif is_caused_by_us(error):
+            self._caused_by_us.append((problem, crash))
         elif crash.type in _SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
             self._slip = problem, crash
         else:
@@ -97,8 +97,8 @@ class LoadResult:
         """Everything but the agents and the profiles."""
         job = self._job
         failure, crash = self.failure, self._crash
-        # An agent that only a forced attempt got to does not make up for the application's own way to it.
-        if not failure and self._slip and all(build.order > self._loader.forcing.began for build in spy.builds):
+        # An agent that only a call chain got to does not make up for the application's own way to it.
+        if not failure and self._slip and all(build.order > self._loader.chains.began for build in spy.builds):
             failure, crash = self._slip
         gaps = [*observed.gaps, *missed_interceptions()]
         gaps += [refusal.problem for refusal in observed.blocked]
@@ -112,11 +112,11 @@ class LoadResult:
             else:
                 failure, crash = self._why_no_agent()
         elif failure is None:
-            has_gone_on = self._loader.forcing.began < math.inf or bool(observed.passed_over)
+            has_gone_on = self._loader.chains.began < math.inf or bool(observed.passed_over)
             is_whole = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
             is_whole |= observed.wants_confinement and bool(job.permissions)  # The next start will tell.
-            setbacks = [*self._setbacks, *([] if is_whole else self._excused), *filter(None, [self._slip])]
-            obstacles = (each for each in self._loader.forcing.obstacles.values() if each[0].kind != "no-agent")
+            setbacks = [*self._setbacks, *([] if is_whole else self._caused_by_us), *filter(None, [self._slip])]
+            obstacles = (each for each in self._loader.chains.obstacles.values() if each[0].kind != "no-agent")
             gaps += [with_next_step(*each) for each in (*setbacks, *obstacles)]
             gaps += [assumptions_gap()] if matters_to_agents() else []
             source = goal.source
@@ -146,13 +146,13 @@ class LoadResult:
             tools_unknown=observed.tools_unknown
             or has_assumed_tools()
             or any(map(_may_have_held_tools, observed.blocked)),
-            assumed=tuple(ledger.made),
+            assumed=tuple(assumptions.made),
             sites=self._sites(),
         )
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:
         """The first cause, unless it was of our making and we got further than that."""
-        causes = [*self._setbacks, *self._loader.forcing.obstacles.values(), *self._excused]
+        causes = [*self._setbacks, *self._loader.chains.obstacles.values(), *self._caused_by_us]
         if causes:
             return causes[0]
         if observed.passed_over:

@@ -24,13 +24,13 @@ from stacklint.worker.guard import stops
 from stacklint.worker.load import frameworks
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.goal import goal, running_sites
 from stacklint.worker.load.made_up import arguments, constructors, settings_fields, variables
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.outside import masked_message
 from stacklint.worker.load.reach import entering
 from stacklint.worker.load.skipping import skip_step
-from stacklint.worker.load.skipping.caused_by_us import Skipped
-from stacklint.worker.load.skipping.goals import goal, running_sites
+from stacklint.worker.load.skipping.caused_by_us import SkippedCall
 from stacklint.worker.mcp import listing
 from stacklint.worker.process import speedups
 from stacklint.worker.process.load_result import LoadResult
@@ -130,16 +130,16 @@ class Run:
         is_importing = self._current is not None and self._current.kind in ("import", "thread")
         event = replace(
             event,
-            is_passed=goal.route is not None,
+            is_passed=goal.chain is not None,
             main_thread=frames.main_thread_place(),
             is_concurrent=_has_company(),
             during_import=is_importing,
         )
         if self._may_skip(event):
-            skip_step.tolerate(running_sites())
+            skip_step.require_rewritten(running_sites())
             self._skips += 1
             observed.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
-            raise Skipped(event.action)
+            raise SkippedCall(event.action)
         observed.stops.append(event)
         self._stops_in_attempt += 1
         if self._current and self._current.cell and self._stops_in_attempt <= MAX_STOPS_IN_A_CELL:
@@ -160,7 +160,7 @@ class Run:
         if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
             return False
         is_early = event.graph is None and not spy.has_agent() and goal.is_on()
-        return (is_early or goal.open_route is not None or goal.has_call_ahead(running_sites())) and may_make_up()
+        return (is_early or goal.open_chain is not None or goal.has_call_ahead(running_sites())) and may_make_up()
 
     def _next_attempt(self) -> Attempt | None:
         with self._advancing:

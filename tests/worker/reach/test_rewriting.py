@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stacklint.snapshot import Source
-from stacklint.worker.load.made_up.code import Code
 from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.rewriting import RUNTIME, Rewriter
+from stacklint.worker.source.code import Code
 
 PRELUDE = """\
 import contextlib
@@ -58,8 +58,8 @@ def joined(statements):
 PROGRAMS = joined(st.recursive(SIMPLE, lambda inner: compound(joined(inner)), max_leaves=8))
 
 
-def effects(statements, *, forgives=False):
-    runtime = SimpleNamespace(**vars(skip_step) | {"forgives": lambda *_, **__: forgives, "by_name": str.upper})
+def effects(statements, *, may_skip=False):
+    runtime = SimpleNamespace(**vars(skip_step) | {"may_skip": lambda *_, **__: may_skip, "by_name": str.upper})
     namespace = {"log": [], RUNTIME: runtime}
     try:
         exec(compile(ast.Module(statements, []), "<test>", "exec"), namespace)
@@ -89,5 +89,5 @@ def _compiles(text):
 
 
 def test_a_forgiven_step_runs_once_and_its_names_get_stand_ins():
-    log, ending, x, y, _ = effects(rewritten(f"{PRELUDE}x, y = note('a'), 1 // 0\nnote('b')"), forgives=True)
+    log, ending, x, y, _ = effects(rewritten(f"{PRELUDE}x, y = note('a'), 1 // 0\nnote('b')"), may_skip=True)
     assert (log, ending, x, y) == (["a", "b"], None, "X", "Y")

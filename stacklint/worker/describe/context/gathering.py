@@ -1,15 +1,17 @@
 """Skills, memory and summarization."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 
 from stacklint.snapshot import Backend, Fact
 from stacklint.snapshot.context import BareString, Context, Document, MemoryFile, SkillSource, Summarizer
-from stacklint.worker.describe.backends.backend import describe_backend, instance_of
+from stacklint.worker.describe.backends.backend import describe_backend, file_backend, instance_of, kind_of
+from stacklint.worker.describe.backends.local_files import LocalFiles
 from stacklint.worker.describe.context.loaders import Loader
 from stacklint.worker.describe.context.memory import describe_memory
 from stacklint.worker.describe.context.skills import describe_skills
 from stacklint.worker.describe.context.summarization import describe_summarizers
-from stacklint.worker.describe.context.virtual_paths import virtual_paths
 from stacklint.worker.describe.taps import text_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
@@ -18,6 +20,7 @@ from stacklint.worker.spy.tree import LiveAgent
 
 MAX_DOCUMENT_CHARACTERS = 400_000
 """For all the documents of one agent."""
+_ABSOLUTE = re.compile(r"(?<![\w./:~$})-])/[\w.-]+(?:/[\w.-]+)*")
 
 
 def describe_context(agent: LiveAgent) -> Context:
@@ -81,3 +84,15 @@ def _given_backend(agent: LiveAgent) -> Backend | None:
     if agent.deep is None:
         return None
     return describe_backend(instance_of(agent.deep.arguments.get("backend")), agent.deep.place.argument("backend"))
+
+
+def virtual_paths(agent: LiveAgent, texts: Iterable[str]) -> dict[str, str]:
+    """The paths in the texts that the file tools can open and a shell cannot, each with its file on the host."""
+    backend = instance_of(file_backend(agent))
+    default = backend.default if kind_of(backend) == "composite" else backend
+    if backend is None or not (kind_of(default) == "shell" or agent.layers_of("ShellToolMiddleware")):
+        return {}
+    files = LocalFiles(backend, agent)
+    paths = list(dict.fromkeys(path.rstrip(".") for text in texts for path in _ABSOLUTE.findall(text)))
+    on_host = {path: files.locate(path).host_path for path in paths if not os.path.lexists(path)}
+    return {path: str(found) for path, found in on_host.items() if found and os.path.lexists(found)}

@@ -1,6 +1,8 @@
 """Which skills load, why the others do not, and whether the model can go on to read them."""
 
+import codecs
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -10,13 +12,13 @@ from stacklint.snapshot.context import Nearby, Skill, SkillSource, SkippedSkill
 from stacklint.worker.describe.backends.backend import file_backend
 from stacklint.worker.describe.backends.local_files import LocalFiles, Location, files_under
 from stacklint.worker.describe.context.loaders import Loader
-from stacklint.worker.describe.context.skill_file import examine
 from stacklint.worker.describe.permissions.escapes import effective_policy
 from stacklint.worker.describe.permissions.policy import Policy
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.unknowns import reading
 
 SKILL_FILE = "SKILL.md"
+_FRONTMATTER = re.compile(r"---\s*\n(.*?)\n---\s*\n", re.DOTALL)
 
 
 def describe_skills(loader: Loader) -> Iterator[SkillSource]:
@@ -170,3 +172,32 @@ def _denial_of_folder(policy: Policy, folder: str) -> Place | None:
     if any(entry.mode != "deny" and entry.text.startswith(inside) for entry in policy.entries):
         return None
     return _denial(policy, f"{inside}any/{SKILL_FILE}")
+
+
+def examine(path: str, content: bytes) -> SkippedSkill:
+    if content.startswith(codecs.BOM_UTF8):
+        return SkippedSkill(path, flaw="byte order mark")
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        return SkippedSkill(path, flaw="encoding")
+    if match := _FRONTMATTER.match(text):
+        return _examine_frontmatter(path, match[1])
+    if _FRONTMATTER.match(text.lstrip()):
+        return SkippedSkill(path, flaw="leading space")
+    return SkippedSkill(path, flaw="unclosed" if text.startswith("---") else "no frontmatter")
+
+
+def _examine_frontmatter(path: str, frontmatter: str) -> SkippedSkill:
+    import yaml  # type: ignore[import-untyped, unused-ignore]  # deepagents depends on it.
+
+    try:
+        fields = yaml.safe_load(frontmatter)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "unreadable"
+        where = f" on line {mark.line + 2}" if mark else ""
+        return SkippedSkill(path, flaw="yaml", detail=f"{where} ({problem})")
+    if not isinstance(fields, dict):
+        return SkippedSkill(path, flaw="no mapping")
+    missing = tuple(key for key in ("name", "description") if not str(fields.get(key, "")).strip())
+    return SkippedSkill(path, flaw="missing keys" if missing else "other", missing_keys=missing)

@@ -1,10 +1,9 @@
 """The middleware that watches an agent's tool calls, and the tools that each singles out."""
 
-import inspect
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from types import CodeType, FunctionType
+from collections.abc import Iterable, Iterator
+from types import FunctionType
 from typing import Any
 
 from stacklint.snapshot.safety import Guard
@@ -12,6 +11,7 @@ from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.options import describe_options
 from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import codes_in, values_named_by
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
 
@@ -67,22 +67,6 @@ def _parts(value: Any, layer: Any) -> Iterable[Any]:
     if is_a(value, "BaseTool"):
         return [value.name]
     if isinstance(value, FunctionType) and definition_of(value):
-        return _used_by(value, layer)
+        constants = (each for code in codes_in(value.__code__) for each in code.co_consts)
+        return [*constants, *(each for _, each in values_named_by(value, layer))]
     return ()
-
-
-def _used_by(function: FunctionType, layer: Any) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # The variable has no value yet.
-            continue
-    yield from _used_in(function.__code__, function.__globals__, layer)
-
-
-def _used_in(code: CodeType, namespace: Mapping[str, Any], layer: Any) -> Iterator[Any]:
-    for constant in code.co_consts:
-        yield from _used_in(constant, namespace, layer) if isinstance(constant, CodeType) else [constant]
-    for name in code.co_names:
-        yield namespace.get(name)
-        yield inspect.getattr_static(layer, name, None)

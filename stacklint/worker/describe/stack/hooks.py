@@ -1,6 +1,5 @@
 """The hooks of a middleware, and the user's functions behind them."""
 
-import contextlib
 import functools
 import inspect
 import warnings
@@ -13,6 +12,7 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import detect, names
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import closure_of, values_named_by
 from stacklint.worker.spy.tree import LiveAgent
 
 _DECORATORS = "langchain.agents.middleware.types"
@@ -65,7 +65,7 @@ def called_and_decorator(layer: Any, hook: str) -> tuple[Any, str | None]:
     """What LangChain calls: the bound method, or whatever was given to a decorator, with that decorator's name."""
     method = getattr(type(layer), hook)
     if getattr(method, "__module__", None) == _DECORATORS and getattr(method, "__closure__", None):
-        given = filter(callable, inspect.getclosurevars(method).nonlocals.values())
+        given = filter(callable, closure_of(method).values())
         return next(given, method), method.__qualname__.partition(".")[0]
     return getattr(layer, hook), None
 
@@ -146,7 +146,7 @@ def _jumps(layer: Any, event: str, function: Any) -> Jumps:
     # Only these words leave the worker: any other string could be a secret.
     variables = {
         name: str.__str__(value)
-        for name, value in _variables(layer, function)
+        for name, value in values_named_by(function, layer)
         if isinstance(value, str) and value.strip("_").lower() in JUMP_TARGETS
     }
     return Jumps(_declared_jumps(type(layer), event), inherited, variables)
@@ -171,9 +171,9 @@ def _declared_jumps(owner: type, event: str) -> tuple[str, ...]:
     return ()
 
 
-def _variables(layer: Any, function: Any) -> Iterator[tuple[str, Any]]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable is not set yet.
-            yield name, cell.cell_contents
-    for name in function.__code__.co_names:
-        yield f"self.{name}", inspect.getattr_static(layer, name, None)
+def user_hooks(agent: LiveAgent) -> Iterator[tuple[Any, str, Any]]:
+    """The middleware, the hook's name and the function, for each hook that the user wrote."""
+    for layer in agent.middleware:
+        for name in hook_names(layer):
+            if definition_of(function := user_function(layer, name)[0]):
+                yield layer, name, function

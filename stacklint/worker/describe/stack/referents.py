@@ -1,9 +1,6 @@
 """The chat models and HTTP clients that the user's middleware code can reach."""
 
-import contextlib
-import inspect
-from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 from stacklint.snapshot.options import Referent
@@ -11,7 +8,8 @@ from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.replies import replies_in_blocks
 from stacklint.worker.describe.stack.wrapped import peeled
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.runtime.frames import definition_of, is_user_file
+from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import values_named_by
 from stacklint.worker.spy.tree import is_a
 
 _PACKAGES = ("langchain_core", "requests", "httpx", "httpx2", "urllib3", "openai", "anthropic")
@@ -24,7 +22,7 @@ def describe_referents(layer: Any) -> dict[str, Referent]:
     found: dict[str, set[Referent]] = {}
     seen = set(functions)
     for function in functions:
-        for name, value in _variables(function, layer):
+        for name, value in values_named_by(function, layer):
             value = value.__func__ if isinstance(value, staticmethod | classmethod) else value
             if isinstance(value, FunctionType):
                 if value not in seen and definition_of(value):
@@ -33,28 +31,6 @@ def describe_referents(layer: Any) -> dict[str, Referent]:
             elif referent := _describe(value):
                 found.setdefault(name, set()).add(referent)
     return {name: referents.pop() for name, referents in found.items() if len(referents) == 1}
-
-
-def _variables(function: FunctionType, layer: Any) -> Iterator[tuple[str, Any]]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable has no value yet.
-            yield name, cell.cell_contents
-    used = set(_names_in(function.__code__))
-    modules = [module for name in used if _is_users_module(module := function.__globals__.get(name))]
-    for name in sorted(used):
-        yield f"self.{name}", inspect.getattr_static(layer, name, None)
-        for namespace in (function.__globals__, *map(vars, modules)):
-            yield name, namespace.get(name)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        yield from _names_in(constant) if isinstance(constant, CodeType) else ()
-
-
-def _is_users_module(value: Any) -> bool:
-    return isinstance(value, ModuleType) and is_user_file(vars(value).get("__file__") or "")
 
 
 def _describe(value: Any) -> Referent | None:

@@ -9,16 +9,16 @@ from typing import Any
 
 from langchain.agents.middleware import human_in_the_loop
 
-from stacklint.snapshot import Fact
+from stacklint.snapshot import Fact, Place
+from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.safety import Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.escapes import effective_policy, file_tools, restrictions
 from stacklint.worker.describe.permissions.patterns import try_patterns
 from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
-from stacklint.worker.describe.stack.checkpointer import describe_checkpointer
 from stacklint.worker.describe.stack.guards import guards
-from stacklint.worker.describe.values import override_of
+from stacklint.worker.describe.values import names_in, only_raises, override_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
@@ -102,3 +102,16 @@ def _roots_over_home(mounts: Mounts) -> tuple[str, ...]:
 def _gate_vocabulary() -> Vocabulary:
     decisions, config = human_in_the_loop.DecisionType, human_in_the_loop.InterruptOnConfig
     return Vocabulary(typing.get_args(decisions), tuple(config.__annotations__))
+
+
+def describe_checkpointer(saver: Any, place: Place) -> Checkpointer | None:
+    if saver is None or isinstance(saver, bool):
+        return None
+    kind = type(saver)
+    return Checkpointer(
+        kind.__name__,
+        place,
+        has_sync=not any(only_raises(getattr(kind, name, None)) for name in ("get_tuple", "put")),
+        has_async=not any(only_raises(getattr(kind, name, None)) for name in ("aget_tuple", "aput")),
+        is_bound_to_loop="InvalidStateError" in names_in(getattr(kind, "get_tuple", None)),
+    )

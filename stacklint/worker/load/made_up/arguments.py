@@ -19,8 +19,8 @@ from stacklint.snapshot.assumption import MARKER
 from stacklint.worker.guard import overlay
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.load.made_up import standins
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import AnyKey
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
@@ -34,7 +34,7 @@ _DECLARING_DEFAULTS = ("fastapi", "typer", "pydantic")
 
 
 def install() -> None:
-    redirect(os, "stat", _look_for_file, lambda: bool(ledger.made) and overlay.is_active())
+    redirect(os, "stat", _look_for_file, lambda: bool(assumptions.made) and overlay.is_active())
 
 
 def _look_for_file(original: Callable[..., Any], /, path: Any, **options: Any) -> Any:
@@ -83,11 +83,13 @@ def call_with_made_up(function: Any, given: dict[str, Any], depth: int = MAX_NES
 
 
 def _note(function: Any, written: Any, name: str) -> None:
-    assumption = ledger.add(Assumption("argument", name, f"of `{function.__name__}`", frames.definition_of(function)))
+    assumption = assumptions.add(
+        Assumption("argument", name, f"of `{function.__name__}`", frames.definition_of(function))
+    )
     if (code := getattr(written, "__code__", None)) and frames.is_user_file(code.co_filename):
-        ledger.names[code.co_filename, code.co_firstlineno, name] = assumption
+        assumptions.names[code.co_filename, code.co_firstlineno, name] = assumption
     else:  # The field of a dataclass or a model.
-        ledger.words[name.lower()] = assumption
+        assumptions.words[name.lower()] = assumption
 
 
 def _value(name: str, annotation: Any, namespace: dict[str, Any], depth: int) -> Any:
@@ -111,7 +113,7 @@ def _instance(name: str, kind: Any, depth: int) -> Any:
     if issubclass(kind, PurePath) or (kind is str and any(word in name.lower() for word in _FOLDER_WORDS)):
         return kind(_empty_folder())
     if kind in (int, float):
-        ledger.numbers.add(number := text if (text := standins.text_for(name)).isdigit() else "1")
+        assumptions.numbers.add(number := text if (text := standins.text_for(name)).isdigit() else "1")
         return kind(number)
     if hasattr(kind, "__required_keys__"):
         names = _module_names(kind)

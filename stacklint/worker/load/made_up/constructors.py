@@ -9,13 +9,13 @@ from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.worker import spy
 from stacklint.worker.load.made_up import standins
-from stacklint.worker.load.made_up.code import Code, at_site
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence, Focus
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import AnyKey, StandIn
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.runtime.state import observed
+from stacklint.worker.source.code import Code, at_site
 from stacklint.worker.spy.tree import concrete, is_a
 
 LISTS = ("tools", "middleware", "subagents")
@@ -38,8 +38,8 @@ def install() -> None:
 
 def holds_made_up(value: Any, depth: int = 3) -> bool:
     if isinstance(value, str):
-        texts = (each.text for each in ledger.made if each.is_telling)
-        is_from_example = len(value) > len("false") and any(str(value) in text for text in ledger.example_files)
+        texts = (each.text for each in assumptions.made if each.is_telling)
+        is_from_example = len(value) > len("false") and any(str(value) in text for text in assumptions.example_files)
         return (
             MARKER in value
             or is_from_example
@@ -59,7 +59,7 @@ def holds_made_up(value: Any, depth: int = 3) -> bool:
 def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if (
         spy.probing.get()
-        or not (ledger.made or ledger.is_midway or observed.blocked)
+        or not (assumptions.made or assumptions.is_midway or observed.blocked)
         or not frames.is_user_frame(next(frames.stack()))
     ):
         return original(*args, **kwargs)
@@ -74,10 +74,10 @@ def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if _is_made_up(name, given.get(name))
         or (call and _rests_on_assumption(dependence, call, name, names, members=name in LISTS))
     ]
-    ledger.arguments_at[sites] = tuple(assumed)
+    assumptions.arguments_at[sites] = tuple(assumed)
     has_backend = "backend" in assumed and not _is_absent(given.get("backend"))
     if call and has_backend and not _rests_on_assumption(dependence, call, "backend", names, members=True):
-        ledger.known_backend_classes.add(sites)
+        assumptions.known_backend_classes.add(sites)
     return original(**_usable(given, assumed))
 
 
@@ -105,7 +105,7 @@ def _rests_on_assumption(
     else:
         unpacked = [call.at(each.value) for each in call.node.keywords if each.arg is None]
         causes = [cause for code in unpacked for cause in dependence.of(code, Focus(name, members))]
-    return any(map(ledger.add, causes))
+    return any(map(assumptions.add, causes))
 
 
 def _is_made_up(name: str, value: Any) -> bool:

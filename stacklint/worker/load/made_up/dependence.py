@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from stacklint.snapshot import Assumption, Site
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.worker.load.made_up.code import Code, at_site, first_line, namespace_of, source_of
-from stacklint.worker.load.made_up.ledger import ledger
-from stacklint.worker.load.made_up.writers import (
+from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.runtime import frames
+from stacklint.worker.source.code import Code, at_site, first_line, namespace_of, source_of
+from stacklint.worker.source.writers import (
     ADDING_ONE,
     function_called,
     is_change,
@@ -28,7 +29,6 @@ from stacklint.worker.load.made_up.writers import (
     statements_in,
     writers_in,
 )
-from stacklint.worker.runtime import frames
 
 MAX_STEPS = 4000
 START_UP = Assumption("result", "start-up code", "it did not run")
@@ -52,12 +52,12 @@ class Dependence:
     """One question. `stack` is the user's calls that led here, innermost first."""
 
     def __init__(self, stack: Sequence[Site], unknown: Mapping[Site, Assumption], *, is_failure: bool = False) -> None:
-        self._unknown = {**unknown, **ledger.sites}
-        self._words = ledger.words
+        self._unknown = {**unknown, **assumptions.sites}
+        self._words = assumptions.words
         self._is_failure = is_failure
         if is_failure:
-            unset = {word: Assumption("variable", name, "not set") for word, name in ledger.unset.items()}
-            self._words = unset | {"argv": Assumption("argument", "sys.argv")} | ledger.words
+            unset = {word: Assumption("variable", name, "not set") for word, name in assumptions.unset.items()}
+            self._words = unset | {"argv": Assumption("argument", "sys.argv")} | assumptions.words
         codes = [code for site in stack if (code := at_site(site))]
         self._around = {above: inner for code in codes for inner, above in code.steps_up()}
         self._calls: dict[ast.AST, Code] = {
@@ -120,16 +120,18 @@ class Dependence:
 
     def _name(self, code: Code, name: str, focus: Focus) -> Iterator[Assumption]:
         for scope in code.scopes:
-            if assumption := ledger.names.get((code.source.path, first_line(scope), name)):
+            if assumption := assumptions.names.get((code.source.path, first_line(scope), name)):
                 yield assumption
-            if self._is_failure and (code.source.path, first_line(scope), name) in ledger.incomplete:
+            if self._is_failure and (code.source.path, first_line(scope), name) in assumptions.incomplete:
                 yield Assumption("argument", name)
             yield from self._failed_methods(code, scope, name) if self._is_failure else ()
             statements = writers_in(scope).get(name, [])
             if isinstance(scope, ast.Module):
                 later = [each for function in rebinders_of(scope)[name] for each in writers_in(function).get(name, [])]
                 yield from (
-                    [START_UP] if later and ledger.is_midway and _is_blank(namespace_of(code.source).get(name)) else []
+                    [START_UP]
+                    if later and assumptions.is_midway and _is_blank(namespace_of(code.source).get(name))
+                    else []
                 )
                 statements = [*statements, *later]
             for statement in statements:
@@ -143,7 +145,7 @@ class Dependence:
 
     def _failed_methods(self, code: Code, scope: ast.AST, name: str) -> Iterator[Assumption]:
         """An object whose `connect()` or `start()` was passed over is in no state to be used."""
-        for site, assumption in ledger.sites.items():
+        for site, assumption in assumptions.sites.items():
             failed = at_site(site) if site.path == code.source.path else None
             if failed and failed.scope is scope and failed.quoted.startswith(f"{name}."):
                 yield assumption
@@ -155,7 +157,7 @@ class Dependence:
             statements = members_of(code.owner).get(node.attr, [])
             setters = {code.at(each).scope for each in statements}
             later = (each for each in setters if getattr(each, "name", "__init__") not in ("__init__", "__post_init__"))
-            is_awaited = ledger.is_midway and any(each not in self._around for each in later)
+            is_awaited = assumptions.is_midway and any(each not in self._around for each in later)
             yield from [START_UP] if is_awaited and _is_blank(_own_attribute(node.attr)) else []
             holders = [code.at(statement) for statement in statements]
         elif (module := module_named(code, node.value)) and module.tree and module.tree.body:
@@ -163,7 +165,7 @@ class Dependence:
             return
         else:
             # The object's class is not known here. Any that has read an assumed variable may be it.
-            sources = filter(None, map(source_of, ledger.files))
+            sources = filter(None, map(source_of, assumptions.files))
             classes = [Code(each, owner) for each in sources for owner in each.nodes if isinstance(owner, ast.ClassDef)]
             holders = [owner.at(each) for owner in classes for each in members_of(owner.node).get(node.attr, [])]
         for holder in holders:
@@ -195,7 +197,7 @@ class Dependence:
             case _ if isinstance(assigned := getattr(statement, "value", None), ast.expr):
                 parts = [assigned]
         if not isinstance(statement, FunctionNode | ast.ClassDef) and not hasattr(statement, "body"):
-            failed = (each for site, each in ledger.sites.items() if code.holds(site))
+            failed = (each for site, each in assumptions.sites.items() if code.holds(site))
             yield from failed
         for part in parts:
             yield from self._expression(code.at(part), focus)

@@ -4,8 +4,8 @@ import hashlib
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Fact, Problem
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS, holds_made_up
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
@@ -33,14 +33,14 @@ _ARGUMENT_BEHIND = {
 
 
 def marked(described: Agent, agent: LiveAgent) -> Agent:
-    if not ledger.made:
+    if not assumptions.made:
         return described
     arguments = _assumed_arguments(agent)
     facts = {fact for name in arguments for fact in _FACTS.get(name, ())}
-    if agent.call.place.sites in ledger.known_backend_classes:
+    if agent.call.place.sites in assumptions.known_backend_classes:
         facts -= {Fact.HOST_SHELLS}
     # A step that was passed over may be the one that fetches the files.
-    if any(each.kind == "result" for each in ledger.made):
+    if any(each.kind == "result" for each in assumptions.made):
         entries = {Fact.SKILLS: described.context.skill_sources, Fact.MEMORY: described.context.memory_files}
         facts |= {
             fact for fact, own in entries.items() if any(e.status == "missing" and e.backend.on_disk for e in own)
@@ -51,16 +51,16 @@ def marked(described: Agent, agent: LiveAgent) -> Agent:
 
 def matters_to_agents() -> bool:
     """A variable that no argument of an agent rests on hides nothing."""
-    return any(ledger.arguments_at.values()) or any(each.kind == "result" for each in ledger.made)
+    return any(assumptions.arguments_at.values()) or any(each.kind == "result" for each in assumptions.made)
 
 
 def has_assumed_tools() -> bool:
-    return any(name in LISTS for names in ledger.arguments_at.values() for name in names)
+    return any(name in LISTS for names in assumptions.arguments_at.values() for name in names)
 
 
 def assumptions_gap() -> Problem:
     """One for the whole target. Its name changes with the assumptions, so a new one is a new gap."""
-    made = list(ledger.made)
+    made = list(assumptions.made)
     more = f" and {len(made) - MAX_NAMED} more (see --verbose)" if len(made) > MAX_NAMED else ""
     names = "\0".join(sorted({each.name for each in made}))
     return Problem(
@@ -73,7 +73,7 @@ def assumptions_gap() -> Problem:
 
 def _assumed_arguments(agent: LiveAgent) -> list[str]:
     if agent.kind in ("deep", "plain"):
-        found = list(ledger.arguments_at.get(agent.call.place.sites, ()))
+        found = list(assumptions.arguments_at.get(agent.call.place.sites, ()))
     else:
         found = [name for name, value in agent.declared.items() if name not in LISTS and holds_made_up(value)]
     if agent.parent:

@@ -9,8 +9,8 @@ from typing import Any
 
 from stacklint.secrets import names_credential
 from stacklint.worker.load.made_up import variables
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.examples import example_values
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import text_for
 from stacklint.worker.runtime import credentials, frames
 from stacklint.worker.runtime.environment import readings
@@ -95,8 +95,8 @@ def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: b
             variables.assume(variable, f"from {file}" if file else "made up", text, name)
             values[key] = _parsed(text)
         else:
-            ledger.held_back.update([variable] if can_supply else [])
-            ledger.unset[name.lower()] = variable
+            assumptions.held_back.update([variable] if can_supply else [])
+            assumptions.unset[name.lower()] = variable
     return values
 
 

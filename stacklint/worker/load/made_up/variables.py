@@ -13,15 +13,15 @@ from pathlib import Path
 from stacklint.secrets import names_credential
 from stacklint.snapshot import Assumption
 from stacklint.worker import spy
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.examples import example_values, missing_files
-from stacklint.worker.load.made_up.handlers import has_fallback
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import text_for
 from stacklint.worker.runtime import credentials, frames
 from stacklint.worker.runtime.environment import Lookup, readings
 from stacklint.worker.runtime.restarts import may_start_again, start_again
 from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.source.handlers import has_fallback
 
 
 def start_again_with_examples(error: BaseException | None = None) -> None:
@@ -29,7 +29,7 @@ def start_again_with_examples(error: BaseException | None = None) -> None:
     observed.wants_confinement |= bool(readings.withheld) and not spy.has_agent()
     if not current.has_job or current.job.start.with_examples or spy.has_agent() or not may_start_again():
         return
-    if not ledger.held_back and not (error and any(file.stem in str(error) for file in missing_files())):
+    if not assumptions.held_back and not (error and any(file.stem in str(error) for file in missing_files())):
         return
     if not current.job.permissions or may_make_up():  # Placeholders for credentials need no confinement.
         start_again(with_examples=True)
@@ -39,7 +39,7 @@ def start_again_with(names: Collection[str]) -> None:
     """Returns only if these variables cannot be made up, or have been."""
     known = current.job.start.variables
     if not set(names) <= set(known) and may_start_again() and may_make_up():
-        start_again(variables=sorted({*known, *names}), is_tolerant=True)  # A made-up value often fails further on.
+        start_again(variables=sorted({*known, *names}), is_rewriting=True)  # A made-up value often fails further on.
 
 
 def start_again_beside_script(error: BaseException) -> None:
@@ -58,12 +58,14 @@ def follow_start() -> None:
     start = current.job.start
     if start.folder:
         os.chdir(start.folder)
-        ledger.add(Assumption("variable", "PWD", f"{Path(start.folder).name}, which holds the file that it opens"))
+        assumptions.add(Assumption("variable", "PWD", f"{Path(start.folder).name}, which holds the file that it opens"))
     for file, example in missing_files().items() if start.with_examples else ():
         if may_make_up():
             shutil.copyfile(example, file)
-            ledger.words[file.name.lower()] = ledger.add(Assumption("variable", file.name, f"from {example.name}"))
-            ledger.example_files.append(example.read_text("utf-8", "replace"))
+            assumptions.words[file.name.lower()] = assumptions.add(
+                Assumption("variable", file.name, f"from {example.name}")
+            )
+            assumptions.example_files.append(example.read_text("utf-8", "replace"))
 
 
 def may_supply(name: str) -> bool:
@@ -84,13 +86,13 @@ def assume(name: str, detail: str, value: str, *aliases: str) -> None:
         readings.placeholders.add(name)
     else:
         readings.defaults.add(value)
-        assumption = ledger.add(Assumption("variable", name, detail, text=value))
-        ledger.words |= {word.lower(): assumption for word in (name, *aliases)}
+        assumption = assumptions.add(Assumption("variable", name, detail, text=value))
+        assumptions.words |= {word.lower(): assumption for word in (name, *aliases)}
     note_readers()
 
 
 def note_readers() -> None:
-    ledger.files |= {site.path: None for site in frames.here().sites}
+    assumptions.files |= {site.path: None for site in frames.here().sites}
 
 
 def value_for(lookup: Lookup) -> str | None:
@@ -103,7 +105,7 @@ def value_for(lookup: Lookup) -> str | None:
     is_demanded = not lookup.ways and lookup.by_user and not has_fallback(lookup.reader, KeyError)
     if (is_due or is_demanded) and may_supply(name):
         return supplied(name)
-    ledger.held_back.update([name] if is_listed else [])
-    ledger.unset[name.lower()] = name
+    assumptions.held_back.update([name] if is_listed else [])
+    assumptions.unset[name.lower()] = name
     note_readers()
     return None

@@ -1,4 +1,4 @@
-"""Starting on a route: running its outermost function or statement, with whatever that needs."""
+"""Starting on a call chain: running its outermost function or statement, with whatever that needs."""
 
 import argparse
 import ast
@@ -16,18 +16,18 @@ from stacklint.worker import spy
 from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.load import importing
 from stacklint.worker.load.factories import server_arguments, settle
+from stacklint.worker.load.goal import CallChain, goal
 from stacklint.worker.load.importing import Wait
 from stacklint.worker.load.made_up.arguments import call_with_made_up
-from stacklint.worker.load.made_up.code import Code, at_site, first_line, namespace_of
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import StandIn, text_for
-from stacklint.worker.load.reach.routes import needs_arguments
+from stacklint.worker.load.reach.call_chains import needs_arguments
 from stacklint.worker.load.skipping import skip_step
-from stacklint.worker.load.skipping.compiling import live_functions, make_lenient
-from stacklint.worker.load.skipping.goals import Route, goal
+from stacklint.worker.load.skipping.compiling import live_functions, rewrite_functions
 from stacklint.worker.runtime.patching import intercept
 from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 
 MAX_YIELDS = 50
 
@@ -36,13 +36,13 @@ def install() -> None:
     intercept(argparse.ArgumentParser, "parse_known_args", _parse_arguments)
 
 
-def steps_of(route: Route, wait: Wait) -> Iterator[tuple[str, Callable[[], object]]]:
+def steps_of(chain: CallChain, wait: Wait) -> Iterator[tuple[str, Callable[[], object]]]:
     """Each with its label. A step may never return, so none follows another within one call."""
     entries = [
-        route.points[-1],
+        chain.points[-1],
         *(
-            route.points[index - 1]
-            for index, point in reversed(list(enumerate(route.points)))
+            chain.points[index - 1]
+            for index, point in reversed(list(enumerate(chain.points)))
             if isinstance(point.node, FunctionNode)
         ),
     ]
@@ -50,29 +50,29 @@ def steps_of(route: Route, wait: Wait) -> Iterator[tuple[str, Callable[[], objec
         name = getattr(point.scope, "name", "")
         owner = f"{point.owner.name}." if point.owner and name else ""
         label = f"`{owner}{name}(...)`" if name else f"line {point.top_statement.lineno}"
-        yield label, functools.partial(_enter, route, point, wait)
+        yield label, functools.partial(_enter, chain, point, wait)
 
 
-def _enter(route: Route, point: Code, wait: Wait) -> None:
-    goal.route = route
-    if goal.open_route is None:
+def _enter(chain: CallChain, point: Code, wait: Wait) -> None:
+    goal.chain = chain
+    if goal.open_chain is None:
         return
     if not namespace_of(point.source):
         importing.import_file(point.source)
-    if goal.open_route is None:
+    if goal.open_chain is None:
         return
     if isinstance(point.scope, ast.Module) and not importing.is_main_block(point.top_statement):
-        _tolerate_if_swallowed(route)
+        _rewrite_if_swallowed(chain)
     elif not _has_run(point):
         has_native_code = current.recorder is not None and current.recorder.reads.is_unwatched
         if has_native_code and not isinstance(point.scope, ast.Module) and not may_make_up():
             raise Unconfined  # Nobody has called it, and nothing here would hold what it does.
         if confinement.is_proved:
-            make_lenient(each.at(each.scope) for each in route.points)
+            rewrite_functions(each.at(each.scope) for each in chain.points)
         _run(point, wait)
     else:
-        _tolerate_if_swallowed(route)
-        ledger.recall(*_key(point))
+        _rewrite_if_swallowed(chain)
+        assumptions.recall(*_key(point))
         _go_through(goal.entered.get(_key(point)), wait)
 
 
@@ -91,11 +91,15 @@ def _has_run(point: Code) -> bool:
     return isinstance(function.node, FunctionNode) and point.scope in scopes and not needs_arguments(function)
 
 
-def _tolerate_if_swallowed(route: Route) -> None:
+def _rewrite_if_swallowed(chain: CallChain) -> None:
     """The code has run without its agent. If its own handler caught an error of our making, it can get further."""
-    has_handler = any(isinstance(node, ast.Try | ast.With) for each in route.points for node in _around(each))
-    if has_handler and (observed.blocked or ledger.made or ledger.unset or observed.tools_unknown) and may_make_up():
-        skip_step.tolerate(each.site for each in route.points)
+    has_handler = any(isinstance(node, ast.Try | ast.With) for each in chain.points for node in _around(each))
+    if (
+        has_handler
+        and (observed.blocked or assumptions.made or assumptions.unset or observed.tools_unknown)
+        and may_make_up()
+    ):
+        skip_step.require_rewritten(each.site for each in chain.points)
 
 
 def _around(point: Code) -> Iterator[ast.AST]:
@@ -106,7 +110,7 @@ def _run(point: Code, wait: Wait) -> None:
     if isinstance(point.scope, ast.Module):
         importing.run_main_block(point.source, point.top_statement, namespace_of(point.source), wait)
     elif functions := live_functions(point.at(point.scope)):
-        ledger.is_midway = True
+        assumptions.is_midway = True
         _call(point, functions[-1], wait)
 
 
@@ -118,7 +122,7 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
             function = owner
         else:
             function = function.__get__(owner if first == "cls" else _instance(point, owner))
-    if goal.open_route is None:
+    if goal.open_chain is None:
         return
     # A `config` that is only named so may as well be the application's own.
     written = str(inspect.signature(function))
@@ -133,7 +137,7 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
 def _go_through(result: Any, wait: Wait) -> None:
     """A generator may build its agent only after some of its items."""
     for _ in range(MAX_YIELDS if inspect.isgenerator(result) or inspect.isasyncgen(result) else 0):
-        if goal.open_route is None:
+        if goal.open_chain is None:
             return
         with contextlib.suppress(StopIteration, StopAsyncIteration):
             settle(result, wait)
@@ -160,7 +164,7 @@ def _instance(point: Code, owner: type) -> Any:
         return existing[-1]
     assert point.owner
     if confinement.is_proved:
-        make_lenient(point.at(each) for each in point.owner.body if getattr(each, "name", "") == "__init__")
+        rewrite_functions(point.at(each) for each in point.owner.body if getattr(each, "name", "") == "__init__")
     try:
         return call_with_made_up(owner, {})
     except BaseException as error:
@@ -181,11 +185,13 @@ def _parse_arguments(original: Callable[..., Any], parser: Any, /, *args: Any, *
         action.required = False
         text = "1" if action.type in (int, float) else next(iter(action.choices or ()), text_for(action.dest))
         value = text
-        ledger.numbers.add(str(text))
+        assumptions.numbers.add(str(text))
         with contextlib.suppress(Exception):
             value = action.type(text)
         made_up[action.dest] = [value] if action.nargs in ("+", "*") else value
-        ledger.words[action.dest.lower()] = ledger.add(Assumption("argument", action.dest, "of the command line"))
+        assumptions.words[action.dest.lower()] = assumptions.add(
+            Assumption("argument", action.dest, "of the command line")
+        )
     options, rest = original(parser, *args, **kwargs)
     vars(options).update(made_up)
     return options, rest

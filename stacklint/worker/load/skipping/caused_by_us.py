@@ -9,12 +9,12 @@ from stacklint.snapshot.assumption import MARKER
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
-from stacklint.worker.load.made_up.code import Code, at_site
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.load.made_up.handlers import leaves
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.source.handlers import leaves
 
 _OF_THE_WORLD = re.compile(
     r"credential|authenticat|auth_?error|not logged in|api.?key|\btoken (is )?(missing|not)|fernet key|no such table"
@@ -28,13 +28,13 @@ _OUT_OF_TURN = re.compile(r"outside of \w+ context|<ContextVar|outside of a runn
 _SOMEWHERE_ELSE = Assumption("result", "a server")
 
 
-class Skipped(BaseException):
+class SkippedCall(BaseException):
     """Raised in place of a call that must not happen. Not an `Exception`, which would be retried."""
 
 
-def is_excused(error: BaseException, at: Code | None = None) -> bool:
+def is_caused_by_us(error: BaseException, at: Code | None = None) -> bool:
     """`at` is the failing expression, if its frame is not yet in the traceback."""
-    if isinstance(error, Skipped) or _is_for_want_of_a_command_line(error):
+    if isinstance(error, SkippedCall) or _is_for_want_of_a_command_line(error):
         return True
     error = failures.first_cause(error)
     if refusal := failures.refusal_behind(error):
@@ -46,7 +46,7 @@ def is_excused(error: BaseException, at: Code | None = None) -> bool:
         return True
     if _no_value_could_cure(error):
         return False
-    if ledger.is_midway and (_OUT_OF_TURN.search(str(error)) or (ledger.names and "NoneType" in str(error))):
+    if assumptions.is_midway and (_OUT_OF_TURN.search(str(error)) or (assumptions.names and "NoneType" in str(error))):
         return True
     entries = [entry for entry in failures.entries(error) if frames.is_user_frame(entry.tb_frame)][::-1]
     sites = [*map(site_of, entries), *([at.site] if at else [])]
@@ -73,7 +73,7 @@ def refused_for_want_of(error: BaseException) -> list[str]:
         return []
     dependence = Dependence(place.sites, {}, is_failure=True)
     causes = [*dependence.of_conditions(code), *(dependence.of(code) if isinstance(code.node, ast.Assert) else ())]
-    return [cause.name for cause in causes if cause.name in ledger.unset.values()]
+    return [cause.name for cause in causes if cause.name in assumptions.unset.values()]
 
 
 def is_switched_off(refusal: Code) -> bool:
@@ -85,7 +85,7 @@ def is_switched_off(refusal: Code) -> bool:
     if (test := refusal.node.test if isinstance(refusal.node, ast.Assert) else next(around, None)) is None:
         return True
     causes = Dependence([refusal.site], {}, is_failure=True).of(refusal.at(test))
-    if any(cause.name in (*ledger.unset.values(), *current.job.start.variables) for cause in causes):
+    if any(cause.name in (*assumptions.unset.values(), *current.job.start.variables) for cause in causes):
         return True
     arguments = {cause.name for cause in causes if cause.kind == "argument"}
     reads = [node for node in ast.walk(test) if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)]

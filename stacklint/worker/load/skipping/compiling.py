@@ -5,44 +5,45 @@ import __future__
 import ast
 import contextlib
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from types import CodeType, FunctionType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
-from stacklint.worker.load.made_up.code import Code, first_line
-from stacklint.worker.load.skipping.goals import goal
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.skipping.rewriting import Rewriter
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import Code, first_line
+from stacklint.worker.source.functions import codes_in
 
 _swapped: set[ast.AST] = set()
 
 
-def is_tolerant() -> bool:
-    return current.job.start.is_tolerant
+def is_rewriting() -> bool:
+    return current.job.start.is_rewriting
 
 
 def was_rewritten(code: Code) -> bool:
-    return is_tolerant() or not _swapped.isdisjoint(code.scopes)
+    return is_rewriting() or not _swapped.isdisjoint(code.scopes)
 
 
 def compiled(source: Source, statements: list[ast.stmt]) -> CodeType:
     """A module's statements, or some of them."""
-    if is_tolerant() and source.tree:
+    if is_rewriting() and source.tree:
         with contextlib.suppress(SyntaxError, RecursionError):  # Python limits how deeply blocks may nest.
-            return _compiled(source, Rewriter(Code(source, source.tree), None, goal.route).block(statements))
+            return _compiled(source, Rewriter(Code(source, source.tree), None, goal.chain).block(statements))
     return _compiled(source, statements)
 
 
-def make_lenient(functions: Iterable[Code]) -> None:
+def rewrite_functions(functions: Iterable[Code]) -> None:
     """Give the functions that we are about to call their rewritten code."""
     own = [each for each in functions if isinstance(each.node, FunctionNode)]
     _swapped.update(each.node for each in own)
     for function in own:
-        rewriter = Rewriter(function, None if is_tolerant() else _swapped, goal.route)
+        rewriter = Rewriter(function, None if is_rewriting() else _swapped, goal.chain)
         with contextlib.suppress(SyntaxError, RecursionError):
             whole = _compiled(function.source, [rewriter.around(function.top_statement)])
-            codes = {(each.co_firstlineno, each.co_name): each for each in _inside(whole)}
+            codes = {(each.co_firstlineno, each.co_name): each for each in codes_in(whole)}
             # A function around it defines it anew at each call.
             for holder in (function, *(function.at(scope) for scope in function.scopes[:-1])):
                 for live in live_functions(holder):
@@ -65,10 +66,3 @@ def _compiled(source: Source, statements: list[ast.stmt]) -> CodeType:
     flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if source.cells else 0
     code: CodeType = compile(ast.Module(statements, []), source.path, "exec", flags, dont_inherit=True)
     return code
-
-
-def _inside(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _inside(constant)

@@ -3,7 +3,7 @@
     rows = fetch(url)       becomes       try:
                                               rows = fetch(url)
                                           except:
-                                              if not __stacklint__.forgives(7): raise
+                                              if not __stacklint__.may_skip(7): raise
                                               rows = __stacklint__.by_name("rows")
 
 Code that does not fail does exactly what it did: no test is decided for it, and no statement runs twice. Every node
@@ -16,8 +16,8 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from stacklint.syntax.builders import FunctionNode, builder_calls
-from stacklint.worker.load.made_up.code import Code
-from stacklint.worker.load.skipping.goals import Route
+from stacklint.worker.load.goal import CallChain
+from stacklint.worker.source.code import Code
 
 RUNTIME = "__stacklint__"
 """The built-in name of the module that rewritten code calls."""
@@ -32,30 +32,32 @@ Node = TypeVar("Node", bound=ast.AST)
 
 
 class Rewriter:
-    def __init__(self, code: Code, lenient: Collection[ast.AST] | None = None, route: Route | None = None) -> None:
-        """Only the functions in `lenient` are rewritten inside, or all without it."""
-        self._code, self._lenient, self._route = code, lenient, route
-        self._sites = {*builder_calls(code.source), *(route.waypoints if route else ())}
+    def __init__(
+        self, code: Code, functions: Collection[ast.AST] | None = None, chain: CallChain | None = None
+    ) -> None:
+        """Only the functions in `functions` are rewritten inside, or all without it."""
+        self._code, self._functions, self._chain = code, functions, chain
+        self._sites = {*builder_calls(code.source), *(chain.waypoints if chain else ())}
         self._around_sites = {node for site in self._sites for node, _ in code.at(site).steps_up()}
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
-        """On a route, each statement is followed by the chance to leave it."""
+        """On a call chain, each statement is followed by the chance to leave it."""
         rewritten = []
         for statement in statements:
             rewritten += self._statement(statement)
-            if self._route and not _is_inert(statement) and self._route.point_in(self._code.at(statement).scope):
+            if self._chain and not _is_inert(statement) and self._chain.point_in(self._code.at(statement).scope):
                 rewritten.append(_like(statement, ast.Expr(self._ask("passed", statement))))
         return rewritten
 
     def around(self, node: Node) -> Node:
-        """Unchanged but for the lenient functions in it."""
+        """The node, with only the chosen functions in it rewritten."""
         if (
             isinstance(node, FunctionNode)
             and isinstance(node.body[-1], ast.Raise)
             and all(map(_is_inert, node.body[:-1]))
         ):
             return node  # A stub, which is known by its bytecode.
-        if isinstance(node, FunctionNode) and (self._lenient is None or node in self._lenient):
+        if isinstance(node, FunctionNode) and (self._functions is None or node in self._functions):
             kept = [_like(node, _runtime("kept"))] if node in self._sites else []
             return _with(node, body=self.block(node.body), decorator_list=[*node.decorator_list, *kept])
         fields = (name for name in ("body", "orelse", "finalbody", "handlers", "cases") if hasattr(node, name))
@@ -109,7 +111,7 @@ class Rewriter:
 
     def _step(self, original: ast.AST, statement: Any = None) -> ast.stmt:
         statement = statement or original
-        refusal = ast.If(ast.UnaryOp(ast.Not(), self._ask("forgives", original)), [ast.Raise()], [])
+        refusal = ast.If(ast.UnaryOp(ast.Not(), self._ask("may_skip", original)), [ast.Raise()], [])
         handler = _like(original, ast.ExceptHandler(None, None, [refusal, *self._instead(statement)]))
         return ast.copy_location(ast.Try([statement], [handler], [], []), original)
 

@@ -19,26 +19,26 @@ from stacklint.snapshot import Assumption, Problem, Site
 from stacklint.syntax.builders import builder_calls, called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
+from stacklint.worker.load.goal import goal, running_sites
 from stacklint.worker.load.made_up import variables
-from stacklint.worker.load.made_up.code import Code, at_site, source_of
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
-from stacklint.worker.load.made_up.handlers import has_fallback, leaves
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.standins import by_name
 from stacklint.worker.load.skipping.caused_by_us import (
-    Skipped,
-    is_excused,
+    SkippedCall,
+    is_caused_by_us,
     is_switched_off,
     refused_for_want_of,
     site_of,
 )
-from stacklint.worker.load.skipping.compiling import compiled, is_tolerant, was_rewritten
-from stacklint.worker.load.skipping.goals import goal, running_sites
+from stacklint.worker.load.skipping.compiling import compiled, is_rewriting, was_rewritten
 from stacklint.worker.load.skipping.rewriting import RUNTIME, codes
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept
 from stacklint.worker.runtime.restarts import start_again
 from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.source.code import Code, at_site, source_of
+from stacklint.worker.source.handlers import has_fallback, leaves
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
@@ -73,28 +73,28 @@ def may_pass(error: BaseException, at: Code | None = None) -> bool:
     failed = list(_sites_of(error))
     if not goal.is_on(failed) or _is_handled(error):
         return False
-    if not isinstance(error, Skipped) and failures.refusal_behind(error) is None:
+    if not isinstance(error, SkippedCall) and failures.refusal_behind(error) is None:
         variables.start_again_beside_script(error)
         variables.start_again_with_examples(error)
-        variables.start_again_with([name for each in _chain(error) for name in refused_for_want_of(each)])
-    is_ours = is_excused(error, at)
+        variables.start_again_with([name for each in _causes(error) for name in refused_for_want_of(each)])
+    is_ours = is_caused_by_us(error, at)
     # A handler on the way may have put an error of its own around ours.
-    if (is_ours or any(map(is_excused, _chain(error)[1:]))) and may_make_up():
-        tolerate(failed)
+    if (is_ours or any(map(is_caused_by_us, _causes(error)[1:]))) and may_make_up():
+        require_rewritten(failed)
         return is_ours
     return False
 
 
-def tolerate(sites: Iterable[Site]) -> None:
+def require_rewritten(sites: Iterable[Site]) -> None:
     """Returns only if the code at each site can go on after a failure."""
     if not all(was_rewritten(code) for code in map(at_site, sites) if code):
-        start_again(is_tolerant=True)
+        start_again(is_rewriting=True)
 
 
-def forgives(key: int, *, is_entering: bool = False) -> bool:
+def may_skip(key: int, *, is_entering: bool = False) -> bool:
     error, step = _current(), codes[key]
     failing = step if is_entering else _failing(error) or step
-    is_waypoint = goal.route is not None and goal.route.passes_through(step.node)
+    is_waypoint = goal.chain is not None and goal.chain.passes_through(step.node)
     if is_waypoint and not goal.has_call_ahead([step.site]):
         return False
     # A helper that gives up has no result to go on with. Its caller's step gets the stand-in.
@@ -104,18 +104,18 @@ def forgives(key: int, *, is_entering: bool = False) -> bool:
         return False
     _failures[step.node] += 1
     problem = failures.problem_of(error)
-    if isinstance(error, Skipped):
+    if isinstance(error, SkippedCall):
         advice = "build the agent before this point, or in the target's `setup` setting"
         problem = Problem(f"the target {error} before it builds an agent", advice, problem.place)
     observed.passed_over.append(problem)
     cause = (
         f"it {error}"
-        if isinstance(error, Skipped)
+        if isinstance(error, SkippedCall)
         else textwrap.shorten(problem.message, MAX_CAUSE_CHARACTERS, placeholder="…")
     )
-    assumption = ledger.add(Assumption("result", failing.quoted, cause, failing.place))
-    ledger.sites[failing.site] = assumption
-    ledger.files[failing.source.path] = None
+    assumption = assumptions.add(Assumption("result", failing.quoted, cause, failing.place))
+    assumptions.sites[failing.site] = assumption
+    assumptions.files[failing.source.path] = None
     return True
 
 
@@ -123,7 +123,7 @@ def attempted(key: int, evaluate: Callable[[], Any], name: str) -> Any:
     try:
         return evaluate()
     except BaseException:
-        if not forgives(key):
+        if not may_skip(key):
             raise
         return by_name(name)
 
@@ -135,19 +135,19 @@ def kept(function: Any) -> Any:
 
 
 def passed(key: int) -> None:
-    """Leaves a route behind the last use of its agent, or once it has missed its call.
+    """Leaves a call chain behind the last use of its agent, or once it has missed its call.
 
     What follows has nothing to show, and may be a server or a whole interface.
     """
-    code, route = codes[key], goal.route
-    if route is None or spy.probing.get() or (point := route.point_in(code.scope)) is None:
+    code, chain = codes[key], goal.chain
+    if chain is None or spy.probing.get() or (point := chain.point_in(code.scope)) is None:
         return
-    may_repeat = any(isinstance(above, _LOOPS) for each in route.points for _, above in each.steps_up())
-    if point is route.points[-1]:
+    may_repeat = any(isinstance(above, _LOOPS) for each in chain.points for _, above in each.steps_up())
+    if point is chain.points[-1]:
         calls = ast.walk(point.top_statement if isinstance(code.scope, ast.Module) else code.scope)
         runs = [code.at(node) for node in calls if isinstance(node, ast.Call) and called_name(node) in _RUNS]
         last = max(each.site.end for each in (point, *runs) if each.scope is code.scope)
-    elif goal.open_route and not may_repeat:
+    elif goal.open_chain and not may_repeat:
         last = point.site.end
     else:
         return
@@ -185,7 +185,7 @@ class Entered:
         return self._manager is not None and await self._manager.__aexit__(*error)
 
     def _instead(self) -> Any:
-        if not forgives(self._key, is_entering=True):
+        if not may_skip(self._key, is_entering=True):
             raise _current()
         self._manager = None
         return by_name(self._name)
@@ -203,33 +203,33 @@ def _failing(error: BaseException) -> Code | None:
     return next((at_site(site_of(entry)) for entry in own), None)
 
 
-def _chain(error: BaseException) -> list[BaseException]:
+def _causes(error: BaseException) -> list[BaseException]:
     """The error, and those behind it."""
-    chain = [error]
-    for each in chain:
+    causes = [error]
+    for each in causes:
         behind = (each.__cause__ or each.__context__, failures.first_cause(each))
-        chain += dict.fromkeys(other for other in behind if other and other not in chain)
-    return chain
+        causes += dict.fromkeys(other for other in behind if other and other not in causes)
+    return causes
 
 
 def _sites_of(error: BaseException) -> Iterator[Site]:
-    entries = (entry for each in _chain(error) for entry in failures.entries(each))
+    entries = (entry for each in _causes(error) for entry in failures.entries(each))
     return (site_of(entry) for entry in entries if frames.is_user_frame(entry.tb_frame))
 
 
 def _is_handled(error: BaseException) -> bool:
-    if isinstance(error, Skipped):
+    if isinstance(error, SkippedCall):
         return False
     for frame in filter(frames.is_user_frame, frames.stack()):
         source = source_of(frame.f_code.co_filename)
         own = [*builder_calls(source), *goal.building_calls(source)] if source else []
-        if has_fallback(frame, type(error), [*own, *(goal.route.waypoints if goal.route else ())]):
+        if has_fallback(frame, type(error), [*own, *(goal.chain.waypoints if goal.chain else ())]):
             return True
     return False
 
 
 def _module_code(original: Callable[..., CodeType | None], loader: Any, name: str, /) -> CodeType | None:
-    source = source_of(loader.path) if is_tolerant() else None
+    source = source_of(loader.path) if is_rewriting() else None
     return compiled(source, source.tree.body) if source and source.tree else original(loader, name)
 
 

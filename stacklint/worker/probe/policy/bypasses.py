@@ -10,10 +10,10 @@ from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import Reachable, is_users, members_of
+from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.proof.run import Run, is_stock, tools_run_by
-from stacklint.worker.probe.rehearsal.reading import syntax_of, wrappers_of
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import is_users, members_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 

@@ -19,9 +19,10 @@ from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, is_users, package_of
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.run import Run, hook_of, is_exclusion, is_stock, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
+from stacklint.worker.source.functions import is_users, package_of
 from stacklint.worker.spy.nesting import functions_of, parts_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 

@@ -11,8 +11,8 @@ from typing import Any
 from stacklint.snapshot import Agent, Place, Problem
 from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
 from stacklint.snapshot.script import DELEGATING_TOOL, Call
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.policy.bypasses import Bypass, bypasses_of
 from stacklint.worker.probe.policy.fates import Fate, rank
@@ -175,7 +175,7 @@ class Trials:
         return any(each and each.why == ARGUMENTS for each in gates)
 
     def _rests_on_assumption(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
-        if not ledger.made:
+        if not assumptions.made:
             return False
         deciding = {*_DECIDING_ARGUMENTS, *(_FILE_ARGUMENTS if self._described[agent.route].is_file_tool(name) else ())}
         is_built_on_one = any(deciding.intersection(self._described[each.route].assumed) for each in lineage_of(agent))

@@ -18,11 +18,10 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 
-from stacklint.worker.load.made_up.ledger import ledger
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, Objects, is_simple, may_be_absent
 from stacklint.worker.probe.proof.paths import parts_of
-from stacklint.worker.probe.proof.reachable import is_users, package_of
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -37,6 +36,7 @@ from stacklint.worker.probe.proof.values import (
     Unknown,
 )
 from stacklint.worker.runtime import frames
+from stacklint.worker.source.functions import is_users, package_of
 from stacklint.worker.spy.tree import is_a
 
 ANSWER = "the answer to its `interrupt`"
@@ -458,7 +458,7 @@ class Calling(Objects):
         if (
             self.changes.may_change(os.environ, "environ")
             or (reads_files and not self.surroundings.project)
-            or ledger.made
+            or assumptions.made
         ):
             return ABSENT
         try:
@@ -473,7 +473,7 @@ class Calling(Objects):
         if self.changes.may_change(os.environ, "environ"):
             return Unknown(f"the variable `{name}`, which a tool or a hook may change")
         variables = os.environ.copy()
-        if name not in variables and (method == "__getitem__" or any(each.name == name for each in ledger.made)):
+        if name not in variables and (method == "__getitem__" or any(each.name == name for each in assumptions.made)):
             return self.unknown(Unknown(MADE_UP))
         default = [*arguments[1:], named.get("default")][0]
         return name in variables if method == "__contains__" else variables.get(name, default)

@@ -14,8 +14,9 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_users
-from stacklint.worker.probe.rehearsal.reading import Written, keys_stored_in
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable
+from stacklint.worker.source.flow import keys_stored_in
+from stacklint.worker.source.functions import Written, is_users
 
 READING_METHODS = frozenset((
     "copy", "count", "difference", "get", "index", "intersection", "isdisjoint", "issubset", "issuperset", "items",

@@ -10,13 +10,11 @@ from types import FunctionType, GeneratorType
 from typing import Any
 
 from stacklint.snapshot import Site
-from stacklint.worker.load.made_up.code import Code, source_of
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.probe.proof.calls import Calling
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.paths import is_same
-from stacklint.worker.probe.proof.reachable import closure_of
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -29,6 +27,8 @@ from stacklint.worker.probe.proof.values import (
     Scope,
     Unknown,
 )
+from stacklint.worker.source.code import Code, source_of
+from stacklint.worker.source.functions import closure_of
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
@@ -191,7 +191,9 @@ class Expressions(Calling):
         is_local = isinstance(node, ast.Name) and node.id in self.scope.own_names
         is_data = is_simple(value) or isinstance(self.content(value), Items | Entries)
         source = (
-            source_of(self.scope.function.__code__.co_filename) if ledger.made and is_data and not is_local else None
+            source_of(self.scope.function.__code__.co_filename)
+            if assumptions.made and is_data and not is_local
+            else None
         )
         return (
             Unknown(MADE_UP)

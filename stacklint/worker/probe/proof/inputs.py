@@ -15,14 +15,15 @@ from langgraph.types import Command
 
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import names
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
-from stacklint.worker.load.made_up.ledger import ledger
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, members_of, package_of
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.run import Run, ToolCallRequest, hook_of, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
+from stacklint.worker.source.functions import members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
 ARGUMENTS = "the arguments of the call"
@@ -91,7 +92,7 @@ class Inputs(Evaluator):
         context = self._run_of_root.invocation.context
         if not self._is_passed_on or self.changes.may_rebind("context"):
             return Unknown("the context that it is given")
-        if ledger.made and (holds_made_up(context) or holds_made_up(members_of(context))):
+        if assumptions.made and (holds_made_up(context) or holds_made_up(members_of(context))):
             return Unknown(MADE_UP)
         return self._given(context, "context") if type(context) is dict else context
 

@@ -17,7 +17,7 @@ from typing import Any
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.paths import Paths, holds, is_same, parts_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, is_users, members_of, package_of
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -31,6 +31,7 @@ from stacklint.worker.probe.proof.values import (
     Ref,
     Unknown,
 )
+from stacklint.worker.source.functions import is_users, members_of, package_of
 from stacklint.worker.spy.tree import is_a
 
 MADE_UP = "a value that was made up"

@@ -4,15 +4,22 @@ import ast
 import contextlib
 import functools
 import importlib.util
-import inspect
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
-from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
 from stacklint.worker.runtime import frames
+from stacklint.worker.source.functions import (
+    Written,
+    closure_of,
+    is_users,
+    is_users_class,
+    members_of,
+    package_of,
+    syntax_of,
+)
 from stacklint.worker.spy.tree import is_a
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
@@ -21,25 +28,6 @@ _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _MAX_LIBRARY_DEPTH = 6
 """How far the attributes of a library's objects are followed, past the last object of the user's."""
-
-
-def package_of(thing: Any) -> str:
-    owner = thing if isinstance(thing, type | FunctionType) else type(thing)
-    name = thing.__globals__.get("__name__") if isinstance(thing, FunctionType) else owner.__module__
-    return str(name).partition(".")[0]
-
-
-def is_users(thing: Any) -> bool:
-    if isinstance(thing, ModuleType):
-        return frames.is_user_file(vars(thing).get("__file__") or next(iter(vars(thing).get("__path__", ())), ""))
-    if isinstance(thing, FunctionType):
-        return frames.is_user_file(thing.__code__.co_filename)
-    return any(map(_is_users_class, (thing if isinstance(thing, type) else type(thing)).__mro__))
-
-
-@functools.cache
-def _is_users_class(kind: type) -> bool:
-    return frames.definition_of(kind) is not None
 
 
 class Reachable:
@@ -122,7 +110,7 @@ class Reachable:
     def _visit_object(self, value: Any, depth: int) -> None:
         is_class = issubclass(type(value), type)
         kind = value if is_class else type(value)
-        own = [base for base in kind.__mro__ if _is_users_class(base) or package_of(base) in self._packages]
+        own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in self._packages]
         for base in own:  # A library may call any method, such as a hook or `_run`.
             self._add_named((name, each) for name, each in vars(base).items() if is_class or name not in MAKING)
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
@@ -194,26 +182,6 @@ def _users_module(name: str) -> ModuleType | None:
         if top and frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), "")):
             return importlib.import_module(name)
     return None
-
-
-def closure_of(function: FunctionType) -> dict[str, Any]:
-    found = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable has no value yet.
-            found[name] = cell.cell_contents
-    return found
-
-
-def members_of(value: Any) -> dict[str, Any]:
-    """Its attributes, without running any of its code."""
-    members: dict[str, Any] = {}
-    with contextlib.suppress(AttributeError, TypeError):
-        members |= object.__getattribute__(value, "__dict__")
-    for base in type(value).__mro__:
-        for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
-            with contextlib.suppress(AttributeError):
-                members |= {name: slot.__get__(value)} if inspect.ismemberdescriptor(slot) else {}
-    return members | (members.get("__pydantic_private__") or {}) | (members.get("__pydantic_extra__") or {})
 
 
 def name_in(node: ast.AST) -> object:

@@ -18,20 +18,14 @@ from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
-from stacklint.worker.load.made_up.code import namespace_of, source_of
 from stacklint.worker.probe.first_request import with_default_context
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
-from stacklint.worker.probe.proof.reachable import (
-    CORE_PACKAGES,
-    Reachable,
-    is_users,
-    members_of,
-    name_in,
-    package_of,
-)
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.probe.rehearsal.standins import library_job
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import namespace_of, source_of
+from stacklint.worker.source.functions import is_users, members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.

@@ -28,7 +28,7 @@ from stacklint.worker.probe.proof.values import (
     Scope,
     Unknown,
 )
-from stacklint.worker.probe.rehearsal.reading import Written, syntax_of
+from stacklint.worker.source.functions import Written, syntax_of
 
 ROUNDS_BEFORE_WIDENING = 2
 """After these, what a loop of unknown length still changes is taken for unknown."""

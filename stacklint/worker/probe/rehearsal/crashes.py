@@ -11,8 +11,10 @@ from types import TracebackType
 from typing import Any
 
 from stacklint.worker.guard import failures
-from stacklint.worker.probe.rehearsal.reading import expression_at, feeding, keys_stored_in, statement_at, syntax_of
 from stacklint.worker.runtime import frames
+from stacklint.worker.source.code import expression_at, statement_at
+from stacklint.worker.source.flow import feeding, keys_stored_in
+from stacklint.worker.source.functions import syntax_of
 
 _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)

@@ -12,18 +12,21 @@ from langgraph.errors import GraphBubbleUp
 
 from stacklint.snapshot import Place, Site
 from stacklint.snapshot.rehearsal import Change, Fault, FaultKind, StepKind
+from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.guard import failures
 from stacklint.worker.library import detect
 from stacklint.worker.probe.rehearsal import changes, steadiness
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
-from stacklint.worker.probe.rehearsal.reading import bindings, feeding, site_of, statement_at, syntax_of
 from stacklint.worker.probe.rehearsal.repeats import ignores_first_result, pauses_on_result
 from stacklint.worker.probe.rehearsal.saving import why_unsaved
-from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys, user_hooks
+from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys
 from stacklint.worker.probe.rehearsal.stage import Edit, Suspicion, current_part, theatre
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
+from stacklint.worker.source.code import site_of, statement_at
+from stacklint.worker.source.flow import bindings, feeding
+from stacklint.worker.source.functions import syntax_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import is_a
 

@@ -29,13 +29,14 @@ from stacklint.worker.probe.rehearsal.firings import (
     sources_of,
 )
 from stacklint.worker.probe.rehearsal.observing import own_request
-from stacklint.worker.probe.rehearsal.reading import site_of, syntax_of
 from stacklint.worker.probe.rehearsal.replies import Said, parsed_reply
 from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
 from stacklint.worker.probe.rehearsal.wire import call_block, read_request
 from stacklint.worker.runtime.patching import intercept, intercept_in
+from stacklint.worker.source.code import site_of
+from stacklint.worker.source.functions import syntax_of
 from stacklint.worker.spy.creations import creation_of
 
 MAX_IMPROVISED = MAX_ROUNDS * 3

@@ -4,15 +4,9 @@ import ast
 from types import CodeType
 
 from stacklint.snapshot import Site
-from stacklint.worker.probe.rehearsal.reading import (
-    bindings,
-    conditions,
-    feeding,
-    names_in,
-    site_of,
-    statement_at,
-    syntax_of,
-)
+from stacklint.worker.source.code import site_of, statement_at
+from stacklint.worker.source.flow import bindings, conditions, feeding, names_in
+from stacklint.worker.source.functions import syntax_of
 
 _EXITS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
 

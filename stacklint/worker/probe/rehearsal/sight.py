@@ -11,12 +11,12 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.tools.fields import declaration_of
 from stacklint.worker.describe.tools.registered import implementation, tool_name
-from stacklint.worker.probe.rehearsal.reading import conditions, feeding, keys_stored_in, names_in, syntax_of
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.flow import conditions, feeding, keys_stored_in, names_in
+from stacklint.worker.source.functions import closure_of, syntax_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 
 _STRUCTURE = frozenset({
@@ -29,14 +29,6 @@ _PURE = frozenset(getattr(builtins, name) for name in _BUILTINS.split())
 _MISSING = object()
 LARGE_BOUND = 20
 """A loop that counts to this or further may outlast the rounds that are played, and still end."""
-
-
-def user_hooks(agent: LiveAgent) -> Iterator[tuple[Any, str, Any]]:
-    """The middleware, the hook's name and the function, for each hook that the user wrote."""
-    for layer in agent.middleware:
-        for name in hook_names(layer):
-            if definition_of(function := user_function(layer, name)[0]):
-                yield layer, name, function
 
 
 def tools_of(agent: LiveAgent) -> list[Any]:
@@ -156,7 +148,7 @@ def _resolve(node: ast.AST, function: Any, owner: Any) -> Any:
         case ast.Attribute(value=ast.Name(id=name), attr=attribute) if name == "self":
             return getattr(owner, attribute, object())
         case ast.Name(id=name) if name in code.co_freevars:
-            return inspect.getclosurevars(function).nonlocals.get(name, object())
+            return closure_of(function).get(name, object())
         case ast.Name(id=name) if name not in (*code.co_varnames, *code.co_cellvars):
             return function.__globals__.get(name, getattr(builtins, name, _MISSING))
     return _MISSING

@@ -16,9 +16,10 @@ from stacklint.worker.describe.tools.fields import hints_of, parts_of
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
-from stacklint.worker.probe.rehearsal.reading import bindings, syntax_of
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.flow import bindings
+from stacklint.worker.source.functions import syntax_of
 
 _REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
 """They touch nothing but the agent's state."""

@@ -18,10 +18,10 @@ def make_forceable(agent: LiveAgent) -> None:
             if releases.has_fixed_trigger(engine):
                 continue  # It has no test that could be replaced.
             if engine.trigger and names.SHOULD_SUMMARIZE.name not in vars(engine):
-                _force(engine)
+                _attempts_at(engine)
 
 
-def _force(engine: Any) -> None:
+def _attempts_at(engine: Any) -> None:
     own_test, keep = names.SHOULD_SUMMARIZE.of(engine), engine.keep
 
     def should_summarize(*args: Any, **kwargs: Any) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
-from stacklint.worker.load.made_up.code import Code, namespace_of, source_of
+from stacklint.worker.source.code import Code, namespace_of, source_of
 
 ADDING_ONE = ("append", "insert", "add")
 _CHANGING = (*ADDING_ONE, "extend", "update", "setdefault", "remove", "pop")

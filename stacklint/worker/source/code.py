@@ -115,6 +115,17 @@ def at_site(site: Site) -> Code | None:
     return None if node is source.tree else Code(source, node)
 
 
+def expression_at(site: Site) -> ast.expr | None:
+    code = at_site(site)
+    return code.node if code and isinstance(code.node, ast.expr) and code.site == site else None
+
+
+def statement_at(site: Site) -> ast.stmt | None:
+    """The innermost one."""
+    code = at_site(site)
+    return next((node for node, _ in code.steps_up() if isinstance(node, ast.stmt)), None) if code else None
+
+
 def covers(node: ast.AST, site: Site) -> bool:
     start, end = (site.line, site.column or 0), (site.end_line or site.line, site.end_column or 0)
     first = (first_line(node), 0 if getattr(node, "decorator_list", None) else getattr(node, "col_offset", 0))
@@ -133,3 +144,7 @@ def _positioned_children(node: ast.AST) -> Iterator[ast.AST]:
 
 def _has_call(node: ast.AST) -> bool:
     return any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+
+
+def site_of(node: ast.expr | ast.stmt, path: str) -> Site:
+    return Site(path, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)

@@ -1,71 +1,7 @@
-"""The source of the user's live functions, and which expressions in it decide what."""
+"""Which expressions of one function flow into which. Each answer errs towards "it may"."""
 
 import ast
-import functools
-import inspect
-import linecache
 from collections.abc import Iterable, Iterator
-from types import CodeType
-from typing import Any
-
-from stacklint.snapshot import Site
-from stacklint.worker.load.made_up.code import source_of
-
-Written = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-
-
-@functools.cache
-def module_at(path: str) -> ast.Module:
-    if (source := source_of(path)) and source.tree:
-        return source.tree
-    try:
-        return ast.parse("".join(linecache.getlines(path)))
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
-
-
-def syntax_of(code: CodeType) -> Written | None:
-    found = _functions(code.co_filename).get((code.co_name, code.co_firstlineno), [])
-    if len(found) > 1:  # Lambdas on one line. The innermost that holds all of the code is meant.
-        starts = [(line, column) for line, _, column, end in code.co_positions() if line and column and end]
-        found = [each for each in found if starts and all(_is_in(start, each) for start in starts)]
-    return found[-1] if found else None
-
-
-def _is_in(start: tuple[int, int], function: Written) -> bool:
-    body = function.body if isinstance(function, ast.Lambda) else function
-    return (body.lineno, body.col_offset) <= start < (body.end_lineno or 0, body.end_col_offset or 0)
-
-
-@functools.cache
-def _functions(path: str) -> dict[tuple[str, int], list[Written]]:
-    """By name and first line, which for Python is that of the first decorator."""
-    found: dict[tuple[str, int], list[Written]] = {}
-    for node in (node for node in ast.walk(module_at(path)) if isinstance(node, Written)):
-        first = [*getattr(node, "decorator_list", ()), node][0]
-        found.setdefault((getattr(node, "name", "<lambda>"), first.lineno), []).append(node)
-    return found
-
-
-def site_of(node: ast.expr | ast.stmt, path: str) -> Site:
-    return Site(path, node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)
-
-
-def expression_at(site: Site) -> ast.expr | None:
-    nodes = (node for node in ast.walk(module_at(site.path)) if isinstance(node, ast.expr))
-    return next((node for node in nodes if site_of(node, site.path) == site), None)
-
-
-def statement_at(site: Site) -> ast.stmt | None:
-    """The innermost one."""
-    start = (site.line, site.column or 0)
-    around = [
-        node
-        for node in ast.walk(module_at(site.path))
-        if isinstance(node, ast.stmt)
-        and (node.lineno, node.col_offset) <= start < (node.end_lineno or 0, node.end_col_offset or 0)
-    ]
-    return around[-1] if around else None
 
 
 def names_in(nodes: Iterable[ast.AST]) -> set[str]:
@@ -127,12 +63,3 @@ def keys_stored_in(nodes: Iterable[ast.AST]) -> Iterator[object]:
                 yield key
             case ast.Call(func=ast.Attribute(attr="setdefault"), args=[ast.Constant(value=key), *_]):
                 yield key
-
-
-def wrappers_of(function: Any) -> list[Any]:
-    """A function as it is called, and each that its decorators wrap."""
-    found: list[Any] = []
-    while function is not None and not any(function is each for each in found):
-        found.append(function)
-        function = inspect.getattr_static(function, "__wrapped__", None)
-    return found

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from types import FrameType
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.worker.load.made_up.code import Code, at_frame
+from stacklint.worker.source.code import Code, at_frame
 
 _EXITS = ("exit", "_exit", "quit", "abort", "Exit", "stop")
 

@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name
-from stacklint.worker.load.made_up.code import Code
-from stacklint.worker.load.skipping.goals import Route
+from stacklint.worker.load.goal import CallChain
+from stacklint.worker.source.code import Code
 
 MAX_CALLER_DEPTH = 3
-MAX_ROUTES_THROUGH_CALLERS = 3
+MAX_CHAINS_THROUGH_CALLERS = 3
 
 Elsewhere = Callable[[str], list[Source]]
 """The other files that mention a name."""
 
 
-def routes_to(call: Code, elsewhere: Elsewhere) -> list[Route]:
-    through_callers = itertools.islice(_ways(call, MAX_CALLER_DEPTH, elsewhere), MAX_ROUTES_THROUGH_CALLERS)
-    return [Route(points) for points in dict.fromkeys([*through_callers, *_ways(call, 0, elsewhere)])]
+def chains_to(call: Code, elsewhere: Elsewhere) -> list[CallChain]:
+    through_callers = itertools.islice(_ways(call, MAX_CALLER_DEPTH, elsewhere), MAX_CHAINS_THROUGH_CALLERS)
+    return [CallChain(points) for points in dict.fromkeys([*through_callers, *_ways(call, 0, elsewhere)])]
 
 
 def _ways(point: Code, depth: int, elsewhere: Elsewhere) -> Iterator[tuple[Code, ...]]:

@@ -1,7 +1,6 @@
 """The user's code behind a hook: its functions and classes, and the helpers and constants that they name."""
 
 import ast
-import contextlib
 import hashlib
 import inspect
 import sys
@@ -9,8 +8,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from stacklint.worker.probe.rehearsal.reading import module_at, syntax_of, wrappers_of
 from stacklint.worker.runtime.frames import definition_of, is_user_file
+from stacklint.worker.source.functions import closure_of, module_at, syntax_of, wrappers_of
 
 MAX_PIECES = 300
 _UNWRITTEN = ("ctx", "kind", "type_comment", "annotation", "returns", "level")
@@ -41,7 +40,7 @@ class Code:
             return
         for function in wrappers_of(getattr(subject, "__func__", subject)):
             if inspect.isfunction(function) and definition_of(function):
-                self._add_piece(syntax_of(function.__code__), function.__globals__, _closure(function))
+                self._add_piece(syntax_of(function.__code__), function.__globals__, closure_of(function))
 
     def _add_class(self, kind: type) -> None:
         namespace = vars(sys.modules[kind.__module__]) if kind.__module__ in sys.modules else {}
@@ -49,7 +48,7 @@ class Code:
         nodes = ast.walk(module_at(place.sites[0].path)) if place and place.sites else ()
         written = next((node for node in nodes if isinstance(node, ast.ClassDef) and node.name == kind.__name__), None)
         methods = [member for member in vars(kind).values() if inspect.isfunction(member)]
-        closure = {name: value for method in methods for name, value in _closure(method).items()}
+        closure = {name: value for method in methods for name, value in closure_of(method).items()}
         self._add_piece(written, methods[0].__globals__ if methods else namespace, closure)
 
     def _add_piece(self, piece: ast.AST | None, namespace: dict[str, Any], closure: dict[str, Any]) -> None:
@@ -106,12 +105,6 @@ class Code:
 
 def _is_code(value: Any) -> bool:
     return isinstance(value, type) or inspect.isroutine(value) or hasattr(type(value), "cache_info")
-
-
-def _closure(function: Any) -> dict[str, Any]:
-    with contextlib.suppress(ValueError):  # A variable has no value yet.
-        return dict(inspect.getclosurevars(function).nonlocals)
-    return {}
 
 
 def _children(node: ast.AST) -> Iterator[tuple[str, Any]]:

@@ -12,14 +12,14 @@ from stacklint.snapshot import Site, Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker import spy
-from stacklint.worker.load.made_up.code import Code, at_site
 from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import Code, at_site
 
 
 @dataclass(frozen=True)
-class Route:
+class CallChain:
     points: tuple[Code, ...]
     """The call to reach, then each call that leads to it. A function among them is defined there, and called by us."""
 
@@ -45,7 +45,7 @@ class Goal:
     """The target's file, once it has been read."""
     only_named: bool = False
     """Of the agents in that file, only the one that the target names is wanted."""
-    route: Route | None = None
+    chain: CallChain | None = None
     entered: dict[tuple[str, int], Any] = field(default_factory=dict)
     """By file and first line, each function or `__main__` block that we have run, with its result. None runs twice."""
 
@@ -95,21 +95,21 @@ class Goal:
         return [*calls, *(construction_sites(source) if source is own else ())]
 
     @property
-    def open_route(self) -> Route | None:
-        return self.route if self.route and not spy.probing.get() and not was_built(self.route.points[0].site) else None
+    def open_chain(self) -> CallChain | None:
+        return self.chain if self.chain and not spy.probing.get() and not was_built(self.chain.points[0].site) else None
 
     def is_on(self, failed: Iterable[Site] = ()) -> bool:
         """Only then is an error passed over. `failed` are the sites of its traceback."""
         if spy.probing.get():
             return False
-        is_lacking = self.open_route is not None if self.route else self.lacks_agents()
+        is_lacking = self.open_chain is not None if self.chain else self.lacks_agents()
         return is_lacking or self.has_call_ahead([*failed, *running_sites()])
 
     def is_on_the_way(self, code: Code) -> bool:
         """Whether the function around some code has to get to an agent, and is no mere helper."""
-        is_on_route = self.route is not None and self.route.point_in(code.scope) is not None
+        is_on_chain = self.chain is not None and self.chain.point_in(code.scope) is not None
         holds_site = any(code.at(call).scope is code.scope for call in builder_calls(code.source))
-        return isinstance(code.scope, ast.Module) or is_on_route or holds_site or self.has_call_ahead([code.site])
+        return isinstance(code.scope, ast.Module) or is_on_chain or holds_site or self.has_call_ahead([code.site])
 
     def has_call_ahead(self, sites: Iterable[Site]) -> bool:
         """Whether the code at one of these sites would go on to build an agent."""

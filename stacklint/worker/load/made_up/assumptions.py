@@ -6,7 +6,7 @@ from stacklint.snapshot import Assumption, Site
 
 
 @dataclass
-class Ledger:
+class Assumptions:
     made: dict[Assumption, None] = field(default_factory=dict)
     words: dict[str, Assumption] = field(default_factory=dict)
     """By the name of a variable or of a settings field, in lower case."""
@@ -32,27 +32,27 @@ class Ledger:
     """The keys of `arguments_at` whose backend is of a class that is certain, whatever it was given."""
     is_midway: bool = False
     """A function was called by us, so whatever start-up code would have run before it has not."""
-    _made_before_route: int = 0
+    _made_before_chain: int = 0
     _earlier_names: dict[tuple[str, int, str], Assumption] = field(default_factory=dict)
 
     def add(self, assumption: Assumption) -> Assumption:
         self.made[assumption] = None
         return assumption
 
-    def leave_route(self, *, is_fruitless: bool) -> None:
-        for assumption in list(self.made)[self._made_before_route :] if is_fruitless else ():
+    def leave_chain(self, *, is_fruitless: bool) -> None:
+        for assumption in list(self.made)[self._made_before_chain :] if is_fruitless else ():
             if assumption.kind != "variable":
                 del self.made[assumption]
         self._earlier_names |= self.names
         self.names.clear()
 
     def recall(self, path: str, line: int) -> None:
-        """A route goes on from a call that an earlier one made, and so rests on its arguments too."""
+        """A call chain goes on from a call that an earlier one made, and so rests on its arguments too."""
         own = {key: each for key, each in self._earlier_names.items() if key[:2] == (path, line)}
         self.names |= {key: self.add(each) for key, each in own.items()}
 
-    def enter_route(self) -> None:
-        self._made_before_route = len(self.made)
+    def enter_chain(self) -> None:
+        self._made_before_chain = len(self.made)
 
 
-ledger = Ledger()
+assumptions = Assumptions()
