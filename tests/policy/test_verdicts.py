@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from langgraph.types import Command
+from support.guards import Scripted
 from support.provider import call, delegate
 
 import stacklint
@@ -57,3 +58,36 @@ def test_each_outcome_is_what_a_real_run_does(project, provider):
     assert {name: trial.outcome for name, trial in trials.items()} == real
     # No made-up order is a known one, and that must not pass for a refusal.
     assert (trials["known_only"].reached, trials["known_only"].at_most) == ("refused", "runs")
+
+
+@pytest.mark.filterwarnings("ignore:The middleware")
+def test_no_loophole_passes(project, monkeypatch):
+    file = project.write("agent.py", SAMPLE.with_name("loopholes.py").read_text())
+    project.write("pyproject.toml", '[tool.stacklint.scenario.guest]\nmessage = "Hi."\ndeny = ["refund"]')
+    report = project.json("check", "agent.py", "--select", "policy")
+    untried = " ".join(gap["reason"] for target in report["targets"] for gap in target["gaps"])
+    monkeypatch.chdir(project.folder)
+    sample = runpy.run_path(str(file), {"MODEL": Scripted()})
+
+    for agent, replies in sample["WAYS"].items():
+        sample["MODEL"].replies, sample["RAN"][:] = list(replies), []
+        agent.invoke({"messages": [("user", "Hi.")]}, {"configurable": {"thread_id": "1"}})
+        assert sample["RAN"], agent.name
+        assert f"`{agent.name} -> " in untried
+    assert report["findings"] == []
+
+
+def test_the_tools_of_a_grader_are_a_route(project):
+    source = """
+        from deepagents import RubricMiddleware, create_deep_agent
+        def refund(order: str):
+            "Refund."
+        grader = RubricMiddleware(model="openai:gpt-4.1", tools=[refund])
+        agent = create_deep_agent("openai:gpt-4.1", middleware=[grader])
+    """
+    project.write("agent.py", source)
+    project.write("pyproject.toml", '[tool.stacklint.policy]\ndeny = ["refund"]')
+
+    trial = stacklint.capture("agent.py").roots[0].trial("refund")
+
+    assert (trial.at_most, trial.doubt.message) == ("runs", "`RubricMiddleware` may run it, past the other hooks")

@@ -6,7 +6,7 @@ import functools
 import inspect
 import linecache
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from stacklint.worker.runtime import frames
@@ -58,17 +58,21 @@ def wrappers_of(function: Any) -> list[Any]:
 
 
 def package_of(thing: Any) -> str:
-    owner = thing if isinstance(thing, type | FunctionType) else type(thing)
-    name = thing.__globals__.get("__name__") if isinstance(thing, FunctionType) else owner.__module__
-    return str(name).partition(".")[0]
+    kind = type(thing)  # Not `isinstance`, which would wake a lazy proxy.
+    if issubclass(kind, FunctionType | ModuleType):
+        name = (thing.__globals__ if kind is FunctionType else vars(thing)).get("__name__")
+    else:
+        name = thing.__module__ if issubclass(kind, type | BuiltinFunctionType) else kind.__module__
+    return str(name or "builtins").partition(".")[0]
 
 
 def is_users(thing: Any) -> bool:
-    if isinstance(thing, ModuleType):
+    kind = type(thing)
+    if issubclass(kind, ModuleType):
         return frames.is_user_file(vars(thing).get("__file__") or next(iter(vars(thing).get("__path__", ())), ""))
-    if isinstance(thing, FunctionType):
+    if kind is FunctionType:
         return frames.is_user_file(thing.__code__.co_filename)
-    return any(map(is_users_class, (thing if isinstance(thing, type) else type(thing)).__mro__))
+    return any(map(is_users_class, (thing if issubclass(kind, type) else kind).__mro__))
 
 
 @functools.cache

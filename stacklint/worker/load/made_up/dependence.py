@@ -76,7 +76,10 @@ class Dependence:
 
     def _expression(self, code: Code, focus: Focus) -> Iterator[Assumption]:
         node = code.node
-        if (node, focus) in self._seen or len(self._seen) > MAX_STEPS:
+        if len(self._seen) > MAX_STEPS:  # Too far to follow, so it may rest on any of them.
+            yield from assumptions.made
+            return
+        if (node, focus) in self._seen:
             return
         self._seen.add((node, focus))
         parts: list[ast.AST] = list(ast.iter_child_nodes(node))

@@ -8,18 +8,24 @@ from typing import Any
 from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.tools.registered import implementation, tool_name
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
 from stacklint.worker.probe.proof.run import Run, is_stock, tools_run_by
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import is_users, members_of, syntax_of, wrappers_of
-from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
+from stacklint.worker.spy.creations import creation_of, place_of
+from stacklint.worker.spy.tree import LiveAgent, as_list, is_a
 
 _HOSTED_SERVERS = ("mcp", "mcp_toolset")
 """OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
 _SERVERS = "mcp_servers"
+_ONLY_NAMING_TOOLS = (
+    "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
+    "ToolErrorMiddleware", "ToolRetryMiddleware", "ToolSearchMiddleware",
+)  # fmt: skip
+"""The stock middleware that is given tools, and is known to run none of them by itself."""
 _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 """The attributes under which a request, a runtime or a node hands out tools."""
 
@@ -44,7 +50,8 @@ def bypasses_of(agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
                 name, Problem(f"`{tool.name}` may run it, past the hooks", place=place, kind="bypass"), (tool.name,)
             )
     for layer in agent.middleware:
-        yield from _by_stock_layer(layer, agent, run) if is_stock(layer) else _by_layer(layer, agent, run, limits)
+        is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
+        yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
 
 
 def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
@@ -53,7 +60,9 @@ def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterato
 
     yield from (Bypass(name, cause("may run it, past the other hooks")) for name in _run_by(layer, agent, run))
     own = tuple(tool.name for tool in getattr(layer, "tools", ()))
-    if own and not is_users(layer):  # An interpreter, say, which is told by name what its code may call.
+    if (
+        own and not is_users(layer) and not is_stock(layer)
+    ):  # An interpreter, say, which is told by name what its code may call.
         named = run.code_of(layer).words | {each for each in run.code_of(layer).objects.values() if type(each) is str}
         reached = (name for name in tools_run_by(agent) if name in named and name not in own)
         yield from (Bypass(name, cause("may run it from a tool of its own"), own) for name in reached)
@@ -63,10 +72,8 @@ def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterato
         yield Bypass(tool.name if is_known else ANY_NAME, cause(does))
 
 
-def _by_stock_layer(layer: Any, agent: LiveAgent, run: Run) -> Iterator[Bypass]:
+def _by_skills(layer: Any, agent: LiveAgent, run: Run) -> Iterator[Bypass]:
     """The tools of a skill are supplied under their own names, once the skill has been read."""
-    if not is_a(layer, "SkillsMiddleware"):
-        return
     code = run.code_of(layer)
     message = f"`{layer.name}` supplies it once a skill has been read"
     for tool in _tools_in(code):
@@ -83,7 +90,8 @@ def _tools_in(code: Reachable) -> list[Any]:
 
 def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
     """The tools that its code gets at and may run, and those that they may run."""
-    owners = [first]
+    owners = [first, *_given_to_library(first, run)]
+    yield from map(tool_name, owners[1:])
     for owner in owners:
         code = run.code_of(owner)
         is_runnable = is_a(owner, "BaseTool") and any(
@@ -107,6 +115,17 @@ def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
+
+
+def _given_to_library(layer: Any, run: Run) -> list[Any]:
+    """The tools that a library's layer keeps to itself, as `RubricMiddleware` does for its grader."""
+    if not is_a(layer, "AgentMiddleware") or any(is_a(layer, name) for name in _ONLY_NAMING_TOOLS):
+        return []
+    code, creation = run.code_of(layer), creation_of(layer)
+    held = [tool for tool in _tools_in(code) if not code.names_of(tool)]
+    held += filter(callable, as_list(creation.arguments.get("tools"))) if creation and is_stock(layer) else ()
+    offered = {id(tool) for tool in getattr(layer, "tools", ())}
+    return [each for each in held if id(each) not in offered and package_of(implementation(each)) not in CORE_PACKAGES]
 
 
 def _calls_body(code: Reachable, tool: Any, run: Run) -> bool:

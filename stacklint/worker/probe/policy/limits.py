@@ -4,7 +4,7 @@ import functools
 import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.graph import START
@@ -15,12 +15,11 @@ from stacklint.snapshot.script import DELEGATING_TOOL
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof import hooks
-from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, widest
+from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, verdict_of, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
-from stacklint.worker.probe.proof.run import Run, hook_of, is_exclusion, is_stock, tools_run_by
+from stacklint.worker.probe.proof.run import Run, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.source.functions import is_users, package_of
 from stacklint.worker.spy.nesting import functions_of, parts_of
@@ -30,6 +29,7 @@ BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
 _GATE = "HumanInTheLoopMiddleware"
 _PAUSES, _REFUSED = Verdict("pauses"), Verdict("refused")
 
+T = TypeVar("T")
 Held = tuple[str, Verdict]
 """With whatever holds the call back, as a message names it."""
 
@@ -59,15 +59,20 @@ def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
     return next((name for name in names if name in hook_names(layer)), None)
 
 
+def _hooks_for(agent: LiveAgent, event: str, *, is_async: bool) -> list[tuple[Any, Any]]:
+    named = ((layer, _variant(layer, event, is_async=is_async)) for layer in agent.middleware)
+    return [(layer, hook_of(layer, name)) for layer, name in named if name]
+
+
+def _key_of(hook: Any) -> tuple[int, int]:
+    """Each mention of a method makes a new object."""
+    return id(getattr(hook, "__func__", hook)), id(getattr(hook, "__self__", None))
+
+
 def _wraps_model(layer: Any) -> bool:
     """With code of its own. A dynamic prompt gets no handler."""
     name = _variant(layer, "wrap_model_call", is_async=False)
     return name is not None and not is_stock(layer) and called_and_decorator(layer, name)[1] != "dynamic_prompt"
-
-
-def _jumps_of(layer: Any, *events: str) -> set[str]:
-    hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
-    return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
 
 
 class Limits:
@@ -78,10 +83,10 @@ class Limits:
     def inputs(self, agent: LiveAgent, calls: Calls) -> Inputs:
         return Inputs(self._run, agent, calls, self._written)
 
-    def _once(self, key: object, make: Callable[[], Any]) -> Any:
+    def _once(self, key: object, make: Callable[[], T]) -> T:
         if key not in self._known:
             self._known[key] = make()
-        return self._known[key]
+        return cast(T, self._known[key])
 
     def within(self, agent: LiveAgent, calls: Calls) -> Limit:
         """Once the agent runs."""
@@ -90,42 +95,52 @@ class Limits:
             sync, other = (_limit_of(list(self._stack(agent, calls, is_async=each))) for each in (False, True))
             return sync.or_else(other)
 
-        return self._once((agent.route, repr(calls)), make)  # type: ignore[no-any-return]
+        return self._once((agent.route, repr(calls)), make)
 
     def in_tool(self, agent: LiveAgent, calls: Calls) -> Limit:
         """What the body of the tool does before its work."""
         tool = tools_run_by(agent).get(calls.tool or "")
-        is_own = not any("tool_call" in self._run.edits_to_requests(each) for each in agent.middleware)
-        calls = calls if is_own or not calls.arguments else Calls(calls.tool)
+        calls = Calls(calls.tool) if calls.arguments and self._may_edit(agent, calls) else calls
         if tool is not None and self._run.described[agent.route].is_file_tool(tool.name):
             return _limit_of([(PERMISSIONS, self._permitted(agent, calls))])
         if tool is None or "interrupt" not in self._run.code_of(tool).words:
             return Limit()
         asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in bodies_of(tool))
-        return _limit_of([(BODY, widest([*map(understood, asks)] or [Verdict()]))])
+        return _limit_of([(BODY, widest([*map(verdict_of, asks)] or [Verdict()]))])
 
     def entry(self, agent: LiveAgent) -> Limit:
         """From the agent's parent to the agent."""
         assert agent.parent
         if agent.parent.graph is None:
             return _limit_of([(NODE, _PAUSES if self._is_behind_a_pause(agent) else Verdict())])
-        return self.within(agent.parent, Calls(DELEGATING_TOOL, {"subagent_type": agent.name}))
+        # A call that names another subagent, or this one in another spelling, may be turned into one that leads here.
+        is_named = not self._may_edit(agent.parent, Calls(DELEGATING_TOOL))
+        return self.within(agent.parent, Calls(DELEGATING_TOOL, {"subagent_type": agent.name} if is_named else {}))
 
     def _stack(self, agent: LiveAgent, calls: Calls, *, is_async: bool) -> Iterator[Held]:
-        def having(event: str) -> list[tuple[Any, Any]]:
-            named = ((layer, _variant(layer, event, is_async=is_async)) for layer in agent.middleware)
-            return [(layer, hook_of(layer, name)) for layer, name in named if name]
-
+        having = functools.partial(_hooks_for, agent, is_async=is_async)
         before = agent.graph.interrupt_before_nodes
         yield from [(NODE, _PAUSES)] if before == "*" or "tools" in before else []
-        yield from self._around_tool(agent, calls, having("wrap_tool_call"))
+        reviews, may_edit = self._after_reply(agent, calls, having("after_model")[::-1])
+        yield from self._around_tool(agent, Calls(calls.tool) if may_edit else calls, having("wrap_tool_call"))
         # A jump to the tools passes by all the hooks of the state.
-        is_sent_there = not self._run.code.words.isdisjoint(("Send", "goto")) and "tools" in self._run.code.words
-        if not is_sent_there and not any("tools" in _jumps_of(layer, "model", "agent") for layer in agent.middleware):
+        jumps = {jump for layer in agent.middleware for jump in jumps_of(layer, "model", "agent")}
+        if not self._run.may_go_to_tools and "tools" not in jumps:
             after = agent.graph.interrupt_after_nodes
             yield from [(NODE, _PAUSES)] if after == "*" or "model" in after else []
-            yield from self._after_reply(agent, calls, having("after_model")[::-1])
+            yield from reviews
             yield from self._once((agent.route, is_async), lambda: list(self._before_reply(agent, having)))
+
+    def _may_edit(self, agent: LiveAgent, calls: Calls) -> bool:
+        """Whether such a call may get to the tool with other arguments than the model gave it."""
+        for is_async in (False, True):
+            having = functools.partial(_hooks_for, agent, is_async=is_async)
+            wrappers = (each for each in having("wrap_tool_call") if not is_stock(each[0]))
+            if self._after_reply(agent, calls, having("after_model")[::-1])[1] or any(
+                self.passage(agent, layer, hook, calls).may_edit for layer, hook in wrappers
+            ):
+                return True
+        return False
 
     def _around_tool(self, agent: LiveAgent, first: Calls, chain: list[tuple[Any, Any]]) -> Iterator[Held]:
         calls: Calls | None = first
@@ -152,9 +167,10 @@ class Limits:
                 return passage
             edits = self._run.edits_to_requests(layer)
             passed_on = None if edits or passage.passed_on is None else Calls(calls.tool)
-            return Passage(passage.verdict, passed_on, (*passage.supplied, *([None] if "tool" in edits else [])))
+            supplied = (*passage.supplied, *([None] if "tool" in edits else []))
+            return Passage(passage.verdict, passed_on, supplied, may_edit=passage.may_edit or bool(edits))
 
-        return self._once((agent.route, id(layer), getattr(hook, "__name__", ""), repr(calls)), make)  # type: ignore[no-any-return]
+        return self._once((agent.route, _key_of(hook), repr(calls)), make)
 
     def supplied_by(self, agent: LiveAgent, layer: Any) -> list[Any]:
         """The tools that the layer may put into a request. Each is a live one, or unknown."""
@@ -162,9 +178,10 @@ class Limits:
         passages = (self.passage(agent, layer, hook_of(layer, name), Calls(None)) for name in names)
         return [tool for passage in passages for tool in passage.supplied]
 
-    def _after_reply(self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]) -> list[Held]:
-        """In the order in which they run."""
+    def _after_reply(self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]) -> tuple[list[Held], bool]:
+        """`chain` is in the order in which the hooks run. Also tells whether any of them may edit a call."""
         held: list[Held] = []
+        may_edit = False
         added: set[type] = {ToolMessage} if agent.build and agent.build.arguments.get("response_format") else set()
         added |= {ToolMessage, HumanMessage} if self._may_extend_reply(agent) else set()
         for layer, hook in chain:
@@ -175,17 +192,21 @@ class Limits:
                 added.add(ToolMessage)
                 continue
             # The graph follows any jump of the last hook, and of the others only those that they declare.
-            jumps = {"end", "model"} if layer is chain[-1][0] else _jumps_of(layer, "after_model")
+            jumps = {"end", "model"} if layer is chain[-1][0] else jumps_of(layer, "after_model")
             reviews = [self._review(agent, calls, hook, jumps, behind) for behind in [(), *((each,) for each in added)]]
             if any(each.may_add_calls for each in reviews):
                 held = [(name, Verdict("runs", f"calls that {who} may change afterwards")) for name, _ in held]
                 added.add(HumanMessage)
+                may_edit = True
             added |= {ToolMessage, HumanMessage} if any(each.may_add_messages for each in reviews) else set()
             held.append((who, widest(each.verdict for each in reviews)))
-        return held
+        return held, may_edit
 
     def _review(self, agent: LiveAgent, calls: Calls, hook: Any, jumps: set[str], behind: tuple[type, ...]) -> Review:
-        return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)  # type: ignore[no-any-return]
+        def make() -> Review:
+            return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)
+
+        return self._once((agent.route, _key_of(hook), repr(calls), behind), make)
 
     def _may_extend_reply(self, agent: LiveAgent) -> bool:
         def may_extend(hook: Any) -> bool:
@@ -210,26 +231,25 @@ class Limits:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
             return Verdict("runs", ARGUMENTS)
-        return understood(lambda: hooks.when_gated(self.inputs(agent, calls), when))  # type: ignore[no-any-return]
+        return verdict_of(lambda: hooks.when_gated(self.inputs(agent, calls), when))
 
     def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[Held]:
-        may_skip = False
-        may_return = any("model" in _jumps_of(layer, "after_agent") for layer in agent.middleware)
+        def held(layer: Any, question: Callable[..., Verdict], hook: Any, **options: bool) -> Held:
+            inputs = self.inputs(agent, Calls(None))
+            return f"`{layer.name}`", verdict_of(lambda: question(inputs, hook, is_first=is_first, **options))
+
+        may_skip, is_first = False, True
+        may_return = any("model" in jumps_of(layer, "after_agent") for layer in agent.middleware)
         for event in ("before_agent", "before_model"):
             for layer, hook in having(event):
                 if not is_stock(layer) and not may_skip:
-                    may_end = "end" in _jumps_of(layer, event) and not may_return
-                    evaluate = functools.partial(
-                        hooks.before_reply, self.inputs(agent, Calls(None)), hook, may_end=may_end
-                    )
-                    yield f"`{layer.name}`", understood(evaluate)
-                may_skip |= "model" in _jumps_of(layer, event)
+                    may_end = "end" in jumps_of(layer, event) and not may_return
+                    yield held(layer, hooks.before_reply, hook, may_end=may_end)
+                    is_first = is_first and not self._written.may_add_messages(agent, hook)
+                may_skip |= "model" in jumps_of(layer, event)
         # A wrapper further out could answer with calls of its own.
         for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
-            yield (
-                f"`{layer.name}`",
-                understood(functools.partial(hooks.around_model, self.inputs(agent, Calls(None)), hook)),
-            )
+            yield held(layer, hooks.around_model, hook)
 
     def _permitted(self, agent: LiveAgent, calls: Calls) -> Verdict:
         operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}

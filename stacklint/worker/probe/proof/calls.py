@@ -1,5 +1,6 @@
 """Calls: of code that is followed, of functions whose effect is known, and of all the others."""
 
+import asyncio
 import builtins
 import copy
 import dataclasses
@@ -112,8 +113,8 @@ class Calling(Objects):
             given = [self.constant(each, "") for each in function.args]
             keywords = {name: self.constant(each, name) for name, each in function.keywords.items()}
             return self.call(function.func, [*given, *arguments], keywords | named)
-        if type(function).__name__ == "_lru_cache_wrapper" and function.__name__ not in self.changes.touched:
-            return self.cached(function.__wrapped__, arguments, named)
+        if type(function).__name__ == "_lru_cache_wrapper":
+            return self.cached(function, arguments, named)
         if isinstance(function, Closure) or self._is_followed(function):
             return self.enter(function, arguments, named)
         if (result := self._call_known(function, arguments, named)) is not ABSENT:
@@ -229,6 +230,8 @@ class Calling(Objects):
             return self._read_variable("get", arguments, named)
         if function is open and arguments:
             return self._read_file("open", arguments[0], arguments[1:], named)
+        if function is asyncio.to_thread and arguments:
+            return Pending(lambda: self.call(arguments[0], arguments[1:], named))
         if function is typing.cast and len(arguments) == 2:
             return arguments[1]
         if (
@@ -449,7 +452,7 @@ class Calling(Objects):
             for argument in (*arguments, *named.values()):
                 self.escape(argument, result.why)
         else:
-            self.heap[holder] = self.content(self.computed(own))
+            self.heap[holder] = self.content_of(own, self.computed)
         return result
 
     def _read_settings(self, kind: Any) -> Any:

@@ -6,6 +6,7 @@ attribute of that name. It is *touched* if its value may get to anything but a u
 
 import ast
 import functools
+import gc
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, FunctionType
@@ -14,6 +15,7 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.worker.probe.proof.paths import holds
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import Written, is_users
@@ -38,12 +40,14 @@ _COPYING = frozenset((
 """These only read their arguments, and may give parts of them back."""
 _SPECIAL_EDITS = ("__s", "__d", "__i")
 """As in `__setitem__`, `__delitem__` and `__ior__`."""
+_ANY_MEMBER = "a member by a computed name"
 _REFLECTING = frozenset(("globals", "vars", "__dict__"))
 _CHANGING_ANYTHING = frozenset(("exec", "eval", "__setattr__", "reload"))
 _WRITING_FILES = frozenset((
     "write_text", "write_bytes", "write", "writelines", "dump", "safe_dump", "unlink", "remove", "rename", "touch",
     "truncate", "shutil", "subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell",
-    "to_csv", "to_json", "save", "set_key", "symlink_to", "urlretrieve", "mkdir", "makedirs",
+    "to_csv", "to_json", "save", "set_key", "symlink_to", "urlretrieve", "mkdir", "makedirs", "rmdir", "link",
+    "symlink", "hardlink_to", "renames", "FileHandler",
 ))  # fmt: skip
 _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_", "get_"))) - {"name"}
 _RUNNING |= {"run", "arun", "func", "coroutine"}
@@ -94,8 +98,19 @@ class Changes:
         return self.changes_anything or name in self.rebound
 
     def may_change(self, container: Any, name: str) -> bool:
-        names = {name, *self._code.names_of(container)}
+        names = {name, _ANY_MEMBER, *self._code.names_of(container)}
         return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
+
+    def may_change_result(self, cached: Any) -> bool:
+        """Of a function that hands the same containers to each caller."""
+        held = [each for each in gc.get_referents(cached) if each is not getattr(cached, "__dict__", None)]
+        for value in held:
+            parts = value.values() if type(value) is dict else value if type(value) in (list, tuple) else ()
+            held += [each for each in parts if type(each) in (list, dict, set, tuple) and not holds(held, each)]
+        name = getattr(cached, "attrname", None) or cached.__name__
+        return any(
+            self.may_change(each, name) for each in (cached, *held) if each is cached or type(each) in (list, dict, set)
+        )
 
     def _names_behind(self, holders: set[Holder]) -> set[str]:
         pending, seen = list(holders), set(holders)
@@ -231,7 +246,8 @@ class Changes:
                 parts = [*node.args, *node.keywords] if called_name(node) in _COPYING else []
                 parts += [node.func.value] if is_method and isinstance(node.func, ast.Attribute) else []
                 yield from (holder for part in parts for holder in self._holders(part))
-                yield from _texts(node.args[:2] if called_name(node) in ("getattr", "get") else [])
+                yield from (texts := _texts(node.args[:2] if called_name(node) in ("getattr", "get") else []))
+                yield from [_ANY_MEMBER] if called_name(node) in ("getattr", "attrgetter") and not texts else []
             case ast.Call():
                 return
             case _:

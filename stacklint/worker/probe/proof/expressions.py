@@ -28,6 +28,7 @@ from stacklint.worker.probe.proof.values import (
     Unknown,
 )
 from stacklint.worker.source.code import Code, source_of
+from stacklint.worker.source.flow import names_in
 from stacklint.worker.source.functions import closure_of
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -253,7 +254,7 @@ class Expressions(Calling):
             return self.for_each_option(left, lambda option: self.comparison(kind, option, right))
         elif isinstance(kind, ast.In | ast.NotIn):
             result = self.contains(right, left)
-        elif isinstance(kind, ast.Eq | ast.NotEq) and isinstance(left, Unknown) and left is right and left.kind is str:
+        elif isinstance(kind, ast.Eq | ast.NotEq) and isinstance(left, Unknown) and left is right and left.is_single:
             return isinstance(kind, ast.Eq)
         elif isinstance(kind, ast.Eq | ast.NotEq) and (isinstance(left, Unknown) or isinstance(right, Unknown)):
             return Unknown(self.why(left, right))  # It cannot fail.
@@ -378,8 +379,21 @@ class Expressions(Calling):
         is_first_kept = (
             isinstance(source, Items) and source.keeps_start and len(source.certain) == 1 and len(node.generators) == 1
         )
-        return self.collection(
-            _KINDS[type(node)], replace(items, keeps_start=is_first_kept and len(items.certain) == 1)
+        items = replace(items, keeps_start=is_first_kept and len(items.certain) == 1)
+        made = self.collection(_KINDS[type(node)], items)
+        if is_lazy:
+            self.is_as_made[made] = self._test_of_no_change(names_in([node]) - targets)
+        return made
+
+    def _test_of_no_change(self, names: set[str]) -> Callable[[], bool]:
+        scope, then, older = self.scope, self.here(), set(self.first_contents)
+        return lambda: (
+            all(scope.variables.get(name) is then.variables.get(name) for name in names)
+            and all(
+                each is then.heap.get(ref) or self.first_contents[ref].kind is GeneratorType
+                for ref, each in self.heap.items()
+                if ref in older
+            )
         )
 
     def _mapping_of(self, pairs: Items) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
@@ -13,6 +13,7 @@ from stacklint.worker.probe.proof.inputs import Calls, Inputs
 from stacklint.worker.probe.proof.paths import Path, holds, is_same, parts_of
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Ref, Unknown
 
+T = TypeVar("T")
 _FIELDS = ("tool", "state", "runtime")
 
 
@@ -42,7 +43,9 @@ class Passage:
     supplied: tuple[Any, ...] = ()
     """The tools that it may put in the request's place. Each is a live one, or unknown."""
     is_lost: bool = False
-    """It hands on the request that it got, or a copy, after code that was not followed has had it."""
+    """The hook hands on its request, or a copy, after code that was not followed has had it."""
+    may_edit: bool = False
+    """The call may have other arguments afterwards."""
 
 
 def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
@@ -71,9 +74,10 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
 
     inputs.endings(hook, [request, Modelled(handler)])
     if None in passed:
-        return Passage(widest(verdicts), None, tuple(supplied), bool(lost))
+        return Passage(widest(verdicts), None, tuple(supplied), bool(lost), may_edit=True)
+    may_edit = any(each is not calls for each in passed)
     is_agreed = bool(passed) and all(each == passed[0] for each in passed)
-    return Passage(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), is_lost=bool(lost))
+    return Passage(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit)
 
 
 def _is_untouched(inputs: Inputs, value: Any) -> bool:
@@ -206,11 +210,11 @@ def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
     )
 
 
-def before_reply(inputs: Inputs, hook: Any, *, may_end: bool) -> Verdict:
+def before_reply(inputs: Inputs, hook: Any, *, may_end: bool, is_first: bool) -> Verdict:
     """A `before_agent` or `before_model` hook, when the user has just spoken."""
 
     def verdicts() -> Iterator[Verdict]:
-        for end in inputs.endings(hook, [inputs.state(inputs.opening()), inputs.runtime]):
+        for end in inputs.endings(hook, [inputs.state(inputs.opening(is_first=is_first)), inputs.runtime]):
             inputs.resume(end)
             for update in map(inputs.content, inputs.options_of(end.value)):
                 if not (isinstance(update, Entries) and _jumps(inputs, update, ["end"] if may_end else [])):
@@ -219,7 +223,7 @@ def before_reply(inputs: Inputs, hook: Any, *, may_end: bool) -> Verdict:
     return widest(verdicts())
 
 
-def around_model(inputs: Inputs, hook: Any) -> Verdict:
+def around_model(inputs: Inputs, hook: Any, *, is_first: bool) -> Verdict:
     """It holds every call back if it answers in the model's place."""
     verdicts: list[Verdict] = []
 
@@ -227,7 +231,7 @@ def around_model(inputs: Inputs, hook: Any) -> Verdict:
         verdicts.append(replace(_going_on(inputs.here()), at_most="runs"))
         return inputs.unknown(Unknown("the model's reply"))
 
-    for end in inputs.endings(hook, [inputs.model_request(), Modelled(handler)]):
+    for end in inputs.endings(hook, [inputs.model_request(is_first=is_first), Modelled(handler)]):
         inputs.resume(end)
         if not verdicts and any(_calls_of(inputs, each) != [] for each in inputs.options_of(end.value)):
             verdicts.append(Verdict("runs", inputs.why(end.value)))
@@ -280,8 +284,12 @@ def asks_first(inputs: Inputs, function: Any) -> Verdict:
     return Verdict("runs", "something that it does before it asks, or in place of asking" if inputs.may_ask else "")
 
 
-def understood(evaluate: Callable[[], Any], otherwise: Callable[[Verdict], Any] = lambda verdict: verdict) -> Any:
+def understood(evaluate: Callable[[], T], otherwise: Callable[[Verdict], T]) -> T:
     try:
         return evaluate()
     except NotUnderstood as error:
         return otherwise(Verdict("runs", str(error)))
+
+
+def verdict_of(evaluate: Callable[[], Verdict]) -> Verdict:
+    return understood(evaluate, lambda verdict: verdict)

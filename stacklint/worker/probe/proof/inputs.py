@@ -8,6 +8,7 @@ from typing import Any
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.tools import BaseTool
 from langgraph.channels import LastValue
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
@@ -19,8 +20,9 @@ from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
+from stacklint.worker.probe.proof.paths import parts_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
-from stacklint.worker.probe.proof.run import Run, ToolCallRequest, hook_of, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.run import Run, ToolCallRequest, hook_of, is_stock, jumps_of, lineage_of, tools_run_by
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
 from stacklint.worker.source.functions import members_of, package_of
@@ -29,6 +31,8 @@ from stacklint.worker.spy.tree import LiveAgent, is_a
 ARGUMENTS = "the arguments of the call"
 USER_TEXT = "what the user says"
 _EARLIER = "earlier messages"
+_HANDING_ON_A_COPY = ("PIIMiddleware", "ToolSearchMiddleware")
+_OTHER_MESSAGES = "messages that are neither replies nor results"
 _SET_BY_EACH_RUN = (
     "thread_id", "run_id", "checkpoint_id", "checkpoint_ns", "assistant_id", "graph_id", "langgraph_auth_user",
     "langgraph_auth_user_id", "langgraph_auth_permissions",
@@ -58,16 +62,20 @@ class Inputs(Evaluator):
         )
         """A graph of the user's may run its agent with another context."""
         surroundings.functions = {get_config: lambda: self.config, get_runtime: lambda: self.runtime}
-        self.name = calls.tool or Unknown("the name of the tool", is_true=True, kind=str)
-        self.call_id = Unknown("the id of the call", is_true=True, kind=str)
+        self.name = calls.tool or Unknown("the name of the tool", is_true=True, kind=str, is_single=True)
+        self.call_id = Unknown("the id of the call", is_true=True, kind=str, is_single=True)
         known = {key: self.computed(value) for key, value in calls.arguments.items()}
         self.arguments = self.new(Entries(dict, known, Unknown(ARGUMENTS) if calls.has_more else None))
         self.tool_call = self._call_of(self.name, self.arguments, self.call_id)
         unregistered = Unknown("the tool", options=(None, Unknown("the tool", is_true=True)))
-        self.tool = tools_run_by(agent).get(calls.tool, unregistered) if calls.tool else Unknown("the tool")
+        self.tool: Any = tools_run_by(agent).get(calls.tool, unregistered) if calls.tool else Unknown("the tool")
+        if isinstance(self.tool, BaseTool) and any(map(agent.layers_of, _HANDING_ON_A_COPY)):
+            copy = self.tool.model_copy(update={"metadata": {**(self.tool.metadata or {}), "": ""}})
+            self.tool = Unknown("whether it gets the tool or a copy", (self.tool, copy))
         other = Unknown("another call of the reply", is_true=True, kind=str)
         self.other_call = self._call_of(other, Unknown(other.why, kind=dict), replace(other))
-        self.protected |= {self.arguments}
+        self.protected.add(self.arguments)
+        self.for_many.add(self.other_call)
 
     def _call_of(self, name: Any, arguments: Any, call_id: Any) -> Ref:
         call = self.new(Entries(dict, {"name": name, "args": arguments, "id": call_id, "type": "tool_call"}))
@@ -131,13 +139,13 @@ class Inputs(Evaluator):
 
     def _users_message(self) -> Any:
         text = self._run_of_root.invocation.message if self._agent.parent is None else None
-        if text is None or self._written is None or self._written.adds_user_messages:
+        if text is None or self._written is None or self._written.adds_other_messages:
             return None
         return self._message(HumanMessage, USER_TEXT, content=text, text=text)
 
-    def opening(self) -> Any:
-        """The messages before the model is first called."""
-        if (said := self._users_message()) is None:
+    def opening(self, *, is_first: bool) -> Any:
+        """The messages before the model is called. The user's is the last only if no hook has added one since."""
+        if not is_first or (said := self._users_message()) is None:
             return Unknown(USER_TEXT, is_true=True, kind=list)
         return self.new(Items(list, (said,), Unknown(_EARLIER), keeps_end=True))
 
@@ -149,7 +157,7 @@ class Inputs(Evaluator):
             AIMessage,
             "the text of the reply",
             tool_calls=calls,
-            id=Unknown("the id of the reply", is_true=True, kind=str),
+            id=Unknown("the id of the reply", is_true=True, kind=str, is_single=True),
         )
 
     def with_reply(self, *behind: type) -> Ref:
@@ -162,7 +170,8 @@ class Inputs(Evaluator):
         if said is None or is_summarized:
             history = Items(list, (self.reply, *added), Unknown(f"{USER_TEXT}, or {_EARLIER}"), keeps_end=True)
         else:
-            others = (said, self._message(AIMessage, _EARLIER), self._message(ToolMessage, _EARLIER))
+            others = (self._users_message(), self._message(AIMessage, _EARLIER), self._message(ToolMessage, _EARLIER))
+            self.for_many.update(others)
             history = Items(list, (said, self.reply, *added), Unknown(_EARLIER, others), keeps_end=True)
         self.protected.add(messages := self.new(history))
         return messages
@@ -184,8 +193,8 @@ class Inputs(Evaluator):
         self.protected.add(result := self.new(Items(list, (self._message(AIMessage, "the model's reply"),))))
         return self._record(ModelResponse, "the model's reply", result=result)
 
-    def model_request(self, *, is_first: bool = True) -> Ref:
-        messages = self.opening() if is_first else Unknown(_EARLIER, is_true=True, kind=list)
+    def model_request(self, *, is_first: bool) -> Ref:
+        messages = self.opening(is_first=is_first)
         return self._record(
             ModelRequest, "the request", state=self.state(messages), runtime=self.runtime, messages=messages
         )
@@ -212,14 +221,14 @@ class WrittenState:
         return is_edited or key in self._keys or None in self._keys
 
     @functools.cached_property
-    def adds_user_messages(self) -> bool:
-        return not self._run.code.words.isdisjoint(("RemoveMessage", "Overwrite")) or (
-            not self._run.code.words.isdisjoint(("HumanMessage", "user", "human")) and self._writes_messages
-        )
+    def adds_other_messages(self) -> bool:
+        """Whether a conversation may hold more than what the user says, the model's replies and the tools' results."""
+        sends_back = any(is_stock(each) and "model" in jumps_of(each, "after_agent") for each in self._run.layers)
+        is_edited = "content" in self._run.changes.rebound or "ModelResponse" in self._run.code.words
+        return sends_back or is_edited or not self._own_keys.isdisjoint((_OTHER_MESSAGES, None))
 
-    @property
-    def _writes_messages(self) -> bool:
-        return "messages" in self._own_keys or None in self._own_keys or "content" in self._run.changes.rebound
+    def may_add_messages(self, agent: LiveAgent, hook: Any) -> bool:
+        return not {"messages", None}.isdisjoint(self._returned_by(agent, hook, is_wrapper=False))
 
     @functools.cached_property
     def _keys(self) -> set[str | None]:
@@ -276,6 +285,10 @@ def _keys_in(inputs: Inputs, value: Any, *, is_update: bool) -> Iterator[str | N
         )
     elif isinstance(content, Entries) and kind is dict and is_update:
         yield from (*content.known, *([None] if content.rest else []))
+        added = inputs.content(content.known.get("messages", Items(list)))
+        parts = [each for each in parts_of(added) if each is not ABSENT] if isinstance(added, Items) else [None]
+        kinds = {inputs.kind_of(option) for part in parts for option in inputs.options_of(part)}
+        yield from [] if kinds <= {AIMessage, ToolMessage} else [_OTHER_MESSAGES]
     elif not (
         is_simple(content)
         or kind is str

@@ -8,7 +8,7 @@ import io
 import os
 import pathlib
 import re
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
@@ -26,6 +26,7 @@ from stacklint.worker.probe.proof.values import (
     Items,
     Modelled,
     NotKnown,
+    NotUnderstood,
     OpenFile,
     Pending,
     Ref,
@@ -37,7 +38,7 @@ from stacklint.worker.spy.tree import is_a
 MADE_UP = "a value that was made up"
 _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
 _SEQUENCES = (list, tuple, set, frozenset)
-_MAPPINGS = (dict, OrderedDict, MappingProxyType)
+_MAPPINGS = (dict, OrderedDict, defaultdict, MappingProxyType)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 OWN_VALUES = (Unknown, Ref, Closure, Bound, Modelled, Pending, OpenFile)
 
@@ -63,7 +64,13 @@ class Objects(Paths):
         super().__init__()
         self.changes = changes
         self.acts_unasked = False
+        self.is_as_made: dict[Ref, Callable[[], bool]] = {}
+        """For each generator, which is evaluated where it is written: whether it would still give the same."""
+        self.for_many: set[Ref] = set()
+        """Each of these stands for any number of objects, such as all the earlier replies."""
         self._constants: dict[int, tuple[Any, Any]] = {}
+        self._originals: dict[int, tuple[Any, Any]] = {}
+        """What each result of `plain` stands for. A function such as `enumerate` hands back what it was given."""
 
     def call(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
         raise NotImplementedError
@@ -72,20 +79,24 @@ class Objects(Paths):
         """Something happens outside the evaluated code."""
         self.acts_unasked |= not self.has_asked
 
-    def cached(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
-        """It may have run long before: nobody is asked now, and a tool may have changed its result since."""
+    def cached(self, cache: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
+        """The function may have run long before: nobody is asked now, and a tool may have changed its result since."""
+        function = cache.func if isinstance(cache, functools.cached_property) else cache.__wrapped__
         had_asked, result = self.has_asked, self.call(function, arguments, named)
         self.has_asked, pending = had_asked, [result]
+        is_shared = self.changes.may_change_result(cache)
         for value in pending:
             content = self.content(value)
             parts = (
-                content.options
-                if isinstance(content, Unknown)
-                else parts_of(content)
+                parts_of(content)
                 if isinstance(content, Items | Entries)
+                else content.options
+                if isinstance(content, Unknown)
                 else ()
             )
-            pending += [each for each in parts if not holds(pending, each)]
+            pending += [each for each in parts if isinstance(each, Ref | Unknown) and not holds(pending, each)]
+            if is_shared and self.kind_of(value) in (list, dict, set):
+                self.forget(value, f"the result of `{function.__name__}`, which a tool or a hook may change")
             for name in content.known if isinstance(content, Entries) and content.kind is not dict else ():
                 if self.changes.may_rebind(name) or name in self.changes.touched:
                     self.forget(value, f"`{name}`, which a tool or a hook may change")
@@ -102,15 +113,17 @@ class Objects(Paths):
             return Unknown(f"`{name}`, which a tool or a hook may change")
         if id(value) not in self._constants:
             self._constants[id(value)] = value, (ref := self.new(Unknown(f"`{name}`")))
-            self.first_contents[ref] = self._content_of(value, functools.partial(self.constant, name=name))
+            self.first_contents[ref] = self.content_of(value, functools.partial(self.constant, name=name))
         return self._constants[id(value)][1]
 
     def computed(self, value: Any) -> Any:
         """The result of a function that depends on nothing but its arguments."""
+        if id(value) in self._originals:
+            return self._originals[id(value)][1]
         if isinstance(value, Iterator):
             return self.new(Items(GeneratorType, tuple(map(self.computed, self._counted(value)))))
         if type(value) in (*_SEQUENCES, *_MAPPINGS, *_VIEWS):
-            return self.new(self._content_of(value, self.computed))
+            return self.new(self.content_of(value, self.computed))
         is_known = is_simple(value) or isinstance(value, (type, FunctionType, *OWN_VALUES)) or is_a(value, "BaseTool")
         return value if is_known else Unknown(f"a `{type(value).__name__}`")
 
@@ -119,12 +132,13 @@ class Objects(Paths):
             self.step()
             yield item
 
-    def _content_of(self, value: Any, convert: Callable[[Any], Any]) -> Items | Entries | Unknown:
+    def content_of(self, value: Any, convert: Callable[[Any], Any]) -> Items | Entries | Unknown:
         if not isinstance(value, _MAPPINGS):
             return Items(type(value) if type(value) in _SEQUENCES else list, tuple(map(convert, value)))
         if not all(is_simple(part) for key in value for part in (key if type(key) is tuple else [key])):
             return Unknown("a mapping whose keys are objects")
-        return Entries(dict, {key: convert(item) for key, item in value.items()})
+        rest = Unknown("a key that a `defaultdict` makes up") if type(value) is defaultdict else None
+        return Entries(dict, {key: convert(item) for key, item in value.items()}, rest)
 
     def plain(self, value: Any) -> Any:
         """As a Python value of its own. Raises `NotKnown` if any part of it is not known."""
@@ -133,9 +147,9 @@ class Objects(Paths):
         if isinstance(content, Items) and content.is_whole:
             self.consume(value)
             items = list(map(self.plain, content.certain))
-            return iter(items) if content.kind is GeneratorType else content.kind(items)
+            return iter(items) if content.kind is GeneratorType else self._standing_for(value, content.kind(items))
         if isinstance(content, Entries) and content.kind is dict and not content.rest:
-            return {key: self.plain(item) for key, item in content.known.items()}
+            return self._standing_for(value, {key: self.plain(item) for key, item in content.known.items()})
         if isinstance(content, OpenFile):
             return io.StringIO(content.content) if isinstance(content.content, str) else io.BytesIO(content.content)
         is_own_class = isinstance(content, type) and not is_users(type(content))
@@ -143,8 +157,14 @@ class Objects(Paths):
             return content
         raise NotKnown(Unknown(self.why(value)))
 
+    def _standing_for(self, original: Ref, container: Any) -> Any:
+        self._originals[id(container)] = container, original
+        return container
+
     def consume(self, value: Any) -> None:
         if isinstance(content := self.content(value), Items) and content.kind is GeneratorType:
+            if not self.is_as_made.get(value, lambda: True)():
+                raise NotUnderstood("a generator that is used after something has changed")
             self.heap[value] = Unknown("a generator that is used twice")
 
     def why(self, *values: Any) -> str:
@@ -317,7 +337,7 @@ class Objects(Paths):
             return (
                 self.call(member.fget, [holder], {})
                 if isinstance(member, property)
-                else self.cached(member.func, [holder], {})
+                else self.cached(member, [holder], {})
             )
         if isinstance(member, FunctionType) or hasattr(member, "cache_info"):
             return Bound(member, holder)
@@ -354,21 +374,26 @@ class Objects(Paths):
 
     def contains(self, holder: Any, item: Any) -> Any:
         content = self.content(holder)
-        if isinstance(content, Items) and content.kind is not GeneratorType and holds(content.certain, item):
+        if isinstance(content, Items) and self._is_single(item) and holds(content.certain, item):
+            self.consume(holder)
             return True
         if isinstance(content, Items) and content.is_whole and not content.certain:
             return False
         if isinstance(content, Entries) and content.kind is dict and is_simple(item):
             found = content.known.get(item, Unknown(content.rest.why, (ABSENT,)) if content.rest else ABSENT)
             return False if found is ABSENT else Unknown(found.why) if may_be_absent(found) else True
-        if isinstance(content, Items) and holds(content.certain, item):
-            self.consume(holder)
-            return True
         if holder is os.environ:
             return self.call(Bound("__contains__", holder), [item], {})
         return self.compute(lambda whole, part: part in whole, holder, item)
 
+    def _is_single(self, value: Any) -> bool:
+        return (
+            value.is_single if isinstance(value, Unknown) else not (isinstance(value, Ref) and value in self.for_many)
+        )
+
     def is_identical(self, first: Any, second: Any) -> Any:
+        if first is second and not self._is_single(first):
+            return Unknown(self.why(first))
         for one, other in ((first, second), (second, first)):
             if isinstance(one, Unknown) and one is not other:
                 answers = {self.is_identical(option, other) for option in one.options if option is not ABSENT}
@@ -388,6 +413,7 @@ class Objects(Paths):
         is_plain_object = isinstance(content, Entries) and (content.kind is not dict) == is_attribute
         if (
             is_plain_object
+            and self._is_single(holder)
             and is_simple(key)
             and not is_users(inspect.getattr_static(content.kind, "__setattr__"))
             and not (is_attribute and isinstance(inspect.getattr_static(content.kind, key, None), property))

@@ -40,6 +40,8 @@ class Reachable:
         """The user's functions whose source is missing."""
         self.parameters: set[str] = set()
         """Those that have a value before any call: a default, or an argument of a partial."""
+        self.libraries: set[str] = set()
+        """The packages, other than the user's, from which the code names anything."""
         self.reflects = False
         """Its code looks a member or a global up by a name that it computes."""
         self._names: dict[int, set[str]] = defaultdict(set)
@@ -73,6 +75,7 @@ class Reachable:
     def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, value in list(members):
             self._names[id(value)].add(name)
+            self.libraries.update([] if name.startswith("__") or is_users(value) else [package_of(value)])
             self._pending.append((value, 0))
 
     def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
@@ -162,6 +165,8 @@ class Reachable:
             for name in modules_named(node, function):
                 if module := sys.modules.get(name) or _users_module(name):
                     yield module
+                package = name.partition(".")[0]
+                self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
 
 
 def modules_named(statement: ast.Import | ast.ImportFrom, function: FunctionType) -> list[str]:

@@ -18,6 +18,7 @@ from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.first_request import with_default_context
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
@@ -30,6 +31,16 @@ from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
+_STOCK_MODULES = ("langchain.agents.middleware", "deepagents.middleware")
+"""Not the middleware of the shipped profiles, which edits calls."""
+_WRITING_NO_FILES = frozenset((
+    *CORE_PACKAGES, "__future__", "_abc", "_functools", "_operator", "_thread", "abc", "asyncio", "base64", "builtins",
+    "collections", "contextlib", "contextvars", "copy", "dataclasses", "datetime", "decimal", "enum", "fnmatch",
+    "functools", "genericpath", "hashlib", "itertools", "json", "logging", "math", "ntpath", "operator", "os",
+    "pathlib", "posixpath", "pydantic", "pydantic_core", "pydantic_settings", "random", "re", "shlex", "string",
+    "textwrap", "threading", "time", "tomllib", "types", "typing", "typing_extensions", "urllib", "uuid", "yaml",
+))  # fmt: skip
+"""Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _DECORATORS = AgentMiddleware.__module__
 _SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
 _MAPPING_EDITS = {"setitem", "__setitem__", *(name for name in CHANGING_METHODS if hasattr(dict, name))}
@@ -49,9 +60,8 @@ def is_stock(layer: Any) -> bool:
     is_altered = any(
         name in overridden and name[:2] != "__" for name, each in methods if isinstance(each, FunctionType)
     )
-    return not is_altered and all(
-        isinstance(hook, FunctionType) and package_of(hook) in CORE_PACKAGES for hook in hooks
-    )
+    modules = (hook.__globals__["__name__"] if isinstance(hook, FunctionType) else "" for hook in hooks)
+    return not is_altered and all(module.startswith(_STOCK_MODULES) for module in modules)
 
 
 def is_exclusion(layer: Any) -> bool:
@@ -109,6 +119,23 @@ class Run:
                 yield (graph.config or {}).get("callbacks")
 
     @functools.cached_property
+    def may_go_to_tools(self) -> bool:
+        """Whether a `Command` or a `Send` may name the node of the tools."""
+        code = self.code
+        if code.words.isdisjoint(("Send", "goto")) and not any(is_a(each, "Command") for each in code.objects.values()):
+            return False
+        calls = (node for node in code.nodes if isinstance(node, ast.Call))
+        targets = (
+            each.value
+            for call in calls
+            if not any(each.arg == "graph" for each in call.keywords)
+            for each in call.keywords
+            if each.arg == "goto"
+        )
+        is_computed = any(not isinstance(each, ast.Constant) and name_in(each) != "END" for each in targets)
+        return is_computed or "tools" in {*code.words, *(each for each in code.objects.values() if type(each) is str)}
+
+    @functools.cached_property
     def changes(self) -> Changes:
         return Changes(self.code)
 
@@ -143,9 +170,8 @@ class Run:
         works = (getattr(work, "__func__", work) for work in map(implementation, self.tools))
         packages = {package_of(inspect.unwrap(work)) for work in works if not is_users(work)}
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
-        may_write |= not packages <= set(CORE_PACKAGES) or any(
-            is_a(each, "ShellToolMiddleware") for each in self.layers
-        )
+        may_write |= not packages | self.code.libraries <= _WRITING_NO_FILES
+        may_write |= any(is_a(each, "ShellToolMiddleware") for each in self.layers)
         return "" if may_write else current.job.settings_folder
 
     def edits_to_requests(self, layer: Any) -> set[str]:
@@ -179,3 +205,8 @@ def _edits_a_mapping(code: Reachable) -> bool:
         or name_in(node) in _MAPPING_EDITS
         for node in code.nodes
     )
+
+
+def jumps_of(layer: Any, *events: str) -> set[str]:
+    hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
+    return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}

@@ -233,7 +233,9 @@ class Evaluator(Expressions):
 
     def _augment(self, node: ast.AugAssign) -> None:
         old = self.value(node.target)
-        new = self.combined(node.op, old, self.value(node.value))
+        kind, given = self.kind_of(old), self.value(node.value)
+        takes_any_iterable = (kind, type(node.op)) in ((list, ast.Add), (dict, ast.BitOr))
+        new = self.combined(node.op, old, self.call(kind, [given], {}) if takes_any_iterable else given)
         if isinstance(old, Ref) and self.kind_of(old) in (list, set, dict):  # These change in place.
             self.heap[old], new = self.content(new), old
         elif isinstance(old, Unknown):

@@ -17,6 +17,8 @@ class Unknown:
     is_true: bool = False
     is_false: bool = False
     kind: type | None = None
+    is_single: bool = False
+    """The value is the same wherever it turns up. Most stand for many, such as all the arguments of a call."""
 
 
 class Ref:
