@@ -63,7 +63,7 @@ def test_each_outcome_is_what_a_real_run_does(project, provider):
 @pytest.mark.filterwarnings("ignore:The middleware")
 def test_no_loophole_passes(project, monkeypatch):
     file = project.write("agent.py", SAMPLE.with_name("loopholes.py").read_text())
-    project.write("pyproject.toml", '[tool.stacklint.scenario.guest]\nmessage = "Hi."\ndeny = ["refund"]')
+    project.write("pyproject.toml", '[tool.stacklint.scenario.guest]\nmessage = "Hi."\napprove = ["refund"]')
     report = project.json("check", "agent.py", "--select", "policy")
     untried = " ".join(gap["reason"] for target in report["targets"] for gap in target["gaps"])
     monkeypatch.chdir(project.folder)

@@ -138,7 +138,7 @@ class WarnsOnce(AgentMiddleware):
         return set()
 
     def wrap_tool_call(self, request, handler):
-        if "refund" in self.warned:
+        if request.tool_call["name"] != "refund" or "refund" in self.warned:
             return handler(request)
         self.warned.add("refund")
         return refuse(request)

@@ -164,8 +164,22 @@ class Trials:
         differs = any(each.reach not in (None, best.reach) for each in fates) and body.at_most == "runs"
         is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
         varies = differs or at_most != reached or is_conditional
-        doubt = _doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
+        doubt = self._doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
         return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
+
+    def _doubt(self, fate: Fate, reached: Reach, limit: Limit, place: Place) -> Problem:
+        """Why another call may get further than those that were played."""
+        steps = fate.pauses if reached == "pauses" else fate.refusals
+        stoppers = {f"`{step.middleware}`" if step.middleware else NODE: step.place for step in steps}
+        own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and fate.reach != reached]
+        who = next((each for each in (*own, *stoppers) if each in limit.doubts), next(iter(stoppers), "a hook"))
+        verdict = limit.doubts.get(who)
+        why = verdict.why if verdict else "something that is not understood"
+        place = Place("exact", (verdict.site,)) if verdict and verdict.site else stoppers.get(who) or place
+        advice = "give the scenario a `message`" if USER_TEXT in why and self._run.invocation.message is None else ""
+        advice = "state the policy for one call, with its `args`" if why == ARGUMENTS else advice
+        message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
+        return Problem(message, advice, place, "body" if who == BODY else "depends")
 
     def _is_gated_by_path(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
         """A gate goes by nothing but the arguments."""
@@ -186,21 +200,6 @@ class Trials:
 
 def _narrowest(*reaches: Any) -> Reach:
     return min(reaches, key=REACHES.index)  # type: ignore[no-any-return]
-
-
-def _doubt(fate: Fate, reached: Reach, limit: Limit, place: Place) -> Problem:
-    """Why another call may get further than those that were played."""
-    steps = fate.pauses if reached == "pauses" else fate.refusals
-    stoppers = {f"`{step.middleware}`" if step.middleware else NODE: step.place for step in steps}
-    own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and fate.reach != reached]
-    who = next((each for each in (*own, *stoppers) if each in limit.doubts), next(iter(stoppers), "a hook"))
-    verdict = limit.doubts.get(who)
-    why = verdict.why if verdict else "something that is not understood"
-    place = Place("exact", (verdict.site,)) if verdict and verdict.site else stoppers.get(who) or place
-    advice = "give the scenario a `message`" if USER_TEXT in why else ""
-    advice = "state the policy for one call, with its `args`" if why == ARGUMENTS else advice
-    message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
-    return Problem(message, advice, place, "body" if who == BODY else "depends")
 
 
 def _is_inert(tool: str, agent: Agent) -> bool:
