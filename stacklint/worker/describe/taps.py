@@ -113,12 +113,3 @@ def hook_names(layer: Any) -> list[str]:
     """The hooks that LangChain will run: those that the class overrides."""
     names = (name for event in HOOKS for name in (event, f"a{event}"))
     return [name for name in names if getattr(type(layer), name, None) is not getattr(AgentMiddleware, name)]
-
-
-def without(layer: Any, events: set[str]) -> Any:
-    """A stand-in that has the layer's tools, state and hooks, except the given ones."""
-    members = {"name": layer.name, "tools": getattr(layer, "tools", []), "state_schema": layer.state_schema}
-    for name in hook_names(layer):
-        if name not in events and name[1:] not in events:
-            members[name] = staticmethod(getattr(layer, name))
-    return type(type(layer).__name__, (AgentMiddleware,), members)()

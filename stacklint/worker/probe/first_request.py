@@ -4,41 +4,26 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import Any
 
-from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.store.memory import InMemoryStore
 
 from stacklint.snapshot import Obstacle, Probe, Problem
 from stacklint.worker.describe.request.sent import describe_request
 from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import Halted, Tap, Trace, hook_names, without
+from stacklint.worker.describe.taps import Halted, Tap, Trace, hook_names
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled, probe_graph
 from stacklint.worker.load.factories import THREAD_ID
+from stacklint.worker.probe.rebuild import Invocation, harmless_hooks, rebuilt, with_hooks
 from stacklint.worker.runtime import frames
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 ASYNC_SECONDS = 20
 _BEFORE_THE_MODEL = ("before_agent", "before_model", "wrap_model_call")
 _CONTEXT_ADVICE = "if it needs run-time values, give them in the target's `context` setting"
-
-
-@dataclass(frozen=True)
-class Invocation:
-    """What a run of the agent is given, apart from its messages."""
-
-    is_async: bool = False
-    configurable: dict[str, Any] = field(default_factory=dict)
-    context: Any = None
-    state: dict[str, Any] = field(default_factory=dict)
-    store: Any = None
-    message: str | None = None
-    """What the user says, if a scenario gives that."""
 
 
 def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) -> Probe:
@@ -46,11 +31,10 @@ def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) 
     assert agent.build
     with contextlib.suppress(OSError):
         os.chdir(agent.build.folder)
-    # This one opens a shell and runs its start-up commands.
-    skipped = {id(layer): {"before_agent"} for layer in agent.layers_of("ShellToolMiddleware")}
+    skipped: dict[int, set[str]] = {}
     obstacles: list[Obstacle] = []
     while True:
-        run = _Run(agent, invocation, skipped)
+        run = _ProbeRun(agent, invocation, skipped)
         error = run.to_the_model(wait)
         if run.trace.calls or run.trace.reached_model:
             rejection = error if isinstance(error, Exception) and not run.trace.calls else None
@@ -85,19 +69,17 @@ def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | N
     return Obstacle(layer.name, event, Problem(message, advice, place, "hook", f"{layer.name}.{event}"), crash)
 
 
-class _Run:
+class _ProbeRun:
     def __init__(self, agent: LiveAgent, invocation: Invocation, skipped: dict[int, set[str]]) -> None:
         self.trace = Trace()
         self._agent, self._invocation = agent, invocation
-        self._stack = [
-            without(layer, skipped[id(layer)]) if id(layer) in skipped else layer for layer in agent.middleware
-        ]
+        self._stack = [_without(layer, skipped.get(id(layer), set())) for layer in agent.middleware]
         self._nodes: list[str] = []
 
     def to_the_model(self, wait: Callable[[Any], Any]) -> BaseException | None:
         try:
             graph = self._build()
-            if self._needs_async():
+            if self._invocation.needs_async(self._stack, _BEFORE_THE_MODEL):
                 wait(self._run_async(graph))
             else:
                 probe_graph.set(graph)
@@ -124,17 +106,7 @@ class _Run:
             async for task in graph.astream(**self._arguments(graph)):
                 self._nodes.append(task["name"])
 
-    def _needs_async(self) -> bool:
-        """Run the way the target does, unless only the other way suits this stack."""
-        async_only = sync_only = False
-        for layer in self._stack:
-            names = hook_names(layer)
-            async_only |= any(f"a{event}" in names and event not in names for event in _BEFORE_THE_MODEL)
-            sync_only |= "wrap_model_call" in names and "awrap_model_call" not in names
-        return async_only or (self._invocation.is_async and not sync_only)
-
     def _build(self) -> Any:
-        assert self._agent.build
         wrappers = [layer for layer in self._stack if _wraps_model(layer)]
         by_user = any(
             frames.definition_of(user_function(layer, name)[0]) for layer in wrappers for name in hook_names(layer)
@@ -144,12 +116,9 @@ class _Run:
             stack.append(layer)
             if _wraps_model(layer):
                 stack.append(Tap(self.trace, len(stack), layer, innermost=layer is wrappers[-1], calls=1))
-        # Never the user's checkpointer, which would be written to, nor a store outside this process.
-        store = self._invocation.store if is_a(self._invocation.store, "InMemoryStore") else InMemoryStore()
-        ours = {"model": self._agent.build.model, "middleware": stack, "checkpointer": InMemorySaver(), "store": store}
-        unwanted = {"cache": None, "debug": False, "interrupt_before": None, "interrupt_after": None}
-        arguments: dict[str, Any] = self._agent.build.arguments | ours | unwanted
-        return create_agent(**arguments)
+        no_breakpoints = {"interrupt_before": None, "interrupt_after": None}
+        store = self._invocation.safe_store()
+        return rebuilt(self._agent, stack, checkpointer=InMemorySaver(), store=store, **no_breakpoints)
 
     def _arguments(self, graph: Any) -> dict[str, Any]:
         invocation = self._invocation
@@ -168,14 +137,6 @@ def _wraps_model(layer: Any) -> bool:
     return any(name.endswith("wrap_model_call") for name in hook_names(layer))
 
 
-def with_default_context(invocation: Invocation, schema: Any) -> Invocation:
-    """The server builds a context from the schema's defaults, so a hook may count on having one.
-
-    A run turns a dict into the root's schema, and hands that instance to each subagent.
-    """
-    given = {} if invocation.context is None else invocation.context
-    if schema is None or not isinstance(given, dict):
-        return invocation
-    with contextlib.suppress(Exception):
-        return replace(invocation, context=schema(**given))
-    return invocation
+def _without(layer: Any, events: set[str]) -> Any:
+    kept = [name for name in harmless_hooks(layer) if events.isdisjoint((name, name[1:]))]
+    return layer if kept == hook_names(layer) else with_hooks(layer, {name: getattr(layer, name) for name in kept})

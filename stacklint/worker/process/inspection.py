@@ -14,7 +14,8 @@ from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.marking import marked
-from stacklint.worker.probe.first_request import Invocation, probe, with_default_context
+from stacklint.worker.probe.first_request import probe
+from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.runtime.state import EntryError, Stop, observed

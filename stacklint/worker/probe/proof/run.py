@@ -19,9 +19,9 @@ from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.detect import jump_attribute
-from stacklint.worker.probe.first_request import with_default_context
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
+from stacklint.worker.probe.rebuild import with_default_context
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.probe.rehearsal.standins import library_job
 from stacklint.worker.runtime.state import current

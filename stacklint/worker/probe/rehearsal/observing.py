@@ -5,19 +5,17 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.probe.rebuild import harmless_hooks, rebuilt, with_hooks
 from stacklint.worker.probe.rehearsal.firings import Firing, ModelFiring, ToolFiring, WrapperFiring
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 own_request: ContextVar[Any] = ContextVar("own_request", default=None)
 """The agent's request, while its own model call is being made."""
 
-_CARRIED_OVER = ("name", "tools", "state_schema", "trace_policy", "transformers")
 _WRAPPERS: dict[str, type[WrapperFiring]] = {"wrap_model_call": ModelFiring, "wrap_tool_call": ToolFiring}
 
 
@@ -43,26 +41,15 @@ class _Innermost(AgentMiddleware):
 
 @functools.cache
 def observed_graph(agent: LiveAgent) -> Any:
-    """It has no checkpointer or store: a root is given ours for each play, and a subagent takes its parent's."""
+    """A root is given our checkpointer and store for each play, and a subagent takes its parent's."""
     assert agent.build
-    arguments = agent.build.arguments
-    saves = arguments.get("checkpointer")
-    ours = {
-        "model": agent.build.model,
-        "middleware": [*map(_observed, agent.middleware), _Innermost()],
-        "checkpointer": saves if isinstance(saves, bool) and agent.parent else None,
-    }
-    merged: dict[str, Any] = arguments | ours | {"store": None, "cache": None, "debug": False}
-    return create_agent(**merged)
-
-
-def _observed(layer: Any) -> Any:
-    members = {name: getattr(layer, name) for name in _CARRIED_OVER if hasattr(layer, name)}
-    for name in hook_names(layer):
-        # This one opens a shell and runs its start-up commands.
-        if not (is_a(layer, "ShellToolMiddleware") and name.endswith("_agent")):
-            members[name] = staticmethod(_observer(layer, name))
-    return type(type(layer).__name__, (AgentMiddleware,), members)()
+    saves = agent.build.arguments.get("checkpointer")
+    stack = [
+        with_hooks(each, {name: _observer(each, name) for name in harmless_hooks(each)}) for each in agent.middleware
+    ]
+    return rebuilt(
+        agent, [*stack, _Innermost()], checkpointer=saves if isinstance(saves, bool) and agent.parent else None
+    )
 
 
 def _observer(layer: Any, name: str) -> Callable[..., Any]:

@@ -13,18 +13,16 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage
 from langgraph.errors import InvalidUpdateError
-from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from stacklint.snapshot import HOOKS, Site
+from stacklint.snapshot import Site
 from stacklint.snapshot.rehearsal import Fault
 from stacklint.snapshot.script import QUESTION, Turn
 from stacklint.wording import listed
-from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.load.factories import THREAD_ID
-from stacklint.worker.probe.first_request import Invocation, with_default_context
+from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.probe.rehearsal import models, tools
 from stacklint.worker.probe.rehearsal.inventions import answer_to, question
 from stacklint.worker.probe.rehearsal.observing import observed_graph
@@ -34,7 +32,7 @@ from stacklint.worker.probe.rehearsal.stage import Ended, ScriptedFailure, Stage
 from stacklint.worker.probe.rehearsal.summaries import make_forceable
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 MAX_PAUSES = 60
 RECURSION_LIMIT = 9_999
@@ -90,9 +88,10 @@ class _Play:
         self._state = invocation.state | (self._script.state or {})
         stage.given = [self._invocation.context, self._invocation.configurable, *self._state.values()]
         stage.serializer = serializer_of(cast.checkpointer)
-        store = invocation.store if is_a(invocation.store, "InMemoryStore") else InMemoryStore()
+        store = invocation.safe_store()
         self._graph = observed_graph(cast.root).copy({"checkpointer": saver_with(stage.serializer), "store": store})
-        self._runner = asyncio.Runner() if _needs_async(cast) != stage.manner.other_way else None
+        is_async = invocation.needs_async(layer for agent in cast.agents for layer in agent.middleware)
+        self._runner = asyncio.Runner() if is_async != stage.manner.other_way else None
         self._thread = THREAD_ID
 
     def all_turns(self) -> None:
@@ -145,15 +144,6 @@ class _Play:
             agent.graph.interrupt_before_nodes or agent.graph.interrupt_after_nodes for agent in self._cast.agents
         )
         return has_any and bool(self._graph.get_state(self._config()).next)
-
-
-def _needs_async(cast: Cast) -> bool:
-    """Run the way the target does, unless only the other way suits these stacks."""
-    async_only = sync_only = False
-    for names in (hook_names(layer) for agent in cast.agents for layer in agent.middleware):
-        async_only |= any(name[1:] in HOOKS and name[1:] not in names for name in names)
-        sync_only |= any(name.startswith("wrap") and f"a{name}" not in names for name in names)
-    return async_only or (cast.invocation.is_async and not sync_only)
 
 
 def _explain(error: BaseException, stage: Stage) -> None:
