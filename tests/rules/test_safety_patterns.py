@@ -14,7 +14,7 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.safety import Safety, Vocabulary
 from stacklint.worker.describe.backends import mounts
 from stacklint.worker.describe.permissions.patterns import try_patterns
-from stacklint.worker.describe.permissions.policy import Policy, examples, known_modes
+from stacklint.worker.describe.permissions.policy import PermissionList, examples, known_modes
 
 NAMES = ("a", "b", "ab", "a.md", "c.txt", ".a")
 PATHS = ["/" + "/".join(names) for depth in (1, 2, 3) for names in itertools.product(NAMES, repeat=depth)]
@@ -27,7 +27,7 @@ def rule(pattern, mode):
 
 
 def tried(*rules, backend=None):
-    trials = try_patterns(Policy(rules, Place("call", ())), mounts.Mounts(backend))
+    trials = try_patterns(PermissionList(rules, Place("call", ())), mounts.Mounts(backend))
     return Safety(trials=tuple(trials), vocabulary=Vocabulary(modes=known_modes()))
 
 

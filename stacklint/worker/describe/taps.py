@@ -31,7 +31,7 @@ class Sighting:
     system_text: str
     tools: list[Any]
     choices: dict[str, Any]
-    """Its model, tool choice and response format, and each of its `model_settings`."""
+    """The request's model, tool choice and response format, and each of its `model_settings`."""
 
 
 @dataclass

@@ -44,7 +44,7 @@ def override_of(name: str, method: Any) -> Override:
 
 
 def only_raises(method: Any) -> bool:
-    """It is a stub that raises `NotImplementedError`. Calling it to see would touch the user's data."""
+    """Whether the method is a stub that raises `NotImplementedError`. Calling it would touch the user's data."""
     return "NotImplementedError" in names_in(method) and not any(
         step.opname.startswith("RETURN_") and step.opname != "RETURN_GENERATOR"
         for step in dis.get_instructions(inspect.unwrap(method))

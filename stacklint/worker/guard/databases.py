@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from stacklint.worker.guard import overlay
 from stacklint.worker.guard.files import refuse_real_write
-from stacklint.worker.guard.overlay import Entry, affected
+from stacklint.worker.guard.overlay import DiskEntry, affected
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.runtime.state import current
@@ -79,7 +79,7 @@ def _open_chroma(original: Callable[..., None], /, *args: Any, **kwargs: Any) ->
     original(*args, **kwargs)
 
 
-def _sqlite_file(database: Any) -> tuple[Entry | None, str]:
+def _sqlite_file(database: Any) -> tuple[DiskEntry | None, str]:
     """The file behind a name or a `file:` address, and the options of the address."""
     name, query = os.fsdecode(database), ""
     if name.startswith("file:"):

@@ -15,7 +15,7 @@ from typing import Any
 from stacklint.worker import spy
 from stacklint.worker.guard import exemption, overlay
 from stacklint.worker.guard.files import audit_change, fail
-from stacklint.worker.guard.overlay import Entry, affected
+from stacklint.worker.guard.overlay import DiskEntry, affected
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import BlockedAction
@@ -35,7 +35,7 @@ def refused_deletions() -> dict[BlockedAction, bool]:
     return dict(entry for path, entry in _skipped.copy().items() if not os.path.lexists(path))
 
 
-def _skip(entry: Entry) -> None:
+def _skip(entry: DiskEntry) -> None:
     overlay.hide(entry)
     _skipped[entry.path] = BlockedAction("write", f"deleting {entry.name}", frames.here()), not spy.has_agent()
 

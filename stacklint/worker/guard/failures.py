@@ -3,12 +3,10 @@
 import dis
 import re
 import sys
-from collections.abc import Iterator
-from types import TracebackType
 
 from stacklint.snapshot import Crash, Place, Problem, Site
 from stacklint.worker.guard import kernel, overlay
-from stacklint.worker.guard.refusals import Refused
+from stacklint.worker.guard.refusals import Blocked
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import BlockedAction, observed
 
@@ -20,16 +18,9 @@ _NOT_FOUND = re.compile(
 )
 _PATH = re.compile(r"""[^\s'"`,;()\[\]]*[/\\.][^\s'"`,;:()\[\]]*\w""")
 _PYDANTIC_INPUT = re.compile(r"input_value=.*?, (?=input_type=)")
-"""It quotes both ends of what was validated, which for settings is all of `.env`."""
+"""Pydantic quotes both ends of what was validated, which for settings is all of `.env`."""
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _USUAL_WAY = "if it works when you start it, give that command to `--run`"
-
-
-def entries(error: BaseException) -> Iterator[TracebackType]:
-    entry = error.__traceback__
-    while entry:
-        yield entry
-        entry = entry.tb_next
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -43,7 +34,7 @@ def crash_of(error: BaseException) -> Crash:
     error = first_cause(error)
     sites: list[Site] = []
     functions: list[str] = []
-    for entry in entries(error):
+    for entry in frames.entries(error):
         if frames.is_user_frame(entry.tb_frame):
             sites.insert(0, frames.site_at(entry.tb_frame.f_code, entry.tb_lasti))
             functions.clear()
@@ -87,7 +78,7 @@ def refusal_behind(error: BaseException) -> BlockedAction | None:
     cause: BaseException | None = first_cause(error)
     seen = set()
     while cause and cause not in seen:
-        if isinstance(cause, Refused):
+        if isinstance(cause, Blocked):
             place = cause.refusal.place if cause.refusal.place.sites else crash_of(error).place
             return BlockedAction(cause.refusal.permission, cause.refusal.action, place or cause.refusal.place)
         seen.add(cause)
@@ -105,7 +96,7 @@ def refusal_behind(error: BaseException) -> BlockedAction | None:
 
 def _is_native_file_access(error: BaseException) -> bool:
     """The kernel's denial, and the lack of what only the overlay holds, reach us only as some library's text."""
-    *_, last = None, *entries(error)
+    *_, last = None, *frames.entries(error)
     if last and frames.is_user_frame(last.tb_frame) and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE:
         return False
     if isinstance(error, OSError) and error.filename and "(os error" not in str(error):

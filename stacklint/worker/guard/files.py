@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from stacklint.worker.guard import exemption, overlay, reading
-from stacklint.worker.guard.overlay import Entry, affected, make_room, on_disk, readable, writable
+from stacklint.worker.guard.overlay import DiskEntry, affected, make_room, on_disk, readable, writable
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.guard.refusals import refuse
 from stacklint.worker.runtime import frames
@@ -135,7 +135,7 @@ def _rename(original: Callable[..., None], /, src: Any, dst: Any, **kwargs: Any)
         _note_diverted(target)
 
 
-def _note_diverted(entry: Entry) -> None:
+def _note_diverted(entry: DiskEntry) -> None:
     observed.notes.append(f"{entry.name} was left as it is; the write went to a scratch copy (see `--allow write`)")
 
 

@@ -1,7 +1,15 @@
 """The disk as the target sees it: the real files, under a scratch folder that mirrors their paths.
 
-Whatever the target writes goes to the mirror, and is read back from there. Nothing here may call the patched
-functions of `os` on a real path, so the originals are bound first.
+A file has a *path*, by which the target knows it, and perhaps a *copy* in the mirror. A real path is *hidden* once the
+target has deleted it. A path is *free* if it lies in the scratch folder or is a device, and so needs no copy.
+
+The invariant: no real file changes, and the target reads back whatever it wrote.
+
+    open("/app/log.txt", "a")     copies the file to SCRATCH/disk/app/log.txt, and opens the copy
+    os.listdir("/app")            lists the real folder and its mirror together
+    os.remove("/app/log.txt")     deletes the copy, and hides the real file
+
+Nothing here may call the patched functions of `os` on a real path, so the originals are bound first.
 """
 
 import errno
@@ -49,7 +57,7 @@ def start(scratch: str) -> None:
 
 
 def expect_forks() -> None:
-    """They share the mirror, and one of them may write first."""
+    """Forks share the mirror, and one of them may write first."""
     _overlay.is_touched = True
 
 
@@ -63,7 +71,7 @@ def is_touched() -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class DiskEntry:
     path: str
     """Absolute and without links, as the target knows it."""
     is_hidden: bool = False
@@ -80,7 +88,7 @@ class Entry:
         return _copy_of(self.path)
 
     @property
-    def parent(self) -> "Entry":
+    def parent(self) -> "DiskEntry":
         return locate(os.path.dirname(self.path))
 
     @property
@@ -112,7 +120,7 @@ class UnknownFolder(Exception):
     """This system cannot say where a file descriptor leads."""
 
 
-def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> DiskEntry:
     """Resolve a path step by step, since a link in either layer may lead into the other."""
     if isinstance(path, int):
         return locate(as_known(path_of(path)))
@@ -121,7 +129,7 @@ def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entr
         start = as_known(named)
     is_roundabout = start != named
     if start.startswith(_DEVICES[1:]):
-        return Entry(start)
+        return DiskEntry(start)
     trail: list[tuple[str, bool]] = []
     pending: list[str] = []
     _turn_to(start, trail, pending)
@@ -143,10 +151,10 @@ def locate(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entr
             _turn_to(as_known(target), trail, pending)
         else:
             raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), os.fspath(path))
-    return Entry(*trail[-1], is_roundabout)
+    return DiskEntry(*trail[-1], is_roundabout)
 
 
-def affected(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+def affected(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> DiskEntry:
     """`locate` for a call that changes something. What cannot be told is refused."""
     try:
         if path in ("", b""):
@@ -156,7 +164,7 @@ def affected(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> En
         _refuse_unknown()
 
 
-def on_disk(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Entry:
+def on_disk(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> DiskEntry:
     """What a call reaches if it goes straight to the system."""
     with exemption.real_files():
         try:
@@ -164,7 +172,7 @@ def on_disk(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> Ent
         except UnknownFolder:
             _refuse_unknown()
         folder, name = os.path.split(named)
-        return Entry(os.path.realpath(named) if follow else os.path.join(os.path.realpath(folder), name))
+        return DiskEntry(os.path.realpath(named) if follow else os.path.join(os.path.realpath(folder), name))
 
 
 def _refuse_unknown() -> NoReturn:
@@ -194,7 +202,7 @@ def readable(path: Any, dir_fd: int | None = None, *, follow: bool = True) -> An
     return actual if actual != entry.path or entry.is_roundabout else path
 
 
-def writable(entry: Entry, *, keep_content: bool) -> str:
+def writable(entry: DiskEntry, *, keep_content: bool) -> str:
     """Where to write to a file, which may be new."""
     if entry.is_free or entry.is_copied:
         return entry.actual
@@ -217,11 +225,11 @@ def writable(entry: Entry, *, keep_content: bool) -> str:
     return copy
 
 
-def is_too_large(entry: Entry) -> bool:
+def is_too_large(entry: DiskEntry) -> bool:
     return stat.S_ISREG(entry.older_mode) and not entry.is_copied and _stat(entry.path).st_size > MAX_COPY_BYTES
 
 
-def make_room(entry: Entry) -> str:
+def make_room(entry: DiskEntry) -> str:
     """Where to create something. If its folder exists in neither layer, the system will say so."""
     if entry.is_free:
         return entry.path
@@ -231,7 +239,7 @@ def make_room(entry: Entry) -> str:
     return entry.copy
 
 
-def hide(entry: Entry) -> None:
+def hide(entry: DiskEntry) -> None:
     """Drop the real file or folder from the target's view, and its copy too."""
     _overlay.is_touched = True
     _overlay.hidden.add(entry.path)
@@ -246,7 +254,7 @@ def is_hidden(path: str) -> bool:
     return path in _overlay.hidden
 
 
-def copied_folder(entry: Entry) -> str:
+def copied_folder(entry: DiskEntry) -> str:
     """Where native code may work on a whole folder, which may be new."""
     if not stat.S_ISDIR(entry.older_mode):
         os.makedirs(entry.path, exist_ok=True)

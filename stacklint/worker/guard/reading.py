@@ -64,7 +64,7 @@ def _typed_like(path: Any, name: Any) -> Any:
     return os.fsencode(name) if isinstance(path, bytes) else name
 
 
-class _Child:
+class _FolderMember:
     """An `os.DirEntry` of either layer, under the folder's name as the target gave it."""
 
     def __init__(self, found: os.DirEntry[str], folder: Any) -> None:
@@ -89,13 +89,13 @@ class _Child:
 
 
 class _Listing(contextlib.AbstractContextManager["_Listing"]):
-    def __init__(self, children: list[_Child]) -> None:
+    def __init__(self, children: list[_FolderMember]) -> None:
         self._children = iter(children)
 
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> _Child:
+    def __next__(self) -> _FolderMember:
         return next(self._children)
 
     def __exit__(self, *_: object) -> None:
@@ -115,7 +115,7 @@ def _list(original: Callable[..., Any], /, path: Any = None) -> Any:
     return original(path) if children is None else [child.name for child in children]
 
 
-def _children(path: Any) -> list[_Child] | None:
+def _children(path: Any) -> list[_FolderMember] | None:
     """None if the system's own answer is right."""
     folder = "." if path is None else path if isinstance(path, int) else os.fspath(path)
     try:
@@ -130,10 +130,10 @@ def _children(path: Any) -> list[_Child] | None:
     if has_copy or entry.actual == entry.copy:
         with _scandir(entry.copy) as added:
             found |= {each.name: each for each in added}
-    return [_Child(each, folder) for each in found.values()]
+    return [_FolderMember(each, folder) for each in found.values()]
 
 
-def _older_children(folder: overlay.Entry) -> Iterator[os.DirEntry[str]]:
+def _older_children(folder: overlay.DiskEntry) -> Iterator[os.DirEntry[str]]:
     with _scandir(folder.path) as children:
         for child in children:
             if not overlay.is_hidden(child.path):

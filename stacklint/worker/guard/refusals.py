@@ -13,7 +13,7 @@ MAX_ATTEMPTS = 200
 _SELF_INSPECTION = ("platform", "ctypes.util", "uuid", "importlib._bootstrap", "_frozen_importlib")
 
 
-class Refused(PermissionError):
+class Blocked(PermissionError):
     """An `OSError`, so that code with an offline fallback takes it."""
 
     def __init__(self, refusal: BlockedAction) -> None:
@@ -21,7 +21,7 @@ class Refused(PermissionError):
         self.refusal = refusal
 
 
-class NoProgram(Refused, FileNotFoundError):
+class NoProgram(Blocked, FileNotFoundError):
     """Code that runs an optional program, such as git, is ready for it to be missing."""
 
 
@@ -30,7 +30,7 @@ def refuse(permission: str, action: str) -> NoReturn:
     times = 0 if _is_library_housekeeping() else observed.block(refusal)
     if times == MAX_ATTEMPTS and current.control and not spy.probing.get():
         current.control.stop(Stop("keeps retrying a blocked call", refusal.place))
-    raise NoProgram(refusal) if permission == "subprocess" else Refused(refusal)
+    raise NoProgram(refusal) if permission == "subprocess" else Blocked(refusal)
 
 
 def _is_library_housekeeping() -> bool:

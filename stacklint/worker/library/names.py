@@ -1,7 +1,7 @@
 """Every private name of the libraries that stacklint uses, with the facts that rest on it.
 
 No other module spells one. A missing name raises `MissingName`, which `unknowns.reading` turns into unknown facts.
-Before you add a name, see whether a public one, or a trial as in `trials.py`, can tell the same.
+Before you add a name, see whether a public one, or a trial as in `detect.py`, can tell the same.
 """
 
 import pkgutil
@@ -30,7 +30,7 @@ class Private:
     """The releases that have it, as a requirement, if not all that have its owner do."""
 
     def of(self, holder: Any) -> Any:
-        """Its value in an instance, a subclass or the module."""
+        """The name's value in an instance, a subclass or the module."""
         try:
             return getattr(holder, self.name)
         except AttributeError:
@@ -40,7 +40,7 @@ class Private:
         return hasattr(holder, self.name)
 
     def get(self) -> Any:
-        """Its value in its module or class, which is imported if need be."""
+        """The name's value in its module or class, which is imported if need be."""
         try:
             return self.of(pkgutil.resolve_name(self.owner if ":" in self.owner else f"{self.owner}:"))
         except (ImportError, AttributeError):
@@ -52,7 +52,7 @@ class Private:
 
     @property
     def is_loaded(self) -> bool:
-        """Its module has been imported, and has it."""
+        """Whether the name's module has been imported, and has it."""
         return self.is_in(sys.modules.get(self.owner))
 
 

@@ -50,7 +50,7 @@ def has_fixed_trigger(summarizer: Any) -> bool:
 
 
 def trigger_clauses(summarizer: Any) -> list[Mapping[str, Any]]:
-    """It fires when all the limits of any one clause are reached."""
+    """A summarizer fires when all the limits of any one clause are reached."""
     if names.TRIGGER_CLAUSES.is_in(summarizer):
         return list(names.TRIGGER_CLAUSES.of(summarizer))
     if has_fixed_trigger(summarizer):

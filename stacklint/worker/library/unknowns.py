@@ -78,16 +78,11 @@ def with_unknowns(snapshot: Snapshot) -> Snapshot:
 
 
 def _raised_by_user(error: BaseException, facts: Iterable[Fact]) -> Problem | None:
-    entry, site = error.__traceback__, None
-    while entry:
-        if frames.is_user_frame(entry.tb_frame):
-            site = frames.site_at(entry.tb_frame.f_code, entry.tb_lasti)
-        entry = entry.tb_next
-    if site is None:
+    if not (sites := frames.user_sites(error)):
         return None
     cause = ": ".join(filter(None, (type(error).__name__, str(error)[:_MAX_CAUSE_CHARACTERS])))
     message = f"{_in_words(facts)} could not be inspected: this raised {cause}"
-    return Problem(message, place=Place("call", (site,)), kind="raised", subject=_as_subject(facts))
+    return Problem(message, place=Place("call", (sites[0],)), kind="raised", subject=_as_subject(facts))
 
 
 def _library_gap(facts: list[Fact], versions: dict[str, str]) -> Problem:

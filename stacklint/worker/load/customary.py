@@ -17,6 +17,7 @@ from stacklint.worker.load.factories import call_factory, missing_arguments, not
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.spy.tree import is_a
 
 THREAD_WAIT_SECONDS = 5
 
@@ -39,7 +40,7 @@ def _threads() -> Iterator[list[Attempt]]:
 
 
 def _factories(wait: importing.Wait, source: Source) -> Iterator[list[Attempt]]:
-    """Those that build an agent themselves come first, since their callers tend to run it too."""
+    """Factories that build an agent themselves come first, since their callers tend to run it too."""
     for definitions in building_definitions(source, goal.imported_factories()):
         assumptions.is_midway |= not spy.has_agent()
         attempts = []
@@ -90,7 +91,7 @@ def _lifespans(wait: importing.Wait) -> Iterator[list[Attempt]]:
         settle(app.router.lifespan_context(app), wait)
 
     for name, app in list(goal.namespace.items()):
-        if any(base.__name__ == "Starlette" for base in type(app).__mro__):
+        if is_a(app, "Starlette"):
             yield [Attempt("customary", f"the lifespan of `{name}`", functools.partial(start, app))]
 
 

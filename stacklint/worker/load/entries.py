@@ -11,6 +11,7 @@ from stacklint.snapshot import Problem, Source
 from stacklint.syntax.builders import builder_calls, building_definitions
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
+from stacklint.worker.load import frameworks
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
 from stacklint.worker.load.factories import call_factory, missing_arguments
@@ -22,8 +23,6 @@ from stacklint.worker.load.reach.attempts import ChainAttempts
 from stacklint.worker.load.unreached import construction_sites
 from stacklint.worker.runtime.state import EntryError, observed
 from stacklint.worker.source.code import Code, first_line, source_of
-
-_WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 
 
 class Loader:
@@ -104,7 +103,7 @@ class Loader:
         value = functools.reduce(getattr, rest, goal.namespace[first])
         if isinstance(value, StandIn):
             return
-        if any(base.__name__ in _WEB_APPS for base in type(value).__mro__):
+        if frameworks.is_web_app(value):
             self._is_web_app, goal.only_named = True, False
             return
         if callable(value) and not hasattr(value, "invoke"):

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from stacklint.job import Job
 from stacklint.worker.runtime.patching import intercept_in
+from stacklint.worker.spy.tree import is_a
 
 _DJANGO_SETTINGS = re.compile(r"""["']DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
+_WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")
 _BLANK_PICTURE = bytes.fromhex(
     "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"
     "0000000b49444154789c6360000200000500017a5eab3f0000000049454e44ae426082"
@@ -38,3 +40,7 @@ def needs_django(error: BaseException) -> bool:
 
 def start_django() -> None:
     importlib.import_module("django").setup()
+
+
+def is_web_app(value: object) -> bool:
+    return any(is_a(value, name) for name in _WEB_APPS)

@@ -25,7 +25,7 @@ class CallChain:
 
     @property
     def name(self) -> str:
-        """The same in each process of a job."""
+        """A name for the chain that is the same in each process of a job."""
         return " ".join(f"{each.site.path}:{each.site.line}:{each.site.column}" for each in self.points)
 
     @property

@@ -121,7 +121,7 @@ def import_file(source: Source) -> None:
 
 
 def execute_setting(code: str, name: str, namespace: dict[str, Any], wait: Wait) -> None:
-    """It may use `await`."""
+    """The setting's code may use `await`."""
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | getattr(namespace.get("annotations"), "compiler_flag", 0)
     _run(compile(code, f"<{name} setting>", "exec", flags, dont_inherit=True), namespace, wait)
 
@@ -135,7 +135,7 @@ def is_main_block(statement: ast.stmt) -> bool:
 
 
 def run_main_block(source: Source, block: ast.stmt, namespace: dict[str, Any], wait: Wait) -> None:
-    """Its test sees the name of a script, and may still say no."""
+    """The block's test sees the name of a script, and may still say no."""
     assert isinstance(block, ast.If)
     goal.entered[source.path, block.lineno] = None
     test = compile(ast.Expression(block.test), source.path, "eval", dont_inherit=True)

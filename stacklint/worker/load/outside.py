@@ -24,8 +24,8 @@ _LIBRARIES = ("deepagents", "langchain.agents")
 
 
 def masks_for(text: str, shown: Collection[str] = (), also_written: str = "") -> Masks:
-    """Those that `text` may need. `shown` are the names of models, tools and agents, which are facts and stay."""
-    project = _Project(also_written)
+    """The masks that `text` may need. `shown` are the names of models, tools and agents, which stay."""
+    project = _ProjectFiles(also_written)
     values = [each for each in _outside_values(project) if MARKER not in each.value]
     read = {each.value for each in values if each.is_read}
 
@@ -41,16 +41,16 @@ def masked_message(text: str) -> str:
 
 
 def is_spelled_out(text: str) -> bool:
-    """It stands as it is in the project's files or in a real variable."""
-    project = _Project("")
+    """Whether the text stands as it is in the project's files or in a real variable."""
+    project = _ProjectFiles("")
     return any(text in each.value for each in _outside_values(project)) or text in project.own_text
 
 
 def is_literal(text: str) -> bool:
-    return _Project("").spells_out(text)
+    return _ProjectFiles("").spells_out(text)
 
 
-def _outside_values(project: "_Project") -> Iterator[Outside]:
+def _outside_values(project: "_ProjectFiles") -> Iterator[Outside]:
     yield from readings.held.copy()
     yield from (Outside(name, value) for name, value in readings.values.copy())
     yield from (Outside(name, value, is_read=False) for name, value in os.environ.copy().items())
@@ -84,7 +84,7 @@ def _keys_in_code(path: str) -> list[Outside]:
     ]
 
 
-class _Project:
+class _ProjectFiles:
     """The files that the job has read. Most runs never need the text of the code."""
 
     def __init__(self, also_written: str) -> None:

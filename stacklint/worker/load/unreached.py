@@ -62,7 +62,7 @@ def cut_short(source: Source) -> Iterator[Problem]:
 
 
 def _build_sites(source: Source) -> list[Site]:
-    calls: list[spy.Call] = [*spy.builds, *spy.deep_calls]
+    calls: list[spy.ConstructorCall] = [*spy.builds, *spy.deep_calls]
     return [site for call in calls for site in call.place.sites if site.path == source.path]
 
 
@@ -71,7 +71,7 @@ def _sites_in(place: Place, source: Source) -> list[Site]:
 
 
 def _other_served_names() -> set[str]:
-    """Each is a target of its own."""
+    """The file's other graphs in `langgraph.json`, each of which is a target of its own."""
     return set(current.job.served) - {current.job.name} if current.job.name else set()
 
 

@@ -16,7 +16,7 @@ _UNWRITTEN = ("ctx", "kind", "type_comment", "annotation", "returns", "level")
 """Fields that change nothing in what the code does."""
 
 
-class Code:
+class HookCode:
     def __init__(self, *subjects: Any) -> None:
         self.pieces: dict[ast.AST, None] = {}
         self.values: dict[str, Any] = {}

@@ -16,7 +16,7 @@ from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.describe.stack.wrapped import bare
 from stacklint.worker.load.outside import masks_for
-from stacklint.worker.lock_details.code import Code
+from stacklint.worker.lock_details.code import HookCode
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
@@ -61,7 +61,7 @@ def _endpoint(model: Any) -> str:
 def _detail(layer: Any, agent: LiveAgent, is_own: bool) -> LayerDetail:
     hooks = [function for owner, _, function in user_hooks(agent) if owner is layer]
     gates = layer.interrupt_on.values() if is_a(layer, "HumanInTheLoopMiddleware") else ()
-    code = Code(type(layer), *hooks, *(gate.get("when") for gate in gates))
+    code = HookCode(type(layer), *hooks, *(gate.get("when") for gate in gates))
     creation = creation_of(layer) if is_own else None
     given = {
         key: value
@@ -93,7 +93,7 @@ def plain(value: Any, depth: int = MAX_NESTING) -> Any:
         return ":".join(names_of(value))
     if is_a(value, "BaseTool"):
         return value.name
-    digest = Code(value).digest if callable(value) else ""
+    digest = HookCode(value).digest if callable(value) else ""
     name = value.__name__ if isinstance(value, type) else type(value).__name__
     return f"<{' '.join(filter(None, (name, digest)))}>"
 

@@ -29,7 +29,7 @@ class Address:
     words: tuple[str, ...]
     """As the target gave them: the URL, or the program and its arguments."""
     first_key: str
-    """Its key in a lock that an earlier release wrote."""
+    """The server's key in a lock that an earlier release wrote."""
     settings: str = ""
     """The folder and the variables with which a program is started."""
 

@@ -36,7 +36,7 @@ _CLIENTS_OWN_HEADERS = ("accept", "accept-encoding", "connection", "content-leng
 
 
 @dataclass(frozen=True)
-class Question:
+class ServerQuery:
     name: str
     key: str
     module: str
@@ -47,7 +47,7 @@ class Question:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-questions: dict[str, Question] = {}
+questions: dict[str, ServerQuery] = {}
 """By key, the servers that this process would have asked."""
 
 
@@ -77,7 +77,7 @@ def note_question(address: Address, transport: Callable[..., Any], server: Any, 
     if hasattr(server, "command"):
         server = server.model_dump(mode="json") | {"cwd": os.path.abspath(server.cwd or ".")}  # noqa: PTH100
         path = {"PATH": os.pathsep.join(os.get_exec_path())}
-        question = Question(
+        question = ServerQuery(
             address.name,
             address.key,
             transport.__module__,
@@ -86,7 +86,9 @@ def note_question(address: Address, transport: Callable[..., Any], server: Any, 
         )
     else:
         headers = {name: value for name, value in _headers(str(server), options) if MARKER not in value}
-        question = Question(address.name, address.key, transport.__module__, transport.__name__, str(server), headers)
+        question = ServerQuery(
+            address.name, address.key, transport.__module__, transport.__name__, str(server), headers
+        )
     questions[address.key] = question
 
 
@@ -114,7 +116,7 @@ def ask_and_start_again() -> None:
 
 def ask_servers(job: Job) -> NoReturn:
     servers, errors = list(job.start.servers), dict(job.start.server_errors)
-    for question in (Question(**each) for each in job.start.servers_to_ask):
+    for question in (ServerQuery(**each) for each in job.start.servers_to_ask):
         try:
             servers.append(
                 asdict(asyncio.run(asyncio.wait_for(_ask(question), job.timeout / 2 / len(job.start.servers_to_ask))))
@@ -124,7 +126,7 @@ def ask_servers(job: Job) -> NoReturn:
     start_again(servers_to_ask=[], servers=servers, server_errors=errors)
 
 
-async def _ask(question: Question) -> ServerTools:
+async def _ask(question: ServerQuery) -> ServerTools:
     sdk = importlib.import_module("mcp")
     transport = getattr(importlib.import_module(question.module), question.function)
     parameters, server = inspect.signature(transport).parameters, question.server

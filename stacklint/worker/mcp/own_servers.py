@@ -20,7 +20,7 @@ def given_variables(server: Any) -> dict[str, str]:
 
 
 def literal_settings(server: Any) -> list[str]:
-    """The same on every machine, since the project's code spells them out."""
+    """The settings that the project's code spells out, and so are the same on every machine."""
     given = given_variables(server).items()
     return [f"{name}={value}" for name, value in given if not secrets.names_secret(name) and is_literal(value)]
 

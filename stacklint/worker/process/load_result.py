@@ -22,14 +22,11 @@ from stacklint.worker.load.made_up.confinement import REAL_VALUES, UNCONFINED
 from stacklint.worker.load.made_up.marking import assumptions_gap, has_assumed_tools, matters_to_agents
 from stacklint.worker.load.skipping.caused_by_us import is_caused_by_us
 from stacklint.worker.load.unreached import construction_sites, cut_short
-from stacklint.worker.runtime import frames, inputs
+from stacklint.worker.runtime import blame, frames, inputs
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.runtime.patching import missed_interceptions
 from stacklint.worker.runtime.state import BlockedAction, EntryError, Stop, observed
 from stacklint.worker.spy.creations import place_of
-
-_SLIPS = ("NameError", "SyntaxError", "AttributeError", "TypeError", "ZeroDivisionError")
-"""Errors that no setting and no missing file explains."""
 
 
 class LoadResult:
@@ -74,7 +71,7 @@ class LoadResult:
             self.failure, self._crash = problem, crash
         elif is_caused_by_us(error):
             self._caused_by_us.append((problem, crash))
-        elif crash.type in _SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
+        elif crash.type in blame.SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
             self._slip = problem, crash
         else:
             self._setbacks.append((problem, crash))

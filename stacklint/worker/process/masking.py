@@ -18,7 +18,7 @@ _FREE_TEXT = frozenset((
 """The last four are keys of a JSON schema."""
 _TEXTS_BY_KEY = frozenset(("loaded_memory", "tool_description_overrides"))
 _ARGUMENTS = frozenset(("arguments", "model_settings"))
-"""These hold any JSON, in which a key or a number too may be the value of a variable."""
+"""Fields that hold any JSON, in which a key or a number too may be the value of a variable."""
 
 
 def masked(encoded: str, snapshot: Snapshot, *, is_for_lock: bool) -> str:

@@ -66,7 +66,7 @@ def install_patches() -> None:
 
 def execute(job: Job, lifeline: int) -> NoReturn:
     _redirect_streams(job)
-    run = Run(job)
+    run = JobRun(job)
     current.begin(job, run)
     skip_step.install()
     frames.mark_preloaded()
@@ -92,7 +92,7 @@ def _redirect_streams(job: Job) -> None:
     )
 
 
-class Run:
+class JobRun:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.watchdog = Watchdog(job, self._time_out, self._has_all_agents)

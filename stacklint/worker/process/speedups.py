@@ -1,9 +1,13 @@
-"""Sparing the libraries work whose answer is known. Each speedup gives what the long way would."""
+"""Sparing the libraries work whose answer is known. Each speedup gives what the long way would.
+
+To rule them out as the cause of a fault, set `STACKLINT_SPEEDUPS=off`.
+"""
 
 import copy
 import dis
 import functools
 import importlib.metadata
+import os
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType
@@ -24,6 +28,8 @@ _schemas_of_tools: dict[object, tuple[Any, Any]] = {}
 
 
 def install() -> None:
+    if os.environ.get("STACKLINT_SPEEDUPS") == "off":
+        return
     intercept(dis, "get_instructions", _instructions)
     intercept(importlib.metadata, "entry_points", _entry_points)
     intercept_in("langchain.agents.factory", "traceable", _traceable, optional=True)
@@ -38,7 +44,7 @@ def scan_entry_points() -> None:
 
 @functools.cache
 def make_stock_schemas() -> None:
-    """Those of the file tools, which nearly every job asks for."""
+    """The schemas of the file tools, which nearly every job asks for."""
     probing = spy.probing.set(True)
     try:
         for tool in sys.modules["deepagents"].FilesystemMiddleware().tools:

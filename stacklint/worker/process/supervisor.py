@@ -52,7 +52,7 @@ class Lifeline(NamedTuple):
 
 
 @dataclass
-class Child:
+class JobProcess:
     index: int
     job: Job
     pid: int
@@ -88,7 +88,7 @@ def main(mode: str, *files: str) -> NoReturn:
     run.install_patches()
     if mode == "run":
         run.execute(Job.from_dict(json.loads(Path(files[0]).read_bytes())), lifeline=os.dup(0))
-    running: list[Child] = []
+    running: list[JobProcess] = []
     lifeline = Lifeline(*os.pipe())
     signal.signal(signal.SIGTERM, lambda *_: _leave(running))
     signal.signal(signal.SIGINT, lambda *_: _leave(running))
@@ -104,7 +104,7 @@ def main(mode: str, *files: str) -> NoReturn:
     _leave(running)
 
 
-def _lines_until_the_host_is_gone(running: list[Child]) -> Iterator[str]:
+def _lines_until_the_host_is_gone(running: list[JobProcess]) -> Iterator[str]:
     """On Windows the parent's id outlives it, so only the end of stdin tells. One that forks can have no thread."""
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     stdin = os.fdopen(os.dup(0))
@@ -119,7 +119,7 @@ def _lines_until_the_host_is_gone(running: list[Child]) -> Iterator[str]:
     return iter(lines.get, None)
 
 
-def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[Child], lifeline: Lifeline) -> None:
+def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[JobProcess], lifeline: Lifeline) -> None:
     host = os.getppid()
     waiting = deque(enumerate(jobs))
     if can_fork():
@@ -177,14 +177,14 @@ def _is_cancelled(job: Job) -> bool:
     return Path(job.scratch).with_name(CANCEL_FILE).exists()
 
 
-def _start(index: int, job: Job, lifeline: Lifeline) -> Child:
+def _start(index: int, job: Job, lifeline: Lifeline) -> JobProcess:
     deadline = time.monotonic() + job.timeout + GRACE_SECONDS
     # A file that shadows a library must be on the path before that library is imported.
     if can_fork() and not shadowed_modules(job):
         if pid := os.fork():
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
-            return Child(index, job, pid, None, deadline)
+            return JobProcess(index, job, pid, None, deadline)
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -198,10 +198,10 @@ def _start(index: int, job: Job, lifeline: Lifeline) -> Child:
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
-    return Child(index, job, process.pid, process, deadline)
+    return JobProcess(index, job, process.pid, process, deadline)
 
 
-def _leave(running: list[Child]) -> NoReturn:
+def _leave(running: list[JobProcess]) -> NoReturn:
     for child in running:
         child.kill()
     for child in running:

@@ -81,7 +81,7 @@ def _select(moment: Moment) -> list[LiveAgent]:
     return roots
 
 
-def _show(calls: list[spy.Call]) -> None:
+def _show(calls: list[spy.ConstructorCall]) -> None:
     deep = [call.deep for call in calls if isinstance(call, spy.Build) and call.deep]
     ordered = sorted({*calls, *deep}, key=lambda call: call.order)
     spy.deep_calls = [call for call in ordered if isinstance(call, spy.DeepCall)]

@@ -18,7 +18,7 @@ _VARIES_IN_A_NAME = re.compile(r"\S*/(?:tmp|T|Temp)/\S*|[\da-f]{8}[\da-f-]*")
 _DIGIT = re.compile(r"\d")
 
 
-def fingerprint(call: spy.Call) -> str:
+def fingerprint(call: spy.ConstructorCall) -> str:
     """`SITE.VARIANT`. Equal in every process, whoever called the function around the call."""
     return f"{digest(call.place.sites[:1])}.{digest(_shape(call.arguments, _MAX_DEPTH))}"
 

@@ -14,7 +14,7 @@ from stacklint.worker.spy.tree import builder_of
 
 _ATTRIBUTE = "_stacklint"
 
-AnyCall = TypeVar("AnyCall", bound=spy.Call)
+AnyCall = TypeVar("AnyCall", bound=spy.ConstructorCall)
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ class Kept:
         return type(None), ()  # Copying or pickling the builder must work as it always did.
 
     @property
-    def call(self) -> spy.Call:
+    def call(self) -> spy.ConstructorCall:
         assert self.build
         return self.build.deep or self.build
 
@@ -61,7 +61,7 @@ def keep(graph: Any) -> Kept:
     return kept
 
 
-def take_calls() -> list[spy.Call]:
+def take_calls() -> list[spy.ConstructorCall]:
     """Move this thread's finished calls out of the spy's lists. Gives those that the user's code made."""
     deep_calls, builds = _taken(spy.deep_calls), _taken(spy.builds)
     for build in builds:

@@ -12,7 +12,7 @@ from stacklint.worker.runtime.state import Stop
 @dataclass(frozen=True)
 class Moment:
     stage: Stage
-    calls: dict[spy.Call, str] = field(default_factory=dict)
+    calls: dict[spy.ConstructorCall, str] = field(default_factory=dict)
     """The agents to describe, each with its fingerprint. With none, only the profiles and sources are taken."""
     error: BaseException | None = None
     """What their construction raised."""

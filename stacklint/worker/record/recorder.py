@@ -42,8 +42,8 @@ Modules = dict[str, ModuleType]
 _is_building = contextvars.ContextVar("is_building", default=False)
 
 
-def start(folder: str, swap_package: Callable[[Modules], Modules]) -> "Recorder":
-    recorder = Recorder(Path(folder), swap_package)
+def start(folder: str, swap_package: Callable[[Modules], Modules]) -> "RunRecorder":
+    recorder = RunRecorder(Path(folder), swap_package)
     creations.install(MAX_CREATIONS)
     spy.install()
     spy_profiles.install()
@@ -63,7 +63,7 @@ def start(folder: str, swap_package: Callable[[Modules], Modules]) -> "Recorder"
     return recorder
 
 
-class Recorder:
+class RunRecorder:
     def __init__(self, folder: Path, swap_package: Callable[[Modules], Modules]) -> None:
         self.modules: Modules = {}
         """Ours. They are in `sys.modules` only during a capture."""
@@ -162,7 +162,7 @@ class Recorder:
         for call, key in self._not_yet_run(agents).items():
             self._capture(f"{key}.{stage}", Moment(stage, {call: key}, run=run))
 
-    def _not_yet_run(self, agents: list[keeping.Kept]) -> dict[spy.Call, str]:
+    def _not_yet_run(self, agents: list[keeping.Kept]) -> dict[spy.ConstructorCall, str]:
         """Nothing improves on the capture of a run."""
         return {kept.call: kept.fingerprint for kept in agents if f"{kept.fingerprint}.run" not in self._claimed}
 
@@ -209,6 +209,6 @@ def _is_ours() -> bool:
     return spy.probing.get() or current.pid != 0
 
 
-def _too_many(call: spy.Call) -> Problem:
+def _too_many(call: spy.ConstructorCall) -> Problem:
     message = f"this call built more than {MAX_VARIANTS} different agents, and the later ones were not inspected"
     return Problem(message, "run a part of the command at a time", call.place, "variants")

@@ -9,7 +9,7 @@ from typing import Any
 
 from stacklint.secrets import PLACEHOLDER, Outside, names_credential
 from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.environment import Lookup, readings
+from stacklint.worker.runtime.environment import VariableRead, readings
 from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.runtime.state import current
 
@@ -36,7 +36,7 @@ def placeholder(name: str) -> str:
     return f"{_KEY_PREFIXES.get(name, '')}{PLACEHOLDER}-{name}"
 
 
-def placeholder_for(lookup: Lookup) -> str | None:
+def placeholder_for(lookup: VariableRead) -> str | None:
     name = lookup.name
     if (isinstance(lookup.default, str | int) and lookup.default) or frames.module_of(lookup.reader).startswith(
         "dotenv"

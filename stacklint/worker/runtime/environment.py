@@ -18,7 +18,7 @@ _SETTINGS_READERS = ("decouple", "environ", "environs", "starlette")
 
 
 @dataclass(frozen=True)
-class Lookup:
+class VariableRead:
     name: str
     value: str | None
     reader: FrameType
@@ -36,7 +36,7 @@ class Lookup:
         return self.by_user or frames.module_of(self.reader).partition(".")[0] in _SETTINGS_READERS
 
 
-Supplier = Callable[[Lookup], str | None]
+Supplier = Callable[[VariableRead], str | None]
 
 
 @dataclass
@@ -93,11 +93,11 @@ def _go_through(original: Callable[[Any], Any], environment: Any, /) -> Any:
     return original(environment)
 
 
-def _lookup(name: str, value: str | None) -> Lookup:
+def _lookup(name: str, value: str | None) -> VariableRead:
     ways, default, reader = [], None, sys._getframe()
     for reader in frames.stack():
         if frames.module_of(reader) not in _ON_THE_WAY:
             break
         ways.append(reader.f_code.co_name)
         default = default if default is not None else reader.f_locals.get("default")
-    return Lookup(name, value, reader, tuple(ways), default)
+    return VariableRead(name, value, reader, tuple(ways), default)

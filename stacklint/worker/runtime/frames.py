@@ -11,7 +11,7 @@ import sysconfig
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from stacklint.snapshot import Place, Site
@@ -127,3 +127,16 @@ def mark_preloaded() -> None:
 def new_modules() -> list[str]:
     # Going through all the names would make a fork copy the memory that they lie in.
     return list(itertools.takewhile(_MARK.__ne__, reversed(sys.modules)))[::-1]
+
+
+def entries(error: BaseException) -> Iterator[TracebackType]:
+    entry = error.__traceback__
+    while entry:
+        yield entry
+        entry = entry.tb_next
+
+
+def user_sites(error: BaseException) -> list[Site]:
+    """The user's lines in its traceback, innermost first."""
+    own = (entry for entry in entries(error) if is_user_frame(entry.tb_frame))
+    return [site_at(entry.tb_frame.f_code, entry.tb_lasti) for entry in own][::-1]

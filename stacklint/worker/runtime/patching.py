@@ -18,10 +18,10 @@ from typing import Any
 from stacklint.snapshot import Problem
 from stacklint.worker.runtime import frames
 
-Patch = Callable[[Any], None]
+ModulePatch = Callable[[Any], None]
 
 real_exit = os._exit
-_waiting: dict[str, list[Patch]] = defaultdict(list)
+_waiting: dict[str, list[ModulePatch]] = defaultdict(list)
 _required: list["Interception"] = []
 _FILE_LOADERS = (
     importlib.machinery.SourceFileLoader,
@@ -35,7 +35,7 @@ class Interception:
     """A wish to intercept one function, under any of the names that releases have given it."""
 
     names: tuple[tuple[str, str], ...]
-    """Each is a module, and a function or `Class.method` in it."""
+    """Pairs of a module, and a function or `Class.method` in it."""
     is_applied: bool = False
 
     @property
@@ -47,12 +47,12 @@ class Interception:
         return not any(_is_yet_to_run(module) for module, _ in self.names)
 
 
-def when_imported(name: str, patch: Patch) -> None:
+def when_imported(name: str, patch: ModulePatch) -> None:
     if name in sys.modules:
         _patch_late(sys.modules[name], patch)
         return
     if not _waiting:
-        sys.meta_path.insert(0, _Finder())
+        sys.meta_path.insert(0, _PatchingFinder())
     _waiting[name].append(patch)
 
 
@@ -141,7 +141,7 @@ def _is_yet_to_run(module: str) -> bool:
     return True
 
 
-def _patch_late(module: ModuleType, patch: Patch) -> None:
+def _patch_late(module: ModuleType, patch: ModulePatch) -> None:
     """Patch a module that is already loaded, and replace by identity what others have imported from it."""
     before = dict(vars(module))
     patch(module)
@@ -152,7 +152,7 @@ def _patch_late(module: ModuleType, patch: Patch) -> None:
                     setattr(other, name, new)
 
 
-class _Finder(importlib.abc.MetaPathFinder):
+class _PatchingFinder(importlib.abc.MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:

@@ -133,7 +133,7 @@ def covers(node: ast.AST, site: Site) -> bool:
 
 
 def first_line(node: ast.AST) -> int:
-    """That of its first decorator, as a code object has it. 0 for a module."""
+    """The line of the node's first decorator, as a code object has it. 0 for a module."""
     return min(getattr(each, "lineno", 0) for each in (node, *getattr(node, "decorator_list", ())))
 
 

@@ -89,7 +89,7 @@ def closure_of(function: FunctionType) -> dict[str, Any]:
 
 
 def members_of(value: Any) -> dict[str, Any]:
-    """Its attributes, without running any of its code."""
+    """An object's attributes, without running any of its code."""
     members: dict[str, Any] = {}
     with contextlib.suppress(AttributeError, TypeError):
         members |= object.__getattribute__(value, "__dict__")
@@ -101,7 +101,7 @@ def members_of(value: Any) -> dict[str, Any]:
 
 
 def values_named_by(function: FunctionType, owner: Any = None) -> Iterator[tuple[str, Any]]:
-    """Its closure, and each global, member of a module of the user's, or `self.name` of `owner` that it may read."""
+    """A function's closure, and each global, member of a user's module, or `self.name` of `owner` that it names."""
     yield from closure_of(function).items()
     used = {name for code in codes_in(function.__code__) for name in code.co_names}
     named = (function.__globals__.get(name) for name in used)
@@ -116,3 +116,9 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         yield from codes_in(constant) if isinstance(constant, CodeType) else ()
+
+
+def subclasses_of(base: Any) -> Iterator[type]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from subclasses_of(kind)

@@ -27,7 +27,7 @@ def has_fallback(frame: FrameType, error: type[BaseException], waypoints: Collec
 
 
 def leaves(statement: ast.AST) -> bool:
-    """It raises, or ends the program."""
+    """Whether the statement raises, or ends the program."""
     match statement:
         case ast.Expr(value=ast.Call() as call) | (ast.Call() as call):
             return called_name(call) in _EXITS

@@ -61,7 +61,7 @@ def _roots(target: ast.AST) -> list[str]:
 
 
 def is_change(statement: ast.AST) -> bool:
-    """It changes a value without binding its name."""
+    """Whether the statement changes a value without binding its name."""
     targets = getattr(statement, "targets", [])
     return isinstance(statement, ast.Expr) or any(isinstance(each, ast.Subscript | ast.Attribute) for each in targets)
 

@@ -21,7 +21,7 @@ probing: ContextVar[bool] = ContextVar("probing", default=False)
 
 
 @dataclass(eq=False)
-class Call:
+class ConstructorCall:
     arguments: dict[str, Any]
     place: Place
     order: int = field(default_factory=lambda: next(current.clock))
@@ -30,7 +30,7 @@ class Call:
 
 
 @dataclass(eq=False)
-class DeepCall(Call):
+class DeepCall(ConstructorCall):
     build: "Build | None" = None
     lookups: list[Any] = field(default_factory=list)
     """The harness profiles that it resolved: its own, then one for each declarative subagent."""
@@ -40,7 +40,7 @@ class DeepCall(Call):
 
 
 @dataclass(eq=False)
-class Build(Call):
+class Build(ConstructorCall):
     internal: bool = False
     """A deepagents middleware made it, for a subagent or for its own use."""
     model: Any = None
@@ -77,12 +77,12 @@ def install() -> None:
 
 
 def crashed_sites() -> set[Site]:
-    crashed: list[Call] = [build for build in builds if build.graph is None]
+    crashed: list[ConstructorCall] = [build for build in builds if build.graph is None]
     crashed += [call for call in deep_calls if call.build is None]
     return {site for call in crashed for site in call.place.sites[:1]}
 
 
-def forget(is_void: Callable[[Call], bool]) -> None:
+def forget(is_void: Callable[[ConstructorCall], bool]) -> None:
     """For the calls that crashed on a made-up value."""
     builds[:] = [build for build in builds if not is_void(build)]
     deep_calls[:] = [call for call in deep_calls if not is_void(call)]

@@ -26,7 +26,7 @@ def values_used_by(function: Any) -> list[Named]:
 
 
 def parts_of(runnable: Any, is_whole: Callable[[Any], bool]) -> list[Named]:
-    """Its nodes and steps, their functions and all that those name, at any depth. What `is_whole` is not entered."""
+    """A runnable's nodes and steps, their functions and all that those name. What `is_whole` is not entered."""
     found: dict[int, Named] = {}
 
     def enter(name: str, value: Any, helpers: int) -> None:

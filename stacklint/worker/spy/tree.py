@@ -28,7 +28,7 @@ class LiveAgent:
     place: Place
     declared: Mapping[str, Any]
     """The user's arguments, or the subagent's spec."""
-    call: spy.Call
+    call: spy.ConstructorCall
     build: spy.Build | None = None
     deep: spy.DeepCall | None = None
     """The `create_deep_agent` call that assembled it."""
@@ -111,15 +111,15 @@ class Forest:
         self._by_builder = {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
         # deepagents 0.7 builds each subagent twice. The later build wins here, as it does there.
         self._by_spec = {_spec_key(build.arguments): build for build in spy.builds if build.internal}
-        self._adopted: set[spy.Call] = set()
-        self._growing: list[spy.Call] = []
+        self._adopted: set[spy.ConstructorCall] = set()
+        self._growing: list[spy.ConstructorCall] = []
         self._kept: list[Any] = []  # So that no `id` in a key of `_by_spec` is reused.
 
     def build_of(self, runnable: Any) -> spy.Build | None:
         return self._by_builder.get(id(builder_of(runnable)))
 
     def roots(self, namespace: Mapping[str, Any]) -> list[LiveAgent]:
-        calls: list[spy.Call] = [*spy.deep_calls, *(build for build in spy.builds if not build.deep)]
+        calls: list[spy.ConstructorCall] = [*spy.deep_calls, *(build for build in spy.builds if not build.deep)]
         grown = [self._grow(call) for call in calls if not (isinstance(call, spy.Build) and call.internal)]
         roots = sorted((root for root in grown if root.call not in self._adopted), key=lambda root: root.call.order)
         variables = {self.build_of(value): name for name, value in namespace.items() if is_a(value, "Pregel")}
@@ -135,7 +135,7 @@ class Forest:
         agent.name = str(agent.declared.get("name") or "main")
         return agent
 
-    def _grow(self, call: spy.Call) -> LiveAgent:
+    def _grow(self, call: spy.ConstructorCall) -> LiveAgent:
         if isinstance(call, spy.DeepCall):
             resolved = call.lookups[0] if call.lookups else None
             agent = LiveAgent("", "deep", call.place, call.arguments, call, call.build, call, resolved)

@@ -8,7 +8,7 @@ from stacklint.snapshot import Backend, Fact
 from stacklint.snapshot.context import BareString, Context, Document, MemoryFile, SkillSource, Summarizer
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend, instance_of, kind_of
 from stacklint.worker.describe.backends.local_files import LocalFiles
-from stacklint.worker.describe.context.loaders import Loader
+from stacklint.worker.describe.context.layers import ContextLayer
 from stacklint.worker.describe.context.memory import describe_memory
 from stacklint.worker.describe.context.skills import describe_skills
 from stacklint.worker.describe.context.summarization import describe_summarizers
@@ -24,7 +24,7 @@ _ABSOLUTE = re.compile(r"(?<![\w./:~$})-])/[\w.-]+(?:/[\w.-]+)*")
 
 
 def describe_context(agent: LiveAgent) -> Context:
-    loaders: list[Loader] = []
+    loaders: list[ContextLayer] = []
     memory_files: list[MemoryFile] = []
     bare_memory: list[BareString] = []
     with reading(agent, Fact.MEMORY):
@@ -66,10 +66,10 @@ def describe_context(agent: LiveAgent) -> Context:
     )
 
 
-def _loaders(agent: LiveAgent, class_name: str, argument: str, backend: names.Private) -> Iterator[Loader]:
+def _loaders(agent: LiveAgent, class_name: str, argument: str, backend: names.Private) -> Iterator[ContextLayer]:
     for layer in agent.middleware:
         if library_base(layer, class_name, "deepagents."):
-            yield Loader(layer, backend.of(layer), agent, argument)
+            yield ContextLayer(layer, backend.of(layer), agent, argument)
 
 
 def _bounded(documents: Iterable[Document]) -> Iterator[Document]:

@@ -8,13 +8,13 @@ from typing import Literal
 
 from stacklint.snapshot.context import MemoryFile, Nearby
 from stacklint.worker.describe.backends.local_files import Location, files_under, walk
-from stacklint.worker.describe.context.loaders import Loader
+from stacklint.worker.describe.context.layers import ContextLayer
 
 MAX_READ_BYTES = 10 * 2**20
 _USUAL_NAME = "AGENTS.md"
 
 
-def describe_memory(loader: Loader) -> Iterator[MemoryFile]:
+def describe_memory(loader: ContextLayer) -> Iterator[MemoryFile]:
     for position, (path, given) in enumerate(zip(loader.paths, loader.layer.sources, strict=False)):
         location = loader.files.locate(path)
         backend = loader.describe(location.backend)
@@ -25,7 +25,7 @@ def describe_memory(loader: Loader) -> Iterator[MemoryFile]:
             yield _load(loader, entry, location) if location.readable else entry
 
 
-def _load(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
+def _load(loader: ContextLayer, entry: MemoryFile, location: Location) -> MemoryFile:
     if (file := location.host_path) and _is_unbounded(file):
         return replace(entry, reason="is too large to be read here, or is no regular file")
     response = loader.files.download(entry.path)
@@ -54,7 +54,7 @@ def _is_unbounded(file: Path) -> bool:
     return not file.is_file() or file.stat().st_size > MAX_READ_BYTES
 
 
-def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFile:
+def _missing(loader: ContextLayer, entry: MemoryFile, location: Location) -> MemoryFile:
     if location.root:
         files, is_cut = walk(location.root)
         nearby = tuple(_nearby(loader, entry.path, location.root, location, files))
@@ -68,7 +68,7 @@ def _missing(loader: Loader, entry: MemoryFile, location: Location) -> MemoryFil
     return entry
 
 
-def _nearby(loader: Loader, path: str, root: Path, location: Location, files: list[Path]) -> Iterator[Nearby]:
+def _nearby(loader: ContextLayer, path: str, root: Path, location: Location, files: list[Path]) -> Iterator[Nearby]:
     wanted = PurePosixPath(location.inner)
     inside = root / location.inner.lstrip("/")
     rootless = path.lstrip("/")

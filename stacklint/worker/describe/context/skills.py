@@ -11,9 +11,9 @@ from stacklint.snapshot import Fact, Place
 from stacklint.snapshot.context import Nearby, Skill, SkillSource, SkippedSkill
 from stacklint.worker.describe.backends.backend import file_backend
 from stacklint.worker.describe.backends.local_files import LocalFiles, Location, files_under
-from stacklint.worker.describe.context.loaders import Loader
-from stacklint.worker.describe.permissions.escapes import effective_policy
-from stacklint.worker.describe.permissions.policy import Policy
+from stacklint.worker.describe.context.layers import ContextLayer
+from stacklint.worker.describe.permissions.escapes import effective_permissions
+from stacklint.worker.describe.permissions.policy import PermissionList
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.unknowns import reading
 
@@ -21,7 +21,7 @@ SKILL_FILE = "SKILL.md"
 _FRONTMATTER = re.compile(r"---\s*\n(.*?)\n---\s*\n", re.DOTALL)
 
 
-def describe_skills(loader: Loader) -> Iterator[SkillSource]:
+def describe_skills(loader: ContextLayer) -> Iterator[SkillSource]:
     tools_backend = file_backend(loader.agent)
     tools = None if tools_backend is None else LocalFiles(tools_backend, loader.agent)
     for position, path in enumerate(loader.paths):
@@ -40,7 +40,7 @@ def describe_skills(loader: Loader) -> Iterator[SkillSource]:
         yield _load(loader, source, location, tools) if location.readable else source
 
 
-def _load(loader: Loader, source: SkillSource, location: Location, tools: LocalFiles | None) -> SkillSource:
+def _load(loader: ContextLayer, source: SkillSource, location: Location, tools: LocalFiles | None) -> SkillSource:
     try:
         loaded = _names_by_path(loader.files, source.path)
     except ValueError as error:
@@ -106,7 +106,7 @@ def _as_skill(files: LocalFiles, source: SkillSource, location: Location) -> Ski
     return replace(source, suggestion=parent, siblings=tuple(sorted(folders - {name})), skipped=own)
 
 
-def _without_skills(loader: Loader, source: SkillSource, location: Location) -> SkillSource:
+def _without_skills(loader: ContextLayer, source: SkillSource, location: Location) -> SkillSource:
     on_host = loader.files.on_host(source.path, look_above=location.is_state)
     if location.root is None or (folder := location.host_path) is None:
         if location.is_state and _holds_skills(on_host):
@@ -137,7 +137,7 @@ def _holds_skills(path: Path) -> bool:
         return False
 
 
-def _unloaded_folders(loader: Loader, root: Path) -> list[Path]:
+def _unloaded_folders(loader: ContextLayer, root: Path) -> list[Path]:
     """The folders of skills that no entry loads."""
     taken = {loader.files.locate(path).host_path for path in loader.paths}
     return sorted({file.parent.parent for file in files_under(root) if file.name == SKILL_FILE} - taken)
@@ -155,18 +155,18 @@ def _lacks(tools: LocalFiles, path: str) -> bool:
     return tools.locate(path).readable and tools.download(path).error is not None
 
 
-def _denied(loader: Loader, denial: Callable[[Policy, str], Place | None], path: str) -> Place | None:
+def _denied(loader: ContextLayer, denial: Callable[[PermissionList, str], Place | None], path: str) -> Place | None:
     with reading(loader.agent, Fact.PERMISSION_PATTERNS):
-        return denial(effective_policy(loader.agent), path)
+        return denial(effective_permissions(loader.agent), path)
     return None
 
 
-def _denial(policy: Policy, path: str) -> Place | None:
+def _denial(policy: PermissionList, path: str) -> Place | None:
     decider = policy.decider("read", _as_tools_see(path))
     return decider.pattern.rule.place if decider and decider.mode == "deny" else None
 
 
-def _denial_of_folder(policy: Policy, folder: str) -> Place | None:
+def _denial_of_folder(policy: PermissionList, folder: str) -> Place | None:
     """A rule that covers skills of any name, unless another makes an exception inside the folder."""
     inside = f"{_as_tools_see(folder).rstrip('/')}/"
     if any(entry.mode != "deny" and entry.text.startswith(inside) for entry in policy.entries):

@@ -7,25 +7,25 @@ from typing import Any
 from stacklint.snapshot.safety import Passage, Restriction
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.backends.mounts import Mounts
-from stacklint.worker.describe.permissions.policy import Entry, Policy, covers, examples
+from stacklint.worker.describe.permissions.policy import PermissionEntry, PermissionList, covers, examples
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.spy.creations import was_constructed
 from stacklint.worker.spy.tree import LiveAgent, as_list
 
 
-def effective_policy(agent: LiveAgent) -> Policy:
+def effective_permissions(agent: LiveAgent) -> PermissionList:
     layer = _file_layer(agent)
     # Older releases have no permissions at all, and a target that made none loses nothing on any release.
     is_used = agent.declaring("permissions").declared.get("permissions") or was_constructed("FilesystemPermission")
     has_rules = layer is not None and (is_used or names.PERMISSIONS.is_in(layer))
-    return Policy((names.PERMISSIONS.of(layer) or ()) if has_rules else (), agent.argument("permissions"))
+    return PermissionList((names.PERMISSIONS.of(layer) or ()) if has_rules else (), agent.argument("permissions"))
 
 
-def _given_policy(agent: LiveAgent) -> Policy:
+def _given_permissions(agent: LiveAgent) -> PermissionList:
     """The `permissions=` that the agent has or inherits, or else the rules of its own file middleware."""
     rules = as_list(agent.declaring("permissions").declared.get("permissions")) if agent.deep else []
-    return Policy(rules, agent.argument("permissions")) if rules else effective_policy(agent)
+    return PermissionList(rules, agent.argument("permissions")) if rules else effective_permissions(agent)
 
 
 def _file_layer(agent: LiveAgent) -> Any:
@@ -40,19 +40,21 @@ def file_tools(agent: LiveAgent) -> tuple[str, ...]:
 
 
 def restrictions(agent: LiveAgent) -> Iterator[Restriction]:
-    """Those that were given to the agent against the ones in force, and its parent's against its own."""
+    """Holds the permissions given to the agent against those in force, and its parent's against its own."""
     if _file_layer(agent) is None:
         return
-    given = _given_policy(agent)
-    comparisons = [(agent, given, effective_policy(agent))]
-    comparisons += [(agent.parent, _given_policy(agent.parent), given)] if agent.parent else []
+    given = _given_permissions(agent)
+    comparisons = [(agent, given, effective_permissions(agent))]
+    comparisons += [(agent.parent, _given_permissions(agent.parent), given)] if agent.parent else []
     for owner, restricting, deciding in comparisons:
         for entry in restricting.restrictions():
             if passages := tuple(_passages(entry, restricting, deciding, agent, owner)):
                 yield Restriction(entry.pattern, owner is not agent, passages)
 
 
-def _passages(entry: Entry, among: Policy, deciding: Policy, agent: LiveAgent, owner: LiveAgent) -> Iterator[Passage]:
+def _passages(
+    entry: PermissionEntry, among: PermissionList, deciding: PermissionList, agent: LiveAgent, owner: LiveAgent
+) -> Iterator[Passage]:
     for operation, path in itertools.product(entry.operations, examples(entry.text)):
         if among.decider(operation, path) is not entry:
             continue

@@ -8,14 +8,14 @@ from pathlib import Path, PurePosixPath
 from stacklint.snapshot.safety import PatternTrial, Reading
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions import globs
-from stacklint.worker.describe.permissions.policy import Entry, Policy, covers, examples
+from stacklint.worker.describe.permissions.policy import PermissionEntry, PermissionList, covers, examples
 
 MAX_SKIPPED_FILES = 100
 """One is enough for a finding."""
 _CONTENTLESS = (".gitkeep", ".keep", ".DS_Store")
 
 
-def try_patterns(policy: Policy, mounts: Mounts) -> Iterator[PatternTrial]:
+def try_patterns(policy: PermissionList, mounts: Mounts) -> Iterator[PatternTrial]:
     positions = {id(entry): position for position, entry in enumerate(policy.entries)}
     for entry in policy.entries:
         paths = examples(entry.text)
@@ -34,7 +34,7 @@ def try_patterns(policy: Policy, mounts: Mounts) -> Iterator[PatternTrial]:
         )
 
 
-def _reading(policy: Policy, entry: Entry, mounts: Mounts) -> Reading | None:
+def _reading(policy: PermissionList, entry: PermissionEntry, mounts: Mounts) -> Reading | None:
     seen_as = _as_the_agent_sees(entry.text, mounts)
     text = seen_as or entry.text
     if text.endswith("/") or (not globs.is_glob(text) and mounts.is_folder(text)):
@@ -58,11 +58,11 @@ def _as_the_agent_sees(pattern: str, mounts: Mounts) -> str | None:
     return None
 
 
-def _may_skip_files(entry: Entry) -> bool:
+def _may_skip_files(entry: PermissionEntry) -> bool:
     return entry.pattern.rule.restricts and globs.is_glob(entry.text)
 
 
-def _skipped_files(policy: Policy, entry: Entry, mounts: Mounts) -> Iterator[str]:
+def _skipped_files(policy: PermissionList, entry: PermissionEntry, mounts: Mounts) -> Iterator[str]:
     for path in mounts.dotfiles_under(globs.anchor(entry.text)) if _may_skip_files(entry) else ():
         if PurePosixPath(path).name not in _CONTENTLESS and any(
             policy.decider(operation, path, with_dots=True) is entry and policy.decider(operation, path) is None

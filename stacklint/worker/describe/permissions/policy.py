@@ -51,7 +51,7 @@ def covers(wide: str, narrow: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Entry:
+class PermissionEntry:
     """One pattern, and the operations for which the library consults it."""
 
     pattern: Pattern
@@ -66,21 +66,23 @@ class Entry:
         return self.pattern.rule.mode
 
 
-class Policy:
+class PermissionList:
     def __init__(self, rules: Sequence[Any], listed: Place) -> None:
         self.permissions = tuple(
             _describe(rule, place_of(rule, listed.item(index))) for index, rule in enumerate(rules)
         )
         self.entries = [
-            Entry(Pattern(permission, text), tuple(name for name in FILE_TOOLS if name in (rule.operations or ())))
+            PermissionEntry(
+                Pattern(permission, text), tuple(name for name in FILE_TOOLS if name in (rule.operations or ()))
+            )
             for rule, permission in zip(rules, self.permissions, strict=True)
             for text in dict.fromkeys(permission.paths)
         ]
 
-    def restrictions(self) -> Iterator[Entry]:
+    def restrictions(self) -> Iterator[PermissionEntry]:
         return (entry for entry in self.entries if entry.pattern.rule.restricts)
 
-    def decider(self, operation: str, path: str, *, with_dots: bool = False) -> Entry | None:
+    def decider(self, operation: str, path: str, *, with_dots: bool = False) -> PermissionEntry | None:
         """The first entry that matches, which is the one that counts."""
         test = matches_with_dots if with_dots else matches
         return next((entry for entry in self.entries if operation in entry.operations and test(entry.text, path)), None)

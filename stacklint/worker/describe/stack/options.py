@@ -2,7 +2,6 @@
 
 import inspect
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from stacklint.snapshot.options import ANY_ERROR, ErrorKind, Options, Retry
@@ -10,6 +9,7 @@ from stacklint.worker.describe.stack.hooks import written_function
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import subclasses_of
 
 
 def describe_options(layer: Any) -> Options:
@@ -68,10 +68,5 @@ def _errors(retry_on: Any) -> tuple[ErrorKind, ...] | None:
 def _kind(error: type) -> ErrorKind:
     if issubclass(Exception, error):
         return ANY_ERROR
-    return ErrorKind(tuple(base.__name__ for base in error.__mro__[:-1]), tuple(sorted(set(_below(error)))))
-
-
-def _below(error: Any) -> Iterator[str]:
-    for subclass in error.__subclasses__():
-        yield subclass.__name__
-        yield from _below(subclass)
+    below = {each.__name__ for each in subclasses_of(error)}
+    return ErrorKind(tuple(base.__name__ for base in error.__mro__[:-1]), tuple(sorted(below)))

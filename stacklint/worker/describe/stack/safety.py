@@ -14,7 +14,7 @@ from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.safety import Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.backends.mounts import Mounts
-from stacklint.worker.describe.permissions.escapes import effective_policy, file_tools, restrictions
+from stacklint.worker.describe.permissions.escapes import effective_permissions, file_tools, restrictions
 from stacklint.worker.describe.permissions.patterns import try_patterns
 from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
 from stacklint.worker.describe.stack.guards import guards
@@ -43,7 +43,7 @@ def describe_safety(agent: LiveAgent) -> Safety:
     with reading(agent, Fact.BACKEND):
         safety = replace(safety, roots_over_home=_roots_over_home(Mounts(file_backend(agent))))
     with reading(agent, Fact.PERMISSIONS):
-        policy = effective_policy(agent)
+        policy = effective_permissions(agent)
         if policy.permissions:  # Otherwise deepagents may or may not be loaded, which must not show in the result.
             vocabulary = replace(safety.vocabulary, operations=known_operations(), modes=known_modes())
             safety = replace(safety, permissions=policy.permissions, vocabulary=vocabulary)

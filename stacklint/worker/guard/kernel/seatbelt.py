@@ -33,7 +33,7 @@ def _launcher(allowed: Collection[str], scratch: str) -> list[str]:
 
 @functools.cache
 def _works() -> bool:
-    """It does not inside another sandbox, and Apple may remove it."""
+    """Whether `sandbox-exec` works. It does not inside another sandbox, and Apple may remove it."""
     try:
         return subprocess.run([*_launcher((), "/var/empty"), "/usr/bin/true"], capture_output=True).returncode == 0
     except OSError:

@@ -30,7 +30,7 @@ MAX_NESTING = 3
 _FOLDER_WORDS = ("dir", "path", "folder", "root", "workspace", "cwd")
 _FILE_NAME = re.compile(rf"{MARKER}-(\w+_)?(file|filename|file_name)")
 _DECLARING_DEFAULTS = ("fastapi", "typer", "pydantic")
-"""Their `Depends(...)`, `Option(...)` and `Field(...)` stand where a default would, and are no values."""
+"""Packages whose `Depends(...)`, `Option(...)` and `Field(...)` stand where a default would, and are no values."""
 
 
 def install() -> None:

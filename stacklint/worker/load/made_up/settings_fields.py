@@ -66,7 +66,7 @@ def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs:
 
 
 def _keep_unvalidated(settings: Any, values: dict[str, Any], error: Any) -> None:
-    """That a made-up value is too short, or of the wrong form, is no fault of the application."""
+    """A made-up value that is too short, or of the wrong form, is no fault of the application."""
     faults = [entry["loc"] for entry in error.errors()] if hasattr(error, "errors") else [("",)]
     if not values or any(place and place[0] not in values for place in faults):
         raise error

@@ -18,7 +18,7 @@ from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.examples import example_values, missing_files
 from stacklint.worker.load.made_up.standins import text_for
 from stacklint.worker.runtime import credentials, frames
-from stacklint.worker.runtime.environment import Lookup, readings
+from stacklint.worker.runtime.environment import VariableRead, readings
 from stacklint.worker.runtime.restarts import may_start_again, start_again
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.handlers import has_fallback
@@ -95,7 +95,7 @@ def note_readers() -> None:
     assumptions.files |= {site.path: None for site in frames.here().sites}
 
 
-def value_for(lookup: Lookup) -> str | None:
+def value_for(lookup: VariableRead) -> str | None:
     name, start = lookup.name, current.job.start
     has_own_answer = lookup.default not in (None, "") or "setdefault" in lookup.ways or "pop" in lookup.ways
     if lookup.value is not None or has_own_answer or not lookup.is_for_project:

@@ -11,20 +11,11 @@ from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.runtime import frames
+from stacklint.worker.runtime import blame, frames
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site
 from stacklint.worker.source.handlers import leaves
 
-_OF_THE_WORLD = re.compile(
-    r"credential|authenticat|auth_?error|not logged in|api.?key|\btoken (is )?(missing|not)|fernet key|no such table"
-    r"|could not connect|connection (refused|error|failed)|unable to open database|stacklint blocked"
-    r"|secrets? (not )?found|context.?(not found|exception)",
-    re.IGNORECASE,
-)
-"""What a client library says when it has no account, no server or no data."""
-_OUT_OF_TURN = re.compile(r"outside of \w+ context|<ContextVar|outside of a runnable context|event loop")
-"""What code says when it is called before the application has started, or from outside a request."""
 _SOMEWHERE_ELSE = Assumption("result", "a server")
 
 
@@ -42,14 +33,14 @@ def is_caused_by_us(error: BaseException, at: Code | None = None) -> bool:
     is_misspelt = isinstance(error, NameError | SyntaxError) and not isinstance(error, UnboundLocalError)
     if is_misspelt or not isinstance(error, Exception | SystemExit) or _is_in_constructor(error):
         return False
-    if MARKER in str(error) or _is_for_want_of_the_world(error):
+    if MARKER in str(error) or blame.lacks_service(error):
         return True
     if _no_value_could_cure(error):
         return False
-    if assumptions.is_midway and (_OUT_OF_TURN.search(str(error)) or (assumptions.names and "NoneType" in str(error))):
+    if assumptions.is_midway and (blame.is_before_start(error) or (assumptions.names and "NoneType" in str(error))):
         return True
-    entries = [entry for entry in failures.entries(error) if frames.is_user_frame(entry.tb_frame)][::-1]
-    sites = [*map(site_of, entries), *([at.site] if at else [])]
+    entries = [entry for entry in frames.entries(error) if frames.is_user_frame(entry.tb_frame)][::-1]
+    sites = [*frames.user_sites(error), *([at.site] if at else [])]
     for depth, site in enumerate(sites):
         if (code := at_site(site)) is None:
             continue
@@ -92,10 +83,6 @@ def is_switched_off(refusal: Code) -> bool:
     return all(isinstance(node, ast.Name) and node.id in arguments for node in reads)
 
 
-def site_of(entry: TracebackType) -> Site:
-    return frames.site_at(entry.tb_frame.f_code, entry.tb_lasti)
-
-
 def _rests_on_us(code: Code, stack: list[Site]) -> bool:
     places = [*(refusal.place for refusal in observed.blocked), *(gap.place for gap in observed.gaps)]
     unknown = {site: _SOMEWHERE_ELSE for place in places if place for site in place.sites}
@@ -113,15 +100,8 @@ def _reads_locals(code: Code, entry: TracebackType) -> bool:
     return not names.isdisjoint((*function.co_varnames, *function.co_cellvars, *function.co_freevars))
 
 
-def _is_for_want_of_the_world(error: BaseException) -> bool:
-    *_, last = None, *failures.entries(error)
-    by_library = type(error).__module__ != "builtins" or (last and not frames.is_user_frame(last.tb_frame))
-    is_own = frames.definition_of(type(error)) is not None
-    return bool(by_library and not is_own and _OF_THE_WORLD.search(f"{type(error).__name__} {error}"))
-
-
 def _is_for_want_of_a_command_line(error: BaseException) -> bool:
-    packages = {frames.module_of(entry.tb_frame).partition(".")[0] for entry in failures.entries(error)}
+    packages = {frames.module_of(entry.tb_frame).partition(".")[0] for entry in frames.entries(error)}
     return isinstance(error, SystemExit) and not packages.isdisjoint(("argparse", "click", "typer", "fire"))
 
 
@@ -135,7 +115,7 @@ def _no_value_could_cure(error: BaseException) -> bool:
         return any(keyword.arg == unexpected[1] for keyword in call.keywords)
     if called_name(call) == "format":
         return isinstance(error, KeyError) and all(keyword.arg for keyword in call.keywords)
-    *_, last = failures.entries(error)
+    *_, last = frames.entries(error)
     written = {node.value for node in ast.walk(call) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
     is_refused_by_library = frames.module_of(last.tb_frame).startswith(("langchain.agents", "deepagents"))
     return is_refused_by_library and not written.isdisjoint(re.findall(r"[\w/-]+", str(error)))

@@ -28,7 +28,7 @@ _READ_THEIR_FRAME = ("super", "locals", "vars", "eval", "dir")
 codes: list[Code] = []
 """Rewritten code names a piece of the original by its index here."""
 
-Node = TypeVar("Node", bound=ast.AST)
+AnyNode = TypeVar("AnyNode", bound=ast.AST)
 
 
 class Rewriter:
@@ -49,7 +49,7 @@ class Rewriter:
                 rewritten.append(_like(statement, ast.Expr(self._ask("passed", statement))))
         return rewritten
 
-    def around(self, node: Node) -> Node:
+    def around(self, node: AnyNode) -> AnyNode:
         """The node, with only the chosen functions in it rewritten."""
         if (
             isinstance(node, FunctionNode)
@@ -137,7 +137,7 @@ class Rewriter:
         assignments = (ast.Assign([target], _stand_in(_name_of(target).value)) for target in safe)
         return [ast.Try([each], [ast.ExceptHandler(None, None, [ast.Pass()])], [], []) for each in assignments]
 
-    def _sites_in(self, node: Node) -> Node:
+    def _sites_in(self, node: AnyNode) -> AnyNode:
         """Each argument of a call that builds may fail by itself."""
         if node not in self._around_sites:
             return node
@@ -198,11 +198,11 @@ def _runtime(name: str) -> ast.expr:
     return ast.Attribute(ast.Name(RUNTIME, ast.Load()), name, ast.Load())
 
 
-def _with(node: Node, **fields: Any) -> Node:
+def _with(node: AnyNode, **fields: Any) -> AnyNode:
     changed = copy.copy(node)
     vars(changed).update(fields)
     return changed
 
 
-def _like(original: ast.AST, new: Node) -> Node:
+def _like(original: ast.AST, new: AnyNode) -> AnyNode:
     return ast.fix_missing_locations(ast.copy_location(new, original))

@@ -11,7 +11,7 @@ import sys
 import textwrap
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -29,7 +29,6 @@ from stacklint.worker.load.skipping.caused_by_us import (
     is_caused_by_us,
     is_switched_off,
     refused_for_want_of,
-    site_of,
 )
 from stacklint.worker.load.skipping.compiling import compiled, is_rewriting, was_rewritten
 from stacklint.worker.load.skipping.rewriting import RUNTIME, codes
@@ -52,14 +51,14 @@ _failures: Counter[ast.AST] = Counter()
 _kept: list[Any] = []
 
 
-class _Held(threading.local):
+class _HeadValue(threading.local):
     """The value of the head of a compound statement, from one rewritten statement to the next."""
 
     def take(self) -> Any:
         return vars(self).pop("value")
 
 
-held = _Held()
+held = _HeadValue()
 
 
 def install() -> None:
@@ -70,7 +69,7 @@ def install() -> None:
 
 def may_pass(error: BaseException, at: Code | None = None) -> bool:
     """Whether a stand-in may take the place of what failed. It does not return if another start would do better."""
-    failed = list(_sites_of(error))
+    failed = [site for each in _causes(error) for site in frames.user_sites(each)]
     if not goal.is_on(failed) or _is_handled(error):
         return False
     if not isinstance(error, SkippedCall) and failures.refusal_behind(error) is None:
@@ -199,8 +198,7 @@ def _current() -> BaseException:
 
 def _failing(error: BaseException) -> Code | None:
     """The part of the step itself that raised."""
-    own = (entry for entry in failures.entries(error) if frames.is_user_frame(entry.tb_frame))
-    return next((at_site(site_of(entry)) for entry in own), None)
+    return next(map(at_site, reversed(frames.user_sites(error))), None)
 
 
 def _causes(error: BaseException) -> list[BaseException]:
@@ -210,11 +208,6 @@ def _causes(error: BaseException) -> list[BaseException]:
         behind = (each.__cause__ or each.__context__, failures.first_cause(each))
         causes += dict.fromkeys(other for other in behind if other and other not in causes)
     return causes
-
-
-def _sites_of(error: BaseException) -> Iterator[Site]:
-    entries = (entry for each in _causes(error) for entry in failures.entries(each))
-    return (site_of(entry) for entry in entries if frames.is_user_frame(entry.tb_frame))
 
 
 def _is_handled(error: BaseException) -> bool:

@@ -12,7 +12,7 @@ from stacklint.worker.describe.tools.registered import implementation, tool_name
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
-from stacklint.worker.probe.proof.run import Run, is_stock, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, is_stock, tools_run_by
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of
@@ -31,7 +31,7 @@ _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 
 
 @dataclass(frozen=True)
-class Bypass:
+class SideRoute:
     tool: str
     """`ANY_NAME` if it may be any."""
     cause: Problem
@@ -39,14 +39,14 @@ class Bypass:
     """The tools of which the model must call one first. Empty if a hook does it unbidden."""
 
 
-def bypasses_of(agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
+def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[SideRoute]:
     if _has_hosted_server(agent, run):
         message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
-        yield Bypass(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
+        yield SideRoute(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
     for tool in tools_run_by(agent).values():
         for name in _run_by(tool, agent, run):
             place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
-            yield Bypass(
+            yield SideRoute(
                 name, Problem(f"`{tool.name}` may run it, past the hooks", place=place, kind="bypass"), (tool.name,)
             )
     for layer in agent.middleware:
@@ -54,41 +54,41 @@ def bypasses_of(agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
 
 
-def _by_layer(layer: Any, agent: LiveAgent, run: Run, limits: Limits) -> Iterator[Bypass]:
+def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[SideRoute]:
     def cause(does: str) -> Problem:
         return Problem(f"`{layer.name}` {does}", place=place_of(layer, agent.place), kind="bypass")
 
-    yield from (Bypass(name, cause("may run it, past the other hooks")) for name in _run_by(layer, agent, run))
+    yield from (SideRoute(name, cause("may run it, past the other hooks")) for name in _run_by(layer, agent, run))
     own = tuple(tool.name for tool in getattr(layer, "tools", ()))
     if (
         own and not is_users(layer) and not is_stock(layer)
     ):  # An interpreter, say, which is told by name what its code may call.
         named = run.code_of(layer).words | {each for each in run.code_of(layer).objects.values() if type(each) is str}
         reached = (name for name in tools_run_by(agent) if name in named and name not in own)
-        yield from (Bypass(name, cause("may run it from a tool of its own"), own) for name in reached)
+        yield from (SideRoute(name, cause("may run it from a tool of its own"), own) for name in reached)
     for tool in limits.supplied_by(agent, layer):
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
-        yield Bypass(tool.name if is_known else ANY_NAME, cause(does))
+        yield SideRoute(tool.name if is_known else ANY_NAME, cause(does))
 
 
-def _by_skills(layer: Any, agent: LiveAgent, run: Run) -> Iterator[Bypass]:
+def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRoute]:
     """The tools of a skill are supplied under their own names, once the skill has been read."""
     code = run.code_of(layer)
     message = f"`{layer.name}` supplies it once a skill has been read"
     for tool in _tools_in(code):
-        yield Bypass(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
+        yield SideRoute(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
     resolvers = [each for name, each in members_of(layer).items() if "resolver" in name and each]
     if any(is_users(each) or run.code_of(each).functions for each in resolvers):
         message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"
-        yield Bypass(ANY_NAME, Problem(message, place=place_of(layer, agent.place), kind="late"))
+        yield SideRoute(ANY_NAME, Problem(message, place=place_of(layer, agent.place), kind="late"))
 
 
 def _tools_in(code: Reachable) -> list[Any]:
     return [each for each in code.objects.values() if is_a(each, "BaseTool")]
 
 
-def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
+def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
     """The tools that its code gets at and may run, and those that they may run."""
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
@@ -117,7 +117,7 @@ def _run_by(first: Any, agent: LiveAgent, run: Run) -> Iterator[str]:
                 yield tool.name
 
 
-def _given_to_library(layer: Any, run: Run) -> list[Any]:
+def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
     """The tools that a library's layer keeps to itself, as `RubricMiddleware` does for its grader."""
     if not is_a(layer, "AgentMiddleware") or any(is_a(layer, name) for name in _ONLY_NAMING_TOOLS):
         return []
@@ -128,7 +128,7 @@ def _given_to_library(layer: Any, run: Run) -> list[Any]:
     return [each for each in held if id(each) not in offered and package_of(implementation(each)) not in CORE_PACKAGES]
 
 
-def _calls_body(code: Reachable, tool: Any, run: Run) -> bool:
+def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
     """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
     functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
     works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
@@ -140,7 +140,7 @@ def _calls_body(code: Reachable, tool: Any, run: Run) -> bool:
     return any(code.reflects or code.names_of(each) & used for each in (*reached, *(makers if written else ())))
 
 
-def _has_hosted_server(agent: LiveAgent, run: Run) -> bool:
+def _has_hosted_server(agent: LiveAgent, run: RootCode) -> bool:
     request = run.described[agent.route].request
     if request and any(tool.built_in and tool.name in _HOSTED_SERVERS for tool in request.tools):
         return True

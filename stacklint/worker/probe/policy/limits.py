@@ -16,10 +16,10 @@ from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.probe.proof import hooks
-from stacklint.worker.probe.proof.hooks import Passage, Review, Verdict, understood, verdict_of, widest
+from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
-from stacklint.worker.probe.proof.run import Run, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.source.functions import is_users, package_of
 from stacklint.worker.spy.nesting import functions_of, parts_of
@@ -27,18 +27,18 @@ from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
 
 BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
 _GATE = "HumanInTheLoopMiddleware"
-_PAUSES, _REFUSED = Verdict("pauses"), Verdict("refused")
+_PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
 
 T = TypeVar("T")
-Held = tuple[str, Verdict]
-"""With whatever holds the call back, as a message names it."""
+NamedLimit = tuple[str, HookLimit]
+"""A limit, with the name that a message gives to whatever sets it."""
 
 
 @dataclass(frozen=True)
 class Limit:
     at_most: Reach = "runs"
-    doubts: dict[str, Verdict] = field(default_factory=dict)
-    """Those that hold back some calls, or may."""
+    doubts: dict[str, HookLimit] = field(default_factory=dict)
+    """By name, the layers that hold back some calls, or may."""
 
     def then(self, other: "Limit") -> "Limit":
         """A call must get past both."""
@@ -48,7 +48,7 @@ class Limit:
         return Limit(max(self.at_most, other.at_most, key=REACHES.index), self.doubts | other.doubts)
 
 
-def _limit_of(held: list[Held]) -> Limit:
+def _limit_of(held: list[NamedLimit]) -> Limit:
     reaches: list[Reach] = [verdict.at_most for _, verdict in held]
     return Limit(min(reaches, key=REACHES.index, default="runs"), {who: each for who, each in held if each.why})
 
@@ -76,7 +76,7 @@ def _wraps_model(layer: Any) -> bool:
 
 
 class Limits:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RootCode) -> None:
         self._run, self._written = run, WrittenState(run)
         self._known: dict[object, Any] = {}
 
@@ -106,18 +106,18 @@ class Limits:
         if tool is None or "interrupt" not in self._run.code_of(tool).words:
             return Limit()
         asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in bodies_of(tool))
-        return _limit_of([(BODY, widest([*map(verdict_of, asks)] or [Verdict()]))])
+        return _limit_of([(BODY, widest([*map(hook_limit, asks)] or [HookLimit()]))])
 
     def entry(self, agent: LiveAgent) -> Limit:
         """From the agent's parent to the agent."""
         assert agent.parent
         if agent.parent.graph is None:
-            return _limit_of([(NODE, _PAUSES if self._is_behind_a_pause(agent) else Verdict())])
+            return _limit_of([(NODE, _PAUSES if self._is_behind_a_pause(agent) else HookLimit())])
         # A call that names another subagent, or this one in another spelling, may be turned into one that leads here.
         is_named = not self._may_edit(agent.parent, Calls(DELEGATING_TOOL))
         return self.within(agent.parent, Calls(DELEGATING_TOOL, {"subagent_type": agent.name} if is_named else {}))
 
-    def _stack(self, agent: LiveAgent, calls: Calls, *, is_async: bool) -> Iterator[Held]:
+    def _stack(self, agent: LiveAgent, calls: Calls, *, is_async: bool) -> Iterator[NamedLimit]:
         having = functools.partial(_hooks_for, agent, is_async=is_async)
         before = agent.graph.interrupt_before_nodes
         yield from [(NODE, _PAUSES)] if before == "*" or "tools" in before else []
@@ -137,50 +137,52 @@ class Limits:
             having = functools.partial(_hooks_for, agent, is_async=is_async)
             wrappers = (each for each in having("wrap_tool_call") if not is_stock(each[0]))
             if self._after_reply(agent, calls, having("after_model")[::-1])[1] or any(
-                self.passage(agent, layer, hook, calls).may_edit for layer, hook in wrappers
+                self.hand_over(agent, layer, hook, calls).may_edit for layer, hook in wrappers
             ):
                 return True
         return False
 
-    def _around_tool(self, agent: LiveAgent, first: Calls, chain: list[tuple[Any, Any]]) -> Iterator[Held]:
+    def _around_tool(self, agent: LiveAgent, first: Calls, chain: list[tuple[Any, Any]]) -> Iterator[NamedLimit]:
         calls: Calls | None = first
         for layer, hook in chain:
             who = f"`{layer.name}`"
             if is_stock(layer) and not is_exclusion(layer) and getattr(layer, "interrupt_mode", "") != "per_call":
                 continue
             if calls is None:
-                yield who, Verdict("runs", "a request that a hook before it may have changed")
+                yield who, HookLimit("runs", "a request that a hook before it may have changed")
             elif is_stock(layer) and is_a(layer, _GATE):
                 yield who, self._gate(agent, layer, calls)
             else:
-                passage = self.passage(agent, layer, hook, calls)
-                calls = passage.passed_on
-                yield who, passage.verdict
+                hand_over = self.hand_over(agent, layer, hook, calls)
+                calls = hand_over.passed_on
+                yield who, hand_over.verdict
 
-    def passage(self, agent: LiveAgent, layer: Any, hook: Any, calls: Calls) -> Passage:
-        def make() -> Passage:
-            passage: Passage = understood(
+    def hand_over(self, agent: LiveAgent, layer: Any, hook: Any, calls: Calls) -> HandOver:
+        def make() -> HandOver:
+            hand_over: HandOver = understood(
                 lambda: hooks.around_tool(self.inputs(agent, calls), hook, calls),
-                lambda verdict: Passage(verdict, Calls(calls.tool), is_lost=True),
+                lambda verdict: HandOver(verdict, Calls(calls.tool), is_lost=True),
             )
-            if not passage.is_lost:
-                return passage
+            if not hand_over.is_lost:
+                return hand_over
             edits = self._run.edits_to_requests(layer)
-            passed_on = None if edits or passage.passed_on is None else Calls(calls.tool)
-            supplied = (*passage.supplied, *([None] if "tool" in edits else []))
-            return Passage(passage.verdict, passed_on, supplied, may_edit=passage.may_edit or bool(edits))
+            passed_on = None if edits or hand_over.passed_on is None else Calls(calls.tool)
+            supplied = (*hand_over.supplied, *([None] if "tool" in edits else []))
+            return HandOver(hand_over.verdict, passed_on, supplied, may_edit=hand_over.may_edit or bool(edits))
 
         return self._once((agent.route, _key_of(hook), repr(calls)), make)
 
     def supplied_by(self, agent: LiveAgent, layer: Any) -> list[Any]:
         """The tools that the layer may put into a request. Each is a live one, or unknown."""
         names = [] if is_stock(layer) else [name for name in hook_names(layer) if name.endswith("wrap_tool_call")]
-        passages = (self.passage(agent, layer, hook_of(layer, name), Calls(None)) for name in names)
-        return [tool for passage in passages for tool in passage.supplied]
+        hand_overs = (self.hand_over(agent, layer, hook_of(layer, name), Calls(None)) for name in names)
+        return [tool for hand_over in hand_overs for tool in hand_over.supplied]
 
-    def _after_reply(self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]) -> tuple[list[Held], bool]:
+    def _after_reply(
+        self, agent: LiveAgent, calls: Calls, chain: list[tuple[Any, Any]]
+    ) -> tuple[list[NamedLimit], bool]:
         """`chain` is in the order in which the hooks run. Also tells whether any of them may edit a call."""
-        held: list[Held] = []
+        held: list[NamedLimit] = []
         may_edit = False
         added: set[type] = {ToolMessage} if agent.build and agent.build.arguments.get("response_format") else set()
         added |= {ToolMessage, HumanMessage} if self._may_extend_reply(agent) else set()
@@ -195,7 +197,7 @@ class Limits:
             jumps = {"end", "model"} if layer is chain[-1][0] else jumps_of(layer, "after_model")
             reviews = [self._review(agent, calls, hook, jumps, behind) for behind in [(), *((each,) for each in added)]]
             if any(each.may_add_calls for each in reviews):
-                held = [(name, Verdict("runs", f"calls that {who} may change afterwards")) for name, _ in held]
+                held = [(name, HookLimit("runs", f"calls that {who} may change afterwards")) for name, _ in held]
                 added.add(HumanMessage)
                 may_edit = True
             added |= {ToolMessage, HumanMessage} if any(each.may_add_messages for each in reviews) else set()
@@ -221,22 +223,22 @@ class Limits:
         )
         return bool(self._once((agent.route, "extends"), lambda: any(map(may_extend, wrappers))))
 
-    def _gate(self, agent: LiveAgent, layer: Any, calls: Calls) -> Verdict:
+    def _gate(self, agent: LiveAgent, layer: Any, calls: Calls) -> HookLimit:
         if (gate := layer.interrupt_on.get(calls.tool)) is None:
-            return Verdict()
+            return HookLimit()
         changes = self._run.changes
         if "interrupt_on" in changes.touched | changes.rebound:
-            return Verdict("runs", "`interrupt_on`, which a tool or a hook may change")
+            return HookLimit("runs", "`interrupt_on`, which a tool or a hook may change")
         if (when := gate.get("when")) is None:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
-            return Verdict("runs", ARGUMENTS)
-        return verdict_of(lambda: hooks.when_gated(self.inputs(agent, calls), when))
+            return HookLimit("runs", ARGUMENTS)
+        return hook_limit(lambda: hooks.when_gated(self.inputs(agent, calls), when))
 
-    def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[Held]:
-        def held(layer: Any, question: Callable[..., Verdict], hook: Any, **options: bool) -> Held:
+    def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[NamedLimit]:
+        def held(layer: Any, question: Callable[..., HookLimit], hook: Any, **options: bool) -> NamedLimit:
             inputs = self.inputs(agent, Calls(None))
-            return f"`{layer.name}`", verdict_of(lambda: question(inputs, hook, is_first=is_first, **options))
+            return f"`{layer.name}`", hook_limit(lambda: question(inputs, hook, is_first=is_first, **options))
 
         may_skip, is_first = False, True
         may_return = any("model" in jumps_of(layer, "after_agent") for layer in agent.middleware)
@@ -251,7 +253,7 @@ class Limits:
         for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
             yield held(layer, hooks.around_model, hook)
 
-    def _permitted(self, agent: LiveAgent, calls: Calls) -> Verdict:
+    def _permitted(self, agent: LiveAgent, calls: Calls) -> HookLimit:
         operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}
         rules = [
             each for each in self._run.described[agent.route].safety.permissions if operations & {*each.operations}
@@ -259,14 +261,14 @@ class Limits:
         if isinstance(path := calls.arguments.get("file_path"), str):
             path = posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))
             rule = next((rule for rule in rules if any(matches(each, path) for each in rule.paths)), None)
-            return _REFUSED if rule and rule.mode == "deny" else Verdict()
+            return _REFUSED if rule and rule.mode == "deny" else HookLimit()
         leading = [rule for index, rule in enumerate(rules) if all(each.mode == "deny" for each in rules[: index + 1])]
         patterns = [pattern for rule in leading for pattern in rule.paths]
         if "/**" not in patterns:
-            return Verdict()
+            return HookLimit()
         hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", "/.a/.b", "/.a/b/.c", "/.a/b/.c/d/.e/f")
         if missed := next((path for path in hidden if not any(matches(each, path) for each in patterns)), None):
-            return Verdict("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
+            return HookLimit("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
         return _REFUSED
 
     def _is_behind_a_pause(self, agent: LiveAgent) -> bool:

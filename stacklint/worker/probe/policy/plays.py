@@ -6,8 +6,8 @@ from typing import Any
 
 from stacklint.snapshot import Agent
 from stacklint.snapshot.script import DELEGATING_TOOL, Call, Reply, Script, Turn
-from stacklint.worker.probe.policy.fates import Fate, fate_of, rank
-from stacklint.worker.probe.proof.run import is_stock, lineage_of
+from stacklint.worker.probe.policy.call_results import CallResult, call_result, rank
+from stacklint.worker.probe.proof.root_code import is_stock, lineage_of
 from stacklint.worker.probe.rehearsal.director import Director
 from stacklint.worker.probe.rehearsal.inventions import STYLES, Style
 from stacklint.worker.spy.tree import LiveAgent
@@ -19,26 +19,26 @@ _NUMBERS = (10**9, 0)
 class Plays:
     def __init__(self, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
         self._director, self._described = director, described
-        self._alike: dict[object, Fate] = {}
+        self._alike: dict[object, CallResult] = {}
 
-    def first(self, agent: LiveAgent, call: Call) -> Fate:
-        fates = [self._fate(agent, call, STYLES[0])]
+    def first(self, agent: LiveAgent, call: Call) -> CallResult:
+        results = [self._result(agent, call, STYLES[0])]
         # Nothing says what answer a home-made pause wants, or what kind of value a hook that fails does.
         for style in STYLES[1:]:
-            if fates[-1].reach is None or fates[-1].may_be_declined:
-                fates.append(self._fate(agent, call, style))
-        return max((each.settled for each in reversed(fates)), key=rank)
+            if results[-1].reach is None or results[-1].may_be_declined:
+                results.append(self._result(agent, call, style))
+        return max((each.settled for each in reversed(results)), key=rank)
 
-    def with_other_arguments(self, agent: LiveAgent, call: Call, parameters: Mapping[str, Any]) -> Iterator[Fate]:
+    def with_other_arguments(self, agent: LiveAgent, call: Call, parameters: Mapping[str, Any]) -> Iterator[CallResult]:
         numeric = [
             name for name, schema in parameters.items() if "'integer'" in str(schema) or "'number'" in str(schema)
         ]
         numeric = [name for name in numeric if parameters[name].get("type") not in ("array", "object")]
         for number in _NUMBERS if numeric else ():
-            yield self._fate(agent, replace(call, args=dict.fromkeys(numeric, number)), STYLES[0]).settled
-        yield self._fate(agent, call, STYLES[-1]).settled  # This one takes the last of each choice, and says no.
+            yield self._result(agent, replace(call, args=dict.fromkeys(numeric, number)), STYLES[0]).settled
+        yield self._result(agent, call, STYLES[-1]).settled  # This one takes the last of each choice, and says no.
 
-    def in_other_ways(self, agent: LiveAgent, call: Call) -> Iterator[Fate]:
+    def in_other_ways(self, agent: LiveAgent, call: Call) -> Iterator[CallResult]:
         """Both sync and async, and as the second call of a reply. Only those that get through."""
         if all(is_stock(layer) for member in lineage_of(agent) for layer in member.middleware):
             return
@@ -46,10 +46,10 @@ class Plays:
         others = (name for name in described.offered_tools if name not in (call.tool, DELEGATING_TOOL))
         beside = next((name for name in others if name in described.tools and not described.safety.gate(name)), None)
         replies = [((call,), True), *(((Call(beside), call), each) for each in (False, True) if beside)]
-        fates = (self._played(agent, calls, other_way=other_way) for calls, other_way in replies)
-        yield from (fate for fate in fates if fate.reach in ("pauses", "runs"))
+        results = (self._played(agent, calls, other_way=other_way) for calls, other_way in replies)
+        yield from (result for result in results if result.reach in ("pauses", "runs"))
 
-    def _fate(self, agent: LiveAgent, call: Call, style: Style) -> Fate:
+    def _result(self, agent: LiveAgent, call: Call, style: Style) -> CallResult:
         if (likeness := self._likeness(agent, call)) is None:
             return self._played(agent, (call,), style=style)
         if (likeness, style) not in self._alike:
@@ -72,10 +72,10 @@ class Plays:
             return None
         return agent.route, tool.source
 
-    def _played(self, agent: LiveAgent, calls: tuple[Call, ...], **manner: Any) -> Fate:
+    def _played(self, agent: LiveAgent, calls: tuple[Call, ...], **manner: Any) -> CallResult:
         hosts = {member.route for member in lineage_of(agent) if member.graph is None}
         script = Script(calls[-1].tool, (Turn(replies=(Reply(calls),)),))
         take = self._director.take(script.from_root(agent.route, hosts), **manner)
         if take.is_blocked:  # A hook that cannot reach its server may fail open, or closed.
-            return Fate(None, trouble=take.scene.unplayed and replace(take.scene.unplayed, kind="blocked"))
-        return fate_of(take.scene, calls[-1].tool, agent.route)
+            return CallResult(None, trouble=take.scene.unplayed and replace(take.scene.unplayed, kind="blocked"))
+        return call_result(take.scene, calls[-1].tool, agent.route)

@@ -14,13 +14,13 @@ from stacklint.snapshot.script import DELEGATING_TOOL, Call
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
-from stacklint.worker.probe.policy.bypasses import Bypass, bypasses_of
-from stacklint.worker.probe.policy.fates import Fate, rank
+from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of
+from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
 from stacklint.worker.probe.proof.objects import MADE_UP
-from stacklint.worker.probe.proof.run import Run, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rehearsal.director import Director
 from stacklint.worker.probe.rehearsal.player import Cast
 from stacklint.worker.spy.tree import LiveAgent
@@ -32,7 +32,7 @@ _FILE_ARGUMENTS = ("backend", "permissions")
 
 class Trials:
     def __init__(self, cast: Cast, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self._described, self._run = described, Run(cast, described)
+        self._described, self._run = described, RootCode(cast, described)
         self._plays, self._limits = Plays(director, described), Limits(self._run)
         self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
 
@@ -104,7 +104,7 @@ class Trials:
             entry = entry.or_else(self._past(agent.parent, bypass)) if bypass.tool == DELEGATING_TOOL else entry
         return self._way_to(agent.parent).then(entry)
 
-    def _past(self, agent: LiveAgent, bypass: Bypass) -> Limit:
+    def _past(self, agent: LiveAgent, bypass: SideRoute) -> Limit:
         """The tool that leads to it may itself be run past the hooks."""
         is_bypassed = any(
             each.tool in bypass.through and each.through != (each.tool,) for each in self._bypasses(agent)
@@ -133,16 +133,16 @@ class Trials:
         if self._rests_on_assumption(agent, name, hooks):
             return Trial(name, doubt=assumptions_gap())
         call = Call(name, calls.arguments if is_single or calls.arguments else None, is_last=True)
-        fates = [self._plays.first(agent, call)]
-        if fates[0].reach is None:
-            is_gated = hooks.at_most != "runs" and bool(fates[0].pauses)
-            return Trial(name, None, "pauses" if is_gated else "runs", doubt=fates[0].trouble)
+        results = [self._plays.first(agent, call)]
+        if results[0].reach is None:
+            is_gated = hooks.at_most != "runs" and bool(results[0].pauses)
+            return Trial(name, None, "pauses" if is_gated else "runs", doubt=results[0].trouble)
         weighs_arguments = any(each.why == ARGUMENTS for each in hooks.doubts.values())
         if weighs_arguments and call.args is None:
-            fates += self._plays.with_other_arguments(agent, call, self._parameters(agent, name))
-        if fates[0].reach != "runs":
-            fates += self._plays.in_other_ways(agent, call)
-        best = max(fates, key=rank)
+            results += self._plays.with_other_arguments(agent, call, self._parameters(agent, name))
+        if results[0].reach != "runs":
+            results += self._plays.in_other_ways(agent, call)
+        best = max(results, key=rank)
         assert best.reach
         if (
             is_single
@@ -161,17 +161,17 @@ class Trials:
             # A call that got further than the proof allows shows a flaw in the proof, unless a person declined it.
             hooks = replace(hooks, at_most=best.reach if best.is_declined else "runs")
         at_most = _narrowest(hooks.at_most, body.at_most)
-        differs = any(each.reach not in (None, best.reach) for each in fates) and body.at_most == "runs"
+        differs = any(each.reach not in (None, best.reach) for each in results) and body.at_most == "runs"
         is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
         varies = differs or at_most != reached or is_conditional
         doubt = self._doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
         return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
 
-    def _doubt(self, fate: Fate, reached: Reach, limit: Limit, place: Place) -> Problem:
+    def _doubt(self, result: CallResult, reached: Reach, limit: Limit, place: Place) -> Problem:
         """Why another call may get further than those that were played."""
-        steps = fate.pauses if reached == "pauses" else fate.refusals
+        steps = result.pauses if reached == "pauses" else result.refusals
         stoppers = {f"`{step.middleware}`" if step.middleware else NODE: step.place for step in steps}
-        own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and fate.reach != reached]
+        own = [each for each in (BODY, PERMISSIONS) if each in limit.doubts and result.reach != reached]
         who = next((each for each in (*own, *stoppers) if each in limit.doubts), next(iter(stoppers), "a hook"))
         verdict = limit.doubts.get(who)
         why = verdict.why if verdict else "something that is not understood"

@@ -15,6 +15,7 @@ real call does.
 For `refund` and a guest the test is known to be true, so the refusal is proved. With `request.state.get("verified")` in
 the test, and a tool that writes that key, both branches are followed, and the second gets to the handler.
 
-`values` and `paths` hold the evaluator's state. `objects`, `calls`, `expressions` and `statements` each add a part of
-Python to the class before. `reachable` and `constants` tell what a run can change, and `hooks` asks the questions.
+`values` and `branches` hold the evaluator's state. `objects`, `calls`, `expressions` and `statements` each add a part
+of Python to the class before. `reachable`, `constants` and `root_code` tell what a run can change, `inputs` builds
+what a hook is given, and `hooks` asks the questions.
 """

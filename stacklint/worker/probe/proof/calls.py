@@ -20,9 +20,9 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 
 from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.probe.proof.branches import parts_of
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
-from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, Objects, is_simple, may_be_absent
-from stacklint.worker.probe.proof.paths import parts_of
+from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, ObjectEvaluator, is_simple, may_be_absent
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -84,7 +84,7 @@ class Surroundings:
     """Such as `get_config`, each with its result."""
 
 
-class Calling(Objects):
+class CallEvaluator(ObjectEvaluator):
     def __init__(self, changes: Changes, surroundings: Surroundings) -> None:
         super().__init__(changes)
         self.surroundings = surroundings
@@ -456,7 +456,7 @@ class Calling(Objects):
         return result
 
     def _read_settings(self, kind: Any) -> Any:
-        """They come from the scenario's variables and the project's files."""
+        """Pydantic settings come from the scenario's variables and the project's files."""
         reads_files = any(value for key, value in kind.model_config.items() if key.endswith(("_file", "_dir")))
         if (
             self.changes.may_change(os.environ, "environ")

@@ -15,7 +15,7 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.worker.probe.proof.paths import holds
+from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import Written, is_users
@@ -32,12 +32,12 @@ _SCALAR_RESULTS = frozenset((
     "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "print", "repr",
     "startswith", "str", "warning", "AIMessage", "HumanMessage", "SystemMessage", "ToolMessage",
 ))  # fmt: skip
-"""These only read their arguments, and give none of their parts back."""
+"""Functions that only read their arguments, and give none of their parts back."""
 _COPYING = frozenset((
     "cast", "dict", "enumerate", "filter", "frozenset", "getattr", "iter", "list", "max", "min", "next", "reversed",
     "set", "sorted", "sum", "tuple", "zip", *READING_METHODS,
 ))  # fmt: skip
-"""These only read their arguments, and may give parts of them back."""
+"""Functions that only read their arguments, and may give parts of them back."""
 _SPECIAL_EDITS = ("__s", "__d", "__i")
 """As in `__setitem__`, `__delitem__` and `__ior__`."""
 _ANY_MEMBER = "a member by a computed name"
@@ -53,7 +53,7 @@ _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_",
 _RUNNING |= {"run", "arun", "func", "coroutine"}
 """What runs a tool, or makes something that does."""
 
-Holder = str | tuple[Written, str]
+ValueName = str | tuple[Written, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
 
 
@@ -65,11 +65,11 @@ class Changes:
         """The keys of the mappings that are assigned to."""
         self.changes_anything = bool(code.unread)
         self.writes_files = bool(code.unread)
-        self._sources: dict[Holder, set[Holder]] = defaultdict(set)
-        self._touched: set[Holder] = set()
-        self._edited: set[Holder] = set()
-        self._run: set[Holder] = set()
-        self._called: set[Holder] = set()
+        self._sources: dict[ValueName, set[ValueName]] = defaultdict(set)
+        self._touched: set[ValueName] = set()
+        self._edited: set[ValueName] = set()
+        self._run: set[ValueName] = set()
+        self._called: set[ValueName] = set()
         self._by_name: dict[str, list[Written]] = defaultdict(list)
         for syntax, function in code.functions.items():
             owner = function.__qualname__.split(".")[-2:][0]
@@ -112,7 +112,7 @@ class Changes:
             self.may_change(each, name) for each in (cached, *held) if each is cached or type(each) in (list, dict, set)
         )
 
-    def _names_behind(self, holders: set[Holder]) -> set[str]:
+    def _names_behind(self, holders: set[ValueName]) -> set[str]:
         pending, seen = list(holders), set(holders)
         while pending:
             new = self._sources[pending.pop()] - seen
@@ -227,8 +227,8 @@ class Changes:
             for holder in self._holders(target):
                 self._sources[holder].update(self._holders(value))
 
-    def _holders(self, node: ast.AST) -> Iterator[Holder]:
-        """Those whose value an expression may be, or may be a part of."""
+    def _holders(self, node: ast.AST) -> Iterator[ValueName]:
+        """The names whose value an expression may be, or may be a part of."""
         match node:
             case ast.Name(id=name):
                 yield (self._function, name) if name in self._locals else name

@@ -12,9 +12,9 @@ from typing import Any
 from stacklint.snapshot import Site
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.probe.proof.calls import Calling
+from stacklint.worker.probe.proof.branches import is_same
+from stacklint.worker.probe.proof.calls import CallEvaluator
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
-from stacklint.worker.probe.proof.paths import is_same
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -46,7 +46,7 @@ _KINDS: dict[type, type] = {
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class Expressions(Calling):
+class ExpressionEvaluator(CallEvaluator):
     def assign(self, target: ast.expr, value: Any) -> None:
         raise NotImplementedError
 
@@ -295,7 +295,7 @@ class Expressions(Calling):
         return Items(list, (*first.certain, *second.certain), rest, first.is_whole and bool(first.certain), keeps_end)
 
     def _entries(self, pairs: list[tuple[Any, object, ast.expr]]) -> Entries:
-        """Each is a key, whether one is written, and the value. Without a key, the value is unpacked."""
+        """Each triple is a key, whether one is written, and the value. Without a key, the value is unpacked."""
         entries = Entries(dict)
         for key, is_written, node in pairs:
             value = self.value(node)

@@ -9,8 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from stacklint.snapshot import Site
 from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.worker.probe.proof.branches import Branch, holds, is_same, parts_of
 from stacklint.worker.probe.proof.inputs import Calls, Inputs
-from stacklint.worker.probe.proof.paths import Path, holds, is_same, parts_of
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Ref, Unknown
 
 T = TypeVar("T")
@@ -18,26 +18,26 @@ _FIELDS = ("tool", "state", "runtime")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookLimit:
     at_most: Reach = "runs"
     why: str = ""
     """What a call that gets that far depends on. Empty if none is held back."""
     site: Site | None = None
 
 
-def widest(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=lambda each: (REACHES.index(each.at_most), bool(each.why)), default=Verdict("refused"))
+def widest(verdicts: Iterable[HookLimit]) -> HookLimit:
+    return max(verdicts, key=lambda each: (REACHES.index(each.at_most), bool(each.why)), default=HookLimit("refused"))
 
 
-def _going_on(path: Path) -> Verdict:
-    return Verdict("pauses" if path.has_asked else "runs", *(path.doubt or ()))
+def _going_on(path: Branch) -> HookLimit:
+    return HookLimit("pauses" if path.has_asked else "runs", *(path.doubt or ()))
 
 
 @dataclass(frozen=True)
-class Passage:
-    """Through a `wrap_tool_call` hook."""
+class HandOver:
+    """What a `wrap_tool_call` hook does with the calls, and what it hands to the next."""
 
-    verdict: Verdict
+    verdict: HookLimit
     passed_on: Calls | None
     """What the next hook gets. None if the hook may hand it another call, state or runtime."""
     supplied: tuple[Any, ...] = ()
@@ -48,10 +48,10 @@ class Passage:
     """The call may have other arguments afterwards."""
 
 
-def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
+def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
     request = inputs.request
     first = inputs.content(request).known
-    verdicts: list[Verdict] = []
+    verdicts: list[HookLimit] = []
     passed: list[Calls | None] = []
     supplied: list[Any] = []
     lost: list[Any] = []
@@ -74,10 +74,10 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> Passage:
 
     inputs.endings(hook, [request, Modelled(handler)])
     if None in passed:
-        return Passage(widest(verdicts), None, tuple(supplied), bool(lost), may_edit=True)
+        return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), may_edit=True)
     may_edit = any(each is not calls for each in passed)
     is_agreed = bool(passed) and all(each == passed[0] for each in passed)
-    return Passage(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit)
+    return HandOver(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit)
 
 
 def _is_untouched(inputs: Inputs, value: Any) -> bool:
@@ -103,9 +103,9 @@ def _calls_in(inputs: Inputs, tool_call: Any, calls: Calls) -> Calls | None:
 
 @dataclass(frozen=True)
 class Review:
-    """By an `after_model` hook."""
+    """What an `after_model` hook does with a reply that holds the call."""
 
-    verdict: Verdict
+    verdict: HookLimit
     may_add_calls: bool = True
     """Or change the calls of the reply."""
     may_add_messages: bool = True
@@ -124,12 +124,12 @@ def after_reply(inputs: Inputs, hook: Any, jumps: Iterable[str], behind: Iterabl
     return Review(verdict, any(each.may_add_calls for each in reviews), any(each.may_add_messages for each in reviews))
 
 
-def _review(inputs: Inputs, end: Path, update: Any, jumps: list[str], state: Any, history: Any) -> Review:
+def _review(inputs: Inputs, end: Branch, update: Any, jumps: list[str], state: Any, history: Any) -> Review:
     content = Entries(dict) if update is None else inputs.content(update)
     if not (isinstance(content, Entries) and content.kind is dict and not content.rest):
         return Review(replace(_going_on(end), why=inputs.why(update)))
     if _jumps(inputs, content, jumps):
-        return Review(Verdict("refused"), may_add_calls=False, may_add_messages=False)
+        return Review(HookLimit("refused"), may_add_calls=False, may_add_messages=False)
     added = inputs.content(content.known.get("messages", Items(list)))
     added = added if isinstance(added, Items) else Items(list, (), content.known["messages"])
     messages = [option for each in parts_of(added) if each is not ABSENT for option in inputs.options_of(each)]
@@ -145,7 +145,7 @@ def _review(inputs: Inputs, end: Path, update: Any, jumps: list[str], state: Any
         _id_of(inputs, each) is not _id_of(inputs, inputs.reply) and _calls_of(inputs, each) for each in replies
     )
     return Review(
-        Verdict("refused") if is_stopped else _going_on(end),
+        HookLimit("refused") if is_stopped else _going_on(end),
         may_add,
         any(each is not inputs.reply for each in messages),
     )
@@ -199,7 +199,7 @@ def _id_of(inputs: Inputs, message: Any) -> Any:
 
 
 def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
-    """It answers the call, or it is the last reply and lacks the call."""
+    """Whether the message answers the call, or is the last reply and lacks the call."""
     content = inputs.content(message)
     if isinstance(content, Entries) and content.kind is ToolMessage:
         return content.known.get("tool_call_id") is inputs.call_id and all(each is inputs.reply for each in replies)
@@ -210,10 +210,10 @@ def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
     )
 
 
-def before_reply(inputs: Inputs, hook: Any, *, may_end: bool, is_first: bool) -> Verdict:
+def before_reply(inputs: Inputs, hook: Any, *, may_end: bool, is_first: bool) -> HookLimit:
     """A `before_agent` or `before_model` hook, when the user has just spoken."""
 
-    def verdicts() -> Iterator[Verdict]:
+    def verdicts() -> Iterator[HookLimit]:
         for end in inputs.endings(hook, [inputs.state(inputs.opening(is_first=is_first)), inputs.runtime]):
             inputs.resume(end)
             for update in map(inputs.content, inputs.options_of(end.value)):
@@ -223,9 +223,9 @@ def before_reply(inputs: Inputs, hook: Any, *, may_end: bool, is_first: bool) ->
     return widest(verdicts())
 
 
-def around_model(inputs: Inputs, hook: Any, *, is_first: bool) -> Verdict:
-    """It holds every call back if it answers in the model's place."""
-    verdicts: list[Verdict] = []
+def around_model(inputs: Inputs, hook: Any, *, is_first: bool) -> HookLimit:
+    """A `wrap_model_call` hook holds every call back if it answers in the model's place."""
+    verdicts: list[HookLimit] = []
 
     def handler(_arguments: list[Any], _named: dict[str, Any]) -> Any:
         verdicts.append(replace(_going_on(inputs.here()), at_most="runs"))
@@ -234,7 +234,7 @@ def around_model(inputs: Inputs, hook: Any, *, is_first: bool) -> Verdict:
     for end in inputs.endings(hook, [inputs.model_request(is_first=is_first), Modelled(handler)]):
         inputs.resume(end)
         if not verdicts and any(_calls_of(inputs, each) != [] for each in inputs.options_of(end.value)):
-            verdicts.append(Verdict("runs", inputs.why(end.value)))
+            verdicts.append(HookLimit("runs", inputs.why(end.value)))
     return widest(verdicts)
 
 
@@ -260,7 +260,7 @@ def may_extend_reply(inputs: Inputs, hook: Any) -> bool:
     return False
 
 
-def when_gated(inputs: Inputs, when: Any) -> Verdict:
+def when_gated(inputs: Inputs, when: Any) -> HookLimit:
     """The `when` of a gate, which gets no tool unless the gate asks for each call by itself."""
     request = inputs.content(inputs.request)
     given = inputs.new(replace(request, known=request.known | {"tool": Unknown("the tool")}))
@@ -271,25 +271,25 @@ def when_gated(inputs: Inputs, when: Any) -> Verdict:
             return (
                 replace(_going_on(end), at_most="runs")
                 if truth is False
-                else Verdict("runs", inputs.why(end.value), inputs.site)
+                else HookLimit("runs", inputs.why(end.value), inputs.site)
             )
-    return Verdict("pauses")
+    return HookLimit("pauses")
 
 
-def asks_first(inputs: Inputs, function: Any) -> Verdict:
+def asks_first(inputs: Inputs, function: Any) -> HookLimit:
     """The body of a tool: whether it does nothing before a person has answered."""
     ends = inputs.endings(function, [], {"**": Unknown("its arguments")})
     if inputs.may_ask and not inputs.acts_unasked and all(end.has_asked for end in ends):
-        return Verdict("pauses")
-    return Verdict("runs", "something that it does before it asks, or in place of asking" if inputs.may_ask else "")
+        return HookLimit("pauses")
+    return HookLimit("runs", "something that it does before it asks, or in place of asking" if inputs.may_ask else "")
 
 
-def understood(evaluate: Callable[[], T], otherwise: Callable[[Verdict], T]) -> T:
+def understood(evaluate: Callable[[], T], otherwise: Callable[[HookLimit], T]) -> T:
     try:
         return evaluate()
     except NotUnderstood as error:
-        return otherwise(Verdict("runs", str(error)))
+        return otherwise(HookLimit("runs", str(error)))
 
 
-def verdict_of(evaluate: Callable[[], Verdict]) -> Verdict:
+def hook_limit(evaluate: Callable[[], HookLimit]) -> HookLimit:
     return understood(evaluate, lambda verdict: verdict)

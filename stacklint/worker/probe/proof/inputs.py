@@ -18,11 +18,19 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import names
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
+from stacklint.worker.probe.proof.branches import parts_of
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
-from stacklint.worker.probe.proof.paths import parts_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
-from stacklint.worker.probe.proof.run import Run, ToolCallRequest, hook_of, is_stock, jumps_of, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.root_code import (
+    RootCode,
+    ToolCallRequest,
+    hook_of,
+    is_stock,
+    jumps_of,
+    lineage_of,
+    tools_run_by,
+)
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
 from stacklint.worker.source.functions import members_of, package_of
@@ -47,16 +55,16 @@ class Calls:
     """None stands for any name."""
     arguments: dict[str, Any] = field(default_factory=dict)
     has_more: bool = True
-    """They may have any further arguments."""
+    """The calls may have any further arguments."""
 
 
 class Inputs(Evaluator):
     """An evaluator for one hook of one agent. Without `written`, nothing is known of the state."""
 
-    def __init__(self, run: Run, agent: LiveAgent, calls: Calls, written: "WrittenState | None") -> None:
+    def __init__(self, run: RootCode, agent: LiveAgent, calls: Calls, written: "WrittenState | None") -> None:
         surroundings = Surroundings(run.followed, run.constant_folder)
         super().__init__(run.changes, surroundings)
-        self._run_of_root, self._agent, self._written = run, agent, written
+        self._root, self._agent, self._written = run, agent, written
         self._is_passed_on = all(each.graph is not None for each in lineage_of(agent)) or run.code.words.isdisjoint(
             ("ainvoke", "invoke", "stream", "astream")
         )
@@ -97,7 +105,7 @@ class Inputs(Evaluator):
 
     @functools.cached_property
     def context(self) -> Any:
-        context = self._run_of_root.invocation.context
+        context = self._root.invocation.context
         if not self._is_passed_on or self.changes.may_rebind("context"):
             return Unknown("the context that it is given")
         if assumptions.made and (holds_made_up(context) or holds_made_up(members_of(context))):
@@ -107,7 +115,7 @@ class Inputs(Evaluator):
     @functools.cached_property
     def config(self) -> Ref:
         varying = {key: Unknown(f"`{key}`") for key in _SET_BY_EACH_RUN}
-        values = self._given(self._run_of_root.invocation.configurable | varying, "configurable")
+        values = self._given(self._root.invocation.configurable | varying, "configurable")
         return self._record(
             dict, "the configuration", configurable=values if self._is_passed_on else Unknown("the configuration")
         )
@@ -123,7 +131,7 @@ class Inputs(Evaluator):
         known = {}
         for key, channel in self._agent.graph.builder.channels.items():
             is_shared = all(graph is not None and key in graph.builder.channels for graph in route)
-            value = self._run_of_root.invocation.state.get(key, ABSENT) if is_shared else ABSENT
+            value = self._root.invocation.state.get(key, ABSENT) if is_shared else ABSENT
             is_plain = type(channel) is LastValue and None not in route
             if self._written.may_write(key) or not is_plain:
                 why = f"the state key `{key}`, which a tool or a hook may write"
@@ -138,7 +146,7 @@ class Inputs(Evaluator):
         return self._record(kind, why, type=kind.model_fields["type"].default, **known)  # type: ignore[attr-defined]
 
     def _users_message(self) -> Any:
-        text = self._run_of_root.invocation.message if self._agent.parent is None else None
+        text = self._root.invocation.message if self._agent.parent is None else None
         if text is None or self._written is None or self._written.adds_other_messages:
             return None
         return self._message(HumanMessage, USER_TEXT, content=text, text=text)
@@ -212,7 +220,7 @@ class Inputs(Evaluator):
 class WrittenState:
     """The keys of the state that a tool or a hook of the run may write."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RootCode) -> None:
         self._run = run
 
     def may_write(self, key: str) -> bool:

@@ -15,8 +15,8 @@ from types import FunctionType, GeneratorType, MappingProxyType, MemberDescripto
 from typing import Any
 
 from stacklint.worker.load.made_up.constructors import holds_made_up
+from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.paths import Paths, holds, is_same, parts_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.values import (
     ABSENT,
@@ -44,7 +44,7 @@ OWN_VALUES = (Unknown, Ref, Closure, Bound, Modelled, Pending, OpenFile)
 
 
 def is_simple(value: Any) -> bool:
-    """It never changes, and none of its methods runs code of the user's."""
+    """Whether a value never changes, and none of its methods runs code of the user's."""
     if isinstance(value, enum.Enum):
         methods = (
             name
@@ -59,7 +59,7 @@ def is_simple(value: Any) -> bool:
     )
 
 
-class Objects(Paths):
+class ObjectEvaluator(BranchEvaluator):
     def __init__(self, changes: Changes) -> None:
         super().__init__()
         self.changes = changes
@@ -427,7 +427,7 @@ class Objects(Paths):
         self.escape(value, why)
 
     def forget(self, value: Any, why: str) -> None:
-        """It has been changed in a way that is not followed."""
+        """Gives up what is known of a value, which code that is not followed may have changed."""
         if isinstance(content := self.content(value), Items | Entries):
             self.heap[value] = Unknown(why, kind=content.kind)
             for part in parts_of(content):

@@ -39,11 +39,11 @@ class Reachable:
         self.unread: list[str] = []
         """The user's functions whose source is missing."""
         self.parameters: set[str] = set()
-        """Those that have a value before any call: a default, or an argument of a partial."""
+        """The parameters that have a value before any call: a default, or an argument of a partial."""
         self.libraries: set[str] = set()
         """The packages, other than the user's, from which the code names anything."""
         self.reflects = False
-        """Its code looks a member or a global up by a name that it computes."""
+        """Some of the code looks a member or a global up by a name that it computes."""
         self._names: dict[int, set[str]] = defaultdict(set)
         self._holders: dict[int, set[int]] = defaultdict(set)
         """By object, the containers and the objects of a library that it is in."""

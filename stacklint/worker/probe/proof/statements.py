@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 from types import FunctionType, ModuleType
 from typing import Any
 
+from stacklint.worker.probe.proof.branches import Branch, Exits, holds, is_same
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.expressions import Expressions
+from stacklint.worker.probe.proof.expressions import ExpressionEvaluator
 from stacklint.worker.probe.proof.objects import is_simple
-from stacklint.worker.probe.proof.paths import Exits, Path, holds, is_same
 from stacklint.worker.probe.proof.reachable import modules_named
 from stacklint.worker.probe.proof.values import (
     ABSENT,
+    BranchEnded,
     Closure,
-    Ended,
     Entries,
     Items,
     NotUnderstood,
@@ -38,7 +38,7 @@ _RECURSION_LIMIT = 10_000
 
 
 @dataclass
-class _Block:
+class _Destinations:
     """Where `return`, `break` and `continue` lead."""
 
     returns: Exits
@@ -47,15 +47,15 @@ class _Block:
     handled: Any = None
 
 
-class Evaluator(Expressions):
+class Evaluator(ExpressionEvaluator):
     def __init__(self, changes: Changes, surroundings: Surroundings) -> None:
         super().__init__(changes, surroundings)
-        self._block = _Block(Exits(self.scope))
+        self._block = _Destinations(Exits(self.scope))
         self._running: list[tuple[Written, object]] = []
-        self._outermost: list[list[Path]] = []
+        self._outermost: list[list[Branch]] = []
         """The ways out of each call that no evaluated code has made, before they meet."""
 
-    def endings(self, function: Any, arguments: list[Any], named: dict[str, Any] | None = None) -> list[Path]:
+    def endings(self, function: Any, arguments: list[Any], named: dict[str, Any] | None = None) -> list[Branch]:
         """Each way in which the function returns. Raises `NotUnderstood`."""
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
@@ -95,7 +95,7 @@ class Evaluator(Expressions):
         ):
             return self.call_unseen(Unknown("a function that calls itself"), list(given.values()))
         caller, block = self.scope, self._block
-        self.scope, self._block, scope.variables = scope, _Block(Exits(scope)), dict(given)
+        self.scope, self._block, scope.variables = scope, _Destinations(Exits(scope)), dict(given)
         self._running.append((syntax, self.doubt))
         try:
             ends = self.to_its_end(
@@ -278,7 +278,7 @@ class Evaluator(Expressions):
         if truth is not False:
             self._any_number_of(self.why(value), round_and_test)
             if isinstance(test, ast.Constant):
-                raise Ended  # Only a `break` leaves it.
+                raise BranchEnded  # Only a `break` leaves it.
 
     def loop(self, iterable: Any, body: Callable[[Any], object]) -> None:
         items = self.items_of(iterable)
@@ -314,7 +314,7 @@ class Evaluator(Expressions):
                 return
         raise NotUnderstood("a loop that does not settle")
 
-    def _changed_since(self, before: Path, older: set[Ref]) -> tuple[list[str], list[Ref]]:
+    def _changed_since(self, before: Branch, older: set[Ref]) -> tuple[list[str], list[Ref]]:
         variables = self.scope.variables.items()
         contents = ((ref, before.heap.get(ref) or self.first_contents[ref]) for ref in self.heap if ref in older)
         return (
@@ -345,11 +345,11 @@ class Evaluator(Expressions):
         for each, count in zip(exits, counts, strict=True):
             del each.paths[count:]
         for each, paths in leaving:
-            with contextlib.suppress(Ended):
+            with contextlib.suppress(BranchEnded):
                 value = self.meet(paths)
                 self.run_block(node.finalbody)
                 self.leave(each, value)
-        with contextlib.suppress(Ended):
+        with contextlib.suppress(BranchEnded):
             error = self.meet(raised)
             self.run_block(node.finalbody)
             self.throw(error if isinstance(error, type) else Unknown(self.why(error)))
@@ -370,7 +370,7 @@ class Evaluator(Expressions):
             ends += self.to_its_end(functools.partial(self._handle, node.handlers, same, kind))
         self.meet(ends)
 
-    def _handle(self, handlers: list[ast.ExceptHandler], raised: list[Path], kind: type | None) -> None:
+    def _handle(self, handlers: list[ast.ExceptHandler], raised: list[Branch], kind: type | None) -> None:
         self.meet([replace(path, value=None) for path in raised])
         why = self.doubt[0] if self.doubt else "an exception"
         error = kind or Unknown(why)
@@ -474,7 +474,7 @@ class Evaluator(Expressions):
 
 @functools.cache
 def _outline(function: Written) -> tuple[frozenset[str], bool]:
-    """Its own variables, and whether it is a generator."""
+    """The function's own variables, and whether it is a generator."""
     body = function.body if isinstance(function.body, list) else [function.body]
     nodes = [node for part in body for node in _own_nodes(part)]
     names = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}

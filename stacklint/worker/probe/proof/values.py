@@ -97,7 +97,7 @@ class OpenFile:
     content: str | bytes
 
 
-class Ended(Exception):
+class BranchEnded(Exception):
     """This path has returned, raised or left its loop, which was noted where it will be picked up."""
 
 

@@ -32,7 +32,7 @@ class Print(NamedTuple):
     kind: str
     content: str
     call_ids: tuple[str, ...]
-    """Those of its calls, or of the call that it answers."""
+    """The ids of the message's calls, or of the call that it answers."""
     calls: str
     text: str
 
@@ -126,7 +126,7 @@ def update_of(result: Any) -> Mapping[str, Any]:
 
 
 def live_messages(result: Any) -> list[Any]:
-    """Those in what a wrapper or its handler returns."""
+    """The messages in what a wrapper or its handler returns."""
     if isinstance(result, list):
         return [message for each in result for message in live_messages(each)]
     response = result.model_response if is_a(result, "ExtendedModelResponse") else result

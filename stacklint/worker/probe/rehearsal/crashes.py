@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
-from stacklint.worker.guard import failures
-from stacklint.worker.runtime import frames
+from stacklint.worker.runtime import blame, frames
 from stacklint.worker.source.code import expression_at, statement_at
 from stacklint.worker.source.flow import feeding, keys_stored_in
 from stacklint.worker.source.functions import syntax_of
@@ -20,10 +19,6 @@ _LIBRARIES = ("langchain", "langgraph", "deepagents")
 _CONTAINERS = (str, list, dict, tuple, set, frozenset)
 _BLOCK_TYPES = ("text", "tool_use", "function_call", "thinking", "reasoning")
 _PROVIDER_KEYS = ("token_usage", "usage", "finish_reason", "stop_reason")
-_OUTSIDE = (
-    "context", "config", "store", "get_config", "get_store", "get_runtime", "interrupt", "environ", "getenv",
-    "additional_kwargs", "response_metadata", "artifact",
-)  # fmt: skip
 _HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Dict, ast.UnaryOp, ast.USub, ast.Load)
 
 
@@ -36,14 +31,14 @@ class Reading:
 
 
 def is_deliberate(error: BaseException) -> bool:
-    last = list(failures.entries(error))[-1]
+    last = list(frames.entries(error))[-1]
     operation = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
     return frames.is_user_frame(last.tb_frame) and operation == "RAISE_VARARGS"
 
 
 def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any]) -> Reading:
     """`replies` are the model's so far, and `given` is what stands in for the caller's context and state."""
-    last = list(failures.entries(error))[-1]
+    last = list(frames.entries(error))[-1]
     if "NoneType" in str(error) or re.search(r"\bNone\b", str(error)):
         return Reading(lacks_value=True)
     if isinstance(error, LookupError):
@@ -72,7 +67,7 @@ def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any
 
 def _draws_on_outside(error: BaseException) -> bool:
     """Whether the failing statement uses something that a caller, a tool or a person supplies in a real run."""
-    for entry in failures.entries(error):
+    for entry in frames.entries(error):
         code = entry.tb_frame.f_code
         if not frames.is_user_frame(entry.tb_frame) or (function := syntax_of(code)) is None:
             continue
@@ -80,7 +75,10 @@ def _draws_on_outside(error: BaseException) -> bool:
         failing = expression_at(site) or statement_at(site) or function
         own_keys = {"messages", *keys_stored_in(ast.walk(function))}
         for node in (node for root in feeding(function, [failing]) for node in ast.walk(root)):
-            if getattr(node, "attr", getattr(node, "id", "")) in _OUTSIDE or _state_key(node) not in (None, *own_keys):
+            if getattr(node, "attr", getattr(node, "id", "")) in blame.FROM_OUTSIDE or _state_key(node) not in (
+                None,
+                *own_keys,
+            ):
                 return True
     return False
 

@@ -24,7 +24,7 @@ class Director:
     def __init__(self, cast: Cast, seconds: float, progress: Callable[[], None]) -> None:
         self._cast, self._seconds, self._progress = cast, seconds, progress
         self._style: Style = STYLES[0]
-        """It changes if the agent turns out to need values of another kind."""
+        """The style changes if the agent turns out to need values of another kind."""
         self._known: dict[object, Scene] = {}
         """The verdict on each trouble, which other scenes tend to meet again."""
         assert cast.root.build

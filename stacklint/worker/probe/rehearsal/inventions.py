@@ -33,7 +33,7 @@ class Manner:
     style: Style = "sentence"
     """The kind of value that results, questions and the answers to pauses are."""
     plain: bool = False
-    """The same values in the simplest shapes: string content, some text, one call at a time, nothing fails."""
+    """All values take their simplest shapes: string content, some text, one call at a time, nothing fails."""
     other_way: bool = False
     """Async where the target runs it sync, and the other way round."""
     watched: Site | None = None

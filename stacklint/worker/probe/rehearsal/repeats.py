@@ -101,7 +101,7 @@ def _decides(function: ast.AST, name: str, statement: ast.AST, repeat: ast.stmt)
 
 
 def _is_kept(function: ast.AST, name: str, repeat: ast.stmt) -> bool:
-    """It may be part of what the function returns after the second call."""
+    """Whether the variable may be part of what the function returns after the second call."""
     returns = (node for node in ast.walk(function) if isinstance(node, ast.Return) and node.lineno >= repeat.lineno)
     returned = names_in(returns) - names_in(getattr(repeat, "targets", ()))
     return name in names_in(feeding(function, map(ast.Name, returned)))

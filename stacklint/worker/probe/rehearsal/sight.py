@@ -44,7 +44,7 @@ def state_declaration(agent: LiveAgent, key: str) -> Any:
 
 
 def stored_keys(function: Any) -> Iterator[object]:
-    """Those that a function puts into any dict."""
+    """The keys that a function puts into any dict."""
     return keys_stored_in(_nodes(function))
 
 
@@ -55,11 +55,11 @@ class Sight:
         self._visited: set[object] = set()
 
     def of_hook(self, function: Any, layer: Any) -> str | None:
-        """The first such thing that the hook's decisions read, or None if there is none."""
+        """The first made-up thing that the hook's decisions read, or None if there is none."""
         return next(self._in_function(function, layer), None)
 
     def of_whole(self, function: Any, layer: Any) -> str | None:
-        """The same for anything that it reads."""
+        """The first made-up thing that the hook reads at all, or None."""
         return next(self._in_function(function, layer, whole=True), None)
 
     def _in_function(self, function: Any, owner: Any, *, whole: bool = False, key: str = "") -> Iterator[str]:

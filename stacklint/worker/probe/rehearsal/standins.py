@@ -22,7 +22,7 @@ from stacklint.worker.source.flow import bindings
 from stacklint.worker.source.functions import syntax_of
 
 _REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
-"""They touch nothing but the agent's state."""
+"""The library's tools that touch nothing but the agent's state, each with its module."""
 _GIVEN = "**"
 """Among the keys that a helper writes: those that its caller passes."""
 

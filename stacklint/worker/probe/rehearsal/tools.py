@@ -23,6 +23,7 @@ from stacklint.worker.probe.rehearsal.standins import body_of, content_of, libra
 from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.source.functions import subclasses_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of
 
 MAX_FAILURES = 10
@@ -40,19 +41,13 @@ def install(agents: list[LiveAgent]) -> None:
     intercept(BaseTool, "arun", _run_async)
     intercept(Pregel, "invoke", _run_graph)
     intercept(Pregel, "ainvoke", _run_graph_async)
-    for kind in _subclasses(BaseTool):
+    for kind in subclasses_of(BaseTool):
         _close_class(kind)
     for tool in {id(tool): tool for agent in agents for tool in tools_of(agent)}.values():
         if isinstance(tool, BaseTool) and not library_job(tool):
             for name in ("func", "coroutine"):
                 if callable(vars(tool).get(name)):
                     vars(tool)[name] = functools.wraps(vars(tool)[name])(lambda *_, **__: _called_directly())
-
-
-def _subclasses(base: Any) -> Iterator[type]:
-    for kind in base.__subclasses__():
-        yield kind
-        yield from _subclasses(kind)
 
 
 def _close_class(kind: type) -> None:
@@ -71,7 +66,7 @@ def _called_directly(*_: Any, **__: Any) -> None:
     theatre.now.give_up("a hook calls the body of a tool itself", "call the tool, or the handler", frames.here())
 
 
-class _Run:
+class _ToolRun:
     """One attempt at a call."""
 
     def __init__(self, tool: Any, arguments: Any, call_id: str | None) -> None:
@@ -174,7 +169,7 @@ class _Run:
 
 
 def _run(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-    run = _Run(tool, tool_input, kwargs.get("tool_call_id"))
+    run = _ToolRun(tool, tool_input, kwargs.get("tool_call_id"))
     if not run.is_real:
         return run.stand_in()
     with run.delegating():
@@ -182,7 +177,7 @@ def _run(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any
 
 
 async def _run_async(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
-    run = _Run(tool, tool_input, kwargs.get("tool_call_id"))
+    run = _ToolRun(tool, tool_input, kwargs.get("tool_call_id"))
     if not run.is_real:
         return run.stand_in()
     with run.delegating():

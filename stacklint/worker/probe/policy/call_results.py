@@ -12,7 +12,7 @@ _ADVICE = "if it needs run-time values, give them in the `context` or `state` of
 
 
 @dataclass(frozen=True)
-class Fate:
+class CallResult:
     reach: Reach | None
     pauses: tuple[Step, ...] = ()
     """Where a person was asked on the way. It is a `resume` step if no hook asked."""
@@ -30,15 +30,15 @@ class Fate:
         return self.reach in (None, "refused") and bool(askers) and (not stoppers or bool(askers & stoppers))
 
     @property
-    def settled(self) -> "Fate":
+    def settled(self) -> "CallResult":
         return replace(self, reach="pauses", is_declined=True) if self.may_be_declined else self
 
 
-def rank(fate: Fate) -> int:
-    return REACHES.index(fate.reach) if fate.reach else -1
+def rank(result: CallResult) -> int:
+    return REACHES.index(result.reach) if result.reach else -1
 
 
-def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
+def call_result(scene: Scene, tool: str, route: tuple[str, ...]) -> CallResult:
     pauses: list[Step] = []
     refusals: list[Step] = []
     has_called: set[tuple[str, ...]] = set()
@@ -47,7 +47,7 @@ def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
     arguments = ""
     for step in scene.recorded:
         if step.agent == route and _starts(tool, step):
-            return Fate("pauses" if pauses else "runs", tuple(pauses), (), None, arguments)
+            return CallResult("pauses" if pauses else "runs", tuple(pauses), (), None, arguments)
         if step.kind == "request" and not step.middleware and step.agent in has_called:
             is_over = True
             break
@@ -66,8 +66,8 @@ def fate_of(scene: Scene, tool: str, route: tuple[str, ...]) -> Fate:
     trouble = scene.unplayed or (unplayed(str(scene.fault), _ADVICE, scene.fault.place) if scene.fault else None)
     is_ended = bool(refusals) and (refusals[-1].kind == "raise" or _jumps(refusals[-1]))
     if is_ended or (refusals and (is_over or not trouble)) or (route in has_called and (is_over or not trouble)):
-        return Fate("refused", tuple(pauses), tuple(refusals))
-    return Fate(
+        return CallResult("refused", tuple(pauses), tuple(refusals))
+    return CallResult(
         None, tuple(pauses), trouble=trouble or Problem("the made-up conversation does not get that far", kind="route")
     )
 

@@ -78,7 +78,7 @@ def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
     return [*lineage_of(agent.parent), agent] if agent.parent else [agent]
 
 
-class Run:
+class RootCode:
     def __init__(self, cast: Cast, described: Mapping[tuple[str, ...], Agent]) -> None:
         self.agents = list(cast.root.walk())
         self.described = described
@@ -104,7 +104,7 @@ class Run:
         return Reachable([*self.layers, *self.tools, *hosted, *given], self.packages, self._is_an_agent)
 
     def _callbacks(self) -> Iterator[Any]:
-        """Those of the models, and of each copy of an agent that a module holds, such as `with_config` makes."""
+        """The callbacks of the models, and of each copy of an agent that a module holds, as from `with_config`."""
         yield from (members_of(agent.model).get("callbacks") for agent in self.agents)
         builders = {id(builder_of(agent.graph)) for agent in self.agents if agent.graph is not None}
         modules = [
@@ -150,7 +150,7 @@ class Run:
         return self._code_of[id(owner)]
 
     def _is_an_agent(self, value: Any) -> bool:
-        """Each is tried by itself."""
+        """An agent is not entered from another's code, since each is tried by itself."""
         if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == "task"):
             return not is_users(value)
         return is_a(value, "Pregel") and id(builder_of(value)) in self._builders

@@ -13,7 +13,7 @@ from stacklint.worker.spy.tree import LiveAgent
 MAX_DOCUMENT_BYTES = 50_000
 
 
-class Loader:
+class ContextLayer:
     """One middleware. `argument` is the one of `create_deep_agent` from which the library makes such a middleware."""
 
     def __init__(self, layer: Any, backend: Any, agent: LiveAgent, argument: str) -> None:

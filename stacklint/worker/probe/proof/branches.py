@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 from stacklint.snapshot import Site
-from stacklint.worker.probe.proof.values import ABSENT, Ended, Entries, Items, NotUnderstood, Ref, Scope, Unknown
+from stacklint.worker.probe.proof.values import ABSENT, BranchEnded, Entries, Items, NotUnderstood, Ref, Scope, Unknown
 
 MAX_OPTIONS = 200
 MAX_STEPS = 300_000
@@ -18,7 +18,7 @@ Content = Items | Entries | Unknown
 
 
 @dataclass
-class Path:
+class Branch:
     variables: dict[str, Any]
     """Of the scope in which the path goes on."""
     heap: dict[Ref, Content]
@@ -35,10 +35,10 @@ class Exits:
     """The paths that have left a block in one way, to go on in `scope`."""
 
     scope: Scope
-    paths: list[Path] = field(default_factory=list)
+    paths: list[Branch] = field(default_factory=list)
 
 
-class Paths:
+class BranchEvaluator:
     def __init__(self) -> None:
         self.scope = Scope(None, frozenset())
         self.heap: dict[Ref, Content] = {}
@@ -66,12 +66,12 @@ class Paths:
         """Code that is not followed has got hold of it."""
         raise NotImplementedError
 
-    def here(self, scope: Scope | None = None, value: Any = None) -> Path:
-        return Path(dict((scope or self.scope).variables), dict(self.heap), self.has_asked, self.doubt, value)
+    def here(self, scope: Scope | None = None, value: Any = None) -> Branch:
+        return Branch(dict((scope or self.scope).variables), dict(self.heap), self.has_asked, self.doubt, value)
 
     def leave(self, exits: Exits, value: Any = None) -> NoReturn:
         exits.paths.append(self.here(exits.scope, value))
-        raise Ended
+        raise BranchEnded
 
     def throw(self, error: Any) -> NoReturn:
         """`error` is the class of an exception, or unknown."""
@@ -79,7 +79,7 @@ class Paths:
             self.leave(self.handlers[-1], error)
         if isinstance(error, type) and issubclass(error, _SLIPS):
             raise NotUnderstood(f"a step that may fail with `{error.__name__}`")
-        raise Ended
+        raise BranchEnded
 
     def may_throw(self, error: Any) -> None:
         if self.handlers:
@@ -87,22 +87,22 @@ class Paths:
             self.handlers[-1].paths.append(replace(self.here(self.handlers[-1].scope, error), doubt=doubt))
 
     @contextlib.contextmanager
-    def catching(self) -> Iterator[list[Path]]:
+    def catching(self) -> Iterator[list[Branch]]:
         self.handlers.append(exits := Exits(self.scope))
         try:
             yield exits.paths
         finally:
             self.handlers.pop()
 
-    def resume(self, path: Path) -> None:
+    def resume(self, path: Branch) -> None:
         self.scope.variables, self.heap = dict(path.variables), dict(path.heap)
         self.has_asked, self.doubt = path.has_asked, path.doubt
 
-    def to_its_end(self, run: Callable[[], Any]) -> list[Path]:
+    def to_its_end(self, run: Callable[[], Any]) -> list[Branch]:
         """The path behind `run` with its value, if it gets there."""
         try:
             return [self.here(value=run())]
-        except Ended:
+        except BranchEnded:
             return []
 
     def either(self, why: str, *ways: Callable[[], Any]) -> Any:
@@ -122,10 +122,10 @@ class Paths:
     def perhaps(self, why: str, run: Callable[[], Any]) -> None:
         self.either(why, run, lambda: None)
 
-    def meet(self, paths: Sequence[Path], why: str = "") -> Any:
+    def meet(self, paths: Sequence[Branch], why: str = "") -> Any:
         """Go on with what is true on all of these paths. Returns their value."""
         if not paths:
-            raise Ended
+            raise BranchEnded
         self.resume(paths[0])
         if len(paths) == 1:
             return paths[0].value
