@@ -27,7 +27,7 @@ from stacklint.snapshot import WRITE_TOOLS
 def approval_incomplete(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     offered = [tool for tool in WRITE_TOOLS if tool in agent.offered_tools and agent.is_file_tool(tool)]
     gates = [gate for gate in agent.safety.written_gates if gate.tool in offered]
-    forgotten = [tool for tool in offered if agent.access(tool) == "open" and not agent.safety.waiver(tool)]
+    forgotten = [tool for tool in offered if not agent.safety.gate(tool) and not agent.safety.waiver(tool)]
     if not (gates and forgotten and agent.keeps_files):
         return
     if excuses := [excuse for tool in forgotten if (excuse := possible_approval(tool, agent, snapshot))]:

@@ -31,7 +31,7 @@ def shell_without_approval(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
     for member in agent.reachable():
         for shell in member.safety.shells:
             is_built_in = shell.tool in member.tools and member.tools[shell.tool].source != USER
-            if not is_built_in or member.access(shell.tool) != "open":
+            if not is_built_in or shell.tool not in member.offered_tools or member.safety.gate(shell.tool):
                 continue
             if excuse := possible_approval(shell.tool, member, snapshot):
                 yield from excuse.doubts

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from stacklint.compare.change import Change
 from stacklint.compare.lockfile import LockedTarget
+from stacklint.snapshot import FILE_TOOLS
 
 Route = tuple[str, ...]
 _Table = dict[tuple[Route, str], str]
 
 _WIDTH = {"absent": 0, "refused": 0, "pauses": 1, "sometimes": 2, "runs": 3}
+_COMING_AND_GOING = ("added", "removed", "unseen")
 _WORDS = {
     "absent": "is absent",
     "refused": "is refused",
@@ -35,6 +37,8 @@ def access_changes(
             widens = was in _WIDTH and _WIDTH.get(now, 0) > _WIDTH[was]
             if usual.get((route, tool)) == (was, now) and (name or _is_said(route, tool, widens, said)):
                 continue
+            if (was, now) == ("runs", "sometimes") and _has_deny_rule(new, route, tool):
+                continue
             where = f" in the scenario {name}" if name else ""
             message = f"`{tool}` now {_WORDS.get(now, now)}{where}; before, it {_WORDS.get(was, was)}"
             yield Change("access-changed", tool, message.replace("now is", "is now"), widens, route=route)
@@ -58,13 +62,14 @@ def _steps(before: _Table, after: _Table) -> Iterator[tuple[tuple[Route, str], t
 def _is_said(route: Route, tool: str, widens: bool, said: Sequence[Change]) -> bool:
     for change in (change for change in said if change.route in (route, ()) and (change.widens or not widens)):
         subject, _, verb = change.kind.partition("-")
-        if (subject, change.name) in (("tool", tool), ("gate", tool)) and verb in (
-            "added",
-            "removed",
-            "unseen",
-            "changed",
-        ):
+        if subject in ("tool", "gate") and change.name == tool and verb in (*_COMING_AND_GOING, "changed"):
             return True
-        if subject == "view" or (subject == "agent" and verb in ("added", "removed", "unseen")):
+        if subject == "view" or (subject == "agent" and verb in _COMING_AND_GOING):
             return True
     return False
+
+
+def _has_deny_rule(target: LockedTarget, route: Route, tool: str) -> bool:
+    """A new rule is a change of its own, and an older lock says "runs" of a file tool that is denied some paths."""
+    rules = (rule for agent in target.agents if agent.route == route for rule in agent.permissions)
+    return any(rule.mode == "deny" and tool in FILE_TOOLS.get(rule.operation, ()) for rule in rules)

@@ -24,6 +24,7 @@ from stacklint.compare.lockfile import (
 )
 from stacklint.compare.volatile import Masks
 from stacklint.snapshot import Agent, Backend, Middleware, SentTool, Snapshot
+from stacklint.snapshot.access import outcomes_of
 from stacklint.snapshot.context import Document
 from stacklint.snapshot.particulars import LayerDetail, Particulars
 
@@ -42,10 +43,10 @@ def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetim
         partial=bool(snapshot.gaps) or snapshot.tools_unknown,
         agents=tuple(_agent(agent, masks, bool(snapshot.assumed)) for agent in snapshot.agents),
         access=tuple(
-            LockedAccess(tuple(map(masks.text, agent.route)), run.scenario, run.outcomes(agent))
+            LockedAccess(tuple(map(masks.text, agent.route)), run.scenario, outcomes)
             for run in (snapshot, *snapshot.scenarios)
             for agent in run.agents
-            if not run.untried and run.outcomes(agent)
+            if not run.untried and (outcomes := outcomes_of(run, agent))
         ),
         servers=tuple(_servers(snapshot, masks)),
         format=VERSION,

@@ -7,6 +7,7 @@ import click
 
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Span
+from stacklint.output.access import access_remark
 from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import table
 from stacklint.snapshot import USER, Agent, Place, Snapshot
@@ -14,7 +15,6 @@ from stacklint.tokens.agent_cost import AgentCost, ToolCost, agent_cost
 from stacklint.wording import counted
 
 MAX_HOVERED_AGENTS = 3
-_ASKS = {"approval": "asks first", "sometimes": "may ask first"}
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,8 @@ def costs_in(snapshot: Snapshot) -> Iterator[Cost]:
         cost = agent_cost(agent) if agent.request else None
         is_floor = snapshot.tools_unknown or bool(agent.probe.obstacles) or "tools" in agent.assumed
         for span in located(agent.place):
-            yield Cost(
-                span, agent.route_to(), cost.total if cost else None, _agent_details(agent, cost), True, is_floor
-            )
+            details = _agent_details(agent, snapshot, cost)
+            yield Cost(span, agent.route_to(), cost.total if cost else None, details, True, is_floor)
         for row in cost.tools if cost else ():
             tool = agent.tools.get(row.name)
             if cost and tool and row.countable and (tool.definition or tool.source == USER):
@@ -83,13 +82,13 @@ def _tool_details(row: ToolCost, cost: AgentCost) -> str:
     return f"{code(row.name)} costs {counted(row.total, 'token')} on each call to {code(cost.model)}: {parts}."
 
 
-def _agent_details(agent: Agent, cost: AgentCost | None) -> str:
+def _agent_details(agent: Agent, snapshot: Snapshot, cost: AgentCost | None) -> str:
     title = f"**{code(agent.route_to())}**{f' on {code(agent.model.label)}' if agent.model else ''}"
     if not agent.assembled:
         return f"{title}\n\nstacklint could not look inside this agent."
     tokens = {row.name: row.total for row in cost.tools if row.countable} if cost else {}
     layers = [(layer.name, layer.origin) for layer in agent.middleware]
-    tools = [(name, tokens.get(name, ""), _ASKS.get(agent.access(name), "")) for name in agent.offered_tools]
+    tools = [(name, tokens.get(name, ""), access_remark(snapshot, agent, name)) for name in agent.offered_tools]
     blocks = [title, _total(cost)]
     blocks += [_listing(layers, ("middleware, outermost first", "origin"))] if layers else []
     blocks += [_listing(tools, ("tool", "tokens", ""), right=[1])] if tools else []

@@ -4,13 +4,13 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from stacklint.output.access import access_remark
 from stacklint.output.terminal import one_line
 from stacklint.snapshot import Agent, Snapshot
 
 MAX_TOOLS = 20
 _TOOLS_PER_LINE = 3
 _MARKUP = re.compile(r"[^\w .,:/()-]|:(?=fa-)|(?<![^\W_])_|_(?![^\W_])")
-_APPROVAL = {"approval": " (approval)", "sometimes": " (approval for some calls)"}
 
 
 def render_mermaid(snapshots: Iterable[Snapshot]) -> str:
@@ -18,22 +18,22 @@ def render_mermaid(snapshots: Iterable[Snapshot]) -> str:
     numbers = itertools.count()
     lines = ["flowchart LR"]
     for index, snapshot in enumerate(shown):
-        nodes = [line for root in snapshot.roots for line in _tree(root, f"agent{next(numbers)}", numbers)]
+        nodes = [line for root in snapshot.roots for line in _tree(root, snapshot, f"agent{next(numbers)}", numbers)]
         if len(shown) > 1:
             nodes = [f'subgraph target{index}["{_text(snapshot.target)}"]', *(f"  {line}" for line in nodes), "end"]
         lines += [f"  {line}" for line in nodes]
     return "\n".join(lines)
 
 
-def _tree(agent: Agent, node: str, numbers: Iterator[int]) -> Iterator[str]:
-    yield f'{node}["{"<br/>".join(_label(agent))}"]'
+def _tree(agent: Agent, snapshot: Snapshot, node: str, numbers: Iterator[int]) -> Iterator[str]:
+    yield f'{node}["{"<br/>".join(_label(agent, snapshot))}"]'
     for subagent in agent.subagents:
         child = f"agent{next(numbers)}"
-        yield from _tree(subagent, child, numbers)
+        yield from _tree(subagent, snapshot, child, numbers)
         yield f"{node} {'-.->|async|' if subagent.kind == 'remote' else '-->'} {child}"
 
 
-def _label(agent: Agent) -> Iterator[str]:
+def _label(agent: Agent, snapshot: Snapshot) -> Iterator[str]:
     yield f"<b>{_text(agent.name)}</b>"
     if not agent.assembled:
         yield "<i>not inspected</i>"
@@ -44,7 +44,8 @@ def _label(agent: Agent) -> Iterator[str]:
         yield "<u>middleware</u>"
         for layer in agent.middleware:
             yield _text(layer.name if layer.origin == "default" else f"{layer.name} ({layer.origin})")
-    if tools := [_text(name + _APPROVAL.get(agent.access(name), "")) for name in agent.offered_tools]:
+    remarks = {name: access_remark(snapshot, agent, name) for name in agent.offered_tools}
+    if tools := [_text(f"{name} ({remark})" if remark else name) for name, remark in remarks.items()]:
         if len(tools) > MAX_TOOLS:
             tools[MAX_TOOLS - 1 :] = [f"{len(tools) - MAX_TOOLS + 1} more"]
         yield "<u>tools</u>"

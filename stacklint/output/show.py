@@ -9,6 +9,7 @@ from stacklint.output.access import AccessTable, access_tables
 from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.snapshot import HOOKS, Agent, Snapshot
+from stacklint.snapshot.access import outcomes_of
 
 _KINDS = {
     "deep": "create_deep_agent",
@@ -68,10 +69,10 @@ def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
             for tool in agent.tools.values()
         ],
         "access": {name: agent.access(name) for name in agent.offered_tools},
-        "outcomes": snapshot.outcomes(agent),
+        "outcomes": outcomes_of(snapshot, agent),
         "scenario": snapshot.scenario or None,
         "scenario_outcomes": {
-            run.scenario: run.outcomes(twin)
+            run.scenario: outcomes_of(run, twin)
             for run in snapshot.scenarios
             for twin in run.agents
             if twin.route == agent.route

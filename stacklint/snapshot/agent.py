@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from stacklint.snapshot.access import Access, known_access
 from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.context import Context
 from stacklint.snapshot.facts import Fact
@@ -21,7 +22,6 @@ from stacklint.snapshot.safety import Safety
 from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Tool
 
-Access = Literal["open", "approval", "sometimes", "absent"]
 AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote"]
 """`create_deep_agent`, `create_agent`, a subagent spec, any other runnable, or an async subagent on a server."""
 
@@ -137,11 +137,8 @@ class Agent:
         return tuple(layer for layer in self.middleware if layer.is_a(library_class))
 
     def access(self, tool: str) -> Access:
-        """Whether the model can call a tool without asking. `sometimes` is a gate that depends on the arguments."""
-        if tool not in self.offered_tools:
-            return "absent"
-        gate = self.safety.gate(tool)
-        return "open" if gate is None else "sometimes" if gate.conditional else "approval"
+        """Whether the model can call a tool without asking: by its trial, or else by its gate and permissions."""
+        return known_access(self, tool) if tool in self.offered_tools else "absent"
 
     @property
     def callable_tools(self) -> tuple[str, ...]:

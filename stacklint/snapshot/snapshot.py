@@ -8,7 +8,7 @@ from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.snapshot.place import Site
-from stacklint.snapshot.policy import ANY_NAME, Outcome, Policy
+from stacklint.snapshot.policy import Policy
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.source import Source
@@ -92,20 +92,6 @@ class Snapshot:
 
     def root_of(self, agent: Agent) -> Agent:
         return self._by_route[agent.route[:1]]
-
-    def outcome(self, agent: Agent, tool: str) -> Outcome:
-        """What became of a call by this agent, where every tool was tried, as `show` does."""
-        if trial := agent.trial(tool):
-            return trial.outcome
-        is_seen = agent.assembled or bool(agent.subagents)
-        is_untried = self.untried is not None and (tool in agent.tools or tool in agent.offered_tools)
-        return "absent" if is_seen and not is_untried and not self.may_have_more_tools(agent) else "unknown"
-
-    def outcomes(self, agent: Agent) -> dict[str, str]:
-        """By tool. `*` stands for those that were not seen."""
-        rest = self.outcome(agent, ANY_NAME)
-        named: dict[str, str] = {tool: self.outcome(agent, tool) for tool in agent.callable_tools}
-        return named if rest == "absent" else named | {ANY_NAME: rest}
 
     def may_have_more_tools(self, agent: Agent) -> bool:
         return self.tools_unknown or "tools" in agent.assumed or not agent.knows(Fact.REGISTERED_TOOLS)

@@ -161,7 +161,7 @@ def test_each_scenario_has_a_table_of_what_a_call_really_does(open_report, proje
     assert page.locator("#access h3").last.inner_text().endswith("in the scenario guest")
     # The main agent and the automatic subagent, which lacks the hook: with no scenario, and then for a guest.
     assert row(page, "refund") == ["asks", "yes", "refused", "yes"]
-    assert row(page, "write_file") == ["refused"] * 4
+    assert row(page, "write_file") == ["depends"] * 4  # `/**` misses the names that start with a dot.
 
     tool = page.locator("#agent-1 .costs details", has_text="Refund the order.")
     tool.locator("summary").press("Enter")

@@ -102,13 +102,13 @@ def test_check_reports_each_route_with_its_scenarios(project):
 
 
 @pytest.mark.long
-def test_show_takes_a_scenario_and_an_agent_and_keeps_the_released_key(project):
+def test_show_takes_a_scenario_and_an_agent(project):
     project.write("agent.py", AGENT)
     project.write("pyproject.toml", SETTINGS)
 
     (agent,) = project.json("show", "--scenario", "guest", "--agent", "main")["agents"]
 
-    assert (agent["access"]["refund_order"], agent["access"]["send_email"]) == ("open", "approval")
+    assert (agent["access"]["refund_order"], agent["access"]["send_email"]) == ("refused", "approval")
     assert (agent["outcomes"]["refund_order"], agent["outcomes"]["send_email"]) == ("refused", "pauses")
     assert "execute" not in agent["outcomes"]
 
