@@ -12,12 +12,12 @@ from stacklint.lint.results.report import Report, Skip, Span, TargetResult, Unse
 from stacklint.output.access import WORDS, access_tables
 from stacklint.output.html_agents import dearest_tools, savings_of, view_of
 from stacklint.output.html_arguments import arguments_of
-from stacklint.output.html_trace import trace_lines
 from stacklint.output.show import hidden_tools, hook_order
 from stacklint.output.targets import advice_on
 from stacklint.output.terminal import spelt_out
 from stacklint.output.text import summary
 from stacklint.output.tokens_rows import ACTIONS, dollars, facts, savings_note
+from stacklint.output.trace import trace_rows
 from stacklint.snapshot import Snapshot
 from stacklint.tokens.prices import CALLS
 from stacklint.wording import counted
@@ -55,7 +55,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    functions = (advice_on, arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause, trace_lines)
+    functions = (advice_on, arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause, trace_rows)
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {"ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
     environment.filters |= {

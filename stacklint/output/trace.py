@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import click
@@ -26,25 +26,48 @@ _COLOURS = {
 }
 
 
+@dataclass(frozen=True)
+class TraceRow:
+    """One line of a trace, for the terminal and the page alike."""
+
+    margin: str = ""
+    text: str = ""
+    colour: str | None = None
+    bold: bool = False
+    dim: bool = False
+    remark: str = ""
+    """Follows the text, without its style."""
+
+
 def render_scene(root: Agent, scene: Scene) -> str:
-    lines, route, numbers = [heading(f"{root.name}: {scene.name}")], root.route, itertools.count(1)
+    return "\n".join([heading(f"{root.name}: {scene.name}"), *map(_on_terminal, trace_rows(root, scene))])
+
+
+def _on_terminal(row: TraceRow) -> str:
+    text = click.style(row.text, row.colour, bold=row.bold or None, dim=row.dim or None)
+    return f"{dim(row.margin)}{text}{row.remark}"
+
+
+def trace_rows(root: Agent, scene: Scene) -> Iterator[TraceRow]:
+    route, numbers = root.route, itertools.count(1)
     depths: list[int] = []
     for step, *folded in _folded(scene.steps):
         depths = [depth for depth in depths if depth < step.depth]
-        rails = dim(_RAIL * len(depths))
+        rails, is_a_persons = _RAIL * len(depths), step.kind in ("user", "resume")
         depths.append(step.depth)
-        if step.kind in ("user", "resume"):
-            lines.append("")
+        if is_a_persons:
+            yield TraceRow()
         elif step.agent != route:
-            lines.append(f"  {rails}" + heading(f"[{' -> '.join(step.agent)}]"))
+            yield TraceRow(f"  {rails}", one_line(f"[{' -> '.join(step.agent)}]"), bold=True)
         route = step.agent
-        first, *others = describe_step(step, next(numbers) if step.request else 0)
         if folded:
-            lines.append(f"  {rails}" + dim(one_line(f"{step.hook} of {_names([step, *folded])}, as before")))
+            yield TraceRow(f"  {rails}", one_line(f"{step.hook} of {_names([step, *folded])}, as before"), dim=True)
             continue
-        margin = "" if step.kind in ("user", "resume") else "  "
-        lines += [f"{margin}{rails}{_styled(step, first)}", *(f"  {rails}    {one_line(line)}" for line in others)]
-    return "\n".join([*lines, "", _ending(scene)])
+        title, *details = map(one_line, _described(step, next(numbers) if step.request else 0))
+        yield _title_row(step, rails if is_a_persons else f"  {rails}", title)
+        yield from (TraceRow(f"  {rails}    ", detail) for detail in details)
+    yield TraceRow()
+    yield from _ending(scene)
 
 
 def _folded(steps: Sequence[Step]) -> Iterator[list[Step]]:
@@ -64,18 +87,14 @@ def _names(steps: Sequence[Step]) -> str:
     return " > ".join(step.middleware.removesuffix("Middleware") for step in steps)
 
 
-def describe_step(step: Step, number: int = 0) -> list[str]:
+def _described(step: Step, number: int) -> list[str]:
     """A title, and a line for each detail. `number` counts the requests."""
-    changes = [change.summary for change in step.changes]
     if step.request:
         whose = f" by {step.middleware}" if step.middleware else ""
         return [f"request {number}{whose} to {step.request.model}: {_tokens(step.request)}"]
     if step.kind == "reply":
         said = [f"model says {_quoted(step.text)}"] if step.text else []
-        first, *others = [*said, *(f"model calls {call.tool} {_cut(call.text)}" for call in step.calls)] or [
-            "model is silent"
-        ]
-        return [first, *others]
+        return [*said, *(f"model calls {call.tool} {_cut(call.text)}" for call in step.calls)] or ["model is silent"]
     hook = f"{step.middleware}.{step.hook}"
     titles = {
         "user": f"user says {_quoted(step.text)}",
@@ -89,13 +108,13 @@ def describe_step(step: Step, number: int = 0) -> list[str]:
         "resume": f"person answers {_cut(step.text)}".rstrip(),
         "raise": f"{hook} raises {_cut(step.text)}",
     }
-    return [titles[step.kind], *changes]
+    return [titles[step.kind], *(change.summary for change in step.changes)]
 
 
-def _styled(step: Step, title: str) -> str:
+def _title_row(step: Step, margin: str, title: str) -> TraceRow:
     if step.hook and step.kind in ("hook", "return"):
-        return click.style(one_line(title), bold=step.by_user, dim=not (step.by_user or step.changes or step.text))
-    return click.style(one_line(title), fg=_COLOURS.get(step.kind, "blue"))
+        return TraceRow(margin, title, bold=step.by_user, dim=not (step.by_user or step.changes or step.text))
+    return TraceRow(margin, title, _COLOURS.get(step.kind, "blue"))
 
 
 def _tokens(request: Sent) -> str:
@@ -105,16 +124,17 @@ def _tokens(request: Sent) -> str:
     return f"{counted(sizes.total(), 'token')} ({parts})"
 
 
-def _ending(scene: Scene) -> str:
+def _ending(scene: Scene) -> Iterator[TraceRow]:
     requests = [step.request for step in scene.steps if step.request]
     tokens = sum(sent_tokens(request).total() for request in requests)
     total = f"{counted(len(requests), 'request')}, {counted(tokens, 'input token')}."
-    if fault := scene.fault:
-        verdict = click.style(one_line(f"Stopped at a fault: {fault}"), fg="red", bold=True)
-        return f"{verdict}\n{total} `stacklint check --rehearse` explains such faults."
-    if scene.unplayed:
-        return f"{click.style('The rest was not rehearsed.', fg='yellow', bold=True)} {total}"
-    return f"{total} Replies and tool results are made up; no model or tool ran."
+    if scene.fault:
+        yield TraceRow("", one_line(f"Stopped at a fault: {scene.fault}"), "red", bold=True)
+        yield TraceRow("", f"{total} `stacklint check --rehearse` explains such faults.")
+    elif scene.unplayed:
+        yield TraceRow("", "The rest was not rehearsed.", "yellow", bold=True, remark=f" {total}")
+    else:
+        yield TraceRow("", f"{total} Replies and tool results are made up; no model or tool ran.")
 
 
 def _cut(text: str) -> str:
