@@ -34,7 +34,7 @@ def policy_unknown_tool(snapshot: Snapshot) -> Iterator[Finding]:
     for demand in snapshot.policy.demands:
         if not any(map(demand.covers, known)) and (meant := _meant(demand.pattern, known)):
             yield Finding(
-                f"`{demand.pattern}` in `{demand.kind}` matches no tool, and is likely a typo",
+                f"{demand.unmatched}, and is likely a typo",
                 at=demand.place,
                 help=f"did you mean `{meant}`?",
                 severity=Severity.ERROR if demand.kind == "require" else None,

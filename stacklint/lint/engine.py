@@ -71,7 +71,11 @@ def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     runs = [snapshot, *(replace(each, budget=snapshot.budget) for each in scenarios_of(snapshot))]
     verdicts = {each.scenario: _lint_run(each, rules) for each in runs}
     findings = merged_findings({name: found for name, (found, _) in verdicts.items()})
-    return findings, merged_result({name: result for name, (_, result) in verdicts.items()})
+    result = merged_result({name: result for name, (_, result) in verdicts.items()})
+    # A finding that calls an entry of the policy a typo says more than the note on that entry.
+    entries = {demand.unmatched for run in runs for demand in run.policy.demands}
+    typos = tuple(entry for entry in entries if any(finding.message.startswith(entry) for finding in findings))
+    return findings, replace(result, notes=tuple(note for note in result.notes if not note.startswith(typos)))
 
 
 def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:

@@ -55,6 +55,11 @@ class Demand:
     def is_glob(self) -> bool:
         return is_glob(self.pattern)
 
+    @property
+    def unmatched(self) -> str:
+        """How both the note and the finding begin, if the entry covers no tool."""
+        return f"`{self.pattern}` in `{self.kind}` matches no tool"
+
     def covers(self, tool: str) -> bool:
         return fnmatch.fnmatchcase(tool, self.pattern)
 

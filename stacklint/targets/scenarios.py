@@ -83,7 +83,7 @@ def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project)
     )
     demands = [each for run in runs for each in run.demands] if is_all_seen and ANY_NAME not in known else []
     idle = (each for each in demands if each.kind != "require" and not any(map(each.covers, known)))
-    notes = dict.fromkeys(f"`{each.pattern}` in `{each.kind}` matches no tool in any scenario" for each in idle)
+    notes = dict.fromkeys(f"{each.unmatched} in any scenario" for each in idle)
     return replace(first, scenarios=tuple(others), inputs=inputs, notes=(*first.notes, *notes))
 
 

@@ -189,3 +189,14 @@ def test_a_server_that_the_provider_calls_may_have_any_tool(project, model, tool
 
     assert result.exit_code == exit_code, result.output
     assert ("the provider calls an MCP server for `main`" in result.stderr) == bool(exit_code)
+
+
+def test_an_entry_that_matches_no_tool_gets_a_warning_or_a_note_and_not_both(project):
+    project.write("agent.py", PLAIN)
+    project.write("pyproject.toml", '[tool.stacklint]\npolicy.deny = ["refunds", "launch"]')
+
+    found, unasked = (project.json("check", "agent.py", *flags) for flags in ([], ["--ignore", "policy-unknown-tool"]))
+
+    assert [each["rule"] for each in found["findings"] if "`refunds`" in each["message"]] == ["policy-unknown-tool"]
+    assert found["targets"][0]["notes"] == ["`launch` in `deny` matches no tool in any scenario"]
+    assert "`refunds` in `deny` matches no tool in any scenario" in unasked["targets"][0]["notes"]
