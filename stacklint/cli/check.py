@@ -1,7 +1,7 @@
 import importlib
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from stacklint.cli.answering import give
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import (
     load_options,
+    print_notes,
     report_targets,
     run_option,
     scenario_option,
@@ -95,7 +96,7 @@ def check(
     if diff:
         sys.exit(_show_diff(inspect(), fixer, delivery))
     report = fixer.fix(inspect) if fix else inspect()
-    _print_notes([*fixer.notes, *(cache.notes() if cache else ())])
+    print_notes([*fixer.notes, *(cache.notes() if cache else ())])
     if new_baseline:
         sys.exit(_record(report, new_baseline, delivery))
     answer = _answer(report, delivery)
@@ -110,7 +111,7 @@ def _open_cache(project: Project, workers: Workers) -> "Caching | None":
     try:
         return Caching(project, workers, click.get_current_context().obj)
     except StacklintError as error:
-        _print_notes([f"the cache is off: {error}"])
+        print_notes([f"the cache is off: {error}"])
         return None
 
 
@@ -162,14 +163,9 @@ def _show_diff(report: Report, fixer: Fixer, delivery: Delivery) -> int:
         write_atomically(delivery.output, text.encode())
     else:
         click.echo("\r\n".join(map(safe, text.split("\r\n"))), nl=False)  # `git apply` needs the file's line ends.
-    _print_notes(fixer.notes)
+    print_notes(fixer.notes)
     click.echo(summary(report), err=True)
     return _exit_code(max(report.exit_code(), 1 if rewrites else 0), delivery)
-
-
-def _print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        click.echo(f"{click.style('note', bold=True)}: {one_line(note)}", err=True)
 
 
 def _exit_code(code: int, delivery: Delivery) -> int:

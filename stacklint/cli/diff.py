@@ -9,6 +9,7 @@ from stacklint.cli.loading import (
     exit_if_failed,
     format_option,
     load_options,
+    print_notes,
     progress_for,
     report_snapshots,
     report_targets,
@@ -24,7 +25,6 @@ from stacklint.lint.project import lint_project
 from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output.diff import Difference, render_json, render_text
 from stacklint.output.diff_markdown import render_markdown
-from stacklint.output.terminal import one_line
 from stacklint.paths import shown
 from stacklint.settings import Project
 from stacklint.targets.interpreter import choose_python
@@ -79,7 +79,7 @@ def _against_lock(targets: Sequence[str], path: Path, project: Project, options:
     found = survey(selection, project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
     if unknown := sorted(found.targets.keys() - locked.keys()):
-        _note(f"the lock lacks {listed(unknown)}; it has {listed(locked) or 'no target'}")
+        print_notes([f"the lock lacks {listed(unknown)}; it has {listed(locked) or 'no target'}"])
     return Difference(compare(found.counterpart_in(locked), found.targets), results)
 
 
@@ -96,7 +96,7 @@ def _against_python(
     before, after = ({key: side.targets[key] for key in side.targets.keys() - failed} for side in (here, there))
     comparison = compare(before, after)
     if after and not comparison.libraries:
-        _note(f"both environments have {listed(sorted({target.library for target in after.values()}))}")
+        print_notes([f"both environments have {listed(sorted({target.library for target in after.values()}))}"])
     return Difference(comparison, results, _new_findings(here, there, project))
 
 
@@ -114,7 +114,3 @@ def _new_findings(here: Survey, there: Survey, project: Project) -> list[Diagnos
     old, new = (lint_project(side.snapshots, project).findings for side in (here, there))
     known = {(finding.rule, finding.span, finding.message) for finding in old}
     return [finding for finding in new if (finding.rule, finding.span, finding.message) not in known]
-
-
-def _note(text: str) -> None:
-    click.echo(f"{click.style('note', bold=True)}: {one_line(text)}", err=True)

@@ -15,6 +15,7 @@ from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.gaps import target_result
 from stacklint.lint.results.report import TargetResult
 from stacklint.output.targets import render_target_messages
+from stacklint.output.terminal import one_line
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Finder, Progress, find_targets, inspect_targets
@@ -190,6 +191,11 @@ def report_snapshots(snapshots: Iterable[Snapshot]) -> list[TargetResult]:
     results = [target_result(snapshot) for snapshot in snapshots]
     report_targets(results)
     return results
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(f"{click.style('note', bold=True)}: {one_line(note)}", err=True)
 
 
 def exit_if_failed(results: Iterable[TargetResult]) -> None:

@@ -1,11 +1,20 @@
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
+from msgspec import structs
 
 from stacklint.atomic import exclusively, write_atomically
-from stacklint.cli.loading import exit_if_failed, format_option, load_options, progress_for, report_snapshots
+from stacklint.cli.loading import (
+    exit_if_failed,
+    format_option,
+    load_options,
+    print_notes,
+    progress_for,
+    report_snapshots,
+)
 from stacklint.compare.lockfile import FILE_NAME, Targets, encode_lock, read_lock
 from stacklint.compare.selection import select
 from stacklint.compare.survey import Survey, survey
@@ -42,12 +51,9 @@ def lock(
     options, locked = replace(options, lock=path), _read(path)
     found = survey(select(targets, project, locked), project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
-    with exclusively(path):
-        locked = _read(path)  # Another run may have locked other targets meanwhile.
-        content = encode_lock(found.applied_to(locked))
-        written = content != encode_lock(locked)  # Not `==` on the records, which ignores the order of a schema's keys.
-        if written:
-            write_atomically(path, content)
+    locked, written = _update(path, found.applied_to)
+    if path == project.folder / FILE_NAME:
+        _update_nested(found)
     if output_format == "json":
         click.echo(json.document(path=shown(path), written=written, targets=[json.target(each) for each in results]))
     else:
@@ -57,6 +63,33 @@ def lock(
 
 def _read(path: Path) -> Targets:
     return read_lock(path) if path.exists() else {}
+
+
+def _update(path: Path, change: Callable[[Targets], Targets]) -> tuple[Targets, bool]:
+    """What the lock held, and whether it was written."""
+    with exclusively(path):
+        locked = _read(path)  # Another run may have locked other targets meanwhile.
+        content = encode_lock(change(locked))
+        written = content != encode_lock(locked)  # Not `==` on the records, which ignores the order of a schema's keys.
+        if written:
+            write_atomically(path, content)
+    return locked, written
+
+
+def _update_nested(found: Survey) -> None:
+    """Every command takes the lists of MCP servers from the nearest lock, so that one must not stay behind."""
+    for path, targets in found.nested.items():
+        if path.exists() and _update(path, partial(_with_new_lists, targets))[1]:
+            print_notes([f"updated {shown(path)} too, since the lists of MCP servers are taken from there"])
+
+
+def _with_new_lists(found: Targets, locked: Targets) -> Targets:
+    updated = dict(locked)
+    for key, new in found.items():
+        old = locked.get(key)
+        if old is None or old.servers != new.servers:
+            updated[key] = structs.replace(new, found_in=old.found_in) if old else new
+    return updated
 
 
 def _summary(found: Survey, locked: Targets, path: str, *, written: bool) -> str:

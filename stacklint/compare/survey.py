@@ -4,16 +4,18 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import structs
 
-from stacklint.compare.lockfile import LockedServer, Targets
+from stacklint.compare.lockfile import FILE_NAME, LockedServer, Targets
 from stacklint.compare.record import record_target
 from stacklint.compare.selection import Selection
 from stacklint.settings import Project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.tables import project_of, settings_key
 from stacklint.targets.workers import Workers
 
 
@@ -25,6 +27,8 @@ class Survey:
     failed: frozenset[str]
     settled: frozenset[str]
     """The arguments of which no target failed, so that all that they hold is known."""
+    nested: dict[Path, Targets]
+    """By the lock of each nested project, its targets that use MCP servers, as that lock would hold them."""
 
     def applied_to(self, locked: Targets) -> Targets:
         """The lock brought up to date. What failed, and what was not asked for, stays as it is."""
@@ -52,6 +56,7 @@ def survey(
     snapshots = []
     targets: Targets = {}
     failed: dict[str, str] = {}
+    nested: dict[Path, Targets] = {}
     now, asked = datetime.now(), [selected.target for selected in selection.targets]
     options = replace(options, every_tool=True)
     with Workers() as workers:
@@ -71,4 +76,7 @@ def survey(
         # With the agents that other targets have too: an entry must not depend on what was run beside it.
         whole = replace(novel or snapshot, roots=snapshot.roots)
         targets[selected.key] = record_target(whole, selected.found_in, project.folder, now)
-    return Survey(snapshots, targets, frozenset(failed), frozenset(selection.arguments) - set(failed.values()))
+        if targets[selected.key].servers and (own := project_of(selected.target, project)) is not project:
+            key = settings_key(selected.target, own)
+            nested.setdefault(own.folder / FILE_NAME, {})[key] = record_target(whole, key, own.folder, now)
+    return Survey(snapshots, targets, frozenset(failed), frozenset(selection.arguments) - set(failed.values()), nested)

@@ -104,9 +104,9 @@ def run_targets(
 
 
 def _locks_of(own: Project, run: Project, options: LoadOptions) -> dict[Path, Project]:
-    """Each with the project that its keys start at. The last counts most: the nearest, or the one the run is for."""
+    """Each lock, with the project that its keys start at. The last counts most: `--lock-file`, else the nearest."""
     outer, nearest = {options.lock or run.folder / LOCK_FILE: run}, {} if own is run else {own.folder / LOCK_FILE: own}
-    return nearest | outer if options.lock else outer | nearest
+    return outer | nearest if options.lock in (None, run.folder / LOCK_FILE) else nearest | outer
 
 
 def without_repeats(

@@ -215,3 +215,22 @@ def test_a_recorded_list_is_stale_once_the_servers_code_or_its_settings_change(p
         result = project.run("check", "agent.py", "--fail-on-partial")
         assert (result.exit_code, "have changed since its tools were recorded" in result.output) == (2, True), name
         project.write(name, files[name])
+
+
+@pytest.mark.long
+def test_locking_from_above_updates_the_nested_lock_that_check_reads(project, server, monkeypatch):
+    project.write("backend/agent.py", f"        URL = {server.url!r}{CLIENTS['adapters'].rstrip(' ')}{AGENT}")
+    project.write("backend/pyproject.toml", '[tool.stacklint]\npolicy.deny = ["erase"]')
+    nested = project.folder / "backend/stacklint.lock"
+    with monkeypatch.context() as inside:
+        inside.chdir("backend")
+        project.run("lock", "--allow", "network")
+    before = nested.read_text()
+    server.names.append("erase")
+
+    project.run("lock", "--allow", "network", "--lock-file", "other.lock")
+    assert nested.read_text() == before
+    assert "updated backend/stacklint.lock too" in project.run("lock", "--allow", "network").stderr
+
+    assert "main -> erase runs" in project.run("check").stdout
+    assert [each["found_in"] for each in json.loads(nested.read_text())["targets"].values()] == ["."]
