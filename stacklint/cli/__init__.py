@@ -134,8 +134,7 @@ def main() -> None:
 def _run(launch: Launch) -> None:
     settings: dict[str, Any] = {"prog_name": "stacklint", "color": False if os.environ.get("NO_COLOR") else None}
     if launch.arguments[:1] == ["check"] and (folder := nearest_folder()):
-        from stacklint.cache.replay import remembered
-        from stacklint.cli.answering import give
+        from stacklint.cli.answering import give, remembered
 
         if answer := remembered(folder, launch.arguments):
             replay = click.Command("check", callback=lambda: sys.exit(give(answer)))

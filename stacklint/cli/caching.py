@@ -1,14 +1,14 @@
 """`check --cache`, when the whole answer is not at hand: reuse what targets are, and keep this answer."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from types import FrameType
 
-from stacklint.cache.answer import Answer
-from stacklint.cache.replay import remember
 from stacklint.cache.store import Store
 from stacklint.cli import Launch
+from stacklint.cli.answering import Answer
 from stacklint.inputs.recorder import Recorder
 from stacklint.inputs.stamps import Stamps
 from stacklint.inputs.watchers import watch_variables
@@ -50,7 +50,7 @@ class Caching:
             and not ((reads := recorder.finish()).chance or reads.is_unwatched)
         ):
             workers.depend_on(reads.seen | self._stamps.of(reads.loaded))
-            remember(self._store, self._launch.arguments, answer, workers.depends_on)
+            self._store.put(self._launch.arguments, asdict(answer), workers.depends_on)
 
     def _is_own_rule(self, frame: FrameType) -> bool:
         return str(frame.f_globals.get("__name__")).startswith(self._rule_modules)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from stacklint.atomic import write_atomically
-from stacklint.cache.answer import Answer
-from stacklint.cli.answering import give
+from stacklint.cli.answering import Answer, give
 from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_options
 from stacklint.cli.loading import (
     load_options,
