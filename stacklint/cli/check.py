@@ -22,8 +22,7 @@ from stacklint.cli.loading import (
 )
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
-from stacklint.lint.memo import Relinter
-from stacklint.lint.project import lint_project, scope_of
+from stacklint.lint.project import Relinter, lint_project, scope_of
 from stacklint.lint.results.report import Report
 from stacklint.lint.suppress.baseline import write_baseline
 from stacklint.output.terminal import dim, one_line, safe

@@ -1,4 +1,6 @@
+import contextlib
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +22,8 @@ from stacklint.lint.project import budget_of
 from stacklint.lint.results.report import TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import one_line
-from stacklint.output.tokens import render_sheets
+from stacklint.output.tokens import render_markdown, render_sheets
 from stacklint.output.tokens_data import agents_json, render_csv
-from stacklint.output.tokens_markdown import render_markdown
 from stacklint.settings import Project
 from stacklint.snapshot import Budget, Problem, Snapshot
 from stacklint.targets.discovery import Target
@@ -30,13 +31,15 @@ from stacklint.targets.inspection import inspect_one
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
 from stacklint.tokens.conversation import SCRIPT
-from stacklint.tokens.models import METHODS, STOCK_MODEL
+from stacklint.tokens.models import METHODS, STOCK_MODEL, counter_for
+from stacklint.tokens.prices import price_of
 from stacklint.tokens.sheets import Question, Sheet, agent_sheet, tool_file_sheet
 from stacklint.tokens.tool_lists import read_tool_file
-from stacklint.tokens.warming import warming
 
 _FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_csv}
 _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MODEL!r})"
+_PRELOAD_DELAY = 0.2
+"""Seconds. Loading holds the interpreter's lock, and must not delay the start of the worker."""
 
 
 @always_probes
@@ -89,7 +92,7 @@ def tokens(
         sheets, results = _count_tool_file(target, question)
     else:
         options = replace(options, scripts=[SCRIPT]) if rehearse else options
-        with warming(question.models, method):
+        with _preloading(question.models, method):
             snapshots = _capture(target, project.overridden(rehearse=False), options)  # The scenes are for `check`.
         snapshots = [replace(snapshot, budget=budget_of(snapshot, project)) for snapshot in snapshots]
         results = report_snapshots(map(_failed_if_uncounted, snapshots))
@@ -153,3 +156,23 @@ def _report_overruns(sheets: Sequence[Sheet]) -> bool:
     for message in messages:
         click.echo(f"{click.style('over budget', fg='red', bold=True)}: {one_line(message)}", err=True)
     return bool(messages)
+
+
+@contextlib.contextmanager
+def _preloading(models: Sequence[str], method: str) -> Iterator[None]:
+    """Loads the vocabularies and the prices while this process only waits for a worker.
+
+    Without `models` the agent's are not known yet, so the likeliest are loaded.
+    """
+    loader = threading.Timer(_PRELOAD_DELAY, _load, (models or (STOCK_MODEL, "openai:gpt-5"), method))
+    loader.start()
+    try:
+        yield
+    finally:
+        loader.cancel()
+        loader.join()
+
+
+def _load(models: Sequence[str], method: str) -> None:
+    for model in models:
+        price_of(model, counter_for(model, method=method).text("a"))

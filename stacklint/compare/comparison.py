@@ -6,10 +6,9 @@ from dataclasses import replace
 from stacklint.compare.access import access_changes
 from stacklint.compare.agents import agent_changes
 from stacklint.compare.change import Change, Comparison, TokenChange
-from stacklint.compare.first_format import comparable
 from stacklint.compare.lockfile import LockedAgent, LockedTarget, Targets
+from stacklint.compare.older_locks import comparable, with_names_of_secrets
 from stacklint.compare.particulars import server_changes
-from stacklint.compare.unnamed_secrets import with_names_of_secrets
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import AgentCost, request_cost
 

@@ -13,8 +13,7 @@ from stacklint.editor.results import Results, refusal, results_of
 from stacklint.editor.roots import Root, root_of
 from stacklint.editor.trust import Trust, TrustedWorkers
 from stacklint.errors import StacklintError
-from stacklint.lint.memo import Relinter
-from stacklint.lint.project import scope_of
+from stacklint.lint.project import Relinter, scope_of
 from stacklint.settings import Project, load_project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.options import LoadOptions

@@ -8,12 +8,12 @@ from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
 from stacklint.lint.fixes.edits import resolve
 from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
+from stacklint.lint.places.spans import span_at
 from stacklint.lint.results.repeats import scenarios_of_all
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
 from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_of
-from stacklint.lint.sites import Sites
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
-from stacklint.snapshot import Agent, Fact, Problem, Snapshot
+from stacklint.snapshot import Agent, Fact, Problem, Site, Snapshot
 
 Verdict = tuple[list[Diagnostic], TargetResult]
 Judge = Callable[[Snapshot, Sequence[Rule]], Verdict]
@@ -41,10 +41,33 @@ class _Held:
     """Something was not seen. Otherwise the rule saw all there is, and could not decide."""
 
 
+class _SiteTally:
+    """Which calls of a constructor a run has seen an agent come from."""
+
+    def __init__(self) -> None:
+        self._written: dict[tuple[str, tuple[int, int]], Span] = {}
+        self._seen: set[tuple[str, tuple[int, int]]] = set()
+
+    def add(self, snapshot: Snapshot, result: TargetResult) -> None:
+        inspected = (agent for agent in snapshot.agents if agent.kind in ("deep", "plain"))
+        built = [site for agent in inspected if agent.assembled or result.crash for site in agent.place.sites[:1]]
+        self._seen.update(map(_key, built))
+        for site in (*built, *(snapshot.sites or ())):
+            if source := snapshot.sources.get(site.path):
+                self._written[_key(site)] = span_at(source, site)
+
+    def spans(self, *, seen: bool) -> tuple[Span, ...]:
+        return tuple(sorted(span for key, span in self._written.items() if (key in self._seen) is seen))
+
+
+def _key(site: Site) -> tuple[str, tuple[int, int]]:
+    return site.path, site.end
+
+
 def lint(snapshots: Iterable[Snapshot], rules: Sequence[Rule], judge: Judge | None = None) -> Report:
     """Takes one snapshot at a time, so that memory does not grow with their number."""
     findings: dict[tuple[str, Span, str], Diagnostic] = {}
-    targets, sites = [], Sites()
+    targets, sites = [], _SiteTally()
     for snapshot in snapshots:
         diagnostics, result = (judge or lint_snapshot)(snapshot, rules)
         targets.append(result)

@@ -63,6 +63,24 @@ def lint_project(
     return report
 
 
+class Relinter:
+    """Lints again and again, without running the rules on a snapshot that they have already judged."""
+
+    def __init__(self) -> None:
+        self._judged: dict[str, tuple[Snapshot, Sequence[Rule], Verdict]] = {}
+
+    def lint(self, snapshots: Sequence[Snapshot], project: Project, scope: Sequence[Path] = ()) -> Report:
+        targets = {snapshot.target for snapshot in snapshots}
+        self._judged = {target: entry for target, entry in self._judged.items() if target in targets}
+        return lint_project(snapshots, project, scope, self._judge)
+
+    def _judge(self, snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
+        entry = self._judged.get(snapshot.target)
+        if entry is None or entry[:2] != (snapshot, rules):
+            entry = self._judged[snapshot.target] = (snapshot, rules, lint_snapshot(snapshot, rules))
+        return entry[2]
+
+
 def budget_of(snapshot: Snapshot, run: Project) -> Budget:
     settings = _project_of(snapshot, run).settings
     return Budget(settings.max_tokens, settings.max_tool_tokens)

@@ -1,11 +1,23 @@
-"""What `stacklint tokens` prints on a terminal."""
+"""What `stacklint tokens` prints for people: on a terminal, and as Markdown for a pull request or a job summary."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from stacklint.output.markdown import code, fence
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.output.tokens_rows import ACTIONS, facts, new_savings, savings_note, tables_of, title_of
-from stacklint.output.tokens_turns import TURNS_TITLE, turns_notes, turns_table
+from stacklint.output.tokens_rows import (
+    ACTIONS,
+    TURNS_TITLE,
+    Table,
+    Verbatim,
+    facts,
+    new_savings,
+    savings_note,
+    tables_of,
+    title_of,
+    turns_notes,
+    turns_table,
+)
 from stacklint.tokens.savings import Saving
 from stacklint.tokens.sheets import Sheet
 
@@ -32,3 +44,40 @@ def _savings(savings: Sequence[Saving]) -> Iterator[str]:
         yield f"\n  {saving.tokens:,} tokens: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
         if detail := safe(saving.code) or one_line(saving.where):
             yield textwrap.indent(detail, "      ")
+
+
+def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
+    blocks = []
+    for sheet, savings in zip(sheets, new_savings(sheets), strict=True):
+        blocks += [f"## {code(title_of(sheet, sheets))}", *map(_table, tables_of(sheet, by))]
+        for bill in sheet.bills:
+            lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
+            blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
+        if conversation := sheet.conversation:
+            blocks += [f"### {TURNS_TITLE}", _table(turns_table(conversation)), " ".join(turns_notes(conversation))]
+        if savings:
+            blocks += ["### Where to save", savings_note(savings), *_markdown_savings(savings)]
+    return "\n\n".join(blocks)
+
+
+def _table(grid: Table) -> str:
+    rule = ["--:" if index in grid.numeric else ":--" for index in range(len(grid.headers))]
+    return "\n".join(map(_line, (grid.headers, rule, *grid.rows)))
+
+
+def _line(cells: Iterable[str | int]) -> str:
+    return f"| {' | '.join(map(_cell, cells))} |"
+
+
+def _cell(value: str | int) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return code(value).replace("|", "\\|") if value and isinstance(value, Verbatim) else value
+
+
+def _markdown_savings(savings: Sequence[Saving]) -> Iterator[str]:
+    for saving in savings:
+        yield f"**{saving.tokens:,} tokens**: {ACTIONS[saving.kind]} {code(saving.subject)}"
+        if detail := saving.code or saving.where:
+            bounds = fence(detail, shortest=3)
+            yield f"{bounds}{'python' if saving.code else 'text'}\n{safe(detail)}\n{bounds}"

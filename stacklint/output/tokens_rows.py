@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from stacklint.snapshot import RESPONSE_FORMAT
+from stacklint.tokens.conversation import Conversation, RequestCost
 from stacklint.tokens.cost import AgentCost
 from stacklint.tokens.prices import CALLS
 from stacklint.tokens.savings import Saving
@@ -30,6 +31,7 @@ ACTIONS = {
 
 Kind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
 _ORDER: tuple[Kind, ...] = ("source", "tool", "response schema", "system prompt", "overhead")
+TURNS_TITLE = "What a turn costs"
 
 
 class Verbatim(str):
@@ -193,3 +195,38 @@ def _share(row: Row, whole: int) -> tuple[str, str]:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def turns_table(conversation: Conversation) -> Table:
+    requests = conversation.requests
+    headers = ["turn", "input", "from cache", "share"]
+    rows: list[list[str | int]] = [[each.turn, *_turn_figures(each.input, each.cached)] for each in requests]
+    total: list[str | int] = ["total", *_turn_figures(sum(e.input for e in requests), sum(e.cached for e in requests))]
+    if any(each.broken for each in requests):
+        headers += ["prefix breaks at", "changed by"]
+        rows = [[*row, *_break(each)] for row, each in zip(rows, requests, strict=True)]
+        total += ["", ""]
+    return Table(headers, [*rows, total], range(4))
+
+
+def turns_notes(conversation: Conversation) -> Iterator[str]:
+    requests = conversation.requests
+    yield "A row for each request. The messages are made up, and the cache is at its best: no entry expires."
+    if not conversation.is_whole:
+        yield "The conversation ended early. `stacklint check --rehearse` tells why."
+    if conversation.lacks_marks:
+        yield "No request has a cache mark, so Claude caches nothing. Add `AnthropicPromptCachingMiddleware`."
+    elif any(each.input < conversation.shortest_cached for each in requests):
+        yield f"This model caches no prefix under {conversation.shortest_cached:,} tokens."
+    if requests[1:] and not any(each.broken for each in requests):
+        yield "No middleware breaks the prefix: each request begins with the one before it."
+
+
+def _turn_figures(tokens: int, cached: int) -> list[str | int]:
+    return [tokens, cached, f"{cached / max(tokens, 1):.0%}"]
+
+
+def _break(request: RequestCost) -> list[str]:
+    if request.broken is None:
+        return ["", ""]
+    return [f"the {request.broken.part}", Verbatim(request.broken.middleware or "") or "not seen"]

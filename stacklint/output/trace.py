@@ -10,7 +10,7 @@ import click
 from stacklint.output.terminal import dim, heading, one_line
 from stacklint.snapshot import Agent
 from stacklint.snapshot.rehearsal import Scene, Sent, Step
-from stacklint.tokens.sent import sent_tokens
+from stacklint.tokens.conversation import sent_tokens
 from stacklint.wording import counted
 
 MAX_TEXT = 100

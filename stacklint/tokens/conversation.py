@@ -1,5 +1,6 @@
 """What each request of a rehearsed conversation costs, and who breaks its cached prefix."""
 
+import collections
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -69,6 +70,14 @@ def conversation_of(agent: Agent, first: Request, method: str) -> Conversation |
         costs.append(RequestCost(turn, sum(piece.tokens for piece in pieces), cached, broken))
     lacks_marks = own.cache.needs_marks and all(sent.api and not marks_of(sent, pieces) for sent, pieces in requests)
     return Conversation(costs, own.cache.shortest, lacks_marks, not (scene.fault or scene.unplayed))
+
+
+def sent_tokens(sent: Sent) -> collections.Counter[Prefix]:
+    """What one rehearsed request costs, with its conversation."""
+    sizes = collections.Counter[Prefix]()
+    for piece in pieces_of(sent, counter_of(Request(sent.model, sent.api), sent.model, "auto"), None, 0):
+        sizes[piece.part] += piece.tokens
+    return sizes
 
 
 def _rounds(steps: Sequence[Step]) -> Iterator[tuple[int, list[Step], Sent]]:

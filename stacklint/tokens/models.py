@@ -5,14 +5,13 @@ import re
 from stacklint.errors import StacklintError
 from stacklint.snapshot import Request
 from stacklint.tokens.anthropic import AnthropicCounter
-from stacklint.tokens.approx import ApproxCounter
 from stacklint.tokens.counter import Counter
 from stacklint.tokens.deepseek import DeepSeekCounter, is_deepseek
+from stacklint.tokens.estimates import ApproxCounter, RoughCounter
 from stacklint.tokens.gemini import GeminiCounter, VertexCounter
 from stacklint.tokens.mistral import MistralCounter, has_tekken
 from stacklint.tokens.openai import OpenAICounter
 from stacklint.tokens.qwen import QwenCounter, is_qwen
-from stacklint.tokens.rough import RoughCounter
 
 STOCK_MODEL = "anthropic:claude-sonnet-4-6"
 """What is counted for where nothing names a model. It is deepagents' own default."""

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stacklint import Fix, Place, Severity
-from stacklint.lint.fixes.edits import resolve
+from stacklint.lint.fixes.edits import resolve, stays_valid
 from stacklint.lint.fixes.positions import change, extent_of
-from stacklint.lint.fixes.validity import stays_valid
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.patch import changed_bytes, changed_text
 from stacklint.lint.results.report import Diagnostic

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from stacklint.snapshot import SentTool
+from stacklint.tokens.estimates import RoughCounter
 from stacklint.tokens.prices import price_of
-from stacklint.tokens.rough import RoughCounter
 from stacklint.tokens.sheets import Question, tool_file_sheet
 
 WHEN = datetime(2026, 3, 1, tzinfo=UTC)

@@ -1,10 +1,11 @@
-"""Characters / 4, as LangChain's `count_tokens_approximately` has it."""
+"""The ways of counting that follow no provider's rendering."""
 
 import json
 import math
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape
+from stacklint.tokens.counter import Counter, Schema, Shape, compact_json
+from stacklint.tokens.vocabularies import o200k
 
 CHARACTERS_PER_TOKEN = 4
 PER_MESSAGE = 4
@@ -12,6 +13,8 @@ PER_MESSAGE = 4
 
 
 class ApproxCounter(Counter):
+    """Characters / 4, as LangChain's `count_tokens_approximately` has it."""
+
     method = "approx"
     accuracy = "characters / 4, as LangChain estimates; it can be off by half or more"
 
@@ -27,3 +30,19 @@ class ApproxCounter(Counter):
 
     def response_schema(self, schema: Schema) -> int:
         return self.text(json.dumps(schema))
+
+
+class RoughCounter(Counter):
+    """For a model whose way of rendering tools is unknown."""
+
+    method = "rough"
+    accuracy = "o200k of the JSON, without the model's template; such counts fell 30-60% short of small bills"
+
+    def text(self, text: str) -> int:
+        return o200k(text)
+
+    def tool(self, tool: SentTool) -> int:
+        return o200k(compact_json({"name": tool.name, "description": tool.description, "parameters": tool.parameters}))
+
+    def overhead(self, shape: Shape) -> int:
+        return PER_MESSAGE * (shape.messages + shape.has_system)

@@ -1,10 +1,16 @@
-"""A target as the first format of the lock would hold it. What that never held is no change."""
+"""Comparing with a lock that an earlier release wrote. What that lock could not hold is no change."""
 
+import re
+from typing import Any
+
+import msgspec
 from msgspec.structs import replace
 
 from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedTarget, Targets
+from stacklint.secrets import UNNAMED
 
 _VIEWS = ("name", "stack", "part of the request", "request")
+_NAME = re.compile(r"\$[A-Za-z_]\w*")
 
 
 def comparable(before: Targets, after: Targets) -> Targets:
@@ -20,6 +26,7 @@ def comparable(before: Targets, after: Targets) -> Targets:
 
 
 def _as_first(old: LockedTarget, new: LockedTarget) -> LockedTarget:
+    """`new`, as the first format would hold it."""
     served = {tool.get("name") for server in new.servers for tool in server.tools}
     held = {agent.route: agent for agent in old.agents}
     agents = [_plain(agent, held.get(agent.route), served if old.partial else set()) for agent in _flat(old, new)]
@@ -81,3 +88,19 @@ def _plain(agent: LockedAgent, old: LockedAgent | None, served: set[object]) -> 
         tool for tool in agent.tools if any(tool.name == name or tool.name.endswith(f"_{name}") for name in served)
     ]
     return replace(agent, tools=tuple(tool for tool in agent.tools if tool.name in had or tool not in is_served))
+
+
+def with_names_of_secrets(old: LockedTarget, new: LockedTarget) -> LockedTarget:
+    """An older lock holds `<secret>` where a newer one holds `$NAME`."""
+    if UNNAMED.encode() not in msgspec.json.encode(old):
+        return old
+    return msgspec.convert(_named(msgspec.to_builtins(old), msgspec.to_builtins(new)), LockedTarget)
+
+
+def _named(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _named(item, new.get(key)) for key, item in old.items()}
+    if isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        return [*map(_named, old, new), *old[len(new) :]]
+    is_unnamed = isinstance(old, str) and isinstance(new, str) and UNNAMED in old
+    return new if is_unnamed and _NAME.sub(UNNAMED, new) == _NAME.sub(UNNAMED, old) else old
