@@ -14,7 +14,7 @@ import pathspec
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
-from stacklint.wording import listed, nearest
+from stacklint.wording import did_you_mean, listed
 
 SETTINGS_FILE = "pyproject.toml"
 ENTRY_POINT_GROUP = "stacklint.rules"
@@ -229,5 +229,5 @@ def _check_keys(table: object, kind: type[Demands], header: str) -> None:
             raise ValueError(f"`{key}` cannot be set in {header}; its keys are {', '.join(known)}")
         if key in Settings.__struct_encode_fields__:
             raise ValueError(f"`{key}` cannot be set in {header}; move it to [tool.stacklint]")
-        advice = f"did you mean `{guess}`?" if (guess := nearest(key, known)) else f"the keys are {', '.join(known)}"
+        advice = did_you_mean(key, known, f"the keys are {', '.join(known)}")
         raise ValueError(f"there is no setting `{key}` in {header}; {advice}")

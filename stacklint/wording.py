@@ -1,8 +1,9 @@
 """Phrases that messages share."""
 
 import difflib
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 MAX_LISTED = 8
 _CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
@@ -15,16 +16,33 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     return by_folded[matches[0]] if matches else None
 
 
+def did_you_mean(name: str, candidates: Iterable[str], otherwise: str) -> str:
+    return f"did you mean `{guess}`?" if (guess := nearest(name, candidates)) else otherwise
+
+
+def abridged(words: list[str], limit: int) -> list[str]:
+    """At most `limit` words, of which the last counts the ones that are left out."""
+    return words if len(words) <= limit else [*words[: limit - 1], f"{len(words) - limit + 1} more"]
+
+
 def listed(names: Iterable[str], conjunction: str = "and", *, limit: int = MAX_LISTED) -> str:
     """`a`, `b` and `c`."""
-    words = [f"`{name}`" for name in names]
-    if len(words) > limit:
-        words[limit - 1 :] = [f"{len(words) - limit + 1} more"]
+    words = abridged([f"`{name}`" for name in names], limit)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def to_json(value: object) -> str:
+    """As a person or a chat template writes it. A string comes out as a literal of Python and of TOML too."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def main_library(versions: Mapping[str, str]) -> str:
+    """Such as `deepagents 0.7.32`. Empty if neither library was imported."""
+    return next((f"{name} {versions[name]}" for name in ("deepagents", "langchain") if name in versions), "")
 
 
 def snake_case(name: str) -> str:

@@ -21,7 +21,7 @@ from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Finder, Progress, find_targets, inspect_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Runner
-from stacklint.wording import listed, nearest
+from stacklint.wording import did_you_mean, listed
 
 BAR_WIDTH = 30
 MAX_CHOICES = 50
@@ -145,10 +145,8 @@ def one_target(target: str | None, project: Project, options: LoadOptions) -> li
 
 def require_name(kind: str, name: str, known: list[str]) -> None:
     if name not in known:
-        guess, choices = nearest(name, known), listed(dict.fromkeys(known), limit=MAX_CHOICES) or "none"
-        raise StacklintError(
-            f"there is no {kind} `{name}`; " + (f"did you mean `{guess}`?" if guess else f"there are {choices}")
-        )
+        choices = f"there are {listed(dict.fromkeys(known), limit=MAX_CHOICES) or 'none'}"
+        raise StacklintError(f"there is no {kind} `{name}`; {did_you_mean(name, known, choices)}")
 
 
 def format_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

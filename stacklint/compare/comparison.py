@@ -10,7 +10,8 @@ from stacklint.compare.lockfile import LockedAgent, LockedTarget, Targets
 from stacklint.compare.older_locks import comparable, with_names_of_secrets
 from stacklint.compare.particulars import server_changes
 from stacklint.snapshot import PromptPart, Request, SentTool
-from stacklint.tokens.agent_cost import AgentCost, request_cost
+from stacklint.tokens.agent_cost import request_cost
+from stacklint.tokens.cost import AgentCost
 
 Route = tuple[str, ...]
 Pair = tuple[LockedAgent | None, LockedAgent | None]

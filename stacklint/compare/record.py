@@ -27,6 +27,7 @@ from stacklint.snapshot import Agent, Backend, Middleware, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
 from stacklint.snapshot.context import Document
 from stacklint.snapshot.particulars import LayerDetail, Particulars
+from stacklint.wording import main_library
 
 MAX_SKILL_FILES = 500
 MAX_FILE_BYTES = 2**24
@@ -34,12 +35,9 @@ MAX_FILE_BYTES = 2**24
 
 def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetime) -> LockedTarget:
     masks = Masks(snapshot, project, now)
-    libraries = (
-        f"{name} {snapshot.versions[name]}" for name in ("deepagents", "langchain") if name in snapshot.versions
-    )
     return LockedTarget(
         found_in,
-        library=next(libraries, ""),
+        library=main_library(snapshot.versions),
         partial=bool(snapshot.gaps) or snapshot.tools_unknown,
         agents=tuple(_agent(agent, masks, bool(snapshot.assumed)) for agent in snapshot.agents),
         access=tuple(

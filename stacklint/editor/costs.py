@@ -8,10 +8,11 @@ import click
 from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import Span
 from stacklint.output.access import access_remark
-from stacklint.output.markdown import code, fence
+from stacklint.output.markdown import code, code_block
 from stacklint.output.terminal import table
 from stacklint.snapshot import USER, Agent, Place, Snapshot
-from stacklint.tokens.agent_cost import AgentCost, ToolCost, agent_cost
+from stacklint.tokens.agent_cost import agent_cost
+from stacklint.tokens.cost import AgentCost, ToolCost
 from stacklint.wording import counted
 
 MAX_HOVERED_AGENTS = 3
@@ -108,5 +109,4 @@ def _total(cost: AgentCost | None) -> str:
 
 
 def _listing(rows: Sequence[Sequence[object]], headers: Sequence[str], right: Sequence[int] = ()) -> str:
-    text = click.unstyle(table(rows, headers, right, indent=0))
-    return f"{fence(text, shortest=3)}text\n{text}\n{fence(text, shortest=3)}"
+    return code_block(click.unstyle(table(rows, headers, right, indent=0)), "text")

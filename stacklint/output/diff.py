@@ -11,7 +11,7 @@ from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import dim, heading, one_line, table
 from stacklint.output.text import render_finding
-from stacklint.wording import counted
+from stacklint.wording import abridged, counted
 
 MAX_PLACES = 6
 TOKEN_HEADERS = ("agent", "before", "after", "change", "method")
@@ -30,9 +30,7 @@ class Difference:
         sections: dict[str, list[tuple[Change, list[str]]]] = {}
         for change, copies in merged(self.comparison.changes).items():
             title = "Wider powers" if change.widens else "Changed texts" if change.diff else "Other changes"
-            places = [self.place(copy) for copy in copies]
-            if len(places) > MAX_PLACES:
-                places[MAX_PLACES - 1 :] = [f"{len(places) - MAX_PLACES + 1} more"]
+            places = abridged([self.place(copy) for copy in copies], MAX_PLACES)
             sections.setdefault(title, []).append((change, places))
         yield from sections.items()
 

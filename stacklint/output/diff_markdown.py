@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stacklint.compare.change import Change
 from stacklint.output.diff import TOKEN_HEADERS, Difference
-from stacklint.output.markdown import code, fence
+from stacklint.output.markdown import code, code_block
 from stacklint.output.terminal import one_line
 
 MAX_DIFF_CHARACTERS = 40_000
@@ -16,10 +16,8 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
 def render_markdown(difference: Difference) -> str:
     blocks = ["## stacklint diff", _prose(difference.summary)]
     if problems := [target for target in difference.targets if target.reason]:
-        blocks += ["### Not fully compared"]
-        blocks += [
-            "\n".join(f"- {code(each.target)} ({each.status}): {_prose(each.reason or '')}" for each in problems)
-        ]
+        reasons = (f"- {code(each.target)} ({each.status}): {_prose(each.reason or '')}" for each in problems)
+        blocks += ["### Not fully compared", "\n".join(reasons)]
     for title, entries in difference.sections():
         blocks += [f"### {title}", "\n".join(_entries(entries))]
     if rows := difference.token_rows():
@@ -49,10 +47,9 @@ def _entries(entries: list[tuple[Change, list[str]]]) -> Iterator[str]:
 
 def _folded_diff(change: Change) -> str:
     added, removed = (sum(line.startswith(sign) for line in change.diff) for sign in "+-")
-    ticks = fence("\n".join(change.diff), shortest=3)
-    lines = [f"<details><summary>lines: +{added} -{removed}</summary>", "", f"{ticks}diff"]
-    lines += [*map(one_line, change.diff), ticks, "", "</details>"]
-    return "\n".join(f"  {line}".rstrip() for line in lines)
+    block = code_block("\n".join(map(one_line, change.diff)), "diff")
+    folded = f"<details><summary>lines: +{added} -{removed}</summary>\n\n{block}\n\n</details>"
+    return "\n".join(f"  {line}".rstrip() for line in folded.split("\n"))
 
 
 def _prose(message: str) -> str:

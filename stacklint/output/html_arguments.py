@@ -1,9 +1,10 @@
 """A tool's JSON schema as a list of arguments that a reviewer can read."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from stacklint.wording import to_json
 
 MAX_DEPTH = 4
 MAX_CHOICES = 12
@@ -30,7 +31,7 @@ def _fields(schema: Any, root: dict[str, Any], prefix: str, depth: int) -> Itera
         properties, required = variant.get("properties"), variant.get("required")
         for key, written in properties.items() if isinstance(properties, dict) else ():
             field, name = _resolved(written, root), f"{prefix}.{key}" if prefix else key
-            default = _literal(field["default"]) if "default" in field else None
+            default = to_json(field["default"]) if "default" in field else None
             is_required = isinstance(required, list) and key in required
             yield Argument(name, _type(field, root, depth), is_required, default, str(field.get("description") or ""))
             yield from _fields(field, root, name, depth - 1)
@@ -42,7 +43,7 @@ def _type(schema: Any, root: dict[str, Any], depth: int) -> str:
         choices = [variant["const"]] if "const" in variant else variant.get("enum")
         if isinstance(choices, list):
             more = [f"{len(choices) - MAX_CHOICES} more"] if len(choices) > MAX_CHOICES else []
-            names += [*map(_literal, choices[:MAX_CHOICES]), *more]
+            names += [*map(to_json, choices[:MAX_CHOICES]), *more]
         elif "items" in variant and depth:
             names.append(f"list of {_type(variant['items'], root, depth - 1)}")
         else:
@@ -65,7 +66,3 @@ def _resolved(schema: Any, root: dict[str, Any]) -> dict[str, Any]:
     for step in str(schema.get("$ref")).split("/")[1:]:
         target = target.get(step) if isinstance(target, dict) else None
     return target | schema if isinstance(target, dict) else schema
-
-
-def _literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from stacklint.output.access import access_remark
 from stacklint.output.terminal import one_line
 from stacklint.snapshot import Agent, Snapshot
+from stacklint.wording import abridged
 
 MAX_TOOLS = 20
 _TOOLS_PER_LINE = 3
@@ -45,9 +46,8 @@ def _label(agent: Agent, snapshot: Snapshot) -> Iterator[str]:
         for layer in agent.middleware:
             yield _text(layer.name if layer.origin == "default" else f"{layer.name} ({layer.origin})")
     remarks = {name: access_remark(snapshot, agent, name) for name in agent.offered_tools}
-    if tools := [_text(f"{name} ({remark})" if remark else name) for name, remark in remarks.items()]:
-        if len(tools) > MAX_TOOLS:
-            tools[MAX_TOOLS - 1 :] = [f"{len(tools) - MAX_TOOLS + 1} more"]
+    labels = [_text(f"{name} ({remark})" if remark else name) for name, remark in remarks.items()]
+    if tools := abridged(labels, MAX_TOOLS):
         yield "<u>tools</u>"
         for start in range(0, len(tools), _TOOLS_PER_LINE):
             yield ", ".join(tools[start : start + _TOOLS_PER_LINE])

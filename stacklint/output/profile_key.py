@@ -1,12 +1,12 @@
 """What `stacklint profile-key` prints."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
 from stacklint.output.terminal import heading, one_line, table
 from stacklint.paths import shown
 from stacklint.snapshot import Exclusions, Profile, Profiles, Resolution, Snapshot
+from stacklint.wording import to_json
 
 MAX_VALUE = 90
 
@@ -29,10 +29,7 @@ def render_resolutions(snapshot: Snapshot) -> str:
         )
     keys = shared[:1] or [form.lookup.keys[0] for form in forms if form.lookup.keys]
     if keys:
-        lines = [
-            f"  register_harness_profile({one_line(json.dumps(key, ensure_ascii=False))}, HarnessProfile(...))"
-            for key in keys
-        ]
+        lines = [f"  register_harness_profile({one_line(to_json(key))}, HarnessProfile(...))" for key in keys]
         blocks.append("\n".join([heading("To change it, before the agent is built"), *lines]))
     return "\n\n".join(blocks)
 
@@ -84,7 +81,7 @@ def _profile_json(profile: Profile) -> dict[str, Any]:
 
 def _fields(profile: Profile) -> dict[str, str]:
     def brief(value: Any) -> str:
-        text = json.dumps(value, ensure_ascii=False)
+        text = to_json(value)
         size = f" ({len(value):,} characters)" if isinstance(value, str) else ""
         return text if len(text) <= MAX_VALUE else f"{text[:MAX_VALUE]}…{size}"
 

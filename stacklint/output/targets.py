@@ -1,6 +1,5 @@
 """Failures, gaps and notes: what goes to stderr, whatever the command and the format."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 import click
@@ -8,7 +7,7 @@ import click
 from stacklint.lint.results.report import Skip, TargetResult, Unseen
 from stacklint.output.frames import render_footers, render_frames, title
 from stacklint.output.terminal import one_line
-from stacklint.wording import listed
+from stacklint.wording import listed, to_json
 
 _BRIEF = ("assumed", "not-run")
 """The kinds of gap that a large application has many of."""
@@ -68,20 +67,16 @@ def _skips(target: TargetResult, *, verbose: bool, strict: bool) -> Iterator[str
 
 
 def _how_to_accept(target: TargetResult, gaps: Iterable[Unseen], message: str) -> str:
-    entries = [f"    {_toml(gap.name)},  # {' '.join(gap.message.split())}" for gap in gaps]
+    entries = [f"    {to_json(gap.name)},  # {' '.join(gap.message.split())}" for gap in gaps]
     settings = "\n".join(["accept-gaps = [", *entries, "]"])
     return _problem("error", "red", target, Unseen(message, "accept these gaps", settings=settings))
-
-
-def _toml(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 def advice_on(problem: Unseen, target: TargetResult) -> list[str]:
     """Its help, and then any lines to paste into the settings."""
     if not problem.settings:
         return [problem.help]
-    header = f"[tool.stacklint.target.{_toml(target.settings_key)}]"
+    header = f"[tool.stacklint.target.{to_json(target.settings_key)}]"
     return [f"{problem.help}, in {target.settings_file}:", header, *problem.settings.split("\n")]
 
 

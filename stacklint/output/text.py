@@ -3,10 +3,10 @@
 from collections import Counter
 
 from stacklint.kit.declaring import Severity
-from stacklint.lint.results.report import Diagnostic, Report, TargetResult
+from stacklint.lint.results.report import Diagnostic, Report
 from stacklint.output.frames import render_frames, title
 from stacklint.output.terminal import one_line
-from stacklint.wording import counted, listed
+from stacklint.wording import counted, listed, main_library
 
 COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan"}
 
@@ -30,7 +30,7 @@ def summary(report: Report) -> str:
         counted(counts[level], "hint" if level is Severity.INFO else level) for level in Severity if counts[level]
     )
     agents = counted(sum(len(target.agents) for target in report.targets), "agent")
-    libraries = sorted({_library(target) for target in report.targets} - {""})
+    libraries = sorted({main_library(target.versions) for target in report.targets} - {""})
     statuses = Counter(target.status for target in report.targets)
     sentences = [f"{found or 'No findings'} in {agents}" + (f" ({', '.join(libraries)})." if libraries else ".")]
     if any(target.agents for target in report.targets) and not any(target.rehearsed for target in report.targets):
@@ -64,9 +64,3 @@ def _tallies(report: Report) -> list[str]:
         "in the baseline": report.baselined,
     }
     return [f"{number:,} {what}." for what, number in tallies.items() if number]
-
-
-def _library(target: TargetResult) -> str:
-    return next(
-        (f"{name} {target.versions[name]}" for name in ("deepagents", "langchain") if name in target.versions), ""
-    )

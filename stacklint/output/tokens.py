@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from stacklint.output.markdown import code, fence
+from stacklint.output.markdown import code, code_block
 from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.output.tokens_rows import (
     ACTIONS,
@@ -79,5 +79,4 @@ def _markdown_savings(savings: Sequence[Saving]) -> Iterator[str]:
     for saving in savings:
         yield f"**{saving.tokens:,} tokens**: {ACTIONS[saving.kind]} {code(saving.subject)}"
         if detail := saving.code or saving.where:
-            bounds = fence(detail, shortest=3)
-            yield f"{bounds}{'python' if saving.code else 'text'}\n{safe(detail)}\n{bounds}"
+            yield code_block(safe(detail), "python" if saving.code else "text")

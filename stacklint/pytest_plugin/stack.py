@@ -11,7 +11,8 @@ from stacklint.pytest_plugin.trace import Line, Trace, turns_of
 from stacklint.settings import Project
 from stacklint.snapshot import Agent, Request, Snapshot
 from stacklint.snapshot.script import Decision, Script
-from stacklint.tokens.agent_cost import AgentCost, agent_cost
+from stacklint.tokens.agent_cost import agent_cost
+from stacklint.tokens.cost import AgentCost
 from stacklint.wording import listed
 
 

@@ -12,7 +12,7 @@ from stacklint.settings import DEMANDS, Project, Scenario, TargetSettings
 from stacklint.snapshot import Place, Site, Snapshot, Source
 from stacklint.snapshot.policy import ANY_NAME, Demand, Policy
 from stacklint.targets.options import LoadOptions
-from stacklint.wording import listed, nearest
+from stacklint.wording import did_you_mean, listed
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,7 @@ def check_scenario(name: str | None, projects: Sequence[Project]) -> None:
     known = [each for table in tables for each in table.scenario]
     if name is not None and name not in known:
         advice = f"there are {listed(dict.fromkeys(known))}" if known else f"add [tool.stacklint.scenario.{name}]"
-        guess = nearest(name, known)
-        raise StacklintError(f"there is no scenario `{name}`; {f'did you mean `{guess}`?' if guess else advice}")
+        raise StacklintError(f"there is no scenario `{name}`; {did_you_mean(name, known, advice)}")
 
 
 def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project) -> Snapshot:

@@ -10,8 +10,6 @@ from stacklint.tokens.counter import Counter, Shape
 from stacklint.tokens.models import counter_of
 from stacklint.tokens.unmasking import unmasked
 
-__all__ = ["NATIVE_SCHEMA", "AgentCost", "PartCost", "ToolCost", "agent_cost", "request_cost"]
-
 NATIVE_SCHEMA = "(response schema)"
 """The name of the row for native structured output, which is no tool and so has no name."""
 

@@ -2,13 +2,13 @@
 
 import functools
 import importlib.util
-import json
 import os
 import re
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens.counter import Cache, Counter, Schema, Shape
 from stacklint.tokens.vocabularies import o200k
+from stacklint.wording import to_json
 
 Version = tuple[int, int]
 
@@ -64,7 +64,7 @@ class AnthropicCounter(Counter):
 
     def tool(self, tool: SentTool) -> int:
         described = {"description": tool.description} if tool.description else {}
-        function = json.dumps({**described, "name": tool.name, "parameters": tool.parameters}, ensure_ascii=False)
+        function = to_json({**described, "name": tool.name, "parameters": tool.parameters})
         return PER_TOOL + self.text(f"<function>{function}</function>\n")
 
     def overhead(self, shape: Shape) -> int:
@@ -79,7 +79,7 @@ class AnthropicCounter(Counter):
         return None
 
     def response_schema(self, schema: Schema) -> int:
-        return RESPONSE_PREAMBLE + self.text(json.dumps(schema, ensure_ascii=False))
+        return RESPONSE_PREAMBLE + self.text(to_json(schema))
 
     def _preamble(self, forces_tool: bool) -> int:
         free, forced = next(row[2:] for row in _PREAMBLES if self._version >= row[0] and row[1] in self._model)

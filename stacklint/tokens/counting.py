@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from stacklint.errors import StacklintError
 from stacklint.snapshot import USER, PromptPart, Request
-from stacklint.tokens.agent_cost import AgentCost, request_cost
+from stacklint.tokens.agent_cost import request_cost
+from stacklint.tokens.cost import AgentCost
 from stacklint.tokens.deepseek import DeepSeekCounter
 from stacklint.tokens.models import counter_for
 from stacklint.tokens.tool_lists import read_tools

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens import vocabularies
-from stacklint.tokens.counter import NO_BILL, Schema, Shape
-from stacklint.tokens.templated import TemplatedCounter, function_of, to_json
+from stacklint.tokens.counter import NO_BILL, Schema, Shape, function_of
+from stacklint.tokens.templated import TemplatedCounter
+from stacklint.wording import to_json
 
 PER_USER_MESSAGE = 3
 RESPONSE_HEADER = 15

@@ -1,12 +1,12 @@
 """Changes that would make a request smaller: the code for each, and the request that it would leave."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from stacklint.snapshot import RESPONSE_FORMAT, USER, Agent, Request, SentTool
+from stacklint.wording import to_json
 
 Kind = Literal[
     "exclude-tool",
@@ -53,15 +53,15 @@ def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:
         yield from _without_default_subagent(agent, request, key)
     for tool, summary in _summaries(request):
         if _is_written_by_user(agent, tool):
-            yield _shortened(request, tool, summary, f"description={_literal(summary)}  # in its @tool(...) or class")
+            yield _shortened(request, tool, summary, f"description={to_json(summary)}  # in its @tool(...) or class")
         elif key and _takes_override(agent, tool):
-            field = f"tool_description_overrides={{{_literal(tool.name)}: {_literal(summary)}}}"
+            field = f"tool_description_overrides={{{to_json(tool.name)}: {to_json(summary)}}}"
             yield _shortened(request, tool, summary, _registration(key, field))
 
 
 def tool_file_edits(request: Request) -> Iterator[Edit]:
     for tool, summary in _summaries(request):
-        yield _shortened(request, tool, summary, f'"description": {_literal(summary)}')
+        yield _shortened(request, tool, summary, f'"description": {to_json(summary)}')
 
 
 def _profile_key(agent: Agent) -> str | None:
@@ -94,11 +94,11 @@ def _takes_override(agent: Agent, tool: SentTool) -> bool:
 def _exclusions(agent: Agent, request: Request, key: str) -> Iterator[Edit]:
     for tool in request.tools:
         if tool.source == _FILES and tool.name != _NEEDED:
-            code = _registration(key, f"excluded_tools=frozenset({{{_literal(tool.name)}}})")
+            code = _registration(key, f"excluded_tools=frozenset({{{to_json(tool.name)}}})")
             rest = tuple(other for other in request.tools if other is not tool)
             yield Edit("exclude-tool", tool.name, code, replace(request, tools=rest))
         elif tool.source == _TODOS and _is_default(agent, _TODOS):
-            code = _registration(key, f"excluded_middleware=frozenset({{{_literal(_TODOS)}}})")
+            code = _registration(key, f"excluded_middleware=frozenset({{{to_json(_TODOS)}}})")
             yield Edit("exclude-tool", tool.name, code, _without(request, _TODOS))
 
 
@@ -144,9 +144,4 @@ def _shortened(request: Request, tool: SentTool, summary: str, code: str) -> Edi
 
 def _registration(key: str, field: str, *more_imports: str) -> str:
     names = ", ".join((*more_imports, "HarnessProfile", "register_harness_profile"))
-    return f"from deepagents import {names}\nregister_harness_profile({_literal(key)}, HarnessProfile({field}))"
-
-
-def _literal(text: str) -> str:
-    """A string that is the same in Python and in JSON."""
-    return json.dumps(text, ensure_ascii=False)
+    return f"from deepagents import {names}\nregister_harness_profile({to_json(key)}, HarnessProfile({field}))"

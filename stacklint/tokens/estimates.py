@@ -4,7 +4,7 @@ import json
 import math
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape, compact_json
+from stacklint.tokens.counter import Counter, Schema, Shape, compact_json, function_of
 from stacklint.tokens.vocabularies import o200k
 
 CHARACTERS_PER_TOKEN = 4
@@ -22,8 +22,7 @@ class ApproxCounter(Counter):
         return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
 
     def tool(self, tool: SentTool) -> int:
-        function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-        return self.text(json.dumps({"type": "function", "function": function}))
+        return self.text(json.dumps({"type": "function", "function": function_of(tool)}))
 
     def overhead(self, shape: Shape) -> int:
         return PER_MESSAGE * (shape.messages + shape.has_system)
@@ -42,7 +41,7 @@ class RoughCounter(Counter):
         return o200k(text)
 
     def tool(self, tool: SentTool) -> int:
-        return o200k(compact_json({"name": tool.name, "description": tool.description, "parameters": tool.parameters}))
+        return o200k(compact_json(function_of(tool)))
 
     def overhead(self, shape: Shape) -> int:
         return PER_MESSAGE * (shape.messages + shape.has_system)

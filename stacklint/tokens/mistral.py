@@ -4,8 +4,9 @@ import re
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens import vocabularies
-from stacklint.tokens.counter import Shape
-from stacklint.tokens.templated import TemplatedCounter, function_of, to_json
+from stacklint.tokens.counter import Shape, function_of
+from stacklint.tokens.templated import TemplatedCounter
+from stacklint.wording import to_json
 
 MARKERS = 2
 """The control tokens that open and close each block."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens import vocabularies
-from stacklint.tokens.counter import NO_BILL, Cache, Schema, Shape
-from stacklint.tokens.templated import TemplatedCounter, function_of, to_json
+from stacklint.tokens.counter import NO_BILL, Cache, Schema, Shape, function_of
+from stacklint.tokens.templated import TemplatedCounter
+from stacklint.wording import to_json
 
 PER_MESSAGE = 5
 REPLY_OPENING = 3

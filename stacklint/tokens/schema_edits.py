@@ -4,6 +4,7 @@ import heapq
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 from stacklint.snapshot import Request, SentTool
@@ -46,8 +47,8 @@ def schema_edits(request: Request, tools: Iterable[SentTool]) -> Iterator[Edit]:
     if titled := list(filter(_has_spare_title, spots)):
         owners = [root for root, tree in zip(roots, trees, strict=True) if any(map(_has_spare_title, tree))]
         yield Edit("drop-titles", "title", "", _changed(request, titled, _drop_title), f"in {_names(owners)}")
-    repeated = [found for tree in trees if (found := max(_repeated_objects(tree), key=_first, default=None))]
-    for _, (kept, *copies) in heapq.nlargest(MAX_TRIED, repeated, _first):
+    repeated = [found for tree in trees if (found := max(_repeated_objects(tree), key=itemgetter(0), default=None))]
+    for _, (kept, *copies) in heapq.nlargest(MAX_TRIED, repeated, itemgetter(0)):
         where = f"it is repeated at {_names(copies)}, which could take any object and refer to it in words"
         yield Edit("merge-objects", kept.name, "", _changed(request, copies, _make_opaque), where)
 
@@ -90,10 +91,6 @@ def _repeated_objects(tree: Sequence[_Spot]) -> Iterator[tuple[int, list[_Spot]]
         if properties and not is_definition:
             alike.setdefault(compact_json(properties), []).append(spot)
     return ((len(text) * (len(same) - 1), same) for text, same in alike.items() if len(same) > 1)
-
-
-def _first(pair: tuple[int, object]) -> int:
-    return pair[0]
 
 
 def _drop_enum(schema: Schema) -> None:

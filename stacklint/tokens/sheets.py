@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from stacklint.snapshot import Agent, Budget, Request, SentTool
-from stacklint.tokens.agent_cost import AgentCost, request_cost
+from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.budget import Overrun, overruns
 from stacklint.tokens.conversation import Conversation, conversation_of
+from stacklint.tokens.cost import AgentCost
 from stacklint.tokens.edits import Edit, agent_edits, is_users, tool_file_edits
 from stacklint.tokens.models import STOCK_MODEL, counter_of
 from stacklint.tokens.prices import Price, price_of

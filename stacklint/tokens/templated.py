@@ -1,9 +1,5 @@
 """What the models with a published chat template have in common."""
 
-import json
-from typing import Any
-
-from stacklint.snapshot import SentTool
 from stacklint.tokens.counter import Counter
 from stacklint.tokens.vocabularies import Tokenizer
 
@@ -23,12 +19,3 @@ class TemplatedCounter(Counter):
 
     def text(self, text: str) -> int:
         return self._count(text)
-
-
-def function_of(tool: SentTool) -> dict[str, Any]:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-
-
-def to_json(value: object) -> str:
-    """As the `tojson` of a chat template writes it."""
-    return json.dumps(value, ensure_ascii=False)

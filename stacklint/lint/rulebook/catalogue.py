@@ -8,7 +8,7 @@ from importlib import metadata, resources
 from typing import NamedTuple
 
 from stacklint.settings import ENTRY_POINT_GROUP, Project
-from stacklint.wording import nearest
+from stacklint.wording import did_you_mean
 
 _RULE_FILE = re.compile(r'(r?""".*?""")\n.*?^@rule\(\s*Severity\.(\w+)', re.DOTALL | re.MULTILINE)
 
@@ -44,4 +44,4 @@ def built_in_entries() -> Iterator[Entry]:
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
-    return f"did you mean `{guess}`?" if (guess := nearest(name, valid)) else "see `stacklint rules`"
+    return did_you_mean(name, valid, "see `stacklint rules`")
