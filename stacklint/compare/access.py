@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from stacklint.compare.change import Change
-from stacklint.compare.lockfile import LockedTarget
+from stacklint.compare.lockfile import AgentRoute, LockedTarget
 from stacklint.snapshot import FILE_TOOLS
 
-Route = tuple[str, ...]
-_Table = dict[tuple[Route, str], str]
+_Table = dict[tuple[AgentRoute, str], str]
 
 _WIDTH = {"absent": 0, "refused": 0, "pauses": 1, "sometimes": 2, "runs": 3}
 _COMING_AND_GOING = ("added", "removed", "unseen")
@@ -22,7 +21,7 @@ _WORDS = {
 
 
 def access_changes(
-    old: LockedTarget, new: LockedTarget, renamed: Mapping[Route, Route], said: Sequence[Change]
+    old: LockedTarget, new: LockedTarget, renamed: Mapping[AgentRoute, AgentRoute], said: Sequence[Change]
 ) -> Iterator[Change]:
     """Leaves out what the changes in `said` tell already, and what a scenario shares with the run without one."""
     before, after = _tables(old, renamed), _tables(new, {})
@@ -44,7 +43,7 @@ def access_changes(
             yield Change("access-changed", tool, message.replace("now is", "is now"), widens, route=route)
 
 
-def _tables(target: LockedTarget, renamed: Mapping[Route, Route]) -> dict[str, _Table]:
+def _tables(target: LockedTarget, renamed: Mapping[AgentRoute, AgentRoute]) -> dict[str, _Table]:
     tables: dict[str, _Table] = {}
     for row in target.access:
         route = renamed.get(row.route, row.route)
@@ -52,14 +51,14 @@ def _tables(target: LockedTarget, renamed: Mapping[Route, Route]) -> dict[str, _
     return tables
 
 
-def _steps(before: _Table, after: _Table) -> Iterator[tuple[tuple[Route, str], tuple[str, str]]]:
+def _steps(before: _Table, after: _Table) -> Iterator[tuple[tuple[AgentRoute, str], tuple[str, str]]]:
     for route, tool in before | after:
         was, now = (side.get((route, tool)) or side.get((route, "*"), "absent") for side in (before, after))
         if was != now and {was, now} != {"absent", "refused"} and tool != "*":
             yield (route, tool), (was, now)
 
 
-def _is_said(route: Route, tool: str, widens: bool, said: Sequence[Change]) -> bool:
+def _is_said(route: AgentRoute, tool: str, widens: bool, said: Sequence[Change]) -> bool:
     for change in (change for change in said if change.route in (route, ()) and (change.widens or not widens)):
         subject, _, verb = change.kind.partition("-")
         if subject in ("tool", "gate") and change.name == tool and verb in (*_COMING_AND_GOING, "changed"):
@@ -69,7 +68,7 @@ def _is_said(route: Route, tool: str, widens: bool, said: Sequence[Change]) -> b
     return False
 
 
-def _has_deny_rule(target: LockedTarget, route: Route, tool: str) -> bool:
+def _has_deny_rule(target: LockedTarget, route: AgentRoute, tool: str) -> bool:
     """A new rule is a change of its own, and an older lock says "runs" of a file tool that is denied some paths."""
     rules = (rule for agent in target.agents if agent.route == route for rule in agent.permissions)
     return any(rule.mode == "deny" and tool in FILE_TOOLS.get(rule.operation, ()) for rule in rules)

@@ -6,14 +6,13 @@ from dataclasses import replace
 from stacklint.compare.access import access_changes
 from stacklint.compare.agents import agent_changes
 from stacklint.compare.change import Change, Comparison, TokenChange
-from stacklint.compare.lockfile import LockedAgent, LockedTarget, Targets
+from stacklint.compare.lockfile import AgentRoute, LockedAgent, LockedTarget, Targets
 from stacklint.compare.older_locks import comparable, with_names_of_secrets
 from stacklint.compare.particulars import server_changes
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.cost import AgentCost
 
-Route = tuple[str, ...]
 Pair = tuple[LockedAgent | None, LockedAgent | None]
 
 
@@ -50,7 +49,7 @@ def _pairs(old: LockedTarget, new: LockedTarget) -> list[Pair]:
     """Each agent with its former self: the one in its place, else one of its name elsewhere, else one just like it."""
     unpaired = {agent.route: agent for agent in old.agents}
     routes = {agent.route for agent in new.agents}
-    former: dict[Route, Route] = {}
+    former: dict[AgentRoute, AgentRoute] = {}
     pairs: list[Pair] = []
     for agent in new.agents:
         parent = agent.route[:-1]
@@ -64,7 +63,7 @@ def _pairs(old: LockedTarget, new: LockedTarget) -> list[Pair]:
     return [*pairs, *((agent, None) for agent in unpaired.values())]
 
 
-def _is_same(old: LockedAgent, new: LockedAgent, former: dict[Route, Route]) -> bool:
+def _is_same(old: LockedAgent, new: LockedAgent, former: dict[AgentRoute, AgentRoute]) -> bool:
     if old.route[-1] == new.route[-1]:
         return old.route[-1] != "general-purpose"  # Every deep agent has one of its own.
     in_same_place = old.route[:-1] == former.get(new.route[:-1], new.route[:-1])
@@ -95,7 +94,7 @@ def _arrival(agent: LockedAgent) -> str:
     return f"agent added: `{agent.route[-1]}`{f', with {tools}' if tools else ''}"
 
 
-def _relocation(old: LockedAgent, new: LockedAgent, former: dict[Route, Route]) -> Iterator[Change]:
+def _relocation(old: LockedAgent, new: LockedAgent, former: dict[AgentRoute, AgentRoute]) -> Iterator[Change]:
     name = new.route[-1]
     if old.route[-1] != name:
         yield Change("agent-renamed", name, f"agent renamed: `{old.route[-1]}` is now `{name}`")

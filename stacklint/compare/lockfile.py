@@ -18,6 +18,7 @@ FILE_NAME = LOCK_FILE
 VERSION = 2
 
 Lines = tuple[str, ...]
+AgentRoute = tuple[str, ...]
 Seen = Literal["request", "part of the request", "stack", "name"]
 """The most that was seen of an agent. Without a request, its tools and prompt are the ones that it was built with."""
 

@@ -51,7 +51,7 @@ class Survey:
 
 
 def survey(
-    selection: Selection, project: Project, options: LoadOptions, locked: Targets, progress: Progress | None = None
+    selection: Selection, project: Project, options: LoadOptions, locked: Targets, progress: Progress | None
 ) -> Survey:
     snapshots = []
     targets: Targets = {}

@@ -1,6 +1,5 @@
 """The latest results in the protocol's terms: diagnostics, hints, hovers and actions."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -64,7 +63,7 @@ class View:
     def hints(self, file: Path, within: types.Range) -> Iterator[types.InlayHint]:
         document = self._document(file)
         labels = {line: (hint_label(costs), hover_text(costs)) for line, costs in self._costs(file).items()}
-        if file.suffix == ".py" and not self._was_inspected(file):
+        if file.suffix == ".py" and not any(file in each.texts for each in self._results):
             calls = builder_calls(Source(str(file), document.text))
             labels = {call.lineno - 1: ("not checked", _NOT_CHECKED) for call in calls}
         for line, (label, tooltip) in labels.items():
@@ -133,11 +132,10 @@ class View:
 
     def _costs(self, file: Path) -> dict[int, list[Cost]]:
         """By line."""
-        costs = sorted((cost for each in self._results for cost in each.costs.get(file, ())), key=_line_of)
-        return {line: list(own) for line, own in itertools.groupby(costs, _line_of)}
-
-    def _was_inspected(self, file: Path) -> bool:
-        return any(file in each.texts for each in self._results)
+        by_line: dict[int, list[Cost]] = {}
+        for cost in (cost for each in self._results for cost in each.costs.get(file, ())):
+            by_line.setdefault(cost.span.line - 1, []).append(cost)
+        return dict(sorted(by_line.items()))
 
     def _document(self, file: Path) -> Document:
         if file not in self._documents:
@@ -145,10 +143,6 @@ class View:
             inspected = next((each.texts[file] for each in self._results if file in each.texts), None)
             self._documents[file] = Document(inspected, buffer, self._workspace.position_codec)
         return self._documents[file]
-
-
-def _line_of(cost: Cost) -> int:
-    return cost.span.line - 1
 
 
 def _markdown(text: str) -> types.MarkupContent:

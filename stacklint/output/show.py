@@ -8,7 +8,7 @@ from typing import Any
 from stacklint.output.access import AccessTable, access_tables
 from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.snapshot import HOOKS, Agent, Snapshot
+from stacklint.snapshot import HOOKS, Agent, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
 
 _KINDS = {
@@ -18,7 +18,6 @@ _KINDS = {
     "opaque": "a runnable that is no create_agent graph",
     "remote": "async subagent on a server, not seen",
 }
-_HOST = "a runnable that runs agents"
 _ACCESS = {
     "open": "open",
     "unshown": "open, though hidden",
@@ -28,7 +27,7 @@ _ACCESS = {
 MAX_DESCRIPTION = 70
 
 
-def render_agents(snapshot: Snapshot, only: str | None = None) -> str:
+def render_agents(snapshot: Snapshot, only: str | None) -> str:
     blocks = ["\n".join([heading(snapshot.target), *_tree(snapshot.roots, "")])]
     tables = (each if only is None else each.column(only) for each in access_tables(snapshot))
     blocks += [_access_table(each) for each in tables if each.agents and (each.rows or each.is_incomplete)]
@@ -40,7 +39,8 @@ def render_agents(snapshot: Snapshot, only: str | None = None) -> str:
 
 def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
     request = agent.request
-    tools = request.tools if request else ()
+    registered = (SentTool(tool.name, tool.description, source=tool.source) for tool in agent.tools.values())
+    tools, parts = (request.tools, request.prompt) if request else (registered, ())
     return {
         "name": agent.name,
         "parent": agent.parent_name,
@@ -56,17 +56,10 @@ def agent_json(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
         "hook_order": hook_order(agent),
         "sent": request is not None,
         "system_prompt": request.system_prompt if request else agent.system_prompt,
-        "system_prompt_parts": [{"source": part.source, "text": part.text} for part in request.prompt]
-        if request
-        else [],
+        "system_prompt_parts": [{"source": part.source, "text": part.text} for part in parts],
         "tools": [
             {"name": tool.name, "source": tool.source, "description": tool.description, "parameters": tool.parameters}
             for tool in tools
-        ]
-        if request
-        else [
-            {"name": tool.name, "source": tool.source, "description": tool.description, "parameters": {}}
-            for tool in agent.tools.values()
         ],
         "access": {name: agent.access(name) for name in agent.offered_tools},
         "outcomes": outcomes_of(snapshot, agent),
@@ -101,17 +94,17 @@ def hidden_tools(agent: Agent) -> list[tuple[str, str, str]]:
 def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
     for agent in agents:
         is_last = agent is agents[-1]
-        kind = (
-            "automatic subagent"
-            if agent.automatic
-            else _HOST
-            if agent.subagents and agent.kind == "opaque"
-            else _KINDS[agent.kind]
-        )
+        kind = _kind(agent)
         facts = f"{agent.model.label}, {kind}" if agent.model else kind
         facts += f"; assumed: {', '.join(agent.assumed)}" if agent.assumed else ""
         yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
         yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
+
+
+def _kind(agent: Agent) -> str:
+    if agent.automatic:
+        return "automatic subagent"
+    return "a runnable that runs agents" if agent.subagents and agent.kind == "opaque" else _KINDS[agent.kind]
 
 
 def _access_table(access: AccessTable) -> str:

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from stacklint.recording import VARIABLE
@@ -18,15 +17,11 @@ _SETS_THE_PATH = re.compile(r"""(?<![\w$/{-])PYTHONPATH=(?=(\S?))""")
 _STDERR = 2
 
 
-@dataclass(frozen=True)
-class Ending:
-    status: int
-    was_interrupted: bool
-    """The user stopped it, so its status means nothing."""
+def run_command(command: str, recording: Path, env: Mapping[str, str]) -> int:
+    """The command's exit status, or 0 if the user stopped it, since its status then means nothing.
 
-
-def run_command(command: str, recording: Path, env: Mapping[str, str]) -> Ending:
-    """Ctrl-C is the command's to handle. We wait for its end, as a shell does."""
+    Ctrl-C is the command's to handle. We wait for its end, as a shell does.
+    """
     environment = {**os.environ, **env, VARIABLE: str(recording)}
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, (str(STARTUP), environment.get("PYTHONPATH"))))
     # A terminal signals and serves only its foreground group. Elsewhere, a group of its own lets us signal all of it.
@@ -54,7 +49,8 @@ def run_command(command: str, recording: Path, env: Mapping[str, str]) -> Ending
             stdout=_STDERR,
             process_group=None if shares_group else 0,
         )
-        return Ending(process.wait(), bool(received))
+        status = process.wait()
+        return 0 if received else status
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -1,7 +1,7 @@
 """`--run`: from a command to the snapshots of what it built."""
 
+import contextlib
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from stacklint.atomic import exclusively
 from stacklint.job import Job, can_fork
 from stacklint.recording import CAPTURE_FILE, CAPTURES_FOLDER, JOB_FILE, STARTED_FILE, TROUBLE_FILE, Capture
 from stacklint.secrets import mask_command
@@ -17,7 +18,7 @@ from stacklint.settings import Project, TargetSettings
 from stacklint.snapshot import Agent, Problem, Snapshot
 from stacklint.snapshot.rehearsal import NOT_REHEARSED
 from stacklint.targets.answers import read_answer
-from stacklint.targets.command import Ending, run_command
+from stacklint.targets.command import run_command
 from stacklint.targets.merging import Taken, merged
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.scenarios import Run, joined, runs_of
@@ -40,7 +41,7 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
         folder = Path(name).resolve()
         (folder / CAPTURES_FOLDER).mkdir()
         (folder / JOB_FILE).write_text(json.dumps(asdict(job)))
-        ending = run_command(command, folder, options.env)
+        status = run_command(command, folder, options.env)
         answers = [_read(replace(job, scratch=str(each))) for each in sorted((folder / CAPTURES_FOLDER).iterdir())]
         pythons, troubles = (_lines(folder / file) for file in (STARTED_FILE, TROUBLE_FILE))
 
@@ -48,9 +49,9 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
     gaps += [Problem(f"the recorder failed: {each}", "please report this", kind="recorder") for each in troubles]
     if project.settings.rehearse:  # The command's own connections and files are open, and real.
         gaps.append(Problem("not rehearsed: that cannot go with `--run`", "name a target instead", kind=NOT_REHEARSED))
-    first, *others = merged(label, [each for each in answers if isinstance(each, Taken)], has_failed=_failed(ending))
+    first, *others = merged(label, [each for each in answers if isinstance(each, Taken)], has_failed=status != 0)
     has_agent = any(agent.assembled for snapshot in (first, *others) for agent in snapshot.agents)
-    failure = _failure(ending, has_agent=has_agent) or (None if has_agent else _why_no_agent(pythons, first, gaps))
+    failure = _failure(status, has_agent=has_agent) or (None if has_agent else _why_no_agent(pythons, first, gaps))
     first = replace(first, failure=failure, gaps=tuple(dict.fromkeys((*first.gaps, *gaps))))
     for snapshot in (first, *others):
         tables = (project.settings, project.settings.target.get(snapshot.target, TargetSettings()))
@@ -62,16 +63,10 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
 
 
 def _read(job: Job) -> Taken | Problem:
-    if sys.platform == "linux":
-        import fcntl
-
-        lock = os.open(job.scratch, os.O_RDONLY)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # Its fork holds this until it is done, or its deadline has passed.
-        finally:
-            os.close(lock)
-    snapshot = read_answer(job, status=1)
     manifest = Path(job.scratch, CAPTURE_FILE)
+    # The capture's fork holds the folder's lock until it is done, or its deadline has passed.
+    with exclusively(manifest) if sys.platform == "linux" else contextlib.nullcontext():
+        snapshot = read_answer(job, status=1)
     if manifest.exists() and snapshot.versions:
         return Taken(msgspec.json.decode(manifest.read_bytes(), type=Capture), snapshot)
     assert snapshot.failure
@@ -83,14 +78,10 @@ def _lines(file: Path) -> list[str]:
     return sorted(set(file.read_text(errors="replace").splitlines())) if file.exists() else []
 
 
-def _failed(ending: Ending) -> bool:
-    return ending.status != 0 and not ending.was_interrupted
-
-
-def _failure(ending: Ending, *, has_agent: bool) -> Problem | None:
-    if not _failed(ending):
+def _failure(status: int, *, has_agent: bool) -> Problem | None:
+    if status == 0:
         return None
-    how = f"was killed by signal {-ending.status}" if ending.status < 0 else f"exited with status {ending.status}"
+    how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     if has_agent:
         return Problem(f"the command {how}", "its own output says why; what it had built by then was inspected")
     return Problem(f"the command {how} before it built an agent", "its own output says why")

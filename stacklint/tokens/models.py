@@ -22,10 +22,9 @@ _HOST = re.compile(r"^[a-z_-]+:(?![\d.]+b|latest$)")
 """LangChain's prefix. In Ollama's own names, a colon is followed by a tag."""
 
 
-def counter_of(request: Request, model: str | None = None, method: str = "auto") -> Counter:
-    """`model` counts the request for another model."""
-    is_own = not model or model == request.model
-    return counter_for(model or request.model, request.api, method, on_vertex=request.on_vertex and is_own)
+def counter_of(request: Request, model: str, method: str) -> Counter:
+    """`model` may be another than the request's own."""
+    return counter_for(model, request.api, method, on_vertex=request.on_vertex and model == request.model)
 
 
 def counter_for(model: str, api: str | None = None, method: str = "auto", *, on_vertex: bool = False) -> Counter:

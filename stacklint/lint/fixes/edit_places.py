@@ -51,7 +51,7 @@ class EditPlaces(Locator):
         written, passed = self.written(place), self.passed(place)
         if _is_parameter(passed):
             function = next(above for above in ancestors(passed.source, passed.node) if isinstance(above, FunctionNode))
-            if _reads(ast.unparse(passed.node), list(ast.walk(function))) > 1:
+            if _names_read(function)[ast.unparse(passed.node)] > 1:
                 return True
         trees = [source.tree for source in self._sources.values() if source.tree]
         return any(sum(_names_read(tree)[name] for tree in trees) > 1 for name in _names_of(written))
@@ -75,7 +75,7 @@ def _by_line(tree: ast.Module) -> dict[int, list[ast.AST]]:
 
 
 @functools.lru_cache(maxsize=64)
-def _names_read(tree: ast.Module) -> Counter[str]:
+def _names_read(tree: ast.AST) -> Counter[str]:
     return Counter(_name(syntax) for syntax in ast.walk(tree) if _is(syntax, ast.Load))
 
 
@@ -92,10 +92,6 @@ def _is_parameter(here: Value) -> bool:
     functions = (above for above in ancestors(here.source, here.node) if isinstance(above, FunctionNode))
     parameters = {inner.arg for each in functions for inner in ast.walk(each.args) if isinstance(inner, ast.arg)}
     return isinstance(here.node, ast.Name) and here.node.id in parameters
-
-
-def _reads(name: str, nodes: list[ast.AST]) -> int:
-    return sum(_is(syntax, ast.Load) and _name(syntax) == name for syntax in nodes)
 
 
 def _is(syntax: ast.AST, context: type[ast.expr_context]) -> bool:

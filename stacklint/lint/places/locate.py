@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from stacklint.lint.places.spans import span_at, span_of
 from stacklint.lint.results.report import Span
@@ -157,13 +157,9 @@ class Locator:
                 for keyword in keywords:
                     if keyword.arg == step.name:
                         return here.at(keyword), here.at(keyword.value)
-                leading = args[: step.position + 1] if step.position is not None else []
-                if (
-                    leading
-                    and len(args) > (step.position or 0)
-                    and not any(isinstance(arg, ast.Starred) for arg in leading)
-                ):
-                    return here.at(leading[-1]), here.at(leading[-1])
+                positional = list(takewhile(lambda arg: not isinstance(arg, ast.Starred), args))
+                if step.position is not None and step.position < len(positional):
+                    return here.at(positional[step.position]), here.at(positional[step.position])
                 merged = [keyword.value for keyword in keywords if keyword.arg is None]
                 merged += args[:1] if called_name(call) in ("dict", "from_dict") else []
             case ast.BinOp(op=ast.BitOr(), left=left, right=right):

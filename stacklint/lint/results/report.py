@@ -152,8 +152,8 @@ class Report:
     """The calls of a constructor whose agent was inspected."""
     unseen_sites: tuple[Span, ...] = ()
 
-    def exit_code(self, fail_on: Severity | None = None) -> int:
-        failing = [finding for finding in self.findings if finding.severity.at_least(fail_on or self.fail_on)]
+    def exit_code(self) -> int:
+        failing = [finding for finding in self.findings if finding.severity.at_least(self.fail_on)]
         if any(target.failure or target.broken_rules for target in self.targets):
             return 2
         if any(gap.fails_the_run for target in self.targets for gap in target.gaps):
