@@ -18,7 +18,7 @@ from stacklint.output.targets import render_target_messages
 from stacklint.output.terminal import one_line
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Finder, Progress, find_targets, inspect_targets
+from stacklint.targets.inspection import Progress, TargetFinder, find_targets, inspect_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Runner
 from stacklint.wording import did_you_mean, listed
@@ -161,7 +161,7 @@ def snapshots_of(
     project: Project,
     options: LoadOptions,
     workers: Runner | None = None,
-    find: Finder = find_targets,
+    find: TargetFinder = find_targets,
 ) -> Iterator[Snapshot]:
     if options.run:
         from stacklint.targets.recorded import record

@@ -33,7 +33,7 @@ from stacklint.targets.options import LoadOptions
 from stacklint.tokens.conversation import SCRIPT
 from stacklint.tokens.models import METHODS, STOCK_MODEL, counter_for
 from stacklint.tokens.prices import price_of
-from stacklint.tokens.sheets import Question, Sheet, agent_sheet, tool_file_sheet
+from stacklint.tokens.sheets import CountOptions, Sheet, agent_sheet, tool_file_sheet
 from stacklint.tokens.tool_lists import read_tool_file
 
 _FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_csv}
@@ -84,19 +84,19 @@ def tokens(
     flags = {"max_tokens": max_tokens, "max_tool_tokens": max_tool_tokens}
     project = project.overridden(**{name: value for name, value in flags.items() if value})
     budget = Budget(project.settings.max_tokens, project.settings.max_tool_tokens)
-    question = Question(tuple(dict.fromkeys(models)), method, budget)
+    counting = CountOptions(tuple(dict.fromkeys(models)), method, budget)
     is_tool_file = target is not None and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME
     if rehearse and (is_tool_file or models):
         raise click.UsageError("--rehearse cannot go with a file of tools or --model: it plays the agent as built")
     if target and is_tool_file:
-        sheets, results = _count_tool_file(target, question)
+        sheets, results = _count_tool_file(target, counting)
     else:
         options = replace(options, scripts=[SCRIPT]) if rehearse else options
-        with _preloading(question.models, method):
+        with _preloading(counting.models, method):
             snapshots = _capture(target, project.overridden(rehearse=False), options)  # The scenes are for `check`.
         snapshots = [replace(snapshot, budget=budget_of(snapshot, project)) for snapshot in snapshots]
         results = report_snapshots(map(_failed_if_uncounted, snapshots))
-        sheets = list(_agent_sheets(snapshots, question))
+        sheets = list(_agent_sheets(snapshots, counting))
 
     if output_format == "json":
         click.echo(json.document(agents=agents_json(sheets, by), targets=[json.target(each) for each in results]))
@@ -107,15 +107,15 @@ def tokens(
     sys.exit(int(is_over))
 
 
-def _count_tool_file(target: str, question: Question) -> tuple[list[Sheet], list[TargetResult]]:
+def _count_tool_file(target: str, counting: CountOptions) -> tuple[list[Sheet], list[TargetResult]]:
     try:
         file = read_tool_file(Path(target))
     except StacklintError as error:
         return [], report_snapshots([Snapshot(target, failure=Problem(str(error)))])
-    notes = () if question.models else (f"counted for {STOCK_MODEL}; choose another model with --model",)
+    notes = () if counting.models else (f"counted for {STOCK_MODEL}; choose another model with --model",)
     paged = Problem("it has a `nextCursor`, so the server has more tools", "add the other pages to its list")
     results = report_snapshots([Snapshot(target, gaps=(paged,) if file.has_more else (), notes=notes)])
-    return [tool_file_sheet(target, file.tools, question)], results
+    return [tool_file_sheet(target, file.tools, counting)], results
 
 
 def _capture(target: str | None, project: Project, options: LoadOptions) -> list[Snapshot]:
@@ -139,11 +139,11 @@ def _failed_if_uncounted(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, failure=Problem(f"no request{whose} was captured, so its tokens cannot be counted"))
 
 
-def _agent_sheets(snapshots: Sequence[Snapshot], question: Question) -> Iterator[Sheet]:
+def _agent_sheets(snapshots: Sequence[Snapshot], counting: CountOptions) -> Iterator[Sheet]:
     for snapshot in snapshots:
         for agent in snapshot.agents:
             if agent.request:
-                yield agent_sheet(snapshot.target, agent, agent.request, replace(question, budget=snapshot.budget))
+                yield agent_sheet(snapshot.target, agent, agent.request, replace(counting, budget=snapshot.budget))
 
 
 def _report_overruns(sheets: Sequence[Sheet]) -> bool:

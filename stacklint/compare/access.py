@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from stacklint.compare.change import Change
+from stacklint.compare.change import LockChange
 from stacklint.compare.lockfile import AgentRoute, LockedTarget
 from stacklint.snapshot import FILE_TOOLS
 
@@ -21,15 +21,15 @@ _WORDS = {
 
 
 def access_changes(
-    old: LockedTarget, new: LockedTarget, renamed: Mapping[AgentRoute, AgentRoute], said: Sequence[Change]
-) -> Iterator[Change]:
+    old: LockedTarget, new: LockedTarget, renamed: Mapping[AgentRoute, AgentRoute], said: Sequence[LockChange]
+) -> Iterator[LockChange]:
     """Leaves out what the changes in `said` tell already, and what a scenario shares with the run without one."""
     before, after = _tables(old, renamed), _tables(new, {})
     if not before or not after:
         return
     for name in sorted(before.keys() ^ after.keys()):
         verb = "added" if name in after else "removed"
-        yield Change(f"scenario-{verb}", name, f"scenario {verb}: `{name}`")
+        yield LockChange(f"scenario-{verb}", name, f"scenario {verb}: `{name}`")
     usual = dict(_steps(before.get("", {}), after.get("", {})))
     for name in (name for name in after if name in before):
         for (route, tool), (was, now) in _steps(before[name], after[name]):
@@ -40,7 +40,7 @@ def access_changes(
                 continue
             where = f" in the scenario {name}" if name else ""
             message = f"`{tool}` now {_WORDS.get(now, now)}{where}; before, it {_WORDS.get(was, was)}"
-            yield Change("access-changed", tool, message.replace("now is", "is now"), widens, route=route)
+            yield LockChange("access-changed", tool, message.replace("now is", "is now"), widens, route=route)
 
 
 def _tables(target: LockedTarget, renamed: Mapping[AgentRoute, AgentRoute]) -> dict[str, _Table]:
@@ -58,7 +58,7 @@ def _steps(before: _Table, after: _Table) -> Iterator[tuple[tuple[AgentRoute, st
             yield (route, tool), (was, now)
 
 
-def _is_said(route: AgentRoute, tool: str, widens: bool, said: Sequence[Change]) -> bool:
+def _is_said(route: AgentRoute, tool: str, widens: bool, said: Sequence[LockChange]) -> bool:
     for change in (change for change in said if change.route in (route, ()) and (change.widens or not widens)):
         subject, _, verb = change.kind.partition("-")
         if subject in ("tool", "gate") and change.name == tool and verb in (*_COMING_AND_GOING, "changed"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from stacklint.compare.change import Change
+from stacklint.compare.change import LockChange
 from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedTool
 from stacklint.compare.particulars import layer_changes, setting_changes
 from stacklint.compare.powers import backend_changes, gate_changes, permission_changes
@@ -11,13 +11,13 @@ from stacklint.compare.sequences import line_diff, moved, schema_diff
 _GUARDS = ("HumanInTheLoopMiddleware", "PIIMiddleware", "ToolCallLimitMiddleware", "ModelCallLimitMiddleware")
 
 
-def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = False) -> Iterator[Change]:
+def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = False) -> Iterator[LockChange]:
     """Compares only what was seen on both sides. With `tools_unseen`, a missing tool may still be there."""
     if old.seen != new.seen:
         message = f"stacklint now sees its {new.seen}, and before saw its {old.seen}; the rest was not compared"
-        yield Change("view-changed", new.route[-1], message.replace("its part", "part"))
+        yield LockChange("view-changed", new.route[-1], message.replace("its part", "part"))
     if diff := line_diff(old.description, new.description):
-        yield Change("description-changed", new.route[-1], "the subagent's description changed", diff=diff)
+        yield LockChange("description-changed", new.route[-1], "the subagent's description changed", diff=diff)
     if "name" in (old.seen, new.seen):
         return
     if old.seen == new.seen:
@@ -31,43 +31,45 @@ def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = Fa
     yield from _stack_changes(old, new)
 
 
-def _model_changes(old: LockedAgent, new: LockedAgent) -> Iterator[Change]:
+def _model_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
     if old.model != new.model:
-        yield Change("model-changed", new.model, f"the model is now `{new.model}`; was `{old.model}`")
+        yield LockChange("model-changed", new.model, f"the model is now `{new.model}`; was `{old.model}`")
     elif old.api != new.api:
-        yield Change("model-changed", new.model, f"the model is now called through the {new.api} API; was {old.api}")
+        yield LockChange(
+            "model-changed", new.model, f"the model is now called through the {new.api} API; was {old.api}"
+        )
     if old.forces_tool != new.forces_tool:
         message = f"the model {'must now' if new.forces_tool else 'no longer has to'} call a tool"
-        yield Change("tool-choice-changed", "tool_choice", message)
+        yield LockChange("tool-choice-changed", "tool_choice", message)
     if diff := schema_diff(old.response_schema, new.response_schema):
-        yield Change("response-schema-changed", "response_format", "the response schema changed", diff=diff)
+        yield LockChange("response-schema-changed", "response_format", "the response schema changed", diff=diff)
 
 
-def _tool_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool) -> Iterator[Change]:
+def _tool_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool) -> Iterator[LockChange]:
     before, after = ({tool.name: tool for tool in agent.tools} for agent in (old, new))
     gated = {gate.tool for gate in new.gates}
     for name, tool in (before | after).items():
         if name not in before:
             message = f"tool added: `{name}`, from {_supplier(tool)}{', behind approval' if name in gated else ''}"
-            yield Change("tool-added", name, message, widens=tool.source != "response_format")
+            yield LockChange("tool-added", name, message, widens=tool.source != "response_format")
         elif name in after:
             yield from _tool_edits(before[name], tool)
         elif tools_unseen:
-            yield Change("tool-unseen", name, f"tool not seen this time: `{name}`")
+            yield LockChange("tool-unseen", name, f"tool not seen this time: `{name}`")
         else:
-            yield Change("tool-removed", name, f"tool removed: `{name}`, from {_supplier(tool)}")
+            yield LockChange("tool-removed", name, f"tool removed: `{name}`, from {_supplier(tool)}")
     for name in moved(list(before), list(after)):
-        yield Change("tool-moved", name, f"tool moved: `{name}` {_position(name, list(after))}")
+        yield LockChange("tool-moved", name, f"tool moved: `{name}` {_position(name, list(after))}")
 
 
-def _tool_edits(old: LockedTool, new: LockedTool) -> Iterator[Change]:
+def _tool_edits(old: LockedTool, new: LockedTool) -> Iterator[LockChange]:
     name = new.name
     if _supplier(old) != _supplier(new):
-        yield Change("tool-source-changed", name, f"`{name}` now comes from {_supplier(new)}; was {_supplier(old)}")
+        yield LockChange("tool-source-changed", name, f"`{name}` now comes from {_supplier(new)}; was {_supplier(old)}")
     if diff := line_diff(old.description, new.description):
-        yield Change("tool-description-changed", name, f"the description of `{name}` changed", diff=diff)
+        yield LockChange("tool-description-changed", name, f"the description of `{name}` changed", diff=diff)
     if diff := schema_diff(old.parameters, new.parameters):
-        yield Change("tool-schema-changed", name, f"the parameters of `{name}` changed", diff=diff)
+        yield LockChange("tool-schema-changed", name, f"the parameters of `{name}` changed", diff=diff)
 
 
 def _supplier(tool: LockedTool) -> str:
@@ -75,20 +77,20 @@ def _supplier(tool: LockedTool) -> str:
     return f"{supplier}, run by the provider" if tool.built_in else supplier
 
 
-def _stack_changes(old: LockedAgent, new: LockedAgent) -> Iterator[Change]:
+def _stack_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
     before, after = ({layer.name: layer for layer in agent.middleware} for agent in (old, new))
     for name, layer in (before | after).items():
         if name not in before:
-            yield Change("middleware-added", name, f"middleware added: `{name}` ({layer.origin})")
+            yield LockChange("middleware-added", name, f"middleware added: `{name}` ({layer.origin})")
         elif name not in after:
             message = f"middleware removed: `{name}` ({layer.origin})"
-            yield Change("middleware-removed", name, message, widens=name.startswith(_GUARDS) or layer.stops_calls)
+            yield LockChange("middleware-removed", name, message, widens=name.startswith(_GUARDS) or layer.stops_calls)
         elif _layer(before[name]) != _layer(layer):
-            yield Change("middleware-changed", name, f"`{name}` is now {_layer(layer)}; was {_layer(before[name])}")
+            yield LockChange("middleware-changed", name, f"`{name}` is now {_layer(layer)}; was {_layer(before[name])}")
         if name in before and name in after:
             yield from layer_changes(before[name], layer)
     for name in moved(list(before), list(after)):
-        yield Change("middleware-moved", name, f"middleware moved: `{name}` {_position(name, list(after))}")
+        yield LockChange("middleware-moved", name, f"middleware moved: `{name}` {_position(name, list(after))}")
 
 
 def _layer(layer: LockedMiddleware) -> str:
@@ -100,7 +102,7 @@ def _position(name: str, names: list[str]) -> str:
     return f"now follows `{names[index - 1]}`" if index else "is now first"
 
 
-def _prompt_changes(old: LockedAgent, new: LockedAgent) -> list[Change]:
+def _prompt_changes(old: LockedAgent, new: LockedAgent) -> list[LockChange]:
     if old.system_prompt == new.system_prompt:
         return []
     before, after = _parts(old), _parts(new)
@@ -108,10 +110,10 @@ def _prompt_changes(old: LockedAgent, new: LockedAgent) -> list[Change]:
     for source in before | after:
         if diff := line_diff(before.get(source, []), after.get(source, [])):
             verb = "is gone" if source not in after else "is new" if source not in before else "changed"
-            changes.append(Change("prompt-changed", source, f"{_part_name(source)} {verb}", diff=diff))
+            changes.append(LockChange("prompt-changed", source, f"{_part_name(source)} {verb}", diff=diff))
     if not changes or moved(list(before), list(after)):
         whole = line_diff(old.system_prompt.split("\n"), new.system_prompt.split("\n"))
-        return [Change("prompt-changed", "system prompt", "the system prompt changed", diff=whole)]
+        return [LockChange("prompt-changed", "system prompt", "the system prompt changed", diff=whole)]
     return changes
 
 

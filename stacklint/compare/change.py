@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
-class Change:
+class LockChange:
     kind: str
     """Such as `tool-added`."""
     name: str
@@ -29,7 +29,7 @@ class TokenChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    changes: tuple[Change, ...]
+    changes: tuple[LockChange, ...]
     """Those that widen an agent's powers come first."""
     tokens: tuple[TokenChange, ...]
     agents: int
@@ -38,9 +38,9 @@ class Comparison:
     """The release before and after, where they differ."""
 
 
-def merged(changes: Iterable[Change]) -> dict[Change, list[Change]]:
+def merged(changes: Iterable[LockChange]) -> dict[LockChange, list[LockChange]]:
     """Each change without its place, and the agents' own copies of it. Subagents repeat most of their parent's."""
-    groups: dict[Change, list[Change]] = {}
+    groups: dict[LockChange, list[LockChange]] = {}
     for change in changes:
         groups.setdefault(replace(change, target="", route=()), []).append(change)
     return groups

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stacklint.compare.access import access_changes
 from stacklint.compare.agents import agent_changes
-from stacklint.compare.change import Change, Comparison, TokenChange
+from stacklint.compare.change import Comparison, LockChange, TokenChange
 from stacklint.compare.lockfile import AgentRoute, LockedAgent, LockedTarget, Targets
 from stacklint.compare.older_locks import comparable, with_names_of_secrets
 from stacklint.compare.particulars import server_changes
@@ -17,7 +17,7 @@ Pair = tuple[LockedAgent | None, LockedAgent | None]
 
 
 def compare(before: Targets, after: Targets) -> Comparison:
-    changes: list[Change] = []
+    changes: list[LockChange] = []
     tokens: list[TokenChange] = []
     libraries = set()
     after = comparable(before, after)
@@ -29,7 +29,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
         found = list(_target_changes(old, new, pairs))
         if key in before and key in after and old.partial != new.partial:
             message = "the target is now only partly seen" if new.partial else "the target is no longer partly seen"
-            found.insert(0, Change("view-changed", key, message))
+            found.insert(0, LockChange("view-changed", key, message))
         renamed = {was.route: now.route for was, now in pairs if was and now}
         found += [*access_changes(old, new, renamed, found), *server_changes(old, new)]
         changes += [replace(change, target=key) for change in found]
@@ -74,7 +74,7 @@ def _character(agent: LockedAgent) -> object:
     return agent.prompt, agent.description, [tool.name for tool in agent.tools]
 
 
-def _target_changes(old: LockedTarget, new: LockedTarget, pairs: list[Pair]) -> Iterator[Change]:
+def _target_changes(old: LockedTarget, new: LockedTarget, pairs: list[Pair]) -> Iterator[LockChange]:
     sees_less = new.partial and not old.partial
     former = {now.route: was.route for was, now in pairs if was and now}
     for was, now in pairs:
@@ -82,10 +82,10 @@ def _target_changes(old: LockedTarget, new: LockedTarget, pairs: list[Pair]) -> 
             changes = [*_relocation(was, now, former), *agent_changes(was, now, tools_unseen=sees_less)]
             yield from (replace(change, route=now.route) for change in changes)
         elif now:
-            yield Change("agent-added", now.route[-1], _arrival(now), widens=True, route=now.route)
+            yield LockChange("agent-added", now.route[-1], _arrival(now), widens=True, route=now.route)
         elif was:
             kind, verb = ("agent-unseen", "not seen this time") if sees_less else ("agent-removed", "removed")
-            yield Change(kind, was.route[-1], f"agent {verb}: `{was.route[-1]}`", route=was.route)
+            yield LockChange(kind, was.route[-1], f"agent {verb}: `{was.route[-1]}`", route=was.route)
 
 
 def _arrival(agent: LockedAgent) -> str:
@@ -94,13 +94,13 @@ def _arrival(agent: LockedAgent) -> str:
     return f"agent added: `{agent.route[-1]}`{f', with {tools}' if tools else ''}"
 
 
-def _relocation(old: LockedAgent, new: LockedAgent, former: dict[AgentRoute, AgentRoute]) -> Iterator[Change]:
+def _relocation(old: LockedAgent, new: LockedAgent, former: dict[AgentRoute, AgentRoute]) -> Iterator[LockChange]:
     name = new.route[-1]
     if old.route[-1] != name:
-        yield Change("agent-renamed", name, f"agent renamed: `{old.route[-1]}` is now `{name}`")
+        yield LockChange("agent-renamed", name, f"agent renamed: `{old.route[-1]}` is now `{name}`")
     elif old.route[:-1] != former.get(new.route[:-1], new.route[:-1]):
         message = f"agent moved: `{' -> '.join(old.route)}` is now `{' -> '.join(new.route)}`"
-        yield Change("agent-moved", name, message, widens=len(new.route) > 1)
+        yield LockChange("agent-moved", name, message, widens=len(new.route) > 1)
 
 
 def _token_changes(target: str, pairs: list[Pair]) -> Iterator[TokenChange]:

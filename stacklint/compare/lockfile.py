@@ -133,18 +133,18 @@ Targets = dict[str, LockedTarget]
 """By path from the project's folder, with `:NAME` if the target has one."""
 
 
-class _Header(msgspec.Struct):
+class _LockHeader(msgspec.Struct):
     version: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class _File(_Record, frozen=True):
+class _LockFile(_Record, frozen=True):
     version: int
     targets: Targets
 
 
 def encode_lock(targets: Targets) -> bytes:
     version = max((target.format for target in targets.values()), default=VERSION)
-    return msgspec.json.format(msgspec.json.encode(_File(version, dict(sorted(targets.items()))))) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(_LockFile(version, dict(sorted(targets.items()))))) + b"\n"
 
 
 def read_lock(path: Path) -> Targets:
@@ -157,12 +157,12 @@ def read_lock(path: Path) -> Targets:
     if conflict := merge_conflict(shown(path), text, "stacklint lock"):
         raise StacklintError(conflict)
     try:
-        if (version := msgspec.json.decode(text, type=_Header).version) > VERSION:
+        if (version := msgspec.json.decode(text, type=_LockHeader).version) > VERSION:
             raise StacklintError(
                 f"{shown(path)} has format version {version}, and this stacklint reads up to {VERSION}; "
                 "upgrade stacklint"
             )
-        return msgspec.json.decode(text, type=_File).targets
+        return msgspec.json.decode(text, type=_LockFile).targets
     except (msgspec.DecodeError, RecursionError) as error:
         raise _damaged(path, str(error) if text.strip() else "it is empty") from error
 

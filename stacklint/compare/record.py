@@ -22,7 +22,7 @@ from stacklint.compare.lockfile import (
     LockedTool,
     Seen,
 )
-from stacklint.compare.volatile import Masks
+from stacklint.compare.volatile import LockMasks
 from stacklint.snapshot import Agent, Backend, Middleware, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
 from stacklint.snapshot.context import Document
@@ -34,7 +34,7 @@ MAX_FILE_BYTES = 2**24
 
 
 def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetime) -> LockedTarget:
-    masks = Masks(snapshot, project, now)
+    masks = LockMasks(snapshot, project, now)
     return LockedTarget(
         found_in,
         library=main_library(snapshot.versions),
@@ -51,7 +51,7 @@ def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetim
     )
 
 
-def _servers(snapshot: Snapshot, masks: Masks) -> Iterator[LockedServer]:
+def _servers(snapshot: Snapshot, masks: LockMasks) -> Iterator[LockedServer]:
     for run in (snapshot, *snapshot.scenarios):
         for server in sorted(run.servers, key=lambda server: (server.name, server.key)):
             if run is snapshot or server not in snapshot.servers:
@@ -59,7 +59,7 @@ def _servers(snapshot: Snapshot, masks: Masks) -> Iterator[LockedServer]:
                 yield LockedServer(server.name, server.key, run.scenario, masks.json(server.instructions), tools)
 
 
-def _agent(agent: Agent, masks: Masks, is_assumed: bool) -> LockedAgent:
+def _agent(agent: Agent, masks: LockMasks, is_assumed: bool) -> LockedAgent:
     request, particulars = agent.request, agent.particulars or Particulars()
     skills = {skill.path for source in agent.context.skill_sources for skill in source.skills}
     documents = sorted(agent.context.documents, key=lambda document: document.path)
@@ -95,13 +95,13 @@ def _agent(agent: Agent, masks: Masks, is_assumed: bool) -> LockedAgent:
     )
 
 
-def _layer(layer: Middleware, particulars: Particulars, masks: Masks) -> LockedMiddleware:
+def _layer(layer: Middleware, particulars: Particulars, masks: LockMasks) -> LockedMiddleware:
     detail = particulars.layers.get(layer.name, LayerDetail())
     name, hooks = masks.text(layer.name), ", ".join(layer.events)
     return LockedMiddleware(name, layer.origin, hooks, masks.json(detail.arguments), detail.code, detail.stops_calls)
 
 
-def _digest(document: Document, masks: Masks, *, with_folder: bool = False) -> str:
+def _digest(document: Document, masks: LockMasks, *, with_folder: bool = False) -> str:
     """A skill's scripts and references are part of it. Line ends differ between checkouts."""
     digest = hashlib.sha256(f"{masks.text(document.text)}{document.rest}".encode(errors="replace"))
     own = Path(document.on_host) if with_folder and document.on_host else None
@@ -124,11 +124,11 @@ def _seen(agent: Agent) -> Seen:
     return "stack" if agent.assembled else "name"
 
 
-def _lines(text: str | None, masks: Masks) -> Lines:
+def _lines(text: str | None, masks: LockMasks) -> Lines:
     return tuple(masks.text(text).split("\n")) if text else ()
 
 
-def _backends(backend: Backend | None, route: str, masks: Masks) -> Iterator[LockedBackend]:
+def _backends(backend: Backend | None, route: str, masks: LockMasks) -> Iterator[LockedBackend]:
     if backend is None:
         return
     if backend.kind != "composite":
@@ -139,13 +139,13 @@ def _backends(backend: Backend | None, route: str, masks: Masks) -> Iterator[Loc
         yield from _backends(inner, route.rstrip("/") + prefix, masks)
 
 
-def _permissions(agent: Agent, masks: Masks) -> Iterator[LockedPermission]:
+def _permissions(agent: Agent, masks: LockMasks) -> Iterator[LockedPermission]:
     for rule in agent.safety.permissions:
         for path in rule.paths:
             yield from (LockedPermission(rule.mode, operation, masks.text(path)) for operation in rule.operations)
 
 
-def _prompt(agent: Agent, masks: Masks) -> Iterator[LockedPart]:
+def _prompt(agent: Agent, masks: LockMasks) -> Iterator[LockedPart]:
     if agent.request:
         for source, parts in groupby(agent.request.prompt, lambda part: part.source):
             yield LockedPart(source, _lines("".join(part.text for part in parts), masks))

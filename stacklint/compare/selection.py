@@ -19,13 +19,13 @@ class Selected:
 
 
 @dataclass(frozen=True)
-class Selection:
+class TargetSelection:
     arguments: tuple[str, ...]
     """As `found_in` spells them. What the lock has from one of these, and is not selected, no longer exists."""
     targets: tuple[Selected, ...]
 
 
-def select(arguments: Sequence[str], project: Project, locked: Targets, *, configured: bool = True) -> Selection:
+def select(arguments: Sequence[str], project: Project, locked: Targets, *, configured: bool = True) -> TargetSelection:
     """With no argument: the lock's own targets and, if `configured`, those of the settings. Else the current folder."""
     asked = {_portable(argument, Path.cwd(), project): argument for argument in arguments}
     if not asked and configured:
@@ -41,7 +41,7 @@ def select(arguments: Sequence[str], project: Project, locked: Targets, *, confi
         for target in find_targets([_local(name, project)], project):
             key = _key(target, project)
             found.setdefault(key, _as_locked(Selected(target, key, name), locked, project))
-    return Selection((*own, *asked), tuple(found.values()))
+    return TargetSelection((*own, *asked), tuple(found.values()))
 
 
 def _origins(locked: Targets) -> list[str]:

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from stacklint.compare.lockfile import FILE_NAME, LockedServer, Targets
 from stacklint.compare.record import record_target
-from stacklint.compare.selection import Selection
+from stacklint.compare.selection import TargetSelection
 from stacklint.settings import Project
 from stacklint.snapshot import Snapshot
 from stacklint.targets.inspection import Progress, run_targets, without_repeats
@@ -51,7 +51,7 @@ class Survey:
 
 
 def survey(
-    selection: Selection, project: Project, options: LoadOptions, locked: Targets, progress: Progress | None
+    selection: TargetSelection, project: Project, options: LoadOptions, locked: Targets, progress: Progress | None
 ) -> Survey:
     snapshots = []
     targets: Targets = {}

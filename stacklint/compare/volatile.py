@@ -33,7 +33,7 @@ _REST_OF_PATH = r"(?![\w-]|\.\w)(?P<rest>(?:[/\\][\w.@+~-]*[\w@+~-])*)"
 _TEMPORARY_NAME = r"(?:(?<=/tmp)|(?<=[-_]))[a-z0-9_]{8}(?=$|[/.])"
 
 
-class Masks:
+class LockMasks:
     def __init__(self, snapshot: Snapshot, project: Path, now: datetime) -> None:
         self._snapshot = snapshot
         self._clock = Clock(now)

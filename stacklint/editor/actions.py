@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from stacklint.editor.documents import Document
+from stacklint.editor.documents import InspectedFile
 from stacklint.editor.results import absolute
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.rewrite import plan_rewrites
@@ -20,7 +20,7 @@ Edits = dict[Path, list[types.TextEdit]]
 _NAMES = re.compile(r"#\s*stacklint\s*:\s*ignore\s*\[[^\]]*[^\]\s,](?=[\s,]*\])")
 
 
-def fix_edits(patch: Patch, document_of: Callable[[Path], Document], folders: Sequence[Path]) -> Edits | None:
+def fix_edits(patch: Patch, document_of: Callable[[Path], InspectedFile], folders: Sequence[Path]) -> Edits | None:
     """None unless each file is still as it was inspected, on disk and in the editor."""
     try:
         plan_rewrites(patch.changes, folders)
@@ -36,7 +36,7 @@ def fix_edits(patch: Patch, document_of: Callable[[Path], Document], folders: Se
     return edits
 
 
-def ignore_edits(finding: Diagnostic, document_of: Callable[[Path], Document]) -> Edits | None:
+def ignore_edits(finding: Diagnostic, document_of: Callable[[Path], InspectedFile]) -> Edits | None:
     """On the first of the finding's lines that can end in a comment."""
     for span in (finding.span, *finding.related):
         if (file := Path(span.path)).suffix != ".py":

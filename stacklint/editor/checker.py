@@ -29,13 +29,13 @@ class Listener(Protocol):
 
     def checked(self, root: Root, results: Results) -> None: ...
 
-    def answered(self, request: "Request") -> None: ...
+    def answered(self, request: "CheckRequest") -> None: ...
 
     def warned(self, message: str) -> None: ...
 
 
 @dataclass(frozen=True)
-class Request:
+class CheckRequest:
     workspaces: Sequence[Path] = ()
     open_files: Sequence[Path] = ()
     touched: frozenset[Path] = field(default_factory=frozenset)
@@ -48,14 +48,14 @@ class Checker:
         self._trust, self._options, self._listener = trust, options, listener
         self._workers = TrustedWorkers(trust, python_is_chosen=bool(options.python))
         self._checks: dict[Root, _ProjectCheck] = {}
-        self._request = Request()
+        self._request = CheckRequest()
         self._lock = threading.RLock()  # A signal's handler may call `stop` inside `ask`.
         self._asked = threading.Event()
         self._is_stopping = False
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def ask(self, request: Request, saved: Path | None = None) -> None:
+    def ask(self, request: CheckRequest, saved: Path | None = None) -> None:
         """It replaces the last request, and a save that may matter to the run in progress ends that run."""
         with self._lock:
             self._request = request
@@ -89,7 +89,7 @@ class Checker:
             if is_new and not self._workers.is_cancelled:
                 self._listener.answered(request)
 
-    def _follow(self, request: Request) -> None:
+    def _follow(self, request: CheckRequest) -> None:
         """A project stays checked after its files are closed, for as long as it is in the workspace."""
         earlier = [check.anchor for check in self._checks.values()]
         kept = [file for file in earlier if any(map(file.is_relative_to, request.workspaces))]
@@ -118,7 +118,7 @@ class _ProjectCheck:
         self._costs: dict[str, tuple[Snapshot, list[Cost]]] = {}
         self._is_broken = False
 
-    def step(self, request: Request | None) -> None:
+    def step(self, request: CheckRequest | None) -> None:
         if self._is_broken and not request:
             return
         self._is_broken = not self._root.folder.is_dir()
@@ -128,7 +128,7 @@ class _ProjectCheck:
         try:
             with contextlib.chdir(self._root.folder):
                 if request or self.watcher.poll():
-                    self._check(request or Request(is_save=True))
+                    self._check(request or CheckRequest(is_save=True))
         except StacklintError as error:
             self._refuse(f"stacklint checked nothing: {error}")
         except Exception as error:
@@ -151,7 +151,7 @@ class _ProjectCheck:
             self._listener.warned(loss)
         return project
 
-    def _check(self, request: Request) -> None:
+    def _check(self, request: CheckRequest) -> None:
         """What the user is looking at comes first, and is shown before the rest is run."""
         watcher = self.watcher
         watcher.prepare(sorted(request.touched))

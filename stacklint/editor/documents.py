@@ -10,7 +10,7 @@ from pygls.workspace import PositionCodec
 from stacklint.lint.results.report import Span
 
 
-class Document:
+class InspectedFile:
     """Lines and columns count from 0 here."""
 
     def __init__(self, inspected: str | None, buffer: str | None, codec: PositionCodec) -> None:

@@ -14,11 +14,11 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from stacklint import __version__
-from stacklint.editor.checker import Checker, Request
+from stacklint.editor.checker import Checker, CheckRequest
 from stacklint.editor.results import Results
 from stacklint.editor.roots import Root
 from stacklint.editor.trust import Trust
-from stacklint.editor.view import SOURCE, View, file_of, workspace_folders
+from stacklint.editor.view import SOURCE, EditorView, file_of, workspace_folders
 from stacklint.output.terminal import one_line
 from stacklint.targets.options import LoadOptions
 
@@ -54,7 +54,7 @@ class Session:
         self._results: dict[Root, Results] = {}
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._said: set[str] = set()
-        self._pending = Request()
+        self._pending = CheckRequest()
         self._owed: set[Path] = set()
         """The files that were opened or saved, and have had no diagnostics since."""
         self._is_answered = asyncio.Event()
@@ -76,7 +76,7 @@ class Session:
     def checked(self, root: Root, results: Results) -> None:
         self._soon(self._show, root, results)
 
-    def answered(self, request: Request) -> None:
+    def answered(self, request: CheckRequest) -> None:
         self._soon(self._finish, request)
 
     def warned(self, message: str) -> None:
@@ -105,7 +105,7 @@ class Session:
         self._loop, workspace = asyncio.get_running_loop(), self._server.workspace
         touched = {file} if file else set()
         self._owed |= touched
-        self._pending = Request(
+        self._pending = CheckRequest(
             list(workspace_folders(workspace)),
             [opened for document in workspace.text_documents.values() if (opened := file_of(document.uri))],
             self._pending.touched | touched,
@@ -125,7 +125,7 @@ class Session:
         if can_refresh and (results.costs, results.texts) != (earlier.costs, earlier.texts):
             self._server.workspace_inlay_hint_refresh(None)
 
-    def _finish(self, request: Request) -> None:
+    def _finish(self, request: CheckRequest) -> None:
         if request is self._pending:
             self._pending = replace(request, touched=frozenset(), is_save=False)
             self._publish(set(self._owed))
@@ -149,8 +149,8 @@ class Session:
             text = one_line(message).replace("](", "] (")  # VS Code makes links of Markdown here.
             self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, text))
 
-    def _view(self) -> View:
-        return View(list(self._results.values()), self._server.workspace)
+    def _view(self) -> EditorView:
+        return EditorView(list(self._results.values()), self._server.workspace)
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
         file = file_of(params.text_document.uri)

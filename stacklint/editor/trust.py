@@ -9,7 +9,7 @@ from pathlib import Path
 from stacklint.job import Job
 from stacklint.settings import Project, Settings
 from stacklint.snapshot import Problem, Snapshot
-from stacklint.targets.workers import Inspector, Workers
+from stacklint.targets.workers import OnAnswer, Workers
 
 _HARMLESS = (
     "exclude", "select", "ignore", "severity", "per_file_ignores", "fail_on", "baseline",
@@ -49,7 +49,7 @@ class TrustedWorkers(Workers):
         self._trust, self._python_is_chosen = trust, python_is_chosen
 
     def run(
-        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: Inspector | None = None
+        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: OnAnswer | None = None
     ) -> Iterator[Snapshot]:
         refusals = [self._refusal(python, job) for job in jobs]
         allowed = [self._confined(job) for job, refusal in zip(jobs, refusals, strict=True) if not refusal]

@@ -9,7 +9,7 @@ from pygls.workspace import Workspace
 
 from stacklint.editor.actions import Edits, fix_edits, ignore_edits
 from stacklint.editor.costs import Cost, hint_label, hover_text
-from stacklint.editor.documents import Document
+from stacklint.editor.documents import InspectedFile
 from stacklint.editor.results import Results, absolute
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Diagnostic, Span
@@ -37,14 +37,14 @@ def workspace_folders(workspace: Workspace) -> dict[Path, Path]:
     return {absolute(path): Path(path) for path in map(to_fs_path, uris) if path}
 
 
-class View:
+class EditorView:
     """It holds for the buffers as they are when it is made."""
 
     def __init__(self, results: Sequence[Results], workspace: Workspace) -> None:
         self._results, self._workspace = results, workspace
         self._open = {file_of(document.uri): document for document in workspace.text_documents.values()}
         self._pages = {rule: page for each in results for rule, page in each.pages.items()}
-        self._documents: dict[Path, Document] = {}
+        self._documents: dict[Path, InspectedFile] = {}
 
     def files_with_findings(self) -> set[Path]:
         return {file for each in self._results for file in each.findings}
@@ -137,11 +137,11 @@ class View:
             by_line.setdefault(cost.span.line - 1, []).append(cost)
         return dict(sorted(by_line.items()))
 
-    def _document(self, file: Path) -> Document:
+    def _document(self, file: Path) -> InspectedFile:
         if file not in self._documents:
             buffer = self._open[file].source if file in self._open else None
             inspected = next((each.texts[file] for each in self._results if file in each.texts), None)
-            self._documents[file] = Document(inspected, buffer, self._workspace.position_codec)
+            self._documents[file] = InspectedFile(inspected, buffer, self._workspace.position_codec)
         return self._documents[file]
 
 

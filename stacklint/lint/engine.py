@@ -15,8 +15,8 @@ from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_o
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
 from stacklint.snapshot import Agent, Fact, Problem, Site, Snapshot
 
-Verdict = tuple[list[Diagnostic], TargetResult]
-Judge = Callable[[Snapshot, Sequence[Rule]], Verdict]
+TargetVerdict = tuple[list[Diagnostic], TargetResult]
+Judge = Callable[[Snapshot, Sequence[Rule]], TargetVerdict]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class _Raised:
 
 
 @dataclass(frozen=True)
-class _Held:
+class _NoVerdict:
     """A rule that gave no verdict."""
 
     rule: Rule
@@ -90,7 +90,7 @@ def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     return tuple(sorted(findings, key=lambda found: (found.span, found.rule)))
 
 
-def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
+def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     runs = [snapshot, *(replace(each, budget=snapshot.budget) for each in scenarios_of(snapshot))]
     verdicts = {each.scenario: _lint_run(each, rules) for each in runs}
     findings = merged_findings({name: found for name, (found, _) in verdicts.items()})
@@ -101,9 +101,9 @@ def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     return findings, replace(result, notes=tuple(note for note in result.notes if not note.startswith(typos)))
 
 
-def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
+def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     raised: list[_Raised] = []
-    held: list[_Held] = []
+    held: list[_NoVerdict] = []
     bugs = {}
     guarded = withheld(snapshot)
     for rule in rules:
@@ -137,10 +137,12 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
     return _diagnostics(raised, snapshot, locator), result
 
 
-def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
+def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _NoVerdict]:
     if rule.needs is View.SENT:
         unsent = (agent for agent in snapshot.agents if agent.assembled and not agent.request)
-        yield from (_Held(rule, agent, agent.probe.reason or Problem("no request was captured")) for agent in unsent)
+        yield from (
+            _NoVerdict(rule, agent, agent.probe.reason or Problem("no request was captured")) for agent in unsent
+        )
     agents: Sequence[Agent | None] = [None]
     if "agent" in rule.parameters:
         agents = [agent for agent in snapshot.agents if _shows(agent, rule.needs)]
@@ -151,25 +153,27 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _Held]:
             for verdict in rule.check(**{name: available[name] for name in rule.parameters}):
                 yield _entry(rule, verdict, agent, snapshot)
         except UnknownFact as unknown:
-            yield _Held(rule, agent, unknown.cause)
+            yield _NoVerdict(rule, agent, unknown.cause)
         except RecursionError:
             if rule.family == "custom":
                 raise
             place = agent.place if agent else None
-            yield _Held(rule, agent, Problem("some code is nested too deeply to be read", place=place, kind="too-deep"))
+            yield _NoVerdict(
+                rule, agent, Problem("some code is nested too deeply to be read", place=place, kind="too-deep")
+            )
 
 
-def _entry(rule: Rule, verdict: object, agent: Agent | None, snapshot: Snapshot) -> _Raised | _Held:
+def _entry(rule: Rule, verdict: object, agent: Agent | None, snapshot: Snapshot) -> _Raised | _NoVerdict:
     if isinstance(verdict, Finding):
         if cause := assumption_behind([verdict.message, *verdict.notes], snapshot):
-            return _Held(rule, verdict.agent or agent, cause)
+            return _NoVerdict(rule, verdict.agent or agent, cause)
         return _Raised(rule, verdict, verdict.agent or agent)
     if isinstance(verdict, Unsure) and verdict.fails_as:
         cause = Problem(verdict.reason, verdict.help, verdict.at, "untried", verdict.fails_as)
-        return _Held(rule, verdict.agent or agent, cause)
+        return _NoVerdict(rule, verdict.agent or agent, cause)
     if isinstance(verdict, Unsure):
         cause = Problem(verdict.reason, verdict.help, place=verdict.at, kind="unsure", subject=rule.name)
-        return _Held(rule, verdict.agent or agent, cause, is_gap=False)
+        return _NoVerdict(rule, verdict.agent or agent, cause, is_gap=False)
     raise TypeError(f"a rule must yield `Finding`s, not {type(verdict).__name__}")
 
 

@@ -9,10 +9,10 @@ from typing import get_args
 
 from stacklint.errors import StacklintError
 from stacklint.kit.declaring import Rule, Severity
-from stacklint.lint.engine import Judge, Verdict, in_order, lint, lint_snapshot
+from stacklint.lint.engine import Judge, TargetVerdict, in_order, lint, lint_snapshot
 from stacklint.lint.results.repeats import merged
 from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
-from stacklint.lint.rulebook.selection import Selection
+from stacklint.lint.rulebook.selection import RuleSelection
 from stacklint.lint.suppress.baseline import Baseline
 from stacklint.lint.suppress.entries import with_unmatched_entries
 from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
@@ -67,14 +67,14 @@ class Relinter:
     """Lints again and again, without running the rules on a snapshot that they have already judged."""
 
     def __init__(self) -> None:
-        self._judged: dict[str, tuple[Snapshot, Sequence[Rule], Verdict]] = {}
+        self._judged: dict[str, tuple[Snapshot, Sequence[Rule], TargetVerdict]] = {}
 
     def lint(self, snapshots: Sequence[Snapshot], project: Project, scope: Sequence[Path] = ()) -> Report:
         targets = {snapshot.target for snapshot in snapshots}
         self._judged = {target: entry for target, entry in self._judged.items() if target in targets}
         return lint_project(snapshots, project, scope, self._judge)
 
-    def _judge(self, snapshot: Snapshot, rules: Sequence[Rule]) -> Verdict:
+    def _judge(self, snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
         entry = self._judged.get(snapshot.target)
         if entry is None or entry[:2] != (snapshot, rules):
             entry = self._judged[snapshot.target] = (snapshot, rules, lint_snapshot(snapshot, rules))
@@ -112,18 +112,18 @@ class _Projects:
 
     def __init__(self, run: Project, judge: Judge) -> None:
         self._run, self._judge = run, judge
-        self._selections: dict[Path, Selection] = {}
+        self._selections: dict[Path, RuleSelection] = {}
         self.baselines: dict[Path, Baseline] = {}
         self.projects: list[Project] = []
         self.targets_of: dict[Path, list[str]] = {}
-        self.of_target: dict[str, Selection] = {}
-        self.of_finding: dict[tuple[str, Span], list[Selection]] = {}
+        self.of_target: dict[str, RuleSelection] = {}
+        self.of_finding: dict[tuple[str, Span], list[RuleSelection]] = {}
         self._open(run)
 
-    def _open(self, project: Project) -> Selection:
+    def _open(self, project: Project) -> RuleSelection:
         if project.folder not in self._selections:
             try:
-                selection = self._selections[project.folder] = Selection(project)
+                selection = self._selections[project.folder] = RuleSelection(project)
                 if not selection.rules:
                     raise StacklintError("`select` and `ignore` leave no rule to run")
             except StacklintError as error:
@@ -139,7 +139,7 @@ class _Projects:
     def rules(self) -> tuple[Rule, ...]:
         return tuple({rule.name: rule for each in self._selections.values() for rule in each.rules}.values())
 
-    def judge(self, snapshot: Snapshot, _rules: Sequence[Rule]) -> Verdict:
+    def judge(self, snapshot: Snapshot, _rules: Sequence[Rule]) -> TargetVerdict:
         project = _project_of(snapshot, self._run)
         selection = self.of_target[snapshot.target] = self._open(project)
         self.projects += [] if project.folder in self.targets_of else [project]
@@ -149,7 +149,7 @@ class _Projects:
             self.of_finding.setdefault((finding.rule, finding.span), []).append(selection)
         return findings, result
 
-    def reporting(self, finding: Diagnostic) -> list[Selection]:
+    def reporting(self, finding: Diagnostic) -> list[RuleSelection]:
         raising = self.of_finding[finding.rule, finding.span]
         return [each for each in raising if not each.ignores_file(finding.rule, finding.span.path)]
 

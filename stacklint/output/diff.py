@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from stacklint.compare.change import Change, Comparison, TokenChange, merged
+from stacklint.compare.change import Comparison, LockChange, TokenChange, merged
 from stacklint.lint.results.report import Diagnostic, TargetResult
 from stacklint.output import json
 from stacklint.output.terminal import dim, heading, one_line, table
@@ -25,16 +25,16 @@ class Difference:
     targets: Sequence[TargetResult]
     new_findings: Sequence[Diagnostic] = ()
 
-    def sections(self) -> Iterator[tuple[str, list[tuple[Change, list[str]]]]]:
+    def sections(self) -> Iterator[tuple[str, list[tuple[LockChange, list[str]]]]]:
         """Each title, with its changes and the agents that each applies to."""
-        sections: dict[str, list[tuple[Change, list[str]]]] = {}
+        sections: dict[str, list[tuple[LockChange, list[str]]]] = {}
         for change, copies in merged(self.comparison.changes).items():
             title = "Wider powers" if change.widens else "Changed texts" if change.diff else "Other changes"
             places = abridged([self.place(copy) for copy in copies], MAX_PLACES)
             sections.setdefault(title, []).append((change, places))
         yield from sections.items()
 
-    def place(self, change: Change | TokenChange) -> str:
+    def place(self, change: LockChange | TokenChange) -> str:
         route = " -> ".join(change.route)
         return f"{change.target}: {route}" if route and len(self.comparison.targets) > 1 else route or change.target
 
@@ -74,7 +74,7 @@ def render_text(difference: Difference) -> str:
     return "\n\n".join([*blocks, one_line(difference.summary)])
 
 
-def _change_lines(change: Change, places: list[str]) -> Iterator[str]:
+def _change_lines(change: LockChange, places: list[str]) -> Iterator[str]:
     sign, colour = ("!", "yellow") if change.widens else _SIGNS.get(change.kind.rpartition("-")[2], ("~", "cyan"))
     where = dim(one_line(f"[{', '.join(places)}]"))
     yield f"  {click.style(sign, fg=colour, bold=True)} {one_line(change.message)}  {where}"
@@ -95,7 +95,7 @@ def render_json(difference: Difference) -> str:
     )
 
 
-def _change(change: Change) -> dict[str, Any]:
+def _change(change: LockChange) -> dict[str, Any]:
     return {
         **_place(change),
         "kind": change.kind,
@@ -106,5 +106,5 @@ def _change(change: Change) -> dict[str, Any]:
     }
 
 
-def _place(change: Change | TokenChange) -> dict[str, Any]:
+def _place(change: LockChange | TokenChange) -> dict[str, Any]:
     return {"target": change.target, "agent": change.route[-1] if change.route else "", "route": change.route}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from stacklint.compare.change import Change
+from stacklint.compare.change import LockChange
 from stacklint.output.diff import TOKEN_HEADERS, Difference
 from stacklint.output.markdown import code, code_block
 from stacklint.output.terminal import one_line
@@ -33,7 +33,7 @@ def render_markdown(difference: Difference) -> str:
     return "\n\n".join(blocks)
 
 
-def _entries(entries: list[tuple[Change, list[str]]]) -> Iterator[str]:
+def _entries(entries: list[tuple[LockChange, list[str]]]) -> Iterator[str]:
     room = MAX_DIFF_CHARACTERS
     for change, places in entries:
         yield f"- {_prose(change.message)} (in {', '.join(map(code, places))})"
@@ -45,7 +45,7 @@ def _entries(entries: list[tuple[Change, list[str]]]) -> Iterator[str]:
             yield block
 
 
-def _folded_diff(change: Change) -> str:
+def _folded_diff(change: LockChange) -> str:
     added, removed = (sum(line.startswith(sign) for line in change.diff) for sign in "+-")
     block = code_block("\n".join(map(one_line, change.diff)), "diff")
     folded = f"<details><summary>lines: +{added} -{removed}</summary>\n\n{block}\n\n</details>"

@@ -8,7 +8,7 @@ from stacklint.output.tokens_rows import new_savings
 from stacklint.snapshot import USER, Agent, Snapshot
 from stacklint.tokens.cost import AgentCost, ToolCost
 from stacklint.tokens.savings import Saving
-from stacklint.tokens.sheets import Bill, Question, Sheet, agent_sheet
+from stacklint.tokens.sheets import Bill, CountOptions, Sheet, agent_sheet
 
 MAX_DEAREST = 8
 _PROFILE_FIELDS = {"profile base": "base_system_prompt", "profile suffix": "system_prompt_suffix"}
@@ -16,7 +16,7 @@ _LOADERS = {"MemoryMiddleware": "your memory files", "SkillsMiddleware": "the li
 
 
 @dataclass(frozen=True)
-class Part:
+class OwnedText:
     text: str
     owner: str
     """`yours`, `library`, or `mixed` where the library's words surround the user's."""
@@ -51,12 +51,12 @@ class AgentView:
             yield from child.walk()
 
     @property
-    def prompt_parts(self) -> list[Part]:
+    def prompt_parts(self) -> list[OwnedText]:
         if self.agent.request is None:
-            whole = Part(self.agent.system_prompt, "mixed", "as `create_agent` got it, before any middleware")
+            whole = OwnedText(self.agent.system_prompt, "mixed", "as `create_agent` got it, before any middleware")
             return [whole] if whole.text else []
         groups = itertools.groupby(self.agent.request.prompt, lambda part: part.source)
-        return [Part("".join(part.text for part in parts), *self.author(source)) for source, parts in groups]
+        return [OwnedText("".join(part.text for part in parts), *self.author(source)) for source, parts in groups]
 
     def author(self, source: str) -> tuple[str, str]:
         """The owner and the label of a part of the prompt."""
@@ -77,7 +77,7 @@ class AgentView:
 
 
 @dataclass(frozen=True)
-class DearTool:
+class CostlyTool:
     cost: ToolCost
     view: AgentView
     """The agent in which it costs most."""
@@ -87,13 +87,13 @@ class DearTool:
 
 def view_of(agent: Agent, snapshot: Snapshot, numbers: Iterator[int]) -> AgentView:
     anchor = f"agent-{next(numbers)}"
-    sheet = agent_sheet(snapshot.target, agent, agent.request, Question()) if agent.request else None
+    sheet = agent_sheet(snapshot.target, agent, agent.request, CountOptions()) if agent.request else None
     return AgentView(
         agent, snapshot, anchor, sheet, tuple(view_of(each, snapshot, numbers) for each in agent.subagents)
     )
 
 
-def dearest_tools(views: Sequence[AgentView]) -> list[DearTool]:
+def dearest_tools(views: Sequence[AgentView]) -> list[CostlyTool]:
     def rank(cost: ToolCost, view: AgentView) -> tuple[float, int]:
         return round(view.dollars(cost.total) or 0, 6) if is_priced else 0, cost.total
 
@@ -103,7 +103,7 @@ def dearest_tools(views: Sequence[AgentView]) -> list[DearTool]:
         for tool in view.cost.tools if view.cost else ():
             if tool.total:
                 uses.setdefault(tool.name, []).append((tool, view))
-    tools = [DearTool(*max(own, key=lambda use: rank(*use)), len(own)) for own in uses.values()]
+    tools = [CostlyTool(*max(own, key=lambda use: rank(*use)), len(own)) for own in uses.values()]
     return sorted(tools, key=lambda tool: rank(tool.cost, tool.view), reverse=True)[:MAX_DEAREST]
 
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from stacklint.lint.rulebook.catalogue import Entry, built_in_entries
+from stacklint.lint.rulebook.catalogue import RulePage, built_in_entries
 
 _INTRODUCTION = """\
 # Rules
@@ -14,7 +14,7 @@ would trip several rules, only the one that names its cause is reported.
 These pages are generated from the rules' docstrings; `stacklint explain RULE` prints the same text."""
 
 
-def render_page(rule: Entry) -> str:
+def render_page(rule: RulePage) -> str:
     return f"# {rule.name}\n\nFamily: {rule.family}. Severity: {rule.severity}.\n\n{rule.page}"
 
 
@@ -28,7 +28,7 @@ def render_pages() -> dict[str, str]:
     return {f"{rule.name}.md": f"{render_page(rule)}\n" for rule in rules} | {"README.md": "\n".join(index) + "\n"}
 
 
-def _row(rule: Entry) -> str:
+def _row(rule: RulePage) -> str:
     summary = rule.summary.replace("|", "\\|")
     return f"| [{rule.name}]({rule.name}.md) | {rule.severity} | {summary} |"
 

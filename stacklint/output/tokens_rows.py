@@ -29,8 +29,8 @@ ACTIONS = {
     "merge-objects": "spell out only once the object",
 }
 
-Kind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
-_ORDER: tuple[Kind, ...] = ("source", "tool", "response schema", "system prompt", "overhead")
+RowKind = Literal["tool", "response schema", "system prompt", "overhead", "source"]
+_ORDER: tuple[RowKind, ...] = ("source", "tool", "response schema", "system prompt", "overhead")
 TURNS_TITLE = "What a turn costs"
 
 
@@ -40,7 +40,7 @@ class Verbatim(str):
 
 @dataclass(frozen=True)
 class Row:
-    kind: Kind
+    kind: RowKind
     name: str
     source: str
     description: int | None = None
@@ -144,7 +144,7 @@ def savings_note(savings: Sequence[Saving]) -> str:
 
 def _by_tool(cost: AgentCost) -> Iterator[Row]:
     for tool in cost.tools:
-        kind: Kind = "response schema" if tool.source == RESPONSE_FORMAT else "tool"
+        kind: RowKind = "response schema" if tool.source == RESPONSE_FORMAT else "tool"
         figures = (tool.description, tool.schema, None, tool.total)
         yield Row(kind, tool.name, tool.source, *figures, tool.countable, bool(tool.deferred))
     for part in cost.prompt:

@@ -26,9 +26,9 @@ def pytest_make_collect_report(
     """Targets belong to the project, not to `testpaths`, so they hang from the session."""
     report = yield
     if isinstance(collector, pytest.Session) and collector.config.getoption("stacklint") and report.passed:
-        from stacklint.pytest_plugin.targets import Targets
+        from stacklint.pytest_plugin.targets import TargetTests
 
-        report.result.append(Targets.from_parent(collector, name="stacklint", nodeid="stacklint"))
+        report.result.append(TargetTests.from_parent(collector, name="stacklint", nodeid="stacklint"))
     return report
 
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from stacklint.errors import StacklintError
 from stacklint.lint.project import lint_project
 from stacklint.lint.results.report import Diagnostic
-from stacklint.pytest_plugin.trace import Line, Trace, turns_of
+from stacklint.pytest_plugin.trace import ScriptLine, Trace, turns_of
 from stacklint.settings import Project
 from stacklint.snapshot import Agent, Request, Snapshot
 from stacklint.snapshot.script import Decision, Script
@@ -67,7 +67,7 @@ class AgentStack:
 
     def rehearse(
         self,
-        *script: Line,
+        *script: ScriptLine,
         decision: Decision = "approve",
         context: dict[str, Any] | None = None,
         state: dict[str, Any] | None = None,

@@ -15,7 +15,7 @@ from stacklint.pytest_plugin.session import inspector_of
 from stacklint.targets.discovery import Target
 
 
-class Targets(pytest.Collector):
+class TargetTests(pytest.Collector):
     def collect(self) -> Iterator["TargetTest"]:
         try:
             targets = inspector_of(self.config).targets

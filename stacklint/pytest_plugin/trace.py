@@ -11,11 +11,11 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.rehearsal import Scene, Sent, Step
 from stacklint.snapshot.script import Call, Reply, Turn
 
-Line = str | Call | Reply | Sequence[Call]
+ScriptLine = str | Call | Reply | Sequence[Call]
 """A string is what the user says. A call, or a list of parallel calls, is a reply of the model."""
 
 
-def turns_of(lines: Sequence[Line]) -> tuple[Turn, ...]:
+def turns_of(lines: Sequence[ScriptLine]) -> tuple[Turn, ...]:
     __tracebackhide__ = True
     turns: list[Turn] = []
     for line in lines:

@@ -28,7 +28,7 @@ from stacklint.targets.workers import Runner, Workers
 
 Progress = Callable[[int, int], None]
 """Told how many targets are done, and how many there are."""
-Finder = Callable[[Sequence[str], Project], list[Target]]
+TargetFinder = Callable[[Sequence[str], Project], list[Target]]
 
 
 def find_targets(arguments: Sequence[str], project: Project) -> list[Target]:
@@ -57,7 +57,7 @@ def inspect_targets(
     options: LoadOptions,
     progress: Progress | None = None,
     workers: Runner | None = None,
-    find: Finder = find_targets,
+    find: TargetFinder = find_targets,
 ) -> Iterator[Snapshot]:
     targets = find(arguments, project)
     with contextlib.nullcontext(workers) if workers else Workers() as runner:

@@ -20,7 +20,7 @@ class _GraphTable(msgspec.Struct):
     path: str
 
 
-class _File(msgspec.Struct):
+class _ConfigFile(msgspec.Struct):
     graphs: dict[str, str | _GraphTable]
     dependencies: list[str] = []
     env: str | dict[str, str] | None = None
@@ -44,7 +44,7 @@ class ServerConfig:
 
 def read_server_config(file: Path) -> ServerConfig:
     try:
-        content = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=_File)
+        content = msgspec.json.decode(file.read_text(encoding="utf-8-sig"), type=_ConfigFile)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise StacklintError(f"cannot read {shown(file)}: {error}") from error
     except RecursionError as error:

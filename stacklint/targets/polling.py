@@ -44,7 +44,7 @@ class PolledStamps:
         return any(self.of(key) != earlier for key, earlier in seen)
 
 
-class Survey:
+class FolderStamps:
     """The files and folders that decide which targets there are, as they were when it was made."""
 
     def __init__(self, paths: Iterable[Path]) -> None:

@@ -21,7 +21,7 @@ from stacklint.targets.answers import read_answer
 from stacklint.targets.command import run_command
 from stacklint.targets.merging import Taken, merged
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.scenarios import Run, joined, runs_of
+from stacklint.targets.scenarios import ScenarioRun, joined, runs_of
 
 _UNTRIED = Problem("that cannot go with `--run`", "name a target, or pass `--ignore policy`", kind="not-tried")
 _NO_FORK = "no request was captured: the probe needs a fork of the command's process, which is safe only on Linux"
@@ -59,7 +59,9 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
             snapshot = replace(snapshot, roots=tuple(map(_unprobed, snapshot.roots)))
         accepted = tuple(name for table in tables for name in table.accept_gaps)
         demands = dict.fromkeys(demand for run in runs_of(tables, project, options) for demand in run.demands)
-        yield joined([Run("", tuple(demands))], [replace(snapshot, accepted_gaps=accepted, untried=_UNTRIED)], project)
+        yield joined(
+            [ScenarioRun("", tuple(demands))], [replace(snapshot, accepted_gaps=accepted, untried=_UNTRIED)], project
+        )
 
 
 def _read(job: Job) -> Taken | Problem:

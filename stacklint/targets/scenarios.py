@@ -16,7 +16,7 @@ from stacklint.wording import did_you_mean, listed
 
 
 @dataclass(frozen=True)
-class Run:
+class ScenarioRun:
     """One way of running a target: in a scenario, or with none."""
 
     scenario: str
@@ -45,17 +45,17 @@ def _joined(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {key: value for table in tables for key, value in table.items()}
 
 
-def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOptions) -> list[Run]:
+def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOptions) -> list[ScenarioRun]:
     """The first is the target's own: with no scenario, or in the one that was asked for."""
     common = tuple(each for layer in layers for table in (layer, layer.policy) for each in _demands(table, project))
     runs = {}
     for name in dict.fromkeys(name for layer in layers for name in layer.scenario):
         tables = [layer.scenario[name] for layer in layers if name in layer.scenario]
         own = (demand for table in tables for demand in _demands(table, project, name))
-        runs[name] = Run(name, (*common, *own), tables)
+        runs[name] = ScenarioRun(name, (*common, *own), tables)
     if options.scenario in runs:
         return [runs[options.scenario]]
-    return [Run("", common), *(runs.values() if options.tries and options.scenario is None else ())]
+    return [ScenarioRun("", common), *(runs.values() if options.tries and options.scenario is None else ())]
 
 
 def check_scenario(name: str | None, projects: Sequence[Project]) -> None:
@@ -66,7 +66,7 @@ def check_scenario(name: str | None, projects: Sequence[Project]) -> None:
         raise StacklintError(f"there is no scenario `{name}`; {did_you_mean(name, known, advice)}")
 
 
-def joined(runs: Sequence[Run], snapshots: Sequence[Snapshot], project: Project) -> Snapshot:
+def joined(runs: Sequence[ScenarioRun], snapshots: Sequence[Snapshot], project: Project) -> Snapshot:
     """One snapshot, which carries the others."""
     agents = [agent for snapshot in snapshots for agent in snapshot.agents]
     names = [name for agent in agents for name in (*agent.tools, *agent.offered_tools)]

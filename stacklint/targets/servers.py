@@ -20,20 +20,20 @@ class _Server(msgspec.Struct):
     tools: tuple[dict[str, Any], ...] = ()
 
 
-class _Target(msgspec.Struct):
+class _TargetServers(msgspec.Struct):
     servers: tuple[_Server, ...] = ()
 
 
-class _Lock(msgspec.Struct):
-    targets: dict[str, _Target] = {}
+class _LockServers(msgspec.Struct):
+    targets: dict[str, _TargetServers] = {}
 
 
 class Recordings:
     def __init__(self, path: Path) -> None:
-        self._targets: dict[str, _Target] = {}
+        self._targets: dict[str, _TargetServers] = {}
         # Without them the tools are unknown, which is reported. `lock` and `diff` say what is wrong with the file.
         with contextlib.suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
-            self._targets = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Lock).targets
+            self._targets = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_LockServers).targets
 
     def for_run(self, target: str, scenario: str) -> list[dict[str, Any]]:
         """The scenario's own list of each server, else the usual one. The target's own, else another's."""

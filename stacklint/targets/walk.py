@@ -18,7 +18,7 @@ _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "t
 _TEST_FILE = re.compile(r"test_.*|.*_test\.py|conftest\.py")
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 
-Ignores = list[tuple[Path, pathspec.GitIgnoreSpec]]
+_GitIgnores = list[tuple[Path, pathspec.GitIgnoreSpec]]
 
 
 def project_files(folder: Path, entering: Callable[[Path], None] = lambda _: None) -> Iterator[Path]:
@@ -31,7 +31,7 @@ def project_files(folder: Path, entering: Callable[[Path], None] = lambda _: Non
     yield from _walk(folder, [] if _is_ignored(folder, "/", inherited) else inherited, entering)
 
 
-def _walk(folder: Path, inherited: Ignores, entering: Callable[[Path], None]) -> Iterator[Path]:
+def _walk(folder: Path, inherited: _GitIgnores, entering: Callable[[Path], None]) -> Iterator[Path]:
     entering(folder)
     ignores = [*inherited, *_ignores(folder)]
     try:
@@ -61,7 +61,7 @@ def _may_hold_agents(path: Path) -> bool:
     return (path.suffix in (".py", ".ipynb") or path.name == FILE_NAME) and not _TEST_FILE.fullmatch(path.name)
 
 
-def _ignores(folder: Path) -> Ignores:
+def _ignores(folder: Path) -> _GitIgnores:
     """As in git, a line that is no pattern matches nothing, and nor does a file that cannot be read."""
     file = folder / ".gitignore"
     try:
@@ -80,7 +80,7 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-def _is_ignored(path: Path, suffix: str, ignores: Ignores) -> bool:
+def _is_ignored(path: Path, suffix: str, ignores: _GitIgnores) -> bool:
     verdicts = (spec.check_file(path.relative_to(base).as_posix() + suffix).include for base, spec in reversed(ignores))
     return next((verdict for verdict in verdicts if verdict is not None), False)
 

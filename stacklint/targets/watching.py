@@ -17,10 +17,10 @@ from stacklint.snapshot import Snapshot, Source
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.targets.discovery import Target
-from stacklint.targets.inspection import Finder, run_targets, targets_to_check, without_repeats
+from stacklint.targets.inspection import TargetFinder, run_targets, targets_to_check, without_repeats
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
-from stacklint.targets.polling import PolledStamps, Survey
+from stacklint.targets.polling import FolderStamps, PolledStamps
 from stacklint.targets.workers import Workers
 
 POLL_SECONDS = 0.02
@@ -80,12 +80,12 @@ class Watcher:
         options: LoadOptions,
         workers: Workers,
         load: Callable[[], Project],
-        find: Finder = targets_to_check,
+        find: TargetFinder = targets_to_check,
     ) -> None:
         self._arguments, self._options, self._workers, self._load, self._find = arguments, options, workers, load, find
         self._stamps = PolledStamps()
         self._project: Project | None = None
-        self._survey = Survey([])
+        self._folders = FolderStamps([])
         self._discovery_seconds = 0.0
         self._targets: list[Target] = []
         self._results: dict[str, _Result] = {}
@@ -113,10 +113,10 @@ class Watcher:
             else:
                 self._accept_plain_edits()
         except StacklintError:
-            self._survey = Survey([Path.cwd()])  # The settings may name a file that is yet to be made.
+            self._folders = FolderStamps([Path.cwd()])  # The settings may name a file that is yet to be made.
             raise
         finally:
-            self._judging = Survey(self._baseline_and_rules()).seen
+            self._judging = FolderStamps(self._baseline_and_rules()).seen
             self._watch()
 
     def outdated(self) -> list[Target]:
@@ -170,7 +170,7 @@ class Watcher:
         if self._stamps.differ(self._watched):
             return True
         self.pause = min(max((time.thread_time() - started) / POLL_SHARE, POLL_SECONDS), MAX_POLL_SECONDS)
-        if not self._survey.step():
+        if not self._folders.step():
             return False
         if self._project is None:
             return True
@@ -183,8 +183,8 @@ class Watcher:
         started, configured = time.thread_time(), self._project.settings.targets
         base = self._project.folder if configured and not self._arguments else Path.cwd()
         paths = [(base / each).resolve() for each in self._arguments or configured or ["."]]
-        self._survey = Survey(paths)
-        configs = {path: seen for path, seen in self._survey.seen.items() if path.endswith((".json", SETTINGS_FILE))}
+        self._folders = FolderStamps(paths)
+        configs = {path: seen for path, seen in self._folders.seen.items() if path.endswith((".json", SETTINGS_FILE))}
         if any(self._settings.get(path) != seen for path, seen in configs.items()):
             self._results = {}
         self._settings = _settings_above(paths) | configs | self._settings
@@ -200,15 +200,15 @@ class Watcher:
         sources = self._sources()
         unloaded = [file for file in touched if file.suffix in (".py", ".ipynb") and str(file) not in sources]
         keys = (key for file in unloaded for key in (str(file), *map(listing_of, map(str, file.parents))))
-        return any(map(self._survey.has_changed, keys))
+        return any(map(self._folders.has_changed, keys))
 
     def _accept_plain_edits(self) -> None:
         """An edit that leaves a file's outline as it was cannot add or remove a target."""
         for path, source in self._sources().items():
-            if self._survey.has_changed(path):
+            if self._folders.has_changed(path):
                 try:
                     if _outline(read_source(path)) == _outline(source):
-                        self._survey.accept(path)
+                        self._folders.accept(path)
                 except UnreadableSource:
                     return self._discover()
         return None

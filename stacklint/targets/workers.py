@@ -20,7 +20,7 @@ from stacklint.targets.supervisors import Supervisor, start_supervisor, stop_sup
 MAX_DEFAULT_JOBS = 8
 _REPLY = re.compile(r"\[(\d+), (-?\d+)\]$")
 
-Inspector = Callable[[Job, Snapshot], None]
+OnAnswer = Callable[[Job, Snapshot], None]
 """Sees each answer, while the job's scratch folder is still there."""
 
 
@@ -57,7 +57,7 @@ class Workers:
         return (self.scratch / CANCEL_FILE).exists()
 
     def run(
-        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: Inspector | None = None
+        self, python: str, jobs: Sequence[Job], parallel: int | None = None, keep: OnAnswer | None = None
     ) -> Iterator[Snapshot]:
         """Starts at once. The snapshots come in the order of the jobs, and wait on disk until they are asked for."""
         jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self.scratch)) for job in jobs]
@@ -76,7 +76,7 @@ class Workers:
         return self._collect(python, supervisor, jobs, keep, started)
 
     def _collect(
-        self, python: str, supervisor: Supervisor, jobs: Sequence[Job], keep: Inspector | None, started: int
+        self, python: str, supervisor: Supervisor, jobs: Sequence[Job], keep: OnAnswer | None, started: int
     ) -> Iterator[Snapshot]:
         assert supervisor.stdout
         statuses: dict[int, int] = {}

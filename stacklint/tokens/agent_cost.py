@@ -6,7 +6,7 @@ from dataclasses import replace
 from stacklint.errors import StacklintError
 from stacklint.snapshot import RESPONSE_FORMAT, Agent, PromptPart, Request, SentTool
 from stacklint.tokens.cost import AgentCost, PartCost, ToolCost
-from stacklint.tokens.counter import Counter, Shape
+from stacklint.tokens.counter import Shape, TokenCounter
 from stacklint.tokens.models import counter_of
 from stacklint.tokens.unmasking import unmasked
 
@@ -41,7 +41,7 @@ def request_cost(
     )
 
 
-def _tool_cost(tool: SentTool, counter: Counter) -> ToolCost:
+def _tool_cost(tool: SentTool, counter: TokenCounter) -> ToolCost:
     if tool.built_in:
         return ToolCost(tool.name, tool.source, 0, 0, countable=False)
     whole = counter.tool(tool)
@@ -53,7 +53,7 @@ def _tool_cost(tool: SentTool, counter: Counter) -> ToolCost:
     return ToolCost(tool.name, tool.source, total - schema, schema, deferred=whole - total)
 
 
-def _prompt_costs(parts: Sequence[PromptPart], counter: Counter) -> tuple[PartCost, ...]:
+def _prompt_costs(parts: Sequence[PromptPart], counter: TokenCounter) -> tuple[PartCost, ...]:
     """A token can span two parts, so the whole is counted once and shared out by the size of each part."""
     sizes: dict[str, int] = {}
     for part in parts:

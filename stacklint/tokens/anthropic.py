@@ -6,7 +6,7 @@ import os
 import re
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Cache, Counter, Schema, Shape
+from stacklint.tokens.counter import CacheRules, Schema, Shape, TokenCounter
 from stacklint.tokens.vocabularies import o200k
 from stacklint.wording import to_json
 
@@ -41,12 +41,12 @@ _PREAMBLES: tuple[tuple[Version, str, int, int], ...] = (
 )
 
 
-class AnthropicCounter(Counter):
+class AnthropicCounter(TokenCounter):
     def __init__(self, model: str) -> None:
         match = _VERSION.search(model)
         self._model = model
         self._version: Version = (int(match[1]), int(match[2] or 0)) if match else NEWEST
-        self.cache = Cache(tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True)
+        self.cache = CacheRules(tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True)
         self.method = "anthropic-ctok" if HAS_CTOK else "anthropic-o200k"
         self.accuracy = (
             "Anthropic's rendering, Claude's tokenizer; within 1% of 9 in 10 recorded bills"

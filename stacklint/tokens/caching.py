@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Block, Prefix, Sent
-from stacklint.tokens.counter import Counter, Shape
+from stacklint.tokens.counter import Shape, TokenCounter
 
 LOOK_BACK = 20
 """From a mark, Anthropic looks for an entry at this many blocks."""
@@ -26,7 +26,7 @@ class Piece:
 Asked = tuple[Sent, Sequence[Piece]]
 
 
-def pieces_of(sent: Sent, counter: Counter, thinking: bool | None, schema_tokens: int) -> list[Piece]:
+def pieces_of(sent: Sent, counter: TokenCounter, thinking: bool | None, schema_tokens: int) -> list[Piece]:
     """In the order in which the model reads them. The framing goes to the piece that follows it."""
 
     def frame(messages: int) -> int:
@@ -57,14 +57,14 @@ def marks_of(sent: Sent, pieces: Sequence[Piece]) -> list[int]:
     return [index for index, piece in enumerate(pieces, 1) if piece.marked] + [len(pieces)] * sent.caches_all
 
 
-def cached_tokens(history: Sequence[Asked], asked: Asked, counter: Counter) -> int:
+def cached_tokens(history: Sequence[Asked], asked: Asked, counter: TokenCounter) -> int:
     """The most that an earlier request can have left for this one."""
     read = _marked if counter.cache.needs_marks and asked[0].api else _shared
     most = max((read(earlier, asked, counter) for earlier in history), default=0)
     return most if most >= counter.cache.shortest else 0
 
 
-def _shared(earlier: Asked, later: Asked, counter: Counter) -> int:
+def _shared(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
     (_, old), (_, new) = earlier, later
     end = first_difference(old, new)
     tokens = sum(piece.tokens for piece in new[:end])
@@ -73,7 +73,7 @@ def _shared(earlier: Asked, later: Asked, counter: Counter) -> int:
     return tokens
 
 
-def _marked(earlier: Asked, later: Asked, _: Counter) -> int:
+def _marked(earlier: Asked, later: Asked, _: TokenCounter) -> int:
     """An entry is written only at a mark, and is found only from a mark at it or shortly after it."""
     shared, seekers = first_difference(earlier[1], later[1]), marks_of(*later)
     if earlier[0].forces_tool != later[0].forces_tool:
@@ -82,10 +82,10 @@ def _marked(earlier: Asked, later: Asked, _: Counter) -> int:
     return sum(piece.tokens for piece in later[1][: max(found, default=0)])
 
 
-def _tool(tool: SentTool, counter: Counter, sent: Sent) -> Piece:
+def _tool(tool: SentTool, counter: TokenCounter, sent: Sent) -> Piece:
     label = f"{tool.name} {tool.description} {tool.parameters}"
     return Piece("tools", label, "", counter.tool(tool), tool.name in sent.cached_tools)
 
 
-def _block(block: Block, counter: Counter) -> int:
+def _block(block: Block, counter: TokenCounter) -> int:
     return 0 if block.kind == "other" else counter.text(block.tool + block.text)

@@ -1,7 +1,7 @@
 """What each request of a rehearsed conversation costs, and who breaks its cached prefix."""
 
-import collections
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from stacklint.snapshot import Agent, Request
 from stacklint.snapshot.rehearsal import Block, Prefix, Sent, SentMessage, Step
 from stacklint.snapshot.script import Call, Reply, Script, Turn
 from stacklint.tokens.caching import Piece, cached_tokens, first_difference, marks_of, pieces_of
-from stacklint.tokens.counter import Counter
+from stacklint.tokens.counter import TokenCounter
 from stacklint.tokens.models import counter_of
 from stacklint.tokens.unmasking import unmasked
 
@@ -55,7 +55,7 @@ def conversation_of(agent: Agent, first: Request, method: str) -> Conversation |
         return None
 
     @functools.cache
-    def counter(model: str) -> Counter:
+    def counter(model: str) -> TokenCounter:
         return counter_of(first, model, method)
 
     requests = []
@@ -72,9 +72,9 @@ def conversation_of(agent: Agent, first: Request, method: str) -> Conversation |
     return Conversation(costs, own.cache.shortest, lacks_marks, not (scene.fault or scene.unplayed))
 
 
-def sent_tokens(sent: Sent) -> collections.Counter[Prefix]:
+def sent_tokens(sent: Sent) -> Counter[Prefix]:
     """What one rehearsed request costs, with its conversation."""
-    sizes = collections.Counter[Prefix]()
+    sizes = Counter[Prefix]()
     for piece in pieces_of(sent, counter_of(Request(sent.model, sent.api), sent.model, "auto"), None, 0):
         sizes[piece.part] += piece.tokens
     return sizes

@@ -30,7 +30,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Cache:
+class CacheRules:
     """How a provider reuses the start of an earlier request."""
 
     tools_first: bool = False
@@ -40,8 +40,8 @@ class Cache:
     needs_marks: bool = False
 
 
-class Counter(ABC):
-    cache = Cache()
+class TokenCounter(ABC):
+    cache = CacheRules()
     method: str
     """A short, stable name."""
     accuracy: str

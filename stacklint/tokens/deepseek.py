@@ -14,7 +14,7 @@ RESPONSE_HEADER = 15
 
 
 @dataclass(frozen=True)
-class _Template:
+class _DeepSeekTemplate:
     """Sizes in tokens."""
 
     tools: int
@@ -26,9 +26,9 @@ class _Template:
     """The opening of a call, which is written for a model that must make one."""
 
 
-_V3_2 = _Template(tools=246)
-_V4 = _Template(tools=221, effort=79, forced_call=7)
-_V4_1 = _Template(tools=211, system_marker=1, effort=25, forced_call=5)
+_V3_2 = _DeepSeekTemplate(tools=246)
+_V4 = _DeepSeekTemplate(tools=221, effort=79, forced_call=7)
+_V4_1 = _DeepSeekTemplate(tools=211, system_marker=1, effort=25, forced_call=5)
 _OTHER_VOCABULARY = re.compile(r"distill|coder|ocr|-vl|v2|(?<![\da])\d\d?b\b")
 _ALIAS = re.compile(r"deepseek-(chat|reasoner)")
 """These chose the mode by name, and were retired before thinking had an instruction."""

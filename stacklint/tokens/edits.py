@@ -8,7 +8,7 @@ from typing import Literal
 from stacklint.snapshot import RESPONSE_FORMAT, USER, Agent, Request, SentTool
 from stacklint.wording import to_json
 
-Kind = Literal[
+SavingKind = Literal[
     "exclude-tool",
     "drop-subagent",
     "shorten-description",
@@ -31,8 +31,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|(?<=[\u3002\uff01\uff1f])
 
 
 @dataclass(frozen=True)
-class Edit:
-    kind: Kind
+class Reduction:
+    kind: SavingKind
     subject: str
     code: str
     """Empty if it takes an edit by hand."""
@@ -46,7 +46,7 @@ def is_users(agent: Agent, source: str) -> bool:
     return source in (USER, RESPONSE_FORMAT) or (layer is not None and layer.definition is not None)
 
 
-def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:
+def agent_edits(agent: Agent, request: Request) -> Iterator[Reduction]:
     key = _profile_key(agent)
     if key:
         yield from _exclusions(agent, request, key)
@@ -59,7 +59,7 @@ def agent_edits(agent: Agent, request: Request) -> Iterator[Edit]:
             yield _shortened(request, tool, summary, _registration(key, field))
 
 
-def tool_file_edits(request: Request) -> Iterator[Edit]:
+def tool_file_edits(request: Request) -> Iterator[Reduction]:
     for tool, summary in _summaries(request):
         yield _shortened(request, tool, summary, f'"description": {to_json(summary)}')
 
@@ -91,18 +91,18 @@ def _takes_override(agent: Agent, tool: SentTool) -> bool:
     return tool.source == USER and _is_as_registered(agent, tool)
 
 
-def _exclusions(agent: Agent, request: Request, key: str) -> Iterator[Edit]:
+def _exclusions(agent: Agent, request: Request, key: str) -> Iterator[Reduction]:
     for tool in request.tools:
         if tool.source == _FILES and tool.name != _NEEDED:
             code = _registration(key, f"excluded_tools=frozenset({{{to_json(tool.name)}}})")
             rest = tuple(other for other in request.tools if other is not tool)
-            yield Edit("exclude-tool", tool.name, code, replace(request, tools=rest))
+            yield Reduction("exclude-tool", tool.name, code, replace(request, tools=rest))
         elif tool.source == _TODOS and _is_default(agent, _TODOS):
             code = _registration(key, f"excluded_middleware=frozenset({{{to_json(_TODOS)}}})")
-            yield Edit("exclude-tool", tool.name, code, _without(request, _TODOS))
+            yield Reduction("exclude-tool", tool.name, code, _without(request, _TODOS))
 
 
-def _without_default_subagent(agent: Agent, request: Request, key: str) -> Iterator[Edit]:
+def _without_default_subagent(agent: Agent, request: Request, key: str) -> Iterator[Reduction]:
     default = next((subagent for subagent in agent.subagents if subagent.automatic), None)
     if default is None or default.delegation is None or not _is_default(agent, _SUBAGENTS):
         return
@@ -111,7 +111,7 @@ def _without_default_subagent(agent: Agent, request: Request, key: str) -> Itera
     else:
         smaller = _without(request, _SUBAGENTS)
     field = "general_purpose_subagent=GeneralPurposeSubagentProfile(enabled=False)"
-    yield Edit("drop-subagent", default.name, _registration(key, field, "GeneralPurposeSubagentProfile"), smaller)
+    yield Reduction("drop-subagent", default.name, _registration(key, field, "GeneralPurposeSubagentProfile"), smaller)
 
 
 def _without(request: Request, middleware: str) -> Request:
@@ -137,9 +137,9 @@ def _summaries(request: Request) -> Iterator[tuple[SentTool, str]]:
             yield tool, summary
 
 
-def _shortened(request: Request, tool: SentTool, summary: str, code: str) -> Edit:
+def _shortened(request: Request, tool: SentTool, summary: str, code: str) -> Reduction:
     tools = tuple(replace(other, description=summary) if other is tool else other for other in request.tools)
-    return Edit("shorten-description", tool.name, code, replace(request, tools=tools))
+    return Reduction("shorten-description", tool.name, code, replace(request, tools=tools))
 
 
 def _registration(key: str, field: str, *more_imports: str) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Counter, Schema, Shape, compact_json, function_of
+from stacklint.tokens.counter import Schema, Shape, TokenCounter, compact_json, function_of
 from stacklint.tokens.vocabularies import o200k
 
 CHARACTERS_PER_TOKEN = 4
@@ -12,7 +12,7 @@ PER_MESSAGE = 4
 """LangChain's 3, and 1 for the name of the role."""
 
 
-class ApproxCounter(Counter):
+class ApproxCounter(TokenCounter):
     """Characters / 4, as LangChain's `count_tokens_approximately` has it."""
 
     method = "approx"
@@ -31,7 +31,7 @@ class ApproxCounter(Counter):
         return self.text(json.dumps(schema))
 
 
-class RoughCounter(Counter):
+class RoughCounter(TokenCounter):
     """For a model whose way of rendering tools is unknown."""
 
     method = "rough"

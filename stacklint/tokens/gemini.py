@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import NO_BILL, Counter, Schema, Shape
+from stacklint.tokens.counter import NO_BILL, Schema, Shape, TokenCounter
 from stacklint.tokens.schemas import Node, schema_tree
 from stacklint.tokens.vocabularies import o200k
 
@@ -15,7 +15,7 @@ _OWN_TOKENS = re.compile(rf"(\n+|[\d_{QUOTE}]|(?<=\w)'(?=\w))")
 _PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
-class GeminiCounter(Counter):
+class GeminiCounter(TokenCounter):
     method = "gemini"
 
     def __init__(self, model: str) -> None:

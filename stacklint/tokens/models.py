@@ -5,7 +5,7 @@ import re
 from stacklint.errors import StacklintError
 from stacklint.snapshot import Request
 from stacklint.tokens.anthropic import AnthropicCounter
-from stacklint.tokens.counter import Counter
+from stacklint.tokens.counter import TokenCounter
 from stacklint.tokens.deepseek import DeepSeekCounter, is_deepseek
 from stacklint.tokens.estimates import ApproxCounter, RoughCounter
 from stacklint.tokens.gemini import GeminiCounter, VertexCounter
@@ -22,12 +22,12 @@ _HOST = re.compile(r"^[a-z_-]+:(?![\d.]+b|latest$)")
 """LangChain's prefix. In Ollama's own names, a colon is followed by a tag."""
 
 
-def counter_of(request: Request, model: str, method: str) -> Counter:
+def counter_of(request: Request, model: str, method: str) -> TokenCounter:
     """`model` may be another than the request's own."""
     return counter_for(model, request.api, method, on_vertex=request.on_vertex and model == request.model)
 
 
-def counter_for(model: str, api: str | None = None, method: str = "auto", *, on_vertex: bool = False) -> Counter:
+def counter_for(model: str, api: str | None = None, method: str = "auto", *, on_vertex: bool = False) -> TokenCounter:
     """The model's name decides, not its host: Claude on Bedrock is Claude, and Qwen behind ChatDeepSeek is Qwen."""
     if method not in METHODS:
         raise StacklintError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")

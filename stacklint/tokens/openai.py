@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import Cache, Counter, Schema, Shape, compact_json
+from stacklint.tokens.counter import CacheRules, Schema, Shape, TokenCounter, compact_json
 from stacklint.tokens.schemas import Node, schema_tree
 from stacklint.tokens.vocabularies import o200k
 
@@ -17,9 +17,9 @@ _LIMITS = ("minimum", "maximum")
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
 
 
-class OpenAICounter(Counter):
+class OpenAICounter(TokenCounter):
     method = "openai"
-    cache = Cache(tools_first=True, shortest=1_024)
+    cache = CacheRules(tools_first=True, shortest=1_024)
     accuracy = "OpenAI's rendering and tokenizer; within 3% of 9 in 10 recorded bills"
 
     def __init__(self, model: str, api: str | None) -> None:

@@ -27,7 +27,7 @@ _BULLET = re.compile(r"^(?:[-*•]|\d+[.)、])\s*")
 
 
 @dataclass(frozen=True)
-class Passage:
+class PromptSpan:
     start: int
     end: int
     home: str
@@ -39,13 +39,13 @@ class Passage:
 
 @dataclass(frozen=True)
 class Repeat:
-    copies: tuple[Passage, ...]
+    copies: tuple[PromptSpan, ...]
     """Those that can go."""
     original: str
     """The home of the one that stays."""
 
 
-def sections(prompt: str, within: Passage) -> Iterator[Passage]:
+def sections(prompt: str, within: PromptSpan) -> Iterator[PromptSpan]:
     """Each with its subsections, at the highest level that has several headings."""
     text = _without_code(within.of(prompt))
     for pattern in _HEADINGS:
@@ -63,10 +63,10 @@ def sections(prompt: str, within: Passage) -> Iterator[Passage]:
         return
 
 
-def repeats(prompt: str, editable: Sequence[Passage], fixed: Iterable[tuple[str, str]]) -> list[Repeat]:
+def repeats(prompt: str, editable: Sequence[PromptSpan], fixed: Iterable[tuple[str, str]]) -> list[Repeat]:
     """Runs of sentences that stand earlier in `editable`, or anywhere in a `fixed` text, which comes with its home."""
     homes = {_gist(sentence): home for home, text in fixed for sentence in _SENTENCE.findall(text)}
-    runs: list[tuple[Passage, str]] = []
+    runs: list[tuple[PromptSpan, str]] = []
     for within in editable:
         for match in _SENTENCE.finditer(_without_code(within.of(prompt))):
             gist, start, end = _gist(match[0]), within.start + match.start(), within.start + match.end()
@@ -75,8 +75,8 @@ def repeats(prompt: str, editable: Sequence[Passage], fixed: Iterable[tuple[str,
             elif runs and runs[-1][0].end == start and runs[-1][0].home == within.home:
                 runs[-1] = replace(runs[-1][0], end=end), runs[-1][1]
             else:
-                runs.append((Passage(start, end, within.home), homes[gist]))
-    alike: dict[str, list[tuple[Passage, str]]] = {}
+                runs.append((PromptSpan(start, end, within.home), homes[gist]))
+    alike: dict[str, list[tuple[PromptSpan, str]]] = {}
     for run, home in runs:
         alike.setdefault(_gist(run.of(prompt)), []).append((run, home))
     return [

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stacklint.snapshot import USER, Agent, PromptPart, Request
-from stacklint.tokens.edits import Edit, Kind, is_users
-from stacklint.tokens.passages import Passage, repeats, sections, size
+from stacklint.tokens.edits import Reduction, SavingKind, is_users
+from stacklint.tokens.passages import PromptSpan, repeats, sections, size
 
 MAX_TRIED = 4
 """Of each kind, only the longest are counted again."""
@@ -21,15 +21,15 @@ _INSTRUCTIONS = {"MemoryMiddleware": "\n\n<memory_guidelines>", "SkillsMiddlewar
 
 @dataclass(frozen=True)
 class _Cut:
-    kind: Kind
+    kind: SavingKind
     subject: str
     where: str
-    passages: Sequence[Passage]
+    passages: Sequence[PromptSpan]
     placeholder: str = ""
     """What the library would write in its place."""
 
 
-def prompt_edits(agent: Agent, request: Request) -> Iterator[Edit]:
+def prompt_edits(agent: Agent, request: Request) -> Iterator[Reduction]:
     prompt, parts, memories = request.system_prompt, list(_parts(request)), list(_memories(request))
     own = [_at_home(part) for part in parts if is_users(agent, part.home) and not _is_loader(agent, part.home)]
     editable = [*own, *memories]
@@ -42,16 +42,16 @@ def prompt_edits(agent: Agent, request: Request) -> Iterator[Edit]:
     ):
         for cut in heapq.nlargest(MAX_TRIED, cuts, lambda cut: sum(size(each.of(prompt)) for each in cut.passages)):
             smaller = replace(request, prompt=(PromptPart(USER, _apply(cut, prompt)),))
-            yield Edit(cut.kind, cut.subject, "", smaller, cut.where)
+            yield Reduction(cut.kind, cut.subject, "", smaller, cut.where)
 
 
-def _parts(request: Request) -> Iterator[Passage]:
+def _parts(request: Request) -> Iterator[PromptSpan]:
     start = 0
     for part in request.prompt:
-        yield Passage(start, start := start + len(part.text), part.source)
+        yield PromptSpan(start, start := start + len(part.text), part.source)
 
 
-def _at_home(part: Passage) -> Passage:
+def _at_home(part: PromptSpan) -> PromptSpan:
     return replace(part, home="your system prompt" if part.home == USER else f"the text that {part.home} adds")
 
 
@@ -60,22 +60,22 @@ def _is_loader(agent: Agent, source: str) -> bool:
     return any(layer.name == source for loader in _INSTRUCTIONS for layer in agent.layers_of(loader))
 
 
-def _memories(request: Request) -> Iterator[Passage]:
+def _memories(request: Request) -> Iterator[PromptSpan]:
     for path, content in request.loaded_memory.items():
         for text in (_COMMENT.sub("", content).rstrip(), content.rstrip()):
             if text and (start := request.system_prompt.rfind(f"{path}\n\n{text}")) >= 0:
                 start += len(f"{path}\n\n")
-                yield Passage(start, start + len(text), path)
+                yield PromptSpan(start, start + len(text), path)
                 break
 
 
-def _section_cuts(prompt: str, editable: Iterable[Passage]) -> Iterator[_Cut]:
+def _section_cuts(prompt: str, editable: Iterable[PromptSpan]) -> Iterator[_Cut]:
     for within in editable:
         for section in sections(prompt, within):
             yield _Cut("cut-section", _opening(section.of(prompt)), f"in {section.home}", [section])
 
 
-def _repeat_cuts(request: Request, editable: Sequence[Passage], parts: Iterable[Passage]) -> Iterator[_Cut]:
+def _repeat_cuts(request: Request, editable: Sequence[PromptSpan], parts: Iterable[PromptSpan]) -> Iterator[_Cut]:
     prompt = request.system_prompt
     blanked = _apply(_Cut("cut-repeat", "", "", editable), prompt, keep_length=True)
     fixed = [
@@ -90,18 +90,18 @@ def _repeat_cuts(request: Request, editable: Sequence[Passage], parts: Iterable[
         yield _Cut("cut-repeat", _opening(repeat.copies[0].of(prompt)), where, repeat.copies)
 
 
-def _memory_cuts(memories: Sequence[Passage]) -> Iterator[_Cut]:
+def _memory_cuts(memories: Sequence[PromptSpan]) -> Iterator[_Cut]:
     for text in memories:
         start = text.start - len(f"{text.home}\n\n")
         if len(memories) == 1:
             yield _Cut("cut-memory", text.home, "", [replace(text, start=start)], _NO_MEMORY)
         elif text.start == min(each.start for each in memories):
-            yield _Cut("cut-memory", text.home, "", [Passage(start, text.end + 2, text.home)])
+            yield _Cut("cut-memory", text.home, "", [PromptSpan(start, text.end + 2, text.home)])
         else:
             yield _Cut("cut-memory", text.home, "", [replace(text, start=start - 2)])
 
 
-def _skill_cuts(request: Request, parts: Sequence[Passage]) -> Iterator[_Cut]:
+def _skill_cuts(request: Request, parts: Sequence[PromptSpan]) -> Iterator[_Cut]:
     prompt = request.system_prompt
     for name, path in request.loaded_skills.items():
         start = prompt.rfind(f"\n- **{name}**: ")
@@ -110,13 +110,13 @@ def _skill_cuts(request: Request, parts: Sequence[Passage]) -> Iterator[_Cut]:
             continue
         if len(request.loaded_skills) > 1:
             where = f"{path}, one of {len(request.loaded_skills)} skills; a shorter description saves part of it"
-            yield _Cut("drop-skill", name, where, [Passage(start, end, path)])
+            yield _Cut("drop-skill", name, where, [PromptSpan(start, end, path)])
         else:
             where = f"{path}, the only skill, so the instructions on skills go with `skills=`"
             yield _Cut("drop-skill", name, where, [part for part in parts if part.start <= start < part.end])
 
 
-def _instruction_cuts(agent: Agent, prompt: str, parts: Iterable[Passage]) -> Iterator[_Cut]:
+def _instruction_cuts(agent: Agent, prompt: str, parts: Iterable[PromptSpan]) -> Iterator[_Cut]:
     for part in parts:
         for loader, opening in _INSTRUCTIONS.items():
             if _is_loader(agent, part.home) and (start := prompt.rfind(opening, part.start, part.end)) >= 0:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from stacklint.snapshot import SentTool
 from stacklint.tokens import vocabularies
-from stacklint.tokens.counter import NO_BILL, Cache, Schema, Shape, function_of
+from stacklint.tokens.counter import NO_BILL, CacheRules, Schema, Shape, function_of
 from stacklint.tokens.templated import TemplatedCounter
 from stacklint.wording import to_json
 
@@ -15,7 +15,7 @@ REPLY_OPENING = 3
 
 
 @dataclass(frozen=True)
-class _Template:
+class _QwenTemplate:
     """Sizes in tokens."""
 
     tools: int
@@ -28,10 +28,10 @@ class _Template:
     """The empty thought that turns it off."""
 
 
-_QWEN2_5 = _Template(tools=77, default_system=16)
-_QWEN3 = _Template(tools=77, not_thinking=4)
-_CODER = _Template(tools=184, default_system=19)
-_QWEN3_5 = _Template(tools=196, thinking=2, not_thinking=4)
+_QWEN2_5 = _QwenTemplate(tools=77, default_system=16)
+_QWEN3 = _QwenTemplate(tools=77, not_thinking=4)
+_CODER = _QwenTemplate(tools=184, default_system=19)
+_QWEN3_5 = _QwenTemplate(tools=196, thinking=2, not_thinking=4)
 _QWEN3_8 = replace(_QWEN3_5, thinking=2 + 38)
 _VERSION = re.compile(r"qwen-?(\d)(?:[.p_]?(\d))?(?![\db])")
 
@@ -54,7 +54,7 @@ class QwenCounter(TemplatedCounter):
             self._template = _QWEN3_8 if version >= (3, 8) else _QWEN3_5
         else:
             self._template = _QWEN2_5 if version < (3, 0) else _CODER if "coder" in name else _QWEN3
-        self.cache = Cache(tools_first=version >= (3, 5))
+        self.cache = CacheRules(tools_first=version >= (3, 5))
         is_recorded = self._template in (_QWEN3, _QWEN3_5) and _VERSION.match(name)
         super().__init__(
             "Qwen",

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from stacklint.snapshot import Request
-from stacklint.tokens.counter import Counter, Shape
-from stacklint.tokens.edits import Edit, Kind
+from stacklint.tokens.counter import Shape, TokenCounter
+from stacklint.tokens.edits import Reduction, SavingKind
 
 MAX_OF_A_KIND = 2
 MAX_SECTIONS = 3
@@ -14,7 +14,7 @@ WORTH_A_CHANGE = 25
 
 @dataclass(frozen=True)
 class Saving:
-    kind: Kind
+    kind: SavingKind
     subject: str
     """A name, a path, or the first words of a passage."""
     tokens: int
@@ -23,7 +23,7 @@ class Saving:
     where: str
 
 
-def best_savings(request: Request, edits: Iterable[Edit], counter: Counter) -> list[Saving]:
+def best_savings(request: Request, edits: Iterable[Reduction], counter: TokenCounter) -> list[Saving]:
     """Largest first, and at most one for each tool."""
     measured = [
         Saving(edit.kind, edit.subject, _difference(request, edit.request, counter), edit.code, edit.where)
@@ -39,7 +39,7 @@ def best_savings(request: Request, edits: Iterable[Edit], counter: Counter) -> l
     return chosen
 
 
-def _difference(before: Request, after: Request, counter: Counter) -> int:
+def _difference(before: Request, after: Request, counter: TokenCounter) -> int:
     """Tools are billed one by one, so those that stay the same need no counting."""
     kept = set(map(id, before.tools)) & set(map(id, after.tools))
 

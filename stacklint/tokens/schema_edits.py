@@ -9,7 +9,7 @@ from typing import Any
 
 from stacklint.snapshot import Request, SentTool
 from stacklint.tokens.counter import Schema, compact_json
-from stacklint.tokens.edits import Edit
+from stacklint.tokens.edits import Reduction
 from stacklint.tokens.schemas import MAX_DEPTH
 
 LONG_ENUM = 10
@@ -20,43 +20,43 @@ _RESPONSE = "response_format"
 _BY_NAME = ("properties", "$defs", "definitions")
 _BY_POSITION = ("anyOf", "oneOf", "allOf", "prefixItems")
 
-Path = tuple[str | int, ...]
+_SchemaPath = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class _Spot:
+class _Subschema:
     """A schema within a schema."""
 
     tool: SentTool | None
     """None for the response schema."""
-    path: Path
+    path: _SchemaPath
     name: str
     schema: Schema
 
 
-def schema_edits(request: Request, tools: Iterable[SentTool]) -> Iterator[Edit]:
+def schema_edits(request: Request, tools: Iterable[SentTool]) -> Iterator[Reduction]:
     """`tools` are those of the request that the user can change."""
-    roots = [_Spot(tool, (), tool.name, tool.parameters) for tool in tools]
-    roots += [_Spot(None, (), _RESPONSE, request.response_schema)] if request.response_schema else []
+    roots = [_Subschema(tool, (), tool.name, tool.parameters) for tool in tools]
+    roots += [_Subschema(None, (), _RESPONSE, request.response_schema)] if request.response_schema else []
     trees = [list(_walk(root)) for root in roots]
     spots = [spot for tree in trees for spot in tree]
 
     for same in heapq.nlargest(MAX_TRIED, _long_enums(spots), lambda same: len(same) * len(str(same[0].schema))):
         where = f"{len(same[0].schema['enum']):,} values" + (f", also at {_names(same[1:])}" if same[1:] else "")
-        yield Edit("drop-enum", same[0].name, "", _changed(request, same, _drop_enum), where)
+        yield Reduction("drop-enum", same[0].name, "", _changed(request, same, _drop_enum), where)
     if titled := list(filter(_has_spare_title, spots)):
         owners = [root for root, tree in zip(roots, trees, strict=True) if any(map(_has_spare_title, tree))]
-        yield Edit("drop-titles", "title", "", _changed(request, titled, _drop_title), f"in {_names(owners)}")
+        yield Reduction("drop-titles", "title", "", _changed(request, titled, _drop_title), f"in {_names(owners)}")
     repeated = [found for tree in trees if (found := max(_repeated_objects(tree), key=itemgetter(0), default=None))]
     for _, (kept, *copies) in heapq.nlargest(MAX_TRIED, repeated, itemgetter(0)):
         where = f"it is repeated at {_names(copies)}, which could take any object and refer to it in words"
-        yield Edit("merge-objects", kept.name, "", _changed(request, copies, _make_opaque), where)
+        yield Reduction("merge-objects", kept.name, "", _changed(request, copies, _make_opaque), where)
 
 
-def _walk(spot: _Spot) -> Iterator[_Spot]:
+def _walk(spot: _Subschema) -> Iterator[_Subschema]:
     yield spot
     for key, value in spot.schema.items() if len(spot.path) < 2 * MAX_DEPTH else ():
-        inner: list[tuple[Path, str, object]] = []
+        inner: list[tuple[_SchemaPath, str, object]] = []
         if key in _BY_NAME and isinstance(value, dict):
             inner = [((key, name), f".{name}", each) for name, each in value.items()]
         elif key in _BY_POSITION and isinstance(value, list):
@@ -65,26 +65,26 @@ def _walk(spot: _Spot) -> Iterator[_Spot]:
             inner = [((key,), "", value)]
         for steps, suffix, schema in inner:
             if isinstance(schema, dict):
-                yield from _walk(_Spot(spot.tool, (*spot.path, *steps), spot.name + suffix, schema))
+                yield from _walk(_Subschema(spot.tool, (*spot.path, *steps), spot.name + suffix, schema))
 
 
-def _long_enums(spots: Iterable[_Spot]) -> Iterable[list[_Spot]]:
-    alike: dict[str, list[_Spot]] = {}
+def _long_enums(spots: Iterable[_Subschema]) -> Iterable[list[_Subschema]]:
+    alike: dict[str, list[_Subschema]] = {}
     for spot in spots:
         if isinstance(values := spot.schema.get("enum"), list) and len(values) >= LONG_ENUM:
             alike.setdefault(compact_json(values), []).append(spot)
     return alike.values()
 
 
-def _has_spare_title(spot: _Spot) -> bool:
+def _has_spare_title(spot: _Subschema) -> bool:
     """LangChain names a response schema after its title."""
     return isinstance(spot.schema.get("title"), str) and bool(spot.tool or spot.path)
 
 
-def _repeated_objects(tree: Sequence[_Spot]) -> Iterator[tuple[int, list[_Spot]]]:
+def _repeated_objects(tree: Sequence[_Subschema]) -> Iterator[tuple[int, list[_Subschema]]]:
     """Each with the length of its copies. LangChain writes out a `$ref`, and some providers do so themselves."""
     targets = {"/".join(map(str, ("#", *spot.path))): spot.schema for spot in tree}
-    alike: dict[str, list[_Spot]] = {}
+    alike: dict[str, list[_Subschema]] = {}
     for spot in tree:
         is_definition = not spot.path or (len(spot.path) == 2 and spot.path[0] in ("$defs", "definitions"))
         properties = targets.get(str(spot.schema.get("$ref")), spot.schema).get("properties")
@@ -108,7 +108,7 @@ def _make_opaque(schema: Schema) -> None:
     schema["type"] = "object"
 
 
-def _changed(request: Request, spots: Sequence[_Spot], change: Callable[[Schema], None]) -> Request:
+def _changed(request: Request, spots: Sequence[_Subschema], change: Callable[[Schema], None]) -> Request:
     """The tools that do not change stay the same objects, so that they need no counting."""
     originals = {id(spot.tool): spot.tool.parameters if spot.tool else request.response_schema for spot in spots}
     copies = {key: json.loads(json.dumps(schema)) for key, schema in originals.items()}
@@ -121,6 +121,6 @@ def _changed(request: Request, spots: Sequence[_Spot], change: Callable[[Schema]
     return replace(request, tools=tools, response_schema=copies.get(id(None), request.response_schema))
 
 
-def _names(spots: Sequence[_Spot]) -> str:
+def _names(spots: Sequence[_Subschema]) -> str:
     more = f" and {len(spots) - MAX_NAMED} more" if len(spots) > MAX_NAMED else ""
     return ", ".join(spot.name for spot in spots[:MAX_NAMED]) + more

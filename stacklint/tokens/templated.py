@@ -1,10 +1,10 @@
 """What the models with a published chat template have in common."""
 
-from stacklint.tokens.counter import Counter
+from stacklint.tokens.counter import TokenCounter
 from stacklint.tokens.vocabularies import Tokenizer
 
 
-class TemplatedCounter(Counter):
+class TemplatedCounter(TokenCounter):
     """A template's fixed text is held as its size in the model's own tokens, so a stand-in cannot blur it."""
 
     def __init__(self, maker: str, tokenizer: Tokenizer, *, record: str, stand_in_error: str = "") -> None:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stacklint.compare.volatile import Masks
+from stacklint.compare.volatile import LockMasks
 from stacklint.snapshot import Snapshot, Source
 
 NOW = datetime(2031, 3, 7, 9, 5, 42, 123456)
@@ -17,7 +17,7 @@ moments = st.datetimes(datetime(2025, 1, 1), datetime(2060, 1, 1))
 
 def masked(text, *, code="", inputs=(), now=NOW, project=PROJECT):
     snapshot = Snapshot("agent.py", sources={"agent.py": Source("agent.py", code)}, inputs=tuple(map(str, inputs)))
-    return Masks(snapshot, project, now).text(text)
+    return LockMasks(snapshot, project, now).text(text)
 
 
 SPELLINGS = {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pygls.workspace import PositionCodec
 
 from stacklint.editor.actions import ignore_edits
-from stacklint.editor.documents import Document
+from stacklint.editor.documents import InspectedFile
 from stacklint.editor.roots import Root, root_of
 from stacklint.editor.trust import Trust
 from stacklint.kit.declaring import Severity
@@ -21,14 +21,14 @@ TEXTS = st.text("a 审🧐\f\u2028\n", max_size=30)
 @given(TEXTS, st.data(), st.sampled_from(list(ENCODINGS)))
 def test_an_offset_counts_in_the_units_that_the_editor_chose(text, data, encoding):
     offset, (codec, width) = data.draw(st.integers(0, len(text))), ENCODINGS[encoding]
-    position = Document(text, text.replace("\n", "\r\n"), PositionCodec(encoding)).at_offset(offset)
+    position = InspectedFile(text, text.replace("\n", "\r\n"), PositionCodec(encoding)).at_offset(offset)
     *above, own = text[:offset].split("\n")
     assert (position.line, position.character) == (len(above), len(own.encode(codec)) // width)
 
 
 @given(TEXTS, TEXTS)
 def test_a_line_that_is_kept_is_found_in_the_edited_buffer(saved, buffer):
-    document = Document(saved, buffer, PositionCodec())
+    document = InspectedFile(saved, buffer, PositionCodec())
     for number, line in enumerate(saved.split("\n")):
         now = buffer.split("\n")[document.position(number, 0).line]
         assert now == line or not document.has_line(number)
@@ -47,7 +47,7 @@ def test_a_line_that_is_kept_is_found_in_the_edited_buffer(saved, buffer):
 )
 def test_an_ignore_comment_never_changes_the_program(before, after):
     finding = Diagnostic("new", Severity.WARNING, "", "", "", Span("/a.py", 0, 1, 1, before.count("\n") + 1, 2))
-    (edit,) = ignore_edits(finding, lambda _: Document(before, None, PositionCodec()))[Path("/a.py")]
+    (edit,) = ignore_edits(finding, lambda _: InspectedFile(before, None, PositionCodec()))[Path("/a.py")]
     lines = before.split("\n")
     line = lines[edit.range.start.line]
     lines[edit.range.start.line] = line[: edit.range.start.character] + edit.new_text + line[edit.range.end.character :]

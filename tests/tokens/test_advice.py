@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from stacklint import count_tokens
 from stacklint.snapshot import SentTool
-from stacklint.tokens.passages import Passage, repeats, sections
-from stacklint.tokens.sheets import Question, tool_file_sheet
+from stacklint.tokens.passages import PromptSpan, repeats, sections
+from stacklint.tokens.sheets import CountOptions, tool_file_sheet
 
 RULE = "Never promise a refund before the order is found. Always quote the number of the order in your answer, too.\n"
 RULE += "Hand the customer over to a person as soon as they ask for one, whatever the hour.\n"
@@ -64,7 +64,7 @@ def test_each_cut_in_the_prompt_saves_what_it_promises(project):
 
 
 def whole(text):
-    return Passage(0, len(text), "here")
+    return PromptSpan(0, len(text), "here")
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,6 @@ def test_each_change_to_a_schema_saves_what_it_promises(model, advice, before, a
     schemas = [{"properties": properties, "$defs": {"Address": ADDRESS}} for properties in (before, after)]
     old, new = (count_tokens(model, tools=[{"name": "ship", "parameters": schema}]).total for schema in schemas)
 
-    (bill,) = tool_file_sheet("tools.json", (SentTool("ship", "", schemas[0]),), Question([model])).bills
+    (bill,) = tool_file_sheet("tools.json", (SentTool("ship", "", schemas[0]),), CountOptions([model])).bills
 
     assert [(saving.kind, saving.subject, saving.tokens) for saving in bill.savings] == [(*advice, old - new)]

@@ -5,7 +5,7 @@ import pytest
 from stacklint.snapshot import SentTool
 from stacklint.tokens.estimates import RoughCounter
 from stacklint.tokens.prices import price_of
-from stacklint.tokens.sheets import Question, tool_file_sheet
+from stacklint.tokens.sheets import CountOptions, tool_file_sheet
 
 WHEN = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -40,7 +40,7 @@ def test_the_work_is_linear_in_the_number_of_tools(monkeypatch):
     monkeypatch.setattr(RoughCounter, "tool", lambda self, tool: counted.append(tool) or count(self, tool))
     tools = tuple(SentTool(f"tool_{number}", "Does it. " + "More words. " * 20) for number in range(1_000))
 
-    (bill,) = tool_file_sheet("tools.json", tools, Question(["local"])).bills
+    (bill,) = tool_file_sheet("tools.json", tools, CountOptions(["local"])).bills
 
     assert len(bill.cost.tools) == 1_000
     assert len(bill.savings) == 2

@@ -5,14 +5,14 @@ import ast
 from stacklint.lint.fixes.edit_places import EditPlaces
 from stacklint.lint.fixes.literals import quoted
 from stacklint.lint.fixes.positions import after, change, extent, indent_of, new_line, replaced
-from stacklint.lint.results.patch import Change, Unfixable
+from stacklint.lint.results.patch import TextChange, Unfixable
 from stacklint.snapshot import Place
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import class_member, last_name
 from stacklint.syntax.values import Value
 
 
-def set_attribute(places: EditPlaces, definition: Place, name: str, value: str) -> list[Change]:
+def set_attribute(places: EditPlaces, definition: Place, name: str, value: str) -> list[TextChange]:
     here = places.written(definition)
     if not isinstance(here.node, ast.ClassDef):
         raise Unfixable("it is not a class")
@@ -24,7 +24,7 @@ def set_attribute(places: EditPlaces, definition: Place, name: str, value: str) 
     raise Unfixable("the attribute is computed")
 
 
-def add_decorator(places: EditPlaces, function: Place, code: str, module: str) -> list[Change]:
+def add_decorator(places: EditPlaces, function: Place, code: str, module: str) -> list[TextChange]:
     here, syntax = _function(places, function)
     line = new_line(here.source, syntax.lineno, f"{indent_of(here.source, syntax)}@{code}")
     return [*_import(here, module, code.partition("(")[0], above=syntax.lineno), line]
@@ -32,7 +32,7 @@ def add_decorator(places: EditPlaces, function: Place, code: str, module: str) -
 
 def extend_decorator(
     places: EditPlaces, function: Place, decorator: str, keyword: str, values: tuple[str, ...]
-) -> list[Change]:
+) -> list[TextChange]:
     here, syntax = _function(places, function)
     found = next((each for each in syntax.decorator_list if _imported_name(here, each) == decorator), None)
     if found is None:
@@ -48,7 +48,7 @@ def extend_decorator(
     return [_appended(here.at(found), [*found.args, *found.keywords], argument)]
 
 
-def add_argument(places: EditPlaces, call: Place, keyword: str, code: str) -> list[Change]:
+def add_argument(places: EditPlaces, call: Place, keyword: str, code: str) -> list[TextChange]:
     here = places.written(call)
     if not isinstance(here.node, ast.Call) or any(each.arg in (keyword, None) for each in here.node.keywords):
         raise Unfixable("it is no call, or may have the keyword already")
@@ -62,7 +62,7 @@ def _function(places: EditPlaces, place: Place) -> tuple[Value, FunctionNode]:
     return here, here.node
 
 
-def _first_statement(here: Value, owner: ast.ClassDef, code: str) -> Change:
+def _first_statement(here: Value, owner: ast.ClassDef, code: str) -> TextChange:
     source, first = here.source, owner.body[0]
     line = f"{indent_of(source, first)}{code}"
     if ast.get_docstring(owner) is not None:
@@ -77,7 +77,7 @@ def _first_statement(here: Value, owner: ast.ClassDef, code: str) -> Change:
     return new_line(source, top, f"{line}\n" if isinstance(first, FunctionNode) else line)
 
 
-def _import(here: Value, module: str, name: str, above: int) -> list[Change]:
+def _import(here: Value, module: str, name: str, above: int) -> list[TextChange]:
     source = here.source
     body = source.tree.body if source.tree else []
     imports = [each for each in body if isinstance(each, ast.Import | ast.ImportFrom) and each.lineno < above]
@@ -98,7 +98,7 @@ def _imported_name(function: Value, decorator: ast.expr) -> str:
     return (origin.library_name() or last_name(decorator)).rpartition(".")[2]
 
 
-def _extended(listing: Value, values: tuple[str, ...]) -> Change:
+def _extended(listing: Value, values: tuple[str, ...]) -> TextChange:
     if not isinstance(listing.node, ast.List):
         raise Unfixable("the list is computed")
     present = [getattr(item, "value", None) for item in listing.node.elts]
@@ -108,14 +108,14 @@ def _extended(listing: Value, values: tuple[str, ...]) -> Change:
     return _appended(listing, list(listing.node.elts), missing)
 
 
-def _appended(brackets: Value, items: list[ast.AST], code: str) -> Change:
+def _appended(brackets: Value, items: list[ast.AST], code: str) -> TextChange:
     if items:
         return _next_item(brackets.at(items[-1]), code)
     _, end = extent(brackets)
     return change(brackets.source, end - 1, end - 1, code)
 
 
-def _next_item(last: Value, code: str) -> Change:
+def _next_item(last: Value, code: str) -> TextChange:
     """On a line of its own if the last item is."""
     site = last.source.site_of(last.node)
     lead = last.source.lines[site.line - 1][: site.column]

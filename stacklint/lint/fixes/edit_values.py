@@ -5,7 +5,7 @@ import ast
 from stacklint.lint.fixes import literals
 from stacklint.lint.fixes.edit_places import EditPlaces
 from stacklint.lint.fixes.positions import after, before, change, code_of, extent, replaced
-from stacklint.lint.results.patch import Change, Unfixable
+from stacklint.lint.results.patch import TextChange, Unfixable
 from stacklint.snapshot import Place
 from stacklint.syntax.builders import called_name
 from stacklint.syntax.values import Value
@@ -13,13 +13,13 @@ from stacklint.syntax.values import Value
 _GIVE_STRINGS = ("str", "join", "format", "as_posix", "abspath", "realpath", "fspath", "expanduser")
 
 
-def to_list(places: EditPlaces, value: Place) -> list[Change]:
+def to_list(places: EditPlaces, value: Place) -> list[TextChange]:
     if not _is_string(places.written(value).node):
         raise Unfixable("it may not always be a string")
     return _wrapped(places.wrappable(value), "[", "]")
 
 
-def to_frozenset(places: EditPlaces, value: Place) -> list[Change]:
+def to_frozenset(places: EditPlaces, value: Place) -> list[TextChange]:
     written = places.written(value)
     match written.node:
         case ast.Call(func=ast.Name(id="frozenset" | "set"), args=[inner], keywords=[]):
@@ -32,14 +32,14 @@ def to_frozenset(places: EditPlaces, value: Place) -> list[Change]:
     raise Unfixable("it is neither a string nor a list")
 
 
-def replace_string(places: EditPlaces, value: Place, old: str, new: str) -> list[Change]:
+def replace_string(places: EditPlaces, value: Place, old: str, new: str) -> list[TextChange]:
     written = places.written(value)
     if not isinstance(written.node, ast.Constant) or written.node.value != old or places.is_shared(value):
         raise Unfixable("it is not a literal of its own")
     return [_respelt(written, new)]
 
 
-def rename_key(places: EditPlaces, key: Place, old: str, new: str) -> list[Change]:
+def rename_key(places: EditPlaces, key: Place, old: str, new: str) -> list[TextChange]:
     here = places.passed(key)
     match here.node, here.source.parents[here.node]:
         case ast.keyword(), ast.Call(keywords=keywords) if new not in [keyword.arg for keyword in keywords]:
@@ -50,20 +50,20 @@ def rename_key(places: EditPlaces, key: Place, old: str, new: str) -> list[Chang
     raise Unfixable("the key is computed, or the new one is taken")
 
 
-def replace_text(places: EditPlaces, value: Place, old: str, new: str) -> list[Change]:
+def replace_text(places: EditPlaces, value: Place, old: str, new: str) -> list[TextChange]:
     ends_in_text = value.steps and value.steps[-1].kind == "text"
     holder = places.written(value if ends_in_text else value.text(old))
     return literals.replace_text(literals.whole_literal(holder), old, new)
 
 
-def append_text(places: EditPlaces, value: Place, text: str) -> list[Change]:
+def append_text(places: EditPlaces, value: Place, text: str) -> list[TextChange]:
     here = literals.whole_literal(places.written(value))
     while isinstance(here.node, ast.BinOp) and isinstance(here.node.op, ast.Add):
         here = here.at(here.node.right)
     return literals.append_text(here, text)
 
 
-def insert_before(places: EditPlaces, expression: Place, code: str) -> list[Change]:
+def insert_before(places: EditPlaces, expression: Place, code: str) -> list[TextChange]:
     here = places.written(expression)
     statement = here.node if isinstance(here.node, ast.Expr) else here.source.parents[here.node]
     if not isinstance(statement, ast.Expr):
@@ -71,7 +71,7 @@ def insert_before(places: EditPlaces, expression: Place, code: str) -> list[Chan
     return [before(here.at(statement), code)]
 
 
-def rename_attribute(places: EditPlaces, expression: Place, new: str) -> list[Change]:
+def rename_attribute(places: EditPlaces, expression: Place, new: str) -> list[TextChange]:
     here = places.written(expression)
     if not isinstance(here.node, ast.Attribute):
         raise Unfixable("it is no attribute")
@@ -97,7 +97,7 @@ def _is_sequence(syntax: ast.AST) -> bool:
     return isinstance(syntax, ast.List | ast.Tuple | ast.ListComp)
 
 
-def _sequence_as_frozenset(here: Value) -> list[Change]:
+def _sequence_as_frozenset(here: Value) -> list[TextChange]:
     """Only the brackets of a display change, so the comments in it stay."""
     if not isinstance(here.node, ast.List | ast.Tuple) or not here.node.elts:
         return _wrapped(here, "frozenset(", ")")
@@ -109,9 +109,9 @@ def _sequence_as_frozenset(here: Value) -> list[Change]:
     return [change(here.source, start, start + 1, "frozenset({"), change(here.source, closing, end, "})")]
 
 
-def _wrapped(here: Value, opening: str, closing: str) -> list[Change]:
+def _wrapped(here: Value, opening: str, closing: str) -> list[TextChange]:
     return [before(here, opening), after(here, closing)]
 
 
-def _respelt(literal: Value, text: str) -> Change:
+def _respelt(literal: Value, text: str) -> TextChange:
     return replaced(literal, literals.quoted(text, code_of(literal)[-1]))

@@ -8,10 +8,10 @@ from stacklint.kit.fix import EditKind, Fix
 from stacklint.lint.fixes import edit_definitions, edit_values
 from stacklint.lint.fixes.edit_places import EditPlaces
 from stacklint.lint.fixes.positions import extent_of, line_start
-from stacklint.lint.results.patch import Change, Patch, Unfixable, changed_text
+from stacklint.lint.results.patch import Patch, TextChange, Unfixable, changed_text
 from stacklint.snapshot import Source
 
-_EDITORS: dict[EditKind, Callable[..., list[Change]]] = {
+_EDITORS: dict[EditKind, Callable[..., list[TextChange]]] = {
     "to_list": edit_values.to_list,
     "to_frozenset": edit_values.to_frozenset,
     "replace_string": edit_values.replace_string,
@@ -44,7 +44,7 @@ def resolve(fix: Fix, sources: Mapping[str, Source]) -> Patch | None:
     return Patch(fix.title, fix.safe, tuple(sorted(changes)))
 
 
-def stays_valid(source: Source, changes: Sequence[Change]) -> bool:
+def stays_valid(source: Source, changes: Sequence[TextChange]) -> bool:
     """Parses only the part around the changes, since a large file may have many fixes.
 
     A part that does not parse by itself may still do so in its file.

@@ -8,7 +8,7 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.rewrite import Rewrite, plan_rewrites
 from stacklint.lint.fixes.verdict import changes_of, objections
-from stacklint.lint.results.patch import Change
+from stacklint.lint.results.patch import TextChange
 from stacklint.lint.results.report import Diagnostic, Report
 from stacklint.settings import Project
 
@@ -83,7 +83,7 @@ class Fixer:
 
 def _without_collisions(findings: Iterable[Diagnostic]) -> list[Diagnostic]:
     batch = []
-    taken: dict[tuple[str, int], set[Change]] = defaultdict(set)
+    taken: dict[tuple[str, int], set[TextChange]] = defaultdict(set)
     for finding in findings:
         near = [
             (change, taken[change.path, block])

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from stacklint.lint.fixes.positions import change, extent
-from stacklint.lint.results.patch import Change, Unfixable, changed_text
+from stacklint.lint.results.patch import TextChange, Unfixable, changed_text
 from stacklint.snapshot import Source
 from stacklint.syntax.values import Value
 
@@ -13,7 +13,7 @@ _COMMENT_OR_PIECE = re.compile(r"""#[^\n]*|([A-Za-z]*)('{3}|"{3}|'|")((?:\\.|[^\
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _QuotedText:
     """What stands between one pair of quotes. Python joins adjacent ones."""
 
     prefix: str
@@ -41,7 +41,7 @@ def whole_literal(here: Value) -> Value:
     return here.at(parent) if isinstance(parent, ast.JoinedStr) else here
 
 
-def replace_text(literal: Value, old: str, new: str) -> list[Change]:
+def replace_text(literal: Value, old: str, new: str) -> list[TextChange]:
     source = literal.source
     changes = [
         change(source, match.start(), match.end(), piece.spell(new))
@@ -51,17 +51,17 @@ def replace_text(literal: Value, old: str, new: str) -> list[Change]:
     return _verified(literal, changes, [text.replace(old, new) for text in _texts(literal.node)])
 
 
-def append_text(literal: Value, text: str) -> list[Change]:
+def append_text(literal: Value, text: str) -> list[TextChange]:
     last = _pieces(literal)[-1]
     *leading, tail = _texts(literal.node)
     return _verified(literal, [change(literal.source, last.end, last.end, last.spell(text))], [*leading, tail + text])
 
 
-def _pieces(literal: Value) -> list[_Piece]:
+def _pieces(literal: Value) -> list[_QuotedText]:
     if not is_literal(literal.node):
         raise Unfixable("it is not a string literal")
     matches = _COMMENT_OR_PIECE.finditer(literal.source.text, *extent(literal))
-    return [_Piece(match[1].lower(), match[2], *match.span(3)) for match in matches if match[2]]
+    return [_QuotedText(match[1].lower(), match[2], *match.span(3)) for match in matches if match[2]]
 
 
 def _texts(literal: ast.AST) -> list[str]:
@@ -79,7 +79,7 @@ def _fields(literal: ast.AST) -> list[str]:
     return [ast.dump(part) for part in ast.iter_child_nodes(literal) if isinstance(part, ast.FormattedValue)]
 
 
-def _verified(literal: Value, changes: list[Change], wanted: list[str]) -> list[Change]:
+def _verified(literal: Value, changes: list[TextChange], wanted: list[str]) -> list[TextChange]:
     """Python's own parser decides whether the new literal says what was meant."""
     start, end = extent(literal)
     text = changed_text(literal.source.text, changes)

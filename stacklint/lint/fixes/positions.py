@@ -5,7 +5,7 @@ import functools
 import itertools
 
 from stacklint.lint.places.spans import characters
-from stacklint.lint.results.patch import Change, Unfixable, digest_of
+from stacklint.lint.results.patch import TextChange, Unfixable, digest_of
 from stacklint.snapshot import Source
 from stacklint.syntax.values import Value
 
@@ -37,28 +37,28 @@ def code_of(here: Value) -> str:
     return here.source.text[start:end]
 
 
-def change(source: Source, start: int, end: int, text: str) -> Change:
+def change(source: Source, start: int, end: int, text: str) -> TextChange:
     above = source.text[:end]
     last_line = above.count("\n") + (0 if above.endswith("\n") or not above else 1)
     lines_added = text.count("\n") - source.text.count("\n", start, end)
-    return Change(source.path, digest_of(source.text), start, end, text, last_line, lines_added)
+    return TextChange(source.path, digest_of(source.text), start, end, text, last_line, lines_added)
 
 
-def replaced(here: Value, text: str) -> Change:
+def replaced(here: Value, text: str) -> TextChange:
     return change(here.source, *extent(here), text)
 
 
-def before(here: Value, text: str) -> Change:
+def before(here: Value, text: str) -> TextChange:
     start, _ = extent(here)
     return change(here.source, start, start, text)
 
 
-def after(here: Value, text: str) -> Change:
+def after(here: Value, text: str) -> TextChange:
     _, end = extent(here)
     return change(here.source, end, end, text)
 
 
-def new_line(source: Source, line: int, text: str) -> Change:
+def new_line(source: Source, line: int, text: str) -> TextChange:
     """A line that goes above `line`, or at the end of the file."""
     if line > len(source.lines):
         return change(source, len(source.text), len(source.text), f"\n{text}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stacklint.atomic import write_atomically
 from stacklint.errors import StacklintError
-from stacklint.lint.results.patch import Change, Unfixable, changed_bytes, decoded
+from stacklint.lint.results.patch import TextChange, Unfixable, changed_bytes, decoded
 from stacklint.paths import shown
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -35,9 +35,9 @@ class Rewrite:
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
 
-def plan_rewrites(changes: Iterable[Change], folders: Sequence[Path]) -> list[Rewrite]:
+def plan_rewrites(changes: Iterable[TextChange], folders: Sequence[Path]) -> list[Rewrite]:
     """Raises `StacklintError` if a file cannot take its changes, or is not the project's own."""
-    by_path: dict[str, list[Change]] = {}
+    by_path: dict[str, list[TextChange]] = {}
     for change in changes:
         by_path.setdefault(change.path, []).append(change)
     rewrites = []

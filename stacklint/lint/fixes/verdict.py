@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from stacklint.kit.declaring import Severity
-from stacklint.lint.results.patch import Change
+from stacklint.lint.results.patch import TextChange
 from stacklint.lint.results.report import Diagnostic, Report, TargetResult
 from stacklint.paths import shown
 
 
-def changes_of(batch: Sequence[Diagnostic]) -> set[Change]:
+def changes_of(batch: Sequence[Diagnostic]) -> set[TextChange]:
     return {change for finding in batch if finding.fix for change in finding.fix.changes}
 
 

@@ -15,7 +15,7 @@ class Unfixable(Exception):
 
 
 @dataclass(frozen=True, order=True)
-class Change:
+class TextChange:
     path: str
     """Absolute."""
     digest: str
@@ -28,7 +28,7 @@ class Change:
     """The lines after this one move down by `lines_added`."""
     lines_added: int
 
-    def collides_with(self, other: "Change") -> bool:
+    def collides_with(self, other: "TextChange") -> bool:
         """Equal changes do not: they are made once."""
         if self.path != other.path or self == other:
             return False
@@ -39,7 +39,7 @@ class Change:
 class Patch:
     title: str
     safe: bool
-    changes: tuple[Change, ...]
+    changes: tuple[TextChange, ...]
 
 
 @functools.lru_cache(maxsize=8)
@@ -47,7 +47,7 @@ def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
-def changed_text(text: str, changes: Iterable[Change]) -> str:
+def changed_text(text: str, changes: Iterable[TextChange]) -> str:
     for change in sorted(set(changes), reverse=True):
         text = text[: change.start] + change.text + text[change.end :]
     return text
@@ -59,7 +59,7 @@ def decoded(data: bytes) -> tuple[str, str]:
     return data.decode(encoding), encoding
 
 
-def changed_bytes(data: bytes, changes: Iterable[Change]) -> bytes:
+def changed_bytes(data: bytes, changes: Iterable[TextChange]) -> bytes:
     """Every byte outside the changes stays as it is. New lines end as the file's first line does."""
     try:
         text, encoding = decoded(data)
@@ -70,7 +70,7 @@ def changed_bytes(data: bytes, changes: Iterable[Change]) -> bytes:
         raise Unfixable("the new text does not fit its encoding") from error
 
 
-def _keeping_line_ends(text: str, changes: Iterable[Change]) -> str:
+def _keeping_line_ends(text: str, changes: Iterable[TextChange]) -> str:
     digest = digest_of(re.sub(r"\r\n?", "\n", text))
     first_end = re.search(r"\r\n?|\n", text)
     line_end = first_end[0] if first_end else "\n"

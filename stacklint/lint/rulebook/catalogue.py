@@ -13,7 +13,7 @@ from stacklint.wording import did_you_mean
 _RULE_FILE = re.compile(r'(r?""".*?""")\n.*?^@rule\(\s*Severity\.(\w+)', re.DOTALL | re.MULTILINE)
 
 
-class Entry(NamedTuple):
+class RulePage(NamedTuple):
     name: str
     family: str
     severity: str
@@ -24,23 +24,23 @@ class Entry(NamedTuple):
         return " ".join(self.page.partition("\n\n")[0].split())
 
 
-def catalogue(project: Project) -> list[Entry]:
+def catalogue(project: Project) -> list[RulePage]:
     """Every rule that the project can select."""
     if not (project.settings.rule_paths or metadata.entry_points(group=ENTRY_POINT_GROUP)):
         return list(built_in_entries())
     from stacklint.lint.rulebook.registry import known_rules
 
-    return [Entry(rule.name, rule.family, rule.severity.value, rule.page) for rule in known_rules(project)]
+    return [RulePage(rule.name, rule.family, rule.severity.value, rule.page) for rule in known_rules(project)]
 
 
-def built_in_entries() -> Iterator[Entry]:
+def built_in_entries() -> Iterator[RulePage]:
     families = (each for each in resources.files("stacklint.rules").iterdir() if each.is_dir())
     for family in sorted(families, key=lambda each: each.name):
         for file in sorted(family.iterdir(), key=lambda each: each.name):
             text = file.read_text(encoding="utf-8") if file.name.endswith(".py") else ""
             if "\n@rule(" in text and (match := _RULE_FILE.match(text)):
                 name = file.name.removesuffix(".py").replace("_", "-")
-                yield Entry(name, family.name, match[2].lower(), inspect.cleandoc(ast.literal_eval(match[1])))
+                yield RulePage(name, family.name, match[2].lower(), inspect.cleandoc(ast.literal_eval(match[1])))
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

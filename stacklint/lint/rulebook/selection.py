@@ -10,7 +10,7 @@ from stacklint.lint.rulebook.registry import EVERY_RULE, known_rules
 from stacklint.settings import Project, file_patterns
 
 
-class Selection:
+class RuleSelection:
     def __init__(self, project: Project) -> None:
         self._project, settings = project, project.settings
         self.known = {rule.name: rule for rule in known_rules(project)}

@@ -19,7 +19,7 @@ from stacklint.wording import merge_conflict
 VERSION = 1
 
 
-class Entry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
+class BaselineEntry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
     path: str
     """Relative to the baseline's folder."""
     rule: str
@@ -31,12 +31,12 @@ class Entry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True)
         return self.path, self.rule, stable_message(self.message)
 
 
-class _Header(msgspec.Struct):
+class _BaselineHeader(msgspec.Struct):
     version: int
 
 
-class _Document(_Header, forbid_unknown_fields=True):
-    findings: list[Entry]
+class _BaselineFile(_BaselineHeader, forbid_unknown_fields=True):
+    findings: list[BaselineEntry]
 
 
 class Baseline:
@@ -61,14 +61,14 @@ class Baseline:
 
 
 def write_baseline(file: Path, findings: Iterable[Diagnostic]) -> None:
-    document = _Document(VERSION, sorted(entry for finding in findings for entry in _entries(finding, file)))
+    document = _BaselineFile(VERSION, sorted(entry for finding in findings for entry in _entries(finding, file)))
     write_atomically(file, f"{json.dumps(msgspec.to_builtins(document), indent=2)}\n".encode())
 
 
-def _entries(finding: Diagnostic, baseline: Path) -> list[Entry]:
+def _entries(finding: Diagnostic, baseline: Path) -> list[BaselineEntry]:
     path = Path(os.path.relpath(Path(finding.span.path).resolve(), baseline.parent.resolve()))
     messages = (finding.message, *finding.repeats)
-    return [Entry(path.as_posix(), finding.rule, message, line_hash(finding)) for message in messages]
+    return [BaselineEntry(path.as_posix(), finding.rule, message, line_hash(finding)) for message in messages]
 
 
 def _take(stock: Counter[Any], key: object) -> bool:
@@ -76,13 +76,13 @@ def _take(stock: Counter[Any], key: object) -> bool:
     return stock[key] >= 0
 
 
-def _read(file: Path) -> list[Entry]:
+def _read(file: Path) -> list[BaselineEntry]:
     again = f"`--write-baseline {shown(file)}` makes a new one"
     try:
         content = json.loads(file.read_bytes())
-        if (version := msgspec.convert(content, _Header).version) != VERSION:
+        if (version := msgspec.convert(content, _BaselineHeader).version) != VERSION:
             raise StacklintError(f"{shown(file)} has version {version}, and this stacklint reads {VERSION}; {again}")
-        return msgspec.convert(content, _Document).findings
+        return msgspec.convert(content, _BaselineFile).findings
     except OSError as error:
         raise StacklintError(f"cannot read the baseline {shown(file)}: {error.strerror}; {again}") from error
     except UnicodeError as error:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.lint.results.report import Report, TargetResult
-from stacklint.lint.rulebook.selection import Selection
+from stacklint.lint.rulebook.selection import RuleSelection
 from stacklint.lint.scenarios import POLICY_RULE
 from stacklint.settings import Project
 from stacklint.snapshot.rehearsal import NOT_REHEARSED
@@ -59,7 +59,7 @@ def _was_tried(entry: str, target: TargetResult, project: Project) -> bool:
     tables = (project.settings, *filter(None, map(project.settings.target.get, keys)))
     if any(name not in target.scenarios for table in tables for name in table.scenario):
         return False
-    selection = Selection(project)
+    selection = RuleSelection(project)
     unrun = selection.known.keys() - {rule.name for rule in selection.rules}
     unrun |= {*target.broken_rules, *(skip.rule for skip in target.skips if skip.cause in target.gaps)}
     match entry.split(":"):
