@@ -61,7 +61,7 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Respelling:
     """A pattern that names a folder or a path on the host, spelt so that it matches the files there."""
 
     cause: Literal["folder", "host path"]
@@ -81,7 +81,7 @@ class PatternTrial:
     deciders: dict[str, dict[str, int | None]] = field(hash=False)
     """By operation, for example paths of the pattern: the position of the first pattern that matches."""
     covers_all: bool = False
-    reading: Reading | None = None
+    reading: Respelling | None = None
     skipped_files: tuple[str, ...] = ()
     """Files on disk that it would decide if wildcards took leading dots, and that nothing decides now."""
     is_search_cut: bool = False
@@ -91,7 +91,7 @@ class PatternTrial:
 
 
 @dataclass(frozen=True)
-class Passage:
+class OpenPath:
     """A restricted path that is not refused to this agent."""
 
     operation: str
@@ -109,7 +109,7 @@ class Restriction:
 
     pattern: Pattern
     of_parent: bool
-    passages: tuple[Passage, ...]
+    passages: tuple[OpenPath, ...]
 
 
 @dataclass(frozen=True)

@@ -22,19 +22,19 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
-class Taken:
+class CapturedSnapshot:
     capture: Capture
     snapshot: Snapshot
 
 
-def merged(label: str, captures: Sequence[Taken], *, has_failed: bool) -> list[Snapshot]:
+def merged(label: str, captures: Sequence[CapturedSnapshot], *, has_failed: bool) -> list[Snapshot]:
     """More than one only where one cannot hold it: for processes with different profiles, and for a fatal crash."""
     captures = sorted(captures, key=lambda taken: (taken.capture.order, taken.capture.process))
     crashes = [taken for taken in captures if taken.snapshot.crash] if has_failed else []
     captures = [taken for taken in captures if taken not in crashes]
     best = _best_captures(captures)
     last = {taken.capture.process: taken.snapshot.profiles for taken in captures}
-    groups: dict[object, list[Taken]] = {}
+    groups: dict[object, list[CapturedSnapshot]] = {}
     for taken in captures:
         registered = frozenset((each.key, each.call.sites[:1]) for each in last[taken.capture.process].registrations)
         groups.setdefault(registered, []).append(taken)
@@ -75,10 +75,10 @@ def with_permitted(confined: Snapshot, permitted: Snapshot) -> Snapshot:
     )
 
 
-def _best_captures(captures: Sequence[Taken]) -> dict[str, Taken]:
+def _best_captures(captures: Sequence[CapturedSnapshot]) -> dict[str, CapturedSnapshot]:
     """For the fingerprint of each agent that is no other's subagent, the capture that knows most of it."""
     adopted = {key for taken in captures for key in taken.capture.adopted}
-    best: dict[str, Taken] = {}
+    best: dict[str, CapturedSnapshot] = {}
     for taken in sorted(captures, key=lambda taken: STAGES.index(taken.capture.stage)):
         for order, key in taken.capture.roots.items():
             if key not in adopted and not (key in best and _is_worse(taken, order, best[key])):
@@ -86,7 +86,7 @@ def _best_captures(captures: Sequence[Taken]) -> dict[str, Taken]:
     return best
 
 
-def _is_worse(later: Taken, order: int, earlier: Taken) -> bool:
+def _is_worse(later: CapturedSnapshot, order: int, earlier: CapturedSnapshot) -> bool:
     """By the exit, a temporary folder that the agent reads may be gone, or a test's patch undone."""
     if later.capture.stage != "exit":
         return False
@@ -95,7 +95,7 @@ def _is_worse(later: Taken, order: int, earlier: Taken) -> bool:
     return len(own.unseen) > len(earlier.snapshot.unseen) or not all(map(os.path.exists, read))
 
 
-def _join(group: list[Taken], best: dict[str, Taken], built: set[object]) -> Snapshot:
+def _join(group: list[CapturedSnapshot], best: dict[str, CapturedSnapshot], built: set[object]) -> Snapshot:
     chosen = [
         (taken, root)
         for taken in group
@@ -132,7 +132,7 @@ def _size(profiles: Profiles) -> int:
     return len(profiles.registrations)
 
 
-def _sources(group: Sequence[Taken]) -> dict[str, Source]:
+def _sources(group: Sequence[CapturedSnapshot]) -> dict[str, Source]:
     sources = {path: source for taken in group for path, source in taken.snapshot.sources.items()}
     for path in {path for taken in group for path in taken.capture.files} - sources.keys():
         with contextlib.suppress(UnreadableSource):

@@ -19,7 +19,7 @@ from stacklint.snapshot import Agent, Problem, Snapshot
 from stacklint.snapshot.rehearsal import NOT_REHEARSED
 from stacklint.targets.answers import read_answer
 from stacklint.targets.command import run_command
-from stacklint.targets.merging import Taken, merged
+from stacklint.targets.merging import CapturedSnapshot, merged
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.scenarios import ScenarioRun, joined, runs_of
 
@@ -49,7 +49,9 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
     gaps += [Problem(f"the recorder failed: {each}", "please report this", kind="recorder") for each in troubles]
     if project.settings.rehearse:  # The command's own connections and files are open, and real.
         gaps.append(Problem("not rehearsed: that cannot go with `--run`", "name a target instead", kind=NOT_REHEARSED))
-    first, *others = merged(label, [each for each in answers if isinstance(each, Taken)], has_failed=status != 0)
+    first, *others = merged(
+        label, [each for each in answers if isinstance(each, CapturedSnapshot)], has_failed=status != 0
+    )
     has_agent = any(agent.assembled for snapshot in (first, *others) for agent in snapshot.agents)
     failure = _failure(status, has_agent=has_agent) or (None if has_agent else _why_no_agent(pythons, first, gaps))
     first = replace(first, failure=failure, gaps=tuple(dict.fromkeys((*first.gaps, *gaps))))
@@ -64,13 +66,13 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
         )
 
 
-def _read(job: Job) -> Taken | Problem:
+def _read(job: Job) -> CapturedSnapshot | Problem:
     manifest = Path(job.scratch, CAPTURE_FILE)
     # The capture's fork holds the folder's lock until it is done, or its deadline has passed.
     with exclusively(manifest) if sys.platform == "linux" else contextlib.nullcontext():
         snapshot = read_answer(job, status=1)
     if manifest.exists() and snapshot.versions:
-        return Taken(msgspec.json.decode(manifest.read_bytes(), type=Capture), snapshot)
+        return CapturedSnapshot(msgspec.json.decode(manifest.read_bytes(), type=Capture), snapshot)
     assert snapshot.failure
     message = f"something that the command built could not be inspected: {snapshot.failure.message}"
     return Problem(message, "try `--no-probe`, or a longer `--timeout`", kind="capture")

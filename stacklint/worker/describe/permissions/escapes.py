@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.snapshot.safety import Passage, Restriction
+from stacklint.snapshot.safety import OpenPath, Restriction
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.policy import PermissionEntry, PermissionList, covers, examples
@@ -54,16 +54,16 @@ def restrictions(agent: LiveAgent) -> Iterator[Restriction]:
 
 def _passages(
     entry: PermissionEntry, among: PermissionList, deciding: PermissionList, agent: LiveAgent, owner: LiveAgent
-) -> Iterator[Passage]:
+) -> Iterator[OpenPath]:
     for operation, path in itertools.product(entry.operations, examples(entry.text)):
         if among.decider(operation, path) is not entry:
             continue
         outcome, decider = deciding.outcome(operation, path), deciding.decider(operation, path)
         if outcome == "interrupt":
-            yield Passage(operation, path, "interrupt")
+            yield OpenPath(operation, path, "interrupt")
         elif outcome == "allow":
             is_within = decider is not None and covers(entry.text, decider.text)
-            yield Passage(operation, path, "allow", is_within, owner is agent or _is_same_file(agent, owner, path))
+            yield OpenPath(operation, path, "allow", is_within, owner is agent or _is_same_file(agent, owner, path))
 
 
 def _is_same_file(agent: LiveAgent, parent: LiveAgent, path: str) -> bool:

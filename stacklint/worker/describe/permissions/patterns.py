@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from stacklint.snapshot.safety import PatternTrial, Reading
+from stacklint.snapshot.safety import PatternTrial, Respelling
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions import globs
 from stacklint.worker.describe.permissions.policy import PermissionEntry, PermissionList, covers, examples
@@ -34,7 +34,7 @@ def try_patterns(policy: PermissionList, mounts: Mounts) -> Iterator[PatternTria
         )
 
 
-def _reading(policy: PermissionList, entry: PermissionEntry, mounts: Mounts) -> Reading | None:
+def _reading(policy: PermissionList, entry: PermissionEntry, mounts: Mounts) -> Respelling | None:
     seen_as = _as_the_agent_sees(entry.text, mounts)
     text = seen_as or entry.text
     if text.endswith("/") or (not globs.is_glob(text) and mounts.is_folder(text)):
@@ -42,7 +42,7 @@ def _reading(policy: PermissionList, entry: PermissionEntry, mounts: Mounts) -> 
     if text == entry.text or not (paths := examples(text)):
         return None
     outcomes = tuple(policy.outcome(operation, paths[0]) for operation in entry.operations)
-    return Reading("host path" if seen_as else "folder", text, paths[0], outcomes)
+    return Respelling("host path" if seen_as else "folder", text, paths[0], outcomes)
 
 
 def _as_the_agent_sees(pattern: str, mounts: Mounts) -> str | None:
