@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def shown(path: str | Path) -> str:
-    """Relative to the working folder, with forward slashes."""
+    """The path from the working folder, with forward slashes."""
     try:
         return Path(os.path.relpath(path)).as_posix()
     except ValueError:  # Another drive.

@@ -26,7 +26,7 @@ class Capture:
     stage: Stage
     process: int
     order: int
-    """Its position within the process."""
+    """The capture's position within its process."""
     roots: dict[int, str]
     """The fingerprint of each root agent, by its `order`."""
     adopted: list[str]

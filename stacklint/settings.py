@@ -94,7 +94,7 @@ class Project:
     """What the paths in the settings are relative to."""
     settings: Settings = field(default_factory=Settings)
     text: str = ""
-    """Of its `pyproject.toml`."""
+    """The text of the `pyproject.toml`."""
     adjustments: tuple[Callable[["Project"], "Project"], ...] = field(default=(), compare=False)
     _others: dict[Path, "Project | None"] = field(default_factory=dict, init=False, compare=False)
 
@@ -104,7 +104,7 @@ class Project:
 
     @property
     def others(self) -> list["Project"]:
-        """Those that have been read so far."""
+        """The other projects whose settings have been read so far."""
         return list(filter(None, self._others.values()))
 
     def adjusted(self, change: Callable[["Project"], "Project"]) -> "Project":

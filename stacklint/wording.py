@@ -36,12 +36,12 @@ def counted(number: int, noun: str) -> str:
 
 
 def to_json(value: object) -> str:
-    """As a person or a chat template writes it. A string comes out as a literal of Python and of TOML too."""
+    """JSON as a person or a chat template writes it. A string comes out as a literal of Python and of TOML too."""
     return json.dumps(value, ensure_ascii=False)
 
 
 def main_library(versions: Mapping[str, str]) -> str:
-    """Such as `deepagents 0.7.32`. Empty if neither library was imported."""
+    """The library and its release, such as `deepagents 0.7.32`. Empty if neither library was imported."""
     return next((f"{name} {versions[name]}" for name in ("deepagents", "langchain") if name in versions), "")
 
 

@@ -7,7 +7,7 @@ FOLDER_NAME = ".stacklint_cache"
 
 
 def nearest_folder() -> Path | None:
-    """At or above the working folder. Every `check` asks this first, so it needs nothing else of this package."""
+    """The cache's folder at or above the working one. Every `check` asks this first, so it imports nothing more."""
     with contextlib.suppress(OSError):
         folders = (above / FOLDER_NAME for above in (Path.cwd(), *Path.cwd().parents))
         return next(filter(Path.is_dir, folders), None)

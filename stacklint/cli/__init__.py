@@ -32,7 +32,7 @@ _COMMANDS = {
     "completion": "Print the script that completes commands in bash, zsh or fish.",
 }
 _LOADING = _COMMANDS.keys() - {"server", "rules", "explain", "completion"}
-"""These start the project's interpreter at once. The server may not, since it must first see that it is trusted."""
+"""The commands that start the project's interpreter at once. The server must first see that it is trusted."""
 _LIBRARIES = ("deepagents", "langchain", "langchain-core", "langgraph")
 INTERRUPTED = 130
 
@@ -42,7 +42,7 @@ class Launch(NamedTuple):
 
     arguments: list[str]
     started: int
-    """In nanoseconds."""
+    """The moment of the start, in nanoseconds."""
 
 
 class _Reporting(click.Group):

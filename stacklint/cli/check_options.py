@@ -13,7 +13,7 @@ from stacklint.cli.loading import format_option
 from stacklint.settings import Project
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "junit")
-"""Each is a module in `stacklint.output`."""
+"""Each format is a module in `stacklint.output`."""
 _SETTINGS = ("select", "fail_on", "fail_on_partial", "rehearse", "cache", "max_tokens", "max_tool_tokens")
 _INPUTS = ("*.py", "*.ipynb", "pyproject.toml", "langgraph.json")
 

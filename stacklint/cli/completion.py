@@ -17,7 +17,7 @@ def completion(shell: str) -> None:
 
 
 def rule_names(_context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    """Ours only: pressing Tab must not run a project's code. Options take families too, and lists with commas."""
+    """The built-in rules only: pressing Tab must not run a project's code. Options take families and lists too."""
     from stacklint.lint.rulebook.catalogue import built_in_entries
 
     rules = list(built_in_entries())

@@ -39,7 +39,7 @@ from stacklint.tokens.tool_lists import read_tool_file
 _FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_csv}
 _STOCK_AGENT = f"import deepagents\ndeepagents.create_deep_agent(model={STOCK_MODEL!r})"
 _PRELOAD_DELAY = 0.2
-"""Seconds. Loading holds the interpreter's lock, and must not delay the start of the worker."""
+"""In seconds. Preloading holds the interpreter's lock, and must not delay the start of the worker."""
 
 
 @always_probes

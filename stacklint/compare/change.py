@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 @dataclass(frozen=True)
 class LockChange:
     kind: str
-    """Such as `tool-added`."""
+    """A lasting name, such as `tool-added`."""
     name: str
     message: str
     widens: bool = False
@@ -30,7 +30,7 @@ class TokenChange:
 @dataclass(frozen=True)
 class Comparison:
     changes: tuple[LockChange, ...]
-    """Those that widen an agent's powers come first."""
+    """The changes that widen an agent's powers come first."""
     tokens: tuple[TokenChange, ...]
     agents: int
     targets: tuple[str, ...]

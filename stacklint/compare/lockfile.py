@@ -111,7 +111,7 @@ class LockedServer(_Record, frozen=True):
     name: str
     key: str
     scenario: str = ""
-    """Set if the server lists other tools in this one."""
+    """The scenario in which the server lists these tools, if they are not its usual ones."""
     instructions: str | None = None
     tools: tuple[dict[str, Any], ...] = ()
 
@@ -121,7 +121,7 @@ class LockedTarget(_Record, frozen=True):
     """What was asked for: the target itself, or a folder or a `langgraph.json` that leads to it."""
     library: str = ""
     partial: bool = False
-    """It may have agents or tools that were not seen."""
+    """The target may have agents or tools that were not seen."""
     agents: tuple[LockedAgent, ...] = ()
     access: tuple[LockedAccess, ...] = ()
     servers: tuple[LockedServer, ...] = ()
@@ -130,7 +130,7 @@ class LockedTarget(_Record, frozen=True):
 
 
 Targets = dict[str, LockedTarget]
-"""By path from the project's folder, with `:NAME` if the target has one."""
+"""A lock's entries, by path from the project's folder, with `:NAME` if the target has one."""
 
 
 class _LockHeader(msgspec.Struct):

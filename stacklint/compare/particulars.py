@@ -15,7 +15,7 @@ _LIMIT = re.compile(r"limit|max|budget|quota|threshold|(^|_)cap($|_)", re.IGNORE
 _ALLOWING = re.compile(r"allow|permit|white|trusted|safe(?<!unsafe)", re.IGNORECASE)
 _FORBIDDING = re.compile(r"block|den[yi]|forbid|black|banned|danger|restrict|sensitive|disallow|protect", re.IGNORECASE)
 _ABOUT_CONTEXT = re.compile(r"Summariz|ContextEditing")
-"""Their limits hold nothing back."""
+"""The middleware whose limits hold nothing back."""
 
 
 def setting_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
@@ -58,7 +58,7 @@ def _lines(value: Any) -> list[str]:
 
 
 def _is_looser(key: str, was: Any, now: Any) -> bool:
-    """By its name, since only that says what a value of the user's is for."""
+    """Whether a value holds less back than it did. Only its name says what a value of the user's is for."""
     if isinstance(was, bool):
         return was and not now and key.startswith("apply_to")
     if isinstance(was, int | float):

@@ -21,7 +21,7 @@ class Selected:
 @dataclass(frozen=True)
 class TargetSelection:
     arguments: tuple[str, ...]
-    """As `found_in` spells them. What the lock has from one of these, and is not selected, no longer exists."""
+    """What was asked for, as `found_in` spells it. An entry from one of these that is not selected no longer exists."""
     targets: tuple[Selected, ...]
 
 
@@ -45,7 +45,7 @@ def select(arguments: Sequence[str], project: Project, locked: Targets, *, confi
 
 
 def _origins(locked: Targets) -> list[str]:
-    """Those that name one target come before folders."""
+    """What each entry was found in. The origins that name one target come before folders."""
     return sorted({entry.found_in for entry in locked.values()}, key=lambda name: (name not in locked, name))
 
 
@@ -83,7 +83,7 @@ def _portable(argument: str, base: Path, project: Project) -> str:
 
 
 def _local(name: str, project: Project) -> str:
-    """As it would be typed in the current folder."""
+    """A name from the lock, as it would be typed in the current folder."""
     return name if _is_module(name) else Path(os.path.relpath(project.folder / name)).as_posix()
 
 

@@ -23,7 +23,7 @@ from stacklint.targets.workers import Workers
 class Survey:
     snapshots: Sequence[Snapshot]
     targets: Targets
-    """Those that did not fail."""
+    """The targets that did not fail."""
     failed: frozenset[str]
     settled: frozenset[str]
     """The arguments of which no target failed, so that all that they hold is known."""

@@ -37,7 +37,7 @@ def fix_edits(patch: Patch, document_of: Callable[[Path], InspectedFile], folder
 
 
 def ignore_edits(finding: Diagnostic, document_of: Callable[[Path], InspectedFile]) -> Edits | None:
-    """On the first of the finding's lines that can end in a comment."""
+    """An ignore comment, on the first of the finding's lines that can end in a comment."""
     for span in (finding.span, *finding.related):
         if (file := Path(span.path)).suffix != ".py":
             continue

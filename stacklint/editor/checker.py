@@ -25,7 +25,7 @@ STOP_SECONDS = 0.5
 
 
 class Listener(Protocol):
-    """Called from the checker's thread."""
+    """What the checker tells its results to. Each method is called from the checker's thread."""
 
     def checked(self, root: Root, results: Results) -> None: ...
 
@@ -39,7 +39,7 @@ class CheckRequest:
     workspaces: Sequence[Path] = ()
     open_files: Sequence[Path] = ()
     touched: frozenset[Path] = field(default_factory=frozenset)
-    """Opened or saved since the last answer."""
+    """The files that were opened or saved since the last answer."""
     is_save: bool = False
 
 
@@ -56,7 +56,7 @@ class Checker:
         self._thread.start()
 
     def ask(self, request: CheckRequest, saved: Path | None = None) -> None:
-        """It replaces the last request, and a save that may matter to the run in progress ends that run."""
+        """The request replaces the last one, and a save that may matter to the run in progress ends that run."""
         with self._lock:
             self._request = request
             watchers = [check.watcher for check in list(self._checks.values())]

@@ -24,7 +24,7 @@ class Cost:
     name: str
     tokens: int | None
     details: str
-    """Markdown."""
+    """The text of the hover, in Markdown."""
     is_agent: bool = False
     is_floor: bool = False
     """Some of the request was not seen."""
@@ -56,7 +56,7 @@ def costs_in(snapshot: Snapshot) -> Iterator[Cost]:
 
 
 def hint_label(costs: Sequence[Cost]) -> str:
-    """For all that one line makes. An agent's total includes its tools."""
+    """The hint for all that one line makes. An agent's total includes its tools."""
     agents = [cost for cost in costs if cost.is_agent]
     counts = [cost.tokens for cost in agents or costs if cost.tokens is not None]
     if not counts:

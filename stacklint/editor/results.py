@@ -24,7 +24,7 @@ class Results:
     texts: dict[Path, str] = field(default_factory=dict)
     """The files as they were inspected."""
     pages: dict[str, str] = field(default_factory=dict)
-    """By rule."""
+    """Each rule's page, by its name."""
 
 
 def results_of(report: Report, snapshots: Sequence[Snapshot], costs: Iterable[Cost], settings: Path) -> Results:

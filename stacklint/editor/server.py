@@ -29,7 +29,7 @@ _UNTRUSTED = (
 
 
 def serve(trust: Trust, options: LoadOptions) -> None:
-    """On stdin and stdout, until the editor ends it."""
+    """Runs the server on stdin and stdout, until the editor ends it."""
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A rule of the user's may print.
     # pygls splits lines at form feeds too, so it would misplace incremental changes.

@@ -72,7 +72,7 @@ class TrustedWorkers(Workers):
         return None
 
     def _may_start(self, python: str) -> bool:
-        """In a trusted folder, or else one that the user's own environment offers."""
+        """Whether the interpreter is in a trusted folder, or is one that the user's own environment offers."""
         folder = Path(python).parent.resolve()
         offered = [Path(entry) for entry in os.get_exec_path() if Path(entry).is_absolute()]
         if active := os.environ.get("VIRTUAL_ENV"):

@@ -38,7 +38,7 @@ def workspace_folders(workspace: Workspace) -> dict[Path, Path]:
 
 
 class EditorView:
-    """It holds for the buffers as they are when it is made."""
+    """The results, placed in the editor's buffers as they are when the view is made."""
 
     def __init__(self, results: Sequence[Results], workspace: Workspace) -> None:
         self._results, self._workspace = results, workspace
@@ -50,7 +50,7 @@ class EditorView:
         return {file for each in self._results for file in each.findings}
 
     def uri(self, file: Path) -> str:
-        """As the editor spells it, which may be through a link."""
+        """The file's URI as the editor spells it, which may be through a link."""
         if file in self._open:
             return str(self._open[file].uri)
         folders = workspace_folders(self._workspace).items()
@@ -131,7 +131,7 @@ class EditorView:
         return [finding for finding, each in ranges if each.start <= within.end and within.start <= each.end]
 
     def _costs(self, file: Path) -> dict[int, list[Cost]]:
-        """By line."""
+        """The file's costs, by line."""
         by_line: dict[int, list[Cost]] = {}
         for cost in (cost for each in self._results for cost in each.costs.get(file, ())):
             by_line.setdefault(cost.span.line - 1, []).append(cost)

@@ -14,7 +14,7 @@ Event = Literal["seen", "opened", "written", "loaded", "chance", "unwatched", "f
 @dataclass
 class Reads:
     seen: dict[str, str] = field(default_factory=dict)
-    """By key, its stamp when it was first read."""
+    """The stamp of each key when it was first read."""
     opened: dict[str, None] = field(default_factory=dict)
     """The user's files whose content was read."""
     written: dict[str, None] = field(default_factory=dict)

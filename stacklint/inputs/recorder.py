@@ -28,7 +28,7 @@ _REACHING_OUT = frozenset({
     "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname",
 })  # fmt: skip
 _CHANGING = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.rename": 2}
-"""Each with the number of paths that its arguments begin with."""
+"""The audit events that change files, each with the number of paths that its arguments begin with."""
 _INDIFFERENT = (
     "stacklint", "importlib", "_frozen_importlib", "asyncio", "concurrent", "threading", "queue", "logging", "tempfile",
     "shutil", "deepagents", "langchain", "langgraph", "langsmith", "anthropic", "openai", "httpx", "urllib3",
@@ -68,7 +68,7 @@ class Recorder:
         self._ignored += (listing_of(str(folder)),)
 
     def look_for_native_code(self) -> None:
-        """Among the modules that were loaded before the recording began."""
+        """Goes through the modules that were loaded before the recording began."""
         modules = map(_members, list(sys.modules.values()))
         native = (each for each in modules if str(each.get("__file__")).endswith(tuple(EXTENSION_SUFFIXES)))
         if any(may_open_files(getattr(each.get("__spec__"), "name", "")) for each in native):
@@ -189,7 +189,7 @@ def _callers(skipping: str = _OWN_MODULES) -> Iterator[FrameType]:
 
 
 def _absolute(path: Any) -> str:
-    """Not normalised, since `link/..` is not the folder that holds the link."""
+    """The path is not normalised, since `link/..` is not the folder that holds the link."""
     if not isinstance(path, str | bytes | os.PathLike):
         return ""
     name = os.fsdecode(path)
@@ -211,7 +211,7 @@ def _loads_native_code(event: str, arguments: tuple[Any, ...]) -> bool:
 
 
 def _members(module: object) -> dict[str, Any]:
-    """Not `vars`, which would make a lazy module load."""
+    """A module's `__dict__`, read without `vars`, which would make a lazy module load."""
     with contextlib.suppress(AttributeError):
         members: dict[str, Any] = object.__getattribute__(module, "__dict__")
         return members

@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterable, Mapping
 
 UNSETTLED = "unsettled"
-"""It changed so lately that another change might leave the same timestamps."""
+"""The stamp of a file that changed so lately that another change might leave the same timestamps."""
 MISSING = FileNotFoundError.__name__
 _SYSTEM = sys.modules[os.name]
 """`os` as nobody has patched it."""

@@ -27,7 +27,7 @@ def may_open_files(native_module: str) -> bool:
 
 
 def project_keys(folders: Iterable[str]) -> list[str]:
-    """Those of each file and folder, also of what git ignores. Past `MAX_KEYS` the list is cut short."""
+    """The keys of each file and folder, also of what git ignores. Past `MAX_KEYS` the list is cut short."""
     keys: dict[str, None] = {}
     visited = set()
     for top in folders:

@@ -16,7 +16,7 @@ _CAPABILITIES = (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks
 _CLOCKS = ("time", "clock_gettime")
 _STOPWATCHES = ("monotonic", "perf_counter", "process_time")
 _CALENDARS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
-"""These read the clock unless they are given a moment, at this position."""
+"""The functions that read the clock unless they are given a moment, each with that argument's position."""
 
 
 class _Watched:

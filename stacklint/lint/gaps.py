@@ -73,7 +73,7 @@ class Gaps:
         return f"{PurePath(span.path).name}:{scope or '<module>'}"
 
     def _scopes_around(self, span: Span) -> list[_Definition]:
-        """Outermost first."""
+        """The classes and functions around a span, outermost first."""
         source = self._sources.get(span.path)
         if source is None:
             return []
@@ -124,7 +124,7 @@ class Gaps:
 
 
 def target_result(snapshot: Snapshot) -> TargetResult:
-    """For the commands that do not lint."""
+    """What became of a target, for the commands that do not lint."""
     runs = (snapshot, *scenarios_of(snapshot))
     return merged_result({each.scenario: Gaps(each, Locator(each.sources)).result() for each in runs})
 

@@ -35,7 +35,7 @@ class AccessTable:
 
 
 def access_tables(snapshot: Snapshot) -> list[AccessTable]:
-    """For each root: with no scenario, and in each one."""
+    """The tables of each root: with no scenario, and in each one."""
     runs = (snapshot, *snapshot.scenarios)
     return [_table(root, run) for run in runs for root in run.roots if root.route not in snapshot.repeated]
 

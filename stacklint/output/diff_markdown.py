@@ -9,7 +9,7 @@ from stacklint.output.markdown import code, code_block
 from stacklint.output.terminal import one_line
 
 MAX_DIFF_CHARACTERS = 40_000
-"""For all texts together. GitHub refuses a comment of more than 65,536."""
+"""The room for all texts together. GitHub refuses a comment of more than 65,536."""
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!]")
 
 

@@ -78,7 +78,7 @@ def skips_by_cause(target: TargetResult) -> dict[Unseen, list[Skip]]:
 
 
 def _rule_page(page: str) -> str:
-    """It may be a user's rule, so its Markdown can hold no HTML, and loads and links nothing."""
+    """A rule's page as HTML. A user may have written it, so it can hold no HTML, and loads and links nothing."""
     markdown = MarkdownIt("js-default").disable(["image", "link", "autolink", "reference"])
     return re.sub(r"<(/?)h\d>", r"<\1h4>", markdown.render(page))
 
@@ -88,6 +88,6 @@ def _percent_of(part: int, whole: int) -> str:
 
 
 def _split_span(span: Span) -> tuple[str, str, str]:
-    """Its line before, in and after the span."""
+    """The span's first line in three parts: before, in and after the span."""
     start, end = span.column - 1, span.end_column - 1 if span.end_line == span.line else len(span.text)
     return span.text[:start].lstrip(), span.text[start:end], span.text[end:]

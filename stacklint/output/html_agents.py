@@ -108,7 +108,7 @@ def dearest_tools(views: Sequence[AgentView]) -> list[CostlyTool]:
 
 
 def savings_of(views: Sequence[AgentView]) -> list[tuple[Saving, AgentView]]:
-    """Those that `stacklint tokens` gives, largest first. The same advice for another agent comes last."""
+    """The savings that `stacklint tokens` gives, largest first. The same advice for another agent comes last."""
     counted = [view for view in views if view.sheet]
     found = zip(counted, new_savings([view.sheet for view in counted if view.sheet]), strict=True)
     savings = sorted(((saving, view) for view, own in found for saving in own), key=lambda entry: -entry[0].tokens)

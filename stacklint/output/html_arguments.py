@@ -13,7 +13,7 @@ MAX_CHOICES = 12
 @dataclass(frozen=True)
 class Argument:
     name: str
-    """With the names of the objects around it, such as `items[].sku`."""
+    """The name, after those of the objects around it, as in `items[].sku`."""
     type: str
     required: bool
     default: str | None

@@ -73,7 +73,7 @@ def _how_to_accept(target: TargetResult, gaps: Iterable[Unseen], message: str) -
 
 
 def advice_on(problem: Unseen, target: TargetResult) -> list[str]:
-    """Its help, and then any lines to paste into the settings."""
+    """The problem's help, and then any lines to paste into the settings."""
     if not problem.settings:
         return [problem.help]
     header = f"[tool.stacklint.target.{to_json(target.settings_key)}]"

@@ -40,7 +40,7 @@ class Inspector:
 
     @cached_property
     def targets(self) -> list[Target]:
-        """Those of a plain `stacklint check` in the folder where pytest was started."""
+        """The targets of a plain `stacklint check` in the folder where pytest was started."""
         with contextlib.chdir(self._start):
             return targets_to_check((), self._project)
 

@@ -56,7 +56,7 @@ class AgentStack:
 
     @cached_property
     def findings(self) -> list[Diagnostic]:
-        """Those of the whole target, under the project's settings."""
+        """The findings of the whole target, under the project's settings."""
         report = lint_project([self.snapshot], self._project)
         if report.exit_code() == 2:
             raise StacklintError(f"{self.snapshot.target}: {report.targets[0].reason}")
@@ -89,7 +89,7 @@ class AgentStack:
         return traces[0]
 
     def assert_order(self, *names: str) -> None:
-        """These middleware are in the stack, in this order. Others may stand between them."""
+        """Asserts that the named middleware are in the stack, in this order. Others may stand between them."""
         __tracebackhide__ = True
         if [name for name in self.middleware if name in names] != list(names):
             raise AssertionError(f"expected {' > '.join(names)}, but the stack is {' > '.join(self.middleware)}")

@@ -54,12 +54,12 @@ class Trace:
 
     @property
     def requests(self) -> list[Sent]:
-        """Those of the agents themselves, as the provider would get them."""
+        """The requests of the agents themselves, as the provider would get them."""
         return [step.request for step in self.scene.requests if step.request]
 
     @property
     def hooks(self) -> list[str]:
-        """Each as `Middleware.hook`, in the order in which they fired."""
+        """Each hook as `Middleware.hook`, in the order in which they fired."""
         return [
             f"{step.middleware}.{step.hook}" for step in self.scene.recorded if step.kind == "hook" and not step.text
         ]

@@ -24,7 +24,7 @@ def access_of(snapshot: "Snapshot", agent: "Agent", tool: str) -> Access:
 
 
 def known_access(agent: "Agent", tool: str) -> Access:
-    """For an offered tool. Where `access_of` says "unknown", this gives what the gates and permissions declare."""
+    """The access to an offered tool. Where `access_of` says "unknown": what the gates and permissions declare."""
     if (outcome := _tried(agent, tool)) and outcome != "unknown":
         return _worded(outcome, agent, tool)
     if gate := agent.safety.gate(tool):

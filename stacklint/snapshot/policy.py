@@ -13,7 +13,7 @@ ANY_NAME = "*"
 
 Reach = Literal["refused", "pauses", "runs"]
 REACHES: tuple[Reach, ...] = ("refused", "pauses", "runs")
-"""From the narrowest to the widest."""
+"""How far a call can get, from the narrowest to the widest."""
 Outcome = Literal["runs", "pauses", "refused", "sometimes", "absent", "unknown"]
 """`sometimes`: it depends on the arguments of the call."""
 
@@ -32,9 +32,9 @@ class Trial:
     doubt: Problem | None = None
     """Why `at_most` is more than `reached`."""
     arguments: str = ""
-    """As JSON: those with which it got furthest, if that depends on them."""
+    """The arguments with which a call got furthest, as JSON, if that depends on them."""
     call: str | None = None
-    """As JSON: the arguments, if it is about one call and not about every call of the tool."""
+    """The arguments as JSON, if the trial is about one call and not about every call of the tool."""
 
     @property
     def outcome(self) -> Outcome:
@@ -49,7 +49,7 @@ class Demand:
     pattern: str
     place: Place
     arguments: str | None = None
-    """As JSON, if it is about one call and not about every call of the tool."""
+    """The arguments as JSON, if the entry is about one call and not about every call of the tool."""
 
     @property
     def is_glob(self) -> bool:
@@ -70,7 +70,7 @@ class Policy:
     source: Source | None = None
     """The file of settings."""
     known_tools: tuple[str, ...] = ()
-    """Those that the target has in any scenario."""
+    """The tools that the target has in any scenario."""
 
 
 def is_glob(pattern: str) -> bool:

@@ -22,7 +22,7 @@ class Gate:
     """The `interrupt_on` that holds it."""
     decisions: tuple[str, ...] = ()
     conditional: bool = False
-    """It pauses only when its `when` predicate says so."""
+    """The gate pauses only when its `when` predicate says so."""
     generated: bool = False
     """deepagents made it from a permission whose mode is `interrupt`."""
     in_middleware: bool = False
@@ -77,7 +77,7 @@ class PatternTrial:
 
     pattern: Pattern
     operations: tuple[str, ...]
-    """Those for which the library consults it."""
+    """The operations for which the library consults the pattern."""
     deciders: dict[str, dict[str, int | None]] = field(hash=False)
     """By operation, for example paths of the pattern: the position of the first pattern that matches."""
     covers_all: bool = False
@@ -87,7 +87,7 @@ class PatternTrial:
     is_search_cut: bool = False
     """There are too many files under it, so `skipped_files` may lack some."""
     is_untried: bool = False
-    """Its braces have too many alternatives, so it has no example paths."""
+    """The pattern's braces have too many alternatives, so it has no example paths."""
 
 
 @dataclass(frozen=True)
@@ -200,14 +200,14 @@ class Safety:
     """The roots of its disk backends that are the home folder, or lie above it."""
     vocabulary: Vocabulary = Vocabulary()
     trials: tuple[PatternTrial, ...] = ()
-    """One for each pattern of `permissions`, in order."""
+    """A trial for each pattern of `permissions`, in order."""
     restrictions: tuple[Restriction, ...] = ()
     file_tools: tuple[str, ...] = ()
     """The tools that `permissions` apply to."""
     shells: tuple[HostShell, ...] = ()
     """`host_shells`, and the subclasses that may run their commands elsewhere."""
     checkpointer: Checkpointer | None = None
-    """Its own, from which a paused or a later run resumes."""
+    """The agent's own checkpointer, from which a paused or a later run resumes."""
 
     def gate(self, tool: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.tool == tool and gate.enabled), None)

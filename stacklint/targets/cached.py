@@ -20,7 +20,7 @@ class CachedWorkers:
     def __init__(self, workers: Workers, store: Store, stamps: Stamps) -> None:
         self._workers, self._store, self._stamps = workers, store, stamps
         self.depends_on: dict[str, str] = {}
-        """Of all the jobs so far."""
+        """The inputs of all the jobs so far, with their stamps."""
         self.is_repeatable = True
         """Each of those has a snapshot that may be kept."""
         self.chances: dict[str, str] = {}

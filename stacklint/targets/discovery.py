@@ -32,11 +32,11 @@ class Target:
     is_rest: bool = False
     """Some of the file's agents have a table of their own, and so are targets of their own."""
     notes: tuple[str, ...] = ()
-    """About the settings."""
+    """What there is to say about the settings."""
 
     @property
     def is_incidental(self) -> bool:
-        """Nobody named it, on the command line or in a `langgraph.json`."""
+        """Nobody named the target, on the command line or in a `langgraph.json`."""
         return self.discovered and self.server is None
 
 
@@ -165,7 +165,7 @@ def _nested(folders: Sequence[Path], search: _Search) -> dict[Path, list[Target]
 
 
 def _listed(target: Target, folder: Path) -> Target:
-    """Under a label that holds in the working folder."""
+    """A nested project's target, under a label that holds in the working folder."""
     location = folder / target.location if target.error else target.location
     return replace(target, label=_label(location, target.name), location=location, listed_in=target.listed_in or folder)
 

@@ -27,12 +27,12 @@ from stacklint.targets.tables import (
 from stacklint.targets.workers import Runner, Workers
 
 Progress = Callable[[int, int], None]
-"""Told how many targets are done, and how many there are."""
+"""A function that is told how many targets are done, and how many there are."""
 TargetFinder = Callable[[Sequence[str], Project], list[Target]]
 
 
 def find_targets(arguments: Sequence[str], project: Project) -> list[Target]:
-    """With no argument: the configured targets, else the current folder."""
+    """The targets that the arguments stand for. With none: the configured targets, else the current folder."""
     if not arguments and project.settings.targets:
         found = discover(project.settings.targets, project.folder, project)
     else:
@@ -41,7 +41,7 @@ def find_targets(arguments: Sequence[str], project: Project) -> list[Target]:
 
 
 def targets_to_check(arguments: Sequence[str], project: Project) -> list[Target]:
-    """Those of `find_targets`, and what there is to say of the tables that none of them takes."""
+    """The targets of `find_targets`, and what there is to say of the tables that none of them takes."""
     if not arguments and project.settings.targets:
         whole = [project.folder]
     else:

@@ -79,7 +79,7 @@ def _roots(folder: Path) -> list[Path]:
 
 
 def _folders(nearest: Path, top: Path) -> list[Path]:
-    """From the target's folder up to the repository's. Without one, to the folder above the project."""
+    """The folders from the target's up to the repository's. Without one, up to the folder above the project."""
     above = [nearest, *nearest.parents]
     last = next((folder for folder in above if (folder / ".git").exists()), top.parent)
     return [folder for folder in above if folder.is_relative_to(last) and os.access(folder, os.R_OK)]

@@ -158,7 +158,7 @@ def _unbuilt_note(sites: Sequence[Site]) -> Iterator[str]:
 
 
 def _named(roots: list[Agent], sources: dict[str, Source]) -> Iterator[Agent]:
-    """As when a file is checked: the given name, else the variable if there are several, else `main`."""
+    """The roots, named as for a file: by the given name, else the variable if there are several, else `main`."""
     seen: Counter[str] = Counter()
     for root in roots:
         name = root.name.partition("#")[0]

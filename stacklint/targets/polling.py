@@ -11,7 +11,7 @@ from stacklint.settings import SETTINGS_FILE
 from stacklint.targets.walk import project_files
 
 SURVEY_SHARE = 0.005
-"""Of one core. A larger project takes longer to go through, and costs no more."""
+"""The share of one core that the search may use. A larger project takes longer, and costs no more."""
 SURVEY_SECONDS = 0.5
 _SECOND = 10**9
 

@@ -25,7 +25,7 @@ _early: dict[str, Supervisor] = {}
 
 
 def start_supervisor(python: str, hints: Sequence[str] = ()) -> Supervisor:
-    """It begins at once to import the libraries that the files in `hints` mention. It runs none of those files."""
+    """The supervisor at once imports the libraries that the files in `hints` mention. It runs none of those files."""
     return _early.pop(python, None) or subprocess.Popen(
         [python, BOOT, "serve", *hints],
         stdin=subprocess.PIPE,

@@ -18,7 +18,7 @@ def project_of(target: Target, run: Project) -> Project:
 
 
 def _projects_around(target: Target, run: Project) -> Iterator[Project]:
-    """Nearest first, and the run's last."""
+    """The projects that hold the target: the nearest first, and the run's last."""
     above = target.location.parents if isinstance(target.location, Path) else ()
     for folder in dict.fromkeys([*above, *filter(None, [target.listed_in])]):
         if (found := run.at(folder)) and found is not run:
@@ -56,7 +56,7 @@ def settings_key(target: Target, project: Project) -> str:
 
 
 def permissions_of(target: Target, run: Project) -> tuple[set[str], set[str]]:
-    """Those of its `allow` that hold, and those that do not: no other file lifts a guard that the run's leaves on."""
+    """The entries of `allow` that hold, and the rest: no other file lifts a guard that the run's leaves on."""
     project = project_of(target, run)
     asked: set[str] = {entry for layer in settings_of(target, project) for entry in layer.allow}
     granted = asked if project is run else asked.intersection(run.settings.allow)
@@ -109,7 +109,7 @@ def with_idle_tables(targets: Sequence[Target], run: Project, whole: Sequence[Pa
 
 
 def _idle_tables(targets: Sequence[Target], run: Project, whole: Sequence[Path]) -> Iterator[tuple[Project, str, str]]:
-    """Each with its key, which is empty for the top level, and the reason."""
+    """The tables that apply to no target: each one's project, its key (empty for the top level) and the reason."""
     applied: set[tuple[Path, str]] = set()
     hidden: dict[tuple[Path, str], str] = {}
     for target in targets:

@@ -17,7 +17,7 @@ from stacklint.syntax.scopes import imported_name
 
 MAX_FILES = 500
 _SHOWN_BY_SOURCE = (Fact.MIDDLEWARE, Fact.REPLACEMENTS, Fact.HOOK_SIGNATURES, Fact.REQUEST)
-"""Of a request only this: that no probe met an obstacle."""
+"""The facts that source alone can give. Of `REQUEST`, a rule learns only that no probe met an obstacle."""
 
 
 def with_unrun_code(snapshot: Snapshot, job: Job) -> Snapshot:
@@ -79,7 +79,7 @@ def _module_file(name: str, folders: list[str]) -> str | None:
 
 
 def _failing_imports(source: Source, exports: Mapping[str, tuple[str, ...]]) -> Iterator[Crash]:
-    """Only those at the top level. One under `try` or `if` may be meant for another release."""
+    """The top-level imports that must fail. One under `try` or `if` may be meant for another release."""
     for statement in source.tree.body if source.tree else ():
         if not isinstance(statement, ast.ImportFrom) or statement.level or not statement.module:
             continue

@@ -25,7 +25,7 @@ from stacklint.targets.workers import Workers
 
 POLL_SECONDS = 0.02
 POLL_SHARE = 0.007
-"""Of one core. The more files the targets read, the less often they are polled."""
+"""The share of one core that polling may use. The more files the targets read, the less often they are polled."""
 MAX_POLL_SECONDS = 0.5
 QUICK_DISCOVERY_SECONDS = 0.02
 """Where finding the targets takes longer, a save is answered first."""
@@ -155,7 +155,7 @@ class Watcher:
             self._watch()
 
     def round(self) -> Round:
-        """Of the targets that have been run."""
+        """The latest snapshots of the targets that have been run."""
         assert self._project
         targets = [target for target in self._targets if self.has_result(target)]
         snapshots = (self._results[target.label].snapshot for target in targets)
@@ -217,7 +217,7 @@ class Watcher:
         return {path: source for result in self._results.values() for path, source in result.snapshot.sources.items()}
 
     def _baseline_and_rules(self) -> list[Path]:
-        """They change the findings, and no snapshot."""
+        """The files that change the findings, and no snapshot."""
         if self._project is None:
             return []
         projects = (self._project, *self._project.others)
@@ -237,7 +237,7 @@ class Watcher:
 
 
 def _settings_above(paths: Iterable[Path]) -> dict[str, str]:
-    """Those that are missing too, since one may be made."""
+    """The stamps of the settings above the paths, also of missing files, since one may be made."""
     files = {str(folder / SETTINGS_FILE) for path in paths for folder in path.parents}
     return {file: stamp(file) for file in files}
 

@@ -21,7 +21,7 @@ MAX_DEFAULT_JOBS = 8
 _REPLY = re.compile(r"\[(\d+), (-?\d+)\]$")
 
 OnAnswer = Callable[[Job, Snapshot], None]
-"""Sees each answer, while the job's scratch folder is still there."""
+"""A function that sees each answer, while the job's scratch folder is still there."""
 
 
 class Runner(Protocol):

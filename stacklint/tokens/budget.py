@@ -11,7 +11,7 @@ class Overrun:
     tokens: int
     limit: int
     tool: ToolCost | None = None
-    """None if it is the whole request."""
+    """None if the whole request is over its budget."""
 
     @property
     def setting(self) -> str:

@@ -27,7 +27,7 @@ Asked = tuple[Sent, Sequence[Piece]]
 
 
 def pieces_of(sent: Sent, counter: TokenCounter, thinking: bool | None, schema_tokens: int) -> list[Piece]:
-    """In the order in which the model reads them. The framing goes to the piece that follows it."""
+    """A request's pieces, in the order in which the model reads them. Framing goes to the piece that follows it."""
 
     def frame(messages: int) -> int:
         return counter.overhead(Shape(bool(sent.system), bool(sent.tools), sent.forces_tool, messages, thinking))

@@ -45,7 +45,7 @@ class Conversation:
     lacks_marks: bool
     """The provider caches only what is marked, and nothing is."""
     is_whole: bool
-    """It was played to its end."""
+    """The conversation was played to its end."""
 
 
 def conversation_of(agent: Agent, first: Request, method: str) -> Conversation | None:

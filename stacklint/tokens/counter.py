@@ -36,7 +36,7 @@ class CacheRules:
     tools_first: bool = False
     """The tools stand before the system prompt."""
     shortest: int = 1
-    """In tokens."""
+    """The shortest prefix that is cached, in tokens."""
     needs_marks: bool = False
 
 

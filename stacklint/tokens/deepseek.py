@@ -31,7 +31,7 @@ _V4 = _DeepSeekTemplate(tools=221, effort=79, forced_call=7)
 _V4_1 = _DeepSeekTemplate(tools=211, system_marker=1, effort=25, forced_call=5)
 _OTHER_VOCABULARY = re.compile(r"distill|coder|ocr|-vl|v2|(?<![\da])\d\d?b\b")
 _ALIAS = re.compile(r"deepseek-(chat|reasoner)")
-"""These chose the mode by name, and were retired before thinking had an instruction."""
+"""The names that chose the mode, and were retired before thinking had an instruction."""
 
 
 def is_deepseek(name: str) -> bool:

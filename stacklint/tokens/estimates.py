@@ -32,7 +32,7 @@ class ApproxCounter(TokenCounter):
 
 
 class RoughCounter(TokenCounter):
-    """For a model whose way of rendering tools is unknown."""
+    """Counts for a model whose way of rendering tools is unknown."""
 
     method = "rough"
     accuracy = "o200k of the JSON, without the model's template; such counts fell 30-60% short of small bills"

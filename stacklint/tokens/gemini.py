@@ -36,7 +36,7 @@ class GeminiCounter(TokenCounter):
         return shape.messages + shape.has_system
 
     def response_schema(self, schema: Schema) -> int:
-        """It steers the decoding, and is not part of the prompt."""
+        """The schema steers the decoding, and is not part of the prompt."""
         return 0
 
 

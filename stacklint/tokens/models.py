@@ -50,7 +50,7 @@ def counter_for(model: str, api: str | None = None, method: str = "auto", *, on_
 
 
 def _name(spec: str) -> str:
-    """From the family's name on, or empty. A fine-tune names its base first, and its teacher later."""
+    """The model's name from its family on, or empty. A fine-tune names its base first, and its teacher later."""
     # Bedrock and Hugging Face put the maker first, as in `qwen.qwen3-32b` and `deepseek-ai/DeepSeek-V4-Pro`.
     for segment in reversed(re.split(r"/|(?<=[a-z])\.(?=[a-z]{3})", _HOST.sub("", spec))):
         if family := _FAMILY.search(segment):

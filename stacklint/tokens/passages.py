@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 SHORTEST_REPEAT = 80
-"""In bytes of UTF-8, which follow tokens across scripts more closely than characters do."""
+"""A length in bytes of UTF-8, which follow tokens across scripts more closely than characters do."""
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^\n`]*\n.*?(?:^[ \t]*\1[`~]*[ \t\r]*$|\Z)", re.MULTILINE | re.DOTALL)
 _TITLES = (
@@ -40,13 +40,13 @@ class PromptSpan:
 @dataclass(frozen=True)
 class Repeat:
     copies: tuple[PromptSpan, ...]
-    """Those that can go."""
+    """The copies that can go."""
     original: str
     """The home of the one that stays."""
 
 
 def sections(prompt: str, within: PromptSpan) -> Iterator[PromptSpan]:
-    """Each with its subsections, at the highest level that has several headings."""
+    """The sections at the highest level that has several headings, each with its subsections."""
     text = _without_code(within.of(prompt))
     for pattern in _HEADINGS:
         headings = [(len(match["level"]), match.start(), match[0].strip()) for match in pattern.finditer(text)]
@@ -97,7 +97,7 @@ def _end_of_element(text: str, heading: str, start: int) -> int | None:
 
 
 def _without_code(text: str) -> str:
-    """Of the same length. A comment in an example is no heading, and examples repeat lines for a reason."""
+    """The text with its code blocks blanked. A comment there is no heading, and examples repeat lines for a reason."""
     return _FENCED.sub(lambda block: "\0" * len(block[0]), text)
 
 

@@ -13,12 +13,12 @@ _PROVIDERS = {
     "mistralai": "mistral",
 }
 _COMPATIBLE = ("openai", "anthropic")
-"""Their clients also talk to other makers."""
+"""The providers whose clients also talk to other makers."""
 
 
 @dataclass(frozen=True)
 class Price:
-    """In US dollars, for the input of `CALLS` calls."""
+    """What the input of `CALLS` calls costs, in US dollars."""
 
     uncached: float
     cached: float | None

@@ -10,7 +10,7 @@ from stacklint.tokens.edits import Reduction, SavingKind, is_users
 from stacklint.tokens.passages import PromptSpan, repeats, sections, size
 
 MAX_TRIED = 4
-"""Of each kind, only the longest are counted again."""
+"""Only this many cuts of each kind, the longest, are counted again."""
 LONGEST_SUBJECT = 60
 _NO_MEMORY = "(No memory loaded)"
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)

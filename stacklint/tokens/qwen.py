@@ -37,7 +37,7 @@ _VERSION = re.compile(r"qwen-?(\d)(?:[.p_]?(\d))?(?![\db])")
 
 
 def is_qwen(name: str) -> bool:
-    """Those before 2.5, such as Ollama's plain `qwen`, have no template for tools."""
+    """The models before 2.5, such as Ollama's plain `qwen`, have no template for tools."""
     return _version(name) >= (2, 5) and not re.fullmatch(r"qwen(:.*)?", name)
 
 

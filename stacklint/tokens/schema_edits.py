@@ -14,7 +14,7 @@ from stacklint.tokens.schemas import MAX_DEPTH
 
 LONG_ENUM = 10
 MAX_TRIED = 4
-"""Of each kind, only the longest are counted again."""
+"""Only this many changes of each kind, the longest, are counted again."""
 MAX_NAMED = 4
 _RESPONSE = "response_format"
 _BY_NAME = ("properties", "$defs", "definitions")
@@ -82,7 +82,7 @@ def _has_spare_title(spot: _Subschema) -> bool:
 
 
 def _repeated_objects(tree: Sequence[_Subschema]) -> Iterator[tuple[int, list[_Subschema]]]:
-    """Each with the length of its copies. LangChain writes out a `$ref`, and some providers do so themselves."""
+    """Each repeated object, with the length of its copies. LangChain and some providers write out a `$ref`."""
     targets = {"/".join(map(str, ("#", *spot.path))): spot.schema for spot in tree}
     alike: dict[str, list[_Subschema]] = {}
     for spot in tree:

@@ -19,7 +19,7 @@ from stacklint.tokens.schema_edits import schema_edits
 @dataclass(frozen=True)
 class CountOptions:
     models: Sequence[str] = ()
-    """In place of the agent's own."""
+    """The models to count for, in place of the agent's own."""
     method: str = "auto"
     budget: Budget = Budget()
 
@@ -41,7 +41,7 @@ class Sheet:
     route: tuple[str, ...]
     bills: Sequence[Bill]
     conversation: Conversation | None = None
-    """On the agent's own model."""
+    """The rehearsed conversation, on the agent's own model."""
 
     @property
     def title(self) -> str:

@@ -16,7 +16,7 @@ _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 class ToolFile:
     tools: tuple[SentTool, ...]
     has_more: bool
-    """It is one page of an MCP server's list."""
+    """The file is one page of an MCP server's list."""
 
 
 def read_tool_file(path: Path) -> ToolFile:

@@ -9,7 +9,7 @@ Holder = TypeVar("Holder")
 
 
 def unmasked(holder: Holder, masks: Mapping[str, str]) -> Holder:
-    """Only counts may be taken from the result."""
+    """A copy with the secrets' values in place of their masks. Only counts may be taken from it."""
     if not masks:
         return holder
     pattern = re.compile("|".join(map(re.escape, sorted(masks, key=len, reverse=True))))

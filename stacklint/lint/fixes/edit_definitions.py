@@ -116,7 +116,7 @@ def _appended(brackets: Value, items: list[ast.AST], code: str) -> TextChange:
 
 
 def _next_item(last: Value, code: str) -> TextChange:
-    """On a line of its own if the last item is."""
+    """Adds an item after the last, on a line of its own if the last item is."""
     site = last.source.site_of(last.node)
     lead = last.source.lines[site.line - 1][: site.column]
     rest = last.source.text[extent(last)[1] :]

@@ -104,5 +104,5 @@ def own_folders(arguments: Sequence[str], project: Project) -> list[Path]:
 
 
 def _identity(finding: Diagnostic) -> tuple[object, ...]:
-    """It survives the other fixes' moving of lines."""
+    """What tells a finding from the others, even after other fixes have moved its line."""
     return finding.rule, finding.span.path, finding.span.text, finding.message

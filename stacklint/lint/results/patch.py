@@ -17,11 +17,11 @@ class Unfixable(Exception):
 @dataclass(frozen=True, order=True)
 class TextChange:
     path: str
-    """Absolute."""
+    """The file's absolute path."""
     digest: str
-    """Of the text that the offsets are in."""
+    """The digest of the text that the offsets are in."""
     start: int
-    """Counts characters, with each line end as one."""
+    """An offset in characters, with each line end as one."""
     end: int
     text: str
     last_line: int

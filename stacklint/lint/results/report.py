@@ -12,7 +12,7 @@ class Span:
     """Columns count characters from 1, and the end is exclusive. In a notebook, lines count from the cell's start."""
 
     path: str
-    """Relative to the working folder."""
+    """The file's path from the working folder."""
     cell: int = 0
     """The notebook cell, or 0 in a file."""
     line: int = 1
@@ -41,9 +41,9 @@ class Diagnostic:
     stops: tuple[str, ...] = ()
     """The targets whose construction crash it explains."""
     repeats: tuple[str, ...] = ()
-    """Its message as other targets and agents word it."""
+    """The message as other targets and agents word it."""
     scenarios: tuple[str, ...] = ()
-    """Those in which it holds. Empty if it does not depend on one."""
+    """The scenarios in which the finding holds. Empty if it does not depend on one."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class TargetResult:
     scenarios: tuple[str, ...] = ()
     settings_file: str = "pyproject.toml"
     accept_entries: tuple[str, ...] = ()
-    """Those of `accept-gaps` that apply to it."""
+    """The entries of `accept-gaps` that apply to the target."""
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:

@@ -69,7 +69,7 @@ def _own_rules(project: Project) -> Iterator[tuple[str, list[Rule]]]:
 
 
 def _as_package(folder: Path, name: str) -> ModuleType:
-    """Under a name of ours, so that its files shadow nothing, and can import each other relatively."""
+    """The folder as a package with a name of ours, so that its files shadow nothing and can import each other."""
     for stale in [each for each in sys.modules if each.partition(".")[0] == name]:
         del sys.modules[stale]
     importlib.invalidate_caches()

@@ -21,7 +21,7 @@ VERSION = 1
 
 class BaselineEntry(msgspec.Struct, frozen=True, order=True, forbid_unknown_fields=True):
     path: str
-    """Relative to the baseline's folder."""
+    """The file's path from the baseline's folder."""
     rule: str
     message: str
     line_hash: str

@@ -16,7 +16,7 @@ _CUT_OFF = ("no-probe", "cut-short")
 
 
 def with_unmatched_entries(report: Report, project: Project, scope: Sequence[Path], own: Sequence[str]) -> Report:
-    """Each gets a note, if the run could have matched it. `scope` is what the run covered, as for ignore comments.
+    """A note for each entry that the run could have matched. `scope` is what it covered, as for ignore comments.
 
     `own` are the targets that take the settings of `project`.
     """

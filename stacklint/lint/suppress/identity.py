@@ -20,7 +20,7 @@ def line_hash(finding: Diagnostic) -> str:
 
 
 def fingerprints(findings: Iterable[Diagnostic], paths: Iterable[str]) -> Iterator[str]:
-    """One for each finding, under the path that the format gives it. Equal findings are told apart by their order."""
+    """A digest of each finding, under the path that the format gives it. Equal ones are told apart by their order."""
     seen: Counter[str] = Counter()
     for finding, path in zip(findings, paths, strict=True):
         identity = "\0".join((finding.rule, path, stable_message(finding.message)))
