@@ -10,9 +10,10 @@ from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation, tool_name
 from stacklint.worker.probe.policy.limits import Limits
+from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
-from stacklint.worker.probe.proof.root_code import RootCode, is_stock, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of
@@ -49,6 +50,17 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
             yield SideRoute(
                 name, Problem(f"`{tool.name}` may run it, past the hooks", place=place, kind="bypass"), (tool.name,)
             )
+    for graph in run.callers if agent.parent is None else ():
+        for node in members_of_graph(graph) if not is_an_agent(graph) else ():
+            names = (
+                node.tools_by_name
+                if is_a(node, "ToolNode")
+                else ()
+                if is_a(node, "Pregel")
+                else _run_by(node, agent, run)
+            )
+            cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
+            yield from (SideRoute(name, cause) for name in names)
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
@@ -103,13 +115,16 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             continue
         changes = run.changes
         handed_out = {node.attr for node in code.nodes if isinstance(node, ast.Attribute)} & _HOLDING_TOOLS
-        if handed_out & changes.runs and (is_users(owner) or any(map(is_users, code.functions.values()))):
+        may_run = changes.runs if is_a(owner, "AgentMiddleware") else changes.runs | changes.touched
+        if handed_out & may_run and (is_users(owner) or any(map(is_users, code.functions.values()))):
             yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
-        given_away = changes.runs | (changes.touched - {"tools"})
+        offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
         held = [
             each
             for each in _tools_in(code)
-            if code.reflects or not code.functions or not code.names_of(each).isdisjoint(given_away)
+            if code.reflects
+            or not code.functions
+            or code.names_of(each) & (changes.runs if holds(offered, each) else changes.runs | changes.touched)
         ]
         for tool in (*held, *(each for each in run.tools if _calls_body(code, each, run))):
             if not any(tool is each for each in owners):

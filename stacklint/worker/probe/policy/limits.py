@@ -227,7 +227,7 @@ class Limits:
         if (gate := layer.interrupt_on.get(calls.tool)) is None:
             return HookLimit()
         changes = self._run.changes
-        if "interrupt_on" in changes.touched | changes.rebound:
+        if changes.may_rebind("interrupt_on") or changes.may_change(layer.interrupt_on, "interrupt_on"):
             return HookLimit("runs", "`interrupt_on`, which a tool or a hook may change")
         if (when := gate.get("when")) is None:
             return _PAUSES

@@ -29,8 +29,8 @@ CHANGING_METHODS = (
 )
 _SCALAR_RESULTS = frozenset((
     "all", "any", "bool", "critical", "debug", "dumps", "endswith", "error", "exception", "float", "fnmatch",
-    "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "print", "repr",
-    "startswith", "str", "warning", "AIMessage", "HumanMessage", "SystemMessage", "ToolMessage",
+    "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "override", "print",
+    "repr", "startswith", "str", "warning", "AIMessage", "HumanMessage", "SystemMessage", "ToolMessage",
 ))  # fmt: skip
 """Functions that only read their arguments, and give none of their parts back."""
 _COPYING = frozenset((
@@ -73,7 +73,7 @@ class Changes:
         self._by_name: dict[str, list[Written]] = defaultdict(list)
         for syntax, function in code.functions.items():
             owner = function.__qualname__.split(".")[-2:][0]
-            for name in {*code.names_of(function), function.__name__, owner if function.__name__ in MAKING else ""}:
+            for name in {*code.names_of(function), function.__name__, owner if function.__name__ == "__init__" else ""}:
                 self._by_name[name].append(syntax)
         for syntax in code.functions:
             self._read(syntax)
@@ -164,6 +164,7 @@ class Changes:
         self.changes_anything |= (
             name in _CHANGING_ANYTHING and is_builtin and is_users(self._code.functions[self._function])
         )
+        self.changes_anything |= name == "__init__" and getattr(getattr(node, "value", None), "id", "") == "self"
         self._touched.update(["environ"] if name == "load_dotenv" else [])
         self.writes_files |= name in _WRITING_FILES
         match node:
@@ -238,7 +239,7 @@ class Changes:
                 yield from (*self._holders(holder), *_texts([key]))
             case ast.Compare() | ast.JoinedStr() | ast.Constant() | ast.UnaryOp():
                 return
-            case ast.Call() if called_name(node) not in _SCALAR_RESULTS:
+            case ast.Call() if called_name(node) not in _SCALAR_RESULTS or called_name(node) in self._by_name:
                 yield from self._holders(node.func)
                 is_method = (
                     isinstance(node.func, ast.Attribute) and node.func.attr in READING_METHODS | CHANGING_METHODS

@@ -18,7 +18,7 @@ from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import names
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
-from stacklint.worker.probe.proof.branches import parts_of
+from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
@@ -65,10 +65,9 @@ class Inputs(Evaluator):
         surroundings = Surroundings(run.followed, run.constant_folder)
         super().__init__(run.changes, surroundings)
         self._root, self._agent, self._written = run, agent, written
-        self._is_passed_on = all(each.graph is not None for each in lineage_of(agent)) or run.code.words.isdisjoint(
-            ("ainvoke", "invoke", "stream", "astream")
+        self._is_passed_on = run.keeps_context or (
+            not run.callers and None not in (each.graph for each in lineage_of(agent))
         )
-        """A graph of the user's may run its agent with another context."""
         surroundings.functions = {get_config: lambda: self.config, get_runtime: lambda: self.runtime}
         self.name = calls.tool or Unknown("the name of the tool", is_true=True, kind=str, is_single=True)
         self.call_id = Unknown("the id of the call", is_true=True, kind=str, is_single=True)
@@ -137,7 +136,11 @@ class Inputs(Evaluator):
                 why = f"the state key `{key}`, which a tool or a hook may write"
                 known[key] = Unknown(why, (Unknown(why), ABSENT))
             elif value is not ABSENT:
-                known[key] = self.constant(value, key)
+                # A tool that is handed one key knows its value under another name.
+                is_lent = "InjectedState" in self._root.code.words and not is_simple(value)
+                known[key] = (
+                    Unknown(f"the state key `{key}`, which a tool may edit") if is_lent else self.constant(value, key)
+                )
         state = self.new(Entries(dict, known | {"messages": messages}))
         self.protected.add(state)
         return state
@@ -250,9 +253,15 @@ class WrittenState:
 
     @functools.cached_property
     def _own_keys(self) -> set[str | None]:
-        if any(agent.graph is None and agent.kind != "remote" for agent in self._run.agents):
+        run = self._run
+        if run.callers or any(agent.graph is None and agent.kind != "remote" for agent in run.agents):
             return {None}
-        return {key for agent in self._run.agents for key in self._written_by(agent)}
+        # Any tool in reach may be supplied later, registered or not.
+        tools = (each for each in run.code.objects.values() if is_a(each, "BaseTool") and self._may_command(each))
+        by_tools = (
+            self._returned_by(run.agents[0], body, is_wrapper=True) for tool in tools for body in bodies_of(tool)
+        )
+        return {key for keys in (*by_tools, *map(self._written_by, run.agents)) for key in keys}
 
     def _written_by(self, agent: LiveAgent) -> Iterator[str | None]:
         for layer in (layer for layer in agent.middleware if not is_stock(layer)):
@@ -260,17 +269,18 @@ class WrittenState:
                 is_wrapper = "wrap" in name
                 if not is_wrapper or self._may_command(layer):
                     yield from self._returned_by(agent, hook_of(layer, name), is_wrapper=is_wrapper)
-        for tool in filter(self._may_command, tools_run_by(agent).values()):
-            for body in bodies_of(tool):
-                yield from self._returned_by(agent, body, is_wrapper=True)
 
-    def _may_command(self, owner: Any) -> bool:
-        code = self._run.code_of(owner)
-        return (
-            bool(code.unread)
-            or "Command" in code.words
-            or any(each is Command or type(each) is Command for each in code.objects.values())
-        )
+    def _may_command(self, first: Any) -> bool:
+        """Itself, or through another tool whose result it hands on."""
+        owners = [first]
+        for code in map(self._run.code_of, owners):
+            held = code.objects.values()
+            if code.unread or "Command" in code.words or any(each is Command or type(each) is Command for each in held):
+                return True
+            owners += [
+                each for each in held if is_a(each, "BaseTool") and code.names_of(each) and not holds(owners, each)
+            ]
+        return False
 
     def _returned_by(self, agent: LiveAgent, function: Any, *, is_wrapper: bool) -> Iterator[str | None]:
         inputs = Inputs(self._run, agent, Calls(None), None)

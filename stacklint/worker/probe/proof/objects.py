@@ -3,6 +3,7 @@
 import decimal
 import enum
 import functools
+import gc
 import inspect
 import io
 import os
@@ -106,6 +107,8 @@ class ObjectEvaluator(BranchEvaluator):
         """A live value that was found under this name."""
         if isinstance(value, str) and holds_made_up(value):
             return Unknown(MADE_UP)
+        if type(value) is MappingProxyType:  # Its mapping may be changed under another name.
+            return self.constant(gc.get_referents(value)[0], name)
         is_named_tuple = isinstance(value, tuple) and hasattr(value, "_fields")
         if type(value) not in (*_SEQUENCES, *_MAPPINGS) or is_named_tuple:
             return value
@@ -241,7 +244,8 @@ class ObjectEvaluator(BranchEvaluator):
             found = Bound(name, holder) if is_there else ABSENT
         elif isinstance(content, Entries):
             found = content.known.get(name, ABSENT)
-            found = self._of_class(holder, content.kind, name) if found is ABSENT else found
+            is_field = content.rest and name in getattr(content.kind, "__dataclass_fields__", ())  # Not its default.
+            found = self._of_class(holder, content.kind, name) if found is ABSENT and not is_field else found
             found = content.rest or ABSENT if found is ABSENT else found
         elif isinstance(content, OWN_VALUES):
             return self.unknown(content)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
@@ -19,6 +20,7 @@ from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.detect import jump_attribute
+from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.rebuild import with_default_context
@@ -27,7 +29,7 @@ from stacklint.worker.probe.rehearsal.standins import library_job
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import namespace_of, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
-from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
+from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of, is_a
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
@@ -42,6 +44,7 @@ _WRITING_NO_FILES = frozenset((
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _DECORATORS = AgentMiddleware.__module__
+_RUN_OPTIONS = ("context", "config", "configurable", None)
 _SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
 _MAPPING_EDITS = {"setitem", "__setitem__", *(name for name in CHANGING_METHODS if hasattr(dict, name))}
 
@@ -59,6 +62,10 @@ def is_stock(layer: Any) -> bool:
     methods = (each for base in type(layer).__mro__ if package_of(base) in CORE_PACKAGES for each in vars(base).items())
     is_altered = any(
         name in overridden and name[:2] != "__" for name, each in methods if isinstance(each, FunctionType)
+    )
+    is_altered |= any(
+        isinstance(getattr(type(layer), name, None), property) or name in ("__getattr__", "__getattribute__")
+        for name in overridden - set(dir(AgentMiddleware))
     )
     modules = (hook.__globals__["__name__"] if isinstance(hook, FunctionType) else "" for hook in hooks)
     return not is_altered and all(module.startswith(_STOCK_MODULES) for module in modules)
@@ -78,6 +85,37 @@ def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
     return [*lineage_of(agent.parent), agent] if agent.parent else [agent]
 
 
+def is_an_agent(value: Any) -> bool:
+    """An agent is not entered from another's code, since each is tried by itself."""
+    if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == "task"):
+        return not is_users(value)
+    return is_a(value, "Pregel") and id(builder_of(value)) in _builds_by_builder()
+
+
+def members_of_graph(graph: Any) -> list[Any]:
+    """The middleware and the tools of an agent, or the nodes and routers of any other graph."""
+    if build := _builds_by_builder().get(id(graph.builder)):
+        return [*as_list(build.arguments.get("middleware")), *as_list(build.arguments.get("tools"))]
+    routers = (branch.path for branches in graph.builder.branches.values() for branch in branches.values())
+    return [*(node.runnable for node in graph.builder.nodes.values()), *routers]
+
+
+@functools.cache
+def _builds_by_builder() -> dict[int, spy.Build]:
+    return {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
+
+
+@functools.cache
+def _callers_by_builder() -> dict[int, list[Any]]:
+    callers = defaultdict(list)
+    for graph in {id(each.builder): each for each in spy.compiled_graphs}.values():
+        own = [each for each in members_of_graph(graph) if not (is_a(each, "AgentMiddleware") and is_stock(each))]
+        for value in Reachable(own, (), lambda each: is_an_agent(each) or is_a(each, "Pregel")).objects.values():
+            if is_a(value, "Pregel"):
+                callers[id(builder_of(value))].append(graph)
+    return callers
+
+
 class RootCode:
     def __init__(self, cast: Cast, described: Mapping[tuple[str, ...], Agent]) -> None:
         self.agents = list(cast.root.walk())
@@ -93,15 +131,50 @@ class RootCode:
         installed = {package_of(each) for each in written if not is_users(each)}
         self.packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
         """Installed ones that bring middleware. Their code is read like the user's."""
-        self._builders = {id(build.graph.builder) for build in spy.builds if build.graph is not None}
         self._code_of: dict[int, Reachable] = {}
         self._edits: dict[int, set[str]] = {}
 
     @functools.cached_property
     def code(self) -> Reachable:
+        """With the agents that its tools call, and with the graphs that call it."""
         hosted = (part for agent in self.agents for part in agent.parts)
         given = [self.invocation.context, self.invocation.configurable, self.invocation.state, *self._callbacks()]
-        return Reachable([*self.layers, *self.tools, *hosted, *given], self.packages, self._is_an_agent)
+        members = [
+            *self.layers,
+            *self.tools,
+            *hosted,
+            *given,
+            *(each for graph in self.callers for each in members_of_graph(graph)),
+        ]
+        entered = {id(builder_of(agent.graph)) for agent in self.agents}
+        while True:
+            code = Reachable(members, self.packages, is_an_agent)
+            called = {id(builder_of(each)): each for each in code.objects.values() if is_a(each, "Pregel")}
+            if not (new := called.keys() - entered - {id(None)}):
+                return code
+            entered |= new
+            members += [each for key in new for each in members_of_graph(called[key])]
+
+    @functools.cached_property
+    def callers(self) -> list[Any]:
+        """The graphs and agents that run the root as a node, or from a node, a tool or a hook, at any depth."""
+        found = [self.agents[0].graph]
+        for graph in found:
+            found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
+        return found[1:]
+
+    @functools.cached_property
+    def keeps_context(self) -> bool:
+        """No code that runs one of the agents gives it a context or a configuration of its own."""
+        if not self.callers and all(agent.graph is not None for agent in self.agents):
+            return True
+        calls = (node for node in self.code.nodes if isinstance(node, ast.Call))
+        return not any(
+            len(call.args) > 1 - (called_name(call) == "with_config")
+            or any(each.arg in _RUN_OPTIONS for each in call.keywords)
+            for call in calls
+            if called_name(call).endswith(("invoke", "stream", "stream_events", "batch", "with_config"))
+        )
 
     def _callbacks(self) -> Iterator[Any]:
         """The callbacks of the models, and of each copy of an agent that a module holds, as from `with_config`."""
@@ -145,15 +218,9 @@ class RootCode:
             self._code_of[id(owner)] = Reachable(
                 [owner],
                 self.packages,
-                lambda each: self._is_an_agent(each) or (each is not owner and is_a(each, "BaseTool")),
+                lambda each: is_an_agent(each) or (each is not owner and is_a(each, "BaseTool")),
             )
         return self._code_of[id(owner)]
-
-    def _is_an_agent(self, value: Any) -> bool:
-        """An agent is not entered from another's code, since each is tried by itself."""
-        if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == "task"):
-            return not is_users(value)
-        return is_a(value, "Pregel") and id(builder_of(value)) in self._builders
 
     @functools.cached_property
     def followed(self) -> frozenset[str]:
