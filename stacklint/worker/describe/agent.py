@@ -19,9 +19,9 @@ from stacklint.worker.describe.stack.model import describe_model
 from stacklint.worker.describe.stack.profiles import describe_profile
 from stacklint.worker.describe.stack.safety import describe_safety
 from stacklint.worker.describe.stack.subagent import describe_delegation
-from stacklint.worker.describe.taps import text_of
 from stacklint.worker.describe.tools.registered import describe_declared_tools, describe_supplied_tools
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.conversions import text_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 
 

@@ -9,6 +9,7 @@ from langchain.agents.middleware import AgentMiddleware
 from stacklint.snapshot import HOOKS
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library.releases import system_of
+from stacklint.worker.runtime.conversions import text_of
 from stacklint.worker.runtime.frames import definition_of
 
 _MODEL_ENTRIES = ("invoke", "ainvoke", "generate", "agenerate", "generate_prompt", "agenerate_prompt")
@@ -101,12 +102,6 @@ class Tap(AgentMiddleware):
             self._trace.calls.append(error)
         if not (remaining and self._trace.reached_model):
             raise error
-
-
-def text_of(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(block if isinstance(block, str) else str(block.get("text", "")) for block in content)
-    return "" if content is None else str(content)
 
 
 def hook_names(layer: Any) -> list[str]:

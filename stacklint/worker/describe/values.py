@@ -2,12 +2,9 @@
 
 import dis
 import inspect
-import math
-from collections.abc import Mapping
 from typing import Any
 
 from stacklint.snapshot.hooks import Override
-from stacklint.snapshot.request import MAX_JSON_DEPTH
 from stacklint.worker.runtime.frames import definition_of
 
 _identities: dict[int, tuple[int, Any]] = {}
@@ -16,19 +13,6 @@ _identities: dict[int, tuple[int, Any]] = {}
 def identity(subject: Any) -> int:
     """A small number for an object, the same on every run."""
     return _identities.setdefault(id(subject), (len(_identities), subject))[0]
-
-
-def plain(value: Any, depth: int = 0) -> Any:
-    """A JSON value. Anything else gives only its type, since a `repr` may hold a secret."""
-    if depth > MAX_JSON_DEPTH:
-        return None
-    if isinstance(value, Mapping):
-        return {str(key): plain(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item, depth + 1) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    return value if value is None or isinstance(value, str | int) else f"<{type(value).__name__}>"
 
 
 def strings(value: Any) -> tuple[str, ...]:

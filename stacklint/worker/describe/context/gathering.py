@@ -12,10 +12,10 @@ from stacklint.worker.describe.context.layers import ContextLayer
 from stacklint.worker.describe.context.memory import describe_memory
 from stacklint.worker.describe.context.skills import describe_skills
 from stacklint.worker.describe.context.summarization import describe_summarizers
-from stacklint.worker.describe.taps import text_of
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.conversions import text_of
 from stacklint.worker.spy.tree import LiveAgent
 
 MAX_DOCUMENT_CHARACTERS = 400_000

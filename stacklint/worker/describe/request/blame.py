@@ -13,10 +13,10 @@ from stacklint.snapshot.request import RefusedTool
 from stacklint.worker.describe.request.payload import build_payload
 from stacklint.worker.describe.request.response import Output
 from stacklint.worker.describe.tools.parameters import shown_fields
-from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library.names import MissingName
+from stacklint.worker.runtime.conversions import tool_name
 
 Converter = Callable[[Any], object]
 

@@ -17,10 +17,10 @@ from stacklint.worker.describe.stack.endpoint import host_of
 from stacklint.worker.describe.stack.replies import replies_in_blocks
 from stacklint.worker.describe.stack.wrapped import bare, peeled
 from stacklint.worker.describe.taps import Sighting
-from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names, releases
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, concrete, is_a

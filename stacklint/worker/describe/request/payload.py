@@ -9,11 +9,9 @@ from langchain_core.utils.function_calling import convert_to_json_schema, conver
 
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.wire import Api
-from stacklint.worker.describe.taps import text_of
-from stacklint.worker.describe.tools.registered import tool_name
-from stacklint.worker.describe.values import plain
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
+from stacklint.worker.runtime.conversions import plain, text_of, tool_name
 from stacklint.worker.spy.tree import is_a
 
 

@@ -19,12 +19,12 @@ from stacklint.worker.describe.request.prompt import initial_parts, rewritten
 from stacklint.worker.describe.request.response import Output
 from stacklint.worker.describe.request.wire import describe_wire
 from stacklint.worker.describe.stack.model import has_custom_endpoint, names_of
-from stacklint.worker.describe.taps import Sighting, Trace, text_of
-from stacklint.worker.describe.tools.registered import tool_name
+from stacklint.worker.describe.taps import Sighting, Trace
 from stacklint.worker.guard import failures
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
+from stacklint.worker.runtime.conversions import text_of, tool_name
 from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")

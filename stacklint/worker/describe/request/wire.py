@@ -11,9 +11,8 @@ from stacklint.worker.describe.request.bodies import Body, body_of
 from stacklint.worker.describe.request.cache_marks import describe_cache_marks
 from stacklint.worker.describe.request.payload import forces_tool, neutral_tool
 from stacklint.worker.describe.taps import Sighting
-from stacklint.worker.describe.tools.registered import tool_name
-from stacklint.worker.describe.values import plain
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.runtime.conversions import plain, tool_name
 from stacklint.worker.spy.tree import LiveAgent
 
 _SETTINGS = ("temperature", "max_tokens", "thinking", "reasoning_effort")

@@ -13,6 +13,7 @@ from stacklint.snapshot import USER, Place, Tool
 from stacklint.worker.describe.tools.parameters import describe_parameters, function_of
 from stacklint.worker.describe.values import identity, only_raises
 from stacklint.worker.library import names
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
@@ -40,13 +41,6 @@ def describe_supplied_tools(agent: LiveAgent) -> tuple[Tool, ...]:
             _describe(tool, passed[index] if index < len(passed) else tool, USER, listed.item(index), agent)
         )
     return tuple(supplied)
-
-
-def tool_name(tool: Any) -> str:
-    if isinstance(tool, Mapping):
-        inner = tool.get("function", tool)
-        return str(inner.get("name") or tool.get("type") or tool.get("title") or next(iter(tool), ""))
-    return str(getattr(tool, "name", None) or getattr(tool, "__name__", type(tool).__name__))
 
 
 def implementation(tool: Any) -> Any:

@@ -8,12 +8,13 @@ from typing import Any
 from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.describe.tools.registered import implementation, tool_name
+from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of

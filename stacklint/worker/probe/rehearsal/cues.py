@@ -10,9 +10,9 @@ from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Sent
 from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
 from stacklint.worker.describe.request.payload import Payload
-from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
 from stacklint.worker.probe.rehearsal.standins import body_of, library_job
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
 

@@ -22,8 +22,8 @@ from stacklint.worker.probe.rehearsal.repeats import ignores_first_result, pause
 from stacklint.worker.probe.rehearsal.saving import why_unsaved
 from stacklint.worker.probe.rehearsal.sight import Sight, stored_keys
 from stacklint.worker.probe.rehearsal.stage import Edit, Suspicion, current_part, theatre
-from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.conversions import as_json
 from stacklint.worker.source.code import site_of, statement_at
 from stacklint.worker.source.flow import bindings, feeding
 from stacklint.worker.source.functions import syntax_of

@@ -15,7 +15,6 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.pairing import Breach, first_breach
 from stacklint.snapshot.rehearsal import Fault, Sent
 from stacklint.worker.describe.request.payload import build_payload
-from stacklint.worker.describe.tools.registered import tool_name
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
@@ -34,6 +33,7 @@ from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
 from stacklint.worker.probe.rehearsal.wire import call_block, read_request
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.source.code import site_of
 from stacklint.worker.source.functions import syntax_of

@@ -30,8 +30,8 @@ from stacklint.worker.probe.rehearsal.saving import saver_with, serializer_of
 from stacklint.worker.probe.rehearsal.sight import state_declaration
 from stacklint.worker.probe.rehearsal.stage import Ended, ScriptedFailure, Stage, current_part, theatre
 from stacklint.worker.probe.rehearsal.summaries import make_forceable
-from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.conversions import as_json
 from stacklint.worker.spy.tree import LiveAgent
 
 MAX_PAUSES = 60

@@ -13,7 +13,8 @@ from typing import Any
 
 from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.tools.fields import declaration_of
-from stacklint.worker.describe.tools.registered import implementation, tool_name
+from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.flow import conditions, feeding, keys_stored_in, names_in
 from stacklint.worker.source.functions import closure_of, syntax_of

@@ -16,7 +16,7 @@ from stacklint.worker.describe.tools.fields import hints_of, parts_of
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
-from stacklint.worker.probe.rehearsal.wire import as_json
+from stacklint.worker.runtime.conversions import as_json
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.flow import bindings
 from stacklint.worker.source.functions import syntax_of

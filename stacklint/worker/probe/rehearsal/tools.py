@@ -12,7 +12,6 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command
 
 from stacklint.snapshot.script import Call, Reply
-from stacklint.worker.describe.taps import text_of
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal import changes
 from stacklint.worker.probe.rehearsal.firings import MAX_ROUNDS, current_firing, enclosing_wrapper
@@ -20,8 +19,8 @@ from stacklint.worker.probe.rehearsal.observing import observed_graph
 from stacklint.worker.probe.rehearsal.sight import tools_of
 from stacklint.worker.probe.rehearsal.stage import Part, ScriptedFailure, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, content_of, library_job, result_of
-from stacklint.worker.probe.rehearsal.wire import as_json
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.conversions import as_json, text_of
 from stacklint.worker.runtime.patching import intercept
 from stacklint.worker.source.functions import subclasses_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of

@@ -1,16 +1,13 @@
 """Reads a whole request, with its conversation, from the provider's payload."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
 from stacklint.worker.describe.request.payload import Payload, neutral_tool
 from stacklint.worker.describe.stack.model import names_of
-from stacklint.worker.describe.taps import text_of
-from stacklint.worker.describe.tools.registered import tool_name
-from stacklint.worker.describe.values import plain
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.runtime.conversions import as_json, text_of, tool_name
 
 _ROLES = {"assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool"}
 _ROLES |= {"system": "system", "developer": "system"}
@@ -40,10 +37,6 @@ def read_request(call: ModelCalled, payload: Payload) -> Sent:
         payload.forces_tool,
         bool(raw.get("previous_response_id") or raw.get("conversation")),
     )
-
-
-def as_json(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
 
 
 def _message(raw: Mapping[str, Any]) -> SentMessage:
