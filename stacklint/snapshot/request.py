@@ -24,7 +24,7 @@ class SentTool:
     built_in: bool = False
     """The provider defines it, so the request has no schema for it."""
     deferred: bool = False
-    """It has `defer_loading`, so that the provider shows it to the model only after a search."""
+    """The tool has `defer_loading`, so that the provider shows it to the model only after a search."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class RefusedTool:
     name: str
     crash: Crash
     parameters: tuple[str, ...] = ()
-    """Those that fail by themselves."""
+    """The parameters that fail by themselves."""
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,17 @@ class ResponseFormat:
 
     place: Place
     automatic: bool
-    """It is a bare schema, so LangChain chose the strategy."""
+    """The format is a bare schema, so LangChain chose the strategy."""
     native_available: bool
     """LangChain would give a bare schema to this model's own structured output."""
     is_union: bool = False
     is_untitled: bool = False
-    """It is a JSON schema without a `title`."""
+    """The format is a JSON schema without a `title`."""
     definitions: dict[str, Place] = field(default_factory=dict)
     """The user's schema classes, by name."""
     mapping_fields: tuple[Field, ...] = ()
     rejection: Crash | None = None
-    """It cannot be converted, even in a request of its own."""
+    """The format cannot be converted, even in a request of its own."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Layer:
     """Set, like `system_after`, only if the text changed."""
     system_after: str | None = None
     system_is_str: bool = False
-    """It put a plain string where a `SystemMessage` belongs."""
+    """The wrapper put a plain string where a `SystemMessage` belongs."""
     tools_added: tuple[str, ...] = ()
     tools_removed: tuple[str, ...] = ()
 
@@ -80,7 +80,7 @@ class Layer:
 @dataclass(frozen=True)
 class Request:
     model: str
-    """The model that gets it, which a router may have changed."""
+    """The model that gets the request, which a router may have changed."""
     api: Api | None
     """None when the provider's class builds no payload that we can read."""
     prompt: tuple[PromptPart, ...] = ()
@@ -107,12 +107,12 @@ class Request:
     format_on_model: bool = False
     """The model's own settings hand OpenAI's SDK a `response_format` to parse."""
     custom_endpoint: bool = False
-    """It goes to a server other than the provider's own."""
+    """The request goes to a server other than the provider's own."""
     call: ModelCall | None = None
     wire: Wire | None = None
     """None if the client refuses the request, or builds none that we can read."""
     on_vertex: bool = False
-    """Gemini's own client sends it to Vertex AI."""
+    """Gemini's own client sends the request to Vertex AI."""
     thinking: bool | None = None
     """What a request in OpenAI's form says of the model's thinking mode. None leaves it to the model."""
     masks: dict[str, str] = field(default_factory=dict, repr=False, compare=False)

@@ -7,7 +7,8 @@ from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import Crash
 
 Api = Literal["messages", "chat", "responses", "gemini"]
-Host = Literal["anthropic", "bedrock", "vertex", "openai", "azure", "deepseek", "google"]
+Host = str
+"""A provider's server, by the name that `worker/providers` gives it: `anthropic`, `azure`, `bedrock` and so on."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,12 @@ class CacheMark:
 
 @dataclass(frozen=True)
 class Wire:
-    """What the model's client would put in the body. Claude's on Bedrock and Vertex are given in Anthropic's terms."""
+    """What the model's client would put in the body. Bedrock's Converse is given in Anthropic's terms."""
 
     api: Api
     settings: dict[str, Any] = field(default_factory=dict)
-    """Those that it has of `temperature`, `max_tokens`, `thinking`, `reasoning_effort`, `betas` and `response_format`.
-    Of the last, only the type."""
+    """Whichever the body has of `temperature`, `max_tokens`, `thinking`, `reasoning_effort`, `betas` and
+    `response_format`. Of the last, only the type."""
     forces_tool: bool = False
     cache_marks: tuple[CacheMark, ...] = ()
     """In the order in which the provider reads them."""

@@ -4,7 +4,7 @@ import pytest
 from langchain_anthropic import ChatAnthropic
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 
-from stacklint.worker.describe.stack.endpoint import host_of
+from stacklint.worker.providers import host_of
 
 AZURE = {"model": "gpt-4.1", "api_version": "2025-01-01-preview"}
 

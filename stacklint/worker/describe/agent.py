@@ -9,13 +9,12 @@ from langgraph.types import interrupt
 from stacklint.snapshot import Agent, Declared, Fact, Probe, Problem
 from stacklint.worker.describe.backends.backend import describe_backend, file_backend
 from stacklint.worker.describe.context.gathering import describe_context
-from stacklint.worker.describe.stack.conversation import refuses_late_system_message
 from stacklint.worker.describe.stack.middleware import (
     describe_declared_middleware,
     describe_refused_stack,
     describe_stack,
 )
-from stacklint.worker.describe.stack.model import describe_model
+from stacklint.worker.describe.stack.model import describe_model, refuses_late_system_message
 from stacklint.worker.describe.stack.profiles import describe_profile
 from stacklint.worker.describe.stack.safety import describe_safety
 from stacklint.worker.describe.stack.subagent import describe_delegation

@@ -13,10 +13,10 @@ from stacklint.secrets import PLACEHOLDER, UNNAMED, names_secret
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import LayerDetail, Particulars
 from stacklint.worker.describe.stack.hooks import user_hooks
-from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.describe.stack.wrapped import bare
 from stacklint.worker.load.outside import masks_for
 from stacklint.worker.lock_details.code import HookCode
+from stacklint.worker.providers.base import names_of
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, is_a
 

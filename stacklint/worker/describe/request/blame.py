@@ -1,6 +1,7 @@
 """Finds the part of a request that a provider's client refuses, by building a request of each part alone."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -10,12 +11,12 @@ from pydantic import ConfigDict, create_model
 
 from stacklint.snapshot import Crash
 from stacklint.snapshot.request import RefusedTool
-from stacklint.worker.describe.request.payload import build_payload
-from stacklint.worker.describe.request.response import Output
+from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.tools.parameters import shown_fields
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library.names import MissingName
+from stacklint.worker.providers import client_arguments
 from stacklint.worker.runtime.conversions import tool_name
 
 Converter = Callable[[Any], object]
@@ -35,11 +36,11 @@ def converter_for(model: Any) -> Converter:
 
 def refused_tools(tools: list[Any], convert: Converter) -> Iterator[RefusedTool]:
     for tool in tools:
-        if crash := _refusal(tool, convert):
+        if crash := _crash_in(partial(convert, tool)):
             yield RefusedTool(tool_name(tool), crash, _refused_parameters(tool, convert))
 
 
-def format_rejection(model: Any, output: Output) -> Crash | None:
+def format_rejection(model: Any, output: StructuredOutput) -> Crash | None:
     if _crash_in(lambda: _build(model, [_HARMLESS_TOOL])):
         return _crash_in(lambda: (output.tools(), output.options()))
     return _crash_in(lambda: _build(model, output.tools() or [_HARMLESS_TOOL], **output.options()))
@@ -54,23 +55,24 @@ def _refused_parameters(tool: Any, convert: Converter) -> tuple[str, ...]:
 def _refuses_field(field: Any, convert: Converter) -> bool:
     config = ConfigDict(arbitrary_types_allowed=True)
     schema = create_model("Alone", __config__=config, value=(field.annotation, field))
-    return _refusal(StructuredTool(name="alone", description="Alone.", args_schema=schema), convert) is not None
-
-
-def _refusal(tool: Any, convert: Converter) -> Crash | None:
-    return _crash_in(lambda: convert(tool))
+    return bool(_crash_in(partial(convert, StructuredTool(name="alone", description="Alone.", args_schema=schema))))
 
 
 def _build(model: Any, tools: list[Any], **options: Any) -> None:
     bound = model.bind_tools(tools, **options)
-    build_payload(ModelCalled(getattr(bound, "bound", bound), [HumanMessage("hi")], getattr(bound, "kwargs", {})))
+    client_arguments(ModelCalled(getattr(bound, "bound", bound), [HumanMessage("hi")], getattr(bound, "kwargs", {})))
 
 
-def _crash_in(step: Callable[[], object]) -> Crash | None:
+def attempt(step: Callable[[], Any]) -> tuple[Any, Exception | None]:
+    """What a step of the libraries returns, or what it raises."""
     try:
-        step()
+        return step(), None
     except MissingName:
         raise
     except Exception as error:
-        return failures.crash_of(error)
-    return None
+        return None, error
+
+
+def _crash_in(step: Callable[[], object]) -> Crash | None:
+    _, error = attempt(step)
+    return failures.crash_of(error) if error else None

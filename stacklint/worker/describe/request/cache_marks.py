@@ -75,7 +75,8 @@ def _marks(tools: Any, system: Any, messages: Any, top: Mapping[str, Any]) -> It
 
 
 def _lifetimes(part: Any) -> Iterator[str]:
-    """In a body, or in the messages and tools that it is made from. Never inside a schema or a call's arguments."""
+    """The lifetime of each mark in a body, or in the messages and tools that it is made from. Never
+    inside a schema or a call's arguments."""
     if isinstance(part, list | tuple):
         for item in part:
             yield from _lifetimes(item)

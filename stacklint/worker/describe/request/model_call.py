@@ -3,7 +3,6 @@
 import inspect
 import itertools
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,27 +10,24 @@ from langchain_core.messages import HumanMessage
 
 from stacklint.snapshot import Crash
 from stacklint.snapshot.wire import ModelCall
-from stacklint.worker.describe.request.bodies import identifier_of
-from stacklint.worker.describe.request.payload import Payload, build_payload
-from stacklint.worker.describe.stack.endpoint import host_of
-from stacklint.worker.describe.stack.replies import replies_in_blocks
 from stacklint.worker.describe.stack.wrapped import bare, peeled
 from stacklint.worker.describe.taps import Sighting
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names, releases
+from stacklint.worker.providers import client_arguments, host_of, replies_in_blocks
+from stacklint.worker.providers.base import BuiltRequest
+from stacklint.worker.providers.bedrock import identifier_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, concrete, is_a
 
 _NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output_format")
-_SDK_CLIENTS = ("ChatOpenAI", "AzureChatOpenAI", "ChatDeepSeek", "ChatAnthropic")
-"""These hand their payload to the SDK as it is."""
 
 
 def describe_model_call(
-    agent: LiveAgent, sightings: list[Sighting], call: ModelCalled | None, payload: Payload, *, rejected: bool
+    agent: LiveAgent, sightings: list[Sighting], call: ModelCalled | None, built: BuiltRequest, *, rejected: bool
 ) -> ModelCall:
     given = sightings[-1].request.model
     model = bare(concrete(given))
@@ -45,9 +41,9 @@ def describe_model_call(
         dict(_accepts(model, name)),
         replies_in_blocks(model),
         dict(_setters(sightings)),
-        tuple(_lost_arguments(bound, call, payload)) if call else (),
-        tuple(_lost_tools(bound, call, payload)) if call else (),
-        (_refused_by_client(call) if rejected else _refused_by_sdk(call, payload)) if call else None,
+        tuple(_lost_arguments(bound, call, built)) if call else (),
+        tuple(_lost_tools(bound, call, built)) if call else (),
+        (_refused_by_client(call) if rejected else _refused_by_sdk(built)) if call else None,
     )
 
 
@@ -68,8 +64,8 @@ def _bound_to(layer: Any) -> Mapping[str, Any]:
     return layer.kwargs if is_a(layer, "RunnableBindingBase") else {}
 
 
-def _lost_arguments(bound: Mapping[str, Any], call: ModelCalled, payload: Payload) -> Iterator[str]:
-    sent = {**payload.raw, **(payload.raw.get("extra_body") or {}), **call.options}
+def _lost_arguments(bound: Mapping[str, Any], call: ModelCalled, built: BuiltRequest) -> Iterator[str]:
+    sent = {**built.body, **call.options}
     for key, value in bound.items():
         is_default = value is None or (key == "tool_choice" and value in ("auto", {"type": "auto"}))
         is_kept = key in call.options or sent.get(key) == value or getattr(call.model, key, None) == value
@@ -84,8 +80,8 @@ def _is_strict(tool: Any) -> bool:
     return isinstance(tool, Mapping) and tool.get("function", tool).get("strict") is True
 
 
-def _lost_tools(bound: Mapping[str, Any], call: ModelCalled, payload: Payload) -> Iterator[str]:
-    sent = {tool_name(tool) for tool in (*(call.options.get("tools") or ()), *(payload.raw.get("tools") or ()))}
+def _lost_tools(bound: Mapping[str, Any], call: ModelCalled, built: BuiltRequest) -> Iterator[str]:
+    sent = {tool_name(tool) for tool in (*(call.options.get("tools") or ()), *(built.body.get("tools") or ()))}
     return (name for name in map(tool_name, bound.get("tools") or ()) if name not in sent)
 
 
@@ -93,7 +89,7 @@ def _refused_by_client(call: ModelCalled) -> tuple[str, Crash] | None:
     """The setting that the client names when it refuses even a request with nothing else in it."""
     options = {key: value for key, value in call.options.items() if key not in _NO_SETTINGS}
     try:
-        build_payload(ModelCalled(call.model, [HumanMessage("hi")], options))
+        client_arguments(ModelCalled(call.model, [HumanMessage("hi")], options))
     except ValueError as error:
         given = {*options, *call.model.model_fields_set, *getattr(call.model, "model_kwargs", ())} - {"model"}
         named = next((word for word in re.findall(r"\w+", str(error)) if word in given), None)
@@ -103,29 +99,19 @@ def _refused_by_client(call: ModelCalled) -> tuple[str, Crash] | None:
     return None
 
 
-def _refused_by_sdk(call: ModelCalled, payload: Payload) -> tuple[str, Crash] | None:
+def _refused_by_sdk(built: BuiltRequest) -> tuple[str, Crash] | None:
     """A keyword that the client does not know ends up in `model_kwargs`, and from there in the call of the SDK."""
-    client = next(base for base in type(call.model).__mro__ if not definition_of(base))
-    generate = names.GENERATE.of(type(call.model))
-    if client.__name__ not in _SDK_CLIENTS or definition_of(generate) or payload.api is None:
+    model = built.model
+    client = next(base for base in type(model).__mro__ if not definition_of(base))
+    if client.__name__ not in built.passes_to_sdk or definition_of(names.GENERATE.of(type(model))):
         return None
-    extra = [key for key in (*call.model.model_kwargs, *call.options) if key in payload.raw and key not in _NO_SETTINGS]
-    if payload.api == "messages":
-        extra = [key for key in extra if key != "cache_control"]  # Every deep agent has it, and asking costs an import.
-    taken = _sdk_parameters(call.model, payload) if extra else {}
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
+    extra = [key for key in (*model.model_kwargs, *built.call.options) if key in built.arguments]
+    # Every deep agent on Claude has a `cache_control`, and asking the SDK costs an import.
+    extra = [key for key in extra if key not in _NO_SETTINGS and (built.api, key) != ("messages", "cache_control")]
+    taken = inspect.signature(built.sdk_method()).parameters.values() if extra else ()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken):
         return None
-    unknown = next((key for key in extra if key not in taken), None)
+    unknown = next((key for key in extra if all(key != parameter.name for parameter in taken)), None)
     return (
         (unknown, Crash("TypeError", f"create() got an unexpected keyword argument {unknown!r}")) if unknown else None
     )
-
-
-def _sdk_parameters(model: Any, payload: Payload) -> Mapping[str, inspect.Parameter]:
-    if payload.api == "messages":
-        client = sys.modules["anthropic"].Anthropic(api_key="unused")
-        resource = client.beta.messages if "betas" in payload.raw else client.messages
-    else:
-        client = model.root_client or model.root_async_client
-        resource = client.responses if payload.api == "responses" else client.chat.completions
-    return inspect.signature(resource.create).parameters

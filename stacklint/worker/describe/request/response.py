@@ -14,7 +14,7 @@ from stacklint.worker.library import releases
 from stacklint.worker.spy.tree import concrete, is_a
 
 
-class Output:
+class StructuredOutput:
     """The `response_format` of one `ModelRequest`, and the strategy that LangChain takes for it."""
 
     def __init__(self, request: Any) -> None:

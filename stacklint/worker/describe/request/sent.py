@@ -1,4 +1,4 @@
-"""The sent view, from what the probe's taps saw and from the provider's payload."""
+"""The sent view, from what the probe's taps saw and from what the model's class built."""
 
 import contextlib
 import itertools
@@ -12,19 +12,21 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from stacklint.snapshot import RESPONSE_FORMAT, USER, Fact, Layer, PromptPart, Request, SentTool
 from stacklint.snapshot.request import RefusedTool, ResponseFormat
 from stacklint.worker.describe.agent import prompt_text
-from stacklint.worker.describe.request.blame import converter_for, format_rejection, refused_tools
+from stacklint.worker.describe.request.blame import attempt, converter_for, format_rejection, refused_tools
 from stacklint.worker.describe.request.model_call import describe_model_call
-from stacklint.worker.describe.request.payload import Payload, build_payload, check_with_sdk, neutral_tool
 from stacklint.worker.describe.request.prompt import initial_parts, rewritten
-from stacklint.worker.describe.request.response import Output
+from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.request.wire import describe_wire
-from stacklint.worker.describe.stack.model import has_custom_endpoint, names_of
+from stacklint.worker.describe.stack.model import has_custom_endpoint
 from stacklint.worker.describe.taps import Sighting, Trace
 from stacklint.worker.guard import failures
+from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
-from stacklint.worker.runtime.conversions import text_of, tool_name
+from stacklint.worker.providers import client_arguments, read_request
+from stacklint.worker.providers.base import BuiltRequest, names_of, neutral_tool
+from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
@@ -34,26 +36,24 @@ _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
 def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None) -> Request:
     sightings = trace.passes[0]
     final = sightings[-1]
-    payload, refused = Payload(), []
+    called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
+    built, refused = BuiltRequest(ModelCalled(messages=[]), {}), []
     with reading(agent, Fact.PAYLOAD):
-        if trace.calls and trace.calls[0].model is not None:
-            try:
-                payload = build_payload(trace.calls[0])
-                check_with_sdk(payload)
-            except names.MissingName:
-                raise
-            except Exception as error:
-                rejection = error
-        refused = list(_refused_tools(sightings, payload, rejected=rejection is not None))
+        if called:
+            arguments, refusal = attempt(lambda: client_arguments(called))
+            if not refusal:  # An error in our own reading is no refusal, so the reading stands outside the attempts.
+                built = read_request(called, arguments)
+                _, refusal = attempt(built.check_with_sdk)
+            rejection = refusal or rejection
+        refused = list(_refused_tools(sightings, built, rejected=rejection is not None))
     call = wire = None
     with reading(agent, Fact.PAYLOAD):
-        called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
-        call = describe_model_call(agent, sightings, called, payload, rejected=rejection is not None)
-        wire = describe_wire(agent, sightings, called, call.place) if called and not rejection else None
+        call = describe_model_call(agent, sightings, called, built, rejected=rejection is not None)
+        wire = None if rejection else describe_wire(agent, sightings, built, call.place)
     output = response_format = None
     with reading(agent, Fact.RESPONSE_FORMAT):
         if final.request.response_format is not None:
-            output = Output(final.request)
+            output = StructuredOutput(final.request)
             response_format = _response_format(agent, final, output, rejected=rejection is not None)
     skills, memory = {}, {}
     with reading(agent, Fact.SKILLS):
@@ -64,28 +64,35 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         memory = {str(path): str(text) for path, text in (loaded or {}).items()}
     return Request(
         ":".join(filter(None, names_of(concrete(final.request.model)))),
-        payload.api,
-        _prompt(agent, sightings, payload),
-        _sent_tools(agent, sightings, payload, output),
+        built.api,
+        _prompt(agent, sightings, built),
+        _sent_tools(agent, sightings, built, output),
         tuple(_layers(sightings)),
         tuple(str(getattr(message, "type", "human")) for message in final.request.messages),
-        payload.forces_tool,
+        built.sent.forces_tool,
         None if output is None else "provider" if output.is_native else "tool",
-        payload.response_schema,
-        payload.cached_system,
+        built.response_schema,
+        _cached_system(built),
         trace.passes[1][-1].system_text if len(trace.calls) > 1 and len(trace.passes) > 1 else None,
         skills,
         memory,
         failures.crash_of(rejection) if rejection else None,
         tuple(refused),
         response_format,
-        format_on_model=payload.format_on_model,
+        format_on_model=built.format_on_model,
         call=call,
         wire=wire,
         custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
-        on_vertex=payload.on_vertex,
-        thinking=payload.thinking,
+        on_vertex=built.on_vertex,
+        thinking=built.thinking(),
     )
+
+
+def _cached_system(built: BuiltRequest) -> str | None:
+    if (blocks := built.prompt_blocks()) is None:
+        return None
+    ends = [len(blocks)] if built.sent.caches_all else [end for end, block in enumerate(blocks, 1) if block.cached]
+    return "".join(block.text for block in blocks[: ends[-1]]) if ends else None
 
 
 def _loaded(agent: LiveAgent, final: Sighting, class_name: str, key: names.Private) -> Any:
@@ -96,17 +103,17 @@ def _loaded(agent: LiveAgent, final: Sighting, class_name: str, key: names.Priva
     return final.request.state.get(key.name)
 
 
-def _refused_tools(sightings: list[Sighting], payload: Payload, *, rejected: bool) -> tuple[RefusedTool, ...]:
+def _refused_tools(sightings: list[Sighting], built: BuiltRequest, *, rejected: bool) -> tuple[RefusedTool, ...]:
     """Also among the tools that no provider's class converted: a middleware that counts tokens converts them too."""
     final = sightings[-1]
     if rejected:
         return tuple(refused_tools(final.tools, converter_for(concrete(final.request.model))))
-    converted = set(map(tool_name, final.tools)) if payload.api else set()
+    converted = set(map(tool_name, final.tools)) if built.api else set()
     others = [tool for tool in sightings[0].tools if tool_name(tool) not in converted and not isinstance(tool, dict)]
     return tuple(refused_tools(others, convert_to_openai_tool))
 
 
-def _response_format(agent: LiveAgent, final: Sighting, output: Output, *, rejected: bool) -> ResponseFormat:
+def _response_format(agent: LiveAgent, final: Sighting, output: StructuredOutput, *, rejected: bool) -> ResponseFormat:
     rejection = format_rejection(concrete(final.request.model), output) if rejected else None
     return output.describe(agent.place.argument("response_format"), rejection)
 
@@ -128,13 +135,13 @@ def _layers(sightings: list[Sighting]) -> Iterator[Layer]:
 
 
 def _sent_tools(
-    agent: LiveAgent, sightings: list[Sighting], payload: Payload, output: Output | None
+    agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest, output: StructuredOutput | None
 ) -> tuple[SentTool, ...]:
     """LangChain puts the tools that carry the response schema last."""
     carriers = []
     with contextlib.suppress(Exception):  # The request's rejection tells why there are none.
         carriers = output.tools() if output else []
-    sent = payload.tools or [neutral_tool(tool) for tool in (*sightings[-1].tools, *carriers)]
+    sent = built.tools or [neutral_tool(tool) for tool in (*sightings[-1].tools, *carriers)]
     own, sources = len(sent) - len(carriers), _sources(agent, sightings)
     return (
         *(replace(tool, source=sources.get(tool.name, USER)) for tool in sent[:own]),
@@ -153,7 +160,7 @@ def _sources(agent: LiveAgent, sightings: list[Sighting]) -> dict[str, str]:
     return sources
 
 
-def _prompt(agent: LiveAgent, sightings: list[Sighting], payload: Payload) -> tuple[PromptPart, ...]:
+def _prompt(agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest) -> tuple[PromptPart, ...]:
     profile = agent.resolved.profile if agent.resolved else None
     forked = agent.spec is not None and agent.spec.get("mode") == "fork" and agent.kind == "declarative"
     author = agent.parent if forked and agent.parent else agent
@@ -165,6 +172,9 @@ def _prompt(agent: LiveAgent, sightings: list[Sighting], payload: Payload) -> tu
     )
     for sighting in sightings[1:]:
         parts = rewritten(parts, sighting.system_text, sighting.after.name)
-    if payload.system is not None:
-        parts = rewritten(parts, "".join(map(text_of, payload.system)), "messages")
+    if (blocks := built.prompt_blocks()) is not None:
+        text = "".join(block.text for block in blocks)
+        # Some classes join the blocks with line breaks of their own, which would hide who wrote what.
+        if "".join(text.split()) != "".join(sightings[-1].system_text.split()):
+            parts = rewritten(parts, text, "messages")
     return tuple(parts)

@@ -7,29 +7,28 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 from stacklint.snapshot import Place
 from stacklint.snapshot.wire import Wire
-from stacklint.worker.describe.request.bodies import Body, body_of
 from stacklint.worker.describe.request.cache_marks import describe_cache_marks
-from stacklint.worker.describe.request.payload import forces_tool, neutral_tool
 from stacklint.worker.describe.taps import Sighting
 from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.providers import client_arguments, read_request
+from stacklint.worker.providers.base import Body, BuiltRequest, neutral_tool
 from stacklint.worker.runtime.conversions import plain, tool_name
 from stacklint.worker.spy.tree import LiveAgent
 
 _SETTINGS = ("temperature", "max_tokens", "thinking", "reasoning_effort")
 
 
-def describe_wire(agent: LiveAgent, sightings: list[Sighting], call: ModelCalled, model: Place) -> Wire | None:
-    if (built := body_of(call)) is None:
+def describe_wire(agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest, model: Place) -> Wire | None:
+    if built.api is None:
         return None
-    api, body = built
-    sent = {tool_name(tool) for tool in body.get("tools") or ()}
-    dropped = [tool for tool in sightings[-1].tools if api == "messages" and tool_name(tool) not in sent]
-    reply = _reply_sent_back(agent, call) if api == "chat" else {}
+    sent = {tool.name for tool in built.sent.tools}
+    dropped = [tool for tool in sightings[-1].tools if built.api == "messages" and tool_name(tool) not in sent]
+    reply = _reply_sent_back(agent, built.call) if built.api == "chat" else {}
     return Wire(
-        api,
-        _settings(body, call.model),
-        forces_tool(body.get("tool_choice")),
-        describe_cache_marks(agent, sightings, body, model),
+        built.api,
+        _settings(built.body, built.model),
+        built.sent.forces_tool,
+        describe_cache_marks(agent, sightings, built.body, model),
         {tool.name: tool.parameters for tool in map(neutral_tool, dropped)},
         reply.get("name"),
         "reasoning_content" in reply,
@@ -58,6 +57,6 @@ def _reply_sent_back(agent: LiveAgent, call: ModelCalled) -> Mapping[str, Any]:
         tool_calls=[{"name": "ping", "args": {}, "id": "call_1"}],
         additional_kwargs={"reasoning_content": "Thinking."},
     )
-    later = [*call.messages, reply, ToolMessage("pong", tool_call_id="call_1")]
-    built = body_of(ModelCalled(call.model, later, call.options))
-    return next((each for each in reversed(built[1]["messages"]) if each.get("tool_calls")), {}) if built else {}
+    later = ModelCalled(call.model, [*call.messages, reply, ToolMessage("pong", tool_call_id="call_1")], call.options)
+    messages = read_request(later, client_arguments(later)).body["messages"]
+    return next((each for each in reversed(messages) if each.get("tool_calls")), {})

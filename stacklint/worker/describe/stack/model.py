@@ -1,18 +1,17 @@
 """The chat model. Never its `repr`, headers or keys."""
 
-import contextlib
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
-from stacklint.worker.describe.stack.endpoint import host_of
 from stacklint.worker.describe.stack.wrapped import bare, wrapping_method
-from stacklint.worker.library import names, releases
+from stacklint.worker.library import releases
+from stacklint.worker.providers import anthropic, host_of
+from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
 _VENDOR_HOSTS = {
@@ -61,13 +60,7 @@ def has_custom_endpoint(model: Any) -> bool:
     return any(isinstance(url, str) and url and urlsplit(url).hostname != _VENDOR_HOSTS.get(provider) for url in urls)
 
 
-def names_of(model: Any) -> tuple[str, str]:
-    """The provider and the identifier, as the model's own class reports them."""
-    parameters: Mapping[str, Any] = {}
-    if is_a(model, "BaseChatModel") or names.MODEL_PARAMETERS.is_in(model):
-        ask = names.MODEL_PARAMETERS.of(model)
-        with contextlib.suppress(Exception):
-            parameters = dict(ask())
-    candidates = (getattr(model, "model_name", None), getattr(model, "model", None), parameters.get("ls_model_name"))
-    identifier = next((name for name in candidates if isinstance(name, str) and name), "")
-    return str(parameters.get("ls_provider") or type(model).__name__), identifier
+def refuses_late_system_message(agent: LiveAgent) -> bool:
+    return agent.build is not None and anthropic.refuses_late_system_message(
+        agent.model, has_prompt=agent.build.arguments.get("system_prompt") is not None
+    )

@@ -12,8 +12,8 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from stacklint.snapshot.rehearsal import Change
 from stacklint.wording import counted, listed
-from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.library.releases import system_of
+from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.conversions import as_json, plain, text_of, tool_name
 from stacklint.worker.spy.tree import concrete, is_a
 

@@ -9,9 +9,9 @@ from typing import Any
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Sent
 from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
-from stacklint.worker.describe.request.payload import Payload
 from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
 from stacklint.worker.probe.rehearsal.standins import body_of, library_job
+from stacklint.worker.providers.base import BuiltRequest
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
@@ -27,22 +27,22 @@ class Offer:
     """What one request lets the model do."""
 
     sent: Sent
-    payload: Payload
+    built: BuiltRequest
     options: Mapping[str, Any]
     tools: Mapping[str, Any] = field(default_factory=dict)
     """The live tools by name. One that is sent and is not here carries the response schema."""
 
     @property
     def allows_parallel(self) -> bool:
-        choice = self.payload.raw.get("tool_choice")
+        choice = self.built.body.get("tool_choice")
         is_off = isinstance(choice, Mapping) and choice.get("disable_parallel_tool_use")
-        return not is_off and {**self.options, **self.payload.raw}.get("parallel_tool_calls") is not False
+        return not is_off and {**self.options, **self.built.body}.get("parallel_tool_calls") is not False
 
     @property
     def callable(self) -> list[SentTool]:
         choice = self.options.get("tool_choice")
         chosen = tool_name(choice) if isinstance(choice, Mapping) else choice
-        chosen = chosen or self.payload.raw.get("tool_choice")
+        chosen = chosen or self.built.body.get("tool_choice")
         offered = [tool for tool in self.sent.tools if not tool.built_in and chosen != "none"]
         return [tool for tool in offered if tool.name == chosen] or offered
 
@@ -95,7 +95,7 @@ class Cues:
             together = [tool for tool in ordinary if not library_job(offer.tools[tool.name])]
             yield from (Call(tool.name) for tool in together)
             # The second call leaves out what is optional, as a model does unless the schema is strict.
-            is_strict = '"strict": true' in json.dumps(offer.payload.raw.get("tools"), default=str)
+            is_strict = '"strict": true' in json.dumps(offer.built.body.get("tools"), default=str)
             again = (tool for tool in together if tool.parameters.get("properties"))
             yield from (Call(tool.name, None if is_strict else {}) for tool in again)
         elif call.tool == SAME_CALL:
@@ -151,8 +151,8 @@ class Cues:
         if has_calls:
             self._memory.replies_with_calls += 1
             return REMARK if self._manner.plain or self._memory.replies_with_calls % 2 == 0 else ""
-        if offer.payload.response_schema:
-            return json.dumps(inventor.value(offer.payload.response_schema))
+        if offer.built.response_schema:
+            return json.dumps(inventor.value(offer.built.response_schema))
         # A hook that sends an answer back tends to say which words it wants.
         told = (block for message in offer.sent.messages if message.role != "assistant" for block in message.blocks)
         wishes = [block.text for block in told if block.kind == "text"] if self._was_sent_back else []
@@ -161,8 +161,8 @@ class Cues:
 
 def side_reply(offer: Offer, inventor: Inventor, manner: Manner) -> Reply:
     """For a summarizer, a selector or a judge."""
-    if offer.payload.response_schema:
-        return Reply(text=json.dumps(inventor.value(offer.payload.response_schema)))
+    if offer.built.response_schema:
+        return Reply(text=json.dumps(inventor.value(offer.built.response_schema)))
     if offer.callable and offer.sent.forces_tool:
         return Reply((Call(offer.callable[0].name, inventor.arguments(offer.callable[0].parameters)),), "")
     return Reply(text=json.dumps({"answer": ANSWER}) if manner.style == "json" else ANSWER)

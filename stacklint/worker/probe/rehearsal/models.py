@@ -1,4 +1,4 @@
-"""The seam at the model: each request is built by the provider's class, checked, and answered from the script."""
+"""The model in a rehearsal: each request is built by the provider's class, checked, and answered from the script."""
 
 import ast
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -14,7 +14,6 @@ from langchain_core.tools import BaseTool
 from stacklint.snapshot import Place
 from stacklint.snapshot.pairing import Breach, first_breach
 from stacklint.snapshot.rehearsal import Fault, Sent
-from stacklint.worker.describe.request.payload import build_payload
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
@@ -28,11 +27,11 @@ from stacklint.worker.probe.rehearsal.firings import (
     sources_of,
 )
 from stacklint.worker.probe.rehearsal.observing import own_request
-from stacklint.worker.probe.rehearsal.replies import Said, parsed_reply
 from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
-from stacklint.worker.probe.rehearsal.wire import call_block, read_request
+from stacklint.worker.providers import client_arguments, read_request
+from stacklint.worker.providers.base import NeutralReply, call_block
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.source.code import site_of
@@ -97,27 +96,28 @@ def _answer(call: ModelCalled) -> ChatResult:
     depth = wrapper.depth + 1 if wrapper else 0
     who = "" if is_own else str(caller.layer.name) if caller else "a hook"
     try:
-        payload = build_payload(call)
+        arguments = client_arguments(call)
     except Exception as error:
         if breach := _client_breach(error):
             _blame(breach, call, part, caller)
         stage.give_up(f"the model's client refuses a request: {failures.crash_of(error)}", place=part.agent.place)
-    sent = read_request(call, payload)
+    built = read_request(call, arguments)
+    sent = built.sent
     stage.record("request", part, depth, middleware=who, request=sent)
     if breach := first_breach(sent):
         _blame(breach, call, part, caller, sent)
     if is_own:
         _count_request(part, sent)
         live = {tool_name(tool): tool for tool in (*tools_of(part.agent), *request.tools)}
-        reply = part.cues.next_reply(Offer(sent, payload, call.options, live), stage.inventor)
+        reply = part.cues.next_reply(Offer(sent, built, call.options, live), stage.inventor)
     else:
-        reply = side_reply(Offer(sent, payload, call.options), stage.inventor, stage.manner)
+        reply = side_reply(Offer(sent, built, call.options), stage.inventor, stage.manner)
     calls: list[dict[str, Any]] = [
         {"name": each.tool, "args": each.args, "id": f"call_{stage.new_id()}"} for each in reply.calls
     ]
     stage.record("reply", part, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
     try:
-        result = parsed_reply(Said(stage.new_id(), reply.text or "", calls, payload.raw), call, sent)
+        result = built.answer(NeutralReply(stage.new_id(), reply.text or "", calls))
     except Exception as error:
         stage.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=part.agent.place)
     message = result.generations[0].message
@@ -161,7 +161,7 @@ def _forced_at(firing: ModelFiring) -> Place:
 
 
 def _wrappers() -> Iterator[ModelFiring]:
-    """Those around the agent's own call, innermost first."""
+    """The wrappers around the agent's own call, innermost first."""
     firing = enclosing_wrapper()
     while isinstance(firing, ModelFiring):
         yield firing
@@ -177,7 +177,7 @@ def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
     opening = [message for message in call.messages[:1] if message.type == "system"]
     try:
         other = ModelCalled(call.model, convert_to_messages([*opening, *messages]), call.options)
-        return first_breach(read_request(other, build_payload(other)))
+        return first_breach(read_request(other, client_arguments(other)).sent)
     except Exception as error:
         return _client_breach(error)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from stacklint.snapshot.rehearsal import Prefix
-from stacklint.worker.describe.stack.model import names_of
 from stacklint.worker.probe.rehearsal.changes import Asking, Print
+from stacklint.worker.providers.base import names_of
 from stacklint.worker.spy.tree import concrete
 
 Outline = dict[Prefix, Any]

@@ -1,0 +1,55 @@
+"""One module for each provider's API: whose server a model talks to, how its request is read, and how it is answered.
+
+The model's own class builds each request and parses each reply, so that only the network is left out. A class that no
+module knows is handled by `BuiltRequest` itself, and has no `api`.
+"""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from stacklint.snapshot.wire import Host
+from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.providers import anthropic, bedrock, gemini, openai
+from stacklint.worker.providers.base import Body, BuiltRequest, ChatClient
+
+_MODULES = (anthropic, bedrock, gemini, openai)
+_CLIENTS = {(client.package, client.name): client for module in _MODULES for client in module.CLIENTS}
+_HOSTNAMES = {host: pattern for module in _MODULES for host, pattern in module.HOSTNAMES.items()}
+_MADE_UP = "placeholder.invalid"
+
+
+def client_arguments(call: ModelCalled) -> Body:
+    """What the model's class hands to its SDK. Raises whatever it would raise on the way to the network."""
+    return _reader_of(call.model).build(call)
+
+
+def read_request(call: ModelCalled, arguments: Body) -> BuiltRequest:
+    return _reader_of(call.model)(call, arguments)
+
+
+def replies_in_blocks(model: Any) -> bool:
+    """Whether even a reply of plain text has a list as its `content`, when no tool is bound."""
+    return getattr(model, "output_version", None) == "v1" or _reader_of(model).replies_in_blocks(model)
+
+
+def host_of(model: Any) -> Host | None:
+    """None for a gateway, a local server, or a client that we do not know."""
+    if (client := _client_of(model)) is None:
+        return None
+    url = str((getattr(model, client.url_field, None) if client.url_field else client.reader.url_of(model)) or "")
+    if not url or _MADE_UP in url:
+        return client.default_host
+    name = urlsplit(url).hostname or ""
+    return next((host for host, pattern in _HOSTNAMES.items() if re.fullmatch(pattern, name)), None)
+
+
+def _reader_of(model: Any) -> type[BuiltRequest]:
+    client = _client_of(model)
+    return client.reader if client and client.reader.can_read(model) else BuiltRequest
+
+
+def _client_of(model: Any) -> ChatClient | None:
+    """The package counts too, since many projects have a `ChatOpenRouter` of their own."""
+    keys = ((base.__module__.partition(".")[0], base.__name__) for base in type(model).__mro__)
+    return next((_CLIENTS[key] for key in keys if key in _CLIENTS), None)
