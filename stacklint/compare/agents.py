@@ -34,7 +34,7 @@ def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = Fa
 def _model_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
     if old.model != new.model:
         yield LockChange("model-changed", new.model, f"the model is now `{new.model}`; was `{old.model}`")
-    elif old.api != new.api:
+    elif old.api and new.api and old.api != new.api:  # None only says that the request could not be read.
         yield LockChange(
             "model-changed", new.model, f"the model is now called through the {new.api} API; was {old.api}"
         )
