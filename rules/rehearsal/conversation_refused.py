@@ -21,8 +21,10 @@ def recent_only(request, handler):
 ```
 
 ## When it runs
-With `--rehearse`. It reads the payload that the provider's class builds, so it stays quiet where that class repairs the
-conversation. It is skipped for a class whose payload stacklint cannot read.
+With `--rehearse`. It reads the request that the provider's class builds, so it stays quiet where that class repairs the
+conversation. It knows OpenAI, Anthropic, Gemini, Bedrock, Vertex, Mistral, OpenRouter, Groq and Ollama, and reports
+only what each is known to refuse. It is skipped for any other class, and for an irregular conversation on which the
+provider's answer is not known.
 """
 
 from collections.abc import Iterator
@@ -37,6 +39,7 @@ _ADVICE = {
     "misplaced": "keep a user message before the first call",
     "empty": "leave the message out, or give it some text",
     "client": "add the text to the system prompt, or send it as a `HumanMessage`",
+    "system": "add the text to the system prompt",
 }
 
 
@@ -56,6 +59,9 @@ def conversation_refused(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
             subject=fault.middleware if fault.cause == "client" else fault.detail,
         )
     for root in snapshot.roots:
-        requests = (step.request for scene in root.scenes for step in scene.recorded)
-        if unread := next((request for request in requests if request and request.api is None), None):
+        requests = [step.request for scene in root.scenes for step in scene.recorded if step.request]
+        is_refused = any(scene.fault and scene.fault.kind == "refused" for scene in root.scenes)
+        if unread := next((request for request in requests if request.api is None), None):
             yield Unsure(f"what {unread.model} demands of a conversation is not known", at=root.place, agent=root)
+        elif not is_refused and (odd := next((request for request in requests if request.doubt), None)):
+            yield Unsure(f"{odd.doubt}, and whether {odd.model} accepts that is not known", at=root.place, agent=root)

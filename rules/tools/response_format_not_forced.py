@@ -23,6 +23,8 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, View, rule
 from stacklint.snapshot import ResponseFormat
 
+_NO_FORCING = "handle a result without `structured_response`, since Ollama's client cannot force a call"
+
 
 @rule(Severity.WARNING, needs=View.SENT)
 def response_format_not_forced(agent: Agent) -> Iterator[Finding]:
@@ -41,7 +43,7 @@ def response_format_not_forced(agent: Agent) -> Iterator[Finding]:
                 f"the request has no forced `tool_choice`: {cause}",
                 "after a reply in text, the result has no `structured_response`",
             ],
-            help=_next_step(output),
+            help=_NO_FORCING if request.call and request.call.host == "ollama" else _next_step(output),
         )
 
 

@@ -57,6 +57,8 @@ class Sent:
     forces_tool: bool = False
     continued: bool = False
     """It names an earlier response, whose messages the provider still has."""
+    doubt: str = ""
+    """What is irregular in the conversation, if it is not known whether this provider accepts that."""
     repeats: tuple[Literal["system", "tools"], ...] = ()
     """What is left out because the agent's previous request has it. `Scene.steps` puts it back."""
 

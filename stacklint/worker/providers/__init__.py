@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from stacklint.snapshot.wire import Host
 from stacklint.worker.guard.stops import ModelCalled
-from stacklint.worker.providers import anthropic, bedrock, gemini, openai
+from stacklint.worker.providers import anthropic, bedrock, compatible, gemini, openai
 from stacklint.worker.providers.base import Body, BuiltRequest, ChatClient
 
-_MODULES = (anthropic, bedrock, gemini, openai)
+_MODULES = (anthropic, bedrock, compatible, gemini, openai)
 _CLIENTS = {(client.package, client.name): client for module in _MODULES for client in module.CLIENTS}
 _HOSTNAMES = {host: pattern for module in _MODULES for host, pattern in module.HOSTNAMES.items()}
 _MADE_UP = "placeholder.invalid"
@@ -42,6 +42,12 @@ def host_of(model: Any) -> Host | None:
         return client.default_host
     name = urlsplit(url).hostname or ""
     return next((host for host, pattern in _HOSTNAMES.items() if re.fullmatch(pattern, name)), None)
+
+
+def is_redirected(model: Any) -> bool:
+    """Whether a class that has a server of its own was sent to one that we do not know."""
+    client = _client_of(model)
+    return bool(client and client.default_host) and host_of(model) is None
 
 
 def _reader_of(model: Any) -> type[BuiltRequest]:

@@ -13,6 +13,7 @@ from stacklint.worker.providers.base import (
     Body,
     BuiltRequest,
     ChatClient,
+    InterceptedRequest,
     NeutralReply,
     message_of,
     with_scripted_ids,
@@ -77,6 +78,21 @@ class GenAIRequest(GeminiRequest):
         return with_scripted_ids(names.GEMINI_REPLY.get()(response), reply)
 
 
+class VertexGeminiRequest(GeminiRequest, InterceptedRequest):
+    """`ChatVertexAI` builds a protocol buffer, of one of two versions of the API."""
+
+    def read_body(self) -> Body:
+        request = type(self.arguments["request"]).to_dict(self.arguments["request"], use_integers_for_enums=False)
+        return self.body_from(request | request.get("generation_config", {}))
+
+    def response(self, reply: NeutralReply) -> Any:
+        types = importlib.import_module("google.cloud.aiplatform_v1beta1.types")
+        return types.GenerateContentResponse(self.reply_body(reply))
+
+    def answer(self, reply: NeutralReply) -> Any:
+        return with_scripted_ids(super().answer(reply), reply)
+
+
 def _block(part: Body) -> Block:
     if call := part.get("function_call"):
         return Block("call", as_json(call.get("args")), call.get("id", ""), call.get("name", ""))
@@ -85,7 +101,10 @@ def _block(part: Body) -> Block:
     return Block("text", part["text"]) if "text" in part else Block("other", "media")
 
 
-CLIENTS = (ChatClient("langchain_google_genai", "ChatGoogleGenerativeAI", GenAIRequest, "google", "base_url"),)
+CLIENTS = (
+    ChatClient("langchain_google_genai", "ChatGoogleGenerativeAI", GenAIRequest, "google", "base_url"),
+    ChatClient("langchain_google_vertexai", "ChatVertexAI", VertexGeminiRequest, "vertex"),
+)
 HOSTNAMES = {
     "google": r"generativelanguage\.googleapis\.com",
     "vertex": r"([\w-]+-)?aiplatform\.([\w.]+\.)?googleapis\.com",

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from stacklint.snapshot import Model
 from stacklint.worker.describe.stack.wrapped import bare, wrapping_method
 from stacklint.worker.library import releases
-from stacklint.worker.providers import anthropic, host_of
+from stacklint.worker.providers import anthropic, host_of, is_redirected
 from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.spy import profiles as spy_profiles
@@ -53,6 +53,8 @@ def describe_model(agent: LiveAgent) -> Model | None:
 
 def has_custom_endpoint(model: Any) -> bool:
     """Whether it talks to a server other than its provider's own, which may be another vendor's."""
+    if is_redirected(model):
+        return True
     provider, _ = names_of(model)
     urls = [getattr(model, field, None) for field in _ENDPOINT_FIELDS]
     if provider == "openai":  # Its SDK reads `OPENAI_BASE_URL` by itself.

@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatResult
 from langchain_core.tools import BaseTool
 
 from stacklint.snapshot import Place
-from stacklint.snapshot.pairing import Breach, first_breach
+from stacklint.snapshot.pairing import Breach, first_breach, first_doubt
 from stacklint.snapshot.rehearsal import Fault, Sent
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
@@ -30,8 +30,8 @@ from stacklint.worker.probe.rehearsal.observing import own_request
 from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
 from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
 from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
-from stacklint.worker.providers import client_arguments, read_request
-from stacklint.worker.providers.base import NeutralReply, call_block
+from stacklint.worker.providers import client_arguments, host_of, read_request
+from stacklint.worker.providers.base import BuiltRequest, NeutralReply, call_block
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.source.code import site_of
@@ -98,13 +98,15 @@ def _answer(call: ModelCalled) -> ChatResult:
     try:
         arguments = client_arguments(call)
     except Exception as error:
-        if breach := _client_breach(error):
+        if breach := _client_breach(error, call):
             _blame(breach, call, part, caller)
         stage.give_up(f"the model's client refuses a request: {failures.crash_of(error)}", place=part.agent.place)
     built = read_request(call, arguments)
-    sent = built.sent
+    sent, host = built.sent, host_of(call.model)
+    if (doubt := first_doubt(sent, host)) and _users_edit_behind(doubt, call, part, caller):
+        sent = replace(sent, doubt=doubt.description)
     stage.record("request", part, depth, middleware=who, request=sent)
-    if breach := first_breach(sent):
+    if breach := first_breach(sent, host):
         _blame(breach, call, part, caller, sent)
     if is_own:
         _count_request(part, sent)
@@ -168,31 +170,40 @@ def _wrappers() -> Iterator[ModelFiring]:
         firing = firing.outer
 
 
-def _client_breach(error: Exception) -> Breach | None:
-    is_about_order = "system message" in str(error).lower()
-    return Breach("client", "a system message stands in the middle of the conversation") if is_about_order else None
+def _client_breach(error: Exception, call: ModelCalled) -> Breach | None:
+    """What in the conversation has made the model's class raise."""
+    if "system message" in str(error).lower():
+        return Breach("client", "a system message stands in the middle of the conversation")
+    breach = first_breach(replace(BuiltRequest(call, {}).sent, api="chat"))
+    return breach if breach and breach.kind == "uncalled" else None
 
 
 def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
     opening = [message for message in call.messages[:1] if message.type == "system"]
+    other = ModelCalled(call.model, opening, call.options)
     try:
-        other = ModelCalled(call.model, convert_to_messages([*opening, *messages]), call.options)
-        return first_breach(read_request(other, client_arguments(other)).sent)
+        other.messages = convert_to_messages([*opening, *messages])
+        return first_breach(read_request(other, client_arguments(other)).sent, host_of(call.model))
     except Exception as error:
-        return _client_breach(error)
+        return _client_breach(error, other)
 
 
 def _blame(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None, sent: Sent | None = None) -> NoReturn:
     stage, agent = theatre.now, part.agent
-    edit = _edit_behind(breach, call, part, caller)
-    creation = creation_of(edit.layer) if edit else None
-    if edit is None or not (edit.by_user or (creation and creation.direct)):
+    if (edit := _users_edit_behind(breach, call, part, caller)) is None:
         stage.give_up(f"the provider would refuse a request ({breach.description}), and no hook of yours is the cause")
     if breach.kind == "empty" and (not edit.function or Sight(agent).of_whole(edit.function, edit.layer)):
         stage.give_up(f"`{edit.layer.name}.{edit.hook}` makes an empty message of a made-up text", place=edit.place)
     model = sent.model if sent else type(call.model).__name__
     fault = Fault("refused", agent.route, breach.description, edit.place, str(edit.layer.name), edit.hook, model)
     stage.find(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
+
+
+def _users_edit_behind(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None) -> Edit | None:
+    """None if the middleware to blame is one that the user neither wrote nor chose."""
+    edit = _edit_behind(breach, call, part, caller)
+    creation = creation_of(edit.layer) if edit else None
+    return edit if edit and (edit.by_user or (creation and creation.direct)) else None
 
 
 def _edit_behind(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None) -> Edit | None:
