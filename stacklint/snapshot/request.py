@@ -106,8 +106,6 @@ class Request:
     response_format: ResponseFormat | None = None
     format_on_model: bool = False
     """The model's own settings hand OpenAI's SDK a `response_format` to parse."""
-    custom_endpoint: bool = False
-    """The request goes to a server other than the provider's own."""
     call: ModelCall | None = None
     wire: Wire | None = None
     """None if the client refuses the request, or builds none that we can read."""

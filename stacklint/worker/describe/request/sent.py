@@ -17,7 +17,6 @@ from stacklint.worker.describe.request.model_call import describe_model_call
 from stacklint.worker.describe.request.prompt import initial_parts, rewritten
 from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.request.wire import describe_wire
-from stacklint.worker.describe.stack.model import has_custom_endpoint
 from stacklint.worker.describe.taps import Sighting, Trace
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
@@ -82,7 +81,6 @@ def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None
         format_on_model=built.format_on_model,
         call=call,
         wire=wire,
-        custom_endpoint=has_custom_endpoint(concrete(final.request.model)),
         on_vertex=built.on_vertex,
         thinking=built.thinking(),
     )

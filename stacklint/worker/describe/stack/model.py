@@ -41,7 +41,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
         agent.argument("model") if spec else place_of(model, agent.argument("model")),
         spec,
         releases.window_of(model),
-        custom_endpoint=has_custom_endpoint(model),
+        custom_endpoint=_has_custom_endpoint(model),
         from_environment=not {*readings.defaults, *(value for _, value in readings.values)}.isdisjoint(
             {spec, identifier, provider, f"{provider}:{identifier}"}
         ),
@@ -51,8 +51,8 @@ def describe_model(agent: LiveAgent) -> Model | None:
     )
 
 
-def has_custom_endpoint(model: Any) -> bool:
-    """Whether it talks to a server other than its provider's own, which may be another vendor's."""
+def _has_custom_endpoint(model: Any) -> bool:
+    """Whether the model talks to a server other than its provider's own, which may be another vendor's."""
     if is_redirected(model):
         return True
     provider, _ = names_of(model)
