@@ -23,7 +23,7 @@ class Halted(BaseException):
 
 
 @dataclass(frozen=True)
-class Sighting:
+class TappedRequest:
     """The request as it left one wrapper. Copied at once, because a later one may edit it in place."""
 
     after: Any
@@ -36,18 +36,18 @@ class Sighting:
 
 
 @dataclass
-class Trace:
-    passes: list[list[Sighting]] = field(default_factory=list)
+class RequestLog:
+    passes: list[list[TappedRequest]] = field(default_factory=list)
     """One list for each time that the outermost wrapper was entered."""
     calls: list[ModelCalled] = field(default_factory=list)
-    last: Sighting | None = None
+    last: TappedRequest | None = None
     reached_model: bool = False
 
 
 class Tap(AgentMiddleware):
     """Sees the request between two wrappers."""
 
-    def __init__(self, trace: Trace, position: int, after: Any, *, innermost: bool, calls: int) -> None:
+    def __init__(self, trace: RequestLog, position: int, after: Any, *, innermost: bool, calls: int) -> None:
         self._trace, self._position, self._after = trace, position, after
         self._innermost, self._calls = innermost, calls
 
@@ -84,7 +84,7 @@ class Tap(AgentMiddleware):
         text = system if isinstance(system, str) else text_of(getattr(system, "content", None))
         choices = {name: getattr(request, name) for name in ("model", "tool_choice", "response_format")}
         choices |= request.model_settings or {}
-        trace.last = Sighting(self._after, request, system, text, list(request.tools), choices)
+        trace.last = TappedRequest(self._after, request, system, text, list(request.tools), choices)
         trace.passes[-1].append(trace.last)
         trace.reached_model = self._innermost
 

@@ -142,7 +142,7 @@ TOOL_BODIES = (TOOL_RUN, TOOL_ARUN)
 
 
 def require_for_rehearsal(model: Any) -> None:
-    """Raises unless every seam is there. With one missing, a real model or tool might be called."""
+    """Raises unless all that a rehearsal patches is there. Otherwise a real model or tool might be called."""
     packages = {base.__module__.partition(".")[0] for base in type(model).__mro__} | {"langchain_core"}
     payloads = (ANTHROPIC_PAYLOAD, OPENAI_PAYLOAD, GEMINI_REQUEST)
     for private in (*TOOL_BODIES, *payloads, *(private for private in TABLE if Fact.REHEARSAL in private.facts)):

@@ -12,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from stacklint.snapshot import Obstacle, Probe, Problem
 from stacklint.worker.describe.request.sent import describe_request
 from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import Halted, Tap, Trace, hook_names
+from stacklint.worker.describe.taps import Halted, RequestLog, Tap, hook_names
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled, probe_graph
 from stacklint.worker.load.factories import THREAD_ID
@@ -71,7 +71,7 @@ def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | N
 
 class _ProbeRun:
     def __init__(self, agent: LiveAgent, invocation: Invocation, skipped: dict[int, set[str]]) -> None:
-        self.trace = Trace()
+        self.trace = RequestLog()
         self._agent, self._invocation = agent, invocation
         self._stack = [_without(layer, skipped.get(id(layer), set())) for layer in agent.middleware]
         self._nodes: list[str] = []

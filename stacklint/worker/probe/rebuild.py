@@ -71,3 +71,20 @@ def with_hooks(layer: Any, hooks: Mapping[str, Callable[..., Any]]) -> Any:
     members = {name: getattr(layer, name) for name in _CARRIED_OVER if hasattr(layer, name)}
     members |= {name: staticmethod(hook) for name, hook in hooks.items()}
     return type(type(layer).__name__, (AgentMiddleware,), members)()
+
+
+@dataclass(frozen=True)
+class RootAgent:
+    """A root agent, and what a run of it is given."""
+
+    agent: LiveAgent
+    invocation: Invocation
+    checkpointer: Any = None
+    served: bool = False
+    results: dict[str, Any] = field(default_factory=dict)
+    """The `tool-results` setting."""
+
+    @property
+    def agents(self) -> list[LiveAgent]:
+        """The root and its subagents, as far as they were built."""
+        return [each for each in self.agent.walk() if each.graph is not None]

@@ -15,7 +15,7 @@ from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.marking import marked
 from stacklint.worker.probe.first_request import probe
-from stacklint.worker.probe.rebuild import Invocation, with_default_context
+from stacklint.worker.probe.rebuild import Invocation, RootAgent, with_default_context
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.runtime.state import EntryError, Stop, observed
@@ -69,22 +69,24 @@ class Inspection:
         publish(self._job, self._assemble(None), done=True)
 
     def _rehearse(self, progress: Callable[[], None]) -> None:
-        from stacklint.worker.process.rehearsing import Cast, Rehearsal  # A plain check does not pay for this import.
+        from stacklint.worker.process.rehearsing import Rehearsal  # A plain check does not pay for this import.
 
-        casts = [
-            Cast(root, self._invocation(root), self._checkpointer(root), bool(self._job.served), self._job.tool_results)
+        given = [
+            RootAgent(
+                root, self._invocation(root), self._checkpointer(root), bool(self._job.served), self._job.tool_results
+            )
             for root in self._roots
             if root.graph is not None
         ]
         self._is_rehearsing = True
         with reading(None, Fact.REHEARSAL):
-            rehearsal = Rehearsal(self._job, casts, progress)
+            rehearsal = Rehearsal(given, progress)
             described = {agent.route: agent for root in self._described for agent in root.walk()}
             probed = {
                 route: replace(agent, probe=self._probes.get(route, agent.probe)) for route, agent in described.items()
             }
             self._trials.update(rehearsal.trials(probed))
-            self._has_tried = bool(self._job.tried or self._job.tried_calls) and len(casts) == len(self._roots)
+            self._has_tried = bool(self._job.tried or self._job.tried_calls) and len(given) == len(self._roots)
             for root, scene in rehearsal.scenes():
                 self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
 

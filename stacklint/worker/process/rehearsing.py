@@ -1,47 +1,40 @@
-"""The last part of a job: its trials and its rehearsal."""
+"""The last part of a job: the trials of its tools, and its rehearsal. A plain check never imports this."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
 
-from stacklint.job import Job
 from stacklint.snapshot import Agent, Trial
 from stacklint.snapshot.rehearsal import Scene
 from stacklint.snapshot.script import Script
-from stacklint.worker.library import names
 from stacklint.worker.probe.policy.routes import Trials
-from stacklint.worker.probe.rehearsal.director import Director
-from stacklint.worker.probe.rehearsal.player import Cast, prepare
-from stacklint.worker.probe.rehearsal.sealing import seal
-
-__all__ = ["Cast", "Rehearsal"]
+from stacklint.worker.probe.rebuild import RootAgent
+from stacklint.worker.probe.rehearsal import patches
+from stacklint.worker.probe.rehearsal.player import Player
+from stacklint.worker.runtime.state import current
 
 MIN_PLAY_SECONDS = 8
 
 
 class Rehearsal:
-    """Nothing can be probed once there is one."""
+    def __init__(self, roots: list[RootAgent], progress: Callable[[], None]) -> None:
+        patches.install([agent for root in roots for agent in root.agents])
+        self._roots, self._progress = roots, progress
 
-    def __init__(self, job: Job, casts: list[Cast], progress: Callable[[], None]) -> None:
-        for agent in (agent for cast in casts for agent in cast.agents):
-            names.require_for_rehearsal(agent.model)
-        seal()
-        prepare(casts)
-        self._job, self._casts, self._progress = job, casts, progress
-
-    def _directors(self) -> Iterator[tuple[Cast, Director]]:
-        seconds = max(self._job.timeout / 2, MIN_PLAY_SECONDS)
-        return ((cast, Director(cast, seconds, self._progress)) for cast in self._casts)
+    def _players(self) -> Iterator[tuple[RootAgent, Player]]:
+        seconds = max(current.job.timeout / 2, MIN_PLAY_SECONDS)
+        return ((root, Player(root, seconds, self._progress)) for root in self._roots)
 
     def trials(self, described: Mapping[tuple[str, ...], Agent]) -> Iterator[tuple[tuple[str, ...], tuple[Trial, ...]]]:
-        """Those of each agent, with its route."""
-        for cast, director in self._directors() if self._job.tried or self._job.tried_calls else ():
-            trials = Trials(cast, director, described)
-            for agent in cast.root.walk():
-                yield agent.route, tuple(trials.of(agent, self._job.tried, self._job.tried_calls))
+        """The route of each agent, with the trials of its tools."""
+        job = current.job
+        for root, player in self._players() if job.tried or job.tried_calls else ():
+            trials = Trials(root, player, described)
+            for agent in root.agent.walk():
+                yield agent.route, tuple(trials.of(agent, job.tried, job.tried_calls))
 
     def scenes(self) -> Iterator[tuple[str, Scene]]:
         """Each scene, with the name of its root agent."""
-        scripts = [Script.from_dict(script) for script in self._job.scripts]
-        for cast, director in self._directors():
-            usual = director.usual_scenes() if self._job.rehearse else ()
-            yield from ((cast.root.name, scene) for scene in itertools.chain(director.given_scenes(scripts), usual))
+        scripts = [Script.from_dict(script) for script in current.job.scripts]
+        for root, player in self._players():
+            usual = player.usual_scenes() if current.job.rehearse else ()
+            yield from ((root.agent.name, scene) for scene in itertools.chain(player.given_scenes(scripts), usual))

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from stacklint.snapshot.wire import Host
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.providers import anthropic, bedrock, compatible, gemini, openai
-from stacklint.worker.providers.base import Body, BuiltRequest, ChatClient
+from stacklint.worker.providers.base import BuiltRequest, ChatClient, JsonObject
 
 _MODULES = (anthropic, bedrock, compatible, gemini, openai)
 _CLIENTS = {(client.package, client.name): client for module in _MODULES for client in module.CLIENTS}
@@ -19,12 +19,12 @@ _HOSTNAMES = {host: pattern for module in _MODULES for host, pattern in module.H
 _MADE_UP = "placeholder.invalid"
 
 
-def client_arguments(call: ModelCalled) -> Body:
+def client_arguments(call: ModelCalled) -> JsonObject:
     """What the model's class hands to its SDK. Raises whatever it would raise on the way to the network."""
     return _reader_of(call.model).build(call)
 
 
-def read_request(call: ModelCalled, arguments: Body) -> BuiltRequest:
+def read_request(call: ModelCalled, arguments: JsonObject) -> BuiltRequest:
     return _reader_of(call.model)(call, arguments)
 
 

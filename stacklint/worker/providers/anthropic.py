@@ -12,10 +12,10 @@ from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
 from stacklint.worker.providers.base import (
     THOUGHT,
-    Body,
     BuiltRequest,
     ChatClient,
     InterceptedRequest,
+    JsonObject,
     NeutralReply,
     as_mapping,
     content_blocks,
@@ -64,7 +64,7 @@ class AnthropicRequest(MessagesRequest):
     passes_to_sdk = ("ChatAnthropic",)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> Body:
+    def build(cls, call: ModelCalled) -> JsonObject:
         return dict(names.ANTHROPIC_PAYLOAD.of(call.model)(call.messages, **call.options))
 
     @staticmethod

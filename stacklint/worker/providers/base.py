@@ -19,7 +19,7 @@ from stacklint.worker.library import names
 from stacklint.worker.runtime.conversions import as_json, plain, text_of, tool_name
 from stacklint.worker.spy.tree import is_a
 
-Body = Mapping[str, Any]
+JsonObject = Mapping[str, Any]
 
 CHARACTERS_PER_TOKEN = 4
 OUTPUT_TOKENS = 20
@@ -59,7 +59,7 @@ class BuiltRequest:
     format_on_model = on_vertex = False
     """See `Request`."""
 
-    def __init__(self, call: ModelCalled, arguments: Body) -> None:
+    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
         self.call, self.model, self.arguments = call, call.model, arguments
         self.body = body = self.read_body()
         self.response_schema = _response_schema(body) or _response_schema(call.options)
@@ -83,7 +83,7 @@ class BuiltRequest:
         return True
 
     @classmethod
-    def build(cls, call: ModelCalled) -> Body:
+    def build(cls, call: ModelCalled) -> JsonObject:
         """The `arguments`. Raises only what the model's class raises, since that is reported as its refusal."""
         return {}
 
@@ -96,7 +96,7 @@ class BuiltRequest:
         """Where the model sends its requests, for a class that has no `url_field`."""
         return None
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         """What goes over the network, in the terms of `api`."""
         return {**self.arguments, **as_mapping(self.arguments.get("extra_body"))}
 
@@ -156,7 +156,7 @@ class InterceptedRequest(BuiltRequest):
         return model.model_copy(update={"client": FakeClient(model.client, send), "streaming": False})
 
     @classmethod
-    def build(cls, call: ModelCalled) -> Body:
+    def build(cls, call: ModelCalled) -> JsonObject:
         def stop(**arguments: Any) -> NoReturn:
             raise _ClientCalled(arguments)
 
@@ -254,11 +254,11 @@ def neutral_tool(tool: Any) -> SentTool:
         return SentTool(tool_name(tool), str(getattr(tool, "description", "")), built_in=isinstance(tool, Mapping))
 
 
-def as_mapping(value: object) -> Body:
+def as_mapping(value: object) -> JsonObject:
     return value if isinstance(value, Mapping) else {}
 
 
-def _sent_tool(tool: Body) -> SentTool:
+def _sent_tool(tool: JsonObject) -> SentTool:
     inner = tool.get("function", tool)
     schema = inner.get("input_schema", inner.get("parameters"))
     built_in = schema is None and tool.get("type") != "function"
@@ -271,7 +271,7 @@ def _forces_tool(choice: Any) -> bool:
     return kind not in (None, False, "auto", "none", "allowed_tools")
 
 
-def _response_schema(body: Body) -> dict[str, Any] | None:
+def _response_schema(body: JsonObject) -> dict[str, Any] | None:
     nested = (as_mapping(body.get(key)).get("format") for key in ("output_config", "text"))
     for given in (body.get("response_format"), body.get("text_format"), *nested):
         if isinstance(given, type):

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from stacklint.worker.providers.anthropic import AnthropicRequest, MessagesRequest
-from stacklint.worker.providers.base import Body, ChatClient, InterceptedRequest, NeutralReply, names_of
+from stacklint.worker.providers.base import ChatClient, InterceptedRequest, JsonObject, NeutralReply, names_of
 from stacklint.worker.runtime.conversions import as_json
 
 
 class ConverseRequest(InterceptedRequest, MessagesRequest):
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         request = self.arguments
         inference, tools = request.get("inferenceConfig") or {}, request.get("toolConfig") or {}
         output = (request.get("outputConfig") or {}).get("textFormat", {}).get("structure", {}).get("jsonSchema", {})
@@ -43,7 +43,7 @@ class InvokeModelRequest(ConverseRequest):
     def can_read(cls, model: Any) -> bool:
         return super().can_read(model) and (model.beta_use_converse_api or "claude" in identifier_of(model))
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         return super().read_body() if self.model.beta_use_converse_api else dict(json.loads(self.arguments["body"]))
 
     def response(self, reply: NeutralReply) -> Any:
@@ -59,7 +59,7 @@ def identifier_of(model: Any) -> str:
     return getattr(model, "base_model_id", None) or getattr(model, "model_id", None) or names_of(model)[1]
 
 
-def _translated(blocks: Iterable[Body]) -> list[dict[str, Any]]:
+def _translated(blocks: Iterable[JsonObject]) -> list[dict[str, Any]]:
     """A cache point is a block of its own in Converse, and for Anthropic a mark on the block before it."""
     translated: list[dict[str, Any]] = []
     for block in blocks:
@@ -72,7 +72,7 @@ def _translated(blocks: Iterable[Body]) -> list[dict[str, Any]]:
     return translated
 
 
-def _anthropic_block(block: Body) -> dict[str, Any]:
+def _anthropic_block(block: JsonObject) -> dict[str, Any]:
     match block:
         case {"text": text}:
             return {"type": "text", "text": text}
@@ -88,7 +88,7 @@ def _anthropic_block(block: Body) -> dict[str, Any]:
     return {"type": next(iter(block), None)}
 
 
-def _converse_block(block: Body) -> Body:
+def _converse_block(block: JsonObject) -> JsonObject:
     if block["type"] == "tool_use":
         return {"toolUse": {"toolUseId": block["id"], "name": block["name"], "input": block["input"]}}
     if block["type"] == "thinking":

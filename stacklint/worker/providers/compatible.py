@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from stacklint.worker.providers.base import (
-    Body,
     ChatClient,
     FakeClient,
     InterceptedRequest,
+    JsonObject,
     NeutralReply,
     as_mapping,
     with_scripted_ids,
@@ -23,7 +23,7 @@ class CompatibleRequest(ChatRequest, InterceptedRequest):
 class MistralRequest(CompatibleRequest):
     """Mistral's class has no SDK, and posts with `httpx`."""
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         return dict(self.arguments["json"])
 
     def response(self, reply: NeutralReply) -> Any:
@@ -43,7 +43,7 @@ class OllamaRequest(CompatibleRequest):
         copy.__pydantic_private__ |= dict.fromkeys(_ollama_clients(model), FakeClient(None, send))
         return copy
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         return {**self.arguments, "response_json_schema": as_mapping(self.arguments.get("format"))}
 
     def response(self, reply: NeutralReply) -> Any:

@@ -10,10 +10,10 @@ from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
 from stacklint.worker.providers.base import (
     THOUGHT,
-    Body,
     BuiltRequest,
     ChatClient,
     InterceptedRequest,
+    JsonObject,
     NeutralReply,
     message_of,
     with_scripted_ids,
@@ -28,7 +28,7 @@ class GeminiRequest(BuiltRequest):
 
     api = "gemini"
 
-    def body_from(self, request: Body) -> Body:
+    def body_from(self, request: JsonObject) -> JsonObject:
         mode = request.get("tool_config", {}).get("function_calling_config", {}).get("mode")
         kept = {key: value for key, value in request.items() if key in ("contents", *_SETTINGS)}
         return kept | {"tool_choice": "any" if mode == "ANY" else None}
@@ -56,19 +56,19 @@ class GeminiRequest(BuiltRequest):
 
 
 class GenAIRequest(GeminiRequest):
-    def __init__(self, call: ModelCalled, arguments: Body) -> None:
+    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
         self.on_vertex = bool(getattr(call.model.client, "vertexai", False))
         super().__init__(call, arguments)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> Body:
+    def build(cls, call: ModelCalled) -> JsonObject:
         return dict(names.GEMINI_REQUEST.of(call.model)(call.messages, **call.options))
 
     @staticmethod
     def replies_in_blocks(model: Any) -> bool:
         return any(int(major) >= 3 for major in re.findall(r"gemini-(\d+)", model.model.lower()))
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         contents = [content.model_dump(exclude_none=True) for content in self.arguments["contents"]]
         settings = self.arguments["config"].model_dump(include=_SETTINGS, exclude_none=True)
         return self.body_from(settings | {"contents": contents})
@@ -81,7 +81,7 @@ class GenAIRequest(GeminiRequest):
 class VertexGeminiRequest(GeminiRequest, InterceptedRequest):
     """`ChatVertexAI` builds a protocol buffer, of one of two versions of the API."""
 
-    def read_body(self) -> Body:
+    def read_body(self) -> JsonObject:
         request = type(self.arguments["request"]).to_dict(self.arguments["request"], use_integers_for_enums=False)
         return self.body_from(request | request.get("generation_config", {}))
 
@@ -93,7 +93,7 @@ class VertexGeminiRequest(GeminiRequest, InterceptedRequest):
         return with_scripted_ids(super().answer(reply), reply)
 
 
-def _block(part: Body) -> Block:
+def _block(part: JsonObject) -> Block:
     if call := part.get("function_call"):
         return Block("call", as_json(call.get("args")), call.get("id", ""), call.get("name", ""))
     if result := part.get("function_response"):

@@ -12,9 +12,9 @@ from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
 from stacklint.worker.providers.base import (
     THOUGHT,
-    Body,
     BuiltRequest,
     ChatClient,
+    JsonObject,
     NeutralReply,
     as_mapping,
     content_blocks,
@@ -71,14 +71,14 @@ class OpenAIRequest(ChatRequest):
 
     passes_to_sdk = ("ChatOpenAI", "AzureChatOpenAI", "ChatDeepSeek")
 
-    def __init__(self, call: ModelCalled, arguments: Body) -> None:
+    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
         self.api = "responses" if "input" in arguments else "chat"
         has_format = "response_format" in arguments or "text_format" in arguments
         self.format_on_model = has_format and "response_format" not in call.options
         super().__init__(call, arguments)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> Body:
+    def build(cls, call: ModelCalled) -> JsonObject:
         return dict(names.OPENAI_PAYLOAD.of(call.model)(call.messages, **call.options))
 
     @staticmethod
@@ -142,18 +142,18 @@ class OpenAIRequest(ChatRequest):
         )
 
 
-def _function(call: Body) -> Body:
+def _function(call: JsonObject) -> JsonObject:
     return {"name": call["name"], "arguments": json.dumps(call["args"])}
 
 
-def _message(message: Body) -> SentMessage:
+def _message(message: JsonObject) -> SentMessage:
     if message.get("role") == "tool":
         return result_message(message.get("content"), message.get("tool_call_id"))
     calls = (_call(each["function"], each.get("id")) for each in message.get("tool_calls") or ())
     return message_of(message.get("role"), *content_blocks(message.get("content")), *calls)
 
 
-def _item(item: Body) -> SentMessage:
+def _item(item: JsonObject) -> SentMessage:
     """One entry of the `input` of Responses."""
     match item.get("type", "message"):
         case "message":
@@ -166,7 +166,7 @@ def _item(item: Body) -> SentMessage:
             return message_of("assistant", Block("other", str(kind)))
 
 
-def _call(function: Body, call_id: object) -> Block:
+def _call(function: JsonObject, call_id: object) -> Block:
     arguments = function.get("arguments", function.get("input"))
     return Block("call", as_json(arguments), str(call_id), str(function.get("name")))
 

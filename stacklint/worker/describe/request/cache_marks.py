@@ -7,7 +7,7 @@ from typing import Any, Literal
 from stacklint.snapshot import Place
 from stacklint.snapshot.wire import CacheMark
 from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import Sighting, hook_names
+from stacklint.worker.describe.taps import TappedRequest, hook_names
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent
@@ -17,7 +17,7 @@ _Mark = tuple[Section, str]
 
 
 def describe_cache_marks(
-    agent: LiveAgent, sightings: list[Sighting], body: Mapping[str, Any], model: Place
+    agent: LiveAgent, sightings: list[TappedRequest], body: Mapping[str, Any], model: Place
 ) -> tuple[CacheMark, ...]:
     sent = list(_marks(body.get("tools"), body.get("system"), body.get("messages"), body))
     brought = list(_brought(agent, sightings)) if sent else []
@@ -34,7 +34,7 @@ def describe_cache_marks(
     return tuple(CacheMark(section, ttl, origin(section, ttl)) for section, ttl in sent)
 
 
-def _brought(agent: LiveAgent, sightings: list[Sighting]) -> Iterator[tuple[_Mark, Place | None]]:
+def _brought(agent: LiveAgent, sightings: list[TappedRequest]) -> Iterator[tuple[_Mark, Place | None]]:
     """The marks that the agent starts with, and those that each wrapper adds."""
     first = sightings[0]
     for tool in first.tools:
@@ -52,7 +52,7 @@ def _brought(agent: LiveAgent, sightings: list[Sighting]) -> Iterator[tuple[_Mar
         had = has
 
 
-def _counted(sighting: Sighting) -> Counter[_Mark]:
+def _counted(sighting: TappedRequest) -> Counter[_Mark]:
     return Counter(_marks(sighting.tools, sighting.system, sighting.request.messages, sighting.choices))
 
 

@@ -11,7 +11,7 @@ from langchain_core.messages import HumanMessage
 from stacklint.snapshot import Crash
 from stacklint.snapshot.wire import ModelCall
 from stacklint.worker.describe.stack.wrapped import bare, peeled
-from stacklint.worker.describe.taps import Sighting
+from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names, releases
@@ -27,7 +27,7 @@ _NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output
 
 
 def describe_model_call(
-    agent: LiveAgent, sightings: list[Sighting], call: ModelCalled | None, built: BuiltRequest, *, rejected: bool
+    agent: LiveAgent, sightings: list[TappedRequest], call: ModelCalled | None, built: BuiltRequest, *, rejected: bool
 ) -> ModelCall:
     given = sightings[-1].request.model
     model = bare(concrete(given))
@@ -54,7 +54,7 @@ def _accepts(model: Any, name: str) -> Iterator[tuple[str, bool]]:
         yield "tool_choice", bool(names.ALLOWS_FORCED_TOOL.get()(name[name.index("claude-") :]))
 
 
-def _setters(sightings: list[Sighting]) -> Iterator[tuple[str, str]]:
+def _setters(sightings: list[TappedRequest]) -> Iterator[tuple[str, str]]:
     for before, after in itertools.pairwise(sightings):
         changed = (key for key, value in after.choices.items() if before.choices.get(key) is not value)
         yield from ((str(key), after.after.name) for key in changed)

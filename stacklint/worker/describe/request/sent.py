@@ -17,7 +17,7 @@ from stacklint.worker.describe.request.model_call import describe_model_call
 from stacklint.worker.describe.request.prompt import initial_parts, rewritten
 from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.request.wire import describe_wire
-from stacklint.worker.describe.taps import Sighting, Trace
+from stacklint.worker.describe.taps import RequestLog, TappedRequest
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
@@ -32,7 +32,7 @@ _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
 """LangChain names an untitled schema at random, and two runs must give the same snapshot."""
 
 
-def describe_request(agent: LiveAgent, trace: Trace, rejection: Exception | None) -> Request:
+def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception | None) -> Request:
     sightings = trace.passes[0]
     final = sightings[-1]
     called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
@@ -93,7 +93,7 @@ def _cached_system(built: BuiltRequest) -> str | None:
     return "".join(block.text for block in blocks[: ends[-1]]) if ends else None
 
 
-def _loaded(agent: LiveAgent, final: Sighting, class_name: str, key: names.Private) -> Any:
+def _loaded(agent: LiveAgent, final: TappedRequest, class_name: str, key: names.Private) -> Any:
     """What one of deepagents' loaders has put in the state."""
     is_loading = any(library_base(layer, class_name, "deepagents.") for layer in agent.middleware)
     if is_loading and key.name not in agent.graph.builder.channels:
@@ -101,7 +101,7 @@ def _loaded(agent: LiveAgent, final: Sighting, class_name: str, key: names.Priva
     return final.request.state.get(key.name)
 
 
-def _refused_tools(sightings: list[Sighting], built: BuiltRequest, *, rejected: bool) -> tuple[RefusedTool, ...]:
+def _refused_tools(sightings: list[TappedRequest], built: BuiltRequest, *, rejected: bool) -> tuple[RefusedTool, ...]:
     """Also among the tools that no provider's class converted: a middleware that counts tokens converts them too."""
     final = sightings[-1]
     if rejected:
@@ -111,12 +111,14 @@ def _refused_tools(sightings: list[Sighting], built: BuiltRequest, *, rejected: 
     return tuple(refused_tools(others, convert_to_openai_tool))
 
 
-def _response_format(agent: LiveAgent, final: Sighting, output: StructuredOutput, *, rejected: bool) -> ResponseFormat:
+def _response_format(
+    agent: LiveAgent, final: TappedRequest, output: StructuredOutput, *, rejected: bool
+) -> ResponseFormat:
     rejection = format_rejection(concrete(final.request.model), output) if rejected else None
     return output.describe(agent.place.argument("response_format"), rejection)
 
 
-def _layers(sightings: list[Sighting]) -> Iterator[Layer]:
+def _layers(sightings: list[TappedRequest]) -> Iterator[Layer]:
     for before, after in itertools.pairwise(sightings):
         had, has = (dict.fromkeys(map(tool_name, sighting.tools)) for sighting in (before, after))
         changed = before.system_text != after.system_text
@@ -133,7 +135,7 @@ def _layers(sightings: list[Sighting]) -> Iterator[Layer]:
 
 
 def _sent_tools(
-    agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest, output: StructuredOutput | None
+    agent: LiveAgent, sightings: list[TappedRequest], built: BuiltRequest, output: StructuredOutput | None
 ) -> tuple[SentTool, ...]:
     """LangChain puts the tools that carry the response schema last."""
     carriers = []
@@ -150,7 +152,7 @@ def _sent_tools(
     )
 
 
-def _sources(agent: LiveAgent, sightings: list[Sighting]) -> dict[str, str]:
+def _sources(agent: LiveAgent, sightings: list[TappedRequest]) -> dict[str, str]:
     assert agent.build
     sources = {name: layer.middleware for layer in _layers(sightings) for name in layer.tools_added}
     sources |= {tool_name(tool): layer.name for layer in agent.middleware for tool in getattr(layer, "tools", ())}
@@ -158,7 +160,7 @@ def _sources(agent: LiveAgent, sightings: list[Sighting]) -> dict[str, str]:
     return sources
 
 
-def _prompt(agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest) -> tuple[PromptPart, ...]:
+def _prompt(agent: LiveAgent, sightings: list[TappedRequest], built: BuiltRequest) -> tuple[PromptPart, ...]:
     profile = agent.resolved.profile if agent.resolved else None
     forked = agent.spec is not None and agent.spec.get("mode") == "fork" and agent.kind == "declarative"
     author = agent.parent if forked and agent.parent else agent

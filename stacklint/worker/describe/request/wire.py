@@ -8,17 +8,17 @@ from langchain_core.messages import AIMessage, ToolMessage
 from stacklint.snapshot import Place
 from stacklint.snapshot.wire import Wire
 from stacklint.worker.describe.request.cache_marks import describe_cache_marks
-from stacklint.worker.describe.taps import Sighting
+from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.providers import client_arguments, read_request
-from stacklint.worker.providers.base import Body, BuiltRequest, neutral_tool
+from stacklint.worker.providers.base import BuiltRequest, JsonObject, neutral_tool
 from stacklint.worker.runtime.conversions import plain, tool_name
 from stacklint.worker.spy.tree import LiveAgent
 
 _SETTINGS = ("temperature", "max_tokens", "thinking", "reasoning_effort")
 
 
-def describe_wire(agent: LiveAgent, sightings: list[Sighting], built: BuiltRequest, model: Place) -> Wire | None:
+def describe_wire(agent: LiveAgent, sightings: list[TappedRequest], built: BuiltRequest, model: Place) -> Wire | None:
     if built.api is None:
         return None
     sent = {tool.name for tool in built.sent.tools}
@@ -35,7 +35,7 @@ def describe_wire(agent: LiveAgent, sightings: list[Sighting], built: BuiltReque
     )
 
 
-def _settings(body: Body, model: Any) -> dict[str, Any]:
+def _settings(body: JsonObject, model: Any) -> dict[str, Any]:
     headers = {**(getattr(model, "default_headers", None) or {}), **(body.get("extra_headers") or {})}
     betas = [
         *(body.get("betas") or body.get("anthropic_beta") or ()),

@@ -116,3 +116,9 @@ def _forms(tool: BaseTool) -> list[Any]:
 def _is_async_only(tool: BaseTool) -> bool:
     sync, later = _forms(tool)
     return later is not None and (sync is None or (only_raises(sync) and definition_of(later) is not None))
+
+
+def tools_of(agent: LiveAgent) -> list[Any]:
+    assert agent.build
+    supplied = (tool for layer in agent.middleware for tool in getattr(layer, "tools", ()))
+    return [*as_list(agent.build.arguments.get("tools")), *supplied]

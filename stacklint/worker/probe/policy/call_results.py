@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.snapshot.rehearsal import Scene, Step
-from stacklint.worker.probe.rehearsal.stage import unplayed
+from stacklint.worker.probe.rehearsal.play import unplayed
 
 AROUND_TOOLS = ("after_model", "wrap_tool_call")
 _ADVICE = "if it needs run-time values, give them in the `context` or `state` of each scenario"

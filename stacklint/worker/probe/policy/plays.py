@@ -8,8 +8,8 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.script import DELEGATING_TOOL, Call, Reply, Script, Turn
 from stacklint.worker.probe.policy.call_results import CallResult, call_result, rank
 from stacklint.worker.probe.proof.root_code import is_stock, lineage_of
-from stacklint.worker.probe.rehearsal.director import Director
-from stacklint.worker.probe.rehearsal.inventions import STYLES, Style
+from stacklint.worker.probe.rehearsal.made_up import STYLES, ValueStyle
+from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.spy.tree import LiveAgent
 
 _NUMBERS = (10**9, 0)
@@ -17,8 +17,8 @@ _NUMBERS = (10**9, 0)
 
 
 class Plays:
-    def __init__(self, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self._director, self._described = director, described
+    def __init__(self, player: Player, described: Mapping[tuple[str, ...], Agent]) -> None:
+        self._player, self._described = player, described
         self._alike: dict[object, CallResult] = {}
 
     def first(self, agent: LiveAgent, call: Call) -> CallResult:
@@ -49,7 +49,7 @@ class Plays:
         results = (self._played(agent, calls, other_way=other_way) for calls, other_way in replies)
         yield from (result for result in results if result.reach in ("pauses", "runs"))
 
-    def _result(self, agent: LiveAgent, call: Call, style: Style) -> CallResult:
+    def _result(self, agent: LiveAgent, call: Call, style: ValueStyle) -> CallResult:
         if (likeness := self._likeness(agent, call)) is None:
             return self._played(agent, (call,), style=style)
         if (likeness, style) not in self._alike:
@@ -72,10 +72,10 @@ class Plays:
             return None
         return agent.route, tool.source
 
-    def _played(self, agent: LiveAgent, calls: tuple[Call, ...], **manner: Any) -> CallResult:
+    def _played(self, agent: LiveAgent, calls: tuple[Call, ...], **mode: Any) -> CallResult:
         hosts = {member.route for member in lineage_of(agent) if member.graph is None}
         script = Script(calls[-1].tool, (Turn(replies=(Reply(calls),)),))
-        take = self._director.take(script.from_root(agent.route, hosts), **manner)
-        if take.is_blocked:  # A hook that cannot reach its server may fail open, or closed.
-            return CallResult(None, trouble=take.scene.unplayed and replace(take.scene.unplayed, kind="blocked"))
-        return call_result(take.scene, calls[-1].tool, agent.route)
+        played = self._player.play(script.from_root(agent.route, hosts), **mode)
+        if played.is_blocked:  # A hook that cannot reach its server may fail open, or closed.
+            return CallResult(None, trouble=played.scene.unplayed and replace(played.scene.unplayed, kind="blocked"))
+        return call_result(played.scene, calls[-1].tool, agent.route)

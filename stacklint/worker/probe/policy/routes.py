@@ -21,8 +21,8 @@ from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
 from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.root_code import RootCode, is_stock, lineage_of, tools_run_by
-from stacklint.worker.probe.rehearsal.director import Director
-from stacklint.worker.probe.rehearsal.player import Cast
+from stacklint.worker.probe.rebuild import RootAgent
+from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.spy.tree import LiveAgent
 
 REMOTE_TOOL = "start_async_task"
@@ -31,9 +31,9 @@ _FILE_ARGUMENTS = ("backend", "permissions")
 
 
 class Trials:
-    def __init__(self, cast: Cast, director: Director, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self._described, self._run = described, RootCode(cast, described)
-        self._plays, self._limits = Plays(director, described), Limits(self._run)
+    def __init__(self, root: RootAgent, player: Player, described: Mapping[tuple[str, ...], Agent]) -> None:
+        self._described, self._run = described, RootCode(root, described)
+        self._plays, self._limits = Plays(player, described), Limits(self._run)
         self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
 
     def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:

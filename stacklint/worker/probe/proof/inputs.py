@@ -317,15 +317,15 @@ def _keys_in(inputs: Inputs, value: Any, *, is_update: bool) -> Iterator[str | N
 
 
 def bodies_of(tool: Any) -> list[Any]:
-    """The sync and the async one, without the seams of the rehearsal."""
+    """The sync and the async one, without the patches of the rehearsal."""
     functions = [vars(tool).get(name) for name in ("func", "coroutine")]
     if any(functions):
-        return [_without_seam(each) for each in functions if each]
-    methods = (_without_seam(body.of(type(tool))) for body in names.TOOL_BODIES if body.is_in(type(tool)))
+        return [_unpatched(each) for each in functions if each]
+    methods = (_unpatched(body.of(type(tool))) for body in names.TOOL_BODIES if body.is_in(type(tool)))
     return [each.__get__(tool) for each in methods if package_of(each) not in CORE_PACKAGES and is_a(tool, "BaseTool")]
 
 
-def _without_seam(function: Any) -> Any:
+def _unpatched(function: Any) -> Any:
     while package_of(function) == "stacklint" and hasattr(function, "__wrapped__"):
         function = function.__wrapped__
     return function

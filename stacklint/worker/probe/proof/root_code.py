@@ -23,9 +23,8 @@ from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
-from stacklint.worker.probe.rebuild import with_default_context
-from stacklint.worker.probe.rehearsal.player import Cast
-from stacklint.worker.probe.rehearsal.standins import library_job
+from stacklint.worker.probe.rebuild import RootAgent, with_default_context
+from stacklint.worker.probe.rehearsal.tool_results import library_job
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import namespace_of, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
@@ -117,10 +116,10 @@ def _callers_by_builder() -> dict[int, list[Any]]:
 
 
 class RootCode:
-    def __init__(self, cast: Cast, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self.agents = list(cast.root.walk())
+    def __init__(self, root: RootAgent, described: Mapping[tuple[str, ...], Agent]) -> None:
+        self.agents = list(root.agent.walk())
         self.described = described
-        self.invocation = with_default_context(cast.invocation, cast.root.declared.get("context_schema"))
+        self.invocation = with_default_context(root.invocation, root.agent.declared.get("context_schema"))
         self.layers = [layer for agent in self.agents for layer in agent.middleware]
         self.tools = list({id(each): each for agent in self.agents for each in tools_run_by(agent).values()}.values())
         own = [layer for layer in self.layers if not is_stock(layer)]

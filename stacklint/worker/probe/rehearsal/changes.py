@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from stacklint.snapshot.rehearsal import Change
+from stacklint.snapshot.rehearsal import Change, Prefix
 from stacklint.wording import counted, listed
 from stacklint.worker.library.releases import system_of
 from stacklint.worker.providers.base import names_of
@@ -20,9 +20,10 @@ from stacklint.worker.spy.tree import concrete, is_a
 EXCERPT = 60
 MAX_SPELT_OUT = 3
 _NOUNS = {"human": "user message", "ai": "reply", "tool": "tool result", "system": "system message"}
+Outline = dict[Prefix, Any]
 
 
-class Print(NamedTuple):
+class MessageDigest(NamedTuple):
     """What tells one message from another. It is taken at once, since a hook may edit a message in place."""
 
     id: str | None
@@ -40,28 +41,28 @@ class Print(NamedTuple):
         return f"{noun} {quoted(self.text)}"
 
 
-def prints_of(messages: Any) -> list[Print]:
+def digests_of(messages: Any) -> list[MessageDigest]:
     """Empty for what is no message: the library has its own error for that."""
     with contextlib.suppress(Exception):
         return [
-            _print(message) for message in convert_to_messages(messages if isinstance(messages, list) else [messages])
+            _digest(message) for message in convert_to_messages(messages if isinstance(messages, list) else [messages])
         ]
     return []
 
 
-def _print(message: Any) -> Print:
+def _digest(message: Any) -> MessageDigest:
     fields = vars(message)
     calls, content = fields.get("tool_calls") or (), fields["content"]
     ids = (fields["tool_call_id"],) if "tool_call_id" in fields else tuple(call["id"] for call in calls)
-    return Print(fields["id"], fields["type"], str(content), ids, str(calls), text_of(content))
+    return MessageDigest(fields["id"], fields["type"], str(content), ids, str(calls), text_of(content))
 
 
-def updated(before: list[Print], update: Any) -> list[Print]:
+def updated(before: list[MessageDigest], update: Any) -> list[MessageDigest]:
     """The messages once an update has gone through their reducer."""
     if is_a(update, "Overwrite"):
-        return prints_of(update.value)
-    after: dict[object, Print] = {each.id or object(): each for each in before}
-    for each in prints_of(update):
+        return digests_of(update.value)
+    after: dict[object, MessageDigest] = {each.id or object(): each for each in before}
+    for each in digests_of(update):
         if each.id == REMOVE_ALL_MESSAGES:
             after.clear()
         elif each.kind == "remove":
@@ -71,12 +72,14 @@ def updated(before: list[Print], update: Any) -> list[Print]:
     return list(after.values())
 
 
-def differing(before: Sequence[Print], after: Sequence[Print]) -> tuple[list[Print], list[Print]]:
+def differing(
+    before: Sequence[MessageDigest], after: Sequence[MessageDigest]
+) -> tuple[list[MessageDigest], list[MessageDigest]]:
     """The messages that went, and those that came."""
     return list((Counter(before) - Counter(after)).elements()), list((Counter(after) - Counter(before)).elements())
 
 
-def message_changes(before: list[Print], after: list[Print]) -> Iterator[Change]:
+def message_changes(before: list[MessageDigest], after: list[MessageDigest]) -> Iterator[Change]:
     if before == after:
         return
     gone, new = differing(before, after)
@@ -132,16 +135,16 @@ def live_messages(result: Any) -> list[Any]:
     return [message for part in parts for message in (part if isinstance(part, list) else [part])]
 
 
-def messages_in(result: Any) -> list[Print]:
-    return prints_of(live_messages(result))
+def messages_in(result: Any) -> list[MessageDigest]:
+    return digests_of(live_messages(result))
 
 
 @dataclass(frozen=True)
-class Asking:
+class RequestState:
     """A model request as it stood at one moment."""
 
     messages: list[Any]
-    prints: list[Print]
+    digests: list[MessageDigest]
     system: str
     tools: list[str]
     descriptions: list[str]
@@ -149,12 +152,12 @@ class Asking:
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, request: Any) -> "Asking":
+    def of(cls, request: Any) -> "RequestState":
         system = system_of(request)
         settings = {"tool_choice": request.tool_choice, "response_format": request.response_format}
         return cls(
             list(request.messages),
-            prints_of(list(request.messages)),
+            digests_of(list(request.messages)),
             text_of(getattr(system, "content", system)),
             [tool_name(tool) for tool in request.tools],
             [str(tool if isinstance(tool, Mapping) else getattr(tool, "description", "")) for tool in request.tools],
@@ -162,7 +165,7 @@ class Asking:
             settings | dict(request.model_settings),
         )
 
-    def changes_to(self, after: "Asking") -> Iterator[Change]:
+    def changes_to(self, after: "RequestState") -> Iterator[Change]:
         if self.system != after.system:
             yield Change("prompt", _prompt_change(self.system, after.system))
         for verb, these, those in (("hides", self.tools, after.tools), ("offers", after.tools, self.tools)):
@@ -170,7 +173,7 @@ class Asking:
                 yield Change("tools", f"{verb} {listed(names)}")
         if self.tools != after.tools and set(self.tools) == set(after.tools):
             yield Change("tools", "reorders the tools")
-        yield from message_changes(self.prints, after.prints)
+        yield from message_changes(self.digests, after.digests)
         if self.model is not after.model:
             yield Change("model", f"switches to {':'.join(filter(None, names_of(concrete(after.model))))}")
         for name, value in after.settings.items():
@@ -196,3 +199,23 @@ def excerpt(text: str) -> str:
 
 def quoted(text: str) -> str:
     return f'"{excerpt(text)}"'
+
+
+def outline(request: RequestState) -> Outline:
+    model, tools = names_of(concrete(request.model)), (request.tools, request.descriptions)
+    return {"model": model, "tools": tools, "prompt": request.system, "messages": request.digests}
+
+
+def unsettled(last: tuple[Outline, Outline], now: tuple[Outline, Outline]) -> tuple[Prefix, ...]:
+    """Each pair is what a wrapper got and what it passed on."""
+
+    def is_steady(part: Prefix, side: int) -> bool:
+        before, after = last[side][part], now[side][part]
+        return only_grows(before, after) if part == "messages" else bool(before == after)
+
+    return tuple(part for part in now[0] if is_steady(part, 0) and not is_steady(part, 1))
+
+
+def only_grows(before: Sequence[MessageDigest], after: Sequence[MessageDigest]) -> bool:
+    """No provider sees the id of a message."""
+    return [each._replace(id=None) for each in before] == [each._replace(id=None) for each in after[: len(before)]]

@@ -23,7 +23,7 @@ _HARMLESS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Dict, ast
 
 
 @dataclass(frozen=True)
-class Reading:
+class CrashCause:
     misuse: str = ""
     """How the hook mistakes something that is the same in a real run. Empty if that is not evident."""
     lacks_value: bool = False
@@ -36,21 +36,21 @@ def is_deliberate(error: BaseException) -> bool:
     return frames.is_user_frame(last.tb_frame) and operation == "RAISE_VARARGS"
 
 
-def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any]) -> Reading:
+def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any]) -> CrashCause:
     """`replies` are the model's so far, and `given` is what stands in for the caller's context and state."""
     last = list(frames.entries(error))[-1]
     if "NoneType" in str(error) or re.search(r"\bNone\b", str(error)):
-        return Reading(lacks_value=True)
+        return CrashCause(lacks_value=True)
     if isinstance(error, LookupError):
         misuse = _wrong_lookup(_operand(last), next(iter(error.args), None), replies)
-        return Reading(misuse, lacks_value=isinstance(error, KeyError) and not misuse)
+        return CrashCause(misuse, lacks_value=isinstance(error, KeyError) and not misuse)
     if any(subject is each for subject in (getattr(error, "obj", error), _operand(last)) for each in _within(given)):
-        return Reading()
+        return CrashCause()
     if isinstance(error, AttributeError):
         # Whether a tool returns a `Command` is only read from its source.
         is_library = type(error.obj).__module__.startswith(_LIBRARIES) and error.name not in ("update", "goto")
         is_real = is_library or (type(error.obj) in _CONTAINERS and not _draws_on_outside(error))
-        return Reading(f"it is given a `{type(error.obj).__name__}` here" if is_real else "")
+        return CrashCause(f"it is given a `{type(error.obj).__name__}` here" if is_real else "")
     package = frames.module_of(last.tb_frame).partition(".")[0]
     is_near = (
         frames.is_user_frame(last.tb_frame) or package in sys.stdlib_module_names or package.startswith(_LIBRARIES)
@@ -61,8 +61,8 @@ def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any
         and _names_only_known_types(str(error))
         and not _draws_on_outside(error)
     ):
-        return Reading("a value is not of the type that this line takes")
-    return Reading()
+        return CrashCause("a value is not of the type that this line takes")
+    return CrashCause()
 
 
 def _draws_on_outside(error: BaseException) -> bool:

@@ -14,25 +14,25 @@ from typing import Any, cast
 from stacklint.job import can_fork
 from stacklint.worker.guard import processes
 from stacklint.worker.guard.kernel import confinement
-from stacklint.worker.probe.rehearsal.stage import Ended, Stage, Take
+from stacklint.worker.probe.rehearsal.play import Play, PlayEnded, PlayResult
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.runtime.patching import real_exit
 from stacklint.worker.runtime.state import current
 
 
-def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
+def isolated(play: Play, run: Callable[[], None], seconds: float) -> PlayResult:
     """Without a fork, the plays share the process, as the conversations of a server do."""
     if not can_fork() or (_has_helper_thread() and not confinement.has_free_threads):
-        play()
-        return stage.take()
+        run()
+        return play.result()
     reader, writer = os.pipe()
     if (pid := processes.own_fork()) == 0:
         try:
-            timer = threading.Timer(seconds, _time_out, (stage, writer))
+            timer = threading.Timer(seconds, _time_out, (play, writer))
             timer.start()
-            play()
-            _hand_back(stage.take(), writer)
+            run()
+            _hand_back(play.result(), writer)
         finally:
             real_exit(1)
     os.close(writer)
@@ -40,13 +40,13 @@ def isolated(stage: Stage, play: Callable[[], None], seconds: float) -> Take:
         answer = pipe.read()
     os.waitpid(pid, 0)
     if answer:
-        take, held, variables = cast(tuple[Take, Any, Any], pickle.loads(answer))
+        played, held, variables = cast(tuple[PlayResult, Any, Any], pickle.loads(answer))
         readings.held.update(held)
         readings.values.update(variables)
-        return take
-    with contextlib.suppress(Ended):
-        stage.give_up("the process died", "`--verbose` shows the target's output")
-    return stage.take()
+        return played
+    with contextlib.suppress(PlayEnded):
+        play.give_up("the process died", "`--verbose` shows the target's output")
+    return play.result()
 
 
 def _has_helper_thread() -> bool:
@@ -61,17 +61,17 @@ def _has_helper_thread() -> bool:
     return False
 
 
-def _time_out(stage: Stage, writer: int) -> None:
+def _time_out(play: Play, writer: int) -> None:
     if current.job.verbose:
         faulthandler.dump_traceback(2)
     places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
-    with contextlib.suppress(Ended):
-        stage.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))
-    _hand_back(replace(stage.take(), is_blocked=True), writer)
+    with contextlib.suppress(PlayEnded):
+        play.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))
+    _hand_back(replace(play.result(), is_blocked=True), writer)
 
 
-def _hand_back(take: Take, writer: int) -> None:
+def _hand_back(played: PlayResult, writer: int) -> None:
     with os.fdopen(writer, "wb") as pipe:
-        pipe.write(pickle.dumps((take, readings.held, readings.values)))  # A hook may have read a secret.
+        pipe.write(pickle.dumps((played, readings.held, readings.values)))  # A hook may have read a secret.
     sys.stdout.flush()
     real_exit(0)

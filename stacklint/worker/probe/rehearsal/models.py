@@ -14,22 +14,23 @@ from langchain_core.tools import BaseTool
 from stacklint.snapshot import Place
 from stacklint.snapshot.pairing import Breach, first_breach, first_doubt
 from stacklint.snapshot.rehearsal import Fault, Sent
+from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
-from stacklint.worker.probe.rehearsal.cues import Offer, side_reply
-from stacklint.worker.probe.rehearsal.firings import (
+from stacklint.worker.probe.rehearsal.decision_inputs import DecisionInputs
+from stacklint.worker.probe.rehearsal.hook_calls import (
     MAX_ROUNDS,
-    Firing,
-    ModelFiring,
-    current_firing,
+    HookCall,
+    ModelHookCall,
+    current_hook_call,
     enclosing_wrapper,
     sources_of,
 )
 from stacklint.worker.probe.rehearsal.observing import own_request
-from stacklint.worker.probe.rehearsal.sight import Sight, tools_of
-from stacklint.worker.probe.rehearsal.stage import Edit, Part, current_part, theatre
-from stacklint.worker.probe.rehearsal.standins import body_of, written_keys
+from stacklint.worker.probe.rehearsal.play import AgentTurn, MessageEdit, current_play, current_turn
+from stacklint.worker.probe.rehearsal.scripted_model import Offer, side_reply
+from stacklint.worker.probe.rehearsal.tool_results import body_of, written_keys
 from stacklint.worker.providers import client_arguments, host_of, read_request
 from stacklint.worker.providers.base import BuiltRequest, NeutralReply, call_block
 from stacklint.worker.runtime.conversions import tool_name
@@ -89,8 +90,8 @@ def _as_chunk(message: Any) -> AIMessageChunk:
 
 
 def _answer(call: ModelCalled) -> ChatResult:
-    stage, caller, request = theatre.now, current_firing.get(), own_request.get()
-    part = current_part.get(stage.root_part)
+    play, caller, request = current_play(), current_hook_call.get(), own_request.get()
+    agent_turn = current_turn.get(play.root_turn)
     is_own = request is not None and caller is None
     wrapper = caller or (enclosing_wrapper() if is_own else None)
     depth = wrapper.depth + 1 if wrapper else 0
@@ -99,75 +100,75 @@ def _answer(call: ModelCalled) -> ChatResult:
         arguments = client_arguments(call)
     except Exception as error:
         if breach := _client_breach(error, call):
-            _blame(breach, call, part, caller)
-        stage.give_up(f"the model's client refuses a request: {failures.crash_of(error)}", place=part.agent.place)
+            _blame(breach, call, agent_turn, caller)
+        play.give_up(f"the model's client refuses a request: {failures.crash_of(error)}", place=agent_turn.agent.place)
     built = read_request(call, arguments)
     sent, host = built.sent, host_of(call.model)
-    if (doubt := first_doubt(sent, host)) and _users_edit_behind(doubt, call, part, caller):
+    if (doubt := first_doubt(sent, host)) and _users_edit_behind(doubt, call, agent_turn, caller):
         sent = replace(sent, doubt=doubt.description)
-    stage.record("request", part, depth, middleware=who, request=sent)
+    play.record("request", agent_turn, depth, middleware=who, request=sent)
     if breach := first_breach(sent, host):
-        _blame(breach, call, part, caller, sent)
+        _blame(breach, call, agent_turn, caller, sent)
     if is_own:
-        _count_request(part, sent)
-        live = {tool_name(tool): tool for tool in (*tools_of(part.agent), *request.tools)}
-        reply = part.cues.next_reply(Offer(sent, built, call.options, live), stage.inventor)
+        _count_request(agent_turn, sent)
+        live = {tool_name(tool): tool for tool in (*tools_of(agent_turn.agent), *request.tools)}
+        reply = agent_turn.model.next_reply(Offer(sent, built, call.options, live), play.filler)
     else:
-        reply = side_reply(Offer(sent, built, call.options), stage.inventor, stage.manner)
+        reply = side_reply(Offer(sent, built, call.options), play.filler, play.mode)
     calls: list[dict[str, Any]] = [
-        {"name": each.tool, "args": each.args, "id": f"call_{stage.new_id()}"} for each in reply.calls
+        {"name": each.tool, "args": each.args, "id": f"call_{play.new_id()}"} for each in reply.calls
     ]
-    stage.record("reply", part, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
+    play.record("reply", agent_turn, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
     try:
-        result = built.answer(NeutralReply(stage.new_id(), reply.text or "", calls))
+        result = built.answer(NeutralReply(play.new_id(), reply.text or "", calls))
     except Exception as error:
-        stage.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=part.agent.place)
+        play.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=agent_turn.agent.place)
     message = result.generations[0].message
-    if stage.manner.plain and isinstance(message.content, list) and (is_own or sent.api == "messages"):
+    if play.mode.plain and isinstance(message.content, list) and (is_own or sent.api == "messages"):
         message.content = reply.text or ""
     if is_own:
-        stage.replies.append(message)
-        stage.scripted |= {written["id"]: each for written, each in zip(calls, reply.calls, strict=True)}
-        stage.writers.clear()
-        if calls and part.agent.parent is None:
-            stage.last_calls = part.cues.cued[-1]
+        play.replies.append(message)
+        play.scripted |= {written["id"]: each for written, each in zip(calls, reply.calls, strict=True)}
+        play.writers.clear()
+        if calls and agent_turn.agent.parent is None:
+            play.last_calls = agent_turn.model.replied[-1]
     return result
 
 
-def _count_request(part: Part, sent: Sent) -> None:
-    part.jumps_since_request = 0
-    if not part.cues.is_improvising:
+def _count_request(agent_turn: AgentTurn, sent: Sent) -> None:
+    agent_turn.jumps_since_request = 0
+    if not agent_turn.model.is_improvising:
         return
-    part.requests += 1
-    part.forced = part.forced + 1 if sent.forces_tool else 0
-    if part.forced == MAX_ROUNDS:
+    agent_turn.requests += 1
+    agent_turn.forced = agent_turn.forced + 1 if sent.forces_tool else 0
+    if agent_turn.forced == MAX_ROUNDS:
         forcing = (
             each for each in _wrappers() if each.passed.settings["tool_choice"] != each.received.settings["tool_choice"]
         )
         # A tool that returns a `Command` may end the turn, or write what the hook waits for.
-        may_end = any(written_keys(body_of(tool)) == [] for tool in tools_of(part.agent))
-        if (firing := next(forcing, None)) and not may_end:
-            firing.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", _forced_at(firing), "forced")
-    if part.forced == MAX_ROUNDS or part.requests == MAX_IMPROVISED:
-        theatre.now.give_up("no made-up answer was accepted, so the turn does not end", place=part.agent.place)
+        may_end = any(written_keys(body_of(tool)) == [] for tool in tools_of(agent_turn.agent))
+        if (hook_call := next(forcing, None)) and not may_end:
+            hook_call.looped(f"forces a tool call {MAX_ROUNDS} times in one turn", _forced_at(hook_call), "forced")
+    if agent_turn.forced == MAX_ROUNDS or agent_turn.requests == MAX_IMPROVISED:
+        current_play().give_up("no made-up answer was accepted, so the turn does not end", place=agent_turn.agent.place)
 
 
-def _forced_at(firing: ModelFiring) -> Place:
+def _forced_at(hook_call: ModelHookCall) -> Place:
     """The hook's one call that sets `tool_choice`, or else where it hands the request on."""
-    syntax = syntax_of(firing.function.__code__) if firing.function else None
+    syntax = syntax_of(hook_call.function.__code__) if hook_call.function else None
     calls = [node for node in ast.walk(syntax) if isinstance(node, ast.Call)] if syntax else []
     setters = [call for call in calls if any(keyword.arg == "tool_choice" for keyword in call.keywords)]
     if len(setters) != 1:
-        return firing.passed_at
-    return Place("exact", (site_of(setters[0], firing.function.__code__.co_filename),))
+        return hook_call.passed_at
+    return Place("exact", (site_of(setters[0], hook_call.function.__code__.co_filename),))
 
 
-def _wrappers() -> Iterator[ModelFiring]:
+def _wrappers() -> Iterator[ModelHookCall]:
     """The wrappers around the agent's own call, innermost first."""
-    firing = enclosing_wrapper()
-    while isinstance(firing, ModelFiring):
-        yield firing
-        firing = firing.outer
+    hook_call = enclosing_wrapper()
+    while isinstance(hook_call, ModelHookCall):
+        yield hook_call
+        hook_call = hook_call.outer
 
 
 def _client_breach(error: Exception, call: ModelCalled) -> Breach | None:
@@ -188,30 +189,44 @@ def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
         return _client_breach(error, other)
 
 
-def _blame(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None, sent: Sent | None = None) -> NoReturn:
-    stage, agent = theatre.now, part.agent
-    if (edit := _users_edit_behind(breach, call, part, caller)) is None:
-        stage.give_up(f"the provider would refuse a request ({breach.description}), and no hook of yours is the cause")
-    if breach.kind == "empty" and (not edit.function or Sight(agent).of_whole(edit.function, edit.layer)):
-        stage.give_up(f"`{edit.layer.name}.{edit.hook}` makes an empty message of a made-up text", place=edit.place)
+def _blame(
+    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None, sent: Sent | None = None
+) -> NoReturn:
+    play, agent = current_play(), agent_turn.agent
+    if (edit := _users_edit_behind(breach, call, agent_turn, caller)) is None:
+        play.give_up(f"the provider would refuse a request ({breach.description}), and no hook of yours is the cause")
+    if breach.kind == "empty" and (not edit.function or DecisionInputs(agent).of_whole(edit.function, edit.layer)):
+        play.give_up(f"`{edit.layer.name}.{edit.hook}` makes an empty message of a made-up text", place=edit.place)
     model = sent.model if sent else type(call.model).__name__
     fault = Fault("refused", agent.route, breach.description, edit.place, str(edit.layer.name), edit.hook, model)
-    stage.find(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
+    play.find(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
 
 
-def _users_edit_behind(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None) -> Edit | None:
+def _users_edit_behind(
+    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None
+) -> MessageEdit | None:
     """None if the middleware to blame is one that the user neither wrote nor chose."""
-    edit = _edit_behind(breach, call, part, caller)
+    edit = _edit_behind(breach, call, agent_turn, caller)
     creation = creation_of(edit.layer) if edit else None
     return edit if edit and (edit.by_user or (creation and creation.direct)) else None
 
 
-def _edit_behind(breach: Breach, call: ModelCalled, part: Part, caller: Firing | None) -> Edit | None:
+def _edit_behind(
+    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None
+) -> MessageEdit | None:
     """The wrapper that was given a sound conversation, or else the latest hook that touched the call in question."""
     if caller:
-        return Edit(caller.layer, caller.hook, caller.place(), bool(caller.function), function=caller.function)
-    for firing in _wrappers():
-        if firing.received.prints != firing.passed.prints and not _breach_with(firing.received.messages, call):
-            return Edit(firing.layer, firing.hook, firing.passed_at, bool(firing.function), function=firing.function)
-    edits = theatre.now.edits.get(part.agent.route, [])
+        return MessageEdit(caller.layer, caller.hook, caller.place(), bool(caller.function), function=caller.function)
+    for hook_call in _wrappers():
+        if hook_call.received.digests != hook_call.passed.digests and not _breach_with(
+            hook_call.received.messages, call
+        ):
+            return MessageEdit(
+                hook_call.layer,
+                hook_call.hook,
+                hook_call.passed_at,
+                bool(hook_call.function),
+                function=hook_call.function,
+            )
+    edits = current_play().edits.get(agent_turn.agent.route, [])
     return max(reversed(edits), key=lambda edit: (edit.by_user, breach.call_id in edit.call_ids), default=None)

@@ -9,14 +9,14 @@ from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.probe.rebuild import harmless_hooks, rebuilt, with_hooks
-from stacklint.worker.probe.rehearsal.firings import Firing, ModelFiring, ToolFiring, WrapperFiring
+from stacklint.worker.probe.rehearsal.hook_calls import HookCall, ModelHookCall, ToolHookCall, WrapperCall
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
 
 own_request: ContextVar[Any] = ContextVar("own_request", default=None)
 """The agent's request, while its own model call is being made."""
 
-_WRAPPERS: dict[str, type[WrapperFiring]] = {"wrap_model_call": ModelFiring, "wrap_tool_call": ToolFiring}
+_WRAPPERS: dict[str, type[WrapperCall]] = {"wrap_model_call": ModelHookCall, "wrap_tool_call": ToolHookCall}
 
 
 class _Innermost(AgentMiddleware):
@@ -58,45 +58,45 @@ def _observer(layer: Any, name: str) -> Callable[..., Any]:
     is_async = not name.startswith(("before", "after", "wrap"))
     hook = name[1:] if is_async else name
 
-    def begin(given: Any, others: tuple[Any, ...]) -> tuple[Firing, tuple[Any, ...]]:
+    def begin(given: Any, others: tuple[Any, ...]) -> tuple[HookCall, tuple[Any, ...]]:
         if hook not in _WRAPPERS:
-            return Firing(layer, hook, function, given), others
-        firing = _WRAPPERS[hook](layer, hook, function, given)
-        return firing, ((_async_handler if is_async else _handler)(firing, others[0]),)
+            return HookCall(layer, hook, function, given), others
+        hook_call = _WRAPPERS[hook](layer, hook, function, given)
+        return hook_call, ((_async_handler if is_async else _handler)(hook_call, others[0]),)
 
     def observe(given: Any, /, *others: Any, **named: Any) -> Any:
-        firing, others = begin(given, others)
-        with firing.running():
+        hook_call, others = begin(given, others)
+        with hook_call.running():
             result = method(given, *others, **named)
-        firing.returned(result)
+        hook_call.returned(result)
         return result
 
     async def observe_async(given: Any, /, *others: Any, **named: Any) -> Any:
-        firing, others = begin(given, others)
-        with firing.running():
+        hook_call, others = begin(given, others)
+        with hook_call.running():
             result = await method(given, *others, **named)
-        firing.returned(result)
+        hook_call.returned(result)
         return result
 
     # LangGraph reads the signature, and LangChain the declared jumps.
     return functools.wraps(method)(observe_async if is_async else observe)
 
 
-def _handler(firing: WrapperFiring, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _handler(hook_call: WrapperCall, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def handler(req: Any) -> Any:
-        with firing.handing_on(req):
+        with hook_call.handing_on(req):
             result = inner(req)
-        firing.got(result)
+        hook_call.got(result)
         return result
 
     return handler
 
 
-def _async_handler(firing: WrapperFiring, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _async_handler(hook_call: WrapperCall, inner: Callable[[Any], Any]) -> Callable[[Any], Any]:
     async def handler(req: Any) -> Any:
-        with firing.handing_on(req):
+        with hook_call.handing_on(req):
             result = await inner(req)
-        firing.got(result)
+        hook_call.got(result)
         return result
 
     return handler

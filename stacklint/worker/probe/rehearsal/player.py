@@ -1,195 +1,124 @@
-"""Plays one script through a root agent, in one manner."""
+"""Plays the scripts of a root agent, and replays them to learn whose fault any trouble is."""
 
-import asyncio
 import contextlib
-import contextvars
-import re
-import sys
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from types import FrameType
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import HumanMessage
-from langgraph.errors import InvalidUpdateError
-from langgraph.types import Command
-
-from stacklint.snapshot import Site
-from stacklint.snapshot.rehearsal import Fault
-from stacklint.snapshot.script import QUESTION, Turn
-from stacklint.wording import listed
-from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
-from stacklint.worker.load.factories import THREAD_ID
-from stacklint.worker.probe.rebuild import Invocation, with_default_context
-from stacklint.worker.probe.rehearsal import models, tools
-from stacklint.worker.probe.rehearsal.inventions import answer_to, question
+from stacklint.snapshot.rehearsal import Scene
+from stacklint.snapshot.script import Reply, Script, Turn
+from stacklint.worker.probe.rebuild import RootAgent
+from stacklint.worker.probe.rehearsal.conversation import VALUES_ADVICE, run_script
+from stacklint.worker.probe.rehearsal.isolation import isolated
+from stacklint.worker.probe.rehearsal.made_up import STYLES, PlayMode, ValueStyle
 from stacklint.worker.probe.rehearsal.observing import observed_graph
-from stacklint.worker.probe.rehearsal.saving import saver_with, serializer_of
-from stacklint.worker.probe.rehearsal.sight import state_declaration
-from stacklint.worker.probe.rehearsal.stage import Ended, ScriptedFailure, Stage, current_part, theatre
-from stacklint.worker.probe.rehearsal.summaries import make_forceable
-from stacklint.worker.runtime import frames
-from stacklint.worker.runtime.conversions import as_json
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.probe.rehearsal.play import Play, PlayResult, unplayed
+from stacklint.worker.probe.rehearsal.scenes import scripts_for
 
-MAX_PAUSES = 60
-RECURSION_LIMIT = 9_999
-VALUES_ADVICE = "if it needs run-time values, give them in the `context` or `tool-results` setting"
-_CONFLICT = re.compile(r"At key '(.+?)': .*only one value per step")
+_numbers = itertools.count(1)
 
 
-@dataclass(frozen=True)
-class Cast:
-    """A root agent, and what a run of it is given."""
+class Player:
+    def __init__(self, root: RootAgent, seconds: float, progress: Callable[[], None]) -> None:
+        self._root, self._seconds, self._progress = root, seconds, progress
+        self._style: ValueStyle = STYLES[0]
+        """The style changes if the agent turns out to need values of another kind."""
+        self._known: dict[object, Scene] = {}
+        """The verdict on each trouble, which other scenes tend to meet again."""
+        assert root.agent.build
+        with contextlib.suppress(OSError):
+            os.chdir(root.agent.build.folder)
+        with contextlib.suppress(Exception):  # Each play then fails with the reason.
+            observed_graph(root.agent)
 
-    root: LiveAgent
-    invocation: Invocation
-    checkpointer: Any = None
-    served: bool = False
-    results: dict[str, Any] = field(default_factory=dict)
-    """The `tool-results` setting."""
+    def given_scenes(self, scripts: Sequence[Script]) -> Iterator[Scene]:
+        for script in scripts:
+            routes = [agent.route for agent in self._root.agent.walk()]
+            hosts = {agent.route for agent in self._root.agent.walk() if agent.graph is None}
+            if named := [route for route in routes if route[len(route) - len(script.agent) :] == script.agent]:
+                routed = script.from_root(named[0], hosts)
+                yield self._judged(routed, self.play(routed))
 
-    @property
-    def agents(self) -> list[LiveAgent]:
-        return [agent for agent in self.root.walk() if agent.graph is not None]
+    def usual_scenes(self) -> Iterator[Scene]:
+        for script in scripts_for(self._root.agent):
+            scene = self._shortest(script)
+            yield scene
+            if (scene.unplayed and not scene.requests) or (
+                scene.fault and scene.fault.kind == "loop" and not scene.fault.agent[1:]
+            ):
+                return  # Every other scene would end in the same way.
+            if any(step.kind == "pause" for step in scene.recorded) and script.name != "long":
+                yield self._shortest(replace(script, name=f"{script.name}:reject", decision="reject"))
 
+    def play(self, script: Script, **mode: Any) -> PlayResult:
+        self._progress()
+        play = Play(script, replace(PlayMode(self._style), **mode), next(_numbers), self._root.results)
+        return isolated(play, functools.partial(run_script, self._root, play), self._seconds)
 
-def prepare(casts: list[Cast]) -> None:
-    """Put the seams in place. This cannot be undone."""
-    agents = [agent for cast in casts for agent in cast.agents]
-    models.install()
-    tools.install(agents)
-    for agent in agents:
-        make_forceable(agent)
+    def _shortest(self, script: Script) -> Scene:
+        """A fault is shown by the latest calls alone, if that is enough."""
+        played = self.play(script)
+        if known := self._known.get(key := _trouble(played.scene)):
+            return replace(played.scene, fault=known.fault, unplayed=known.unplayed)
+        scene = self._judged(script, played)
+        if _trouble(scene):
+            self._known[key] = scene
+        if not (scene.fault and played.last_calls) or scene.fault.kind == "loop" or len(scene.requests) <= 2:
+            return scene
+        bare = Reply(tuple(replace(call, replies=()) for call in played.last_calls.calls))
+        for reply in [bare] if bare == played.last_calls else [bare, played.last_calls]:
+            shorter = self.play(replace(script, turns=(Turn(replies=(reply,)),))).scene
+            if _trouble(shorter) == _trouble(scene):
+                return replace(shorter, fault=scene.fault)
+        return scene
 
+    def _judged(self, script: Script, played: PlayResult, *, may_restyle: bool = True) -> Scene:
+        """A crash is a fault if the shape of an ordinary reply causes it, or if it is misuse whatever the values."""
+        scene, suspicion = played.scene, played.suspicion
+        if played.is_blocked or not (suspicion or (scene.unplayed and may_restyle)):
+            return scene
+        others = {style: self.play(script, style=style) for style in STYLES if style != self._style}
+        has_trouble_anyway = suspicion and all(_trouble(other.scene) for other in others.values())
+        if has_trouble_anyway and (
+            _is_steady_misuse(played, list(others.values())) or self._passes_when_plain(script, played)
+        ):
+            return scene
+        # An agent may get further with other values, and what it meets there counts.
+        further = [
+            style for style, other in others.items() if other.hook_calls > played.hook_calls and other.scene.fault
+        ]
+        if may_restyle and (
+            styles := [style for style, other in others.items() if not _trouble(other.scene)] or further
+        ):
+            self._style = styles[0]
+            return self._judged(script, others[self._style], may_restyle=False)
+        if (fault := scene.fault) is None:
+            return scene
+        problem = unplayed(f"{fault}, perhaps because of a made-up value", VALUES_ADVICE, fault.place)
+        return replace(scene, fault=None, unplayed=problem)
 
-def play(cast: Cast, stage: Stage) -> None:
-    theatre.stage = stage
-    with contextlib.suppress(Ended), _watching(stage.manner.watched, stage):
-        try:
-            _Play(cast, stage).all_turns()
-        except Ended:
-            raise
-        except BaseException as error:
-            _explain(failures.first_cause(error), stage)
-        if not stage.replies and stage.script.decision == "approve":
-            stage.give_up("a hook ends each turn before the model is called", VALUES_ADVICE, cast.root.place)
-
-
-class _Play:
-    def __init__(self, cast: Cast, stage: Stage) -> None:
-        self._cast, self._stage, self._script = cast, stage, stage.script
-        invocation = cast.invocation
-        if (context := self._script.context) is not None:
-            invocation = replace(invocation, context=context, configurable=invocation.configurable | context)
-        self._invocation = with_default_context(invocation, cast.root.declared.get("context_schema"))
-        self._state = invocation.state | (self._script.state or {})
-        stage.given = [self._invocation.context, self._invocation.configurable, *self._state.values()]
-        stage.serializer = serializer_of(cast.checkpointer)
-        store = invocation.safe_store()
-        self._graph = observed_graph(cast.root).copy({"checkpointer": saver_with(stage.serializer), "store": store})
-        is_async = invocation.needs_async(layer for agent in cast.agents for layer in agent.middleware)
-        self._runner = asyncio.Runner() if is_async != stage.manner.other_way else None
-        self._thread = THREAD_ID
-
-    def all_turns(self) -> None:
-        history: list[Any] = []
-        for number, turn in enumerate(self._script.turns):
-            if (result := self._turn(turn, history)) is None:
-                return
-            if not (self._cast.checkpointer or self._cast.served):  # The caller keeps the conversation.
-                history, self._thread = list(result.get("messages", ())), f"{THREAD_ID}-{number}"
-
-    def _turn(self, turn: Turn, history: list[Any]) -> dict[str, Any] | None:
-        stage = self._stage
-        if turn.message == QUESTION and self._invocation.message is not None:
-            turn = replace(turn, message=self._invocation.message)
-        part = stage.root_part = stage.part_of(self._cast.root, turn.replies)
-        current_part.set(part)
-        stage.summarized = set() if turn.summarized and not stage.manner.plain else None
-        stage.record("user", part, text=turn.message)
-        result = self._invoke(
-            {**self._state, "messages": [*history, HumanMessage(question(turn.message, stage.manner))]}
-        )
-        for _ in range(MAX_PAUSES):
-            pauses = result.get("__interrupt__") or ()
-            if not pauses and not self._is_at_breakpoint():
-                return result
-            if not pauses:
-                stage.record("pause", part, text="a breakpoint")
-            if self._script.decision == "wait":
-                return None
-            answers = {pause.id: answer_to(pause, self._script.decision, stage.manner) for pause in pauses}
-            stage.has_paused = True
-            stage.record("resume", part, text=", ".join(map(as_json, answers.values())))
-            result = self._invoke(Command(resume=answers) if answers else None)
-        return stage.give_up("it keeps pausing, whatever the made-up answer", place=self._cast.root.place)
-
-    def _config(self) -> dict[str, Any]:
-        configurable = {**self._invocation.configurable, "thread_id": self._thread}
-        configurable.pop("checkpoint_id", None)
-        # One task at a time, so that every play of a script has the same steps.
-        return {"configurable": configurable, "recursion_limit": RECURSION_LIMIT, "max_concurrency": 1}
-
-    def _invoke(self, given: Any) -> dict[str, Any]:
-        arguments = {"config": self._config(), "context": self._invocation.context, "durability": "exit"}
-        if self._runner:
-            return dict(self._runner.run(self._graph.ainvoke(given, **arguments), context=contextvars.copy_context()))
-        return dict(self._graph.invoke(given, **arguments))
-
-    def _is_at_breakpoint(self) -> bool:
-        has_any = any(
-            agent.graph.interrupt_before_nodes or agent.graph.interrupt_after_nodes for agent in self._cast.agents
-        )
-        return has_any and bool(self._graph.get_state(self._config()).next)
+    def _passes_when_plain(self, script: Script, played: PlayResult) -> bool:
+        assert played.suspicion
+        assert played.scene.fault
+        if played.suspicion.cause.lacks_value and played.suspicion.in_parallel:
+            return False  # One call may need what another leaves behind, and then no model would make both at once.
+        plain = self.play(script, plain=True, watched=played.scene.fault.place.sites[0])
+        return plain.passed_watched and not _trouble(plain.scene)
 
 
-def _explain(error: BaseException, stage: Stage) -> None:
-    """Of what leaves the graph, only a tool's own failure is as it should be."""
-    if isinstance(error, Ended) or any(isinstance(cause, ScriptedFailure) for cause in (error, error.__cause__)):
-        return
-    if isinstance(error, InvalidUpdateError) and (match := _CONFLICT.search(str(error))):
-        _conflict(match[1], stage)
-    crash = failures.crash_of(error)
-    if isinstance(error, ModelCalled):
-        stage.give_up("a hook waits for input, exits, or calls a model that is no chat model", place=crash.place)
-    stage.give_up(f"it raised {crash}", VALUES_ADVICE if crash.place else "", crash.place)
+def _is_steady_misuse(played: PlayResult, others: list[PlayResult]) -> bool:
+    """A play that ends earlier says nothing about this crash, unless our answer to a pause may be behind both."""
+    assert played.suspicion
+    comparable = [other for other in others if other.hook_calls >= played.hook_calls or played.suspicion.after_pause]
+    return bool(played.suspicion.cause.misuse) and all(
+        _trouble(other.scene) == _trouble(played.scene) for other in comparable
+    )
 
 
-def _conflict(key: str, stage: Stage) -> None:
-    if len(writers := stage.writers.get(key, [])) < 2:
-        return
-    agent, names = writers[-1][0], list(dict.fromkeys(name for _, name, _ in writers))
-    places = list(dict.fromkeys(place.labelled("it is written here") for _, _, place in writers if place))
-    place = state_declaration(agent, key) or (places.pop(0) if places else agent.place)
-    stage.find(Fault("conflict", agent.route, listed(names), place, subject=key, related=tuple(places[:3])))
-
-
-@contextlib.contextmanager
-def _watching(site: Site | None, stage: Stage) -> Iterator[None]:
-    """Notes whether one expression is evaluated."""
-    if site is None:
-        yield
-        return
-
-    def in_frame(frame: FrameType, event: str, _argument: object) -> Any:
-        if event == "opcode" and frames.site_at(frame.f_code, frame.f_lasti) == site:
-            stage.passed_watched = True
-        return in_frame
-
-    def on_call(frame: FrameType, _event: str, _argument: object) -> Any:
-        if frame.f_code.co_filename != site.path:
-            return None
-        frame.f_trace, frame.f_trace_opcodes = in_frame, True
-        return in_frame
-
-    sys._getframe().f_trace_opcodes = True  # Python 3.12 reports no opcodes unless some frame has asked before.
-    threading.settrace(on_call)
-    sys.settrace(on_call)
-    try:
-        yield
-    finally:
-        sys.settrace(None)
-        threading.settrace(None)
+def _trouble(scene: Scene) -> object:
+    """Equal for the same trouble, and None if there was none."""
+    fault = scene.fault
+    return scene.unplayed or (fault and (fault.kind, fault.agent, fault.place, fault.kind == "crash" and fault.detail))

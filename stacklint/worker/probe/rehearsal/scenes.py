@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from stacklint.snapshot.script import EVERY_TOOL, QUESTION, SAME_CALL, Call, Reply, Script, Turn
 from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.probe.rehearsal.sight import stored_keys, tools_of
+from stacklint.worker.describe.tools.registered import tools_of
+from stacklint.worker.probe.rehearsal.decision_inputs import stored_keys
 from stacklint.worker.spy.tree import LiveAgent
 
 MAX_SINGLE_CALLS = 8

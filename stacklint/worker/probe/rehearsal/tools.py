@@ -1,4 +1,4 @@
-"""The seam at the tools: no body of the user's runs, and `task` leads to an observed subagent."""
+"""The tools in a rehearsal: no body of the user's runs, and `task` leads to an observed subagent."""
 
 import contextlib
 import functools
@@ -12,13 +12,13 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command
 
 from stacklint.snapshot.script import Call, Reply
+from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal import changes
-from stacklint.worker.probe.rehearsal.firings import MAX_ROUNDS, current_firing, enclosing_wrapper
+from stacklint.worker.probe.rehearsal.hook_calls import MAX_ROUNDS, current_hook_call, enclosing_wrapper
 from stacklint.worker.probe.rehearsal.observing import observed_graph
-from stacklint.worker.probe.rehearsal.sight import tools_of
-from stacklint.worker.probe.rehearsal.stage import Part, ScriptedFailure, current_part, theatre
-from stacklint.worker.probe.rehearsal.standins import body_of, content_of, library_job, result_of
+from stacklint.worker.probe.rehearsal.play import AgentTurn, ScriptedFailure, current_play, current_turn
+from stacklint.worker.probe.rehearsal.tool_results import body_of, content_of, library_job, result_of
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.conversions import as_json, text_of
 from stacklint.worker.runtime.patching import intercept
@@ -29,9 +29,9 @@ MAX_FAILURES = 10
 """A hook may retry until the tool works."""
 FAILURE = "the tool failed, as the script asks"
 
-_delegated: ContextVar[Part | None] = ContextVar("delegated", default=None)
-_hosting: ContextVar[Callable[[Any], Part | None] | None] = ContextVar("hosting", default=None)
-"""While a subagent's own graph runs: the part of the agent that a graph in it is."""
+_delegated: ContextVar[AgentTurn | None] = ContextVar("delegated", default=None)
+_hosting: ContextVar[Callable[[Any], AgentTurn | None] | None] = ContextVar("hosting", default=None)
+"""While a subagent's own graph runs: gives the turn of the agent that a graph in it is."""
 _ENTRIES = ("invoke", "ainvoke", "run", "arun")
 
 
@@ -50,7 +50,7 @@ def install(agents: list[LiveAgent]) -> None:
 
 
 def _close_class(kind: type) -> None:
-    """A class may do its work in any of these, around the seam."""
+    """A class may do its work in any of these, past the patch of `run`."""
     if kind in (StructuredTool, Tool):
         return
     for name in _ENTRIES:
@@ -62,35 +62,35 @@ def _close_class(kind: type) -> None:
 
 
 def _called_directly(*_: Any, **__: Any) -> None:
-    theatre.now.give_up("a hook calls the body of a tool itself", "call the tool, or the handler", frames.here())
+    current_play().give_up("a hook calls the body of a tool itself", "call the tool, or the handler", frames.here())
 
 
 class _ToolRun:
     """One attempt at a call."""
 
     def __init__(self, tool: Any, arguments: Any, call_id: str | None) -> None:
-        self._tool, self._id, self._stage = tool, call_id, theatre.now
-        self._part = current_part.get(self._stage.root_part)
-        self._call = self._stage.scripted.get(call_id or "", Call())
-        caller = current_firing.get()
+        self._tool, self._id, self._play = tool, call_id, current_play()
+        self._agent_turn = current_turn.get(self._play.root_turn)
+        self._call = self._play.scripted.get(call_id or "", Call())
+        caller = current_hook_call.get()
         wrapper = caller or enclosing_wrapper()
         self._depth = wrapper.depth + 1 if wrapper else 0
-        self._step = self._stage.record("tool", self._part, self._depth, tool=tool.name)
+        self._step = self._play.record("tool", self._agent_turn, self._depth, tool=tool.name)
         if self._call.is_last and tool.name == self._call.tool:
-            self._stage.finish()
+            self._play.finish()
         self._child = self._subagent(arguments) if library_job(tool) == "task" else None
         self._is_opaque = self._child is not None and self._child.graph is None and not self._call.within
         if caller and call_id is None:
             caller.used_made_up_tool = True
-        self._stage.attempts[call_id or ""] += 1
-        if call_id and self._stage.attempts[call_id] > MAX_ROUNDS and self._child is None:
+        self._play.attempts[call_id or ""] += 1
+        if call_id and self._play.attempts[call_id] > MAX_ROUNDS and self._child is None:
             advice = "give a result that ends the wait in the `tool-results` setting"
-            self._stage.give_up(f"a hook keeps calling `{tool.name}`", advice, wrapper.place() if wrapper else None)
+            self._play.give_up(f"a hook keeps calling `{tool.name}`", advice, wrapper.place() if wrapper else None)
 
     def _subagent(self, arguments: Any) -> LiveAgent | None:
         name = arguments.get("subagent_type") if isinstance(arguments, dict) else None
-        unknown = LiveAgent(str(name), "opaque", self._part.agent.place, {}, self._part.agent.call)
-        return next((child for child in self._part.agent.children if child.name == name), unknown)
+        unknown = LiveAgent(str(name), "opaque", self._agent_turn.agent.place, {}, self._agent_turn.agent.call)
+        return next((child for child in self._agent_turn.agent.children if child.name == name), unknown)
 
     @property
     def is_real(self) -> bool:
@@ -100,11 +100,11 @@ class _ToolRun:
 
     @contextlib.contextmanager
     def delegating(self) -> Iterator[None]:
-        stage, key = self._stage, self._id or ""
+        play, key = self._play, self._id or ""
         child = None if self._call.within else self._child
-        if child and stage.completions[key]:
-            stage.parts.pop(key, None)
-        token = _delegated.set(self._part_of(key, child, self._call.replies) if child else None)
+        if child and play.completions[key]:
+            play.agent_turns.pop(key, None)
+        token = _delegated.set(self._turn_of(key, child, self._call.replies) if child else None)
         hosting = _hosting.set(self._hosted if self._call.within else None)
         try:
             yield
@@ -112,59 +112,63 @@ class _ToolRun:
             _delegated.reset(token)
             _hosting.reset(hosting)
 
-    def _part_of(self, key: str, agent: LiveAgent, replies: tuple[Reply, ...]) -> Part:
-        if key not in self._stage.parts:
-            self._stage.parts[key] = self._stage.part_of(agent, replies, self._part.depth + self._depth + 1)
-        return self._stage.parts[key]
+    def _turn_of(self, key: str, agent: LiveAgent, replies: tuple[Reply, ...]) -> AgentTurn:
+        if key not in self._play.agent_turns:
+            self._play.agent_turns[key] = self._play.begin_turn(
+                agent, replies, self._agent_turn.depth + self._depth + 1
+            )
+        return self._play.agent_turns[key]
 
-    def _hosted(self, graph: Any) -> Part | None:
+    def _hosted(self, graph: Any) -> AgentTurn | None:
         for agent in self._child.children if self._child else ():
             if builder_of(agent.graph) is builder_of(graph):
                 replies = self._call.replies if agent.name == self._call.within else ()
-                return self._part_of(f"{self._id}/{agent.name}", agent, replies)
+                return self._turn_of(f"{self._id}/{agent.name}", agent, replies)
         return None
 
     def stand_in(self) -> Any:
-        stage, tool = self._stage, self._tool
+        play, tool = self._play, self._tool
         if self._fails():
-            stage.amend(self._step, failed=True)
+            play.amend(self._step, failed=True)
             if getattr(tool, "handle_tool_error", None):
-                text = as_json({"error": FAILURE}) if stage.manner.style == "json" else FAILURE
+                text = as_json({"error": FAILURE}) if play.mode.style == "json" else FAILURE
                 return ToolMessage(text, tool_call_id=self._id, name=tool.name, status="error")
             raise ScriptedFailure(FAILURE)
         content = self._given()
         if content is None:
-            content = content_of(tool, stage.attempts.total(), stage.manner, long=stage.script.long_results)
+            content = content_of(tool, play.attempts.total(), play.mode, long=play.script.long_results)
         if self._id is None:
             return content
         if self._is_opaque:
             return self.completed(Command(update={"messages": [ToolMessage(as_json(content), tool_call_id=self._id)]}))
-        return self.completed(result_of(tool, content, self._id, self._part.agent.graph.builder.channels, stage.manner))
+        return self.completed(
+            result_of(tool, content, self._id, self._agent_turn.agent.graph.builder.channels, play.mode)
+        )
 
     def completed(self, result: Any) -> Any:
-        stage, update = self._stage, changes.update_of(result)
+        play, update = self._play, changes.update_of(result)
         text = " ".join(message.text for message in changes.messages_in(result))
         outcome: dict[str, Any] = {"text": text or text_of(result), "changes": tuple(changes.state_changes(update))}
         if self._child and not self._is_opaque:
-            stage.record("return", self._part, self._depth, tool=self._tool.name, **outcome)
+            play.record("return", self._agent_turn, self._depth, tool=self._tool.name, **outcome)
         else:
-            stage.amend(self._step, **outcome)
+            play.amend(self._step, **outcome)
         for key in update:
             place = frames.definition_of(body_of(self._tool))
-            stage.writers.setdefault(key, []).append((self._part.agent, self._tool.name, place))
-        stage.completions[self._id or ""] += 1
-        if fault := stage.repeats_on_resume.get(self._id or ""):
-            stage.find(fault)
-        if stage.manner.plain and isinstance(result, Command) and (library_job(self._tool) or len(update) == 1):
+            play.writers.setdefault(key, []).append((self._agent_turn.agent, self._tool.name, place))
+        play.completions[self._id or ""] += 1
+        if fault := play.repeats_on_resume.get(self._id or ""):
+            play.find(fault)
+        if play.mode.plain and isinstance(result, Command) and (library_job(self._tool) or len(update) == 1):
             return ToolMessage(text, tool_call_id=self._id, name=self._tool.name)
         return result
 
     def _given(self) -> Any:
-        return self._stage.results.get(self._tool.name) if self._call.result is None else self._call.result
+        return self._play.results.get(self._tool.name) if self._call.result is None else self._call.result
 
     def _fails(self) -> bool:
-        is_early = self._stage.attempts[self._id or ""] <= MAX_FAILURES
-        return self._call.fails and is_early and not self._stage.manner.plain
+        is_early = self._play.attempts[self._id or ""] <= MAX_FAILURES
+        return self._call.fails and is_early and not self._play.mode.plain
 
 
 def _run(original: Callable[..., Any], tool: Any, /, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
@@ -184,17 +188,17 @@ async def _run_async(original: Callable[..., Any], tool: Any, /, tool_input: Any
 
 
 async def _run_graph_async(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A node is awaited in a context of its own, which is where its part must be set."""
+    """A node is awaited in a context of its own, which is where its turn must be set."""
     return await _run_graph(original, graph, *args, **kwargs)
 
 
 def _run_graph(original: Callable[..., Any], graph: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The first graph that `task` runs is the subagent. Any other is a hook's own business."""
     hosted = _hosting.get()
-    part = _delegated.get() or (hosted(graph) if hosted else None)
-    if part is not None:
+    agent_turn = _delegated.get() or (hosted(graph) if hosted else None)
+    if agent_turn is not None:
         _delegated.set(None)
-        current_part.set(part)
-        current_firing.set(None)
-        graph = observed_graph(part.agent).with_config(graph.config or {})
+        current_turn.set(agent_turn)
+        current_hook_call.set(None)
+        graph = observed_graph(agent_turn.agent).with_config(graph.config or {})
     return original(graph, *args, **kwargs)

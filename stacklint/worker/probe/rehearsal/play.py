@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 from stacklint.snapshot import Place, Problem
 from stacklint.snapshot.rehearsal import NOT_REHEARSED, Fault, Scene, Sent, Step, StepKind
 from stacklint.snapshot.script import Call, Reply, Script
-from stacklint.worker.probe.rehearsal.crashes import Reading
-from stacklint.worker.probe.rehearsal.cues import Cues, Memory
-from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
+from stacklint.worker.probe.rehearsal.crashes import CrashCause
+from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller
+from stacklint.worker.probe.rehearsal.scripted_model import ModelHistory, ScriptedModel
 from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.tree import LiveAgent
 
@@ -19,7 +19,7 @@ STAND_IN_ADVICE = "replace it with a stand-in in the target's `before-import` se
 MAX_STEPS = 50_000
 
 
-class Ended(BaseException):
+class PlayEnded(BaseException):
     """Ends a play, past any middleware that would retry or carry on."""
 
 
@@ -31,19 +31,19 @@ class ScriptedFailure(ConnectionError):
 class Suspicion:
     """A crash, which is a fault only if replays bear that out."""
 
-    reading: Reading
+    cause: CrashCause
     in_parallel: bool
     after_pause: bool
 
 
 @dataclass(frozen=True)
-class Take:
+class PlayResult:
     """One play of a script."""
 
     scene: Scene
     suspicion: Suspicion | None = None
-    firings: int = 0
-    """How many hooks had fired by its end."""
+    hook_calls: int = 0
+    """How many hooks had been called by its end."""
     passed_watched: bool = False
     is_blocked: bool = False
     """The guard or the deadline ended it, as they would in any style."""
@@ -52,7 +52,7 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Edit:
+class MessageEdit:
     """A hook's change to the messages."""
 
     layer: Any
@@ -64,11 +64,11 @@ class Edit:
 
 
 @dataclass(eq=False)
-class Part:
+class AgentTurn:
     """One agent's share of a turn."""
 
     agent: LiveAgent
-    cues: Cues
+    model: ScriptedModel
     depth: int = 0
     requests: int = 0
     jumps: Counter[str] = field(default_factory=Counter)
@@ -76,104 +76,108 @@ class Part:
     forced: int = 0
 
 
-current_part: ContextVar[Part] = ContextVar("current_part")
+current_turn: ContextVar[AgentTurn] = ContextVar("current_part")
 
 
-class Stage:
-    root_part: Part
+class Play:
+    root_turn: AgentTurn
 
-    def __init__(self, script: Script, manner: Manner, number: int, results: dict[str, Any]) -> None:
-        self.script, self.manner, self.results = script, manner, results
-        self.inventor = Inventor(manner.style)
+    def __init__(self, script: Script, mode: PlayMode, number: int, results: dict[str, Any]) -> None:
+        self.script, self.mode, self.results = script, mode, results
+        self.filler = SchemaFiller(mode.style)
         self.serializer: Any = None
         """The user's, if the agent has a checkpointer."""
         self.given: list[Any] = []
         self.replies: list[Any] = []
         self.scripted: dict[str, Call] = {}
         """By call id."""
-        self.parts: dict[str, Part] = {}
+        self.agent_turns: dict[str, AgentTurn] = {}
         """By the id of the `task` call, which starts again at each resume."""
         self.attempts: Counter[str] = Counter()
         self.completions: Counter[str] = Counter()
         self.repeats_on_resume: dict[str, Fault] = {}
         """What is at fault if the call with this id completes again."""
-        self.edits: dict[tuple[str, ...], list[Edit]] = {}
+        self.edits: dict[tuple[str, ...], list[MessageEdit]] = {}
         self.outlines: dict[tuple[tuple[str, ...], int], Any] = {}
         """What each model wrapper last got and passed on, by the agent's route and the identity of the layer."""
         self.writers: dict[str, list[tuple[LiveAgent, str, Place | None]]] = {}
         """Who wrote each state key for the calls of the latest reply."""
-        self.memories: dict[tuple[str, ...], Memory] = {}
+        self.histories: dict[tuple[str, ...], ModelHistory] = {}
         self.summarized: set[int] | None = None
         """The summarizers that have fired, while one is due."""
-        self.firings = 0
+        self.hook_calls = 0
         self.passed_watched = self.has_paused = False
         self.last_calls: Reply | None = None
         self._ids = (f"{number}{count:03}" for count in itertools.count(1))
         self._steps: list[Step] = []
         self._last_sent: dict[tuple[str, ...], Sent] = {}
         self._refusals = observed.times_blocked.copy()
-        self._ending: Take | None = None
+        self._ending: PlayResult | None = None
+
+    def begin(self) -> None:
+        _begun[:] = [self]
 
     def new_id(self) -> str:
         """Plays share the scratch copy of an audit table, so each has ids of its own."""
         return next(self._ids)
 
-    def part_of(self, agent: LiveAgent, replies: tuple[Reply, ...], depth: int = 0) -> Part:
-        return Part(agent, Cues(agent, replies, self.memories.setdefault(agent.route, Memory()), self.manner), depth)
+    def begin_turn(self, agent: LiveAgent, replies: tuple[Reply, ...], depth: int = 0) -> AgentTurn:
+        return AgentTurn(
+            agent,
+            ScriptedModel(agent, replies, self.histories.setdefault(agent.route, ModelHistory()), self.mode),
+            depth,
+        )
 
-    def record(self, kind: StepKind, part: Part, depth: int = 0, **fields: Any) -> int:
+    def record(self, kind: StepKind, agent_turn: AgentTurn, depth: int = 0, **fields: Any) -> int:
         if self._ending:
-            raise Ended
+            raise PlayEnded
         if len(self._steps) > MAX_STEPS:
             self.give_up("it does not come to an end")
         if sent := fields.get("request"):
-            last, self._last_sent[part.agent.route] = self._last_sent.get(part.agent.route), sent
+            last, self._last_sent[agent_turn.agent.route] = self._last_sent.get(agent_turn.agent.route), sent
             repeats = [name for name in ("system", "tools") if last and getattr(last, name) == getattr(sent, name)]
             fields["request"] = replace(sent, repeats=tuple(repeats), **dict.fromkeys(repeats, ()))
-        self._steps.append(Step(kind, part.agent.route, depth=part.depth + depth, **fields))
+        self._steps.append(Step(kind, agent_turn.agent.route, depth=agent_turn.depth + depth, **fields))
         return len(self._steps) - 1
 
     def amend(self, index: int, **fields: Any) -> None:
         self._steps[index] = replace(self._steps[index], **fields)
 
     def find(self, fault: Fault, suspicion: Suspicion | None = None) -> NoReturn:
-        self._end(Take(Scene(self.script.name, tuple(self._steps), fault), suspicion))
+        self._end(PlayResult(Scene(self.script.name, tuple(self._steps), fault), suspicion))
 
     def give_up(self, reason: str, advice: str = "", place: Place | None = None) -> NoReturn:
-        self._end(Take(Scene(self.script.name, tuple(self._steps), unplayed=unplayed(reason, advice, place))))
+        self._end(PlayResult(Scene(self.script.name, tuple(self._steps), unplayed=unplayed(reason, advice, place))))
 
     def finish(self) -> NoReturn:
-        self._end(Take(Scene(self.script.name, tuple(self._steps))))
+        self._end(PlayResult(Scene(self.script.name, tuple(self._steps))))
 
-    def take(self) -> Take:
-        ending = self._ending or self._unless_refused(Take(Scene(self.script.name, tuple(self._steps))))
-        return replace(ending, firings=self.firings, passed_watched=self.passed_watched, last_calls=self.last_calls)
+    def result(self) -> PlayResult:
+        ending = self._ending or self._unless_refused(PlayResult(Scene(self.script.name, tuple(self._steps))))
+        return replace(
+            ending, hook_calls=self.hook_calls, passed_watched=self.passed_watched, last_calls=self.last_calls
+        )
 
-    def _end(self, take: Take) -> NoReturn:
-        self._ending = self._ending or self._unless_refused(take)
-        raise Ended
+    def _end(self, played: PlayResult) -> NoReturn:
+        self._ending = self._ending or self._unless_refused(played)
+        raise PlayEnded
 
-    def _unless_refused(self, take: Take) -> Take:
+    def _unless_refused(self, played: PlayResult) -> PlayResult:
         """Even a refusal that a hook swallows sends it down a path that a real run does not take."""
         refusal = next(iter(observed.times_blocked.copy() - self._refusals), None)
         if refusal is None:
-            return take
+            return played
         problem = unplayed(f"blocked {refusal.action}", STAND_IN_ADVICE, refusal.place if refusal.place.sites else None)
-        return Take(replace(take.scene, fault=None, unplayed=problem), is_blocked=True)
+        return PlayResult(replace(played.scene, fault=None, unplayed=problem), is_blocked=True)
 
 
 def unplayed(reason: str, advice: str = "", place: Place | None = None) -> Problem:
     return Problem(reason, advice, place, NOT_REHEARSED)
 
 
-@dataclass
-class Theatre:
-    stage: Stage | None = None
-
-    @property
-    def now(self) -> Stage:
-        assert self.stage
-        return self.stage
+_begun: list[Play] = []
+"""Not a context variable, since a hook may start threads of its own."""
 
 
-theatre = Theatre()
+def current_play() -> Play:
+    return _begun[-1]

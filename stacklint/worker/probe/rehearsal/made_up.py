@@ -9,8 +9,8 @@ from typing import Any, Literal
 from stacklint.snapshot import Site
 from stacklint.snapshot.script import Decision
 
-Style = Literal["sentence", "json", "blocks"]
-STYLES: tuple[Style, ...] = ("sentence", "json", "blocks")
+ValueStyle = Literal["sentence", "json", "blocks"]
+STYLES: tuple[ValueStyle, ...] = ("sentence", "json", "blocks")
 MAX_NESTING = 6
 _PAGE = " It goes on with many details that nobody needs." * 24
 _FORMATS = {
@@ -27,10 +27,10 @@ _FORMAT_OF_NAME = {"url": "uri", "file": "path", "filename": "path"}
 
 
 @dataclass(frozen=True)
-class Manner:
-    """How a script is played. A replay in another manner shows what some trouble depends on."""
+class PlayMode:
+    """How a script is played. A replay in another mode shows what some trouble depends on."""
 
-    style: Style = "sentence"
+    style: ValueStyle = "sentence"
     """The kind of value that results, questions and the answers to pauses are."""
     plain: bool = False
     """All values take their simplest shapes: string content, some text, one call at a time, nothing fails."""
@@ -40,10 +40,10 @@ class Manner:
     """The play reports whether this expression was evaluated."""
 
 
-class Inventor:
+class SchemaFiller:
     """Fills JSON schemas. No two strings are alike, so that no hook takes two calls for one."""
 
-    def __init__(self, style: Style = "sentence") -> None:
+    def __init__(self, style: ValueStyle = "sentence") -> None:
         self._numbers = itertools.count(1)
         # A verdict may be good at either end of its range, so the other styles try the other ends.
         self._takes_last, self._says_no = style != "sentence", style == "blocks"
@@ -119,16 +119,16 @@ def _number(schema: Mapping[str, Any]) -> float:
     return int(low) + 1 if low is not None else min(1, int(high) - 1) if high is not None else 1
 
 
-def question(text: str, manner: Manner) -> Any:
-    return [{"type": "text", "text": text}] if manner.style == "blocks" else text
+def question(text: str, mode: PlayMode) -> Any:
+    return [{"type": "text", "text": text}] if mode.style == "blocks" else text
 
 
-def result_text(tool: str, number: int, manner: Manner, *, long: bool) -> str:
+def result_text(tool: str, number: int, mode: PlayMode, *, long: bool) -> str:
     sentence = f"Result {number}, from {tool}.{_PAGE if long else ''}"
-    return json.dumps({"result": sentence}) if manner.style == "json" else sentence
+    return json.dumps({"result": sentence}) if mode.style == "json" else sentence
 
 
-def answer_to(pause: Any, decision: Decision, manner: Manner) -> Any:
+def answer_to(pause: Any, decision: Decision, mode: PlayMode) -> Any:
     """What a person sends back. Only LangChain's own approvals, and a pause with a schema, say what that must be."""
     asked, is_yes = pause.value, decision == "approve"
     if isinstance(asked, Mapping) and isinstance(actions := asked.get("action_requests"), list):
@@ -142,10 +142,10 @@ def answer_to(pause: Any, decision: Decision, manner: Manner) -> Any:
             asked, [kind for kind in ("approve", "edit", "reject", "respond") if f'"{kind}"' in schema], decision
         )
     if declared := getattr(pause, "response_schema", None):
-        return Inventor().value(declared)
-    if manner.style == "json":
+        return SchemaFiller().value(declared)
+    if mode.style == "json":
         return {"approved": is_yes, **dict.fromkeys(("type", "action", "decision"), decision)}
-    return ("yes" if is_yes else "no") if manner.style == "blocks" else is_yes
+    return ("yes" if is_yes else "no") if mode.style == "blocks" else is_yes
 
 
 def _decided(action: Mapping[str, Any], allowed: list[str] | None, decision: Decision) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from stacklint.worker.describe.tools.fields import hints_of, parts_of
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library import names
-from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner, result_text
+from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller, result_text
 from stacklint.worker.runtime.conversions import as_json
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.flow import bindings
@@ -41,22 +41,22 @@ def library_job(tool: Any) -> str | None:
     return next((job for job, origin in _REALLY_RUN.items() if module == origin), None)
 
 
-def content_of(tool: Any, number: int, manner: Manner, *, long: bool) -> Any:
+def content_of(tool: Any, number: int, mode: PlayMode, *, long: bool) -> Any:
     declared: Any = hints_of(body_of(tool)).get("return")
     first = next(parts_of(declared), None)
     if (
         isinstance(first, type)
         and first not in (str, tuple, Command, ToolMessage, type(None))
-        and manner.style == "sentence"
+        and mode.style == "sentence"
     ):
         with contextlib.suppress(Exception):
-            return json.dumps([] if first is list else Inventor().value(TypeAdapter(declared).json_schema()))
-    text = result_text(tool.name, number, manner, long=long)
+            return json.dumps([] if first is list else SchemaFiller().value(TypeAdapter(declared).json_schema()))
+    text = result_text(tool.name, number, mode, long=long)
     is_mcp = str(getattr(implementation(tool), "__module__", "")).startswith(("langchain_mcp", "langchain.mcp"))
-    return [{"type": "text", "text": text}] if is_mcp != (manner.style == "blocks" and declared is not str) else text
+    return [{"type": "text", "text": text}] if is_mcp != (mode.style == "blocks" and declared is not str) else text
 
 
-def result_of(tool: Any, content: Any, call_id: str, channels: dict[str, Any], manner: Manner) -> Any:
+def result_of(tool: Any, content: Any, call_id: str, channels: dict[str, Any], mode: PlayMode) -> Any:
     is_blocks = (
         isinstance(content, list) and content and all(isinstance(part, dict) and "type" in part for part in content)
     )
@@ -66,7 +66,7 @@ def result_of(tool: Any, content: Any, call_id: str, channels: dict[str, Any], m
     if keys is None and next(parts_of(hints_of(body).get("return")), None) is not Command:
         return message
     # A crash that needs one of these values must not survive a change of style.
-    written = [key for key in keys or () if key in channels and key != "messages" and manner.style != "blocks"]
+    written = [key for key in keys or () if key in channels and key != "messages" and mode.style != "blocks"]
     return Command(update={**{key: _state_value(channels[key]) for key in written}, "messages": [message]})
 
 
@@ -76,7 +76,7 @@ def _state_value(channel: Any) -> Any:
         declared = typing.get_args(declared)[0]
     with contextlib.suppress(Exception):
         adapter = TypeAdapter(declared)
-        return adapter.validate_python(Inventor().value(adapter.json_schema()))
+        return adapter.validate_python(SchemaFiller().value(adapter.json_schema()))
     return None
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Sent
 from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
-from stacklint.worker.probe.rehearsal.inventions import Inventor, Manner
-from stacklint.worker.probe.rehearsal.standins import body_of, library_job
+from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller
+from stacklint.worker.probe.rehearsal.tool_results import body_of, library_job
 from stacklint.worker.providers.base import BuiltRequest
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
@@ -48,7 +48,7 @@ class Offer:
 
 
 @dataclass
-class Memory:
+class ModelHistory:
     """What one agent's model has done in all turns so far."""
 
     called: Counter[str] = field(default_factory=Counter)
@@ -56,38 +56,38 @@ class Memory:
     first_call: Call | None = None
 
 
-class Cues:
+class ScriptedModel:
     """The replies of one agent in one turn."""
 
-    def __init__(self, agent: LiveAgent, replies: Iterable[Reply], memory: Memory, manner: Manner) -> None:
-        self._agent, self._replies, self._called, self._manner = agent, deque(replies), memory.called, manner
-        self._memory = memory
+    def __init__(self, agent: LiveAgent, replies: Iterable[Reply], history: ModelHistory, mode: PlayMode) -> None:
+        self._agent, self._replies, self._called, self._mode = agent, deque(replies), history.called, mode
+        self._history = history
         self._has_answered = self._was_sent_back = False
-        self.cued: list[Reply] = []
+        self.replied: list[Reply] = []
         """The replies so far, with their tools named."""
 
     @property
     def is_improvising(self) -> bool:
         return not self._replies
 
-    def next_reply(self, offer: Offer, inventor: Inventor) -> Reply:
+    def next_reply(self, offer: Offer, filler: SchemaFiller) -> Reply:
         reply = self._replies.popleft() if self._replies else Reply()
         calls = [each for call in reply.calls for each in self._named(call, offer)]
-        if len(calls) > 1 and (self._manner.plain or not offer.allows_parallel):
+        if len(calls) > 1 and (self._mode.plain or not offer.allows_parallel):
             self._replies.extendleft(Reply((call,)) for call in reversed(calls[1:]))
             del calls[1:]
         if not calls and reply.text is None:
             calls = list(self._instead_of_answering(offer))
         self._was_sent_back |= self._has_answered
         self._has_answered = not calls
-        self.cued.append(Reply(tuple(calls), reply.text))
+        self.replied.append(Reply(tuple(calls), reply.text))
         schemas = {tool.name: tool.parameters for tool in offer.sent.tools}
-        filled = [replace(call, args=self._arguments(call, schemas, offer, inventor)) for call in calls]
+        filled = [replace(call, args=self._arguments(call, schemas, offer, filler)) for call in calls]
         if any(call.tool in (ANY_TOOL, EVERY_TOOL) for call in reply.calls):
             # No model makes the very same call twice in one reply.
             filled = list({(call.tool, json.dumps(call.args)): call for call in filled}.values())
-        self._memory.first_call = self._memory.first_call or next(iter(filled), None)
-        return Reply(tuple(filled), self._text(offer, inventor, bool(calls)) if reply.text is None else reply.text)
+        self._history.first_call = self._history.first_call or next(iter(filled), None)
+        return Reply(tuple(filled), self._text(offer, filler, bool(calls)) if reply.text is None else reply.text)
 
     def _named(self, call: Call, offer: Offer) -> Iterator[Call]:
         ordinary = self._ordinary(offer)
@@ -99,7 +99,7 @@ class Cues:
             again = (tool for tool in together if tool.parameters.get("properties"))
             yield from (Call(tool.name, None if is_strict else {}) for tool in again)
         elif call.tool == SAME_CALL:
-            first = self._memory.first_call
+            first = self._history.first_call
             yield from (
                 [first] if first and any(tool.name == first.tool for tool in ordinary) else self._named(Call(), offer)
             )
@@ -138,31 +138,31 @@ class Cues:
             self._called[final[0]] += 1
             yield Call(final[0])
 
-    def _arguments(self, call: Call, schemas: dict[str, Any], offer: Offer, inventor: Inventor) -> dict[str, Any]:
+    def _arguments(self, call: Call, schemas: dict[str, Any], offer: Offer, filler: SchemaFiller) -> dict[str, Any]:
         schema = schemas.get(call.tool)
         if schema is None:  # It is hidden from the model.
             schema = {"properties": getattr(offer.tools.get(call.tool), "args", {})}
-        made_up = inventor.arguments(schema, required_only=call.args is not None and call.tool in schemas)
+        made_up = filler.arguments(schema, required_only=call.args is not None and call.tool in schemas)
         if call.tool == DELEGATING_TOOL and self._agent.children and "subagent_type" in made_up:
             made_up["subagent_type"] = self._agent.children[0].name
         return made_up | (call.args or {})
 
-    def _text(self, offer: Offer, inventor: Inventor, has_calls: bool) -> str:
+    def _text(self, offer: Offer, filler: SchemaFiller, has_calls: bool) -> str:
         if has_calls:
-            self._memory.replies_with_calls += 1
-            return REMARK if self._manner.plain or self._memory.replies_with_calls % 2 == 0 else ""
+            self._history.replies_with_calls += 1
+            return REMARK if self._mode.plain or self._history.replies_with_calls % 2 == 0 else ""
         if offer.built.response_schema:
-            return json.dumps(inventor.value(offer.built.response_schema))
+            return json.dumps(filler.value(offer.built.response_schema))
         # A hook that sends an answer back tends to say which words it wants.
         told = (block for message in offer.sent.messages if message.role != "assistant" for block in message.blocks)
         wishes = [block.text for block in told if block.kind == "text"] if self._was_sent_back else []
         return " ".join([ANSWER, *(wish[:MAX_ECHO] for wish in wishes[-1:])])
 
 
-def side_reply(offer: Offer, inventor: Inventor, manner: Manner) -> Reply:
+def side_reply(offer: Offer, filler: SchemaFiller, mode: PlayMode) -> Reply:
     """For a summarizer, a selector or a judge."""
     if offer.built.response_schema:
-        return Reply(text=json.dumps(inventor.value(offer.built.response_schema)))
+        return Reply(text=json.dumps(filler.value(offer.built.response_schema)))
     if offer.callable and offer.sent.forces_tool:
-        return Reply((Call(offer.callable[0].name, inventor.arguments(offer.callable[0].parameters)),), "")
-    return Reply(text=json.dumps({"answer": ANSWER}) if manner.style == "json" else ANSWER)
+        return Reply((Call(offer.callable[0].name, filler.arguments(offer.callable[0].parameters)),), "")
+    return Reply(text=json.dumps({"answer": ANSWER}) if mode.style == "json" else ANSWER)

@@ -13,12 +13,12 @@ from typing import Any
 
 from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.tools.fields import declaration_of
-from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.describe.tools.registered import implementation, tools_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.flow import conditions, feeding, keys_stored_in, names_in
 from stacklint.worker.source.functions import closure_of, syntax_of
-from stacklint.worker.spy.tree import LiveAgent, as_list
+from stacklint.worker.spy.tree import LiveAgent
 
 _STRUCTURE = frozenset({
     "messages", "state", "result", "tool_calls", "invalid_tool_calls", "tool_call_id", "type", "name", "id",
@@ -32,12 +32,6 @@ LARGE_BOUND = 20
 """A loop that counts to this or further may outlast the rounds that are played, and still end."""
 
 
-def tools_of(agent: LiveAgent) -> list[Any]:
-    assert agent.build
-    supplied = (tool for layer in agent.middleware for tool in getattr(layer, "tools", ()))
-    return [*as_list(agent.build.arguments.get("tools")), *supplied]
-
-
 def state_declaration(agent: LiveAgent, key: str) -> Any:
     assert agent.build
     schemas = [agent.build.arguments.get("state_schema"), *(layer.state_schema for layer in agent.middleware)]
@@ -49,7 +43,7 @@ def stored_keys(function: Any) -> Iterator[object]:
     return keys_stored_in(_nodes(function))
 
 
-class Sight:
+class DecisionInputs:
     def __init__(self, agent: LiveAgent, *, text_counts: bool = True) -> None:
         self._agent, self._text_counts = agent, text_counts
         self._tools = {tool_name(tool) for tool in tools_of(agent)}
