@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import click
+import pytest
 from inline_snapshot import external_file
 
 from support.cases import REPOSITORY, deepagents_is
@@ -16,8 +17,10 @@ _APPLIES = deepagents_is(">=0.7.32") and sys.version_info[:2] == (3, 11)
 
 
 def assert_pinned(name, text):
-    if _APPLIES:
-        assert _portable(text) == external_file(PINNED / f"{name}.txt")
+    """Call this last: where no pin applies, it ends the test as skipped."""
+    if not _APPLIES:
+        pytest.skip("all else passed, but output is pinned only for Python 3.11 with deepagents 0.7.32 or later")
+    assert _portable(text) == external_file(PINNED / f"{name}.txt")
 
 
 def _portable(text):
