@@ -1,5 +1,8 @@
 """The one runner for every fixture: `bad_*.py` gets its folder's rule on the marked line, `good_*.py` does not."""
 
+import itertools
+from dataclasses import replace
+
 import pytest
 from support.cases import FIXTURES, copy_case, suits_this_release
 from support.pins import assert_pinned
@@ -20,12 +23,28 @@ def cases_of(rule):
     return cases or pytest.skip("this release of deepagents cannot have the fault")
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_first_fixture(rule, project):
-    case = cases_of(rule)[0]
-    _, marked = copy_case(case, project.folder)
+def is_good(case):
+    return "/good_" in case
 
-    assert_judged(stacklint.check(case, rehearse=rule in REHEARSED), case, marked)
+
+def part_about(case, report):
+    """A finding in a file that the fixtures share counts for the bad one."""
+    others = {target.target for target in report.targets} - {case}
+    findings = [
+        each for each in report.findings if (each.span.path == case if is_good(case) else each.span.path not in others)
+    ]
+    return replace(report, findings=findings, targets=[target for target in report.targets if target.target == case])
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_first_bad_and_the_first_good_fixture(rule, project):
+    cases = [next(of_a_kind) for _, of_a_kind in itertools.groupby(cases_of(rule), key=is_good)]
+    marks = {case: copy_case(case, project.folder)[1] for case in reversed(cases)}
+
+    report = stacklint.check(*cases, rehearse=rule in REHEARSED)
+
+    for case in cases:
+        assert_judged(part_about(case, report), case, marks[case])
 
 
 @pytest.mark.long
@@ -43,12 +62,12 @@ def test_fixtures(rule, project):
 
 
 def assert_judged(report, case, marked):
-    rule, name = case.split("/")
+    rule = case.partition("/")[0]
     (target,) = report.targets
     own = [finding for finding in report.findings if finding.rule == rule]
     assert "this is a bug" not in (target.reason or ""), case
     assert target.status != "failed", f"{case}: {target.reason}"
-    if name.startswith("good_"):
+    if is_good(case):
         assert own == [], case
         return
     assert own, f"{case}: other findings: {[finding.rule for finding in report.findings]}; {target.reason}"
