@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from stacklint.kit.code.finding import call_of, code_of, occurrences
     from stacklint.kit.code.handling import handling
     from stacklint.kit.code.hook_names import Guess, guess_hook
-    from stacklint.kit.code.hooks import HookSyntax, user_hooks
+    from stacklint.kit.code.hooks import HookSyntax, Jump, user_hooks
     from stacklint.kit.code.ingredients import ingredients
-    from stacklint.kit.code.jumps import Jump
     from stacklint.kit.code.modes import Runs, calls_on, runs_of
     from stacklint.kit.code.referents import referent_of
     from stacklint.kit.code.replies import Reply, reply_of
@@ -45,9 +44,8 @@ _HOMES = {
     "kit.code.finding": ["call_of", "code_of", "occurrences"],
     "kit.code.handling": ["handling"],
     "kit.code.hook_names": ["Guess", "guess_hook"],
-    "kit.code.hooks": ["HookSyntax", "user_hooks"],
+    "kit.code.hooks": ["HookSyntax", "Jump", "user_hooks"],
     "kit.code.ingredients": ["ingredients"],
-    "kit.code.jumps": ["Jump"],
     "kit.code.modes": ["Runs", "calls_on", "runs_of"],
     "kit.code.referents": ["referent_of"],
     "kit.code.replies": ["Reply", "reply_of"],

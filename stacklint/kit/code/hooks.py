@@ -6,14 +6,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from stacklint.kit.code import forwarding, jumps, overrides, updates
 from stacklint.kit.code.finding import project_of
 from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
+from stacklint.syntax.flow import header_nodes
 from stacklint.syntax.mappings import Entry
 from stacklint.syntax.results import passes_result_on
-from stacklint.syntax.scopes import FunctionNode
+from stacklint.syntax.scopes import FunctionNode, last_name
 from stacklint.syntax.values import Body, Value
+
+_LANGGRAPH_NODES = {"END": "__end__", "START": "__start__"}
+
+
+@dataclass(frozen=True)
+class Jump:
+    target: object
+    """None if it is computed."""
+    written: Value
+    """The value under `jump_to`."""
+    origin: Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +132,20 @@ class HookSyntax:
         ]
 
     def calls_handler(self, value: Value) -> bool:
-        """It is a call that runs the handler, or gives it to code that we must assume runs it."""
-        return forwarding.calls_handler(self, value)
+        """Whether the value is a call that runs the handler, or gives it to code that we must assume runs it."""
+        if not isinstance(value.node, ast.Call):
+            return False
+        callee = value.callee()
+        uses = (value.at(node) for node in ast.walk(value.node) if isinstance(node, ast.Name))
+        if any(self.stands_for(use, "handler") for use in uses):
+            return callee is None or not self._helper_skips(callee)
+        closures = (origin for node in (value.node.func, *value.node.args) for origin in value.at(node).origins())
+        return any(
+            isinstance(node, ast.Name) and node.id == self.handler
+            for closure in closures
+            if isinstance(closure.node, FunctionNode) and closure.node in self.nodes
+            for node in ast.walk(closure.node)
+        )
 
     @property
     def can_skip_handler(self) -> bool:
@@ -130,7 +153,42 @@ class HookSyntax:
 
         A wrapper that always forwards is no guard, even if it turns the handler's errors into an answer.
         """
-        return self.handler is not None and forwarding.can_skip_handler(self, self.body)
+        return self.handler is not None and self._skips_handler(self.body)
+
+    def _skips_handler(self, body: Body) -> bool:
+        def forwards(point: ast.AST) -> bool:
+            return any(self.calls_handler(body.at(node)) for node in header_nodes(point))
+
+        def passes(point: ast.AST, step: ast.AST) -> bool:
+            if isinstance(step, ast.ExceptHandler) and not isinstance(point, ast.Raise) and _catches_all(step):
+                attempt = ast.walk(body.source.parents[step])
+                return not any(self.calls_handler(body.at(node)) for node in attempt)
+            return not forwards(point)
+
+        flow = body.flow
+        reached = flow.reached_from(flow.start, passes) if flow else {None}
+        answers = [value for value in body.returned if body.point_of(value.node) in reached]
+        return any(self._has_own_answer(answer) for answer in answers)
+
+    def _has_own_answer(self, answer: Value) -> bool:
+        match answer.node:
+            case ast.IfExp(body=first, orelse=second):
+                return self._has_own_answer(answer.at(first)) or self._has_own_answer(answer.at(second))
+            case ast.BoolOp(values=[first, *_]):
+                return self._has_own_answer(answer.at(first))
+            case ast.Constant(value=None):
+                return False
+        return not any(self.calls_handler(answer.at(node)) for node in ast.walk(answer.node))
+
+    def _helper_skips(self, helper: Body) -> bool:
+        """The deepest helpers are judged first, so that a long chain takes no deep recursion."""
+        known = self._skipping
+        for body in (*(() if known else reversed(self.bodies)), helper):
+            is_given = any(self.stands_for(each, "handler") for each in (body.arguments or {}).values())
+            if body.caller and body.caller.identity not in known and (is_given or body is helper):
+                known[body.caller.identity] = False
+                known[body.caller.identity] = self._skips_handler(body)
+        return helper.caller is not None and known[helper.caller.identity]
 
     @cached_property
     def _skipping(self) -> dict[object, bool]:
@@ -143,11 +201,28 @@ class HookSyntax:
 
     @cached_property
     def _overrides(self) -> set[ast.AST]:
-        return overrides.overrides_in(self)
+        found: list[ast.AST] = []
+        made_from: dict[ast.AST, list[ast.AST]] = {}
+        for value in self.walk():
+            match value.node:
+                case ast.Call(func=ast.Attribute(value=original, attr="override")):
+                    for origin in value.at(original).origins():
+                        calls = found if self.stands_for(origin, "request") else made_from.setdefault(origin.node, [])
+                        calls.append(value.node)
+        for call in found:
+            found += made_from.pop(call, [])
+        return set(found)
 
     def overridden(self, field: str) -> Iterator[Value]:
         """Each value that the hook gives to one field of a copy of its request."""
-        return overrides.overridden(self, field)
+        for call in self.walk():
+            for keyword in call.node.keywords if isinstance(call.node, ast.Call) and self.is_override(call) else ():
+                if keyword.arg == field:
+                    yield call.at(keyword.value)
+                elif keyword.arg is None:
+                    yield from (
+                        entry.value for entry in call.at(keyword.value).entries(self.body) if entry.key == field
+                    )
 
     def new_prompts(self) -> list[Value]:
         """Each system prompt that it makes."""
@@ -167,14 +242,35 @@ class HookSyntax:
 
     def returned_updates(self) -> Iterator[Value]:
         """What a state hook returns, and the `update` of each `Command` that any hook returns."""
-        return updates.returned_updates(self)
+        for origin in (origin for answer in self.answers() for origin in answer.origins()):
+            if origin.called() == "ExtendedModelResponse":
+                command = origin.argument("command", 1)
+                yield from filter(None, map(_update_of, command.origins() if command else ()))
+            elif origin.called() == "Command":
+                yield from filter(None, [_update_of(origin)])
+            elif not self.hook.is_wrapper:
+                yield origin
 
     def returned_entries(self) -> list[Entry]:
         """The same, key by key."""
         return [entry for update in self.returned_updates() for entry in update.entries(self.body)]
 
-    def jumps(self) -> Iterator[jumps.Jump]:
-        return jumps.jumps_of(self)
+    def jumps(self) -> Iterator[Jump]:
+        entries = [] if self.hook.is_wrapper else self.returned_entries()
+        for value in dict.fromkeys(entry.value for entry in entries if entry.key == "jump_to"):
+            if known := self._seen_value(value):
+                yield Jump(known, value, value)
+                continue
+            for origin in value.certain_origins():
+                if not isinstance(origin.node, ast.Constant):
+                    yield Jump(self._seen_value(origin) or _library_value(origin), value, origin)
+                elif origin.node.value:
+                    yield Jump(origin.node.value, value, origin)
+
+    def _seen_value(self, value: Value) -> str | None:
+        """What the worker saw in a closure variable or an attribute of the middleware."""
+        name = value.node.arg if isinstance(value.node, ast.arg) else ast.unparse(value.node)
+        return self.hook.jumps.variables.get(name)
 
     def _parameter(self, position: int) -> str | None:
         parameters = self.hook.calling.parameters
@@ -194,6 +290,22 @@ def _step_up(origin: Value, steps: tuple[str, ...]) -> tuple[ast.expr, tuple[str
             given = {"system_message" if each.arg == "system_prompt" else each.arg for each in keywords}
             return (original, steps) if steps[0] != "[]" and given.isdisjoint({steps[0][1:], None}) else None
     return None
+
+
+def _catches_all(clause: ast.ExceptHandler) -> bool:
+    kinds = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
+    return any(kind is None or last_name(kind) in ("Exception", "BaseException") for kind in kinds)
+
+
+def _update_of(command: Value) -> Value | None:
+    """A command for another graph updates that graph's state."""
+    is_ours = command.called() == "Command" and not command.argument("graph")
+    return command.argument("update") if is_ours else None
+
+
+def _library_value(origin: Value) -> str | None:
+    dotted = origin.library_name() or ""
+    return _LANGGRAPH_NODES.get(dotted.rpartition(".")[2]) if dotted.startswith("langgraph.") else None
 
 
 def user_hooks(owner: Agent | Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
