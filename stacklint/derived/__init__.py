@@ -6,11 +6,13 @@ The worker reports the library's answers and what is on disk. What counts as a f
 from dataclasses import replace
 
 from stacklint.derived.loading import judged_context
-from stacklint.derived.overrides import host_shells, judged_summarizer
 from stacklint.derived.permissions import dotfiles, escapes, misses, shadows
 from stacklint.derived.replacements import judged_layer
 from stacklint.derived.runnables import messages_fault
 from stacklint.snapshot import Agent, Snapshot
+from stacklint.snapshot.context import Summarizer
+from stacklint.snapshot.hooks import Override
+from stacklint.snapshot.safety import HostShell
 
 
 def judged(snapshot: Snapshot) -> Snapshot:
@@ -19,7 +21,7 @@ def judged(snapshot: Snapshot) -> Snapshot:
 
 def _agent(agent: Agent) -> Agent:
     safety, delegation = agent.safety, agent.delegation
-    summarizers = tuple(map(judged_summarizer, agent.context.summarizers))
+    summarizers = tuple(map(_judged_summarizer, agent.context.summarizers))
     return replace(
         agent,
         subagents=tuple(map(_agent, agent.subagents)),
@@ -32,6 +34,21 @@ def _agent(agent: Agent) -> Agent:
             misses=tuple(misses(safety)),
             dotfiles=tuple(dotfiles(safety)),
             escapes=escapes(safety),
-            host_shells=host_shells(safety.shells),
+            host_shells=_host_shells(safety.shells),
         ),
     )
+
+
+def _host_shells(shells: tuple[HostShell, ...]) -> tuple[HostShell, ...]:
+    """A subclass whose `execute` does not hand the command on may well have a sandbox of its own."""
+    return tuple(shell for shell in shells if shell.override is None or _hands_over(shell.override))
+
+
+def _judged_summarizer(summarizer: Summarizer) -> Summarizer:
+    """Where a subclass does the work itself, the library's trigger says nothing about it."""
+    decides_itself = summarizer.has_own_test or not all(map(_hands_over, summarizer.overrides))
+    return replace(summarizer, clauses=None) if decides_itself else summarizer
+
+
+def _hands_over(override: Override) -> bool:
+    return override.name in override.names_used

@@ -8,9 +8,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stacklint.kit.code.authors import Author, prompt_authors
-    from stacklint.kit.code.choices import setting_place
-    from stacklint.kit.code.finding import call_of, code_of, occurrences
     from stacklint.kit.code.handling import handling
     from stacklint.kit.code.hook_names import Guess, guess_hook
     from stacklint.kit.code.hooks import HookSyntax, Jump, user_hooks
@@ -18,17 +15,15 @@ if TYPE_CHECKING:
     from stacklint.kit.code.modes import Runs, calls_on, runs_of
     from stacklint.kit.code.referents import referent_of
     from stacklint.kit.code.replies import Reply, reply_of
+    from stacklint.kit.code.requests import Author, prompt_authors, setting_place
+    from stacklint.kit.code.search import call_of, code_of, occurrences
     from stacklint.kit.excuses.approvals import possible_approval
     from stacklint.kit.excuses.excuse import Excuse
-    from stacklint.kit.excuses.overrides import possible_override
-    from stacklint.kit.excuses.resources import possible_supplier
+    from stacklint.kit.excuses.resources import possible_override, possible_supplier
     from stacklint.kit.excuses.tools import possible_tool
-    from stacklint.kit.queries.documents import unread_documents
-    from stacklint.kit.queries.evidence import first_call, route_note
+    from stacklint.kit.queries.agents import first_call, rehearsed_faults, route_note, unread_documents
+    from stacklint.kit.queries.profiles import TaskOverride, missing_tool_advice, task_override
     from stacklint.kit.queries.providers import Refusal, refusal_of
-    from stacklint.kit.queries.rehearsed import rehearsed_faults
-    from stacklint.kit.queries.task_text import TaskOverride, task_override
-    from stacklint.kit.queries.usage import missing_tool_advice
     from stacklint.syntax.mappings import Entry
     from stacklint.syntax.scopes import last_name
     from stacklint.syntax.values import Body, Value
@@ -39,9 +34,6 @@ if TYPE_CHECKING:
     from stacklint.wording import counted, listed, nearest, snake_case
 
 _HOMES = {
-    "kit.code.authors": ["Author", "prompt_authors"],
-    "kit.code.choices": ["setting_place"],
-    "kit.code.finding": ["call_of", "code_of", "occurrences"],
     "kit.code.handling": ["handling"],
     "kit.code.hook_names": ["Guess", "guess_hook"],
     "kit.code.hooks": ["HookSyntax", "Jump", "user_hooks"],
@@ -49,17 +41,15 @@ _HOMES = {
     "kit.code.modes": ["Runs", "calls_on", "runs_of"],
     "kit.code.referents": ["referent_of"],
     "kit.code.replies": ["Reply", "reply_of"],
+    "kit.code.requests": ["Author", "prompt_authors", "setting_place"],
+    "kit.code.search": ["call_of", "code_of", "occurrences"],
     "kit.excuses.approvals": ["possible_approval"],
     "kit.excuses.excuse": ["Excuse"],
-    "kit.excuses.overrides": ["possible_override"],
-    "kit.excuses.resources": ["possible_supplier"],
+    "kit.excuses.resources": ["possible_override", "possible_supplier"],
     "kit.excuses.tools": ["possible_tool"],
-    "kit.queries.documents": ["unread_documents"],
-    "kit.queries.evidence": ["first_call", "route_note"],
-    "kit.queries.rehearsed": ["rehearsed_faults"],
+    "kit.queries.agents": ["first_call", "rehearsed_faults", "route_note", "unread_documents"],
+    "kit.queries.profiles": ["TaskOverride", "missing_tool_advice", "task_override"],
     "kit.queries.providers": ["Refusal", "refusal_of"],
-    "kit.queries.task_text": ["TaskOverride", "task_override"],
-    "kit.queries.usage": ["missing_tool_advice"],
     "syntax.mappings": ["Entry"],
     "syntax.scopes": ["last_name"],
     "syntax.values": ["Body", "Value"],

@@ -33,6 +33,8 @@ class Flow:
     def __init__(self, statements: Sequence[ast.stmt]) -> None:
         self._closing = closing_branches(statements)
         self._latest: dict[frozenset[ast.AST], dict[ast.AST, frozenset[ast.AST]]] = {}
+        self.bindings: dict[str, tuple[frozenset[ast.AST], dict[ast.AST, list[tuple[int, ast.AST]]]]] = {}
+        """`Body` keeps here the points that bind each name, and the bindings at each, numbered in source order."""
         self.start: ast.AST = ast.Pass()
         self.end: ast.AST = ast.Pass()
         """Reached by running past the last statement. A `return` leads nowhere."""

@@ -12,18 +12,7 @@ from itertools import takewhile
 
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax import (
-    candidates,
-    catching,
-    dependencies,
-    helpers,
-    mappings,
-    reaching,
-    results,
-    steps,
-    texts,
-    uses,
-)
+from stacklint.syntax import candidates, catching, dependencies, helpers, mappings, results, steps, uses
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     Comprehension,
@@ -235,7 +224,22 @@ class Body:
         return self._reaching(name, self.flow.end) if len(bindings) > 1 and self.flow else list(map(self.at, bindings))
 
     def _reaching(self, name: str, reader: ast.AST) -> list["Value"]:
-        return list(map(self.at, reaching.bindings_reaching(self, name, reader)))
+        """Which of this scope's own bindings of a name are in force where it is read."""
+        bindings = bindings_in(self.node)[name]
+        # Most names of a module are bound once, and its paths are costly.
+        is_constant = len(bindings) == 1 and isinstance(self.node, ast.Module)
+        flow, point = (None, None) if is_constant else (self.flow, self.point_of(reader))
+        if not (flow and point and point in flow.reachable):
+            return list(map(self.at, bindings))
+        if name not in flow.bindings:
+            placed: dict[ast.AST, list[tuple[int, ast.AST]]] = {}
+            for index, binding in enumerate(bindings):
+                placed.setdefault(self.point_of(binding) or binding, []).append((index, binding))
+            flow.bindings[name] = frozenset(placed), placed
+        points, placed = flow.bindings[name]
+        latest = [each for earlier in flow.latest_before(point, points) for each in placed[earlier]]
+        walrus = [each for each in placed.get(point, ()) if isinstance(self.source.parents[each[1]], ast.NamedExpr)]
+        return [self.at(binding) for _, binding in sorted({*latest, *walrus})]
 
     def _rebindings(self, name: str, scope: ScopeNode) -> Iterator["Value"]:
         """What functions inside `scope` assign to its variable, under `global` or `nonlocal`."""
@@ -361,11 +365,11 @@ class Value:
 
     def pieces(self) -> Iterator["Value"]:
         """The literals and other values that a text, or a system message, is put together from."""
-        return texts.pieces_of(self)
+        return (origin for origin in self.unfolded(_text_parts) if not _text_parts(origin))
 
     def printed(self) -> Iterator["Value"]:
         """The values whose printed form becomes part of a text, where they are printed."""
-        return texts.printed_into(self)
+        return (origin.at(each) for origin in self.unfolded(_text_parts) for each in _printed_by(origin.node))
 
     @property
     def variable(self) -> "Value | None":
@@ -481,3 +485,26 @@ def _recorded_arguments(function: Body, call: Value | None) -> Mapping[str, Valu
     ):
         return None
     return steps.arguments_of(function, call, int(not {"self", "cls"}.isdisjoint(bindings_in(function.node))))
+
+
+def _text_parts(text: Value) -> list[Value]:
+    parts = _printed_by(text.node)
+    match text.node:
+        case ast.JoinedStr(values=values):
+            parts = values
+        case ast.BinOp(op=ast.Add(), left=left, right=right):
+            parts = [left, right]
+        case ast.BinOp(op=ast.Mod(), left=template) | ast.Call(func=ast.Attribute(value=template, attr="format")):
+            parts = [template, *parts]
+        case ast.Call(args=args, keywords=keywords) if text.called() == "SystemMessage":
+            parts = [*args, *(keyword.value for keyword in keywords if keyword.arg == "content")]
+    return list(map(text.at, parts))
+
+
+def _printed_by(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.FormattedValue(value=printed) | ast.BinOp(op=ast.Mod(), right=printed):
+            return printed.elts if isinstance(printed, ast.Tuple) else [printed]
+        case ast.Call(func=ast.Name(id="str" | "repr") | ast.Attribute(attr="format"), args=args, keywords=keywords):
+            return [*args, *(keyword.value for keyword in keywords)]
+    return []

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from stacklint.kit.code.finding import project_of
 from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.search import project_of
 from stacklint.snapshot import Function, Middleware, Snapshot
 from stacklint.snapshot.options import ErrorKind
 from stacklint.syntax.catching import classes_in

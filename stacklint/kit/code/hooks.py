@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from stacklint.kit.code.finding import project_of
+from stacklint.kit.code.search import project_of
 from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
 from stacklint.syntax.flow import header_nodes

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from stacklint.kit.code.finding import occurrences
+from stacklint.kit.code.search import occurrences
 from stacklint.snapshot import Agent, Place, Site, Snapshot
 from stacklint.syntax.candidates import passed_as, stored_in
 from stacklint.syntax.values import Value

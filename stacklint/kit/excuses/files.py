@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from stacklint.kit.code.finding import code_of, occurrences
 from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.code.search import code_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse
 from stacklint.kit.excuses.ties import RUNNING, tie_of
 from stacklint.snapshot import Agent, Snapshot

@@ -1,10 +1,11 @@
-"""A checkpointer or a store that an agent lacks in this run, and may get in another."""
+"""A checkpointer, a store or a model that an agent lacks in this run, and may get in another."""
 
 import ast
 from collections.abc import Iterator
 from typing import Literal
 
-from stacklint.kit.code.finding import call_of, occurrences
+from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.code.search import call_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse, best_of
 from stacklint.kit.excuses.files import seeders_of
 from stacklint.kit.excuses.ties import tie_of, tie_of_host
@@ -128,3 +129,16 @@ def _parts_of(host: Value) -> list[Value]:
             ]
             return list(map(host.at, [*args[1:], *holders]))
     return []
+
+
+def possible_override(agent: Agent, snapshot: Snapshot) -> Excuse | None:
+    """A wrapper that the request was captured without, and that chooses the model or its settings."""
+    skipped = (agent.layer(each.middleware) for each in agent.probe.obstacles if each.event == "wrap_model_call")
+    for layer in filter(None, skipped):
+        reason = f"`{layer.name}` did not run, and may choose another model or other settings"
+        if layer.definition is None and "Router" in layer.name:
+            return Excuse(reason, layer.argument or layer.place)
+        for hook in user_hooks(layer, snapshot):
+            if choice := next((each for name in ("model", "model_settings") for each in hook.overridden(name)), None):
+                return Excuse(reason, choice.line())
+    return None

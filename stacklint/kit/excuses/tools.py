@@ -4,8 +4,8 @@ import ast
 import difflib
 from collections.abc import Iterable, Iterator
 
-from stacklint.kit.code.finding import call_of, occurrences
 from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.code.search import call_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse, best_of
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.syntax.scopes import last_name

@@ -1,9 +1,10 @@
-"""The user's hooks that changed a request."""
+"""Where the user's code changed a request: its system prompt, or a setting."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint.kit.code.hooks import HookSyntax, user_hooks
+from stacklint.kit.code.search import occurrences
 from stacklint.snapshot import Agent, Layer, Middleware, Place, Snapshot
 from stacklint.syntax.values import Value
 
@@ -37,3 +38,14 @@ def prompt_authors(agent: Agent, snapshot: Snapshot) -> Iterator[Author]:
         if layer and layer.definition and (change.system_after is not None or change.system_is_str):
             wrappers = tuple(hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_model_call")
             yield Author(layer, change, wrappers)
+
+
+def setting_place(agent: Agent, snapshot: Snapshot, name: str) -> Place:
+    """In the wrapper that set it last, or else in the call that makes the model."""
+    call = agent.request.call if agent.request else None
+    layer = agent.layer(call.setters.get(name, "")) if call else None
+    if layer is None:
+        return (call.place if call else agent.place).argument(name)
+    spelt = {each.node for each in occurrences(snapshot, name)}
+    written = [value for hook in user_hooks(layer, snapshot) for value in hook.walk() if value.node in spelt]
+    return written[-1].line() if written else layer.definition or layer.argument or layer.place

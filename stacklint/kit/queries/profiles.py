@@ -1,8 +1,14 @@
-"""The user's own description of the `task` tool."""
+"""What the user's profiles say of tools: the description of `task`, and names that are no tool's."""
 
 from dataclasses import dataclass
 
-from stacklint.snapshot import Agent, Place, Snapshot
+from stacklint.snapshot import Agent, Place, Registration, Snapshot
+from stacklint.wording import nearest
+
+_BUILT_IN_TOOLS = frozenset(
+    {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "task", "write_todos"}
+)
+"""Whether an agent has one of these depends on its backend and on the release, so naming one is never a slip."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +46,18 @@ def _unnamed_subagents(agent: Agent) -> list[str]:
     # A list written by hand may leave the automatic subagent out on purpose.
     is_deliberate = len(unnamed) < len(reachable) and all(subagent.automatic for subagent in unnamed)
     return [] if is_deliberate else [subagent.name for subagent in unnamed]
+
+
+def missing_tool_advice(name: str, registration: Registration, snapshot: Snapshot) -> str | None:
+    """The next step for a name in a profile that is no tool of the agents that use it. None if the name is fine."""
+    agents = [agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)]
+    known = {name for agent in agents for name in (*agent.tools, *agent.offered_tools)} | _BUILT_IN_TOOLS
+    known |= {name for agent in agents if agent.request for layer in agent.request.layers for name in layer.tools_added}
+    if not agents or name in known:
+        return None
+    tools = (tool for agent in snapshot.agents for tool in agent.tools.values())
+    renamed = next(
+        (tool.name for tool in tools if tool.definition and tool.definition.qualname.rpartition(".")[2] == name), None
+    )
+    meant = renamed or nearest(name, known)
+    return f"did you mean `{meant}`?" if meant else "use the tool's `.name`; `stacklint show` lists them"
