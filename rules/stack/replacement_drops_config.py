@@ -22,6 +22,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
 from stacklint.kit import listed
+from stacklint.snapshot.middleware import Settings
 
 _EFFECTS = {
     "backend": "it does not use the agent's `backend=`",
@@ -35,8 +36,7 @@ _EFFECTS = {
 @rule(Severity.ERROR, supersedes=["override-not-applied", "task-missing-placeholder"])
 def replacement_drops_config(agent: Agent) -> Iterator[Finding]:
     for layer in agent.middleware:
-        if layer.replaced and layer.replaced.lost:
-            lost = layer.replaced.lost
+        if layer.replaced and (lost := list(_lost_arguments(layer.replaced.own, layer.replaced.default))):
             yield Finding(
                 f"this replacement of `{layer.name}` lacks the default's {listed(lost)}",
                 at=layer.place.labelled("it inherits nothing from the default"),
@@ -45,3 +45,16 @@ def replacement_drops_config(agent: Agent) -> Iterator[Finding]:
                 help=f"pass {listed(f'{setting}=' for setting in lost)} to it as well",
                 subject=layer.name,
             )
+
+
+def _lost_arguments(kept: Settings, given: Settings) -> Iterator[str]:
+    if kept.backend and given.backend and not kept.backend.has_same_files(given.backend):
+        yield "backend"
+    if given.has_permissions and not kept.has_permissions:
+        yield "permissions"
+    if (set(given.described_tools) - set(kept.described_tools)) & set(kept.tools):
+        yield "custom_tool_descriptions"
+    if given.has_task_description and not kept.has_task_description:
+        yield "task_description"
+    if set(given.subagents) - set(kept.subagents) - {"general-purpose"}:
+        yield "subagents"

@@ -27,6 +27,7 @@ counter = {"name": "counter", "description": "Counts words.", "runnable": build_
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
+from stacklint.snapshot.subagent import Step
 
 _USE_MESSAGES = "base the graph's schemas on `MessagesState`, or wrap the runnable in a function from and to `messages`"
 _FAULTS = {
@@ -39,8 +40,8 @@ _FAULTS = {
 @rule(Severity.ERROR, needs=View.DECLARED)
 def subagent_no_messages(agent: Agent) -> Iterator[Finding]:
     spec = agent.delegation
-    if spec and spec.messages_fault:
-        fault, effect, next_step = _FAULTS[spec.messages_fault]
+    if spec and spec.steps and (kind := _fault(spec.steps)):
+        fault, effect, next_step = _FAULTS[kind]
         yield Finding(
             f"the runnable of the subagent `{spec.name}` {fault}",
             at=spec.place.key("runnable"),
@@ -48,3 +49,16 @@ def subagent_no_messages(agent: Agent) -> Iterator[Finding]:
             notes=[f"{effect} ({agent.route_to()})"],
             help=next_step,
         )
+
+
+def _fault(steps: tuple[Step, ...]) -> str | None:
+    first, last = steps[0], steps[-1]
+    if len(steps) == 1 and first.kind == "chat model":
+        return "chat model"
+    if last.kind in ("chat model", "text parser") or _lacks_messages(last.output_keys):
+        return "output"
+    return "input" if first.kind == "chat model" or _lacks_messages(first.input_keys) else None
+
+
+def _lacks_messages(keys: tuple[str, ...] | None) -> bool:
+    return keys is not None and "messages" not in keys

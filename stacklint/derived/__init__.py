@@ -7,8 +7,6 @@ from dataclasses import replace
 
 from stacklint.derived.loading import judged_context
 from stacklint.derived.permissions import dotfiles, escapes, misses, shadows
-from stacklint.derived.replacements import judged_layer
-from stacklint.derived.runnables import messages_fault
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.snapshot.context import Summarizer
 from stacklint.snapshot.hooks import Override
@@ -20,13 +18,11 @@ def judged(snapshot: Snapshot) -> Snapshot:
 
 
 def _agent(agent: Agent) -> Agent:
-    safety, delegation = agent.safety, agent.delegation
+    safety = agent.safety
     summarizers = tuple(map(_judged_summarizer, agent.context.summarizers))
     return replace(
         agent,
         subagents=tuple(map(_agent, agent.subagents)),
-        delegation=delegation and replace(delegation, messages_fault=messages_fault(delegation.steps)),
-        middleware=tuple(map(judged_layer, agent.middleware)),
         context=replace(judged_context(agent.context), summarizers=summarizers),
         safety=replace(
             safety,

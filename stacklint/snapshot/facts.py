@@ -70,11 +70,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
     Fact.SUMMARIZERS: ("agent.context.summarizers",),
     Fact.MIDDLEWARE: ("agent.middleware", "agent.declared.middleware"),
     Fact.REPLACEMENTS: ("agent.middleware.origin", "agent.middleware.replaced", "snapshot.replaces_by_name"),
-    Fact.REPLACED_SETTINGS: (
-        "agent.middleware.replaced.lost",
-        "agent.middleware.replaced.own",
-        "agent.middleware.replaced.default",
-    ),
+    Fact.REPLACED_SETTINGS: ("agent.middleware.replaced.own", "agent.middleware.replaced.default"),
     Fact.MIDDLEWARE_OPTIONS: ("agent.middleware.options", "agent.declared.middleware.options"),
     Fact.HOOK_CLIENTS: ("agent.middleware.referents", "agent.declared.middleware.referents"),
     Fact.HOOK_SIGNATURES: (

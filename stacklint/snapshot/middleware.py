@@ -30,8 +30,6 @@ class Replaced:
 
     related: bool
     """The replacement is of the default's class, or of one that does the same job."""
-    lost: tuple[str, ...] = ()
-    """The constructor arguments that the default had been given, and the replacement lacks."""
     own: Settings = field(default=Settings(), hash=False)
     default: Settings = field(default=Settings(), hash=False)
     """Empty, like `own`, unless the two are related."""

@@ -5,9 +5,6 @@ from typing import Literal
 
 from stacklint.snapshot.place import Place
 
-MessagesFault = Literal["chat model", "input", "output"]
-"""The runnable is a bare chat model, or its input or its output is known to have no `messages`."""
-
 
 @dataclass(frozen=True)
 class Step:
@@ -38,12 +35,10 @@ class Delegation:
     description: str | None
     automatic: bool = False
     """The `general-purpose` subagent that deepagents adds by itself."""
-    forked: bool = False
     name: str | None = None
     """As declared. The agent's own name is made unique among its siblings."""
     known_keys: tuple[str, ...] = ()
     """The keys that the installed deepagents reads from this kind of spec. Empty if that is unknown."""
-    messages_fault: MessagesFault | None = None
     shared_keys: tuple[SharedKey, ...] = ()
     nodes: tuple[Place, ...] = ()
     """The user's functions that are the nodes of its own graph."""

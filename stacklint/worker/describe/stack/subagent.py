@@ -27,7 +27,6 @@ def describe_delegation(agent: LiveAgent) -> Delegation | None:
         tuple(map(str, agent.spec)),
         None if description is None else str(description),
         agent.automatic,
-        agent.spec.get("mode") == "fork",
         None if name is None else str(name),
         _known_keys(agent.spec),
         shared_keys=shared,
