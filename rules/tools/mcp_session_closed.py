@@ -29,7 +29,7 @@ _RUNNERS = ("ainvoke", "astream", "astream_events", "abatch", "invoke", "stream"
 
 
 @dataclass(frozen=True)
-class _Block:
+class _SessionBlock:
     """The `async with` that keeps a session open."""
 
     statement: Value
@@ -72,17 +72,17 @@ def mcp_session_closed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | U
                 )
 
 
-def _blocks(session: Value) -> Iterator[_Block]:
+def _blocks(session: Value) -> Iterator[_SessionBlock]:
     """The block that opens the session, or the one that ends the exit stack which it is entered on."""
     for origin in ingredients(session):
         match origin.node, origin.body.source.parents.get(origin.node):
             case ast.Name(id=name), ast.withitem() as item:
-                yield _Block(origin.at(origin.at(item).parent), name)
+                yield _SessionBlock(origin.at(origin.at(item).parent), name)
             case ast.Call(func=ast.Attribute(value=stack, attr="enter_async_context")), _:
                 yield from _blocks(origin.at(stack))
 
 
-def _use_outside(block: _Block, load: Value, build: Value, runs: list[Value]) -> Value | None:
+def _use_outside(block: _SessionBlock, load: Value, build: Value, runs: list[Value]) -> Value | None:
     if later := next((each for each in (build, *runs) if block.comes_before(each)), None):
         return later
     inside = block.values()
@@ -94,7 +94,7 @@ def _use_outside(block: _Block, load: Value, build: Value, runs: list[Value]) ->
     return next(iter(runs), None) if block.holds(build) else build
 
 
-def _may_stay_open(block: _Block, load: Value, build: Value, use: Value) -> Value | None:
+def _may_stay_open(block: _SessionBlock, load: Value, build: Value, use: Value) -> Value | None:
     """The block hands its exit stack on, or waits for something else while another task uses the tools."""
     inside = block.values()
     if kept := next((each for each in inside if each.called() == "pop_all"), None):
@@ -108,7 +108,7 @@ def _carries(result: Value, load: Value, build: Value) -> bool:
     return any(part.node in (load.node, build.node) for part in ingredients(result))
 
 
-def _is_other_work(value: Value, block: _Block, load: Value, build: Value) -> bool:
+def _is_other_work(value: Value, block: _SessionBlock, load: Value, build: Value) -> bool:
     if not isinstance(value.node, ast.Await | ast.AsyncFor) or _carries(value, load, build):
         return False
     on_session = any(isinstance(node, ast.Name) and node.id == block.session for node in ast.walk(value.node))

@@ -36,7 +36,7 @@ EditKind = Literal[
 
 
 @dataclass(frozen=True)
-class Edit:
+class FixEdit:
     kind: EditKind
     place: Place
     arguments: tuple[str | tuple[str, ...], ...]
@@ -49,7 +49,7 @@ class Fix:
     _: KW_ONLY
     safe: bool = False
     """The user's intent is certain, so `--fix` applies it. The others wait for `--unsafe-fixes`."""
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[FixEdit, ...] = ()
 
     def to_list(self, value: Place) -> Self:
         """`"x"` becomes `["x"]`. A named constant is wrapped where it is passed, so its other uses stay as they are."""
@@ -106,4 +106,4 @@ class Fix:
         return self._then("rename_attribute", expression, new)
 
     def _then(self, kind: EditKind, place: Place, *arguments: str | tuple[str, ...]) -> Self:
-        return replace(self, edits=(*self.edits, Edit(kind, place, arguments)))
+        return replace(self, edits=(*self.edits, FixEdit(kind, place, arguments)))

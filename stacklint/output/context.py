@@ -6,7 +6,7 @@ from typing import Any
 
 from stacklint.output.terminal import heading, table
 from stacklint.snapshot import Agent
-from stacklint.snapshot.context import BareString, Entry, SkillSource, Summarizer
+from stacklint.snapshot.context import BareString, ContextPath, SkillSource, Summarizer
 from stacklint.wording import counted
 
 
@@ -89,7 +89,7 @@ def _memory(agent: Agent) -> list[_Item]:
     ]
 
 
-def _absent(entry: Entry) -> _Item:
+def _absent(entry: ContextPath) -> _Item:
     detail = f"{entry.reason}, so every run raises" if entry.status == "raises" else entry.reason
     return _Item(entry.path, None if entry.status == "unread" else False, detail)
 

@@ -41,7 +41,7 @@ class Nearby:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ContextPath:
     """One path in `skills=` or `memory=`, and what the library's loader makes of it."""
 
     path: str
@@ -70,7 +70,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class MemoryFile(Entry):
+class MemoryFile(ContextPath):
     characters: int = 0
     is_search_cut: bool = False
     """The backend has too many files, so `nearby` may lack some."""
@@ -98,7 +98,7 @@ class SkippedSkill:
 
 
 @dataclass(frozen=True)
-class SkillSource(Entry):
+class SkillSource(ContextPath):
     skills: tuple[Skill, ...] = ()
     skipped: tuple[SkippedSkill, ...] = ()
     advertised: bool = True

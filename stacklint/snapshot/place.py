@@ -21,7 +21,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Step:
+class PlaceStep:
     kind: Literal["argument", "item", "key", "text", "member", "parameter"]
     name: str = ""
     position: int | None = None
@@ -42,7 +42,7 @@ class Place:
     """The qualified name of a definition."""
     parameters: tuple[str, ...] = ()
     """The callee's positional parameters, with which `argument` finds an unnamed argument."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[PlaceStep, ...] = ()
     label: str = ""
 
     def labelled(self, label: str) -> Self:
@@ -52,27 +52,27 @@ class Place:
         """An argument of this call, or the value under a key of this dict."""
         if not self.steps and name in self.parameters:
             position = self.parameters.index(name)
-        return self._then(Step("argument", name, position))
+        return self._then(PlaceStep("argument", name, position))
 
     def item(self, position: int, name: str = "") -> Self:
         """An item of this list. `name` identifies it when the list is computed."""
-        return self._then(Step("item", name, position))
+        return self._then(PlaceStep("item", name, position))
 
     def key(self, name: str) -> Self:
         """The key itself in this dict, or the keyword itself in this call."""
-        return self._then(Step("key", name))
+        return self._then(PlaceStep("key", name))
 
     def text(self, fragment: str) -> Self:
         """The string literal that holds `fragment`: under this place if possible, else anywhere in the project."""
-        return self._then(Step("text", fragment))
+        return self._then(PlaceStep("text", fragment))
 
     def member(self, name: str) -> Self:
         """An attribute or method of this class, also one assigned through `self`."""
-        return self._then(Step("member", name))
+        return self._then(PlaceStep("member", name))
 
     def parameter(self, name: str) -> Self:
         """A parameter of this function."""
-        return self._then(Step("parameter", name))
+        return self._then(PlaceStep("parameter", name))
 
-    def _then(self, step: Step) -> Self:
+    def _then(self, step: PlaceStep) -> Self:
         return replace(self, steps=(*self.steps, step))

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
 from stacklint.syntax.scopes import last_name, per_scope
-from stacklint.syntax.values import Project, Value
+from stacklint.syntax.values import Codebase, Value
 
 CONSTRUCTORS = frozenset({"create_agent", "create_deep_agent"})
 _LIBRARIES = ("langchain", "deepagents")
@@ -29,7 +29,7 @@ def _find_calls(source: Source) -> list[ast.Call]:
     callees = {call: call.args[0] if is_deferred(call) else call.func for call in calls}
     # Tracing is costly, and most files call a constructor only by its own name.
     is_renamed = any(map(_renames_constructor, source.nodes))
-    project = Project({})
+    project = Codebase({})
     found = [
         call
         for call, callee in callees.items()

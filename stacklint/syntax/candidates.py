@@ -17,7 +17,7 @@ _MUTABLE = ast.List | ast.ListComp | ast.Dict | ast.DictComp | ast.Set
 
 
 @dataclass(frozen=True)
-class Unknown:
+class Unwritten:
     """A value that is written nowhere in the project: a parameter, a loop variable, a library's name."""
 
     at: Value
@@ -28,10 +28,10 @@ Choice = Callable[["Value"], "Value"]
 """Takes one candidate of a value."""
 
 
-def candidates_of(value: Value) -> list[Value | Unknown]:
+def candidates_of(value: Value) -> list[Value | Unwritten]:
     written: list[Value] = []
-    unknown: list[Unknown] = []
-    augmented: list[Unknown] = []
+    unknown: list[Unwritten] = []
+    augmented: list[Unwritten] = []
     seen: set[ast.AST] = set()
     pending = [(value, value)]
     while pending:
@@ -45,21 +45,21 @@ def candidates_of(value: Value) -> list[Value | Unknown]:
         last = last if _is_binding(step.node) else step
         earlier = _earlier(step)
         if isinstance(step.source.parents.get(step.node), ast.AugAssign) and _is_binding(step.node):
-            augmented.append(Unknown(last))
+            augmented.append(Unwritten(last))
         if not earlier or (isinstance(step.node, ast.Attribute) and _may_be_set_elsewhere(step)):
-            unknown.append(Unknown(last))
+            unknown.append(Unwritten(last))
         pending += [(each, last) for each in sorted(earlier, key=lambda each: _nearness(each, step))]
     # `+=` edits a list in place, and makes a new value of anything else.
     unknown += [] if all(isinstance(each.node, _MUTABLE) for each in written) else augmented
-    return [*written, *dict.fromkeys(unknown)] or [Unknown(value)]
+    return [*written, *dict.fromkeys(unknown)] or [Unwritten(value)]
 
 
 def nearest_candidate(value: Value) -> Value:
     return expression_of(value.candidates()[0])
 
 
-def expression_of(candidate: Value | Unknown) -> Value:
-    return candidate.at if isinstance(candidate, Unknown) else candidate
+def expression_of(candidate: Value | Unwritten) -> Value:
+    return candidate.at if isinstance(candidate, Unwritten) else candidate
 
 
 def returned_by(call: Value, choose: Choice) -> Value | None:

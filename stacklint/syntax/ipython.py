@@ -29,7 +29,7 @@ _PROMPTS = (re.compile(r"(?:>>>|\.\.\.)(?: |$)"), re.compile(r"In \[\d+\]: |\s*\
 
 
 @dataclass(frozen=True)
-class Skipped:
+class SkippedMagic:
     """A magic that may run Python, which we do not."""
 
     line: int
@@ -41,7 +41,7 @@ class Skipped:
 @dataclass
 class Translation:
     lines: list[str]
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[SkippedMagic] = field(default_factory=list)
 
 
 def translate(lines: list[str]) -> Translation:
@@ -54,7 +54,7 @@ def translate(lines: list[str]) -> Translation:
         if not (magic := _CELL_MAGIC.match(lines[number])):
             break
         if magic[1] not in _RUNS_IN_THE_NOTEBOOK:
-            skipped = Skipped(number, f"%%{magic[1]}", "\n".join(lines[number:]))
+            skipped = SkippedMagic(number, f"%%{magic[1]}", "\n".join(lines[number:]))
             return Translation(commented(lines), [] if magic[1] in _RUNS_NO_PYTHON else [skipped])
         lines[number] = f"# {lines[number]}"
     return Translation(lines) if _parses(lines) else _without_escapes(lines)
@@ -86,7 +86,7 @@ def _without_escapes(lines: list[str]) -> Translation:
             end = next((at for at in range(start, len(lines)) if not lines[at].endswith("\\")), len(lines) - 1) + 1
             if magic and magic[1] in _LINE_MAGICS_WITH_CODE:
                 text = " ".join(line.removesuffix("\\") for line in (magic[2], *lines[start + 1 : end]))
-                translation.skipped.append(Skipped(start, f"%{magic[1]}", text))
+                translation.skipped.append(SkippedMagic(start, f"%{magic[1]}", text))
             # Later code may use the name, so it is bound, as if the command had printed nothing.
             statement = f"{escape['target']}[]" if escape["target"] else "pass"
             # A magic's arguments are not kept: `%env` often sets a key.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from stacklint.snapshot import HOOKS, Function, Hook, Middleware, Place, Site, Source
 from stacklint.snapshot.hooks import JUMP_TARGETS, Calling, Jumps, Members, Method
 from stacklint.syntax.scopes import ancestors, bindings_in, last_name
-from stacklint.syntax.values import Project, Value
+from stacklint.syntax.values import Codebase, Value
 
 LIBRARY_METHODS = frozenset({"modify_request"})
 """The methods of the libraries' own middleware that look like a misnamed hook."""
@@ -27,7 +27,7 @@ _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 def written_middleware(sources: Mapping[str, Source]) -> Iterator[Middleware]:
     """Only what some file uses: a base class or a mixin means nothing without its subclass."""
-    project = Project(sources)
+    project = Codebase(sources)
     for source in sources.values():
         for node in source.nodes if "class " in source.text or "langchain" in source.text else ():
             if isinstance(node, ast.ClassDef) and node.bases:

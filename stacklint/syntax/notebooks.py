@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stacklint.snapshot import Cell, Place, Problem, Site, Source
 from stacklint.syntax.builders import CONSTRUCTORS, building_definitions
-from stacklint.syntax.ipython import Skipped, commented, translate
+from stacklint.syntax.ipython import SkippedMagic, commented, translate
 
 _NEWLINE = re.compile(r"\r\n?|\n")
 _IMPORTED = re.compile(r"\b(?:from|import) +([\w.]+)")
@@ -21,7 +21,7 @@ def join_cells(path: str, module: str, codes: Sequence[tuple[int, str]]) -> Sour
     """`codes` has the number and the text of each code cell."""
     lines: list[str] = []
     cells, gaps = [], []
-    skipped: list[tuple[int, Skipped]] = []
+    skipped: list[tuple[int, SkippedMagic]] = []
     for number, code in codes:
         first = len(lines) + 1
         cells.append(Cell(number, first))
@@ -51,7 +51,7 @@ def _syntax_error(lines: list[str]) -> tuple[int, str] | None:
     return None
 
 
-def _skipped_builders(source: Source, skipped: list[tuple[int, Skipped]]) -> Iterator[Problem]:
+def _skipped_builders(source: Source, skipped: list[tuple[int, SkippedMagic]]) -> Iterator[Problem]:
     folder = Path(source.path).parent
     names = _building_names(source, folder) if skipped else set()
     for line, each in skipped:

@@ -13,15 +13,15 @@ ScopeNode = FunctionNode | ast.ClassDef | ast.Module
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 _Scope = TypeVar("_Scope", bound=ast.AST)
-_Result = TypeVar("_Result")
+_Cached = TypeVar("_Cached")
 
 
-def per_scope(function: Callable[[_Scope], _Result]) -> Callable[[_Scope], _Result]:
+def per_scope(function: Callable[[_Scope], _Cached]) -> Callable[[_Scope], _Cached]:
     """Keeps each result for as long as its tree lives, so that memory does not grow with the number of files."""
-    results: WeakKeyDictionary[_Scope, _Result] = WeakKeyDictionary()
+    results: WeakKeyDictionary[_Scope, _Cached] = WeakKeyDictionary()
 
     @wraps(function)
-    def cached(scope: _Scope) -> _Result:
+    def cached(scope: _Scope) -> _Cached:
         if scope not in results:
             results[scope] = function(scope)
         return results[scope]

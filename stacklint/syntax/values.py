@@ -35,7 +35,7 @@ _PLAIN_DECORATORS = {"staticmethod", "classmethod", "hook_config", "override", "
 
 
 @dataclass(frozen=True)
-class Project:
+class Codebase:
     """What names can lead to."""
 
     sources: Mapping[str, Source]
@@ -119,7 +119,7 @@ class Project:
 class Body:
     """A function, class or module of the user's. A function knows the call through which it was reached."""
 
-    project: Project
+    project: Codebase
     source: Source
     node: ScopeNode
     caller: "Value | None" = None
@@ -323,7 +323,7 @@ class Value:
                 opened.add(origin.identity)
                 pending += reversed([each for part in parts(origin) for each in part.origins()])
 
-    def candidates(self) -> "list[Value | candidates.Unknown]":
+    def candidates(self) -> "list[Value | candidates.Unwritten]":
         """Each expression that may have been written for it, the nearest first. Calls and conditions stay whole."""
         return candidates.candidates_of(self)
 

@@ -51,7 +51,7 @@ def _by_function(function: Function | None, snapshot: Snapshot, error: ErrorKind
     if body is None or not isinstance(body.node, FunctionNode):
         return "maybe"
     parameters = [each.arg for each in (*body.node.args.posonlyargs, *body.node.args.args) if each.arg != "self"]
-    run = _Run(body.at(body.node), parameters[0] if parameters else None, error, may_decline=may_decline)
+    run = _ErrorPaths(body.at(body.node), parameters[0] if parameters else None, error, may_decline=may_decline)
     ends = run.returning(body.node.body) if isinstance(body.node, ast.Lambda) else run.ends(body.node.body)
     return _together("never" if end == "raise" or (end == "fall" and may_decline) else "always" for end in ends)
 
@@ -71,7 +71,7 @@ def _on_the_way_out(call: Value, error: ErrorKind) -> Iterator[Handling]:
             matches = clause.type is None or _matches(set(classes_in(call.at(clause.type))), error)
             if matches is False:
                 continue
-            ends = _Run(call, clause.name, error, may_decline=False).ends(clause.body)
+            ends = _ErrorPaths(call, clause.name, error, may_decline=False).ends(clause.body)
             if "fall" in ends and any(_raises_later(node, above) for node in call.body.nodes):
                 ends.add("raise")
             if ends - {"raise"}:
@@ -102,7 +102,7 @@ def _matches(classes: set[str], error: ErrorKind) -> bool | None:
     return None if is_open or is_narrower else False
 
 
-class _Run:
+class _ErrorPaths:
     """Plays the code that is handed an error, and takes both ways at any test but one of the error's class."""
 
     def __init__(self, near: Value, name: str | None, error: ErrorKind, *, may_decline: bool) -> None:

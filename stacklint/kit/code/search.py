@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from stacklint.snapshot import Agent, Function, Middleware, Place, Snapshot
 from stacklint.snapshot.hooks import Method
-from stacklint.syntax.values import Body, Project, Value
+from stacklint.syntax.values import Body, Codebase, Value
 
 
-def project_of(snapshot: Snapshot, methods: tuple[Method, ...] = ()) -> Project:
+def project_of(snapshot: Snapshot, methods: tuple[Method, ...] = ()) -> Codebase:
     """It is kept with the snapshot, so what one rule has traced serves all the others."""
-    projects: dict[tuple[Method, ...], Project] = vars(snapshot).setdefault("_projects", {})
-    return projects.setdefault(methods, Project(snapshot.sources, methods))
+    projects: dict[tuple[Method, ...], Codebase] = vars(snapshot).setdefault("_projects", {})
+    return projects.setdefault(methods, Codebase(snapshot.sources, methods))
 
 
 def code_of(owner: Place | Middleware | None, snapshot: Snapshot) -> list[Body]:

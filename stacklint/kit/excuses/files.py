@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stacklint.kit.code.hooks import user_hooks
 from stacklint.kit.code.search import code_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse
-from stacklint.kit.excuses.ties import RUNNING, tie_of
+from stacklint.kit.excuses.relevance import RUNNING, relevance_of
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
@@ -15,7 +15,7 @@ _UPLOADS = ("upload_files", "aupload_files")
 _REASON = "`files` may be put into the agent's state here"
 
 
-def seeders_of(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+def file_suppliers(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
     setters = {each.node: each for each in occurrences(snapshot, "files", *_UPLOADS) if _sets_files(each)}
     if not setters:
         return
@@ -37,7 +37,7 @@ def seeders_of(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
         if isinstance(run.node, ast.Attribute) and isinstance(call := run.parent, ast.Call):
             given = [each for argument in (*call.args, *call.keywords) for each in run.at(argument).dependencies()]
             for setter in (each for each in given if each.node in setters):
-                yield from tie_of(run.at(run.node.value), root).excuses(_REASON, setter)
+                yield from relevance_of(run.at(run.node.value), root).excuses(_REASON, setter)
                 traced.add(setter.node)
     yield from (
         Excuse(_REASON, each.line()) for node, each in setters.items() if node not in traced and _looks_like_state(each)

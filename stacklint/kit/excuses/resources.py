@@ -7,8 +7,8 @@ from typing import Literal
 from stacklint.kit.code.hooks import user_hooks
 from stacklint.kit.code.search import call_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse, best_of
-from stacklint.kit.excuses.files import seeders_of
-from stacklint.kit.excuses.ties import tie_of, tie_of_host
+from stacklint.kit.excuses.files import file_suppliers
+from stacklint.kit.excuses.relevance import relevance_of, relevance_of_host
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.syntax.candidates import stored_in
 from stacklint.syntax.scopes import FunctionNode, assigned_value, last_name
@@ -23,7 +23,7 @@ def possible_supplier(
 ) -> Excuse | None:
     """The code that may give the agent one later. `files` are those in its state."""
     if resource == "files":
-        return best_of(seeders_of(agent, snapshot))
+        return best_of(file_suppliers(agent, snapshot))
     root = snapshot.root_of(agent)
     searches = (_through_its_call, _set_on_the_graph, _given_to_a_host)
     return best_of(excuse for search in searches for excuse in search(resource, root, snapshot))
@@ -80,7 +80,7 @@ def _set_on_the_graph(resource: str, root: Agent, snapshot: Snapshot) -> Iterato
         if owner is None or last_name(owner) == "self":
             continue
         if value is None or not all(isinstance(each.node, _LITERALS) for each in name.at(value).origins()):
-            yield from tie_of(name.at(owner), root).excuses(f"a {resource} may be put on the agent here", name)
+            yield from relevance_of(name.at(owner), root).excuses(f"a {resource} may be put on the agent here", name)
 
 
 def _assignment(name: Value) -> tuple[ast.expr | None, ast.expr | None]:
@@ -106,12 +106,12 @@ def _given_to_a_host(resource: str, root: Agent, snapshot: Snapshot) -> Iterator
                 last_name(host.node) in ("compile", "entrypoint")
                 or host.source.site_of(host.node) in snapshot.unreached
             ):
-                yield from tie_of_host(_parts_of(host), root).excuses(reason, host)
+                yield from relevance_of_host(_parts_of(host), root).excuses(reason, host)
     for other in snapshot.roots:
         if other is not root and any(member.kind == "opaque" for member in other.walk()):
             has_one = other.has_store if resource == "store" else other.has_checkpointer
             if has_one and (call := call_of(other, snapshot)):
-                yield from tie_of_host(_parts_of(call), root).excuses(reason, call)
+                yield from relevance_of_host(_parts_of(call), root).excuses(reason, call)
 
 
 def _parts_of(host: Value) -> list[Value]:

@@ -9,12 +9,12 @@ from stacklint.lint.places.spans import span_at, span_of
 from stacklint.lint.results.report import Span
 from stacklint.paths import shown
 from stacklint.snapshot import Place, Source
-from stacklint.snapshot.place import Step
+from stacklint.snapshot.place import PlaceStep
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.candidates import Unknown, edits_of, expression_of, nearest_candidate, returned_by
+from stacklint.syntax.candidates import Unwritten, edits_of, expression_of, nearest_candidate, returned_by
 from stacklint.syntax.items import COLLECTIONS, items_at
 from stacklint.syntax.scopes import ancestors, class_member
-from stacklint.syntax.values import Project, Value
+from stacklint.syntax.values import Codebase, Value
 
 _MAX_NESTING = 8
 
@@ -32,7 +32,7 @@ class Located:
 class Locator:
     def __init__(self, sources: Mapping[str, Source], settings: Source | None = None) -> None:
         self._sources, self._settings = sources, settings
-        self._project = Project(sources)
+        self._project = Codebase(sources)
 
     def origin(self, here: Value) -> Value:
         """A finding settles for the nearest of several candidates."""
@@ -90,7 +90,7 @@ class Locator:
 
     def _holder(self, here: Value, fragment: str) -> Value | None:
         """The one of several candidates that holds a text."""
-        found = [each for each in here.candidates() if not isinstance(each, Unknown)]
+        found = [each for each in here.candidates() if not isinstance(each, Unwritten)]
         holders = [each for each in found if self._literals(each, fragment)] if len(here.candidates()) > 1 else []
         return holders[0] if len(holders) == 1 else None
 
@@ -116,7 +116,7 @@ class Locator:
         ]
         return (inside or named)[-1] if named else None
 
-    def _step(self, here: Value, step: Step) -> Value | None:
+    def _step(self, here: Value, step: PlaceStep) -> Value | None:
         syntax = here.node
         match step.kind:
             case "key" if isinstance(syntax, ast.DictComp):
@@ -136,7 +136,9 @@ class Locator:
                 return next((here.at(inner) for inner in parameters if inner.arg == step.name), None)
         return None
 
-    def _entry(self, here: Value, step: Step, depth: int, *, into_calls: bool = True) -> tuple[Value, Value] | None:
+    def _entry(
+        self, here: Value, step: PlaceStep, depth: int, *, into_calls: bool = True
+    ) -> tuple[Value, Value] | None:
         """The key and the value of a keyword argument or of a dict's entry. Later ones win."""
         for edit in reversed(list(edits_of(here))):
             match edit.node:
@@ -144,7 +146,7 @@ class Locator:
                     if self._constant(edit.at(stored)) == step.name:
                         return edit.at(stored), edit.at(assigned)
         if caller := _caller_behind_options(here):
-            return self._entry(caller, Step(step.kind, step.name), depth, into_calls=False)
+            return self._entry(caller, PlaceStep(step.kind, step.name), depth, into_calls=False)
         merged: list[ast.expr] = []
         match here.node:
             case ast.Dict(keys=keys, values=values):
@@ -164,14 +166,14 @@ class Locator:
                 merged += args[:1] if called_name(call) in ("dict", "from_dict") else []
             case ast.BinOp(op=ast.BitOr(), left=left, right=right):
                 merged = [right, left]
-        by_name = Step(step.kind, step.name)
+        by_name = PlaceStep(step.kind, step.name)
         for part in merged if depth else ():
             if entry := self._entry(self.origin(here.at(part)), by_name, depth - 1):
                 return entry
         returned = returned_by(here, self.origin) if depth and into_calls else None
         return self._entry(returned, by_name, depth - 1) if returned else None
 
-    def _item(self, here: Value, step: Step) -> Value | None:
+    def _item(self, here: Value, step: PlaceStep) -> Value | None:
         candidates = items_at(self.origin, here, step.position or 0)
         if len(candidates) > 1:
             candidates = [item for item in candidates if item and step.name and step.name in self._names_of(item)]
@@ -180,7 +182,7 @@ class Locator:
     def _names_of(self, item: Value) -> set[object]:
         """What an item may be known by: its `name`, the class that is called, or the function that is defined."""
         origin = self.origin(item)
-        entry = self._entry(origin, Step("argument", "name"), _MAX_NESTING)
+        entry = self._entry(origin, PlaceStep("argument", "name"), _MAX_NESTING)
         made_by = called_name(origin.node) if isinstance(origin.node, ast.Call) else None
         return {entry and self._constant(entry[1]), made_by, getattr(origin.node, "name", None)}
 

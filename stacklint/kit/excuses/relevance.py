@@ -14,44 +14,48 @@ from stacklint.syntax.values import Value
 RUNNING = (*RUNNERS["sync"], *RUNNERS["async"])
 
 
-class Tie(enum.IntEnum):
+class Relevance(enum.IntEnum):
     NO = enum.auto()
     MAYBE = enum.auto()
     YES = enum.auto()
 
     def excuses(self, reason: str, at: Value) -> Iterator[Excuse]:
-        if self is not Tie.NO:
-            yield Excuse(reason, at.line(), is_certain=self is Tie.YES)
+        if self is not Relevance.NO:
+            yield Excuse(reason, at.line(), is_certain=self is Relevance.YES)
 
 
-def tie_of(value: Value, agent: Agent) -> Tie:
+def relevance_of(value: Value, agent: Agent) -> Relevance:
     """Whether an expression is the agent, or a graph that runs it."""
     makers = list(builds_behind(value))
     if not makers:
-        return Tie.NO if all(isinstance(each.node, ast.ClassDef) for each in value.origins()) else Tie.MAYBE
-    return max(_tie_of_call(call, agent) for call in makers)
+        return Relevance.NO if all(isinstance(each.node, ast.ClassDef) for each in value.origins()) else Relevance.MAYBE
+    return max(_relevance_of_call(call, agent) for call in makers)
 
 
-def _tie_of_call(call: Value, agent: Agent) -> Tie:
+def _relevance_of_call(call: Value, agent: Agent) -> Relevance:
     if is_build_of(call, agent.place):
-        return Tie.YES
+        return Relevance.YES
     match call.node:
         case ast.Call(func=ast.Attribute(value=builder, attr="compile")):
-            return tie_of_host([call.at(builder)], agent)
+            return relevance_of_host([call.at(builder)], agent)
     # A class makes an object of its own. A function that was not followed may return anything.
-    return Tie.NO if call.called() in (*CONSTRUCTORS, "init_chat_model") or call.called()[:1].isupper() else Tie.MAYBE
+    return (
+        Relevance.NO
+        if call.called() in (*CONSTRUCTORS, "init_chat_model") or call.called()[:1].isupper()
+        else Relevance.MAYBE
+    )
 
 
-def tie_of_host(parts: Iterable[Value], agent: Agent) -> Tie:
+def relevance_of_host(parts: Iterable[Value], agent: Agent) -> Relevance:
     """Whether the agent is among what a graph is made of, or is run by its nodes."""
-    tie = Tie.NO
+    relevance = Relevance.NO
     for part in parts:
         for each in part.dependencies(into_definitions=True):
             if isinstance(each.node, ast.Call) and is_build_of(each, agent.place):
-                return Tie.YES
+                return Relevance.YES
             if (each.is_open_parameter and each.body.node is part.body.node) or _runs_anything(each):
-                tie = Tie.MAYBE
-    return tie
+                relevance = Relevance.MAYBE
+    return relevance
 
 
 def _runs_anything(value: Value) -> bool:
