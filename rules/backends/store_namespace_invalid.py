@@ -22,6 +22,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
+from stacklint.kit import code_of
 from stacklint.snapshot import NamespaceFault
 
 _MESSAGES = {
@@ -48,10 +49,5 @@ def store_namespace_invalid(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
 
 
 def _returns(fault: NamespaceFault, snapshot: Snapshot) -> Iterator[Place]:
-    site = fault.function.sites[0] if fault.function else None
-    if site is None or (source := snapshot.sources.get(site.path)) is None:
-        return
-    for function in source.nodes:
-        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and function.lineno == site.line:
-            returns = (node for node in ast.walk(function) if isinstance(node, ast.Return))
-            yield from (source.place_of(node, "returned here") for node in returns)
+    for body in code_of(fault.function, snapshot)[:1]:
+        yield from (body.place_of(node, "returned here") for node in body.nodes if isinstance(node, ast.Return))

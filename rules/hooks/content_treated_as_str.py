@@ -103,19 +103,16 @@ def _string_uses(value: Value) -> Iterator[tuple[Value, Value, str]]:
                 yield from ((value, each, "this adds single characters") for each in earlier or [value.at(target)])
         case ast.Call(func=ast.Attribute(attr="join"), args=[ast.GeneratorExp(elt=item) | ast.ListComp(elt=item)]):
             operands = [item]
-        case ast.Call(args=[*_] as args) if args:
-            operands = _text_arguments(value, args)
+        case ast.Call(func=function, args=args) if args:
+            operands = _text_arguments(value, function, args)
     yield from ((value, value.at(operand), effect) for operand in operands)
 
 
-def _text_arguments(call: Value, args: list[ast.expr]) -> list[ast.expr]:
-    assert isinstance(call.node, ast.Call)
-    function = call.node.func
-    names = [origin.library_name() or "" for origin in call.at(function).origins()]
+def _text_arguments(call: Value, function: ast.expr, args: list[ast.expr]) -> list[ast.expr]:
     # Only a compiled pattern has these methods, apart from `search`, which a store has too.
     method = function.attr if isinstance(function, ast.Attribute) else ""
     is_pattern = method in _PATTERN_METHODS and (method != "search" or "compile(" in call.body.source.text)
-    takes_text = any(name.startswith("re.") or name == "json.loads" for name in names)
+    takes_text = any(name.startswith("re.") or name == "json.loads" for name in call.library_names())
     return args if takes_text or is_pattern or call.called() == "model_validate_json" else []
 
 

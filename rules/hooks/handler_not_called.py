@@ -84,7 +84,7 @@ def _uses_handler(hook: HookSyntax) -> bool:
 
 
 def _is_idle(use: Value) -> bool:
-    is_printed = isinstance(use.parent, ast.Call) and use.parent.func is not use.node
+    is_printed = isinstance(use.parent, ast.Call) and not use.is_called
     is_printed = is_printed and isinstance(use.at(use.parent).parent, ast.Expr) and use.is_only_logged()
     return is_printed or isinstance(use.parent, ast.Return | ast.FormattedValue)
 

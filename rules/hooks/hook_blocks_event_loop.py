@@ -52,7 +52,7 @@ def hook_blocks_event_loop(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
         runs = runs_of(agent, snapshot, "async") if blocking and not is_async else None
         for call, advice in blocking if is_async or runs else ():
             assert isinstance(call.node, ast.Call)
-            callers = [body.caller for body in (call.body, *call.body.callers) if body.caller]
+            callers = call.body.calls
             yield Finding(
                 f"`{ast.unparse(call.node.func)}` blocks the event loop",
                 at=call.place("every other run waits for this"),
@@ -65,7 +65,7 @@ def hook_blocks_event_loop(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
 
 def _is_on_the_loop(body: Body) -> bool:
     """A sync function whose call is awaited has a decorator that moves it to a thread."""
-    awaited = (each for each in (body, *body.callers) if each.caller and isinstance(each.caller.parent, ast.Await))
+    awaited = (each for each in body.call_stack if each.caller and isinstance(each.caller.parent, ast.Await))
     return all(each.is_plain or not isinstance(each.node, ast.FunctionDef) for each in awaited)
 
 
@@ -73,7 +73,7 @@ def _advice(hook: HookSyntax, call: Value) -> str | None:
     """None unless the call blocks."""
     if not isinstance(call.node, ast.Call) or isinstance(call.parent, ast.Await):
         return None
-    for name in filter(None, (origin.library_name() for origin in call.at(call.node.func).origins())):
+    for name in call.library_names():
         if advice := next((advice for pattern, advice in _FUNCTIONS.items() if re.fullmatch(pattern, name)), None):
             return advice
     if not isinstance(call.node.func, ast.Attribute):

@@ -28,9 +28,8 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import Excuse, Guess, Value, code_of, guess_hook, last_name, occurrences
-from stacklint.snapshot import HOOKS
-
-_REAL_HOOKS = frozenset(prefix + event for event in HOOKS for prefix in ("", "a"))
+from stacklint.kit.excuses.excuse import best_of
+from stacklint.snapshot.hooks import HOOK_NAMES
 
 
 @rule(Severity.WARNING, needs=View.SOURCE)
@@ -73,23 +72,25 @@ class _Class:
 
     def caller_of(self, name: str) -> Excuse | None:
         """A use inside the method itself, or inside its twin, runs only if something else calls that."""
-        twins = set() if name in _REAL_HOOKS else {name, f"a{name}", name.removeprefix("a")}
-        aliased = {method.function.name for method in self.layer.members.methods if method.name in _REAL_HOOKS}
+        twins = set() if name in HOOK_NAMES else {name, f"a{name}", name.removeprefix("a")}
+        aliased = {method.function.name for method in self.layer.members.methods if method.name in HOOK_NAMES}
         others = [body for body in self._methods if getattr(body.node, "name", "") not in twins]
         reason = f"this may call `{name}`"
-        if name in aliased - _REAL_HOOKS:
+        if name in aliased.difference(HOOK_NAMES):
             return Excuse(reason, self.layer.place, is_certain=True)
         inside = [body.at(node) for body in others for node in ast.walk(body.node)]
+        itself = ("self", "cls", "super", "type", *self.layer.lineage)
         callers = [
-            Excuse(reason, each.line(), is_certain=_is_on_itself(each.node, self.layer))
+            Excuse(reason, each.line(), is_certain=last_name(owner) in itself)
             for each in inside
-            if _looks_up(each.node, name)
+            if (owner := _looked_up_on(each.node, name))
         ]
         callers += [Excuse(reason, each.line()) for each in inside if _looks_up_any(each.node)]
-        for use in self._mentions(name) if name not in _REAL_HOOKS else ():
-            if owner := _named_from_outside(use.node, name):
+        for use in self._mentions(name) if name not in HOOK_NAMES else ():
+            owner = _looked_up_on(use.node, name)
+            if owner and (isinstance(use.node, ast.Call) or last_name(owner) not in ("self", "super")):
                 callers += self._if_its_object(use.at(owner), reason)
-        return max(callers, key=lambda caller: caller.is_certain, default=None)
+        return best_of(callers)
 
     def _if_its_object(self, owner: Value, reason: str) -> Iterator[Excuse]:
         """Nothing for a new object of another class."""
@@ -126,26 +127,17 @@ def _set_on_instance_only(layer: Middleware) -> Iterator[str]:
     """LangChain takes a hook from the instance only if the class has it too, or, for a wrapper, has its twin."""
     on_class = {hook.name for hook in layer.hooks}
     on_class |= {prefix + event for event in layer.events if event.startswith("wrap_") for prefix in ("", "a")}
-    return (name for name in layer.members.callables if name in _REAL_HOOKS - on_class)
+    return (name for name in layer.members.callables if name in HOOK_NAMES and name not in on_class)
 
 
-def _looks_up(node: ast.AST, name: str) -> bool:
+def _looked_up_on(node: ast.AST, name: str) -> ast.expr | None:
+    """The object, if the node looks the name up on one."""
     match node:
-        case ast.Attribute(attr=attribute, ctx=ast.Load()):
-            return attribute == name
-        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), ast.Constant(value=wanted), *_]):
-            return wanted == name
-    return False
-
-
-def _is_on_itself(lookup: ast.AST, layer: Middleware) -> bool:
-    return not isinstance(lookup, ast.Attribute) or last_name(lookup.value) in (
-        "self",
-        "cls",
-        "super",
-        "type",
-        *layer.lineage,
-    )
+        case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()) if attribute == name:
+            return owner
+        case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=wanted), *_]) if wanted == name:
+            return owner
+    return None
 
 
 def _looks_up_any(node: ast.AST) -> bool:
@@ -153,16 +145,6 @@ def _looks_up_any(node: ast.AST) -> bool:
         case ast.Call(func=ast.Name(id="getattr"), args=[ast.Name(id="self"), wanted, *_]):
             return not isinstance(wanted, ast.Constant)
     return False
-
-
-def _named_from_outside(node: ast.AST, name: str) -> ast.expr | None:
-    """The object on which it looks the name up."""
-    match node:
-        case ast.Attribute(value=owner, attr=attribute, ctx=ast.Load()) if attribute == name:
-            return None if last_name(owner) in ("self", "super") else owner
-        case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=attribute), *_]):
-            return owner if attribute == name else None
-    return None
 
 
 def _sets(node: ast.AST, name: str) -> bool:

@@ -34,10 +34,9 @@ from stacklint.snapshot import JUMP_TARGETS
 @rule(Severity.ERROR, needs=View.SOURCE)
 def jump_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for layer in agent.middleware:
-        hooks = [hook for hook in user_hooks(layer, snapshot) if not hook.hook.is_wrapper]
-        for event in layer.events:
+        for event in (event for event in layer.events if not event.startswith("wrap_")):
             # Twins share one declaration, and the sync one's wins.
-            twins = [hook for hook in hooks if hook.hook.event == event]
+            twins = list(user_hooks(layer, snapshot, event))
             jumps = [jump for hook in twins for jump in _requested(hook) if _is_lost(agent, hook, jump[0])]
             if jumps:
                 yield _finding(next((hook for hook in twins if _declaration(hook)), twins[0]), jumps)

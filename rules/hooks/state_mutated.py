@@ -24,6 +24,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import Entry, Excuse, HookSyntax, Value, user_hooks
+from stacklint.kit.excuses.excuse import best_of
 
 _HOW_TO_UPDATE = {
     "wrap_model_call": "return `ExtendedModelResponse(response, Command(update={update}))`",
@@ -67,7 +68,7 @@ def _handed_on(hook: HookSyntax) -> Excuse | None:
         inside = [] if isinstance(part.node, ast.Dict) else ast.walk(part.node)
         if any(hook.stands_for(part.at(node), *hook.STATE) for node in inside if isinstance(node, ast.expr | ast.arg)):
             excuses.append(Excuse(reason, part.line(), is_certain=hook.stands_for(part, *hook.STATE)))
-    return max(excuses, key=lambda excuse: excuse.is_certain, default=None)
+    return best_of(excuses)
 
 
 def _spelling(entry: Entry) -> str:

@@ -27,6 +27,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, Value, call_of, last_name, listed, nearest
+from stacklint.kit.excuses.excuse import best_of
 from stacklint.snapshot import Model, Registration
 
 
@@ -141,8 +142,7 @@ def _model_not_chosen(key: str, snapshot: Snapshot) -> Excuse | None:
     values = (each for call in calls.values() for each in call.dependencies())
     choices = [each for each in values if _model_for(key, each.node) not in (None, *chosen) and _is_a_choice(each)]
     reason = f"the profile for `{key}` may be for this model, which was not chosen"
-    excuses = (Excuse(reason, each.line(), is_certain=_has_key(each, key)) for each in choices)
-    return max(excuses, key=lambda excuse: excuse.is_certain, default=None)
+    return best_of(Excuse(reason, each.line(), is_certain=_has_key(each, key)) for each in choices)
 
 
 def _has_key(model: Value, key: str) -> bool:

@@ -26,6 +26,7 @@ from itertools import dropwhile
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, user_hooks
+from stacklint.kit.code.ingredients import appended_to
 
 
 @rule(Severity.ERROR)
@@ -67,17 +68,16 @@ def _added_by(hook: HookSyntax, *, may_clear: bool = True) -> Iterator[Place]:
 
 def _removes_all(removal: Value) -> bool:
     removed = removal.argument("id", 0)
-    names = [each.library_name() or "" for each in removed.origins()] if removed else []
-    return any(name.endswith(".REMOVE_ALL_MESSAGES") for name in names)
+    return removed is not None and any(name.endswith(".REMOVE_ALL_MESSAGES") for name in removed.library_names())
 
 
 def _items(hook: HookSyntax, messages: Value) -> Iterator[Value]:
-    origins = messages.unfolded(lambda each: (*(_parts(each) or ()), *_appended_to(hook, each)))
+    origins = messages.unfolded(lambda each: (*(_parts(each) or ()), *appended_to(each, hook.walk())))
     return (origin for origin in origins if _parts(origin) is None)
 
 
 def _parts(messages: Value) -> list[Value] | None:
-    match messages.node, messages.body.source.parents.get(messages.node):
+    match messages.node, messages.parent:
         case ast.List(elts=parts), _:
             return [messages.at(part.value if isinstance(part, ast.Starred) else part) for part in parts]
         case ast.BinOp(op=ast.Add(), left=left, right=right), _:
@@ -85,14 +85,6 @@ def _parts(messages: Value) -> list[Value] | None:
         case ast.Name() as target, ast.AugAssign(op=ast.Add(), value=added):
             return [*messages.body.bindings_of(target), messages.at(added)]
     return None
-
-
-def _appended_to(hook: HookSyntax, messages: Value) -> Iterator[Value]:
-    for value in hook.walk():
-        match value.node:
-            case ast.Call(func=ast.Attribute(value=owner, attr="append" | "extend"), args=[added]):
-                if any(origin.node is messages.node for origin in value.at(owner).origins()):
-                    yield value.at(added)
 
 
 def _is_turn(item: Value) -> bool:
@@ -105,10 +97,7 @@ def _is_system(item: Value) -> bool:
             return item.called() == "SystemMessage"
         case ast.Tuple(elts=[ast.Constant(value="system"), _]):
             return True
-        case ast.Dict(keys=keys, values=values):
-            pairs = (
-                (getattr(key, "value", None), getattr(each, "value", None))
-                for key, each in zip(keys, values, strict=True)
-            )
-            return ("role", "system") in pairs
+        case ast.Dict():
+            roles = [entry.value.node for entry in item.entries() if entry.key == "role"]
+            return [getattr(role, "value", None) for role in roles] == ["system"]
     return False

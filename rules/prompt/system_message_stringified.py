@@ -34,8 +34,8 @@ def system_message_stringified(agent: Agent, snapshot: Snapshot) -> Iterator[Fin
     observed = {author.middleware.name: found for author in prompt_authors(agent, snapshot) if (found := _seen(author))}
     yield from observed.values()
     # The probe makes the first call of a run, so it misses a branch that is taken later.
-    for hook in user_hooks(agent, snapshot):
-        if hook.hook.event == "wrap_model_call" and hook.layer.name not in observed and (found := _written(hook)):
+    for hook in user_hooks(agent, snapshot, "wrap_model_call"):
+        if hook.layer.name not in observed and (found := _written(hook)):
             yield found
 
 

@@ -54,8 +54,8 @@ def checkpointer_wrong_mode(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
 
 def _is_on_a_loop(method: Value, snapshot: Snapshot) -> bool:
     """It is called in an `async def`, or in a function that one calls. What is only passed on may go to a thread."""
-    if getattr(method.parent, "func", None) is not method.node:
+    if not method.is_called:
         return False
     mentions = occurrences(snapshot, getattr(method.body.node, "name", ""))
-    callers = [each.body for each in mentions if getattr(each.parent, "func", None) is each.node]
+    callers = [each.body for each in mentions if each.is_called]
     return any(isinstance(body.node, ast.AsyncFunctionDef) for body in (method.body, *callers))

@@ -107,13 +107,13 @@ def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str])
 
 def _refusing_hooks(layer: Middleware, snapshot: Snapshot) -> list[HookSyntax]:
     """Each `wrap_tool_call` with which a middleware can keep a call from its tool."""
-    hooks = (hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_tool_call")
-    return [hook for hook in hooks if hook.can_skip_handler or _raises_first(hook, hook.handler_calls())]
+    hooks = user_hooks(layer, snapshot, "wrap_tool_call")
+    return [hook for hook in hooks if hook.can_skip_handler or _raises_first(hook)]
 
 
 def _has_another_job(hook: HookSyntax) -> bool:
     calls = hook.handler_calls()
-    return _caches(hook, calls) or _retries(calls) or _runs_tools_itself(hook)
+    return _caches(hook, calls) or any(call.is_in_loop for call in calls) or _runs_tools_itself(hook)
 
 
 def _caches(hook: HookSyntax, calls: list[Value]) -> bool:
@@ -134,24 +134,16 @@ def _stored_by(node: ast.AST) -> list[ast.expr]:
     return node.args if isinstance(node, ast.Call) and last_name(node) in _STORING_METHODS else []
 
 
-def _retries(calls: list[Value]) -> bool:
-    return any(isinstance(above, ast.For | ast.While) for call in calls for above in call.ancestors())
-
-
 def _runs_tools_itself(hook: HookSyntax) -> bool:
     """It serves tools that are added during a run, which a subagent does not get either."""
-    return any(
-        last_name(value.node) == "override" and any(keyword.arg == "tool" for keyword in value.node.keywords)
-        for value in hook.walk()
-        if isinstance(value.node, ast.Call)
-    )
+    return any(last_name(value.node) == "override" and value.argument("tool") for value in hook.walk())
 
 
-def _raises_first(hook: HookSyntax, calls: list[Value]) -> bool:
+def _raises_first(hook: HookSyntax) -> bool:
     """A `raise`, in the hook or in a helper, that depends on a test made before the handler is called."""
-    first_call = min((_position(hook, call) for call in calls), default=0)
+    first_call = min(map(_position, hook.handler_calls()), default=0)
     for value in hook.walk():
-        if isinstance(value.node, ast.Raise) and _position(hook, value) < first_call:
+        if isinstance(value.node, ast.Raise) and _position(value) < first_call:
             around = list(value.ancestors())
             is_tested = any(isinstance(above, ast.If | ast.Match) for above in around)
             if is_tested and not any(isinstance(above, ast.ExceptHandler) for above in around):
@@ -159,8 +151,6 @@ def _raises_first(hook: HookSyntax, calls: list[Value]) -> bool:
     return False
 
 
-def _position(hook: HookSyntax, value: Value) -> int:
+def _position(value: Value) -> int:
     """The line of the hook itself from which a node is reached."""
-    while value.body is not hook.body and value.body.caller:
-        value = value.body.caller
-    return getattr(value.node, "lineno", 0)
+    return getattr((value, *value.body.calls)[-1].node, "lineno", 0)

@@ -49,9 +49,7 @@ class _Pause:
 
 @rule(Severity.WARNING)
 def interrupt_swallowed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
-    for hook in user_hooks(agent, snapshot):
-        if hook.hook.event != "wrap_tool_call":
-            continue
+    for hook in user_hooks(agent, snapshot, "wrap_tool_call"):
         for clause, pause, is_certain in _swallowed(hook, agent, snapshot):
             if not is_certain:
                 yield Unsure(f"{pause.description}, and the tools that this applies to are computed", at=clause.line())
@@ -89,20 +87,14 @@ def _swallower_of(call: Value) -> Value | None:
 
 def _is_reached_for(hook: HookSyntax, call: Value, pause: _Pause, for_certain: bool) -> bool:
     """A wrapper may catch the errors of some tools only."""
-
-    def passes(point: Value, step: Value) -> bool:
-        if not isinstance(point.node, ast.If) or pause.tool is None:
-            return True
-        outcomes = _outcomes(hook, point.at(point.node.test), pause.tool)
-        return (step.node is point.node.body[0]) in outcomes if outcomes else not for_certain
-
-    return call.is_reached(passes)
+    if_unread = set() if for_certain else {True, False}
+    return call.is_reached_when(lambda test: _outcomes(hook, test, pause.tool) or if_unread)
 
 
-def _outcomes(hook: HookSyntax, test: Value, tool: str) -> set[bool]:
+def _outcomes(hook: HookSyntax, test: Value, tool: str | None) -> set[bool]:
     """What a test may give for a call of `tool`. Nothing if it compares the name with names that we cannot read."""
     match test.node:
-        case ast.Compare(left=left, ops=[operator], comparators=[right]) if _is_tool_name(hook, test.at(left)):
+        case ast.Compare(left=left, ops=[operator], comparators=[right]) if tool and _is_tool_name(hook, test.at(left)):
             origins = test.at(right).origins()
             names = [name for each in origins for node in ast.walk(each.node) for name in each.at(node).strings()]
             return {(tool in names) == isinstance(operator, ast.Eq | ast.In)} if names else set()
@@ -118,8 +110,8 @@ def _pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Iter
     """The agent's own approvals are not among them: they pause before any tool wrapper runs."""
     yield from _pauses_in_tools(agent, snapshot)
     position = next(index for index, layer in enumerate(agent.middleware) if layer is wrapper)
-    inner = [hook for layer in agent.middleware[position + 1 :] for hook in user_hooks(layer, snapshot)]
-    for hook in (hook for hook in inner if hook.hook.event == "wrap_tool_call"):
+    inner = agent.middleware[position + 1 :]
+    for hook in (hook for layer in inner for hook in user_hooks(layer, snapshot, "wrap_tool_call")):
         for call in _escaping_interrupts([hook.body]):
             yield _Pause(None, f"`{hook.title}` calls `interrupt`", call.place())
     for subagent in list(agent.walk())[1:] if "task" in agent.offered_tools else ():
@@ -136,7 +128,7 @@ def _pauses_in_tools(agent: Agent, snapshot: Snapshot) -> Iterator[_Pause]:
 def _pauses_in_subagent(subagent: Agent, snapshot: Snapshot) -> Iterator[tuple[str, Place]]:
     for gate in subagent.safety.gates:
         if gate.enabled and (gate.tool in subagent.offered_tools or snapshot.tools_unknown):
-            yield f"{subagent.route_to(gate.tool)} waits for approval", gate.mapping.key(gate.tool)
+            yield f"{subagent.route_to(gate.tool)} waits for approval", gate.place
     for pause in _pauses_in_tools(subagent, snapshot):
         yield pause.description, pause.place
     for hook in user_hooks(subagent, snapshot):
@@ -149,8 +141,6 @@ def _escaping_interrupts(functions: Iterable[Body]) -> Iterator[Value]:
 
 
 def _interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
-    for body in (body for function in functions for body in function.with_helpers):
-        for call in (node for node in body.nodes if isinstance(node, ast.Call)):
-            names = [origin.library_name() or "" for origin in body.at(call.func).origins()]
-            if any(name.startswith("langgraph.") and name.endswith(".interrupt") for name in names):
-                yield body.at(call)
+    for call in (value for function in functions for value in function.walk() if isinstance(value.node, ast.Call)):
+        if any(name.startswith("langgraph.") and name.endswith(".interrupt") for name in call.library_names()):
+            yield call

@@ -92,12 +92,7 @@ def _sets_model(hook: HookSyntax, value: Value) -> bool:
     match value.node:
         case ast.Attribute(value=owner, attr="model", ctx=ast.Store()):
             return hook.stands_for(value.at(owner), "request")
-        case ast.Call(keywords=keywords) if hook.is_override(value):
-            spread = [
-                entry.key for each in keywords if not each.arg for entry in value.at(each.value).entries(hook.body)
-            ]
-            return "model" in (*spread, *(keyword.arg for keyword in keywords))
-    return False
+    return hook.is_override(value) and any(value.keyword_values("model", hook.body))
 
 
 def _comes_before_first_call(hook: HookSyntax, choice: Value) -> bool:

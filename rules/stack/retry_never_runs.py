@@ -16,7 +16,6 @@ middleware = [ToolErrorMiddleware(explain), ToolRetryMiddleware(on_failure="erro
 ```
 """
 
-import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
@@ -59,5 +58,6 @@ def retry_never_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
 
 def _retries_itself(layer: Middleware, snapshot: Snapshot) -> bool:
     calls = (call for hook in user_hooks(layer, snapshot) for call in hook.handler_calls())
-    in_a_loop = any(isinstance(above, ast.For | ast.While) for call in calls for above in call.ancestors())
-    return in_a_loop or (layer.options.retry is not None and layer.options.retry.attempts > 1)
+    return any(call.is_in_loop for call in calls) or (
+        layer.options.retry is not None and layer.options.retry.attempts > 1
+    )

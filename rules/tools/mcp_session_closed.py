@@ -75,7 +75,7 @@ def mcp_session_closed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | U
 def _blocks(session: Value) -> Iterator[_SessionBlock]:
     """The block that opens the session, or the one that ends the exit stack which it is entered on."""
     for origin in ingredients(session):
-        match origin.node, origin.body.source.parents.get(origin.node):
+        match origin.node, origin.parent:
             case ast.Name(id=name), ast.withitem() as item:
                 yield _SessionBlock(origin.at(origin.at(item).parent), name)
             case ast.Call(func=ast.Attribute(value=stack, attr="enter_async_context")), _:

@@ -72,9 +72,7 @@ def _escaping(tool: Tool, snapshot: Snapshot) -> Iterator[tuple[Value, ErrorKind
 
 
 def _is_under_a_catching_decorator(value: Value) -> bool:
-    written = [
-        (body, each) for body in (value.body, *value.body.callers) for each in getattr(body.node, "decorator_list", ())
-    ]
+    written = [(body, each) for body in value.body.call_stack for each in getattr(body.node, "decorator_list", ())]
     decorators = (body.at(getattr(each, "func", each)).origins() for body, each in written)
     return any(isinstance(node, ast.Try) for origins in decorators for each in origins for node in ast.walk(each.node))
 

@@ -7,6 +7,8 @@ from stacklint.snapshot.place import Place
 HOOKS = ("before_agent", "before_model", "wrap_model_call", "after_model", "wrap_tool_call", "after_agent")
 """In the order in which they fire. Each has an async twin, prefixed with `a`."""
 
+HOOK_NAMES = tuple(name for event in HOOKS for name in (event, f"a{event}"))
+
 JUMP_TARGETS = ("end", "model", "tools")
 
 

@@ -44,7 +44,7 @@ def candidates_of(value: Value) -> list[Value | Unwritten]:
             continue
         last = last if _is_binding(step.node) else step
         earlier = _earlier(step)
-        if isinstance(step.source.parents.get(step.node), ast.AugAssign) and _is_binding(step.node):
+        if isinstance(step.parent, ast.AugAssign) and _is_binding(step.node):
             augmented.append(Unwritten(last))
         if not earlier or (isinstance(step.node, ast.Attribute) and _may_be_set_elsewhere(step)):
             unknown.append(Unwritten(last))
@@ -80,8 +80,7 @@ def stored_in(attribute: Value) -> list[Value]:
 def passed_as(function: Body, parameter: str) -> Iterator[Value]:
     """What each call of a function in the project gives to one parameter."""
     for call in function.project.spelled(getattr(function.node, "name", "")):
-        is_called = isinstance(call.parent, ast.Call) and call.parent.func is call.node
-        callee = call.at(call.parent).callee() if is_called else None
+        callee = call.at(call.parent).callee() if call.is_called else None
         if callee and callee.node is function.node and callee.arguments and parameter in callee.arguments:
             yield callee.arguments[parameter]
 
@@ -106,7 +105,7 @@ def _is_binding(node: ast.AST) -> bool:
 
 
 def _earlier(value: Value) -> list[Value]:
-    match value.node, value.source.parents.get(value.node):
+    match value.node, value.parent:
         case ast.Name(ctx=ast.Store()) as name, ast.AugAssign():
             return value.body.bindings_of(name)
         case ast.Attribute(value=owner, attr=name), _:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from stacklint.syntax.flow import Try, suppressed_by
@@ -16,24 +17,29 @@ _CATCH_ALL = ("Exception", "BaseException")
 
 
 def catcher_of(raiser: Value, classes: Collection[str]) -> Value | None:
-    calls = (body.caller for body in (raiser.body, *raiser.body.callers) if body.caller)
-    return next(filter(None, (_catcher_in_its_body(each, classes) for each in (raiser, *calls))), None)
-
-
-def _catcher_in_its_body(raiser: Value, classes: Collection[str]) -> Value | None:
-    inner = raiser.node
-    for above in raiser.ancestors():
-        if isinstance(above, Try) and inner in above.body:
-            clause = next((each for each in above.handlers if _catches(raiser, each.type, classes)), None)
-            if clause and not _raises_again(raiser.at(clause), clause.name, classes):
-                return raiser.at(clause)
-        elif isinstance(above, ast.With) and any(_catches(raiser, kind, classes) for kind in suppressed_by(above)):
-            return raiser.at(above)
-        inner = above
+    for value in (raiser, *raiser.body.calls):
+        for attempt in attempts_around(value):
+            if isinstance(attempt, ast.With):
+                if any(catches(value, kind, classes) for kind in suppressed_by(attempt)):
+                    return value.at(attempt)
+                continue
+            clause = next((each for each in attempt.handlers if catches(value, each.type, classes)), None)
+            if clause and not _raises_again(value.at(clause), clause.name, classes):
+                return value.at(clause)
     return None
 
 
-def _catches(near: Value, kinds: ast.expr | None, classes: Collection[str]) -> bool:
+def attempts_around(value: Value) -> Iterator[Try | ast.With]:
+    """Each `try` with an `except`, and each `with suppress`, that guards a value in its function. Innermost first."""
+    for inner, above in pairwise((value.node, *value.ancestors())):
+        if isinstance(above, Try) and above.handlers and inner in above.body:
+            yield above
+        if isinstance(above, ast.With) and suppressed_by(above):
+            yield above
+
+
+def catches(near: Value, kinds: ast.expr | None, classes: Collection[str] = ()) -> bool:
+    """Whether `except kinds` stops an error of one of the classes. Without classes: whether it stops every error."""
     return kinds is None or not {*classes, *_CATCH_ALL}.isdisjoint(classes_in(near.at(kinds)))
 
 

@@ -142,6 +142,17 @@ def suppressed_by(statement: ast.With | ast.AsyncWith) -> list[ast.expr]:
     return [argument for call in calls if isinstance(call, ast.Call) for argument in call.args]
 
 
+def outcomes_of(test: ast.AST, decide: Callable[[ast.AST], bool | None]) -> set[bool]:
+    """What a test may give. `decide` answers for each operand of its `not`, `and` and `or`, or gives None."""
+    match test:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return {not outcome for outcome in outcomes_of(operand, decide)}
+        case ast.BoolOp(op=operator, values=operands):
+            decisive, each = isinstance(operator, ast.Or), [outcomes_of(operand, decide) for operand in operands]
+            return {decisive} if {decisive} in each else set().union(*each)
+    return {True, False} if (outcome := decide(test)) is None else {outcome}
+
+
 def _matches_all(case: ast.match_case) -> bool:
     return case.guard is None and isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None
 

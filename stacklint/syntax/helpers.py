@@ -10,7 +10,7 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from stacklint.syntax.flow import Try, suppressed_by
+from stacklint.syntax.catching import attempts_around
 
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
@@ -23,22 +23,12 @@ def with_helpers(function: Body) -> list[Body]:
     for body, outer in followed:
         for call in (body.at(node) for node in body.nodes if isinstance(node, ast.Call)):
             if callee := call.callee():
-                attempt = _attempt_around(call) or outer
+                attempt = next(attempts_around(call), outer)
                 traits = {(call.node, attempt), *((call.node, *each) for each in _argument_sources(callee))}
                 if not traits <= seen:
                     seen |= traits
                     followed.append((callee, attempt))
     return [body for body, _ in followed]
-
-
-def _attempt_around(call: Value) -> ast.AST | None:
-    inner = call.node
-    for above in call.ancestors():
-        is_tried = isinstance(above, Try) and above.handlers and inner in above.body
-        if is_tried or (isinstance(above, ast.With) and suppressed_by(above)):
-            return above
-        inner = above
-    return None
 
 
 def _argument_sources(callee: Body) -> Iterator[tuple[str, ast.AST]]:

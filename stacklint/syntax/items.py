@@ -65,7 +65,7 @@ def _written(choose: Choice, collection: Value, depth: int) -> Iterator[_Slot]:
 
 def _edited(choose: Choice, slots: list[_Slot], edit: Value, depth: int) -> list[_Slot]:
     """An edit may be skipped, or run after the list was used, so what it adds is never certain."""
-    repeats = [_Slot(None)] if any(isinstance(above, ast.For | ast.While) for above in edit.ancestors()) else []
+    repeats = [_Slot(None)] if edit.is_in_loop else []
     match edit.node:
         case ast.Call(func=ast.Attribute(attr="append"), args=[item]):
             return [*slots, *repeats, _Slot(edit.at(item))]

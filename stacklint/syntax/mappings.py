@@ -75,7 +75,7 @@ def _keys_removed_by(edit: Value) -> list[str]:
 
 
 def _merged_into(origin: Value) -> list[Value]:
-    match origin.node, origin.body.source.parents.get(origin.node):
+    match origin.node, origin.parent:
         case ast.Dict(keys=keys, values=values), _:
             return [origin.at(value) for key, value in zip(keys, values, strict=True) if key is None]
         case ast.Call(func=ast.Name(id="dict"), args=args, keywords=keywords), _:

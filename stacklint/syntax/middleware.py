@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 
 from stacklint.snapshot import HOOKS, Function, Hook, Middleware, Place, Site, Source
-from stacklint.snapshot.hooks import JUMP_TARGETS, Calling, Jumps, Members, Method
+from stacklint.snapshot.hooks import HOOK_NAMES, JUMP_TARGETS, Calling, Jumps, Members, Method
 from stacklint.syntax.scopes import ancestors, bindings_in, last_name
 from stacklint.syntax.values import Codebase, Value
 
@@ -14,7 +14,6 @@ LIBRARY_METHODS = frozenset({"modify_request"})
 INJECTED = frozenset({"config", "writer", "store", "previous", "runtime", "error"})
 """The parameters that LangGraph may fill by name."""
 
-_HOOK_NAMES = tuple(name for event in HOOKS for name in (event, f"a{event}"))
 _DECORATORS = {**{event: event for event in HOOKS}, "dynamic_prompt": "wrap_model_call"}
 _INERT = frozenset(
     {"abc.ABC", "dataclasses.dataclass"}
@@ -54,7 +53,7 @@ def _from_class(cls: Value) -> Middleware | None:
     members: dict[str, Value] = {}
     for owner in reversed(reachable):
         members |= _members(owner)
-    hooks = tuple(_method_hook(name, members, extends_library) for name in _HOOK_NAMES if name in members)
+    hooks = tuple(_method_hook(name, members, extends_library) for name in HOOK_NAMES if name in members)
     methods = tuple(
         # A decorator may register the method somewhere, so it is no misnamed hook either.
         Method(name, _function(member), _is_static(member), name in LIBRARY_METHODS or not _is_plain(member))

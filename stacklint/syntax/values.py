@@ -5,7 +5,7 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 """
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -136,17 +136,22 @@ class Body:
         return None if isinstance(self.node, ast.Lambda) else flow_of(self.node)
 
     @cached_property
-    def callers(self) -> tuple["Body", ...]:
-        """Innermost first."""
-        bodies, call = [], self.caller
+    def calls(self) -> tuple["Value", ...]:
+        """The calls through which the function was reached, innermost first."""
+        calls, call = [], self.caller
         while call:
-            bodies.append(call.body)
+            calls.append(call)
             call = call.body.caller
-        return tuple(bodies)
+        return tuple(calls)
+
+    @cached_property
+    def call_stack(self) -> tuple["Body", ...]:
+        """The function itself, then its callers."""
+        return (self, *(call.body for call in self.calls))
 
     @cached_property
     def _running(self) -> frozenset[ast.AST]:
-        return frozenset(body.node for body in (self, *self.callers))
+        return frozenset(body.node for body in self.call_stack)
 
     @cached_property
     def _callees(self) -> dict[ast.AST, "Body | None"]:
@@ -207,7 +212,7 @@ class Body:
             return [*self._reaching(name.id, name), *others]
         for scope in ancestors(self.source, self.node):
             if isinstance(scope, FunctionNode | ast.Module) and (bindings := bindings_in(scope).get(name.id)):
-                call = next((body.caller for body in (self, *self.callers) if _is_in(body.caller, scope)), None)
+                call = next((each for each in self.calls if each.body.node is scope), None)
                 outer = call.body if call else Body(self.project, self.source, scope)
                 if isinstance(scope, ast.Module):
                     kept = (outer._reaching(name.id, call.node) if call else []) or outer.final_bindings(name.id)
@@ -267,7 +272,17 @@ class Value:
 
     @property
     def parent(self) -> ast.AST:
-        return self.body.source.parents[self.node]
+        """The node around this one. A module is its own."""
+        return self.source.parents.get(self.node, self.node)
+
+    @property
+    def is_called(self) -> bool:
+        """Whether the value is the function of a call."""
+        return isinstance(self.parent, ast.Call) and self.parent.func is self.node
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(isinstance(above, ast.For | ast.While) for above in self.ancestors())
 
     def ancestors(self) -> Iterator[ast.AST]:
         """The nodes around it, inside its function, innermost first."""
@@ -395,8 +410,17 @@ class Value:
 
     def is_reached(self, passes: Callable[["Value", "Value"], bool] | None = None) -> bool:
         """Whether a path gets here, from the outermost caller, by the steps between statements that `passes` allows."""
-        calls = (body.caller for body in (self.body, *self.body.callers) if body.caller)
-        return all(each._is_reached_in_its_body(passes) for each in (self, *calls))
+        return all(each._is_reached_in_its_body(passes) for each in (self, *self.body.calls))
+
+    def is_reached_when(self, outcomes: Callable[["Value"], Container[bool]]) -> bool:
+        """Whether a path gets here, given the `outcomes` that the test of each `if` can have."""
+
+        def passes(point: Value, step: Value) -> bool:
+            if not isinstance(point.node, ast.If):
+                return True
+            return (step.node is point.node.body[0]) in outcomes(point.at(point.node.test))
+
+        return self.is_reached(passes)
 
     def _is_reached_in_its_body(self, passes: Callable[["Value", "Value"], bool] | None) -> bool:
         if (flow := self.body.flow) is None:
@@ -428,6 +452,11 @@ class Value:
             return dotted and f"{dotted}.{self.node.attr}"
         return None
 
+    def library_names(self) -> list[str]:
+        """The `library_name` of each origin that has one. For a call, those of the function that it calls."""
+        named = self.at(self.node.func) if isinstance(self.node, ast.Call) else self
+        return [name for origin in named.origins() if (name := origin.library_name())]
+
     def called(self) -> str:
         """The name of what this call calls, as its library has it, whatever it was imported as."""
         if not isinstance(self.node, ast.Call):
@@ -444,6 +473,14 @@ class Value:
         unnamed = self.node.args[position:] if position is not None else []
         return next(map(self.at, (*named, *unnamed)), None)
 
+    def keyword_values(self, name: str, within: Body | None = None) -> Iterator["Value"]:
+        """What this call gets for a keyword, written out or among the `entries` of a `**`."""
+        for keyword in self.node.keywords if isinstance(self.node, ast.Call) else ():
+            if keyword.arg == name:
+                yield self.at(keyword.value)
+            elif keyword.arg is None:
+                yield from (entry.value for entry in self.at(keyword.value).entries(within) if entry.key == name)
+
     @property
     def is_super_call(self) -> bool:
         """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
@@ -455,21 +492,14 @@ class Value:
         if not isinstance(self.node, ast.Call):
             return None
         if self.node not in self.body._callees:
-            self.body._callees[self.node] = self._entered()
+            self.body._callees[self.node] = self._entered(self.at(self.node.func))
         return self.body._callees[self.node]
 
-    def _entered(self) -> Body | None:
-        assert isinstance(self.node, ast.Call)
-        function, bound = steps.function_behind(self.at(self.node.func))
-        if function is None or not isinstance(function.node, FunctionNode):
-            return None
-        if function.node in self.body._running:
+    def _entered(self, callee: "Value") -> Body | None:
+        function, bound = steps.function_behind(callee)
+        if function is None or not isinstance(function.node, FunctionNode) or function.node in self.body._running:
             return None
         return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
-
-
-def _is_in(value: Value | None, scope: ast.AST) -> bool:
-    return value is not None and value.body.node is scope
 
 
 def _recorded_arguments(function: Body, call: Value | None) -> Mapping[str, Value] | None:
@@ -479,10 +509,8 @@ def _recorded_arguments(function: Body, call: Value | None) -> Mapping[str, Valu
     if (callee := call.callee()) and callee.node is function.node:
         return callee.arguments
     # The frame may be that of a decorator, which passes other arguments on.
-    if not isinstance(call.node, ast.Call) or getattr(function.node, "name", None) not in (
-        last_name(call.node),
-        "__init__",
-    ):
+    name = getattr(function.node, "name", None)
+    if not isinstance(call.node, ast.Call) or name not in (last_name(call.node), "__init__"):
         return None
     return steps.arguments_of(function, call, int(not {"self", "cls"}.isdisjoint(bindings_in(function.node))))
 

@@ -8,8 +8,8 @@ from stacklint.kit.code.hooks import HookSyntax, user_hooks
 from stacklint.kit.code.search import project_of
 from stacklint.snapshot import Function, Middleware, Snapshot
 from stacklint.snapshot.options import ErrorKind
-from stacklint.syntax.catching import classes_in
-from stacklint.syntax.flow import Try, suppressed_by
+from stacklint.syntax.catching import attempts_around, classes_in
+from stacklint.syntax.flow import outcomes_of
 from stacklint.syntax.scopes import FunctionNode, last_name
 from stacklint.syntax.values import Value
 
@@ -24,7 +24,7 @@ def handling(layer: Middleware, snapshot: Snapshot, error: ErrorKind) -> Handlin
     """What its `wrap_tool_call` does with an error of a tool, if `options.tools` does not leave that tool out."""
     if "wrap_tool_call" not in layer.events:
         return "never"
-    if hooks := [hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_tool_call"]:
+    if hooks := list(user_hooks(layer, snapshot, "wrap_tool_call")):
         return _together(_by_own_wrapper(hook, error) for hook in hooks)
     is_handler, retry = layer.is_a("ToolErrorMiddleware"), layer.options.retry
     if not is_handler and retry is None:
@@ -64,10 +64,11 @@ def _by_own_wrapper(hook: HookSyntax, error: ErrorKind) -> Handling:
 
 
 def _on_the_way_out(call: Value, error: ErrorKind) -> Iterator[Handling]:
-    inner = call.node
-    for above in call.ancestors():
-        clauses = above.handlers if isinstance(above, Try) and inner in above.body else []
-        for clause in clauses:
+    for above in attempts_around(call):
+        if isinstance(above, ast.With):
+            yield "maybe"
+            continue
+        for clause in above.handlers:
             matches = clause.type is None or _matches(set(classes_in(call.at(clause.type))), error)
             if matches is False:
                 continue
@@ -79,9 +80,6 @@ def _on_the_way_out(call: Value, error: ErrorKind) -> Iterator[Handling]:
             yield from _on_the_way_out(call.at(above), error) if "raise" in ends else ()
             if matches:
                 return
-        if isinstance(above, ast.With) and suppressed_by(above):
-            yield "maybe"
-        inner = above
     if call.body.caller:
         yield from _on_the_way_out(call.body.caller, error)
     else:
@@ -117,8 +115,8 @@ class _ErrorPaths:
 
     def returning(self, result: ast.expr | None) -> set[_End]:
         if isinstance(result, ast.IfExp):
-            arms = ((True, result.body), (False, result.orelse))
-            return {end for way, arm in arms if self._test(result.test) in (way, None) for end in self.returning(arm)}
+            arms = {True: result.body, False: result.orelse}
+            return {end for way in outcomes_of(result.test, self._test) for end in self.returning(arms[way])}
         if result is None or not self._may_decline:
             return {"raise" if self._may_decline else "answer", *self._from_helpers(result)}
         origins = self._near.at(result).origins()
@@ -131,8 +129,8 @@ class _ErrorPaths:
             case ast.Return(value=result):
                 return self.returning(result)
             case ast.If(test=test, body=body, orelse=otherwise):
-                arms = ((True, body), (False, otherwise))
-                return {end for way, arm in arms if self._test(test) in (way, None) for end in self.ends(arm)}
+                arms = {True: body, False: otherwise}
+                return {end for way in outcomes_of(test, self._test) for end in self.ends(arms[way])}
         inner = [node for node in ast.walk(statement) if isinstance(node, ast.Raise | ast.Return)]
         return {"fall", *self._from_helpers(statement), *(end for node in inner for end in self._ends_of(node))}
 
@@ -140,15 +138,10 @@ class _ErrorPaths:
         callees = filter(None, (self._near.at(node).callee() for node in ast.walk(code))) if code else ()
         return {"raise" for callee in callees for node in callee.nodes if isinstance(node, ast.Raise)}
 
-    def _test(self, test: ast.expr) -> bool | None:
+    def _test(self, test: ast.AST) -> bool | None:
         match test:
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return None if (result := self._test(operand)) is None else not result
             case ast.Call(func=ast.Name(id="isinstance"), args=[tested, kinds]) if last_name(tested) == self._name:
                 return _matches(set(classes_in(self._near.at(kinds))), self._error)
-            case ast.BoolOp(op=operator, values=operands):
-                results, decisive = set(map(self._test, operands)), isinstance(operator, ast.Or)
-                return decisive if decisive in results else None if None in results else not decisive
         return None
 
 

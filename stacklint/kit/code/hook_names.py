@@ -4,9 +4,8 @@ import difflib
 from dataclasses import dataclass
 
 from stacklint.snapshot import HOOKS
+from stacklint.snapshot.hooks import HOOK_NAMES
 from stacklint.wording import listed, snake_case
-
-_REAL_HOOKS = frozenset(prefix + event for event in HOOKS for prefix in ("", "a"))
 
 _TIMES = {
     **dict.fromkeys(("before", "pre", "start"), "before"),
@@ -43,7 +42,7 @@ class Guess:
 
 def guess_hook(name: str) -> Guess | None:
     """None for a real hook, and for a name that does not look like one."""
-    if name in _REAL_HOOKS or name.startswith("_"):
+    if name in HOOK_NAMES or name.startswith("_"):
         return None
     words = snake_case(name).split("_")
     is_async = "async" in words or (words[0] not in _TIMES and words[0].removeprefix("a") in _TIMES)
@@ -53,7 +52,7 @@ def guess_hook(name: str) -> Guess | None:
     if event := _event_of(words):
         is_certain = words[0] in _SURE_TIMES and words[1] in _SURE_SUBJECTS
         return Guess(f"a{event}" if is_async else event, is_certain)
-    if typos := difflib.get_close_matches(name, sorted(_REAL_HOOKS), n=1, cutoff=_TYPO_SIMILARITY):
+    if typos := difflib.get_close_matches(name, sorted(HOOK_NAMES), n=1, cutoff=_TYPO_SIMILARITY):
         return Guess(typos[0], is_certain=False)
     return Guess(None, is_certain=False) if len(words) > 1 and words[0] in ("before", "after") else None
 

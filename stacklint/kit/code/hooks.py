@@ -9,10 +9,10 @@ from typing import ClassVar
 from stacklint.kit.code.search import project_of
 from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
-from stacklint.syntax.flow import header_nodes
+from stacklint.syntax.catching import catches
 from stacklint.syntax.mappings import Entry
 from stacklint.syntax.results import passes_result_on
-from stacklint.syntax.scopes import FunctionNode, last_name
+from stacklint.syntax.scopes import FunctionNode
 from stacklint.syntax.values import Body, Value
 
 _LANGGRAPH_NODES = {"END": "__end__", "START": "__start__"}
@@ -156,14 +156,12 @@ class HookSyntax:
         return self.handler is not None and self._skips_handler(self.body)
 
     def _skips_handler(self, body: Body) -> bool:
-        def forwards(point: ast.AST) -> bool:
-            return any(self.calls_handler(body.at(node)) for node in header_nodes(point))
-
         def passes(point: ast.AST, step: ast.AST) -> bool:
-            if isinstance(step, ast.ExceptHandler) and not isinstance(point, ast.Raise) and _catches_all(step):
+            is_catch_all = isinstance(step, ast.ExceptHandler) and catches(body.at(step), step.type)
+            if is_catch_all and not isinstance(point, ast.Raise):
                 attempt = ast.walk(body.source.parents[step])
                 return not any(self.calls_handler(body.at(node)) for node in attempt)
-            return not forwards(point)
+            return not any(map(self.calls_handler, body.at(point).evaluated()))
 
         flow = body.flow
         reached = flow.reached_from(flow.start, passes) if flow else {None}
@@ -215,14 +213,8 @@ class HookSyntax:
 
     def overridden(self, field: str) -> Iterator[Value]:
         """Each value that the hook gives to one field of a copy of its request."""
-        for call in self.walk():
-            for keyword in call.node.keywords if isinstance(call.node, ast.Call) and self.is_override(call) else ():
-                if keyword.arg == field:
-                    yield call.at(keyword.value)
-                elif keyword.arg is None:
-                    yield from (
-                        entry.value for entry in call.at(keyword.value).entries(self.body) if entry.key == field
-                    )
+        for call in filter(self.is_override, self.walk()):
+            yield from call.keyword_values(field, self.body)
 
     def new_prompts(self) -> list[Value]:
         """Each system prompt that it makes."""
@@ -279,7 +271,7 @@ class HookSyntax:
 
 def _step_up(origin: Value, steps: tuple[str, ...]) -> tuple[ast.expr, tuple[str, ...]] | None:
     """What it is a part of, and the steps from there. A copy from `override` shares the fields not given."""
-    match origin.node, origin.source.parents.get(origin.node):
+    match origin.node, origin.parent:
         case ast.Attribute(value=owner, attr=attribute), _:
             return owner, (f".{attribute}", *steps)
         case ast.Subscript(value=owner, slice=index), _ if not isinstance(index, ast.Slice):
@@ -290,11 +282,6 @@ def _step_up(origin: Value, steps: tuple[str, ...]) -> tuple[ast.expr, tuple[str
             given = {"system_message" if each.arg == "system_prompt" else each.arg for each in keywords}
             return (original, steps) if steps[0] != "[]" and given.isdisjoint({steps[0][1:], None}) else None
     return None
-
-
-def _catches_all(clause: ast.ExceptHandler) -> bool:
-    kinds = clause.type.elts if isinstance(clause.type, ast.Tuple) else [clause.type]
-    return any(kind is None or last_name(kind) in ("Exception", "BaseException") for kind in kinds)
 
 
 def _update_of(command: Value) -> Value | None:
@@ -308,15 +295,14 @@ def _library_value(origin: Value) -> str | None:
     return _LANGGRAPH_NODES.get(dotted.rpartition(".")[2]) if dotted.startswith("langgraph.") else None
 
 
-def user_hooks(owner: Agent | Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
-    """Each hook that the user wrote, of a stack or of one layer, also inherited ones and both of two twins."""
+def user_hooks(owner: Agent | Middleware, snapshot: Snapshot, *events: str) -> Iterator[HookSyntax]:
+    """Each hook that the user wrote, of a stack or of one layer, also inherited ones and both of two twins.
+
+    With `events`, such as `wrap_tool_call`, only the hooks of these.
+    """
     for layer in owner.middleware if isinstance(owner, Agent) else [owner]:
-        yield from _hooks_of(layer, snapshot)
-
-
-def _hooks_of(layer: Middleware, snapshot: Snapshot) -> Iterator[HookSyntax]:
-    project = project_of(snapshot, layer.members.methods)
-    for hook in layer.hooks:
-        body = project.body_of(hook.function) if hook.function else None
-        if hook.function and body and isinstance(body.node, FunctionNode):
-            yield HookSyntax(layer, hook, body.node, hook.function.definition, body)
+        project = project_of(snapshot, layer.members.methods)
+        for hook in (hook for hook in layer.hooks if not events or hook.event in events):
+            body = project.body_of(hook.function) if hook.function else None
+            if hook.function and body and isinstance(body.node, FunctionNode):
+                yield HookSyntax(layer, hook, body.node, hook.function.definition, body)

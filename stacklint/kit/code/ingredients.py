@@ -1,7 +1,7 @@
 """What a list or a dict is put together from."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stacklint.syntax.candidates import passed_as, stored_in
 from stacklint.syntax.scopes import last_name
@@ -22,10 +22,10 @@ def ingredients(value: Value) -> list[Value]:
 
 
 def _parts(origin: Value) -> Iterator[Value]:
-    match origin.node, origin.body.source.parents.get(origin.node):
+    match origin.node, origin.parent:
         case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items) | ast.Dict(values=items), _:
             yield from map(origin.at, items)
-            yield from _added_to(origin)
+            yield from appended_to(origin, map(origin.at, origin.body.nodes))
         case ast.Starred(value=inner) | ast.Subscript(value=inner), _:
             yield origin.at(inner)
         case ast.BinOp(op=ast.Add() | ast.BitOr(), left=left, right=right), _:
@@ -42,9 +42,10 @@ def _parts(origin: Value) -> Iterator[Value]:
             yield from passed_as(origin.body, name)
 
 
-def _added_to(container: Value) -> Iterator[Value]:
-    for node in container.body.nodes:
-        match node:
+def appended_to(container: Value, code: Iterable[Value]) -> Iterator[Value]:
+    """What some code puts into a list with `append` or `extend`."""
+    for value in code:
+        match value.node:
             case ast.Call(func=ast.Attribute(value=owner, attr="append" | "extend"), args=[added]):
-                if any(origin.node is container.node for origin in container.at(owner).origins()):
-                    yield container.at(added)
+                if any(origin.node is container.node for origin in value.at(owner).origins()):
+                    yield value.at(added)

@@ -87,10 +87,9 @@ def is_build_of(call: Value, place: Place) -> bool:
     """The same call, and reached through the same callers: a factory's arguments may change the stack."""
     if not place.sites or not _is_at(call, place.sites[0]):
         return False
-    callers = [body.caller for body in (call.body, *call.body.callers) if body.caller]
     with_arguments = [
         (caller, site)
-        for caller, site in zip(callers, place.sites[1:], strict=False)
+        for caller, site in zip(call.body.calls, place.sites[1:], strict=False)
         if isinstance(caller.node, ast.Call) and (caller.node.args or caller.node.keywords)
     ]
     return all(_is_at(caller, site) for caller, site in with_arguments)

@@ -45,13 +45,13 @@ def _live(hook: HookSyntax, value: Value) -> Referent | None:
 
 def _made(hook: HookSyntax, origin: Value, seen: set[object]) -> Referent | None:
     inner: list[Value] = []
-    match origin.node, origin.body.source.parents.get(origin.node):
+    match origin.node, origin.parent:
         case ast.Call(func=ast.Attribute(value=owner, attr=method)), _ if method in _WRAPS:
             model = _referent(hook, origin.at(owner), seen)
             is_reply = model is not None and model.replies_in_blocks and method != "with_structured_output"
             return model and replace(model, tags=(*model.tags, *_tags_in(origin)), replies_in_blocks=is_reply)
-        case ast.Call(func=function), _:
-            name = next(filter(None, (each.library_name() for each in origin.at(function).origins())), "")
+        case ast.Call(), _:
+            name = next(iter(origin.library_names()), "")
             if _MAKES_A_MODEL.fullmatch(name):
                 return replace(_MODEL, tags=_tags_in(origin))
             return Referent((f"{name.partition('.')[0]}.{origin.called()}",)) if name else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stacklint.kit.code.hooks import HookSyntax
 from stacklint.kit.code.referents import referent_of
 from stacklint.snapshot.options import Referent
+from stacklint.syntax.flow import outcomes_of
 from stacklint.syntax.scopes import ScopeNode, last_name, own_nodes, per_scope
 from stacklint.syntax.values import Value
 
@@ -45,7 +46,7 @@ def reply_of(hook: HookSyntax, message: Value) -> Reply | None:
 
 def _item_of(origin: Value) -> tuple[Value | None, object]:
     """The list that a value is taken from, and its index. None is the index of a loop."""
-    match origin.node, origin.body.source.parents.get(origin.node):
+    match origin.node, origin.parent:
         case ast.Subscript(value=items, slice=ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() as back))), _:
             return origin.at(items), -back
         case ast.Subscript(value=items, slice=index), _:
@@ -99,7 +100,7 @@ def _kinds_tested(message: Value, origin: Value) -> set[str]:
     collection, _ = _item_of(origin)
     filters = [each for each in (origin, *(_wholes(collection) if collection else ())) if _is_filter(each.node)]
     kinds = {kind for each in filters for node in ast.walk(each.node) for kind in _kinds_in(node)[1]}
-    for body in {body.node: body for body in (message.body, *message.body.callers, origin.body)}.values():
+    for body in {body.node: body for body in (*message.body.call_stack, origin.body)}.values():
         for tested, found in _kind_tests(body.node):
             if any(_is_same(each, origin) for each in body.at(tested).origins()):
                 kinds |= found
@@ -144,13 +145,8 @@ def _is_ruled_out(message: Value, *, calls_a_tool: bool = False) -> bool:
     """The tests on the way keep a reply, or one that calls a tool, from the place where the content is read."""
     origins = message.origins()
 
-    def gives(test: Value) -> bool | None:
-        return _for_a_reply(test, origins, calls_a_tool=calls_a_tool)
-
-    def passes(point: Value, step: Value) -> bool:
-        if not isinstance(point.node, ast.If) or (result := gives(point.at(point.node.test))) is None:
-            return True
-        return (step.node is point.node.body[0]) == result
+    def outcomes(test: Value) -> set[bool]:
+        return outcomes_of(test.node, lambda part: _for_a_reply(test.at(part), origins, calls_a_tool=calls_a_tool))
 
     conditions: list[tuple[ast.expr, bool]] = []
     for inner, above in itertools.pairwise((message.node, *message.ancestors())):
@@ -161,22 +157,14 @@ def _is_ruled_out(message: Value, *, calls_a_tool: bool = False) -> bool:
                 conditions.append((test, inner is body))
             case ast.GeneratorExp(generators=loops) | ast.ListComp(generators=loops):
                 conditions += [(test, True) for loop in loops for test in loop.ifs]
-    is_sorted = any(_may_sort_messages(body.node) for body in (message.body, *message.body.callers))
-    if not message.is_reached(passes if is_sorted else None):
+    is_sorted = any(_may_sort_messages(body.node) for body in message.body.call_stack)
+    if not (message.is_reached_when(outcomes) if is_sorted else message.is_reached()):
         return True
-    return any(gives(message.at(test)) is (not way) for test, way in conditions)
+    return any(way not in outcomes(message.at(test)) for test, way in conditions)
 
 
 def _for_a_reply(test: Value, origins: list[Value], *, calls_a_tool: bool) -> bool | None:
     """What a test gives if the message with these origins is a reply. None if that does not decide it."""
-    match test.node:
-        case ast.UnaryOp(op=ast.Not(), operand=operand):
-            inner = _for_a_reply(test.at(operand), origins, calls_a_tool=calls_a_tool)
-            return None if inner is None else not inner
-        case ast.BoolOp(op=operator, values=operands):
-            results = {_for_a_reply(test.at(each), origins, calls_a_tool=calls_a_tool) for each in operands}
-            decisive = isinstance(operator, ast.Or)
-            return decisive if decisive in results else None if None in results else not decisive
     is_negated = isinstance(test.node, ast.Compare) and isinstance(test.node.ops[0], ast.NotEq | ast.NotIn)
     tested, kinds = _kinds_in(test.node)
     if tested and any(_is_same(one, other) for one in test.at(tested).origins() for other in origins):

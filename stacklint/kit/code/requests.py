@@ -36,8 +36,7 @@ def prompt_authors(agent: Agent, snapshot: Snapshot) -> Iterator[Author]:
     for change in agent.request.layers if agent.request else ():
         layer = agent.layer(change.middleware)
         if layer and layer.definition and (change.system_after is not None or change.system_is_str):
-            wrappers = tuple(hook for hook in user_hooks(layer, snapshot) if hook.hook.event == "wrap_model_call")
-            yield Author(layer, change, wrappers)
+            yield Author(layer, change, tuple(user_hooks(layer, snapshot, "wrap_model_call")))
 
 
 def setting_place(agent: Agent, snapshot: Snapshot, name: str) -> Place:

@@ -40,10 +40,7 @@ def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:
 
 def _called_siblings(function: Body) -> list[Body]:
     used = {node.attr for node in function.nodes if isinstance(node, ast.Attribute)}
-    siblings = _methods(function.source.parents[function.node])
-    return [Body(function.project, function.source, method) for method in siblings if method.name in used]
-
-
-def _methods(owner: ast.AST) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+    owner = function.source.parents[function.node]
     members = owner.body if isinstance(owner, ast.ClassDef) else []
-    return [node for node in members if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    methods = (each for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
+    return [Body(function.project, function.source, method) for method in methods if method.name in used]

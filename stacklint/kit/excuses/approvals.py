@@ -14,12 +14,11 @@ _LITERALS = ast.Constant | ast.List | ast.Tuple | ast.Set
 
 def possible_approval(tool: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     """A hook between the model and the tools that calls `interrupt`. It may do so for other tools only."""
-    hooks = (hook for hook in user_hooks(agent, snapshot) if hook.hook.event in ("after_model", "wrap_tool_call"))
     return best_of(
         Excuse(
             f"`{hook.title}` may ask for approval of `{tool}` here", call.line(), is_certain=_covers(hook, call, tool)
         )
-        for hook in hooks
+        for hook in user_hooks(agent, snapshot, "after_model", "wrap_tool_call")
         for call in hook.walk()
         if call.called() == "interrupt"
     )
@@ -28,12 +27,13 @@ def possible_approval(tool: str, agent: Agent, snapshot: Snapshot) -> Excuse | N
 def _covers(hook: HookSyntax, call: Value, tool: str) -> bool:
     """It is LangGraph's `interrupt`, and each test of a tool's name on the way lets this tool through."""
 
-    def passes(point: Value, step: Value) -> bool:
-        if not isinstance(point.node, ast.If) or not _is_by_name(test := point.at(point.node.test)):
-            return True
-        if (outcome := _outcome(test, tool)) is None:
-            return all(point.at(each).leads_to(call) for each in _successors(point))
-        return (step.node is point.node.body[0]) == outcome
+    def outcomes(test: Value) -> set[bool]:
+        if not _is_by_name(test):
+            return {True, False}
+        if (outcome := _outcome(test, tool)) is not None:
+            return {outcome}
+        branches = test.body.flow.successors[test.parent] if test.body.flow else []
+        return {True, False} if all(test.at(each).leads_to(call) for each in branches) else set()
 
     def selects(value: Value) -> bool:
         match value.node:
@@ -47,13 +47,8 @@ def _covers(hook: HookSyntax, call: Value, tool: str) -> bool:
                 return tool in {_word(node) for pattern in patterns for node in ast.walk(pattern)}
         return True
 
-    names = [each.library_name() or "" for each in call.at(getattr(call.node, "func", call.node)).origins()]
-    is_real = any(name.startswith("langgraph.") for name in names)
-    return is_real and call.is_reached(passes) and all(map(selects, hook.walk()))
-
-
-def _successors(point: Value) -> list[ast.AST]:
-    return point.body.flow.successors[point.node] if point.body.flow else []
+    is_real = any(name.startswith("langgraph.") for name in call.library_names())
+    return is_real and call.is_reached_when(outcomes) and all(map(selects, hook.walk()))
 
 
 def _is_by_name(test: Value) -> bool:

@@ -21,6 +21,7 @@ class Excuse:
 
 
 def best_of(excuses: Iterable[Excuse]) -> Excuse | None:
+    """The first that is certain, or else the first guess."""
     guess = None
     for excuse in excuses:
         if excuse.is_certain:

@@ -33,16 +33,14 @@ def _through_its_call(resource: str, root: Agent, snapshot: Snapshot) -> Iterato
     """A factory hands on what its caller gives, or the variable that was passed is filled at start-up."""
     if (call := call_of(root, snapshot)) is None or not isinstance(call.node, ast.Call):
         return
-    frames: list[ast.AST] = [body.node for body in (call.body, *call.body.callers)]
+    frames: list[ast.AST] = [body.node for body in call.body.call_stack]
     is_factory = isinstance(frames[-1], FunctionNode)
     by_caller = f"the factory's caller may supply a {resource} here"
-    passed = [*filter(None, [call.argument(resource)])]
     for options in (call.at(keyword.value) for keyword in call.node.keywords if keyword.arg is None):
-        passed += [entry.value for entry in options.entries() if entry.key == resource]
         for step in options.dependencies() if is_factory else ():
             if step.is_open_parameter and _may_hold(resource, step):
                 yield Excuse(by_caller, step.line(), is_certain=True)
-    for value in passed:
+    for value in call.keyword_values(resource):
         for step in value.dependencies() if is_factory else ():
             if step.is_open_parameter:
                 yield Excuse(by_caller, step.line(), is_certain=_may_hold(resource, step))

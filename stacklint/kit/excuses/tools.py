@@ -76,7 +76,7 @@ def _is_passed_on(function: Value, steps: list[Value]) -> bool:
     """A function that is only called on the way, such as one that builds the prompt, is no tool."""
     mentions = (each for each in steps if last_name(each.node) == getattr(function.node, "name", ""))
     names = (each for each in mentions if not isinstance(each.node, ast.Call))
-    return bool(_tool_name(function.node)) or any(getattr(each.parent, "func", None) is not each.node for each in names)
+    return bool(_tool_name(function.node)) or any(not each.is_called for each in names)
 
 
 def _tool_name(node: ast.AST) -> str | None:
