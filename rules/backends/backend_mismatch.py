@@ -55,7 +55,7 @@ def _ignored_backend(agent: Agent, tools: Middleware, used: Backend) -> Iterator
             f"`{tools.name}` ignores the agent's `backend=`",
             at=tools.place.argument("backend").labelled(f"the file tools work on {used.label}"),
             related=[
-                (tools.argument or tools.place).labelled("it replaces the default here"),
+                tools.listed_at.labelled("it replaces the default here"),
                 given.place.labelled("not used by them"),
             ],
             notes=[f"the model cannot see {lost[0].label}, and what it writes does not go there"],

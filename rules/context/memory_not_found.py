@@ -24,7 +24,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Excuse, possible_supplier
+from stacklint.kit import Excuse
+from stacklint.kit.queries.agents import sought_in_state
 from stacklint.snapshot import MemoryFile
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
@@ -46,8 +47,7 @@ def memory_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
         elif file.status != "missing" or file.path in loaded or agent.context.is_misrouted(file.path):
             continue
         elif not file.backend.on_disk:
-            excuse = possible_supplier("files", agent, snapshot)
-            yield from excuse.doubts if excuse else [_sought_in_state(file)]
+            yield from sought_in_state("the memory file", file, agent, snapshot)
         elif excuse := _written_later(file, agent):
             yield from excuse.doubts
         else:
@@ -80,16 +80,4 @@ def _is_told_to_write(file: MemoryFile, agent: Agent) -> bool:
     texts = (agent.system_prompt, *(document.text for document in agent.context.documents))
     return any(
         name in sentence and _WRITING.search(sentence) for text in texts for sentence in _SENTENCE_END.split(text)
-    )
-
-
-def _sought_in_state(file: MemoryFile) -> Finding:
-    return Finding(
-        f"the memory file `{file.path}` is on disk, but the agent looks for it in the thread's state",
-        at=file.place.labelled("nothing loads from here"),
-        related=[file.backend.place.labelled("its backend never reads the disk")],
-        notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
-        help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
-        severity=Severity.WARNING,
-        subject=file.path,
     )

@@ -74,8 +74,7 @@ def _is_advertised(source: SkillSource, agent: Agent) -> bool:
 
 def _other_tools(agent: Agent) -> Iterator[str]:
     sources = {layer.name for name in _NO_READERS for layer in agent.layers_of(name)}
-    names = dict.fromkeys([*agent.tools, *agent.offered_tools])
-    return (name for name in names if name not in agent.tools or agent.tools[name].source not in sources)
+    return (name for name in agent.known_tools if name not in agent.tools or agent.tools[name].source not in sources)
 
 
 def _may_read_files(name: str, agent: Agent) -> bool:

@@ -27,7 +27,8 @@ from collections.abc import Iterator
 from pathlib import PurePath, PurePosixPath
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Excuse, Value, occurrences, possible_supplier
+from stacklint.kit import Excuse, Value, occurrences
+from stacklint.kit.queries.agents import sought_in_state
 from stacklint.snapshot import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
@@ -51,8 +52,7 @@ def skills_not_found(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
                 subject=source.path,
             )
         elif source.on_host:
-            excuse = possible_supplier("files", agent, snapshot)
-            yield from excuse.doubts if excuse else [_sought_in_state(source)]
+            yield from sought_in_state("the skills source", source, agent, snapshot)
 
 
 def _filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
@@ -111,15 +111,3 @@ def _host_path_notes(source: SkillSource) -> Iterator[str]:
         yield "in virtual mode a path starts at the backend's root, not at the root of this machine"
     elif not source.backend.virtual_mode and source.path.startswith("/"):
         yield "without virtual mode an absolute path starts at the root of this machine, not at `root_dir`"
-
-
-def _sought_in_state(source: SkillSource) -> Finding:
-    return Finding(
-        f"the skills source `{source.path}` is on disk, but the agent looks for it in the thread's state",
-        at=source.place.labelled("nothing loads from here"),
-        related=[source.backend.place.labelled("its backend never reads the disk")],
-        notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
-        help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
-        severity=Severity.WARNING,
-        subject=source.path,
-    )

@@ -54,7 +54,7 @@ def summarization_stacked(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]
             at=named.labelled(f"its name is {layer.name!r}, so it replaces nothing"),
             related=[
                 layer.place.argument("trigger").labelled(f"waits for {own.trigger}"),
-                (layer.argument or layer.place).labelled("added here"),
+                layer.listed_at.labelled("added here"),
             ],
             notes=[f"the built-in one fires at {built_in.trigger}"],
             help=f'set `name = "{built_in.middleware}"` on the class'

@@ -45,7 +45,7 @@ def hook_unknown(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]
                 yield Finding(
                     f"`{name}` is not a hook, so it never runs",
                     at=place.labelled("nothing calls this"),
-                    related=[(layer.argument or layer.place).labelled("the middleware is installed here")],
+                    related=[layer.listed_at.labelled("the middleware is installed here")],
                     help=guess.advice,
                     severity=Severity.ERROR if guess.is_certain else None,
                     subject=layer.name,

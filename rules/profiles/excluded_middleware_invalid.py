@@ -21,14 +21,7 @@ from collections.abc import Iterator
 
 from stacklint import Finding, Place, Severity, Snapshot, rule
 from stacklint.kit import nearest
-
-_OPTIONAL_DEFAULTS = (
-    "SummarizationMiddleware",
-    "PatchToolCallsMiddleware",
-    "AnthropicPromptCachingMiddleware",
-    "SkillsMiddleware",
-    "MemoryMiddleware",
-)
+from stacklint.snapshot.profile import OPTIONAL_DEFAULTS
 
 
 @rule(Severity.ERROR)
@@ -63,11 +56,8 @@ def _finding(name: str, place: Place, complaint: str, snapshot: Snapshot) -> Fin
         why, advice = " ".join(complaint.split()), "correct or remove the entry"
     else:
         passed = [layer.name for agent in snapshot.agents for layer in agent.declared.middleware]
-        meant = nearest(
-            name.removesuffix("Middleware"),
-            [each.removesuffix("Middleware") for each in (*_OPTIONAL_DEFAULTS, *passed)],
-        )
-        full = next((each for each in (*_OPTIONAL_DEFAULTS, *passed) if each.removesuffix("Middleware") == meant), None)
+        by_stem = {each.removesuffix("Middleware"): each for each in reversed((*OPTIONAL_DEFAULTS, *passed))}
+        full = by_stem.get(nearest(name.removesuffix("Middleware"), by_stem) or "")
         why = "no middleware in the stack matches it"
         is_class = f"'{name}'" not in complaint
         advice = f'write the name "{full}"' if full and (full != name or is_class) else "remove the entry"

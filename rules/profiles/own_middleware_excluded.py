@@ -21,16 +21,7 @@ Before 0.7, keep the exclusion and pass a subclass, which has a name of its own.
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
-
-_DEFAULTS = frozenset(
-    {
-        "SummarizationMiddleware",
-        "AnthropicPromptCachingMiddleware",
-        "PatchToolCallsMiddleware",
-        "SkillsMiddleware",
-        "MemoryMiddleware",
-    }
-)
+from stacklint.snapshot.profile import OPTIONAL_DEFAULTS
 
 
 @rule(Severity.ERROR, needs=View.DECLARED, supersedes=["patch-tool-calls-excluded", "excluded-middleware-invalid"])
@@ -38,7 +29,7 @@ def own_middleware_excluded(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
     crash = snapshot.crash
     # Before 0.7, two classes under one excluded name raise.
     refused = not agent.assembled and crash is not None and "matched multiple distinct" in crash.message
-    defaults = _DEFAULTS if snapshot.replaces_by_name else _DEFAULTS | {"TodoListMiddleware"}
+    defaults = OPTIONAL_DEFAULTS if snapshot.replaces_by_name else (*OPTIONAL_DEFAULTS, "TodoListMiddleware")
     for own in agent.declared.middleware:
         is_gone = agent.layer(own.name) is None if agent.assembled else refused
         if own.name not in defaults or not is_gone:
@@ -48,7 +39,7 @@ def own_middleware_excluded(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
                 yield Finding(
                     f"this exclusion removes your own `{own.name}` together with the default",
                     at=registration.field("excluded_middleware").labelled("it matches both"),
-                    related=[(own.argument or own.place).labelled("this is not in the stack")],
+                    related=[own.listed_at.labelled("this is not in the stack")],
                     help="drop the exclusion: yours replaces the default by name"
                     if snapshot.replaces_by_name
                     else "pass a subclass, which has a name of its own",

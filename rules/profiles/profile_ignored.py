@@ -19,7 +19,8 @@ create_deep_agent("openai:gpt-4.1")
 
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
+from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit.queries.profiles import for_an_unbuilt_agent
 from stacklint.snapshot import Model, Registration
 
 
@@ -28,16 +29,11 @@ def profile_ignored(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if snapshot.failure:
         return
     for registration in snapshot.profiles.registrations:
-        if any(
-            lookup.kind == registration.kind and registration.key in lookup.keys for lookup in snapshot.profiles.lookups
-        ):
+        if snapshot.profiles.asked_for(registration):
             continue
         agent = next((agent for agent in snapshot.agents if registration.fits(agent.model)), None)
         if agent and snapshot.unreached:
-            yield Unsure(
-                f"the profile for `{registration.key}` may be for this agent, which was not built",
-                at=Place("exact", snapshot.unreached[:1]),
-            )
+            yield for_an_unbuilt_agent(registration, snapshot)
         elif agent and agent.model:
             yield _finding(registration, agent, agent.model)
 

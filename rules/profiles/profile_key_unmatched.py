@@ -25,9 +25,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Fix, Place, Severity, Snapshot, Unsure, rule
+from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, Value, call_of, last_name, listed, nearest
 from stacklint.kit.excuses.excuse import best_of
+from stacklint.kit.queries.profiles import for_an_unbuilt_agent
 from stacklint.snapshot import Model, Registration
 
 
@@ -56,8 +57,7 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
         elif not (meant or unexplained):
             yield Unsure(f"`{key}` matched no model, but may be for one that the environment selects", at=at)
         elif snapshot.unreached and not meant:
-            unbuilt = Place("exact", snapshot.unreached[:1])
-            yield Unsure(f"the profile for `{key}` may be for this agent, which was not built", at=unbuilt)
+            yield for_an_unbuilt_agent(registration, snapshot)
         else:
             yield _finding(registration, *(meant or unexplained)[0])
 

@@ -18,7 +18,8 @@ agent = create_deep_agent("openai:gpt-4.1")
 
 from collections.abc import Iterator
 
-from stacklint import Finding, Place, Severity, Snapshot, Unsure, rule
+from stacklint import Finding, Severity, Snapshot, Unsure, rule
+from stacklint.kit.queries.profiles import for_an_unbuilt_agent
 
 
 @rule(Severity.ERROR, supersedes=["profile-key-unmatched"])
@@ -27,18 +28,12 @@ def profile_registered_late(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if snapshot.failure:
         return
     for registration in snapshot.profiles.registrations:
-        if snapshot.profiles.used(registration):
+        if snapshot.profiles.used(registration) or not snapshot.profiles.asked_for(registration):
             continue
-        asked = any(
-            lookup.kind == registration.kind and registration.key in lookup.keys for lookup in snapshot.profiles.lookups
-        )
         earlier = [agent for agent in snapshot.agents if agent.profile_lookup and registration.fits(agent.model)]
-        if asked and earlier and snapshot.unreached:
-            yield Unsure(
-                f"the profile for `{registration.key}` may be for this agent, which was not built",
-                at=Place("exact", snapshot.unreached[:1]),
-            )
-        elif asked and earlier:
+        if earlier and snapshot.unreached:
+            yield for_an_unbuilt_agent(registration, snapshot)
+        elif earlier:
             yield Finding(
                 f"the profile for `{registration.key}` is registered after its agent was built",
                 at=registration.call.labelled("this runs second"),

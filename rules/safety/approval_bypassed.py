@@ -128,7 +128,7 @@ def _cause(bypass: _Bypass, snapshot: Snapshot) -> _Cause:
 def _middleware_of(bypass: _Bypass) -> Place:
     layers = bypass.gated.layers_of("HumanInTheLoopMiddleware")
     holder = next((layer for layer in layers if layer.place.sites == bypass.gate.mapping.sites), layers[-1])
-    return holder.argument or holder.place
+    return holder.listed_at
 
 
 def _cause_beside(bypass: _Bypass, root: Agent) -> _Cause:

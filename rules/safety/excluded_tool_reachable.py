@@ -112,7 +112,7 @@ def _by_middleware(agent: Agent, subagent: Agent, tool: str, snapshot: Snapshot)
     is_file_tool = subagent.is_file_tool(tool)
     if tool in (_JOBS if is_file_tool else [each.name for each in agent.user_tools]):
         return _Exclusion(
-            hider.argument or hider.place,
+            hider.listed_at,
             "middleware",
             f"`{hider.name}` hides tools from one agent only: subagents do not inherit `middleware=`",
             "add the middleware to the subagent too; to do so for `general-purpose`, declare it yourself",

@@ -49,7 +49,7 @@ def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
                 yield _finding(guard, layer, subagent, tools)
             else:
                 reason = f"`{layer.name}` may refuse calls as well as serve them, and subagents do not inherit it"
-                yield Unsure(reason, at=layer.argument or layer.place)
+                yield Unsure(reason, at=layer.listed_at)
 
 
 def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middleware, bool]]:
@@ -90,7 +90,7 @@ def _has_same_hook(subagent: Agent, guard: Guard, layer: Middleware) -> bool:
 
 
 def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str]) -> Finding:
-    guarded = (layer.argument or layer.place).labelled("this guards one agent only")
+    guarded = layer.listed_at.labelled("this guards one agent only")
     lacking = subagent.setting("middleware").labelled(f"no `{layer.name}` here")
     return Finding(
         f"`{layer.name}` does not guard {listed(subagent.route_to(tool) for tool in tools)}",

@@ -36,7 +36,7 @@ _BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 @rule(Severity.ERROR)
 def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     # One mapping is often shared by agents that each use a part of it.
-    known = {name for member in snapshot.agents for name in (*member.tools, *member.offered_tools)}
+    known = {name for member in snapshot.agents for name in member.known_tools}
     for gate in agent.safety.written_gates:
         if gate.tool in known:
             yield from _on_the_wrong_agent(gate, agent, snapshot)
@@ -59,7 +59,7 @@ def interrupt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
 def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     """Only an agent above or beside this one has the tool, and no gate there mentions it."""
     holders = [member for member in snapshot.root_of(agent).walk() if gate.tool in member.offered_tools]
-    is_below = any(gate.tool in (*member.tools, *member.offered_tools) for member in agent.walk())
+    is_below = any(gate.tool in member.known_tools for member in agent.walk())
     is_mentioned = any(other.tool == gate.tool for member in holders for other in member.safety.gates)
     is_own = agent.kind != "declarative" or "interrupt_on" in agent.declared.keys or gate.in_middleware
     if not holders or not is_own or is_below or is_mentioned:
@@ -106,9 +106,7 @@ def _renamed(key: str, snapshot: Snapshot) -> str | None:
     """The name of the tool whose function or class is called `key`."""
     function = key.removeprefix("<function ").removesuffix(">")
     tools = (tool for member in snapshot.agents for tool in member.supplied_tools)
-    return next(
-        (tool.name for tool in tools if tool.definition and tool.definition.qualname.split(".")[-1] == function), None
-    )
+    return next((tool.name for tool in tools if tool.code_name == function), None)
 
 
 def _next_step(key: str, known: set[str], snapshot: Snapshot) -> str:

@@ -37,13 +37,13 @@ def middleware_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
     for layer in (layer for layer in agent.middleware if layer.options.tools):
         # One middleware, or one list of names, is often shared by agents that each use a part of it.
         sharers = [each for each in snapshot.agents if any(_is_same(layer, other) for other in each.middleware)]
-        known = {name for each in sharers for name in (*each.tools, *each.offered_tools)}
+        known = {name for each in sharers for name in each.known_tools}
         unknown = [name for name in layer.options.tools or () if name not in known]
         if len(unknown) > 1 and all(len(name) == 1 for name in unknown):
             yield _bare_string(layer)
             continue
         for name in unknown:
-            renamed = _renamed(name, agent)
+            renamed = {tool.code_name: tool.name for tool in agent.user_tools}.get(name)
             if _is_precaution(name, agent, snapshot, layer):
                 continue
             if not (renamed or "*" in name) and (excuse := possible_tool(name, agent, snapshot)):
@@ -64,12 +64,6 @@ def _is_precaution(name: str, agent: Agent, snapshot: Snapshot, layer: Middlewar
     return name in _BUILT_IN and has_built_ins and nearest(name, [tool.name for tool in agent.user_tools]) is None
 
 
-def _renamed(name: str, agent: Agent) -> str | None:
-    """The name of the tool whose function or class is called so."""
-    written = {tool.definition.qualname.rpartition(".")[2]: tool.name for tool in agent.user_tools if tool.definition}
-    return written.get(name)
-
-
 def _finding(agent: Agent, layer: Middleware, name: str, renamed: str | None) -> Finding:
     argument = layer.place.argument("tool_name" if layer.is_a("ToolCallLimitMiddleware") else "tools")
     holders = [each.name for each in agent.walk() if name in each.tools]
@@ -81,7 +75,7 @@ def _finding(agent: Agent, layer: Middleware, name: str, renamed: str | None) ->
     return Finding(
         f"`{layer.lineage[0]}` names `{name}`, which is no tool of its agent, so it never applies",
         at=argument.text(name).labelled("no tool has this name"),
-        related=[(layer.argument or layer.place).labelled("the middleware")],
+        related=[layer.listed_at.labelled("the middleware")],
         notes=[f"the tools are {listed(sorted(agent.tools, key=lambda each: each in _BUILT_IN))}"] * bool(agent.tools),
         help=advice,
         subject=name,

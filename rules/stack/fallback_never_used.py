@@ -36,8 +36,8 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
                 continue
             yield Finding(
                 f"`{layer.name}` answers a failure itself, so `{fallback.name}` never sees it",
-                at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
-                related=[(fallback.argument or fallback.place).labelled("the fallback")],
+                at=layer.listed_at.labelled("this runs inside the fallback"),
+                related=[fallback.listed_at.labelled("the fallback")],
                 notes=["after the last retry, the text of the error becomes the agent's answer"],
                 help='give it `on_failure="error"`',
                 subject=layer.name,
@@ -52,9 +52,9 @@ def fallback_never_used(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
                 continue
             yield Finding(
                 f"`{layer.name}` overwrites the model that `{fallback.name}` falls back to",
-                at=(layer.argument or layer.place).labelled("this runs inside the fallback"),
+                at=layer.listed_at.labelled("this runs inside the fallback"),
                 related=[
-                    (fallback.argument or fallback.place).labelled("the fallback"),
+                    fallback.listed_at.labelled("the fallback"),
                     choices[0].place("it sets the model here"),
                 ],
                 notes=["after a failure, the model that failed is called again"],

@@ -47,7 +47,7 @@ def middleware_name_collision(agent: Agent, snapshot: Snapshot) -> Iterator[Find
             yield Finding(
                 f"`{layer.name}` has the name of a default middleware, and silently replaces it",
                 at=(layer.definition or layer.place).labelled("this does not extend the default"),
-                related=[(layer.argument or layer.place).labelled("the default is dropped for it")],
+                related=[layer.listed_at.labelled("the default is dropped for it")],
                 help=_RENAME,
                 subject=layer.name,
             )
@@ -73,12 +73,12 @@ def _duplicate(first: Middleware, second: Middleware, agent: Agent, refused: boo
     if first.origin == "default":
         label, advice = "deepagents adds one itself", "remove yours, or pass a subclass and exclude the default"
     else:
-        related.append((first.argument or first.place).labelled("the first"))
+        related.append(first.listed_at.labelled("the first"))
         label, advice = "the second", "remove one" if first.identity == second.identity else _RENAME
     consequence = "only the last is kept" if agent.assembled else "the agent cannot be built"
     return Finding(
         f"two middleware are named `{second.name}`, so {consequence}",
-        at=(second.argument or second.place).labelled(label),
+        at=second.listed_at.labelled(label),
         related=related,
         help=advice,
         subject=second.name,

@@ -39,13 +39,13 @@ def retry_never_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
             verdicts = {handling(inner, snapshot, error) for error in retry.errors or [ANY_ERROR]}
             if "maybe" in verdicts and "never" not in verdicts:
                 reason = f"`{inner.name}` may turn the errors into messages before `{outer.name}` can retry"
-                yield Unsure(reason, at=inner.argument or inner.place)
+                yield Unsure(reason, at=inner.listed_at)
             elif verdicts == {"always"}:
                 yield Finding(
                     f"`{inner.name}` turns the errors into messages before `{outer.name}` can retry",
-                    at=(inner.argument or inner.place).labelled("this sees each error first"),
+                    at=inner.listed_at.labelled("this sees each error first"),
                     related=[
-                        (outer.argument or outer.place).labelled("so this sees none"),
+                        outer.listed_at.labelled("so this sees none"),
                         *([inner.definition.labelled("the handler")] if inner.definition else []),
                     ],
                     notes=[f"each call is tried once, not {retry.attempts} times"],

@@ -43,7 +43,7 @@ def subclass_appended(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
             yield Finding(
                 f"`{custom.name}` runs beside `{default.name}` instead of replacing it",
                 at=named.labelled(f"its name is {custom.name!r}"),
-                related=[(custom.argument or custom.place).labelled("so it is appended here")],
+                related=[custom.listed_at.labelled("so it is appended here")],
                 notes=_evidence(agent, default),
                 help=_next_step(custom, default, snapshot),
                 subject=custom.name,

@@ -127,6 +127,11 @@ class Agent:
         return tuple(name for name in self.tools if name not in hidden)
 
     @property
+    def known_tools(self) -> tuple[str, ...]:
+        """The names of the registered tools, and of those that a middleware adds to the request."""
+        return tuple(dict.fromkeys((*self.tools, *self.offered_tools)))
+
+    @property
     def user_middleware(self) -> tuple[Middleware, ...]:
         return tuple(layer for layer in self.middleware if layer.origin in ("user", "replacement"))
 

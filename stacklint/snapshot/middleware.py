@@ -67,6 +67,11 @@ class Middleware:
         present = {hook.event for hook in self.hooks}
         return tuple(event for event in HOOKS if event in present)
 
+    @property
+    def listed_at(self) -> Place:
+        """The layer's item in `middleware=`, or else where it was made."""
+        return self.argument or self.place
+
     def is_a(self, library_class: str) -> bool:
         return library_class in self.library_lineage
 

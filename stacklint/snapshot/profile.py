@@ -9,6 +9,15 @@ from stacklint.snapshot.place import Place
 
 ProfileKind = Literal["harness", "provider"]
 
+OPTIONAL_DEFAULTS = (
+    "SummarizationMiddleware",
+    "PatchToolCallsMiddleware",
+    "AnthropicPromptCachingMiddleware",
+    "SkillsMiddleware",
+    "MemoryMiddleware",
+)
+"""The default middleware that a profile may exclude."""
+
 
 @dataclass(frozen=True)
 class Exclusions:
@@ -84,6 +93,10 @@ class Profiles:
 
     def used(self, registration: Registration) -> bool:
         return any(_feeds(registration, lookup) for lookup in self.lookups)
+
+    def asked_for(self, registration: Registration) -> bool:
+        """Whether some lookup tried its key, before or after it was registered."""
+        return any(lookup.kind == registration.kind and registration.key in lookup.keys for lookup in self.lookups)
 
     def behind(self, lookup: Lookup | None) -> tuple[Registration, ...]:
         """The user's registrations that went into a lookup, the one that wins a conflict first."""

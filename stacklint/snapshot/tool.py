@@ -69,10 +69,15 @@ class Tool:
     returns_direct: bool = False
 
     @property
+    def code_name(self) -> str | None:
+        """The name of the tool's function or class, if the user wrote it."""
+        return self.definition.qualname.rpartition(".")[2] if self.definition else None
+
+    @property
     def name_place(self) -> Place:
         """Where it gets its name."""
         if self.definition and self.is_class:
             return self.definition.member("name")
-        if self.definition and self.definition.qualname.rpartition(".")[2] == self.name:
+        if self.definition and self.code_name == self.name:
             return self.definition
         return self.place.argument("name")

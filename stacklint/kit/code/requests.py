@@ -47,4 +47,4 @@ def setting_place(agent: Agent, snapshot: Snapshot, name: str) -> Place:
         return (call.place if call else agent.place).argument(name)
     spelt = {each.node for each in occurrences(snapshot, name)}
     written = [value for hook in user_hooks(layer, snapshot) for value in hook.walk() if value.node in spelt]
-    return written[-1].line() if written else layer.definition or layer.argument or layer.place
+    return written[-1].line() if written else layer.definition or layer.listed_at

@@ -135,7 +135,7 @@ def possible_override(agent: Agent, snapshot: Snapshot) -> Excuse | None:
     for layer in filter(None, skipped):
         reason = f"`{layer.name}` did not run, and may choose another model or other settings"
         if layer.definition is None and "Router" in layer.name:
-            return Excuse(reason, layer.argument or layer.place)
+            return Excuse(reason, layer.listed_at)
         for hook in user_hooks(layer, snapshot):
             if choice := next((each for name in ("model", "model_settings") for each in hook.overridden(name)), None):
                 return Excuse(reason, choice.line())

@@ -58,7 +58,7 @@ def _added_by_hooks(name: str, agent: Agent, snapshot: Snapshot) -> Iterator[Exc
     for layer in (layer for layer in own if "wrap_model_call" in layer.events):
         reason = f"`{layer.name}` may add a tool `{name}` during a run"
         if layer.definition is None and not layer.package.startswith(("langchain", "deepagents")):
-            yield Excuse(reason, layer.argument or layer.place)
+            yield Excuse(reason, layer.listed_at)
         for change in (
             value for hook in user_hooks(layer, snapshot) for value in hook.walk() if _sets_tools(value.node)
         ):

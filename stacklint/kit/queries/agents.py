@@ -1,10 +1,12 @@
-"""What a finding can say of an agent: its unread documents, its place in its tree, and its rehearsed faults."""
+"""What rules say of an agent: its skills and memory, its place in its tree, and its rehearsed faults."""
 
 import shlex
 from collections.abc import Iterator
 
-from stacklint.kit.declaring import Unsure
+from stacklint.kit.declaring import Finding, Severity, Unsure
+from stacklint.kit.excuses.resources import possible_supplier
 from stacklint.snapshot import Agent, Snapshot
+from stacklint.snapshot.context import ContextPath
 from stacklint.snapshot.rehearsal import Fault, FaultKind, Scene
 
 
@@ -20,6 +22,22 @@ def unread_documents(agent: Agent) -> list[Unsure]:
     ]
     cut = {place: path for path, place in reversed(files) if path not in whole}
     return [Unsure(f"there is too much text here, so not all of `{path}` was read", at=at) for at, path in cut.items()]
+
+
+def sought_in_state(what: str, entry: ContextPath, agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+    """The verdict on a path of `skills=` or `memory=` that is on disk, where the backend is the thread's state."""
+    if excuse := possible_supplier("files", agent, snapshot):
+        yield from excuse.doubts
+        return
+    yield Finding(
+        f"{what} `{entry.path}` is on disk, but the agent looks for it in the thread's state",
+        at=entry.place.labelled("nothing loads from here"),
+        related=[entry.backend.place.labelled("its backend never reads the disk")],
+        notes=["a `StateBackend`, which is the default, holds only the `files` that a run is given or writes"],
+        help="pass `backend=FilesystemBackend(root_dir=..., virtual_mode=True)`, and give the path from that root",
+        severity=Severity.WARNING,
+        subject=entry.path,
+    )
 
 
 def route_note(agent: Agent, tool: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Place, Registration, Snapshot
 from stacklint.wording import nearest
 
@@ -23,12 +24,8 @@ def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
     """From a `SubAgentMiddleware` of the user's own, or else from the profile."""
     for layer in (*agent.declared.middleware, *agent.middleware):
         if layer.origin != "default" and layer.is_a("SubAgentMiddleware"):
-            text = layer.task_description
-            return (
-                None
-                if text is None
-                else TaskOverride(text, layer.place.argument("task_description"), _unnamed_subagents(agent))
-            )
+            text, place = layer.task_description, layer.place.argument("task_description")
+            return None if text is None else TaskOverride(text, place, _unnamed_subagents(agent))
     if agent.kind == "deep" and (found := snapshot.profiles.description_overrides(agent.profile_lookup).get("task")):
         place = found.field("tool_description_overrides").argument("task")
         return TaskOverride(found.profile.tool_description_overrides["task"], place, _unnamed_subagents(agent))
@@ -51,13 +48,17 @@ def _unnamed_subagents(agent: Agent) -> list[str]:
 def missing_tool_advice(name: str, registration: Registration, snapshot: Snapshot) -> str | None:
     """The next step for a name in a profile that is no tool of the agents that use it. None if the name is fine."""
     agents = [agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)]
-    known = {name for agent in agents for name in (*agent.tools, *agent.offered_tools)} | _BUILT_IN_TOOLS
+    known = {name for agent in agents for name in agent.known_tools} | _BUILT_IN_TOOLS
     known |= {name for agent in agents if agent.request for layer in agent.request.layers for name in layer.tools_added}
     if not agents or name in known:
         return None
     tools = (tool for agent in snapshot.agents for tool in agent.tools.values())
-    renamed = next(
-        (tool.name for tool in tools if tool.definition and tool.definition.qualname.rpartition(".")[2] == name), None
-    )
+    renamed = next((tool.name for tool in tools if tool.code_name == name), None)
     meant = renamed or nearest(name, known)
     return f"did you mean `{meant}`?" if meant else "use the tool's `.name`; `stacklint show` lists them"
+
+
+def for_an_unbuilt_agent(registration: Registration, snapshot: Snapshot) -> Unsure:
+    """What a rule yields for a profile that looks unused, where a call of a constructor did not run."""
+    reason = f"the profile for `{registration.key}` may be for this agent, which was not built"
+    return Unsure(reason, at=Place("exact", snapshot.unreached[:1]))
