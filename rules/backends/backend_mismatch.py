@@ -22,7 +22,8 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import possible_supplier
-from stacklint.snapshot import Backend, SkillSource
+from stacklint.snapshot import Backend
+from stacklint.snapshot.context import SkillSource
 
 
 @rule(Severity.ERROR, supersedes=["skill-unreadable"])

@@ -22,7 +22,8 @@ CompositeBackend(StateBackend(), {"/memories/": store, "/docs/": FilesystemBacke
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
-from stacklint.snapshot import Backend, plain_prefix
+from stacklint.snapshot import Backend
+from stacklint.snapshot.backend import plain_prefix
 
 
 @rule(Severity.ERROR)

@@ -23,7 +23,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, rule
 from stacklint.kit import code_of
-from stacklint.snapshot import NamespaceFault
+from stacklint.snapshot.backend import NamespaceFault
 
 _MESSAGES = {
     "not-callable": "`namespace` is not a function",

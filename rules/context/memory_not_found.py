@@ -26,7 +26,7 @@ from pathlib import PurePosixPath
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse
 from stacklint.kit.queries.agents import sought_in_state
-from stacklint.snapshot import MemoryFile
+from stacklint.snapshot.context import MemoryFile
 
 _WRITING = re.compile(r"\b(sav(e|ing)|writ(e|ing)|creat(e|ing)|record|store|append|add|keep|update|remember)", re.I)
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")

@@ -31,7 +31,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, Unsure, rule
 from stacklint.kit import code_of, listed
-from stacklint.snapshot import SkillSource
+from stacklint.snapshot.context import SkillSource
 
 _NO_READERS = ("FilesystemMiddleware", "SubAgentMiddleware", "AsyncSubAgentMiddleware", "TodoListMiddleware")
 _READS_ANYTHING = {"bash", "cat", "command", "editor", "execute", "shell", "skill", "terminal"}

@@ -29,7 +29,7 @@ from pathlib import PurePath, PurePosixPath
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, Value, occurrences
 from stacklint.kit.queries.agents import sought_in_state
-from stacklint.snapshot import SkillSource
+from stacklint.snapshot.context import SkillSource
 
 _COPYING = ("copytree", "extractall", "unpack_archive", "symlink_to", "upload_files", "aupload_files")
 _WRITING = ("write_text", "write_bytes")

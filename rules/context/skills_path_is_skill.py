@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, rule
 from stacklint.kit import listed
-from stacklint.snapshot import SkillSource
+from stacklint.snapshot.context import SkillSource
 
 
 @rule(Severity.ERROR)

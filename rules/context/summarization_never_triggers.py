@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, rule
 from stacklint.kit import listed
-from stacklint.snapshot import Summarizer
+from stacklint.snapshot.context import Summarizer
 
 _USUAL_SHARE = 0.8
 

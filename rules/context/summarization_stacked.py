@@ -29,7 +29,7 @@ create_deep_agent(model, middleware=[SummarizationMiddleware(model, trigger=("to
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
-from stacklint.snapshot import Clause
+from stacklint.snapshot.context import Clause
 
 _MARGIN = 0.9
 """The built-in summarizer counts the system prompt and the tools too, so it wins a close race."""

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
 from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
-from stacklint.snapshot import JUMP_TARGETS
+from stacklint.snapshot.hooks import JUMP_TARGETS
 
 
 @rule(Severity.ERROR, needs=View.SOURCE)

@@ -29,7 +29,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.kit import listed, nearest, user_hooks
-from stacklint.snapshot import JUMP_TARGETS
+from stacklint.snapshot.hooks import JUMP_TARGETS
 
 
 @rule(Severity.ERROR, needs=View.SOURCE)

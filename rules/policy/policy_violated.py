@@ -28,7 +28,8 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import listed
-from stacklint.snapshot import ANY_NAME, Demand, Problem, Trial
+from stacklint.snapshot import Demand, Problem, Trial
+from stacklint.snapshot.policy import ANY_NAME
 
 _FORBIDDEN = {"approve": ("runs",), "deny": ("runs", "pauses")}
 _LABELS = {"approve": "a person must approve this", "deny": "no route may reach this", "require": "required here"}

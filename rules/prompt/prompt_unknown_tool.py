@@ -21,7 +21,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, unread_documents, user_hooks
+from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
+from stacklint.kit.queries.agents import unread_documents
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})

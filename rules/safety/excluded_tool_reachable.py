@@ -29,7 +29,7 @@ from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, user_hooks
-from stacklint.snapshot import WRITE_TOOLS
+from stacklint.snapshot.safety import WRITE_TOOLS
 
 _WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
 _RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")

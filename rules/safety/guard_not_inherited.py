@@ -25,7 +25,8 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
-from stacklint.snapshot import USER, Guard
+from stacklint.snapshot import USER
+from stacklint.snapshot.safety import Guard
 
 _CONSEQUENCES = {
     "pii": "what these tools return reaches the subagent's model unchecked",

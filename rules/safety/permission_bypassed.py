@@ -25,7 +25,7 @@ from dataclasses import replace
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 from stacklint.kit import listed
-from stacklint.snapshot import Escape
+from stacklint.snapshot.safety import Escape
 
 
 @rule(Severity.WARNING, supersedes=["approval-incomplete"])

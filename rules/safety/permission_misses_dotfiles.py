@@ -22,7 +22,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Unsure, rule
 from stacklint.kit import listed
-from stacklint.snapshot import Dotfiles
+from stacklint.snapshot.safety import Dotfiles
 
 
 @rule(Severity.WARNING)

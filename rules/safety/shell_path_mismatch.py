@@ -23,7 +23,8 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Excuse, code_of, unread_documents
+from stacklint.kit import Excuse, code_of
+from stacklint.kit.queries.agents import unread_documents
 from stacklint.snapshot import FILE_TOOLS
 
 _PROGRAMS = r"python[\d.]*|(?:ba|z)?sh|node|uv run|uvx|npx|ruby|perl|Rscript|pytest|pip3? install|sqlite3|jq|awk|sed|cd"

@@ -20,7 +20,8 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, possible_approval
-from stacklint.snapshot import USER, HostShell
+from stacklint.snapshot import USER
+from stacklint.snapshot.safety import HostShell
 
 
 @rule(Severity.WARNING)

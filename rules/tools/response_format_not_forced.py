@@ -21,7 +21,7 @@ agent = create_agent(model, response_format=Answer)
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.snapshot import ResponseFormat
+from stacklint.snapshot.request import ResponseFormat
 
 _NO_FORCING = "handle a result without `structured_response`, since Ollama's client cannot force a call"
 

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
 from stacklint.kit import first_call, refusal_of
-from stacklint.snapshot import ResponseFormat
+from stacklint.snapshot.request import ResponseFormat
 
 _NEEDS_TITLE = ("convert_to_openai_function",)
 

@@ -28,7 +28,7 @@ from typing import Any
 
 from stacklint import Agent, Finding, Place, Request, Severity, View, rule
 from stacklint.kit import route_note
-from stacklint.snapshot import Field
+from stacklint.snapshot.tool import Field
 
 _SENT_AS = "it is sent as an object with no properties and `additionalProperties: false`"
 _PAIRS = "use a list of models with a key and a value"

@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Tool, rule
 from stacklint.kit import route_note
-from stacklint.snapshot import Parameter
+from stacklint.snapshot.tool import Parameter
 
 _RAISES = "a call raises `TypeError`"
 

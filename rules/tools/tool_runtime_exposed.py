@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
 from stacklint.kit import first_call, route_note
-from stacklint.snapshot import Parameter
+from stacklint.snapshot.tool import Parameter
 
 _HIDDEN_FORMS = {
     "ToolRuntime": "ToolRuntime",

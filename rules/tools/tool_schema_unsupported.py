@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Request, Severity, Tool, View, rule
 from stacklint.kit import first_call, listed, refusal_of, route_note
-from stacklint.snapshot import RefusedTool
+from stacklint.snapshot.request import RefusedTool
 
 
 @rule(Severity.ERROR, needs=View.SENT)

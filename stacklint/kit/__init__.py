@@ -1,8 +1,11 @@
 """What rules are written with, ours and the user's. `docs/kit.md` describes it.
 
-Only what `__all__` lists is public, and none of it may be withdrawn. Each name is imported on first use, so that a
-command which runs no rule pays for none.
+Only what `__all__` lists is public. Each name is imported on first use, so that a command which runs no rule pays for
+none.
 """
+# Neither tool can read the computed `__all__`.
+# ruff: noqa: F401
+# mypy: implicit-reexport
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from stacklint.kit.excuses.excuse import Excuse
     from stacklint.kit.excuses.resources import possible_override, possible_supplier
     from stacklint.kit.excuses.tools import possible_tool
-    from stacklint.kit.queries.agents import first_call, rehearsed_faults, route_note, unread_documents
+    from stacklint.kit.queries.agents import first_call, rehearsed_faults, route_note
     from stacklint.kit.queries.profiles import TaskOverride, missing_tool_advice, task_override
     from stacklint.kit.queries.providers import Refusal, refusal_of
     from stacklint.syntax.mappings import Entry
@@ -47,7 +50,7 @@ _HOMES = {
     "kit.excuses.excuse": ["Excuse"],
     "kit.excuses.resources": ["possible_override", "possible_supplier"],
     "kit.excuses.tools": ["possible_tool"],
-    "kit.queries.agents": ["first_call", "rehearsed_faults", "route_note", "unread_documents"],
+    "kit.queries.agents": ["first_call", "rehearsed_faults", "route_note"],
     "kit.queries.profiles": ["TaskOverride", "missing_tool_advice", "task_override"],
     "kit.queries.providers": ["Refusal", "refusal_of"],
     "syntax.mappings": ["Entry"],
@@ -59,54 +62,7 @@ _HOMES = {
     "tokens.prices": ["price_of"],
     "wording": ["counted", "listed", "nearest", "snake_case"],
 }
-__all__ = [
-    "AgentCost",
-    "Author",
-    "Body",
-    "Entry",
-    "Excuse",
-    "Guess",
-    "HookSyntax",
-    "Jump",
-    "Refusal",
-    "Reply",
-    "Runs",
-    "TaskOverride",
-    "ToolCost",
-    "Value",
-    "agent_cost",
-    "call_of",
-    "calls_on",
-    "code_of",
-    "counted",
-    "first_call",
-    "guess_hook",
-    "handling",
-    "ingredients",
-    "last_name",
-    "listed",
-    "missing_tool_advice",
-    "nearest",
-    "occurrences",
-    "overruns",
-    "possible_approval",
-    "possible_override",
-    "possible_supplier",
-    "possible_tool",
-    "price_of",
-    "prompt_authors",
-    "referent_of",
-    "refusal_of",
-    "rehearsed_faults",
-    "reply_of",
-    "route_note",
-    "runs_of",
-    "setting_place",
-    "snake_case",
-    "task_override",
-    "unread_documents",
-    "user_hooks",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if not TYPE_CHECKING:
 

@@ -4,10 +4,11 @@ import re
 import subprocess
 import sys
 
+import pytest
 from support.cases import REPOSITORY, copy_case
 from support.workflow import configure
 
-from stacklint import kit
+from stacklint import kit, snapshot
 
 PAGE = (REPOSITORY / "docs/kit.md").read_text(encoding="utf-8")
 
@@ -52,9 +53,10 @@ def test_the_rule_on_the_page_works(project):
     assert [(each["rule"], each["line"]) for each in project.json("check")["findings"]] == [("hook-prints", 5)]
 
 
-def test_each_name_is_there_and_on_the_page():
-    assert all(getattr(kit, name) for name in kit.__all__)
-    assert [name for name in kit.__all__ if not re.search(rf"`{name}[`(]", PAGE)] == []
+@pytest.mark.parametrize("package", [kit, snapshot])
+def test_each_name_is_there_and_on_the_page(package):
+    assert all(getattr(package, name) for name in package.__all__)
+    assert [name for name in package.__all__ if not re.search(rf"`{name}[`(]", PAGE)] == []
 
 
 def test_declaring_a_rule_loads_none_of_the_rest():
