@@ -5,6 +5,9 @@ What `wrap_model_call` or `wrap_tool_call` returns is the reply of the model or 
 change", as it does in a state hook: the run crashes with an `AttributeError`, `AssertionError` or
 `NotImplementedError` that does not mention the wrapper. The same goes for `@dynamic_prompt`.
 
+Branches that name every member of one of your enums need no `else`. If they leave one out, or the enum cannot be read,
+the rule is reported as skipped.
+
 ## Example
 ```python
 def wrap_model_call(self, request, handler):
@@ -38,7 +41,11 @@ def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding |
         if not hook.returns_directly:
             yield Unsure(f"`{hook.title}` can return None, unless its decorator replaces that", at=exits[0].line())
             continue
-        (main, label), *others = _evidence(hook, exits).items()
+        if not (certain := [point for point in exits if not _needs_an_unnamed_member(point)]):
+            reason = f"`{hook.title}` returns None if it meets a member of the enum that its branches do not name"
+            yield Unsure(reason, at=exits[0].line(), help="add a last branch that raises")
+            continue
+        (main, label), *others = _evidence(hook, certain).items()
         is_prompt = hook.hook.decorator == "dynamic_prompt"
         yield Finding(
             f"`{hook.title}` can return None, which crashes the run",
@@ -52,6 +59,16 @@ def hook_returns_nothing(agent: Agent, snapshot: Snapshot) -> Iterator[Finding |
             else "on every path, return the handler's result or raise",
             subject=hook.layer.name,
         )
+
+
+def _needs_an_unnamed_member(point: Value) -> bool:
+    """Whether every path to an exit goes past the branches on an enum. The other members may never come there."""
+    choices = point.body.open_choices
+
+    def passes(statement: Value, step: Value) -> bool:
+        return statement.node not in choices or step.node in ast.walk(statement.node)
+
+    return bool(choices) and (point.node in choices or not point.is_reached(passes))
 
 
 def _evidence(hook: HookSyntax, exits: list[Value]) -> dict[Value, str]:

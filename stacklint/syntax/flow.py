@@ -8,7 +8,7 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from stacklint.syntax.exhaustive import closing_branches, covers_an_enum
+from stacklint.syntax.exhaustive import closing_branches, matches_all
 from stacklint.syntax.scopes import last_name, per_scope
 
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -30,8 +30,9 @@ class _Exits:
 class Flow:
     """A point is a statement or an `except` clause. A compound statement stands for its header alone."""
 
-    def __init__(self, statements: Sequence[ast.stmt]) -> None:
-        self._closing = closing_branches(statements)
+    def __init__(self, statements: Sequence[ast.stmt], exhaustive: frozenset[ast.AST] = frozenset()) -> None:
+        """`exhaustive` has each `match` and each last `elif` that is known to leave no case out."""
+        self._closing = closing_branches(statements) | exhaustive
         self._latest: dict[frozenset[ast.AST], dict[ast.AST, frozenset[ast.AST]]] = {}
         self.bindings: dict[str, tuple[frozenset[ast.AST], dict[ast.AST, list[tuple[int, ast.AST]]]]] = {}
         """`Body` keeps here the points that bind each name, and the bindings at each, numbered in source order."""
@@ -106,7 +107,7 @@ class Flow:
             case ast.With(body=body) | ast.AsyncWith(body=body):
                 return [self._block(body, after, exits), *([after] if suppressed_by(statement) else [])]
             case ast.Match(cases=cases):
-                unmatched = [] if any(map(_matches_all, cases)) or covers_an_enum(statement) else [after]
+                unmatched = [] if any(map(matches_all, cases)) or statement in self._closing else [after]
                 return [*(self._block(case.body, after, exits) for case in cases), *unmatched]
         return [after]
 
@@ -124,9 +125,18 @@ class Flow:
         return self._block(statement.body, self._block(statement.orelse, after, exits), guarded)
 
 
+def flow_of(
+    scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Module, exhaustive: frozenset[ast.AST]
+) -> Flow:
+    known = _flows_of(scope)
+    if exhaustive not in known:
+        known[exhaustive] = Flow(scope.body, exhaustive)
+    return known[exhaustive]
+
+
 @per_scope
-def flow_of(scope: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Module) -> Flow:
-    return Flow(scope.body)
+def _flows_of(_scope: ast.AST) -> dict[frozenset[ast.AST], Flow]:
+    return {}
 
 
 def header_nodes(point: ast.AST) -> Iterator[ast.AST]:
@@ -151,10 +161,6 @@ def outcomes_of(test: ast.AST, decide: Callable[[ast.AST], bool | None]) -> set[
             decisive, each = isinstance(operator, ast.Or), [outcomes_of(operand, decide) for operand in operands]
             return {decisive} if {decisive} in each else set().union(*each)
     return {True, False} if (outcome := decide(test)) is None else {outcome}
-
-
-def _matches_all(case: ast.match_case) -> bool:
-    return case.guard is None and isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None
 
 
 def _is_endless(loop: Loop) -> bool:

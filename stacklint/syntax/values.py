@@ -13,6 +13,7 @@ from itertools import takewhile
 from stacklint.snapshot import Function, Place, Site, Source
 from stacklint.snapshot.hooks import Method
 from stacklint.syntax import candidates, catching, dependencies, helpers, mappings, results, steps, uses
+from stacklint.syntax.exhaustive import member_choices, names_every_member
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
     Comprehension,
@@ -131,9 +132,25 @@ class Body:
         """In source order, without the inside of nested functions."""
         return own_nodes(self.node)
 
-    @property
+    @cached_property
     def flow(self) -> Flow | None:
-        return None if isinstance(self.node, ast.Lambda) else flow_of(self.node)
+        return None if isinstance(self.node, ast.Lambda) else flow_of(self.node, self._exhaustive)
+
+    @cached_property
+    def _exhaustive(self) -> frozenset[ast.AST]:
+        """The `member_choices` of a function that name every member of one of the user's enums."""
+        found = set()
+        for statement, members in member_choices(self.node).items() if isinstance(self.node, FunctionNode) else ():
+            # The class is looked up from outside the function, since a lookup inside needs `flow`.
+            owner = steps.static_owner(self.project.value_of(self.source, self.node).at(members[0].value))
+            if names_every_member(members, owner.node if owner else None):
+                found.add(statement)
+        return frozenset(found)
+
+    @property
+    def open_choices(self) -> set[ast.AST]:
+        """The `member_choices` that leave a member out, or whose class cannot be read. `flow` has a path past each."""
+        return member_choices(self.node).keys() - self._exhaustive
 
     @cached_property
     def calls(self) -> tuple["Value", ...]:

@@ -261,3 +261,30 @@ def test_a_schema_that_is_too_deep_is_a_gap(project):
     project.write("agent.py", f"{PRELUDE}{source}agent = create_agent(GPT, [{tool}])")
 
     assert [gap.kind for gap in stacklint.check("agent.py").targets[0].gaps] == ["too-deep"]
+
+
+MATCH = "match TIER:\n    case Tier.FREE: return handler(request)\n    case Tier.PAID{}: return handler(request)"
+ELIF = "if TIER is Tier.FREE: return handler(request)\nelif TIER == Tier.PAID: return handler(request)"
+
+
+@pytest.mark.parametrize(
+    ("enum", "body", "expected"),
+    [
+        ("class Tier(Enum): FREE, PAID = 1, 2", MATCH.format(""), "clean"),
+        ("class Tier(Enum): FREE, PAID = 1, 2", ELIF, "clean"),
+        ("from tiers import Tier", MATCH.format(""), "clean"),
+        ("class Tier(Enum): FREE, PAID, TRIAL = 1, 2, 3", MATCH.format(""), "skipped"),
+        ("class Tier(Enum): FREE, PAID, TRIAL = 1, 2, 3", ELIF, "skipped"),
+        ("class Tier(Enum): FREE, PAID, TRIAL = 1, 2, 3", MATCH.format("") + "\nprint(TIER)", "skipped"),
+        ("class Tier(Flag): FREE, PAID = 1, 2", MATCH.format(""), "skipped"),
+        ("Tier = Enum('Tier', 'FREE PAID')", MATCH.format(""), "skipped"),
+        ("Tier = Enum('Tier', 'FREE PAID')", "if GPT: return None\n" + MATCH.format(""), "found"),
+        ("class Tier(Enum): FREE, PAID = 1, 2", MATCH.format(" if GPT"), "found"),
+    ],
+)
+def test_branches_on_an_enum_are_held_against_its_members(project, enum, body, expected):
+    project.write("tiers.py", "import enum\nclass Tier(str, enum.Enum):\n    FREE = 'free'\n    PAID = 'paid'")
+    source = f"from enum import Enum, Flag\n{enum}\nTIER = Tier.FREE\n"
+    source += f"@wrap_model_call\ndef hook(request, handler):\n{indented(body)}"
+
+    assert verdict(project, "hook-returns-nothing", source + HOOKED) == expected
