@@ -4,7 +4,7 @@
 Subagents do not inherit `middleware=`, and every deep agent has one: the automatic `general-purpose`, with all of its
 tools. Through it, tool output reaches the model unredacted, a limit on tool calls is passed, and a call that an
 AutoMode middleware or your own `wrap_tool_call` would refuse goes ahead. Hooks that only log, cache, retry or report
-errors are not reported.
+errors are not reported. If the subagent refuses calls with a different hook, the rule is reported as skipped.
 
 ## Example
 ```python
@@ -43,12 +43,15 @@ def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
         for subagent in agent.delegates:
             own = [other for other, _, is_guard in _guards(subagent, snapshot) if is_guard]
             affected = _affected_tools(guard, agent, subagent)
-            tools = [tool for tool in affected if not any(_stands_in(other, guard, tool) for other in own)]
-            if not tools or _has_same_hook(subagent, guard, layer):
+            if not affected or (guard.kind == "hook" and _has_same_hook(subagent, layer, snapshot)):
                 continue
-            if is_certain:
+            tools = [tool for tool in affected if not any(_stands_in(other, guard, tool) for other in own)]
+            if not tools and guard.kind == "hook":
+                reason = f"`{subagent.name}` refuses calls with another hook than `{layer.name}`, so maybe other calls"
+                yield Unsure(reason, at=subagent.setting("middleware"))
+            elif tools and is_certain:
                 yield _finding(guard, layer, subagent, tools)
-            else:
+            elif tools:
                 reason = f"`{layer.name}` may refuse calls as well as serve them, and subagents do not inherit it"
                 yield Unsure(reason, at=layer.listed_at)
 
@@ -85,9 +88,11 @@ def _stands_in(other: Guard, guard: Guard, tool: str) -> bool:
     return (other.kind, other.pii_type) == (guard.kind, guard.pii_type) and (not other.tools or tool in other.tools)
 
 
-def _has_same_hook(subagent: Agent, guard: Guard, layer: Middleware) -> bool:
-    """The same class, set up in another way for the subagent, is a choice."""
-    return guard.kind == "hook" and any(own.definition == layer.definition for own in subagent.middleware)
+def _has_same_hook(subagent: Agent, layer: Middleware, snapshot: Snapshot) -> bool:
+    """Whether the subagent runs the layer's class or its very hooks. To set them up in another way is a choice."""
+    wanted = {hook.function for hook in _refusing_hooks(layer, snapshot)}
+    present = {hook.function for hook in user_hooks(subagent, snapshot, "wrap_tool_call")}
+    return wanted <= present or any(own.definition == layer.definition for own in subagent.middleware)
 
 
 def _finding(guard: Guard, layer: Middleware, subagent: Agent, tools: list[str]) -> Finding:

@@ -288,3 +288,25 @@ def test_branches_on_an_enum_are_held_against_its_members(project, enum, body, e
     source += f"@wrap_model_call\ndef hook(request, handler):\n{indented(body)}"
 
     assert verdict(project, "hook-returns-nothing", source + HOOKED) == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"), [("", "found"), ("Other()", "skipped"), ("Guard()", "clean"), ("Heir()", "clean")]
+)
+def test_another_refusing_hook_is_no_sure_stand_in_for_a_guard(project, own, expected):
+    source = f"""
+class Guard(AgentMiddleware):
+    def wrap_tool_call(self, request, handler):
+        return ToolMessage("no", tool_call_id="1") if "DROP" in str(request.tool_call) else handler(request)
+
+class Heir(Guard):
+    pass
+
+class Other(AgentMiddleware):
+    def wrap_tool_call(self, request, handler):
+        return ToolMessage("no", tool_call_id="1") if time.time() < 0 else handler(request)
+
+general = dict(name="general-purpose", description="Helps.", system_prompt="Help.", middleware=[{own}])
+agent = create_deep_agent(GPT, [ping], middleware=[Guard()], subagents=[general])
+"""
+    assert verdict(project, "guard-not-inherited", source) == expected
