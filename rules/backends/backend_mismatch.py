@@ -40,7 +40,7 @@ def backend_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
                 yield Unsure(reason, at=source.place)
             elif source.read_from and _is_out_of_reach(source, source.read_from):
                 may_be_given = source.skills and source.read_from.kind == "state" and source.backend.on_disk
-                excuse = possible_supplier("files", agent, snapshot) if may_be_given else None
+                excuse = possible_supplier("files", agent, snapshot, source.path) if may_be_given else None
                 yield from excuse.doubts if excuse else [_skills_elsewhere(source, source.read_from, agent, tools)]
 
 

@@ -5,7 +5,8 @@ A memory path is a file inside the agent's backend, not on your machine. A missi
 so the agent runs without its instructions. A folder, or a file that is not UTF-8, is an error: every run raises.
 
 An agent may create its memory file later. So a missing file is reported only with evidence: a file on disk that
-the path is a slip for, or an agent that has no way to write it.
+the path is a slip for, or an agent that has no way to write it. Where the agent is given `files` that are not seen to
+hold the path, the rule is reported as skipped.
 
 ## Example
 ```python

@@ -7,8 +7,8 @@ skills.
 
 On a disk backend this is an error. On the default backend, which keeps files in the thread's state, it is a warning,
 and is reported only if the skills exist on the host and the agent is never given `files`. An empty folder, a store
-and a sandbox may be filled later, and are not reported. Where the project may pass `files`, or copy the folder
-into place, the rule is reported as skipped.
+and a sandbox may be filled later, and are not reported. Where the project may pass `files` whose paths are not seen to
+be in the folder, or may copy the folder into place, the rule is reported as skipped.
 
 ## Example
 ```python

@@ -310,3 +310,22 @@ general = dict(name="general-purpose", description="Helps.", system_prompt="Help
 agent = create_deep_agent(GPT, [ping], middleware=[Guard()], subagents=[general])
 """
     assert verdict(project, "guard-not-inherited", source) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "files", "expected"),
+    [
+        ("memory-not-found", "{'AGENTS.md': text}", "clean"),
+        ("memory-not-found", "{'/notes.md': open('AGENTS.md').read()}", "skipped"),
+        ("memory-not-found", "load(text)", "skipped"),
+        ("skills-not-found", "{f'skills/{name}/SKILL.md': text for name in os.listdir()}", "clean"),
+        ("skills-not-found", "{'AGENTS.md': text, 'skills.md': text}", "skipped"),
+    ],
+)
+def test_files_excuse_only_the_paths_that_they_hold(project, rule, files, expected):
+    project.write("AGENTS.md", "Be brief.")
+    project.write("skills/notes/SKILL.md", "---\nname: notes\ndescription: Take notes.\n---\n")
+    source = "agent = create_deep_agent(GPT, memory=['AGENTS.md'], skills=['skills/'])\n"
+    source += f"def ask(text): return agent.invoke({{'messages': [], 'files': {files}}})"
+
+    assert verdict(project, rule, source) == expected

@@ -2,20 +2,23 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import islice
 
 from stacklint.kit.code.hooks import user_hooks
+from stacklint.kit.code.ingredients import ingredients
 from stacklint.kit.code.search import code_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse
-from stacklint.kit.excuses.relevance import RUNNING, relevance_of
+from stacklint.kit.excuses.relevance import RUNNING, Relevance, relevance_of
 from stacklint.snapshot import Agent, Snapshot
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import assigned_value, last_name
 from stacklint.syntax.values import Value
 
 _UPLOADS = ("upload_files", "aupload_files")
 _REASON = "`files` may be put into the agent's state here"
 
 
-def file_suppliers(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
+def file_suppliers(agent: Agent, snapshot: Snapshot, path: str | None) -> Iterator[Excuse]:
+    """With a `path`, only code that names this file, or one in this folder, is a certain supplier."""
     setters = {each.node: each for each in occurrences(snapshot, "files", *_UPLOADS) if _sets_files(each)}
     if not setters:
         return
@@ -31,17 +34,48 @@ def file_suppliers(agent: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
         for body in (*writers, *(hook.body for hook in hooks)):
             for setter in (each for each in body.walk() if each.node in setters):
                 is_upload = isinstance(setter.node, ast.Attribute)
-                yield Excuse(_REASON, setter.line(), is_certain=is_upload or setter.node in returned)
+                yield _excuse(setter, path, is_traced=is_upload or setter.node in returned)
     traced = set()
     for run in occurrences(snapshot, *RUNNING, "update_state", "aupdate_state"):
         if isinstance(run.node, ast.Attribute) and isinstance(call := run.parent, ast.Call):
             given = [each for argument in (*call.args, *call.keywords) for each in run.at(argument).dependencies()]
             for setter in (each for each in given if each.node in setters):
-                yield from relevance_of(run.at(run.node.value), root).excuses(_REASON, setter)
+                if (relevance := relevance_of(run.at(run.node.value), root)) is not Relevance.NO:
+                    yield _excuse(setter, path, is_traced=relevance is Relevance.YES)
                 traced.add(setter.node)
     yield from (
         Excuse(_REASON, each.line()) for node, each in setters.items() if node not in traced and _looks_like_state(each)
     )
+
+
+def _excuse(setter: Value, path: str | None, *, is_traced: bool) -> Excuse:
+    if is_traced and path is not None and not any(_names(key, path) for key in _paths_given(setter)):
+        return Excuse(f"the `files` that the agent is given here may not hold `{path}`", setter.line())
+    return Excuse(_REASON, setter.line(), is_certain=is_traced)
+
+
+def _paths_given(setter: Value) -> list[Value]:
+    """The keys of the mapping under `files`, or the first item of each pair that is uploaded."""
+    files: ast.expr | None = None
+    match setter.node, setter.parent:
+        case ast.Attribute(), ast.Call(args=[pairs, *_]):
+            parts = ingredients(setter.at(pairs))
+            return [each.at(each.node.elts[0]) for each in parts if isinstance(each.node, ast.Tuple) and each.node.elts]
+        case ast.keyword(value=value), _:
+            files = value
+        case ast.Constant() as key, ast.Dict(keys=keys, values=values):
+            files = values[keys.index(key)]
+        case ast.Constant(), ast.Subscript() as target:
+            files = assigned_value(setter.source, target)
+    mappings = list(setter.at(files).parts()) if files else []
+    computed = [each.at(each.node.key) for each in mappings if isinstance(each.node, ast.DictComp)]
+    return [*computed, *(entry.written for each in mappings for entry in each.entries())]
+
+
+def _names(key: Value, path: str) -> bool:
+    """Whether a key is the path, or starts with it as a folder, as `f"/skills/{name}/SKILL.md"` does."""
+    start = [text for piece in islice(key.pieces(), 1) for text in piece.strings()]
+    return path in key.strings() or any(text.startswith(f"{path.rstrip('/')}/") for text in start)
 
 
 def _sets_files(name: Value) -> bool:

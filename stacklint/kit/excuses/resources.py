@@ -19,11 +19,11 @@ _LITERALS = ast.Constant | ast.JoinedStr | ast.List | ast.Tuple | ast.Set | ast.
 
 
 def possible_supplier(
-    resource: Literal["checkpointer", "store", "files"], agent: Agent, snapshot: Snapshot
+    resource: Literal["checkpointer", "store", "files"], agent: Agent, snapshot: Snapshot, path: str | None = None
 ) -> Excuse | None:
-    """The code that may give the agent one later. `files` are those in its state."""
+    """The code that may give the agent the resource later. `files` are those in its state, and must hold `path`."""
     if resource == "files":
-        return best_of(file_suppliers(agent, snapshot))
+        return best_of(file_suppliers(agent, snapshot, path))
     root = snapshot.root_of(agent)
     searches = (_through_its_call, _set_on_the_graph, _given_to_a_host)
     return best_of(excuse for search in searches for excuse in search(resource, root, snapshot))

@@ -26,7 +26,7 @@ def unread_documents(agent: Agent) -> list[Unsure]:
 
 def sought_in_state(what: str, entry: ContextPath, agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     """The verdict on a path of `skills=` or `memory=` that is on disk, where the backend is the thread's state."""
-    if excuse := possible_supplier("files", agent, snapshot):
+    if excuse := possible_supplier("files", agent, snapshot, entry.path):
         yield from excuse.doubts
         return
     yield Finding(
