@@ -27,7 +27,7 @@ import ast
 from collections.abc import Iterator
 
 from stacklint import Agent, Fact, Finding, Place, Severity, Snapshot, rule
-from stacklint.kit import HookSyntax, Value, guess_hook, last_name, nearest, snake_case, user_hooks
+from stacklint.kit import HookSyntax, Value, guess_hook, nearest, snake_case, user_hooks
 from stacklint.snapshot import HOOKS, Crash, Site
 
 _MIDDLEWARE = "langchain.agents.middleware"
@@ -123,11 +123,7 @@ def _is_guarded(hook: HookSyntax, attribute: Value) -> bool:
             case ast.Call(func=ast.Name(id="hasattr" | "isinstance"), args=[checked, *_]):
                 if hook.stands_for(attribute.at(checked), *hook.STATE):
                     return True
-    clauses = [clause for above in attribute.ancestors() if isinstance(above, ast.Try) for clause in above.handlers]
-    caught = {last_name(node) for clause in clauses if clause.type for node in ast.walk(clause.type)}
-    return any(clause.type is None for clause in clauses) or not caught.isdisjoint(
-        {"AttributeError", "Exception", "BaseException"}
-    )
+    return attribute.catcher("AttributeError") is not None
 
 
 def _how_to_read(agent: Agent, state: str, name: str) -> str:
