@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from stacklint.snapshot import HOOKS, Function, Hook, Middleware, Place, Site, Source
 from stacklint.snapshot.hooks import HOOK_NAMES, JUMP_TARGETS, Calling, Jumps, Members, Method
-from stacklint.syntax.scopes import ancestors, bindings_in, last_name
+from stacklint.syntax.scopes import ancestors, bindings_in
 from stacklint.syntax.values import Codebase, Value
 
 LIBRARY_METHODS = frozenset({"modify_request"})
@@ -159,16 +159,11 @@ def _use_of(definition: Value) -> Place | None:
     project, name = definition.body.project, _name(definition)
     naming = (node for source in project.sources.values() if name in source.text for node in source.nodes)
     names = {name, *(node.asname or name for node in naming if isinstance(node, ast.alias) and node.name == name)}
-    for source in project.sources.values():
-        for node in source.nodes if any(each in source.text for each in names) else ():
-            if isinstance(node, ast.Name | ast.Attribute) and last_name(node) in names:
-                parent = source.parents[node]
-                is_called = isinstance(parent, ast.Call) and parent.func is node
-                if isinstance(definition.node, ast.ClassDef) and not is_called:
-                    continue
-                value = project.value_of(source, node)
-                if isinstance(node.ctx, ast.Load) and any(each.node is definition.node for each in value.origins()):
-                    return source.place_of(parent if is_called else node)
+    is_class = isinstance(definition.node, ast.ClassDef)
+    for use in (each for spelling in sorted(names) for each in project.spelled(spelling)):
+        is_read = isinstance(use.node, ast.Name | ast.Attribute) and isinstance(use.node.ctx, ast.Load)
+        if is_read and (use.is_called or not is_class) and any(each.node is definition.node for each in use.origins()):
+            return use.source.place_of(use.parent if use.is_called else use.node)
     return None
 
 
