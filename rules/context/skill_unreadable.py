@@ -78,7 +78,7 @@ def _other_tools(agent: Agent) -> Iterator[str]:
 
 
 def _may_read_files(name: str, agent: Agent) -> bool:
-    """Judged by its wording, and generously."""
+    """Whether a tool's wording suggests that it reads files, judged generously."""
     sent = agent.request.tool(name) if agent.request else None
     description = agent.tools[name].description if name in agent.tools else sent.description if sent else ""
     parameters = sent.parameters.get("properties", {}) if sent else {}
@@ -87,7 +87,7 @@ def _may_read_files(name: str, agent: Agent) -> bool:
 
 
 def _opens_files(tool: Tool, snapshot: Snapshot) -> bool:
-    """Judged by its code, for a reader whose wording does not give it away."""
+    """Whether a tool's code opens files, for a reader whose wording does not give it away."""
     code = code_of(tool.definition, snapshot)
     return any(value.called() in _FILE_CALLS for body in code for value in body.walk())
 

@@ -67,7 +67,7 @@ def _filled_by_a_hook(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
 
 
 def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
-    """Always a guess, since a copy that has not filled the folder may never run.
+    """Code that may fill the folder. That is always a guess, since a copy that has not run yet may never run.
 
     Unless the skills are found under another path, any copy may bring the folder along.
     """
@@ -88,7 +88,7 @@ def _copied_later(source: SkillSource, snapshot: Snapshot) -> Excuse | None:
 
 
 def _may_lead_to(copy: Value, folder: str) -> bool:
-    """It names the folder, and not only as what is copied to a place that is written out."""
+    """Whether a copy names the folder, and not only as what is copied to a place that is written out."""
     target = copy.argument("dst", 1) if copy.called() == "copytree" else None
     is_written_out = target is not None and all(isinstance(each.node, ast.Constant) for each in target.origins())
     parts = (target if target and is_written_out else copy).dependencies()

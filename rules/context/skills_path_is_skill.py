@@ -53,7 +53,7 @@ def _next_step(source: SkillSource) -> str:
 
 
 def _fix(source: SkillSource, agent: Agent) -> Fix | None:
-    """Safe only if the parent folder gives the agent no skill that it was not meant to have."""
+    """The fix is safe only if the parent folder gives the agent no skill that it was not meant to have."""
     listed_already = any(
         other.path.rstrip("/") == (source.suggestion or "").rstrip("/") for other in agent.context.skill_sources
     )

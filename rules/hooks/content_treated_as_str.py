@@ -169,7 +169,7 @@ def _is_caught(use: Value) -> bool:
 
 
 def _flattenings(hook: HookSyntax) -> Iterator[Value]:
-    """Where it puts a message's `text` in place of its `content`."""
+    """Where the hook puts a message's `text` in place of its `content`."""
     for value in hook.walk():
         match value.node:
             case ast.Assign(targets=[ast.Attribute(attr="content")], value=ast.Attribute(attr="text")):

@@ -70,7 +70,7 @@ def _is_on_the_loop(body: Body) -> bool:
 
 
 def _advice(hook: HookSyntax, call: Value) -> str | None:
-    """None unless the call blocks."""
+    """What to write in place of a call that blocks. None for any other node."""
     if not isinstance(call.node, ast.Call) or isinstance(call.parent, ast.Await):
         return None
     for name in call.library_names():

@@ -93,14 +93,14 @@ class _Class:
         return best_of(callers)
 
     def _if_its_object(self, owner: Value, reason: str) -> Iterator[Excuse]:
-        """Nothing for a new object of another class."""
+        """An excuse for each origin of `owner` that may be this middleware. A new object of another class is not."""
         for origin in owner.origins():
             made = origin.called() or getattr(origin.node, "name", "")
             if made in self.layer.lineage or not made[:1].isupper():
                 yield Excuse(reason, owner.line(), is_certain=made in self.layer.lineage)
 
     def assignment_of(self, name: str) -> Place | None:
-        """In one of its own methods if there is one, else wherever the project sets such an attribute."""
+        """Where the attribute is set: in one of the class's methods if possible, else anywhere in the project."""
         methods = {body.node for body in self._methods}
         found = [
             (each.body.node not in methods, each.place()) for each in self._mentions(name) if _sets(each.node, name)

@@ -119,7 +119,7 @@ def _finding(registration: Registration, agent: Agent, model: Model) -> Finding:
 
 
 def _correct_key(registration: Registration, model: Model) -> Fix | None:
-    """Safe for a slip in case or punctuation. A class name or a bare model name leaves a doubt about the scope."""
+    """The fix is safe for a slip in case or punctuation. A class name or a bare model name leaves the scope open."""
     key, keys = registration.key, model.profile_keys
     respelt = [each for each in keys if _folded(each) == _folded(key)]
     if _folded(key) in map(_folded, model.lineage):

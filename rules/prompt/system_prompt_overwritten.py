@@ -82,7 +82,7 @@ def _squeezed(text: str) -> str:
 
 
 def _edits(author: Author, configured: str) -> bool:
-    """It fills in a template, or rewords the prompt that it was given."""
+    """Whether the middleware fills in a template, or rewords the prompt that it was given."""
     reads = any(
         isinstance(value.node, ast.Attribute) and value.node.attr in ("system_prompt", "system_message")
         for _, value in author.walk()

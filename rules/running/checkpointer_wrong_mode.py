@@ -53,7 +53,7 @@ def checkpointer_wrong_mode(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
 
 
 def _is_on_a_loop(method: Value, snapshot: Snapshot) -> bool:
-    """It is called in an `async def`, or in a function that one calls. What is only passed on may go to a thread."""
+    """Whether a method is called in an `async def` or in a helper of one. What is passed on may go to a thread."""
     if not method.is_called:
         return False
     mentions = occurrences(snapshot, getattr(method.body.node, "name", ""))

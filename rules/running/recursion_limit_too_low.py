@@ -96,7 +96,7 @@ def _written_in(config: Value | None) -> list[Value]:
 
 
 def _number(value: Value) -> int | None:
-    """None if it may be one of several, or comes from outside the code."""
+    """The integer that a value is. None if it may be one of several, or comes from outside the code."""
     match value.origins():
         case [Value(node=ast.Constant(value=int() as number))]:
             return number

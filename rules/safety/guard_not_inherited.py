@@ -57,7 +57,7 @@ def guard_not_inherited(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
 
 
 def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middleware, bool]]:
-    """Each with whether it is certain to be one."""
+    """Each guard that the user added, with its layer and with whether it is certain to be a guard."""
     for guard in agent.safety.guards:
         layer = agent.layer(guard.middleware)
         if layer is None or layer.origin == "default":
@@ -123,7 +123,7 @@ def _has_another_job(hook: HookSyntax) -> bool:
 
 
 def _caches(hook: HookSyntax, calls: list[Value]) -> bool:
-    """It keeps what the handler returned."""
+    """Whether the hook keeps what the handler returned."""
     results = {call.node for call in calls}
     return any(
         origin.node in results
@@ -141,7 +141,7 @@ def _stored_by(node: ast.AST) -> list[ast.expr]:
 
 
 def _runs_tools_itself(hook: HookSyntax) -> bool:
-    """It serves tools that are added during a run, which a subagent does not get either."""
+    """Whether the hook serves tools that are added during a run, which a subagent does not get either."""
     return any(last_name(value.node) == "override" and value.argument("tool") for value in hook.walk())
 
 

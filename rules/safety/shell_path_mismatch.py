@@ -29,7 +29,7 @@ from stacklint.snapshot import FILE_TOOLS
 
 _PROGRAMS = r"python[\d.]*|(?:ba|z)?sh|node|uv run|uvx|npx|ruby|perl|Rscript|pytest|pip3? install|sqlite3|jq|awk|sed|cd"
 _WORDS_TOO = r"cat|source|head|tail|wc|sort|cp|mv|chmod|make|java|go run|psql|unzip|tar"
-"""These count only in code."""
+"""Programs that are ordinary words too, and so count only in code."""
 _ARGUMENT = r"""(?:-[\w=-]+|[\w.-]*[/.][\w./-]*|'[^']*'|"[^"]*"|[<>|])"""
 _IN_CODE = re.compile(rf"(?:^|[|;&(]|\$ )\s*(?:\w+=\S+\s+)*(?:{_PROGRAMS}|{_WORDS_TOO})\s[^#]*$")
 _IN_PROSE = re.compile(rf"""(?<![\w./-])(?:{_PROGRAMS})(?:\s+{_ARGUMENT})*\s+["']?$""")

@@ -54,7 +54,7 @@ def middleware_name_collision(agent: Agent, snapshot: Snapshot) -> Iterator[Find
 
 
 def _is_named_on_purpose(layer: Middleware) -> bool:
-    """Its name is not simply that of its class, or of its decorated function."""
+    """Whether the layer's name is not simply that of its class, or of its decorated function."""
     functions = (hook.function.name for hook in layer.hooks if hook.decorator and hook.function)
     return next(functions, layer.lineage[0]) != layer.name
 

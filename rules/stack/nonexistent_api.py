@@ -70,7 +70,7 @@ def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _advice_for(crash: Crash) -> str | None:
-    """None unless the user's own line asked one of the agent libraries for a name."""
+    """The next step after a crash. None unless the user's own line asked one of the agent libraries for a name."""
     name, module = crash.missing_name, crash.missing_from
     if not name or not module or not all(each in _IMPORT_MACHINERY or each[0] == "_" for each in crash.functions):
         return None

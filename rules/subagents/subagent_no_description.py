@@ -42,6 +42,6 @@ def subagent_no_description(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
 
 
 def _is_misspelt(spec: Delegation) -> bool:
-    """It stands under another key, which is for `subagent-unknown-key` to say."""
+    """Whether the description stands under another key, which is for `subagent-unknown-key` to say."""
     others = [key for key in spec.keys if spec.known_keys and key not in spec.known_keys]
     return "description" not in spec.keys and ("desc" in others or nearest("description", others) is not None)

@@ -85,7 +85,7 @@ def _names(key: Value) -> list[str]:
 
 
 def _is_dropped(key: Value) -> bool:
-    """Its dict is only handed to a log, a serializer or the like."""
+    """Whether the key's dict is only handed to a log, a serializer or the like."""
     calls = (key.at(above) for above in key.ancestors() if isinstance(above, ast.Call))
     return any(
         call.called() not in _CARRIERS and (isinstance(call.parent, ast.Expr) or not call.callee()) for call in calls

@@ -78,7 +78,7 @@ def _is_under_a_catching_decorator(value: Value) -> bool:
 
 
 def _lineage(raised: Value) -> tuple[str, ...]:
-    """Empty unless it is a `ToolException`, or that class or one below it."""
+    """The class names of what is raised. Empty unless that is a `ToolException`, or that class or one below it."""
     for origin in raised.origins():
         family = list(origin.unfolded(_classes_above))
         libraries = (each.library_name() or "" for each in family)

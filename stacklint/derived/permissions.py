@@ -58,7 +58,7 @@ def dotfiles(safety: Safety) -> Iterator[Dotfiles]:
 
 
 def escapes(safety: Safety) -> tuple[Escape, ...]:
-    """Each with the first of its examples."""
+    """Each escape once, with the first of its examples."""
     first: dict[Escape, Escape] = {}
     for escape in _escapes(safety):
         first.setdefault(replace(escape, example=""), escape)

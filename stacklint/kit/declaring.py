@@ -45,16 +45,16 @@ class Finding:
     notes: Sequence[str] = ()
     """The evidence that was observed."""
     severity: Severity | None = None
-    """In place of the rule's own, for a milder or graver variant."""
+    """A severity in place of the rule's own, for a milder or graver variant."""
     agent: Agent | None = None
     """The agent that it is about, if not the one that the rule was given."""
     subject: str | None = None
-    """What it is about, such as a middleware's name. It limits which findings `supersedes` removes."""
+    """What the finding is about, such as a middleware's name. It limits which findings `supersedes` removes."""
     explains_crash: bool = False
-    """It is the cause of `snapshot.crash`, which then needs no message of its own."""
+    """The finding is the cause of `snapshot.crash`, which then needs no message of its own."""
     fix: Fix | None = None
     is_own: bool = False
-    """It is reported for the automatic subagent even if its parent has one in the same place."""
+    """The finding is reported for the automatic subagent even if its parent has one in the same place."""
 
     def __post_init__(self) -> None:
         # Refused here, a slip is reported as the rule's own, and the other rules still run.

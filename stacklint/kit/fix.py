@@ -45,7 +45,7 @@ class FixEdit:
 @dataclass(frozen=True)
 class Fix:
     title: str
-    """What it does, as a short command: "rename `prompt` to `system_prompt`"."""
+    """What the fix does, as a short command: "rename `prompt` to `system_prompt`"."""
     _: KW_ONLY
     safe: bool = False
     """The user's intent is certain, so `--fix` applies it. The others wait for `--unsafe-fixes`."""

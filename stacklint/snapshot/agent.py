@@ -45,7 +45,7 @@ class Agent:
     place: Place
     """The call or spec that holds its arguments. The automatic subagent has its parent's."""
     order: int
-    """Its position among registrations, lookups and builds."""
+    """The position in time among all registrations, lookups and builds."""
     declared: Declared = Declared()
     delegation: Delegation | None = None
     subagents: tuple["Agent", ...] = ()
@@ -56,7 +56,7 @@ class Agent:
     assembled: bool = False
     """False if construction crashed, or if it is no agent that we can look into."""
     only_hosts: bool = False
-    """It is a graph or function of the user's that runs its `subagents`, and has no model, tool or pause of its own."""
+    """The agent is a user's graph or function that runs its `subagents`, with no model, tool or pause of its own."""
     middleware: tuple[Middleware, ...] = ()
     supplied_tools: tuple[Tool, ...] = ()
     """Every tool from middleware and `tools=`, before equal names are dropped."""
@@ -69,7 +69,7 @@ class Agent:
     context: Context = Context()
     refuses_late_system_message: bool = False
     has_checkpointer: bool = False
-    """It has one, or a graph that runs it has."""
+    """The agent has one, or a graph that runs it has."""
     has_store: bool = False
     served: bool = False
     """A `langgraph.json` lists it, so the server supplies a checkpointer and a store."""
@@ -78,9 +78,9 @@ class Agent:
 
     probe: Probe = Probe()
     scenes: tuple[Scene, ...] = ()
-    """Those rehearsed with it as the root. What its subagents did is in them too."""
+    """The scenes rehearsed with this agent as the root. What its subagents did is in them too."""
     trials: tuple[Trial, ...] = ()
-    """One for each of its tools that was tried. `check` tries those that the policy names."""
+    """A trial for each of the agent's tools that was tried. `check` tries those that the policy names."""
     particulars: Particulars | None = None
     """Only for the lock."""
     assumed: tuple[str, ...] = ()
@@ -96,7 +96,7 @@ class Agent:
         return self.route[-1]
 
     def is_named(self, name: str | None) -> bool:
-        """By its name or the end of its route, as in `billing/general-purpose`. None fits every agent."""
+        """Whether `name` is the agent's, or the end of its route, as in `billing/general-purpose`. None fits all."""
         return name is None or f"/{'/'.join(self.route)}".endswith(f"/{name}")
 
     @property
@@ -147,7 +147,7 @@ class Agent:
 
     @property
     def callable_tools(self) -> tuple[str, ...]:
-        """Those that are offered, and the hidden ones that were tried."""
+        """The tools that are offered, and the hidden ones that were tried."""
         tried = (trial.tool for trial in self.trials if trial.tool != ANY_NAME and trial.call is None)
         return tuple(dict.fromkeys((*self.offered_tools, *tried)))
 
@@ -173,7 +173,7 @@ class Agent:
 
     @property
     def backends(self) -> tuple[Backend, ...]:
-        """Those of its file tools, skills and memory, and every backend behind their routes."""
+        """The backends of its file tools, skills and memory, and every backend behind their routes."""
         return tuple(
             inner for outer in (self.backend, *self.context.loader_backends) if outer for inner in outer.walk()
         )

@@ -52,7 +52,7 @@ class Backend:
 
     @property
     def ignores_root(self) -> bool:
-        """It takes an absolute path as the host's, which is what a route hands it."""
+        """Whether the backend takes an absolute path as the host's, which is what a route hands it."""
         return self.virtual_mode is False and self.root != "/"
 
     @property
@@ -62,7 +62,7 @@ class Backend:
         return {"state": "the thread's state", "store": "the store"}.get(self.kind, f"a `{self.class_name}`")
 
     def has_same_files(self, other: "Backend") -> bool:
-        """As far as can be told. A kind that is not known is given the benefit."""
+        """Whether two backends hold the same files, as far as can be told. An unknown kind is given the benefit."""
         if "other" in (self.kind, other.kind):
             return True
         if self.on_disk and other.on_disk:

@@ -13,4 +13,4 @@ class Checkpointer:
     has_sync: bool
     has_async: bool
     is_bound_to_loop: bool
-    """Its sync methods work only from another thread than its event loop's."""
+    """The checkpointer's sync methods work only from another thread than its event loop's."""

@@ -146,7 +146,7 @@ class Clause:
 class Summarizer:
     middleware: str
     clauses: tuple[Clause, ...] | None
-    """It fires when any is met. None if the user's own code decides."""
+    """The summarizer fires when any is met. None if the user's own code decides."""
     stock: bool = False
     """deepagents chose its trigger."""
     window: int | None = None
@@ -190,5 +190,5 @@ class Context:
 
     @property
     def skills(self) -> dict[str, Skill]:
-        """By name. Of two skills with one name, the later source's counts."""
+        """The skills by name. Of two skills with one name, the later source's counts."""
         return {skill.name: skill for source in self.skill_sources for skill in source.skills}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from stacklint.snapshot.place import Place
 
 HOOKS = ("before_agent", "before_model", "wrap_model_call", "after_model", "wrap_tool_call", "after_agent")
-"""In the order in which they fire. Each has an async twin, prefixed with `a`."""
+"""The events in the order in which they fire. Each has an async twin, prefixed with `a`."""
 
 HOOK_NAMES = tuple(name for event in HOOKS for name in (event, f"a{event}"))
 
@@ -75,7 +75,7 @@ class Hook:
 
     @property
     def is_async(self) -> bool:
-        """It is the twin that async runs use, however it is written."""
+        """Whether the hook is the twin that async runs use, however it is written."""
         return self.name not in HOOKS
 
     @property
@@ -95,6 +95,6 @@ class Method:
 @dataclass(frozen=True)
 class Members:
     methods: tuple[Method, ...] = ()
-    """Those that the user wrote, in the order in which Python looks them up, overridden ones too."""
+    """The methods that the user wrote, in the order in which Python looks them up, overridden ones too."""
     callables: tuple[str, ...] = ()
     """The public attributes of the instance itself that can be called."""

@@ -41,17 +41,17 @@ class Middleware:
     lineage: tuple[str, ...]
     """The names of its class and of every base below `AgentMiddleware`."""
     library_lineage: tuple[str, ...]
-    """Those that a library defines, under their public names."""
+    """The classes in `lineage` that a library defines, under their public names."""
     package: str
     origin: Origin
     identity: int
     """Equal for the same object, within one snapshot."""
     place: Place
-    """Its constructor call or decorator. For a default: the call that builds the agent."""
+    """The layer's constructor call or decorator. For a default: the call that builds the agent."""
     argument: Place | None = None
-    """Its item in `middleware=`."""
+    """The layer's item in `middleware=`."""
     definition: Place | None = None
-    """Its class or decorated function, if the user wrote it."""
+    """The layer's class or decorated function, if the user wrote it."""
     hooks: tuple[Hook, ...] = ()
     replaced: Replaced | None = None
     task_description: str | None = None
@@ -76,7 +76,7 @@ class Middleware:
         return library_class in self.library_lineage
 
     def lacks_twin(self, hook: Hook) -> bool:
-        """One of its hooks exists only for sync runs, or only for async ones."""
+        """Whether one of the layer's hooks exists only for sync runs, or only for async ones."""
         twin = hook.event if hook.is_async else f"a{hook.event}"
         # LangChain takes a wrapper from the instance once the class has its twin.
         return all(each.name != twin for each in self.hooks) and not (

@@ -10,7 +10,7 @@ class ErrorKind:
     """An exception class."""
 
     lineage: tuple[str, ...] = ("Exception", "BaseException")
-    """Its name, and those of its bases."""
+    """The class's name, and those of its bases."""
     subclasses: tuple[str, ...] | None = ()
     """The names of the classes below it. None if any class may be."""
 
@@ -34,7 +34,7 @@ class Options:
     run_limit: int | None = None
     retry: Retry | None = None
     error_handlers: tuple[Function | None, ...] = ()
-    """Its `on_error`, `aon_error` or `on_failure`. None for a callable that is no function of the user's."""
+    """The layer's `on_error`, `aon_error` or `on_failure`. None for a callable that is no function of the user's."""
     folder: str | None = None
     """Where its shell or its file tools work on this machine. None for a shell's temporary folder."""
 
@@ -47,7 +47,7 @@ class Referent:
     """As `package.Class`. For a chain or a wrapper around a chat model: that of the model."""
     tags: tuple[str, ...] = ()
     replies_in_blocks: bool = False
-    """It is a chat model whose plain replies have a list as their `content`."""
+    """The object is a chat model whose plain replies have a list as their `content`."""
 
     @property
     def is_model(self) -> bool:

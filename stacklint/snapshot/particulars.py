@@ -9,13 +9,13 @@ class ServerTools:
     """What an MCP server has listed."""
 
     name: str
-    """Its address or its program, without anything that may be a secret."""
+    """The server's address or its program, without anything that may be a secret."""
     key: str
     """Differs with its query or its arguments, which may choose the tools."""
     tools: tuple[dict[str, Any], ...] = ()
     instructions: str | None = None
     first_key: str = field(default="", compare=False)
-    """Its key in a lock that an earlier release wrote."""
+    """The server's key in a lock that an earlier release wrote."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class LayerDetail:
     code: str = ""
     """A digest of the user's code in it, without comments and formatting."""
     stops_calls: bool = False
-    """That code can refuse a call, pause or end the turn."""
+    """The user's code in the layer can refuse a call, pause or end the turn."""
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Registration:
     kind: ProfileKind
     key: str
     order: int
-    """Its position among registrations, lookups and builds."""
+    """The position in time among all registrations, lookups and builds."""
     call: Place
     constructor: Place
     """Where the profile object was made."""

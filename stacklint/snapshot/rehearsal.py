@@ -30,7 +30,7 @@ class Block:
     call_id: str = ""
     tool: str = ""
     cached: bool = False
-    """It carries a cache mark."""
+    """The block carries a cache mark."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Sent:
     api: Api | None
     """None if that class builds no payload that we can read. The rest is then what LangChain handed it."""
     messages: tuple[SentMessage, ...] = ()
-    """Those after the system prompt."""
+    """The messages after the system prompt."""
     system: tuple[Block, ...] = ()
     tools: tuple[SentTool, ...] = ()
     cached_tools: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class Sent:
     """The request as a whole carries a cache mark, which the provider puts on its last block."""
     forces_tool: bool = False
     continued: bool = False
-    """It names an earlier response, whose messages the provider still has."""
+    """The request names an earlier response, whose messages the provider still has."""
     doubt: str = ""
     """What is irregular in the conversation, if it is not known whether this provider accepts that."""
     repeats: tuple[Literal["system", "tools"], ...] = ()
@@ -174,7 +174,7 @@ def _in_outline(step: Step) -> str:
 
 
 def gaps_in(scenes: tuple[Scene, ...], agent: str) -> Iterator[Problem]:
-    """One for each reason, however many scenes it has ended."""
+    """A gap for each reason, however many scenes it has ended."""
     ended: dict[Problem, list[str]] = {}
     for scene in scenes:
         if scene.unplayed:

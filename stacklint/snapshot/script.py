@@ -23,7 +23,7 @@ class Call:
 
     tool: str = ANY_TOOL
     args: dict[str, Any] | None = None
-    """Those that are left out are made up from the tool's schema."""
+    """Arguments that are left out are made up from the tool's schema."""
     result: Any = None
     """What the tool returns. Without it: the `tool-results` setting, or else a made-up value."""
     fails: bool = False
@@ -71,7 +71,7 @@ class Script:
     """Made-up results fill a page, so that a limit in tokens is reached."""
 
     def from_root(self, route: tuple[str, ...], hosts: Container[tuple[str, ...]] = ()) -> "Script":
-        """The same script as the root's model plays it, for the agent with this route.
+        """This script as the root's model plays it, for the agent with this route.
 
         `hosts` are the routes of the graphs on the way that have no model, and run an agent as a node.
         """

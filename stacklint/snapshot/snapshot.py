@@ -74,7 +74,7 @@ class Snapshot:
     scenario: str = ""
     """The one in which the target was run."""
     scenarios: tuple["Snapshot", ...] = ()
-    """The same target in each scenario of the settings."""
+    """This target's snapshot in each scenario of the settings."""
     repeated: tuple[tuple[str, ...], ...] = ()
     """The roots that are left out, since another target has them."""
 

@@ -22,7 +22,7 @@ class SharedKey:
 
     name: str
     declaration: Place | None
-    """Its field in the parent's state class, if the user wrote that."""
+    """The key's field in the parent's state class, if the user wrote that."""
     echoed: bool
     """The parent's own value comes back too, although the subagent did not change it."""
 

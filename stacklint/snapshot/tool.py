@@ -24,13 +24,13 @@ class Parameter:
     name: str
     place: Place
     shown_as: str | None
-    """Its name in the schema that the model gets. None if the model does not see it."""
+    """The parameter's name in the schema that the model gets. None if the model does not see it."""
     typed: bool = True
-    """It has an annotation other than `Any` or `object`."""
+    """The parameter has an annotation other than `Any` or `object`."""
     framework_type: str | None = None
     """The LangChain type or marker in its annotation, such as `ToolRuntime`. None for ordinary data."""
     optional: bool = False
-    """Its annotation is a union."""
+    """The parameter's annotation is a union."""
     required: bool = True
     in_signature: bool = True
 
@@ -46,9 +46,9 @@ class Tool:
     place: Place
     """Where the user made it, or else passed it."""
     argument: Place | None = None
-    """Its item in `tools=`."""
+    """The tool's item in `tools=`."""
     definition: Place | None = None
-    """Its function or class, if the user wrote it."""
+    """The tool's function or class, if the user wrote it."""
     is_dict: bool = False
     """Given as a dict: the provider runs it, not the agent."""
     is_middleware: bool = False
@@ -56,7 +56,7 @@ class Tool:
     is_class: bool = False
     """A `BaseTool` subclass does the work in its own `_run`."""
     has_docstring: bool = False
-    """Its function or its `args_schema` has one, which may be sent in place of a blank description."""
+    """The tool's function or its `args_schema` has one, which may be sent in place of a blank description."""
     parameters: tuple[Parameter, ...] = ()
     """Known only if the user wrote it."""
     mapping_fields: tuple[Field, ...] = ()
@@ -65,7 +65,7 @@ class Tool:
     """The definitions of what the user wrote to run it: the sync form, then the async one."""
     is_async_only: bool = False
     handles_errors: bool = False
-    """It has `handle_tool_error`."""
+    """The tool has `handle_tool_error`."""
     returns_direct: bool = False
 
     @property
@@ -75,7 +75,7 @@ class Tool:
 
     @property
     def name_place(self) -> Place:
-        """Where it gets its name."""
+        """Where the tool gets its name."""
         if self.definition and self.is_class:
             return self.definition.member("name")
         if self.definition and self.code_name == self.name:

@@ -40,7 +40,7 @@ def _find_calls(source: Source) -> list[ast.Call]:
 
 
 def is_deferred(call: ast.Call) -> bool:
-    """It hands a constructor and its arguments to something that calls it later, as `partial` does."""
+    """Whether the call hands a constructor and its arguments to something that calls it later, as `partial` does."""
     has_model = any(keyword.arg == "model" for keyword in call.keywords)
     return bool(call.args) and (
         called_name(call) == "partial" or (has_model and last_name(call.args[0]) in CONSTRUCTORS)

@@ -125,7 +125,7 @@ def _may_be_set_elsewhere(attribute: Value) -> bool:
 
 
 def _nearness(binding: Value, reader: Value) -> tuple[bool, bool, int]:
-    """Highest for the last binding above the reader, in the reader's own scope."""
+    """A rank that is highest for the last binding above the reader, in the reader's own scope."""
     line, is_own = getattr(binding.node, "lineno", 0), binding.body.node is reader.body.node
     is_top_level = isinstance(binding.body.node, ast.Module)
     return is_own or is_top_level, not is_own or line <= getattr(reader.node, "lineno", 0), line

@@ -70,7 +70,7 @@ def _raises_again(clause: Value, name: str | None, classes: Collection[str]) -> 
 
 
 def _is_for_other_errors(statement: Value, classes: Collection[str]) -> bool:
-    """It sits right under `if isinstance(error, ...)`, for other classes."""
+    """Whether a `raise` sits right under `if isinstance(error, ...)`, for other classes."""
     match statement.parent:
         case ast.If(test=ast.Call(func=ast.Name(id="isinstance"), args=[_, kinds]), body=body):
             return statement.node in body and set(classes).isdisjoint(classes_in(statement.at(kinds)))

@@ -25,7 +25,7 @@ _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def written_middleware(sources: Mapping[str, Source]) -> Iterator[Middleware]:
-    """Only what some file uses: a base class or a mixin means nothing without its subclass."""
+    """Each middleware that some file uses: a base class or a mixin means nothing without its subclass."""
     project = Codebase(sources)
     for source in sources.values():
         for node in source.nodes if "class " in source.text or "langchain" in source.text else ():
@@ -202,7 +202,7 @@ def _parameters(function: _Def) -> set[str]:
 
 
 def _declared_jumps(member: Value) -> tuple[str, ...] | None:
-    """None if it declares nothing. Every target, if we cannot tell."""
+    """A hook's `can_jump_to`. None if it declares nothing. Every target, if we cannot tell."""
     decorators = [member.at(each) for each in _decorators(member)]
     for value in (value for decorator in decorators for value in _arguments(decorator, "can_jump_to")):
         targets = _literal(value)
@@ -268,7 +268,7 @@ def _function(definition: Value) -> Function:
 
 
 def _definition(definition: Value) -> Place:
-    """As Python would record it: by its first line, decorators included, and its qualified name."""
+    """A definition's place as Python records it: by its first line, decorators included, and its qualified name."""
     source, qualname = definition.source, _name(definition)
     for above in ancestors(source, definition.node):
         if isinstance(above, ast.ClassDef | _Def):

@@ -44,7 +44,7 @@ def _is_none(node: ast.AST) -> bool:
 
 
 def _last_points(body: Body, raising: set[ast.AST]) -> list[ast.AST]:
-    """Those from which a path runs past the end."""
+    """The points from which a path runs past the end."""
     points = body.flow.predecessors[body.flow.end] if body.flow else []
     return [point for point in dict.fromkeys(points) if _function_run_by(body.at(point)) not in raising]
 
@@ -91,7 +91,7 @@ def _is_falsy(node: ast.AST) -> bool:
 
 
 def passes_result_on(wrapper: Body) -> bool:
-    """It returns nothing but what the function that it decorates returns."""
+    """Whether a wrapper returns nothing but what the function that it decorates returns."""
     makers = [above for above in ancestors(wrapper.source, wrapper.node) if isinstance(above, FunctionNode)]
     decorated = {name for maker in makers for name in bindings_in(maker)}
     results = [origin.node for value in wrapper.returned for origin in value.origins()]

@@ -185,7 +185,7 @@ def _by_end(tree: ast.Module) -> Mapping[tuple[int | None, int | None], list[ast
 
 @per_scope
 def _functions(tree: ast.Module) -> Mapping[tuple[str, int], list[FunctionNode]]:
-    """By name and first line, which for a decorated function is its first decorator's."""
+    """The functions by name and first line, which for a decorated function is its first decorator's."""
     functions: dict[tuple[str, int], list[FunctionNode]] = {}
     for node in ast.walk(tree):
         if isinstance(node, FunctionNode):

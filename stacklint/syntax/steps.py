@@ -118,7 +118,7 @@ def class_around(value: Value) -> ast.ClassDef | None:
 
 
 def _may_be_of(owner: Value, family: set[str]) -> bool:
-    """False only for the `self` of another class, and for a variable that holds a new object of one."""
+    """Whether an object may be of the family. Only the `self` of another class, or a new object of one, is not."""
     if not isinstance(owner.node, ast.Name):
         return True
     if owner.node.id in ("self", "cls"):

@@ -18,7 +18,7 @@ _LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception
 
 @dataclass
 class _Mentions:
-    """Those of one name in one scope, each with its position."""
+    """The mentions of one name in one scope, each with its position."""
 
     reads: list[tuple[int, ast.Name]] = field(default_factory=list)
     at_any_time: list[tuple[int, ast.AST]] = field(default_factory=list)

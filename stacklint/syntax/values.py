@@ -129,7 +129,7 @@ class Body:
 
     @property
     def nodes(self) -> tuple[ast.AST, ...]:
-        """In source order, without the inside of nested functions."""
+        """The scope's nodes in source order, without the inside of nested functions."""
         return own_nodes(self.node)
 
     @cached_property
@@ -241,7 +241,7 @@ class Body:
         return next(filter(None, (self.project.named(module + name.id) for module in modules)), [])
 
     def final_bindings(self, name: str) -> list["Value"]:
-        """Those that a module may be left with, once it has run."""
+        """The bindings of a name that a module may be left with, once it has run."""
         bindings = bindings_in(self.node).get(name, [])
         return self._reaching(name, self.flow.end) if len(bindings) > 1 and self.flow else list(map(self.at, bindings))
 
@@ -310,7 +310,7 @@ class Value:
         return Place("exact", (Site(self.body.source.path, getattr(self.node, "lineno", 1)),), label=label)
 
     def related_to(self, main: "Value", label: str) -> list[Place]:
-        """Its line as a related place, unless that is the line which the finding shows anyway."""
+        """The value's line as a related place, unless that is the line which the finding shows anyway."""
         place = self.line(label)
         return [] if place.sites == main.line().sites else [place]
 
@@ -320,7 +320,7 @@ class Value:
 
     @property
     def identity(self) -> tuple[ast.AST, ast.AST | None]:
-        """Its node, and the call of its function. A trace takes each once, so it ends, and needs no limit."""
+        """The node, and the call of its function. A trace takes each once, so it ends, and needs no limit."""
         return self.node, self.body.caller.node if self.body.caller else None
 
     def origins(self, stop: Callable[["Value"], bool] | None = None) -> list["Value"]:
@@ -365,7 +365,7 @@ class Value:
 
     @property
     def is_open_parameter(self) -> bool:
-        """It is a parameter that the trace did not come to through a call, so any caller may fill it."""
+        """Whether the value is a parameter that the trace did not reach through a call, so any caller may fill it."""
         return isinstance(self.node, ast.arg) and self.node.arg not in ("self", "cls") and self.body.caller is None
 
     def certain_origins(self) -> list["Value"]:
@@ -388,7 +388,7 @@ class Value:
         return mappings.parts_of(self)
 
     def entries(self, within: Body | None = None) -> list[mappings.Entry]:
-        """Those of a dict, with the ones that are set on it later by `within`, or else by its own function."""
+        """The entries of a dict, with the ones that are set on it later by `within`, or else by its own function."""
         return mappings.entries_of(self, within or self.body)
 
     def entries_set(self) -> list[mappings.Entry]:
@@ -414,7 +414,7 @@ class Value:
         return uses.uses_of(self)
 
     def is_only_logged(self, *, through_variables: bool = True) -> bool:
-        """It is printed or logged, or goes into a variable that serves for nothing else."""
+        """Whether the value is printed or logged, or goes into a variable that serves for nothing else."""
         return uses.ends_in_a_log(self, through_variables=through_variables)
 
     def catcher(self, *classes: str) -> "Value | None":
@@ -500,7 +500,7 @@ class Value:
 
     @property
     def is_super_call(self) -> bool:
-        """It calls a method of a parent class, as `super().before_model(state, runtime)` does."""
+        """Whether the value calls a method of a parent class, as `super().before_model(state, runtime)` does."""
         call = self.node
         return isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and steps.is_super(call.func.value)
 

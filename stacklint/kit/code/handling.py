@@ -91,7 +91,7 @@ def _raises_later(node: ast.AST, attempt: ast.AST) -> bool:
 
 
 def _matches(classes: set[str], error: ErrorKind) -> bool | None:
-    """None if only some such errors are of these classes, or if a variable holds the classes."""
+    """Whether the error is of one of the classes. None if only some such errors are, or if a variable holds them."""
     classes = {_ALIASES.get(name, name) for name in classes} - _NO_FAILURES
     if not classes.isdisjoint(error.lineage):
         return True

@@ -41,7 +41,7 @@ class Guess:
 
 
 def guess_hook(name: str) -> Guess | None:
-    """None for a real hook, and for a name that does not look like one."""
+    """The hook that a name was meant to be. None for a real hook, and for a name that does not look like one."""
     if name in HOOK_NAMES or name.startswith("_"):
         return None
     words = snake_case(name).split("_")

@@ -83,7 +83,7 @@ class HookSyntax:
         return self.body.walk()
 
     def doubts(self) -> list[Unsure]:
-        """Always empty, since helpers are followed to any depth. Users' rules may call it."""
+        """The list is always empty, since helpers are followed to any depth. `docs/kit.md` promises the method."""
         return []
 
     def place_of(self, node: ast.AST, label: str = "") -> Place:
@@ -194,7 +194,7 @@ class HookSyntax:
         return {}
 
     def is_override(self, value: Value) -> bool:
-        """It is a call of `override` on the request, or on such a copy of it."""
+        """Whether the value is a call of `override` on the request, or on such a copy of it."""
         return value.node in self._overrides
 
     @cached_property
@@ -224,7 +224,7 @@ class HookSyntax:
 
     @property
     def returns_directly(self) -> bool:
-        """What it returns reaches LangChain as it is: no decorator of the user's may change it."""
+        """Whether the hook's result reaches LangChain as it is: no decorator of the user's may change it."""
         wrappers = [self.body.project.body_of(function) for function in self.hook.calling.wrappers]
         return not self.body.is_generator and all(wrapper and passes_result_on(wrapper) for wrapper in wrappers)
 
@@ -244,7 +244,7 @@ class HookSyntax:
                 yield origin
 
     def returned_entries(self) -> list[Entry]:
-        """The same, key by key."""
+        """The entries of `returned_updates`."""
         return [entry for update in self.returned_updates() for entry in update.entries(self.body)]
 
     def jumps(self) -> Iterator[Jump]:
@@ -270,7 +270,7 @@ class HookSyntax:
 
 
 def _step_up(origin: Value, steps: tuple[str, ...]) -> tuple[ast.expr, tuple[str, ...]] | None:
-    """What it is a part of, and the steps from there. A copy from `override` shares the fields not given."""
+    """What an origin is a part of, and the steps from there. A copy from `override` shares the fields not given."""
     match origin.node, origin.parent:
         case ast.Attribute(value=owner, attr=attribute), _:
             return owner, (f".{attribute}", *steps)

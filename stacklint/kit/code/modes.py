@@ -84,7 +84,7 @@ def _same_object(origin: Value) -> list[Value]:
 
 
 def is_build_of(call: Value, place: Place) -> bool:
-    """The same call, and reached through the same callers: a factory's arguments may change the stack."""
+    """Whether the call is the one at `place`, through the same callers: a factory's arguments may change the stack."""
     if not place.sites or not _is_at(call, place.sites[0]):
         return False
     with_arguments = [

@@ -17,7 +17,7 @@ _WRAPS = ("bind", "bind_tools", "with_config", "with_retry", "with_fallbacks", "
 
 
 def referent_of(hook: HookSyntax, value: Value) -> Referent | None:
-    """One that existed when the agent was built, or one that the hook makes. None for anything else."""
+    """The model or client that a value is, whether it existed when the agent was built or the hook makes it."""
     return _referent(hook, value, set())
 
 

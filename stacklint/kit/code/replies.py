@@ -22,7 +22,7 @@ class Reply:
 
 
 def reply_of(hook: HookSyntax, message: Value) -> Reply | None:
-    """None unless the message is known to be a reply, at least at times."""
+    """What is known of a message that is a model's reply, at least at times. None for any other message."""
     event = hook.hook.event
     for origin in message.origins():
         if isinstance(origin.node, ast.Call) and isinstance(origin.node.func, ast.Attribute):

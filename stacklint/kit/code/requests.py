@@ -40,7 +40,7 @@ def prompt_authors(agent: Agent, snapshot: Snapshot) -> Iterator[Author]:
 
 
 def setting_place(agent: Agent, snapshot: Snapshot, name: str) -> Place:
-    """In the wrapper that set it last, or else in the call that makes the model."""
+    """Where a setting was chosen: in the wrapper that set it last, or else in the call that makes the model."""
     call = agent.request.call if agent.request else None
     layer = agent.layer(call.setters.get(name, "")) if call else None
     if layer is None:

@@ -9,7 +9,7 @@ from stacklint.syntax.values import Body, Codebase, Value
 
 
 def project_of(snapshot: Snapshot, methods: tuple[Method, ...] = ()) -> Codebase:
-    """It is kept with the snapshot, so what one rule has traced serves all the others."""
+    """The codebase is kept with the snapshot, so what one rule has traced serves all the others."""
     projects: dict[tuple[Method, ...], Codebase] = vars(snapshot).setdefault("_projects", {})
     return projects.setdefault(methods, Codebase(snapshot.sources, methods))
 

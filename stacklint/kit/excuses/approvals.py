@@ -25,7 +25,7 @@ def possible_approval(tool: str, agent: Agent, snapshot: Snapshot) -> Excuse | N
 
 
 def _covers(hook: HookSyntax, call: Value, tool: str) -> bool:
-    """It is LangGraph's `interrupt`, and each test of a tool's name on the way lets this tool through."""
+    """Whether the call is LangGraph's `interrupt`, and each test of a tool's name on the way lets this tool through."""
 
     def outcomes(test: Value) -> set[bool]:
         if not _is_by_name(test):
@@ -75,7 +75,7 @@ def _outcome(test: Value, tool: str) -> bool | None:
 
 
 def _operands(test: Value) -> list[Value]:
-    """Without a variable that is defined by itself, as in a loop's `found = found or ...`."""
+    """The parts of a test, without a variable that is defined by itself, as in a loop's `found = found or ...`."""
     parts: list[ast.expr] = []
     match test.node:
         case ast.BoolOp(values=parts):

@@ -90,7 +90,7 @@ def _sets_files(name: Value) -> bool:
 
 
 def _looks_like_state(setter: Value) -> bool:
-    """It stands beside `messages`, so it may reach the agent in a way that was not traced, as through a server."""
+    """Whether `files` stands beside `messages`, so that it may reach the agent untraced, as through a server."""
     match setter.parent:
         case ast.Dict() | ast.Call() if not isinstance(setter.node, ast.Attribute):
             holder = setter.at(setter.parent)

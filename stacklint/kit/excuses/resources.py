@@ -53,7 +53,7 @@ def _through_its_call(resource: str, root: Agent, snapshot: Snapshot) -> Iterato
 
 
 def _may_hold(resource: str, parameter: Value) -> bool:
-    """It is named for one, or takes any options."""
+    """Whether the parameter is named for the resource, or takes any options."""
     signature = getattr(parameter.body.node, "args", None)
     is_options = getattr(signature, "kwarg", None) is parameter.node
     return is_options or any(word in getattr(parameter.node, "arg", "").lower() for word in _WORDS[resource])

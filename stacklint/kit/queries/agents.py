@@ -11,7 +11,7 @@ from stacklint.snapshot.rehearsal import Fault, FaultKind, Scene
 
 
 def unread_documents(agent: Agent) -> list[Unsure]:
-    """One for each entry of `skills=` or `memory=` that is cut short."""
+    """An `Unsure` for each entry of `skills=` or `memory=` that is cut short."""
     context = agent.context
     whole = {document.path for document in context.documents if not document.rest}
     files = [(skill.path, source.place) for source in context.skill_sources for skill in source.skills]

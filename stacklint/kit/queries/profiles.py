@@ -21,7 +21,7 @@ class TaskOverride:
 
 
 def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
-    """From a `SubAgentMiddleware` of the user's own, or else from the profile."""
+    """The user's description of `task`: from a `SubAgentMiddleware` of the user's own, or else from the profile."""
     for layer in (*agent.declared.middleware, *agent.middleware):
         if layer.origin != "default" and layer.is_a("SubAgentMiddleware"):
             text, place = layer.task_description, layer.place.argument("task_description")
@@ -33,7 +33,7 @@ def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
 
 
 def _unnamed_subagents(agent: Agent) -> list[str]:
-    """Those that neither the `task` tool nor the system prompt mentions, if `task` is offered at all."""
+    """The subagents that neither the `task` tool nor the system prompt mentions, if `task` is offered at all."""
     task = agent.request.tool("task") if agent.request else None
     if agent.request is None or task is None:
         return []
