@@ -41,7 +41,7 @@ class Start:
     with_examples: bool = False
     """The variables and files of `.env.example` and its kin are supplied."""
     variables: list[str] = field(default_factory=list)
-    """These are made up, since the target refuses to go on without them."""
+    """The variables that are made up, since the target refuses to go on without them."""
     with_django: bool = False
     folder: str | None = None
     """The working folder, if the target looks for its files in another than the usual one."""
@@ -70,7 +70,7 @@ class Job:
     only_named: bool = False
     """Leave out the other agents that the import builds."""
     discovered: bool = False
-    """It was found in a folder, so the files that call its factories are targets too."""
+    """The target was found in a folder, so the files that call its factories are targets too."""
     factories: list[str] = field(default_factory=list)
     """The names by which it calls the factories of other files."""
     served: list[str] = field(default_factory=list)
@@ -120,5 +120,5 @@ class Job:
 
     @property
     def permissions(self) -> list[str]:
-        """Those of `allow` that this process has."""
+        """The permissions of `allow` that this process has."""
         return [] if self.start.is_without_permissions and not self.start.servers_to_ask else self.allow

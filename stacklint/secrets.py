@@ -146,7 +146,7 @@ class Outside:
     is_read: bool = True
     """The project's code asked for it, or it is in one of the project's files. Otherwise it is merely set."""
     is_secret: bool = False
-    """Its type or its place says so, whatever its name."""
+    """The value's type or place says so, whatever its name."""
 
 
 class Masks:

@@ -31,6 +31,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Tool, Unsure, rule
 from stacklint.kit import code_of, listed
+from stacklint.snapshot.catalogue import SHELL_TOOL
 from stacklint.snapshot.context import SkillSource
 
 _NO_READERS = ("FilesystemMiddleware", "SubAgentMiddleware", "AsyncSubAgentMiddleware", "TodoListMiddleware")
@@ -62,7 +63,7 @@ def _faults(sources: list[SkillSource], agent: Agent, snapshot: Snapshot) -> Ite
     if "read_file" in agent.tools and "read_file" not in agent.profile.excluded_tools.entries:
         for source in sources:
             yield from _denied(source, agent)
-    elif "execute" not in agent.offered_tools:
+    elif SHELL_TOOL not in agent.offered_tools:
         yield _no_reader(sources[0], agent, snapshot)
 
 

@@ -29,6 +29,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import listed
 from stacklint.snapshot import Demand, Problem, Trial
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, REMOTE_TOOL
 from stacklint.snapshot.policy import ANY_NAME
 
 _FORBIDDEN = {"approve": ("runs",), "deny": ("runs", "pauses")}
@@ -102,7 +103,7 @@ def _route(agent: Agent, tool: str, snapshot: Snapshot) -> str:
     parent = snapshot.parent_of(agent)
     if parent is None:
         return f"{agent.name} -> {tool}"
-    handing = "start_async_task" if agent.kind == "remote" else "task"
+    handing = REMOTE_TOOL if agent.kind == "remote" else DELEGATING_TOOL
     step = agent.name if parent.kind == "opaque" else f"{handing}({agent.name})"
     return _route(parent, f"{step} -> {tool}", snapshot)
 

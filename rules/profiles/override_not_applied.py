@@ -22,6 +22,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, View, rule
 from stacklint.snapshot import USER
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 
 @rule(Severity.WARNING, needs=View.SENT)
@@ -30,7 +31,13 @@ def override_not_applied(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         text = registration.profile.tool_description_overrides[name]
         sent, tool = agent.request.tool(name) if agent.request else None, agent.tools.get(name)
         # The text of `task` is a template. And a hook that rewrites a description does so on purpose.
-        if name == "task" or not sent or not tool or text.strip() in sent.description or text in tool.description:
+        if (
+            name == DELEGATING_TOOL
+            or not sent
+            or not tool
+            or text.strip() in sent.description
+            or text in tool.description
+        ):
             continue
         is_function = tool.source == USER
         yield Finding(

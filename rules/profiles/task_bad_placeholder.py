@@ -22,6 +22,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Severity, Snapshot, View, rule
 from stacklint.kit import TaskOverride, listed, task_override
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 _NAME = r"\s*(?:available[ _-]?(?:sub[ _-]?)?agent\w*|(?:sub_?|other_)?agent(?:s|s?_(?:list|types|names)))\s*"
 _LOOK_ALIKE = re.compile(rf"\$?\{{+{_NAME}\}}+|<{_NAME}/?>|\[+{_NAME}\]+|%\({_NAME}\)s|\$available_\w+", re.IGNORECASE)
@@ -40,7 +41,7 @@ def task_bad_placeholder(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
         if not agent.assembled:
             yield _stray_brace(override, error, snapshot)
         return
-    offered = agent.assembled and "task" in agent.offered_tools
+    offered = agent.assembled and DELEGATING_TOOL in agent.offered_tools
     if offered and "\0" not in filled and (match := _LOOK_ALIKE.search(override.text)):
         yield from _unfilled(agent, override, match[0])
 

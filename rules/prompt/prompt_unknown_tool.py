@@ -23,6 +23,7 @@ from dataclasses import dataclass
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
 from stacklint.kit.queries.agents import unread_documents
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
 _ORDINARY_WORDS = frozenset({"execute", "task", "ls", "glob", "grep", "delete"})
@@ -121,7 +122,7 @@ def _asks_for(mention: _Mention) -> bool:
 def _names_ordinary_word(mention: _Mention) -> bool:
     """The words "execute the task" name no tool, but "the execute tool" does."""
     is_marked_order = (
-        mention.ordered and f"`{mention.name}`" in mention.sentence and mention.name in ("execute", "task")
+        mention.ordered and f"`{mention.name}`" in mention.sentence and mention.name in (SHELL_TOOL, DELEGATING_TOOL)
     )
     return mention.as_tool or is_marked_order or f"the {mention.name} tool" in mention.sentence.lower()
 

@@ -24,7 +24,7 @@ from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, View, rul
 from stacklint.kit import Value, refusal_of, user_hooks
 
 _UNNAMED_REPLIES = ("1.0.", "1.1.")
-"""These releases of langchain put no name on a reply."""
+"""The releases of langchain that put no name on a reply."""
 
 
 @rule(Severity.ERROR, needs=View.SENT)

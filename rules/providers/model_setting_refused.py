@@ -28,7 +28,7 @@ from stacklint.kit import first_call, possible_override, refusal_of, setting_pla
 from stacklint.snapshot import Wire
 
 
-class _Fault(NamedTuple):
+class _RefusedSetting(NamedTuple):
     setting: str
     what: str
     help: str
@@ -43,7 +43,7 @@ def model_setting_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Finding 
     if call.refused_setting:
         name, crash = call.refused_setting
         advice = "correct its name, or pass it in `extra_body`" if crash.type == "TypeError" else "remove or correct it"
-        faults = [_Fault(name, f"the setting `{name}`", advice, f"raises {crash.summary}")]
+        faults = [_RefusedSetting(name, f"the setting `{name}`", advice, f"raises {crash.summary}")]
     if faults and (excuse := possible_override(agent, snapshot)):
         yield from excuse.doubts
         return
@@ -59,19 +59,19 @@ def model_setting_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Finding 
         )
 
 
-def _refused_by_the_provider(agent: Agent, wire: Wire) -> Iterator[_Fault]:
+def _refused_by_the_provider(agent: Agent, wire: Wire) -> Iterator[_RefusedSetting]:
     if wire.settings.get("temperature", 1) != 1:
         if refusal_of(agent, "temperature"):
-            yield _Fault("temperature", "a `temperature` other than 1", "remove `temperature`")
+            yield _RefusedSetting("temperature", "a `temperature` other than 1", "remove `temperature`")
         elif refusal_of(agent, "temperature-while-thinking"):
             advice = "remove `temperature`, or turn thinking off"
-            yield _Fault("temperature", "a `temperature` other than 1 while it is thinking", advice)
+            yield _RefusedSetting("temperature", "a `temperature` other than 1 while it is thinking", advice)
     budget, most = wire.thinking.get("budget_tokens"), wire.settings.get("max_tokens")
     if not isinstance(budget, int) or (refusal := refusal_of(agent, "thinking-budget")) is None:
         return
     is_interleaved = any("interleaved-thinking" in str(beta) for beta in wire.settings.get("betas", ()))
     if budget < refusal.limit:
-        yield _Fault("thinking", f"a `budget_tokens` of {budget:,}", f"raise it to {refusal.limit:,} or more")
+        yield _RefusedSetting("thinking", f"a `budget_tokens` of {budget:,}", f"raise it to {refusal.limit:,} or more")
     elif isinstance(most, int) and budget >= most and not is_interleaved:
         what = f"a `budget_tokens` of {budget:,} with a `max_tokens` of {most:,}"
-        yield _Fault("thinking", what, "raise `max_tokens` above the budget, since it counts the thinking too")
+        yield _RefusedSetting("thinking", what, "raise `max_tokens` above the budget, since it counts the thinking too")

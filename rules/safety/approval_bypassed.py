@@ -23,6 +23,7 @@ from dataclasses import dataclass, replace
 from stacklint import Agent, Finding, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, possible_approval
 from stacklint.snapshot import USER, Gate
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def approval_bypassed(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Un
 
 
 def _bypasses(tree: list[Agent]) -> Iterator[_Bypass]:
-    gates = [(member, gate) for member in tree for gate in member.safety.written_gates if gate.tool != "task"]
+    gates = [(member, gate) for member in tree for gate in member.safety.written_gates if gate.tool != DELEGATING_TOOL]
     for free in tree:
         for tool in free.offered_tools:
             others = [_Bypass(gate, gated, free) for gated, gate in gates if gate.tool == tool]

@@ -20,7 +20,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, possible_approval
-from stacklint.snapshot.safety import WRITE_TOOLS
+from stacklint.snapshot.catalogue import WRITE_TOOLS
 
 
 @rule(Severity.WARNING)

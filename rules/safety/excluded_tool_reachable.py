@@ -29,7 +29,7 @@ from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, user_hooks
-from stacklint.snapshot.safety import WRITE_TOOLS
+from stacklint.snapshot.catalogue import SHELL_TOOL, WRITE_TOOLS
 
 _WRITING = re.compile(r"(?<![a-z])(writ(e|es|er|ing)|edit(s|or|ing)?|sav(e|es|ing)|implement\w*|coder)(?![a-z])")
 _RUNNING = re.compile(r"(?<![a-z])(execut(e|es|or|ing)|run(s|ner|ning)?|shell|commands?)(?![a-z])")
@@ -37,7 +37,7 @@ _CHANGING = re.compile(
     r"(?<![a-z])(delete|remove|drop|purge|wipe|erase|destroy|cancel|refund|pay|wire|transfer|charge|send|post|publish"
     r"|deploy|update|write|create|insert|grant|revoke|reset|ban|approve|issue|execute|run|restart|kill|buy|sell)(?![a-z])"
 )
-_JOBS = {**dict.fromkeys(WRITE_TOOLS, _WRITING), "execute": _RUNNING}
+_JOBS = {**dict.fromkeys(WRITE_TOOLS, _WRITING), SHELL_TOOL: _RUNNING}
 """The tools that change things, and the words for a subagent whose job is to use them."""
 
 

@@ -26,6 +26,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import HookSyntax, Value, last_name, listed, user_hooks
 from stacklint.snapshot import USER
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
 from stacklint.snapshot.safety import Guard
 
 _CONSEQUENCES = {
@@ -70,13 +71,13 @@ def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middlewar
 
 def _affected_tools(guard: Guard, agent: Agent, subagent: Agent) -> list[str]:
     """The tools that a guard names, or else those that it was most likely written for."""
-    offered = [tool for tool in subagent.offered_tools if tool != "task" and tool in subagent.tools]
+    offered = [tool for tool in subagent.offered_tools if tool != DELEGATING_TOOL and tool in subagent.tools]
     if meant := guard.tools or _user_tools(agent):
         return [tool for tool in offered if tool in meant]
     if own := [tool for tool in offered if tool in _user_tools(subagent)]:
         return own
     if guard.kind == "pii":
-        return [tool for tool in offered if tool in ("read_file", "grep", "execute") and subagent.keeps_files]
+        return [tool for tool in offered if tool in ("read_file", "grep", SHELL_TOOL) and subagent.keeps_files]
     return offered
 
 

@@ -37,6 +37,7 @@ from dataclasses import dataclass
 
 from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Body, HookSyntax, Value, code_of, last_name, user_hooks
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,9 @@ def _pauses_under(wrapper: Middleware, agent: Agent, snapshot: Snapshot) -> Iter
     for hook in (hook for layer in inner for hook in user_hooks(layer, snapshot, "wrap_tool_call")):
         for call in _escaping_interrupts([hook.body]):
             yield _Pause(None, f"`{hook.title}` calls `interrupt`", call.place())
-    for subagent in list(agent.walk())[1:] if "task" in agent.offered_tools else ():
+    for subagent in list(agent.walk())[1:] if DELEGATING_TOOL in agent.offered_tools else ():
         for description, place in _pauses_in_subagent(subagent, snapshot):
-            yield _Pause("task", description, place)
+            yield _Pause(DELEGATING_TOOL, description, place)
 
 
 def _pauses_in_tools(agent: Agent, snapshot: Snapshot) -> Iterator[_Pause]:

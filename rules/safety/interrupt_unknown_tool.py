@@ -29,8 +29,9 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, listed, nearest, possible_tool
 from stacklint.snapshot import FILE_TOOLS, Gate
+from stacklint.snapshot.catalogue import SHELL_TOOL
 
-_BUILT_IN = {"execute", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
+_BUILT_IN = {SHELL_TOOL, *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 
 
 @rule(Severity.ERROR)

@@ -27,9 +27,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Fix, Middleware, Severity, Snapshot, Unsure, rule
 from stacklint.kit import listed, nearest, possible_tool
-from stacklint.snapshot import FILE_TOOLS
-
-_BUILT_IN = {"execute", "task", "write_todos", *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
+from stacklint.snapshot.catalogue import BUILT_IN_TOOLS
 
 
 @rule(Severity.ERROR)
@@ -61,7 +59,7 @@ def _is_precaution(name: str, agent: Agent, snapshot: Snapshot, layer: Middlewar
     if layer.origin == "profile" and any(name in each.tools for each in snapshot.agents):
         return True
     has_built_ins = agent.kind != "plain" or bool(agent.layers_of("FilesystemMiddleware"))
-    return name in _BUILT_IN and has_built_ins and nearest(name, [tool.name for tool in agent.user_tools]) is None
+    return name in BUILT_IN_TOOLS and has_built_ins and nearest(name, [tool.name for tool in agent.user_tools]) is None
 
 
 def _finding(agent: Agent, layer: Middleware, name: str, renamed: str | None) -> Finding:
@@ -76,7 +74,8 @@ def _finding(agent: Agent, layer: Middleware, name: str, renamed: str | None) ->
         f"`{layer.lineage[0]}` names `{name}`, which is no tool of its agent, so it never applies",
         at=argument.text(name).labelled("no tool has this name"),
         related=[layer.listed_at.labelled("the middleware")],
-        notes=[f"the tools are {listed(sorted(agent.tools, key=lambda each: each in _BUILT_IN))}"] * bool(agent.tools),
+        notes=[f"the tools are {listed(sorted(agent.tools, key=lambda each: each in BUILT_IN_TOOLS))}"]
+        * bool(agent.tools),
         help=advice,
         subject=name,
         fix=Fix(f"name `{meant}`", safe=bool(renamed)).replace_string(argument.text(name), name, meant)

@@ -26,6 +26,7 @@ from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, ru
 from stacklint.kit import Excuse, code_of
 from stacklint.kit.queries.agents import unread_documents
 from stacklint.snapshot import FILE_TOOLS
+from stacklint.snapshot.catalogue import SHELL_TOOL
 
 _PROGRAMS = r"python[\d.]*|(?:ba|z)?sh|node|uv run|uvx|npx|ruby|perl|Rscript|pytest|pip3? install|sqlite3|jq|awk|sed|cd"
 _WORDS_TOO = r"cat|source|head|tail|wc|sort|cp|mv|chmod|make|java|go run|psql|unzip|tar"
@@ -44,7 +45,7 @@ def shell_path_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
     for shell in shells:
         yield from _other_folder(agent, shell)
     backend = agent.backend and (agent.backend.default or agent.backend)
-    has_execute = backend and backend.kind == "shell" and "execute" in agent.offered_tools
+    has_execute = backend and backend.kind == "shell" and SHELL_TOOL in agent.offered_tools
     if not (shells or has_execute):
         return
     yield from unread_documents(agent)

@@ -22,7 +22,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, rule
 from stacklint.kit import listed
-from stacklint.snapshot.middleware import Settings
+from stacklint.snapshot.middleware import LayerSettings
 
 _EFFECTS = {
     "backend": "it does not use the agent's `backend=`",
@@ -47,7 +47,7 @@ def replacement_drops_config(agent: Agent) -> Iterator[Finding]:
             )
 
 
-def _lost_arguments(kept: Settings, given: Settings) -> Iterator[str]:
+def _lost_arguments(kept: LayerSettings, given: LayerSettings) -> Iterator[str]:
     if kept.backend and given.backend and not kept.backend.has_same_files(given.backend):
         yield "backend"
     if given.has_permissions and not kept.has_permissions:

@@ -27,7 +27,7 @@ counter = {"name": "counter", "description": "Counts words.", "runnable": build_
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, View, rule
-from stacklint.snapshot.subagent import Step
+from stacklint.snapshot.subagent import ChainStep
 
 _USE_MESSAGES = "base the graph's schemas on `MessagesState`, or wrap the runnable in a function from and to `messages`"
 _FAULTS = {
@@ -51,7 +51,7 @@ def subagent_no_messages(agent: Agent) -> Iterator[Finding]:
         )
 
 
-def _fault(steps: tuple[Step, ...]) -> str | None:
+def _fault(steps: tuple[ChainStep, ...]) -> str | None:
     first, last = steps[0], steps[-1]
     if len(steps) == 1 and first.kind == "chat model":
         return "chat model"

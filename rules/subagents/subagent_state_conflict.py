@@ -24,6 +24,7 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
 from stacklint.kit import Body, Value, code_of, user_hooks
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 _CARRIERS = ("Command", "dict", "update", "cast")
 """Library calls through which a dict can still reach the state."""
@@ -32,7 +33,7 @@ _CARRIERS = ("Command", "dict", "update", "cast")
 @rule(Severity.WARNING, needs=View.DECLARED)
 def subagent_state_conflict(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     parent = snapshot.parent_of(agent)
-    if agent.delegation is None or parent is None or "task" not in parent.offered_tools:
+    if agent.delegation is None or parent is None or DELEGATING_TOOL not in parent.offered_tools:
         return
     for key in agent.delegation.shared_keys:
         if written := _write_of(key.name, agent, snapshot):

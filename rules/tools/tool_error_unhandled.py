@@ -24,6 +24,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, Snapshot, Tool, Unsure, rule
 from stacklint.kit import Value, code_of, handling, last_name, occurrences, route_note
 from stacklint.snapshot import ErrorKind
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 _BASES = ("ToolException", "Exception", "BaseException")
 
@@ -103,7 +104,7 @@ def _verdicts(agent: Agent, tool: str, error: ErrorKind, snapshot: Snapshot) -> 
         if layer.options.tools is None or tool in layer.options.tools:
             yield "always" if layer.is_a("LLMToolEmulator") else handling(layer, snapshot, error)
     if parent := snapshot.parent_of(agent):
-        yield from _verdicts(parent, "task", error, snapshot)
+        yield from _verdicts(parent, DELEGATING_TOOL, error, snapshot)
 
 
 def _unrun_setting(snapshot: Snapshot) -> Value | None:

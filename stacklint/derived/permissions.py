@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stacklint.snapshot.safety import FILE_TOOLS, Dotfiles, Escape, Miss, Pattern, PatternTrial, Safety, Shadow
+from stacklint.snapshot.catalogue import FILE_TOOLS
+from stacklint.snapshot.safety import Dotfiles, Escape, Miss, Pattern, PatternTrial, Safety, Shadow
 
 MAX_DOTFILES = 5
 

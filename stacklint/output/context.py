@@ -11,7 +11,7 @@ from stacklint.wording import counted
 
 
 @dataclass(frozen=True)
-class _Item:
+class _ContextItem:
     path: str
     loaded: bool | None
     """None if only a real run can tell."""
@@ -56,46 +56,46 @@ def _window(agent: Agent) -> int | None:
     return agent.model.window if agent.model else None
 
 
-def _skills(agent: Agent) -> list[_Item]:
+def _skills(agent: Agent) -> list[_ContextItem]:
     context = agent.context
     probed = agent.request.loaded_skills if agent.request else {}
     loaded = {name: skill.path for name, skill in context.skills.items()} | probed
     details = {skill.path: "but a permission denies reading it" for skill in context.skills.values() if skill.denied_by}
-    items = [_Item(path, True, details.get(path, ""), name) for name, path in loaded.items()]
+    items = [_ContextItem(path, True, details.get(path, ""), name) for name, path in loaded.items()]
     for source in context.skill_sources:
         items += _skills_left_out(source, loaded)
     return items + [_split(bare) for bare in context.bare_skills]
 
 
-def _skills_left_out(source: SkillSource, loaded: dict[str, str]) -> Iterator[_Item]:
+def _skills_left_out(source: SkillSource, loaded: dict[str, str]) -> Iterator[_ContextItem]:
     for skill in source.skills:
         if loaded[skill.name] != skill.path:
-            yield _Item(skill.path, False, "a later skill has the same name", skill.name)
+            yield _ContextItem(skill.path, False, "a later skill has the same name", skill.name)
     for skipped in source.skipped:
-        yield _Item(skipped.path, False, skipped.reason)
+        yield _ContextItem(skipped.path, False, skipped.reason)
     folder = f"{source.path.rstrip('/')}/"
     if source.status != "found" and not any(path.startswith(folder) for path in loaded.values()):
         yield _absent(source)
 
 
-def _memory(agent: Agent) -> list[_Item]:
+def _memory(agent: Agent) -> list[_ContextItem]:
     files = agent.context.memory_files
     sizes = {file.path: file.characters for file in files if file.status == "found"}
     sizes |= {path: len(text) for path, text in agent.request.loaded_memory.items()} if agent.request else {}
     return [
-        *(_Item(path, True, counted(size, "character")) for path, size in sizes.items()),
+        *(_ContextItem(path, True, counted(size, "character")) for path, size in sizes.items()),
         *(_absent(file) for file in files if file.path not in sizes),
         *(_split(bare) for bare in agent.context.bare_memory),
     ]
 
 
-def _absent(entry: ContextPath) -> _Item:
+def _absent(entry: ContextPath) -> _ContextItem:
     detail = f"{entry.reason}, so every run raises" if entry.status == "raises" else entry.reason
-    return _Item(entry.path, None if entry.status == "unread" else False, detail)
+    return _ContextItem(entry.path, None if entry.status == "unread" else False, detail)
 
 
-def _split(bare: BareString) -> _Item:
-    return _Item(bare.text, False, "is given as a string, not in a list")
+def _split(bare: BareString) -> _ContextItem:
+    return _ContextItem(bare.text, False, "is given as a string, not in a list")
 
 
 def _when(summarizer: Summarizer, window: int | None) -> str:

@@ -8,7 +8,7 @@ from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.output.tokens_rows import (
     ACTIONS,
     TURNS_TITLE,
-    Table,
+    CostTable,
     Verbatim,
     facts,
     new_savings,
@@ -60,7 +60,7 @@ def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
     return "\n\n".join(blocks)
 
 
-def _table(grid: Table) -> str:
+def _table(grid: CostTable) -> str:
     rule = ["--:" if index in grid.numeric else ":--" for index in range(len(grid.headers))]
     return "\n".join(map(_line, (grid.headers, rule, *grid.rows)))
 

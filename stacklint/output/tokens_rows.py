@@ -52,7 +52,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class CostTable:
     headers: Sequence[str]
     rows: Sequence[Sequence[str | int]]
     numeric: range
@@ -65,7 +65,7 @@ def rows_of(sheet: Sheet, by: str) -> list[tuple[Row, ...]]:
     return sorted(billed, key=lambda rows: (_ORDER.index(rows[0].kind), -rows[0].total))
 
 
-def tables_of(sheet: Sheet, by: str) -> Iterator[Table]:
+def tables_of(sheet: Sheet, by: str) -> Iterator[CostTable]:
     """The request, and apart from it what `defer_loading` keeps out of it."""
     yield _request_table(sheet, by)
     tools = zip(*(bill.cost.tools for bill in sheet.bills), strict=True)
@@ -75,10 +75,10 @@ def tables_of(sheet: Sheet, by: str) -> Iterator[Table]:
             [Verbatim(same[0].name), Verbatim(same[0].source), *(tool.deferred for tool in same)]
             for same in sorted(deferred, key=lambda same: -same[0].deferred)
         ]
-        yield Table(["deferred, not in the total", "supplied by", *headers], rows, range(2, 2 + len(headers)))
+        yield CostTable(["deferred, not in the total", "supplied by", *headers], rows, range(2, 2 + len(headers)))
 
 
-def _request_table(sheet: Sheet, by: str) -> Table:
+def _request_table(sheet: Sheet, by: str) -> CostTable:
     rows = rows_of(sheet, by)
     labels = ["supplied by"] if by == "source" else ["part", "supplied by"]
     if len(sheet.bills) > 1:
@@ -94,7 +94,7 @@ def _request_table(sheet: Sheet, by: str) -> Table:
         totals = [*(sum(getattr(row, name) or 0 for (row,) in rows) for name in figures), whole, "", ""]
         numeric = len(headers) - 1
     footer = ["total", *[""] * (len(labels) - 1), *totals]
-    return Table([*labels, *headers], [*body, footer], range(len(labels), len(labels) + numeric))
+    return CostTable([*labels, *headers], [*body, footer], range(len(labels), len(labels) + numeric))
 
 
 def facts(bill: Bill) -> Iterator[tuple[str, str]]:
@@ -197,7 +197,7 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
-def turns_table(conversation: Conversation) -> Table:
+def turns_table(conversation: Conversation) -> CostTable:
     requests = conversation.requests
     headers = ["turn", "input", "from cache", "share"]
     rows: list[list[str | int]] = [[each.turn, *_turn_figures(each.input, each.cached)] for each in requests]
@@ -206,7 +206,7 @@ def turns_table(conversation: Conversation) -> Table:
         headers += ["prefix breaks at", "changed by"]
         rows = [[*row, *_break(each)] for row, each in zip(rows, requests, strict=True)]
         total += ["", ""]
-    return Table(headers, [*rows, total], range(4))
+    return CostTable(headers, [*rows, total], range(4))
 
 
 def turns_notes(conversation: Conversation) -> Iterator[str]:

@@ -5,9 +5,9 @@ Where a tool was tried, its trial is the answer. Otherwise the gates say what th
 
 from typing import TYPE_CHECKING, Literal
 
+from stacklint.snapshot.catalogue import FILE_TOOLS
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.policy import ANY_NAME, Outcome
-from stacklint.snapshot.safety import FILE_TOOLS
 
 if TYPE_CHECKING:
     from stacklint.snapshot.agent import Agent

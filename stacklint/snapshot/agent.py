@@ -7,6 +7,7 @@ from typing import Literal
 
 from stacklint.snapshot.access import Access, known_access
 from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
 from stacklint.snapshot.context import Context
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.middleware import Middleware
@@ -123,7 +124,7 @@ class Agent:
             return self.request.tool_names
         hidden = set(self.profile.excluded_tools.entries)
         if self.backend and (self.backend.default or self.backend).kind not in ("shell", "sandbox"):
-            hidden.add("execute")
+            hidden.add(SHELL_TOOL)
         return tuple(name for name in self.tools if name not in hidden)
 
     @property
@@ -203,7 +204,7 @@ class Agent:
     def delegates(self) -> tuple["Agent", ...]:
         """The subagents that its model can reach through `task`, and that we can look into."""
         below = (inner for each in self.subagents for inner in (each.subagents if each.only_hosts else [each]))
-        return tuple(each for each in below if each.assembled) if "task" in self.offered_tools else ()
+        return tuple(each for each in below if each.assembled) if DELEGATING_TOOL in self.offered_tools else ()
 
     def reachable(self) -> Iterator["Agent"]:
         """This agent and every one that work can be handed down to, parents first."""

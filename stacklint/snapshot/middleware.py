@@ -12,7 +12,7 @@ Origin = Literal["default", "user", "profile", "replacement"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class LayerSettings:
     """What a middleware has of the things that deepagents hands to its defaults."""
 
     backend: Backend | None = None
@@ -30,8 +30,8 @@ class Replaced:
 
     related: bool
     """The replacement is of the default's class, or of one that does the same job."""
-    own: Settings = field(default=Settings(), hash=False)
-    default: Settings = field(default=Settings(), hash=False)
+    own: LayerSettings = field(default=LayerSettings(), hash=False)
+    default: LayerSettings = field(default=LayerSettings(), hash=False)
     """Empty, like `own`, unless the two are related."""
 
 

@@ -21,7 +21,7 @@ class Breach:
     call_id: str = ""
 
 
-Demand = Callable[[Sent], Iterator[Breach]]
+Requirement = Callable[[Sent], Iterator[Breach]]
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Pairing:
     api: Api
     host: Host | None
     """None for any other server that speaks the API."""
-    enforced: tuple[Demand, ...] = ()
-    doubted: tuple[Demand, ...] = ()
+    enforced: tuple[Requirement, ...] = ()
+    doubted: tuple[Requirement, ...] = ()
     models: str = ""
     """A pattern for the models that the entry is about."""
 
@@ -48,7 +48,7 @@ def _pairing_of(request: Sent, host: Host | None) -> Pairing | None:
     return next((each for each in fitting if re.search(each.models, request.model.lower())), None)
 
 
-def _first(request: Sent, demands: Sequence[Demand]) -> Breach | None:
+def _first(request: Sent, demands: Sequence[Requirement]) -> Breach | None:
     return next((breach for demand in demands for breach in demand(request)), None)
 
 

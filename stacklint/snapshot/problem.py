@@ -1,10 +1,19 @@
 """What went wrong while a target was inspected."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from stacklint.snapshot.place import Place
 
 _MAX_SUMMARY = 160
+
+GapKind = Literal[
+    "assumed", "blocked", "body", "bypass", "capture", "crash", "cut-short", "depends", "hook", "hosted", "late",
+    "library", "library-changed", "mcp", "mcp-tools", "no-agent", "no-probe", "no-source", "not-rehearsed", "not-run",
+    "not-tried", "raised", "read-only-graph", "recorder", "request", "request-refused", "route", "site",
+    "skipped-magic", "subagent", "too-deep", "tools", "unparsed", "unparsed-cell", "unreached", "unseen", "unsure",
+    "untried", "variants",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -14,7 +23,7 @@ class Problem:
     message: str
     help: str = ""
     place: Place | None = None
-    kind: str = "unseen"
+    kind: GapKind = "unseen"
     """With `subject`, what names a gap in the `accept-gaps` setting. Users store both, so neither may change."""
     subject: str = ""
     settings: str = ""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from stacklint.snapshot.place import Place
-from stacklint.snapshot.problem import Problem
+from stacklint.snapshot.problem import GapKind, Problem
 from stacklint.snapshot.request import SentTool
 from stacklint.snapshot.wire import Api
 
-NOT_REHEARSED = "not-rehearsed"
+NOT_REHEARSED: GapKind = "not-rehearsed"
 """The kind of the gap that a scene leaves when it cannot go on."""
 MAX_OUTLINED = 6
 

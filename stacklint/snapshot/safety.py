@@ -7,10 +7,6 @@ from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.hooks import Override
 from stacklint.snapshot.place import Place
 
-WRITE_TOOLS = ("write_file", "edit_file", "delete")
-FILE_TOOLS = {"read": ("read_file", "ls", "glob", "grep"), "write": WRITE_TOOLS}
-"""The built-in tools to which each operation of a permission applies."""
-
 
 @dataclass(frozen=True)
 class Gate:

@@ -4,13 +4,14 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
+
 ANY_TOOL = "*"
 """In place of a tool's name: the offered tool that has been called least."""
 EVERY_TOOL = "**"
 """In place of a tool's name: each offered tool that can be called beside others, twice if it takes arguments."""
 SAME_CALL = "="
 """In place of a tool's name: the agent's first call again, with the same arguments."""
-DELEGATING_TOOL = "task"
 QUESTION = "Please help me with this."
 
 Decision = Literal["approve", "reject", "wait"]

@@ -7,7 +7,7 @@ from stacklint.snapshot.place import Place
 
 
 @dataclass(frozen=True)
-class Step:
+class ChainStep:
     """A subagent's runnable, or one step of it if it is a chain."""
 
     kind: Literal["chat model", "text parser", "graph", "other"]
@@ -42,4 +42,4 @@ class Delegation:
     shared_keys: tuple[SharedKey, ...] = ()
     nodes: tuple[Place, ...] = ()
     """The user's functions that are the nodes of its own graph."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ChainStep, ...] = ()

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.scopes import last_name, per_scope
 from stacklint.syntax.values import Codebase, Value
 
-CONSTRUCTORS = frozenset({"create_agent", "create_deep_agent"})
 _LIBRARIES = ("langchain", "deepagents")
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef

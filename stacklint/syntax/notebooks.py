@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from stacklint.snapshot import Cell, Place, Problem, Site, Source
-from stacklint.syntax.builders import CONSTRUCTORS, building_definitions
+from stacklint.snapshot.catalogue import CONSTRUCTORS
+from stacklint.syntax.builders import building_definitions
 from stacklint.syntax.ipython import SkippedMagic, commented, translate
 
 _NEWLINE = re.compile(r"\r\n?|\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from stacklint.syntax.scopes import FunctionNode, ancestors, bindings_in
+from stacklint.syntax.scopes import AnyFunction, ancestors, bindings_in
 
 if TYPE_CHECKING:
     from stacklint.syntax.values import Body, Value
@@ -92,7 +92,7 @@ def _is_falsy(node: ast.AST) -> bool:
 
 def passes_result_on(wrapper: Body) -> bool:
     """Whether a wrapper returns nothing but what the function that it decorates returns."""
-    makers = [above for above in ancestors(wrapper.source, wrapper.node) if isinstance(above, FunctionNode)]
+    makers = [above for above in ancestors(wrapper.source, wrapper.node) if isinstance(above, AnyFunction)]
     decorated = {name for maker in makers for name in bindings_in(maker)}
     results = [origin.node for value in wrapper.returned for origin in value.origins()]
     return bool(results) and all(

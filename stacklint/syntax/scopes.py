@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Function, Site, Source
 
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-ScopeNode = FunctionNode | ast.ClassDef | ast.Module
+AnyFunction = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+ScopeNode = AnyFunction | ast.ClassDef | ast.Module
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 _Scope = TypeVar("_Scope", bound=ast.AST)
@@ -44,7 +44,7 @@ def own_nodes(scope: ScopeNode) -> tuple[ast.AST, ...]:
 @per_scope
 def bindings_in(scope: ScopeNode) -> Mapping[str, list[ast.AST]]:
     """The nodes that bind each name of a scope: parameters, targets, definitions and imports."""
-    parameters = ast.iter_child_nodes(scope.args) if isinstance(scope, FunctionNode) else ()
+    parameters = ast.iter_child_nodes(scope.args) if isinstance(scope, AnyFunction) else ()
     private = {
         inner for node in own_nodes(scope) if isinstance(node, ast.comprehension) for inner in ast.walk(node.target)
     }
@@ -56,10 +56,10 @@ def bindings_in(scope: ScopeNode) -> Mapping[str, list[ast.AST]]:
 
 
 @per_scope
-def rebinders_in(scope: ScopeNode) -> Mapping[str, list[FunctionNode]]:
+def rebinders_in(scope: ScopeNode) -> Mapping[str, list[AnyFunction]]:
     """The functions inside a scope that declare each of its names `global` or `nonlocal`."""
     kind = ast.Global if isinstance(scope, ast.Module) else ast.Nonlocal
-    rebinders: dict[str, list[FunctionNode]] = {}
+    rebinders: dict[str, list[AnyFunction]] = {}
     for function in ast.walk(scope):
         if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             for name in (name for node in function.body if isinstance(node, kind) for name in node.names):
@@ -159,7 +159,7 @@ def assigned_value(source: Source, target: ast.AST) -> ast.expr | None:
     return None
 
 
-def find_function(sources: Mapping[str, Source], function: Function) -> tuple[Source, FunctionNode] | None:
+def find_function(sources: Mapping[str, Source], function: Function) -> tuple[Source, AnyFunction] | None:
     site = function.definition.sites[0]
     source = sources.get(site.path)
     found = _functions(source.tree).get((function.name, site.line), []) if source and source.tree else []
@@ -184,11 +184,11 @@ def _by_end(tree: ast.Module) -> Mapping[tuple[int | None, int | None], list[ast
 
 
 @per_scope
-def _functions(tree: ast.Module) -> Mapping[tuple[str, int], list[FunctionNode]]:
+def _functions(tree: ast.Module) -> Mapping[tuple[str, int], list[AnyFunction]]:
     """The functions by name and first line, which for a decorated function is its first decorator's."""
-    functions: dict[tuple[str, int], list[FunctionNode]] = {}
+    functions: dict[tuple[str, int], list[AnyFunction]] = {}
     for node in ast.walk(tree):
-        if isinstance(node, FunctionNode):
+        if isinstance(node, AnyFunction):
             first = min(inner.lineno for inner in (node, *getattr(node, "decorator_list", ())))
             functions.setdefault((getattr(node, "name", "<lambda>"), first), []).append(node)
     return functions

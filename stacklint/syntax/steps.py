@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from stacklint.syntax.scopes import (
-    FunctionNode,
+    AnyFunction,
     ancestors,
     assigned_value,
     bindings_in,
@@ -160,7 +160,7 @@ def _method_beside(callee: Value, name: str) -> tuple[Body | None, int]:
 
 def arguments_of(function: Body, call: Value | None, bound: int) -> dict[str, Value]:
     """What each parameter gets from a call, or from its default. `*` and `**` may stand for any."""
-    assert isinstance(function.node, FunctionNode)
+    assert isinstance(function.node, AnyFunction)
     signature = function.node.args
     names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
     defaults = [

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from stacklint.syntax.scopes import FunctionNode, ScopeNode, bound_name, last_name, own_nodes, per_scope
+from stacklint.syntax.scopes import AnyFunction, ScopeNode, bound_name, last_name, own_nodes, per_scope
 
 if TYPE_CHECKING:
     from stacklint.syntax.values import Value
@@ -51,7 +51,7 @@ def _mentions_in(scope: ScopeNode) -> dict[str, _Mentions]:
     for index, node in enumerate(own_nodes(scope)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             found[node.id].reads.append((index, node))
-        elif isinstance(node, FunctionNode):
+        elif isinstance(node, AnyFunction):
             for inner in ast.walk(node):
                 if isinstance(inner, ast.Name):
                     found[inner.id].at_any_time.append((index, inner))

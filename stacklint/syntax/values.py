@@ -16,8 +16,8 @@ from stacklint.syntax import candidates, catching, dependencies, helpers, mappin
 from stacklint.syntax.exhaustive import member_choices, names_every_member
 from stacklint.syntax.flow import Flow, flow_of, header_nodes
 from stacklint.syntax.scopes import (
+    AnyFunction,
     Comprehension,
-    FunctionNode,
     ScopeNode,
     ancestors,
     bindings_in,
@@ -72,7 +72,7 @@ class Codebase:
         if source is None or (node := executing(source, site)) is None:
             return None
         body = self.value_of(source, node).body
-        if not isinstance(body.node, FunctionNode):
+        if not isinstance(body.node, AnyFunction):
             return body.at(node)
         # Before Python 3.12 a comprehension has a frame of its own.
         if caller and caller.body.node is body.node and isinstance(caller.node, Comprehension):
@@ -97,7 +97,7 @@ class Codebase:
         if source is None:
             return []
         classes = [node for node in source.nodes if isinstance(node, ast.ClassDef) and node.name == name]
-        return [Body(self, source, each) for node in classes for each in node.body if isinstance(each, FunctionNode)]
+        return [Body(self, source, each) for node in classes for each in node.body if isinstance(each, AnyFunction)]
 
     def named(self, dotted: str) -> list["Value"]:
         """One of the user's modules, or what it binds to a name."""
@@ -140,7 +140,7 @@ class Body:
     def _exhaustive(self) -> frozenset[ast.AST]:
         """The `member_choices` of a function that name every member of one of the user's enums."""
         found = set()
-        for statement, members in member_choices(self.node).items() if isinstance(self.node, FunctionNode) else ():
+        for statement, members in member_choices(self.node).items() if isinstance(self.node, AnyFunction) else ():
             # The class is looked up from outside the function, since a lookup inside needs `flow`.
             owner = steps.static_owner(self.project.value_of(self.source, self.node).at(members[0].value))
             if names_every_member(members, owner.node if owner else None):
@@ -228,7 +228,7 @@ class Body:
             others = self._rebindings(name.id, self.node) if isinstance(self.node, ast.Module) else ()
             return [*self._reaching(name.id, name), *others]
         for scope in ancestors(self.source, self.node):
-            if isinstance(scope, FunctionNode | ast.Module) and (bindings := bindings_in(scope).get(name.id)):
+            if isinstance(scope, AnyFunction | ast.Module) and (bindings := bindings_in(scope).get(name.id)):
                 call = next((each for each in self.calls if each.body.node is scope), None)
                 outer = call.body if call else Body(self.project, self.source, scope)
                 if isinstance(scope, ast.Module):
@@ -514,7 +514,7 @@ class Value:
 
     def _entered(self, callee: "Value") -> Body | None:
         function, bound = steps.function_behind(callee)
-        if function is None or not isinstance(function.node, FunctionNode) or function.node in self.body._running:
+        if function is None or not isinstance(function.node, AnyFunction) or function.node in self.body._running:
             return None
         return replace(function, caller=self, arguments=steps.arguments_of(function, self, bound))
 

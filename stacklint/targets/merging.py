@@ -12,6 +12,7 @@ from stacklint.inputs.stamps import MISSING
 from stacklint.paths import shown
 from stacklint.recording import STAGES, Capture
 from stacklint.snapshot import Agent, Profiles, Site, Snapshot, Source
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.builders import builder_calls, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.wording import counted
@@ -142,7 +143,7 @@ def _sources(group: Sequence[CapturedSnapshot]) -> dict[str, Source]:
 
 def _sites(sources: Iterable[Source]) -> Iterator[Site]:
     for source in sources:
-        if "create_agent" in source.text or "create_deep_agent" in source.text:
+        if any(name in source.text for name in CONSTRUCTORS):
             yield from (source.site_of(call) for call in builder_calls(source) if called_name(call) != "partial")
 
 

@@ -10,7 +10,7 @@ from stacklint.snapshot import Function, Middleware, Snapshot
 from stacklint.snapshot.options import ErrorKind
 from stacklint.syntax.catching import attempts_around, classes_in
 from stacklint.syntax.flow import outcomes_of
-from stacklint.syntax.scopes import FunctionNode, last_name
+from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.syntax.values import Value
 
 Handling = Literal["always", "maybe", "never"]
@@ -48,7 +48,7 @@ def _together(verdicts: Iterable[Handling]) -> Handling:
 
 def _by_function(function: Function | None, snapshot: Snapshot, error: ErrorKind, *, may_decline: bool) -> Handling:
     body = project_of(snapshot).body_of(function) if function else None
-    if body is None or not isinstance(body.node, FunctionNode):
+    if body is None or not isinstance(body.node, AnyFunction):
         return "maybe"
     parameters = [each.arg for each in (*body.node.args.posonlyargs, *body.node.args.args) if each.arg != "self"]
     run = _ErrorPaths(body.at(body.node), parameters[0] if parameters else None, error, may_decline=may_decline)

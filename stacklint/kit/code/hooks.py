@@ -12,7 +12,7 @@ from stacklint.snapshot import Agent, Hook, Middleware, Place, Snapshot, Source
 from stacklint.syntax.catching import catches
 from stacklint.syntax.mappings import Entry
 from stacklint.syntax.results import passes_result_on
-from stacklint.syntax.scopes import FunctionNode
+from stacklint.syntax.scopes import AnyFunction
 from stacklint.syntax.values import Body, Value
 
 _LANGGRAPH_NODES = {"END": "__end__", "START": "__start__"}
@@ -34,7 +34,7 @@ class HookSyntax:
 
     layer: Middleware
     hook: Hook
-    function: FunctionNode
+    function: AnyFunction
     definition: Place
     """The function, shown by its name."""
     body: Body
@@ -143,7 +143,7 @@ class HookSyntax:
         return any(
             isinstance(node, ast.Name) and node.id == self.handler
             for closure in closures
-            if isinstance(closure.node, FunctionNode) and closure.node in self.nodes
+            if isinstance(closure.node, AnyFunction) and closure.node in self.nodes
             for node in ast.walk(closure.node)
         )
 
@@ -304,5 +304,5 @@ def user_hooks(owner: Agent | Middleware, snapshot: Snapshot, *events: str) -> I
         project = project_of(snapshot, layer.members.methods)
         for hook in (hook for hook in layer.hooks if not events or hook.event in events):
             body = project.body_of(hook.function) if hook.function else None
-            if hook.function and body and isinstance(body.node, FunctionNode):
+            if hook.function and body and isinstance(body.node, AnyFunction):
                 yield HookSyntax(layer, hook, body.node, hook.function.definition, body)

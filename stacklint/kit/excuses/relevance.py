@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from stacklint.kit.code.modes import RUNNERS, builds_behind, is_build_of
 from stacklint.kit.excuses.excuse import Excuse
 from stacklint.snapshot import Agent
-from stacklint.syntax.builders import CONSTRUCTORS
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 

@@ -11,7 +11,7 @@ from stacklint.kit.excuses.files import file_suppliers
 from stacklint.kit.excuses.relevance import relevance_of, relevance_of_host
 from stacklint.snapshot import Agent, Snapshot
 from stacklint.syntax.candidates import stored_in
-from stacklint.syntax.scopes import FunctionNode, assigned_value, last_name
+from stacklint.syntax.scopes import AnyFunction, assigned_value, last_name
 from stacklint.syntax.values import Value
 
 _WORDS = {"checkpointer": ("checkpoint", "saver"), "store": ("store",)}
@@ -34,7 +34,7 @@ def _through_its_call(resource: str, root: Agent, snapshot: Snapshot) -> Iterato
     if (call := call_of(root, snapshot)) is None or not isinstance(call.node, ast.Call):
         return
     frames: list[ast.AST] = [body.node for body in call.body.call_stack]
-    is_factory = isinstance(frames[-1], FunctionNode)
+    is_factory = isinstance(frames[-1], AnyFunction)
     by_caller = f"the factory's caller may supply a {resource} here"
     for options in (call.at(keyword.value) for keyword in call.node.keywords if keyword.arg is None):
         for step in options.dependencies() if is_factory else ():
@@ -46,7 +46,7 @@ def _through_its_call(resource: str, root: Agent, snapshot: Snapshot) -> Iterato
                 yield Excuse(by_caller, step.line(), is_certain=_may_hold(resource, step))
         for origin in value.origins():
             for filler in stored_in(origin) if isinstance(origin.node, ast.Attribute) else [origin]:
-                runs_apart = isinstance(filler.body.node, FunctionNode) and filler.body.node not in frames
+                runs_apart = isinstance(filler.body.node, AnyFunction) and filler.body.node not in frames
                 if runs_apart and not filler.body.caller and isinstance(filler.node, ast.Call | ast.Await):
                     yield Excuse(f"a {resource} is filled in here", filler.line(), is_certain=True)
             yield from _set_elsewhere(resource, origin, frames, snapshot)
@@ -69,7 +69,7 @@ def _set_elsewhere(resource: str, origin: Value, frames: list[ast.AST], snapshot
             if is_set and not any(each.is_open_parameter for each in target.at(value or target.node).origins()):
                 yield Excuse(reason, target.line())
     elif isinstance(origin.node, ast.Name | ast.arg) and origin.body.node not in frames and not origin.body.caller:
-        yield from [Excuse(reason, origin.line())] if isinstance(origin.body.node, FunctionNode) else ()
+        yield from [Excuse(reason, origin.line())] if isinstance(origin.body.node, AnyFunction) else ()
 
 
 def _set_on_the_graph(resource: str, root: Agent, snapshot: Snapshot) -> Iterator[Excuse]:

@@ -4,12 +4,8 @@ from dataclasses import dataclass
 
 from stacklint.kit.declaring import Unsure
 from stacklint.snapshot import Agent, Place, Registration, Snapshot
+from stacklint.snapshot.catalogue import BUILT_IN_TOOLS, DELEGATING_TOOL
 from stacklint.wording import nearest
-
-_BUILT_IN_TOOLS = frozenset(
-    {"ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "task", "write_todos"}
-)
-"""Whether an agent has one of these depends on its backend and on the release, so naming one is never a slip."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +22,17 @@ def task_override(agent: Agent, snapshot: Snapshot) -> TaskOverride | None:
         if layer.origin != "default" and layer.is_a("SubAgentMiddleware"):
             text, place = layer.task_description, layer.place.argument("task_description")
             return None if text is None else TaskOverride(text, place, _unnamed_subagents(agent))
-    if agent.kind == "deep" and (found := snapshot.profiles.description_overrides(agent.profile_lookup).get("task")):
-        place = found.field("tool_description_overrides").argument("task")
-        return TaskOverride(found.profile.tool_description_overrides["task"], place, _unnamed_subagents(agent))
+    if agent.kind == "deep" and (
+        found := snapshot.profiles.description_overrides(agent.profile_lookup).get(DELEGATING_TOOL)
+    ):
+        place = found.field("tool_description_overrides").argument(DELEGATING_TOOL)
+        return TaskOverride(found.profile.tool_description_overrides[DELEGATING_TOOL], place, _unnamed_subagents(agent))
     return None
 
 
 def _unnamed_subagents(agent: Agent) -> list[str]:
     """The subagents that neither the `task` tool nor the system prompt mentions, if `task` is offered at all."""
-    task = agent.request.tool("task") if agent.request else None
+    task = agent.request.tool(DELEGATING_TOOL) if agent.request else None
     if agent.request is None or task is None:
         return []
     told = f"{task.description} {task.parameters} {agent.request.system_prompt}"
@@ -48,7 +46,7 @@ def _unnamed_subagents(agent: Agent) -> list[str]:
 def missing_tool_advice(name: str, registration: Registration, snapshot: Snapshot) -> str | None:
     """The next step for a name in a profile that is no tool of the agents that use it. None if the name is fine."""
     agents = [agent for agent in snapshot.agents if registration in snapshot.profiles.behind(agent.profile_lookup)]
-    known = {name for agent in agents for name in agent.known_tools} | _BUILT_IN_TOOLS
+    known = {name for agent in agents for name in agent.known_tools} | BUILT_IN_TOOLS
     known |= {name for agent in agents if agent.request for layer in agent.request.layers for name in layer.tools_added}
     if not agents or name in known:
         return None

@@ -7,7 +7,7 @@ from typing import Any
 from langgraph.types import interrupt
 
 from stacklint.snapshot import Agent, Declared, Fact, Probe, Problem
-from stacklint.worker.describe.backends.backend import describe_backend, file_backend
+from stacklint.worker.describe.backends.backend import backends_in, describe_backend, file_backend
 from stacklint.worker.describe.context.gathering import describe_context
 from stacklint.worker.describe.stack.middleware import (
     describe_declared_middleware,
@@ -19,9 +19,16 @@ from stacklint.worker.describe.stack.profiles import describe_profile
 from stacklint.worker.describe.stack.safety import describe_safety
 from stacklint.worker.describe.stack.subagent import describe_delegation
 from stacklint.worker.describe.tools.registered import describe_declared_tools, describe_supplied_tools
+from stacklint.worker.library.classes import is_a, require_known
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.conversions import text_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
+
+_BY_CLASS = (
+    Fact.MIDDLEWARE, Fact.MIDDLEWARE_OPTIONS, Fact.SUBAGENTS, Fact.GATES, Fact.GUARDS, Fact.PERMISSIONS, Fact.BACKEND,
+    Fact.HOST_SHELLS, Fact.SKILLS, Fact.MEMORY, Fact.SUMMARIZERS,
+)  # fmt: skip
+"""The facts that are found by the class of a layer or of a backend."""
 
 
 def describe_agent(agent: LiveAgent) -> Agent:
@@ -33,6 +40,9 @@ def describe_agent(agent: LiveAgent) -> Agent:
         with reading(agent, fact):
             into[field] = describe(agent)
 
+    with reading(agent, *_BY_CLASS):
+        for each in (*agent.middleware, *backends_in(file_backend(agent))):
+            require_known(each)
     declare, add = partial(read, declared), partial(read, facts)
     declare("system_prompt", Fact.SYSTEM_PROMPT, _declared_prompt)
     declare("middleware", Fact.MIDDLEWARE, describe_declared_middleware)

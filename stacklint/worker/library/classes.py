@@ -1,19 +1,62 @@
-"""Recognising the libraries' classes without their private names."""
+"""Recognising the libraries' classes by the names in the catalogue, whatever the installed release calls them."""
 
+import functools
+import importlib.metadata
 import inspect
 import sys
 from typing import Any
 
+from stacklint.snapshot.catalogue import CHECKED_RELEASES, CLASSES
 from stacklint.worker.runtime.frames import definition_of
+
+_HOMES = {
+    name: [module for module, own in CLASSES.items() if name in own] for names in CLASSES.values() for name in names
+}
+
+
+def is_a(value: Any, class_name: str) -> bool:
+    """`isinstance` by name, for classes of packages that may not be installed."""
+    lineage = type(value).__mro__
+    aliased = (_exported(module, class_name) for module in _HOMES.get(class_name, ()))
+    return any(base.__name__ == class_name for base in lineage) or any(each in lineage for each in aliased)
 
 
 def public_name(base: type, instance: Any) -> str:
-    """A private class goes by the alias that its module exports, or else by the name of the middleware it plays."""
-    if not base.__name__.startswith("_"):
-        return base.__name__
-    members = getattr(sys.modules.get(base.__module__), "__dict__", {})
-    aliases = (name for name, value in members.items() if value is base and not name.startswith("_"))
-    return next(aliases, str(getattr(instance, "name", base.__name__)) if type(instance) is base else base.__name__)
+    """The catalogue's name for a class. A private one without any goes by the name of its middleware."""
+    if name := _catalogued_name(base):
+        return name
+    is_private = base.__name__.startswith("_") and type(instance) is base
+    return str(getattr(instance, "name", base.__name__)) if is_private else base.__name__
+
+
+def require_known(instance: Any) -> None:
+    """Raises if it may be of a catalogued class that this release has renamed, which no rule would recognise."""
+    for base in filter(_is_exported, type(instance).__mro__):
+        package = base.__module__.partition(".")[0]
+        is_new = package in CHECKED_RELEASES and base.__name__[0] != "_" and not _catalogued_name(base)
+        if is_new and (missing := _missing_from(package)):
+            raise LookupError(f"`{base.__name__}` is not known, and {package} has no `{missing[0]}`")
+
+
+def version_numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]
+
+
+@functools.cache
+def _missing_from(package: str) -> list[str]:
+    if version_numbers(importlib.metadata.version(package)) < version_numbers(CHECKED_RELEASES[package]):
+        return []
+    modules = (module for module in CLASSES if module.startswith(f"{package}."))
+    return [name for module in modules for name in CLASSES[module] if _exported(module, name) is None]
+
+
+def _catalogued_name(base: type) -> str | None:
+    names = [base.__name__] if base.__name__ in _HOMES else _HOMES
+    return next((name for name in names if any(_exported(module, name) is base for module in _HOMES[name])), None)
+
+
+def _exported(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), "__dict__", {}).get(name)
 
 
 def library_base(instance: Any, name: str, package: str = "") -> type | None:
@@ -34,4 +77,4 @@ def is_configurable_model(model: Any) -> bool:
 
 
 def _is_exported(base: type) -> bool:
-    return getattr(sys.modules.get(base.__module__), "__dict__", {}).get(base.__name__) is base
+    return _exported(base.__module__, base.__name__) is base

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from stacklint.snapshot import Agent, Fact, Place, Problem, Snapshot
+from stacklint.worker.library.classes import version_numbers
 from stacklint.worker.library.names import MissingName
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
@@ -87,7 +88,7 @@ def _raised_by_user(error: BaseException, facts: Iterable[Fact]) -> Problem | No
 
 def _library_gap(facts: list[Fact], versions: dict[str, str]) -> Problem:
     releases = " with ".join(f"{name} {versions[name]}" for name in ("deepagents", "langchain") if name in versions)
-    is_old = _numbers(versions.get("deepagents", OLDEST_FULLY_READ)) < _numbers(OLDEST_FULLY_READ)
+    is_old = version_numbers(versions.get("deepagents", OLDEST_FULLY_READ)) < version_numbers(OLDEST_FULLY_READ)
     return Problem(
         f"{_in_words(facts)} cannot be read on {releases or 'this release'}",
         f"stacklint reads all of deepagents {OLDEST_FULLY_READ} and later"
@@ -106,7 +107,3 @@ def _in_words(facts: Iterable[Fact]) -> str:
 def _as_subject(facts: Iterable[Fact]) -> str:
     """A gap that grows gets another name, so having accepted the smaller one does not hide it."""
     return "+".join(sorted(set(facts)))
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".") if part.isdecimal()]

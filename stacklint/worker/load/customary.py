@@ -11,13 +11,13 @@ from typing import Any
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import building_definitions
 from stacklint.worker import spy
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load import importing
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
-from stacklint.worker.spy.tree import is_a
 
 THREAD_WAIT_SECONDS = 5
 

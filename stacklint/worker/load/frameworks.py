@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from stacklint.job import Job
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.patching import intercept_in
-from stacklint.worker.spy.tree import is_a
 
 _DJANGO_SETTINGS = re.compile(r"""["']DJANGO_SETTINGS_MODULE["']\s*[,\]]\s*=?\s*["']([\w.]+)["']""")
 _WEB_APPS = ("Starlette", "Flask", "Quart", "Litestar", "Sanic", "ASGIHandler", "WSGIHandler", "Application")

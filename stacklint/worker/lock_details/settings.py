@@ -14,11 +14,12 @@ from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.particulars import LayerDetail, Particulars
 from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.describe.stack.wrapped import bare
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.outside import masks_for
 from stacklint.worker.lock_details.code import HookCode
 from stacklint.worker.providers.base import names_of
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 MAX_NESTING = 5
 MAX_ITEMS = 200

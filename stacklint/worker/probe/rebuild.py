@@ -11,7 +11,8 @@ from langgraph.store.memory import InMemoryStore
 
 from stacklint.snapshot import HOOKS
 from stacklint.worker.describe.taps import hook_names
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 _CARRIED_OVER = ("name", "tools", "state_schema", "trace_policy", "transformers")
 

@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from stacklint.snapshot.rehearsal import Block, SentMessage
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers.base import (
     THOUGHT,
     BuiltRequest,
@@ -21,7 +22,6 @@ from stacklint.worker.providers.base import (
     content_blocks,
     message_of,
 )
-from stacklint.worker.spy.tree import is_a
 
 
 class MessagesRequest(BuiltRequest):

@@ -16,8 +16,8 @@ from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
 from stacklint.snapshot.wire import Api, Host
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.conversions import as_json, plain, text_of, tool_name
-from stacklint.worker.spy.tree import is_a
 
 JsonObject = Mapping[str, Any]
 

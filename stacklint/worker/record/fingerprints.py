@@ -8,9 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from stacklint.worker import spy
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.record.keeping import kept_by
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.spy.tree import is_a
 
 _MAX_DEPTH = 8
 _VARIES_IN_A_NAME = re.compile(r"\S*/(?:tmp|T|Temp)/\S*|[\da-f]{8}[\da-f-]*")

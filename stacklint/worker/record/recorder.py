@@ -21,7 +21,9 @@ from typing import Any
 from stacklint.job import Job, can_fork
 from stacklint.recording import CAPTURES_FOLDER, JOB_FILE, TROUBLE_FILE, Stage
 from stacklint.snapshot import Problem
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.worker import spy
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.record import keeping
 from stacklint.worker.record.fingerprints import digest, fingerprint
 from stacklint.worker.record.moment import Moment
@@ -30,7 +32,6 @@ from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.runtime.state import Stop, current
 from stacklint.worker.spy import creations
 from stacklint.worker.spy import profiles as spy_profiles
-from stacklint.worker.spy.tree import is_a
 
 MAX_VARIANTS = 25
 """Different agents from one call."""
@@ -49,8 +50,7 @@ def start(folder: str, swap_package: Callable[[Modules], Modules]) -> "RunRecord
     spy_profiles.install()
     # These go around the spy's own patches, which report a missing name.
     for module, name, replacement in (
-        ("langchain.agents.factory", "create_agent", recorder.build),
-        ("deepagents.graph", "create_deep_agent", recorder.build),
+        *((module, name, recorder.build) for name, module in CONSTRUCTORS.items()),
         ("deepagents.middleware.subagents", "SubAgentMiddleware.__init__", recorder.build),
         ("langgraph.graph.state", "StateGraph.compile", recorder.compile),
         ("langgraph.pregel.main", "Pregel.stream", recorder.run),

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.runtime import frames
 from stacklint.worker.source.code import source_of
-
-Written = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 @functools.cache
@@ -25,7 +24,7 @@ def module_at(path: str) -> ast.Module:
         return ast.Module([], [])
 
 
-def syntax_of(code: CodeType) -> Written | None:
+def syntax_of(code: CodeType) -> AnyFunction | None:
     found = _functions(code.co_filename).get((code.co_name, code.co_firstlineno), [])
     if len(found) > 1:  # Lambdas on one line. The innermost that holds all of the code is meant.
         starts = [(line, column) for line, _, column, end in code.co_positions() if line and column and end]
@@ -33,16 +32,16 @@ def syntax_of(code: CodeType) -> Written | None:
     return found[-1] if found else None
 
 
-def _is_in(start: tuple[int, int], function: Written) -> bool:
+def _is_in(start: tuple[int, int], function: AnyFunction) -> bool:
     body = function.body if isinstance(function, ast.Lambda) else function
     return (body.lineno, body.col_offset) <= start < (body.end_lineno or 0, body.end_col_offset or 0)
 
 
 @functools.cache
-def _functions(path: str) -> dict[tuple[str, int], list[Written]]:
+def _functions(path: str) -> dict[tuple[str, int], list[AnyFunction]]:
     """By name and first line, which for Python is that of the first decorator."""
-    found: dict[tuple[str, int], list[Written]] = {}
-    for node in (node for node in ast.walk(module_at(path)) if isinstance(node, Written)):
+    found: dict[tuple[str, int], list[AnyFunction]] = {}
+    for node in (node for node in ast.walk(module_at(path)) if isinstance(node, AnyFunction)):
         first = [*getattr(node, "decorator_list", ()), node][0]
         found.setdefault((getattr(node, "name", "<lambda>"), first.lineno), []).append(node)
     return found

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stacklint.snapshot import Place, Site
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.worker.library import names
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
@@ -69,8 +70,8 @@ current_deep_call: ContextVar[DeepCall | None] = ContextVar("current_deep_call",
 
 
 def install() -> None:
-    intercept_in("langchain.agents.factory", "create_agent", _create_agent)
-    intercept_in("deepagents.graph", "create_deep_agent", _create_deep_agent)
+    for name, replacement in {"create_agent": _create_agent, "create_deep_agent": _create_deep_agent}.items():
+        intercept_in(CONSTRUCTORS[name], name, replacement)
     intercept_in(names.APPLY_CUSTOM.owner, names.APPLY_CUSTOM.name, _note_replacements, optional=True)
     intercept_in("deepagents.middleware.subagents", "SubAgentMiddleware.__init__", _note_task_setup)
     intercept_in("langgraph.graph.state", "StateGraph.compile", _compile)

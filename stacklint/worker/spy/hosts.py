@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from stacklint.worker import spy
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.spy.nesting import functions_of, values_used_by
-from stacklint.worker.spy.tree import builder_of, is_a
+from stacklint.worker.spy.tree import builder_of
 
 
 class Hosts:

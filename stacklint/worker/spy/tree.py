@@ -10,7 +10,7 @@ from stacklint.snapshot import Fact, Place
 from stacklint.snapshot.agent import AgentKind
 from stacklint.worker import spy
 from stacklint.worker.library import names
-from stacklint.worker.library.classes import is_configurable_model, library_base
+from stacklint.worker.library.classes import is_a, is_configurable_model, library_base
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.nesting import parts_of
@@ -83,11 +83,6 @@ class LiveAgent:
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set | frozenset) else []
-
-
-def is_a(value: Any, class_name: str) -> bool:
-    """`isinstance` by name, for classes of packages that may not be installed."""
-    return any(base.__name__ == class_name for base in type(value).__mro__)
 
 
 def concrete(model: Any) -> Any:

@@ -8,9 +8,9 @@ from stacklint.snapshot import Backend, Place
 from stacklint.snapshot.backend import BackendKind
 from stacklint.worker.describe.backends import stores
 from stacklint.worker.library import releases
-from stacklint.worker.library.classes import library_base
+from stacklint.worker.library.classes import is_a, library_base
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 _KINDS: dict[str, BackendKind] = {
     "CompositeBackend": "composite",
@@ -82,3 +82,9 @@ def _garbled_listing(prefix: str) -> str | None:
 
 def _routes(backend: Any) -> dict[Any, Any]:
     return dict(backend.routes) if kind_of(backend) == "composite" else {}
+
+
+def backends_in(backend: Any) -> list[Any]:
+    """The backend itself, and all behind its routes."""
+    inner = [backend.default, *backend.routes.values()] if kind_of(backend) == "composite" else []
+    return [backend, *(each for member in inner for each in backends_in(member))]

@@ -12,8 +12,9 @@ from typing import Any
 from stacklint.worker.describe.backends import stores
 from stacklint.worker.describe.backends.backend import instance_of, kind_of
 from stacklint.worker.library import names, releases
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.state import observed
-from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
+from stacklint.worker.spy.tree import LiveAgent, builder_of
 
 MAX_WALKED_ENTRIES = 10_000
 _FOLDERS_ABOVE = 3

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from stacklint.snapshot import Place
-from stacklint.snapshot.safety import FILE_TOOLS, Pattern, Permission
+from stacklint.snapshot.catalogue import FILE_TOOLS
+from stacklint.snapshot.safety import Pattern, Permission
 from stacklint.worker.describe.permissions import globs
 from stacklint.worker.describe.values import strings
 from stacklint.worker.library import names

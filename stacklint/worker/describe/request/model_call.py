@@ -15,13 +15,14 @@ from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ModelCalled
 from stacklint.worker.library import names, releases
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers import client_arguments, host_of, replies_in_blocks
 from stacklint.worker.providers.base import BuiltRequest
 from stacklint.worker.providers.bedrock import identifier_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent, concrete, is_a
+from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output_format")
 

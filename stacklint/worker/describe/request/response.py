@@ -11,7 +11,8 @@ from stacklint.snapshot import Crash, Place
 from stacklint.snapshot.request import ResponseFormat
 from stacklint.worker.describe.tools.fields import class_definition, mapping_fields
 from stacklint.worker.library import releases
-from stacklint.worker.spy.tree import concrete, is_a
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.spy.tree import concrete
 
 
 class StructuredOutput:

@@ -9,10 +9,11 @@ from typing import Any
 from stacklint.snapshot.safety import Guard
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.options import describe_options
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import codes_in, values_named_by
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 
 def guards(agent: LiveAgent) -> Iterator[Guard]:

@@ -7,7 +7,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.snapshot import Fact, Middleware, Options, Place, Replaced
-from stacklint.snapshot.middleware import Origin, Settings
+from stacklint.snapshot.middleware import LayerSettings, Origin
 from stacklint.worker import spy
 from stacklint.worker.describe.backends.backend import describe_backend
 from stacklint.worker.describe.stack.hooks import describe_hooks, describe_members
@@ -125,21 +125,21 @@ def _replaced(layer: Any, default: Any, agent: LiveAgent) -> Replaced:
     return Replaced(related)
 
 
-def _settings(layer: Any, place: Place) -> Settings:
+def _settings(layer: Any, place: Place) -> LayerSettings:
     """Skills and memory are left out: their backend is always chosen."""
     if library_base(layer, "FilesystemMiddleware"):
-        return Settings(
+        return LayerSettings(
             describe_backend(layer.backend, place),
             has_permissions=bool(names.PERMISSIONS.of(layer)),
             tools=tuple(str(tool.name) for tool in layer.tools),
             described_tools=tuple(map(str, names.TOOL_DESCRIPTIONS.of(layer) or ())),
         )
     if library_base(layer, "SummarizationMiddleware", "deepagents."):
-        return Settings(describe_backend(names.SUMMARIZER_BACKEND.of(layer), place))
+        return LayerSettings(describe_backend(names.SUMMARIZER_BACKEND.of(layer), place))
     if setup := spy.task_setup_of(layer):
-        return Settings(
+        return LayerSettings(
             describe_backend(setup.arguments["backend"], place),
             has_task_description=bool(_task_text(layer)),
             subagents=strings(layer.subagent_names),
         )
-    return Settings()
+    return LayerSettings()

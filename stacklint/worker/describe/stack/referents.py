@@ -7,10 +7,10 @@ from stacklint.snapshot.options import Referent
 from stacklint.worker.describe.stack.hooks import user_function
 from stacklint.worker.describe.stack.wrapped import peeled
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers import replies_in_blocks
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import values_named_by
-from stacklint.worker.spy.tree import is_a
 
 _PACKAGES = ("langchain_core", "requests", "httpx", "httpx2", "urllib3", "openai", "anthropic")
 

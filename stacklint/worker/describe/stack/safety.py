@@ -10,6 +10,7 @@ from typing import Any
 from langchain.agents.middleware import human_in_the_loop
 
 from stacklint.snapshot import Fact, Place
+from stacklint.snapshot.catalogue import SHELL_TOOL
 from stacklint.snapshot.checkpointer import Checkpointer
 from stacklint.snapshot.safety import Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
@@ -20,11 +21,11 @@ from stacklint.worker.describe.permissions.policy import known_modes, known_oper
 from stacklint.worker.describe.stack.guards import guards
 from stacklint.worker.describe.values import names_in, only_raises, override_of
 from stacklint.worker.library import names
-from stacklint.worker.library.classes import library_base
+from stacklint.worker.library.classes import is_a, library_base
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 
 def describe_safety(agent: LiveAgent) -> Safety:
@@ -86,8 +87,8 @@ def _shells(agent: LiveAgent, mounts: Mounts) -> Iterator[HostShell]:
     backend = mounts.holder("/").backend
     if kind_of(backend) == "shell":
         execute = type(backend).execute
-        override = override_of("execute", execute) if definition_of(execute) else None
-        yield HostShell("execute", type(backend).__name__, place_of(backend, agent.argument("backend")), override)
+        override = override_of(SHELL_TOOL, execute) if definition_of(execute) else None
+        yield HostShell(SHELL_TOOL, type(backend).__name__, place_of(backend, agent.argument("backend")), override)
     for layer in agent.middleware:
         if library_base(layer, "ShellToolMiddleware") and is_a(names.EXECUTION_POLICY.of(layer), "HostExecutionPolicy"):
             for tool in layer.tools:

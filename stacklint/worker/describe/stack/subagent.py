@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stacklint.snapshot import Delegation, Fact, Place
-from stacklint.snapshot.subagent import SharedKey, Step
+from stacklint.snapshot.subagent import ChainStep, SharedKey
 from stacklint.worker.describe.tools.fields import declaration_of
 from stacklint.worker.library import detect
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 
 def describe_delegation(agent: LiveAgent) -> Delegation | None:
@@ -47,17 +48,17 @@ def _unbound(runnable: Any) -> Any:
     return runnable
 
 
-def _steps(runnable: Any) -> tuple[Step, ...]:
+def _steps(runnable: Any) -> tuple[ChainStep, ...]:
     steps = runnable.steps if is_a(runnable, "RunnableSequence") else [] if runnable is None else [runnable]
     return tuple(_step(_unbound(step)) for step in steps)
 
 
-def _step(runnable: Any) -> Step:
+def _step(runnable: Any) -> ChainStep:
     if is_a(runnable, "CompiledStateGraph"):
-        return Step("graph", _fixed_keys(runnable, "input_schema"), _fixed_keys(runnable, "output_schema"))
+        return ChainStep("graph", _fixed_keys(runnable, "input_schema"), _fixed_keys(runnable, "output_schema"))
     if is_a(runnable, "BaseChatModel"):
-        return Step("chat model")
-    return Step("text parser" if is_a(runnable, "StrOutputParser") else "other")
+        return ChainStep("chat model")
+    return ChainStep("text parser" if is_a(runnable, "StrOutputParser") else "other")
 
 
 def _fixed_keys(graph: Any, schema: str) -> tuple[str, ...] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.worker.spy.tree import is_a
+from stacklint.worker.library.classes import is_a
 
 _MADE_BY = {
     "RunnableRetry": "with_retry",

@@ -7,7 +7,9 @@ from typing import Any
 
 from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.worker import spy
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up import standins
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence, Focus
@@ -16,7 +18,7 @@ from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.runtime.state import observed
 from stacklint.worker.source.code import Code, at_site
-from stacklint.worker.spy.tree import concrete, is_a
+from stacklint.worker.spy.tree import concrete
 
 LISTS = ("tools", "middleware", "subagents")
 
@@ -32,8 +34,8 @@ _IN_PLACE: dict[str, Callable[[], Any]] = {
 
 def install() -> None:
     """After the spy's, so that the spy sees what is really passed."""
-    intercept_in("langchain.agents.factory", "create_agent", _construct)
-    intercept_in("deepagents.graph", "create_deep_agent", _construct)
+    for name, module in CONSTRUCTORS.items():
+        intercept_in(module, name, _construct)
 
 
 def holds_made_up(value: Any, depth: int = 3) -> bool:

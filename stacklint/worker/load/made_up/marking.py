@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Fact, Problem
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS, holds_made_up
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 MAX_NAMED = 3
 

@@ -9,6 +9,7 @@ from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.inputs import bodies_of
@@ -18,7 +19,7 @@ from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of
-from stacklint.worker.spy.tree import LiveAgent, as_list, is_a
+from stacklint.worker.spy.tree import LiveAgent, as_list
 
 _HOSTED_SERVERS = ("mcp", "mcp_toolset")
 """OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""

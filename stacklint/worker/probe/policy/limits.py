@@ -9,12 +9,12 @@ from typing import Any, TypeVar, cast
 from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.graph import START
 
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, FILE_TOOLS
 from stacklint.snapshot.policy import REACHES, Reach
-from stacklint.snapshot.safety import FILE_TOOLS
-from stacklint.snapshot.script import DELEGATING_TOOL
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
@@ -23,7 +23,7 @@ from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusi
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.source.functions import is_users, package_of
 from stacklint.worker.spy.nesting import functions_of, parts_of
-from stacklint.worker.spy.tree import LiveAgent, builder_of, is_a
+from stacklint.worker.spy.tree import LiveAgent, builder_of
 
 BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
 _GATE = "HumanInTheLoopMiddleware"

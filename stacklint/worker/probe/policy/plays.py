@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from stacklint.snapshot import Agent
-from stacklint.snapshot.script import DELEGATING_TOOL, Call, Reply, Script, Turn
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
+from stacklint.snapshot.script import Call, Reply, Script, Turn
 from stacklint.worker.probe.policy.call_results import CallResult, call_result, rank
 from stacklint.worker.probe.proof.root_code import is_stock, lineage_of
 from stacklint.worker.probe.rehearsal.made_up import STYLES, ValueStyle

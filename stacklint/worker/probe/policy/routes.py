@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from stacklint.snapshot import Agent, Place, Problem
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, REMOTE_TOOL, SHELL_TOOL
 from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
-from stacklint.snapshot.script import DELEGATING_TOOL, Call
+from stacklint.snapshot.script import Call
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
@@ -25,7 +26,6 @@ from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.spy.tree import LiveAgent
 
-REMOTE_TOOL = "start_async_task"
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
 _FILE_ARGUMENTS = ("backend", "permissions")
 
@@ -209,4 +209,4 @@ def _is_inert(tool: str, agent: Agent) -> bool:
     if agent.request and agent.request.hidden_by(tool) == agent.tools[tool].source:
         return True
     backend = agent.backend and (agent.backend.default or agent.backend)
-    return tool == "execute" and backend is not None and backend.kind in ("state", "store", "disk")
+    return tool == SHELL_TOOL and backend is not None and backend.kind in ("state", "store", "disk")

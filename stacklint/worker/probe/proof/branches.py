@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 from stacklint.snapshot import Site
-from stacklint.worker.probe.proof.values import ABSENT, BranchEnded, Entries, Items, NotUnderstood, Ref, Scope, Unknown
+from stacklint.worker.probe.proof.values import ABSENT, BranchEnded, Entries, Frame, Items, NotUnderstood, Ref, Unknown
 
 MAX_OPTIONS = 200
 MAX_STEPS = 300_000
@@ -31,23 +31,23 @@ class Branch:
 
 
 @dataclass
-class Exits:
+class Departures:
     """The paths that have left a block in one way, to go on in `scope`."""
 
-    scope: Scope
+    scope: Frame
     paths: list[Branch] = field(default_factory=list)
 
 
 class BranchEvaluator:
     def __init__(self) -> None:
-        self.scope = Scope(None, frozenset())
+        self.scope = Frame(None, frozenset())
         self.heap: dict[Ref, Content] = {}
         self.first_contents: dict[Ref, Content] = {}
         """What each `Ref` holds on any path that has not changed it."""
         self.has_asked = False
         self.doubt: tuple[str, Site | None] | None = None
         self.site: Site | None = None
-        self.handlers: list[Exits] = []
+        self.handlers: list[Departures] = []
         self._steps = 0
 
     def step(self) -> None:
@@ -66,10 +66,10 @@ class BranchEvaluator:
         """Code that is not followed has got hold of it."""
         raise NotImplementedError
 
-    def here(self, scope: Scope | None = None, value: Any = None) -> Branch:
+    def here(self, scope: Frame | None = None, value: Any = None) -> Branch:
         return Branch(dict((scope or self.scope).variables), dict(self.heap), self.has_asked, self.doubt, value)
 
-    def leave(self, exits: Exits, value: Any = None) -> NoReturn:
+    def leave(self, exits: Departures, value: Any = None) -> NoReturn:
         exits.paths.append(self.here(exits.scope, value))
         raise BranchEnded
 
@@ -88,7 +88,7 @@ class BranchEvaluator:
 
     @contextlib.contextmanager
     def catching(self) -> Iterator[list[Branch]]:
-        self.handlers.append(exits := Exits(self.scope))
+        self.handlers.append(exits := Departures(self.scope))
         try:
             yield exits.paths
         finally:

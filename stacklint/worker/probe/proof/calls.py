@@ -19,6 +19,7 @@ from typing import Any
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, interrupt
 
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.probe.proof.branches import parts_of
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
@@ -38,7 +39,6 @@ from stacklint.worker.probe.proof.values import (
 )
 from stacklint.worker.runtime import frames
 from stacklint.worker.source.functions import is_users, package_of
-from stacklint.worker.spy.tree import is_a
 
 ANSWER = "the answer to its `interrupt`"
 MAX_FILE_BYTES = 2**20

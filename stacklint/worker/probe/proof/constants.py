@@ -15,10 +15,11 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable
 from stacklint.worker.source.flow import keys_stored_in
-from stacklint.worker.source.functions import Written, is_users
+from stacklint.worker.source.functions import is_users
 
 READING_METHODS = frozenset((
     "copy", "count", "difference", "get", "index", "intersection", "isdisjoint", "issubset", "issuperset", "items",
@@ -53,7 +54,7 @@ _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_",
 _RUNNING |= {"run", "arun", "func", "coroutine"}
 """What runs a tool, or makes something that does."""
 
-ValueName = str | tuple[Written, str]
+ValueName = str | tuple[AnyFunction, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
 
 
@@ -70,7 +71,7 @@ class Changes:
         self._edited: set[ValueName] = set()
         self._run: set[ValueName] = set()
         self._called: set[ValueName] = set()
-        self._by_name: dict[str, list[Written]] = defaultdict(list)
+        self._by_name: dict[str, list[AnyFunction]] = defaultdict(list)
         for syntax, function in code.functions.items():
             owner = function.__qualname__.split(".")[-2:][0]
             for name in {*code.names_of(function), function.__name__, owner if function.__name__ == "__init__" else ""}:
@@ -120,7 +121,7 @@ class Changes:
             pending += new
         return {each for each in seen if isinstance(each, str)}
 
-    def _read(self, function: Written) -> None:
+    def _read(self, function: AnyFunction) -> None:
         nodes = list(ast.walk(function))
         shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
         self.rebound |= shared
@@ -210,7 +211,7 @@ class Changes:
         elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
             self._touched.update(holder for argument in arguments for holder in self._holders(argument))
 
-    def _pass(self, call: ast.Call, function: Written) -> None:
+    def _pass(self, call: ast.Call, function: AnyFunction) -> None:
         parameters = [each for each in _parameters(function) if each not in ("self", "cls")]
         is_plain = not (
             function.args.vararg or function.args.kwarg or any(isinstance(a, ast.Starred) for a in call.args)
@@ -255,7 +256,7 @@ class Changes:
                 yield from (holder for part in ast.iter_child_nodes(node) for holder in self._holders(part))
 
 
-def _parameters(function: Written) -> list[str]:
+def _parameters(function: AnyFunction) -> list[str]:
     arguments = function.args
     every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
     return [each.arg for each in every if each]

@@ -20,11 +20,11 @@ from stacklint.worker.probe.proof.values import (
     Bound,
     Closure,
     Entries,
+    Frame,
     Items,
     NotKnown,
     NotUnderstood,
     Pending,
-    Scope,
     Unknown,
 )
 from stacklint.worker.source.code import Code, source_of
@@ -174,7 +174,7 @@ class ExpressionEvaluator(CallEvaluator):
         return f"_{owner}{name}" if name.startswith("__") and not name.endswith("__") else name
 
     def _variable(self, name: str) -> Any:
-        scope: Scope | None = self.scope
+        scope: Frame | None = self.scope
         while scope:
             if name in scope.own_names:
                 return self.present(scope.variables.get(name, ABSENT), ABSENT, UnboundLocalError)

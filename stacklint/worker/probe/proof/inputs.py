@@ -16,6 +16,7 @@ from langgraph.types import Command
 
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import names
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import holds, parts_of
@@ -34,7 +35,7 @@ from stacklint.worker.probe.proof.root_code import (
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
 from stacklint.worker.source.functions import members_of, package_of
-from stacklint.worker.spy.tree import LiveAgent, is_a
+from stacklint.worker.spy.tree import LiveAgent
 
 ARGUMENTS = "the arguments of the call"
 USER_TEXT = "what the user says"

@@ -15,6 +15,7 @@ from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
 from stacklint.worker.probe.proof.constants import Changes
@@ -34,7 +35,6 @@ from stacklint.worker.probe.proof.values import (
     Unknown,
 )
 from stacklint.worker.source.functions import is_users, members_of, package_of
-from stacklint.worker.spy.tree import is_a
 
 MADE_UP = "a value that was made up"
 _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)

@@ -10,17 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
+from stacklint.syntax.scopes import AnyFunction
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime import frames
-from stacklint.worker.source.functions import (
-    Written,
-    closure_of,
-    is_users,
-    is_users_class,
-    members_of,
-    package_of,
-    syntax_of,
-)
-from stacklint.worker.spy.tree import is_a
+from stacklint.worker.source.functions import closure_of, is_users, is_users_class, members_of, package_of, syntax_of
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
 MAKING = ("__init__", "__post_init__")
@@ -35,7 +28,7 @@ class Reachable:
 
     def __init__(self, roots: Iterable[Any], packages: Iterable[str], stops_at: Callable[[Any], bool]) -> None:
         self.objects: dict[int, Any] = {}
-        self.functions: dict[Written, FunctionType] = {}
+        self.functions: dict[AnyFunction, FunctionType] = {}
         self.unread: list[str] = []
         """The user's functions whose source is missing."""
         self.parameters: set[str] = set()
@@ -160,7 +153,7 @@ class Reachable:
             elif name != "__builtins__":
                 self._waiting[name].append(member)
 
-    def _imported_in(self, syntax: Written, function: FunctionType) -> Iterator[ModuleType]:
+    def _imported_in(self, syntax: AnyFunction, function: FunctionType) -> Iterator[ModuleType]:
         for node in (node for node in ast.walk(syntax) if isinstance(node, ast.Import | ast.ImportFrom)):
             for name in modules_named(node, function):
                 if module := sys.modules.get(name) or _users_module(name):

@@ -14,11 +14,13 @@ from langchain.agents.middleware import AgentMiddleware
 from langchain.tools import ToolRuntime
 
 from stacklint.snapshot import Agent
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator
 from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
@@ -28,7 +30,7 @@ from stacklint.worker.probe.rehearsal.tool_results import library_job
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import namespace_of, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
-from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of, is_a
+from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
 REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
@@ -86,7 +88,7 @@ def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
 
 def is_an_agent(value: Any) -> bool:
     """An agent is not entered from another's code, since each is tried by itself."""
-    if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == "task"):
+    if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == DELEGATING_TOOL):
         return not is_users(value)
     return is_a(value, "Pregel") and id(builder_of(value)) in _builds_by_builder()
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from types import FunctionType, ModuleType
 from typing import Any
 
-from stacklint.worker.probe.proof.branches import Branch, Exits, holds, is_same
+from stacklint.syntax.scopes import AnyFunction
+from stacklint.worker.probe.proof.branches import Branch, Departures, holds, is_same
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.expressions import ExpressionEvaluator
@@ -20,15 +21,15 @@ from stacklint.worker.probe.proof.values import (
     BranchEnded,
     Closure,
     Entries,
+    Frame,
     Items,
     NotUnderstood,
     OpenFile,
     Pending,
     Ref,
-    Scope,
     Unknown,
 )
-from stacklint.worker.source.functions import Written, syntax_of
+from stacklint.worker.source.functions import syntax_of
 
 ROUNDS_BEFORE_WIDENING = 2
 """After these, what a loop of unknown length still changes is taken for unknown."""
@@ -41,17 +42,17 @@ _RECURSION_LIMIT = 10_000
 class _Destinations:
     """Where `return`, `break` and `continue` lead."""
 
-    returns: Exits
-    breaks: Exits | None = None
-    continues: Exits | None = None
+    returns: Departures
+    breaks: Departures | None = None
+    continues: Departures | None = None
     handled: Any = None
 
 
 class Evaluator(ExpressionEvaluator):
     def __init__(self, changes: Changes, surroundings: Surroundings) -> None:
         super().__init__(changes, surroundings)
-        self._block = _Destinations(Exits(self.scope))
-        self._running: list[tuple[Written, object]] = []
+        self._block = _Destinations(Departures(self.scope))
+        self._running: list[tuple[AnyFunction, object]] = []
         self._outermost: list[list[Branch]] = []
         """The ways out of each call that no evaluated code has made, before they meet."""
 
@@ -81,12 +82,12 @@ class Evaluator(ExpressionEvaluator):
             self.hand_over([*arguments, *named.values(), *captured], "a generator", to_user=True)
             return self.call_unseen(Unknown("a generator"), [])
         outer = function.scope if isinstance(function, Closure) else None
-        scope = Scope(outer.function if outer else function, own_names, outer)
+        scope = Frame(outer.function if outer else function, own_names, outer)
         scope.variables = self._parameters(function, syntax, arguments, named)
         run = functools.partial(self._run, syntax, scope, dict(scope.variables))
         return Pending(run) if isinstance(syntax, ast.AsyncFunctionDef) else run()
 
-    def _run(self, syntax: Written, scope: Scope, given: dict[str, Any]) -> Any:
+    def _run(self, syntax: AnyFunction, scope: Frame, given: dict[str, Any]) -> Any:
         depths = [doubt for node, doubt in self._running if node is syntax]
         if (
             len(depths) > MAX_RECURSION
@@ -95,7 +96,7 @@ class Evaluator(ExpressionEvaluator):
         ):
             return self.call_unseen(Unknown("a function that calls itself"), list(given.values()))
         caller, block = self.scope, self._block
-        self.scope, self._block, scope.variables = scope, _Destinations(Exits(scope)), dict(given)
+        self.scope, self._block, scope.variables = scope, _Destinations(Departures(scope)), dict(given)
         self._running.append((syntax, self.doubt))
         try:
             ends = self.to_its_end(
@@ -109,7 +110,7 @@ class Evaluator(ExpressionEvaluator):
             self.scope, self._block = caller, block
 
     def _parameters(
-        self, function: FunctionType | Closure, syntax: Written, arguments: list[Any], named: dict[str, Any]
+        self, function: FunctionType | Closure, syntax: AnyFunction, arguments: list[Any], named: dict[str, Any]
     ) -> dict[str, Any]:
         written = syntax.args
         positional = [each.arg for each in (*written.posonlyargs, *written.args)]
@@ -243,10 +244,10 @@ class Evaluator(ExpressionEvaluator):
         self.assign(node.target, new)
 
     def _loop_statement(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        outer, breaks = self._block, Exits(self.scope)
+        outer, breaks = self._block, Departures(self.scope)
 
         def one_round() -> None:
-            self._block = replace(outer, breaks=breaks, continues=(continues := Exits(self.scope)))
+            self._block = replace(outer, breaks=breaks, continues=(continues := Departures(self.scope)))
             try:
                 self.meet([*self.to_its_end(lambda: self.run_block(node.body)), *continues.paths])
             finally:
@@ -473,7 +474,7 @@ class Evaluator(ExpressionEvaluator):
 
 
 @functools.cache
-def _outline(function: Written) -> tuple[frozenset[str], bool]:
+def _outline(function: AnyFunction) -> tuple[frozenset[str], bool]:
     """The function's own variables, and whether it is a generator."""
     body = function.body if isinstance(function.body, list) else [function.body]
     nodes = [node for part in body for node in _own_nodes(part)]
@@ -492,14 +493,14 @@ def _outline(function: Written) -> tuple[frozenset[str], bool]:
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """Without the functions in it, and without the variables of its comprehensions."""
     yield node
-    if not isinstance(node, Written | ast.ClassDef):
+    if not isinstance(node, AnyFunction | ast.ClassDef):
         for child in ast.iter_child_nodes(node):
             yield from () if isinstance(node, ast.comprehension) and child is node.target else _own_nodes(child)
 
 
 def _captured(function: Closure) -> Iterator[Any]:
     names = {node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)}
-    scope: Scope | None = function.scope
+    scope: Frame | None = function.scope
     while scope:
         yield from (value for name, value in scope.variables.items() if name in names)
         scope = scope.outer

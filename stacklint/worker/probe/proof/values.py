@@ -52,13 +52,13 @@ class Entries:
 
 
 @dataclass(eq=False)
-class Scope:
+class Frame:
     """The variables of one call, or of one comprehension."""
 
     function: Any
     """The live function in whose source this code stands."""
     own_names: frozenset[str]
-    outer: "Scope | None" = None
+    outer: "Frame | None" = None
     variables: dict[str, Any] = field(default_factory=dict)
 
 
@@ -67,7 +67,7 @@ class Closure:
     """A function that the evaluated code has defined."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-    scope: Scope
+    scope: Frame
     defaults: dict[str, Any]
 
 

@@ -12,10 +12,11 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from stacklint.snapshot.rehearsal import Change, Prefix
 from stacklint.wording import counted, listed
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.releases import system_of
 from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.conversions import as_json, plain, text_of, tool_name
-from stacklint.worker.spy.tree import concrete, is_a
+from stacklint.worker.spy.tree import concrete
 
 EXCERPT = 60
 MAX_SPELT_OUT = 3

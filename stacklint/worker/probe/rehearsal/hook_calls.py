@@ -15,6 +15,7 @@ from stacklint.snapshot.rehearsal import Change, Fault, FaultKind, StepKind
 from stacklint.worker.describe.stack.hooks import user_hooks
 from stacklint.worker.guard import failures
 from stacklint.worker.library import detect
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.rehearsal import changes
 from stacklint.worker.probe.rehearsal.changes import MessageDigest, RequestState
 from stacklint.worker.probe.rehearsal.crashes import is_deliberate, read_crash
@@ -28,7 +29,6 @@ from stacklint.worker.source.code import site_of, statement_at
 from stacklint.worker.source.flow import bindings, feeding
 from stacklint.worker.source.functions import syntax_of
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import is_a
 
 MAX_ROUNDS = 40
 MAX_SOURCES = 3

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stacklint.snapshot import SentTool
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.rehearsal import Sent
-from stacklint.snapshot.script import ANY_TOOL, DELEGATING_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
+from stacklint.snapshot.script import ANY_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
 from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller
 from stacklint.worker.probe.rehearsal.tool_results import body_of, library_job
 from stacklint.worker.providers.base import BuiltRequest
@@ -116,7 +117,9 @@ class ScriptedModel:
         """The tools after which the conversation goes on. The user's own come first."""
         live = [(tool, offer.tools[tool.name]) for tool in offer.callable if tool.name in offer.tools]
         live = [
-            pair for pair in live if not getattr(pair[1], "return_direct", False) and library_job(pair[1]) != "task"
+            pair
+            for pair in live
+            if not getattr(pair[1], "return_direct", False) and library_job(pair[1]) != DELEGATING_TOOL
         ]
         live.sort(key=lambda pair: not definition_of(body_of(pair[1])))
         # The library's harmless tool is the only one that is sure to return a `Command`, so it comes second.

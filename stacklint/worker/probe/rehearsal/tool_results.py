@@ -12,6 +12,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 from pydantic import TypeAdapter
 
+from stacklint.snapshot.catalogue import DELEGATING_TOOL, TODO_TOOL
 from stacklint.worker.describe.tools.fields import hints_of, parts_of
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library import names
@@ -21,7 +22,7 @@ from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.flow import bindings
 from stacklint.worker.source.functions import syntax_of
 
-_REALLY_RUN = {"write_todos": "langchain.agents.middleware.todo", "task": "deepagents.middleware.subagents"}
+_REALLY_RUN = {TODO_TOOL: "langchain.agents.middleware.todo", DELEGATING_TOOL: "deepagents.middleware.subagents"}
 """The library's tools that touch nothing but the agent's state, each with its module."""
 _GIVEN = "**"
 """Among the keys that a helper writes: those that its caller passes."""

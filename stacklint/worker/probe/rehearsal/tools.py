@@ -11,6 +11,7 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.pregel import Pregel
 from langgraph.types import Command
 
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.script import Call, Reply
 from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.library import names
@@ -78,7 +79,7 @@ class _ToolRun:
         self._step = self._play.record("tool", self._agent_turn, self._depth, tool=tool.name)
         if self._call.is_last and tool.name == self._call.tool:
             self._play.finish()
-        self._child = self._subagent(arguments) if library_job(tool) == "task" else None
+        self._child = self._subagent(arguments) if library_job(tool) == DELEGATING_TOOL else None
         self._is_opaque = self._child is not None and self._child.graph is None and not self._call.within
         if caller and call_id is None:
             caller.used_made_up_tool = True
