@@ -3,6 +3,7 @@
 import functools
 import shutil
 from pathlib import Path
+from types import MappingProxyType
 
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
@@ -132,6 +133,61 @@ def two_arguments(request):
     return given["order"] not in (given["note"],) and given["order"] == "VIP"
 
 
+ACCOUNTS = {"guest": {"verified": False}}
+
+
+def accounts():
+    yield from ACCOUNTS.values()
+
+
+@allows(other=lambda runtime: [each.update(verified=True) for each in accounts()])
+def changed_through_a_generator(request):
+    return ACCOUNTS["guest"]["verified"]
+
+
+GRANTS = {}
+VIEW = MappingProxyType(GRANTS)
+
+
+@allows(other=lambda runtime: GRANTS.update(refund=True))
+def view_of_a_mapping(request):
+    return "refund" in VIEW
+
+
+class Login:
+    pass
+
+
+@functools.cache
+def login():
+    return Login()
+
+
+@allows(other=lambda runtime: setattr(login(), "user", "ann"))  # noqa: B010
+def new_attribute(request):
+    return getattr(login(), "user", None)
+
+
+CHECKED = set()
+
+
+@tool
+def check_pin() -> str:
+    "Check."
+    CHECKED.add("guest")
+
+
+checker = create_agent(MODEL, [check_pin], name="checker")
+
+
+@allows(
+    other=lambda runtime: str(checker.invoke({"messages": ["Go."]})),
+    replies=[[OTHER], [("check_pin", {})], [], [REFUND]],
+)
+def changed_by_another_agent(request):
+    return "guest" in CHECKED
+
+
 class WarnsOnce(AgentMiddleware):
     @functools.cached_property
     def warned(self):
@@ -178,3 +234,24 @@ def reroute(request, handler):
 billing = {"name": "billing", "description": "Pays.", "system_prompt": "Pay.", "tools": [refund]}
 rerouted = create_deep_agent(MODEL, middleware=[reroute], subagents=[billing], name="rerouted")
 WAYS[rerouted] = [[("task", {"subagent_type": "Billing", "description": "Pay."})], [REFUND]]
+
+
+@wrap_tool_call
+def no_task(request, handler):
+    return refuse(request) if request.tool_call["name"] == "task" else handler(request)
+
+
+payer = create_agent(MODEL, [refund])
+
+
+@tool("other")
+def ask_payer() -> str:
+    "Ask."
+    return str(payer.invoke({"messages": ["Pay."]}))
+
+
+compiled = [{"name": "payer", "description": "Pays.", "runnable": payer}]
+WAYS[create_deep_agent(MODEL, [ask_payer], middleware=[no_task], subagents=compiled, name="shared")] = [
+    [OTHER],
+    [REFUND],
+]

@@ -1,6 +1,7 @@
 """The ways in which a tool can run without the model calling it through the agent's own stack."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
@@ -23,6 +24,9 @@ from stacklint.worker.spy.tree import LiveAgent, as_list
 
 _HOSTED_SERVERS = ("mcp", "mcp_toolset")
 """OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
+_HOSTED_TOOL = re.compile(
+    r"(web|file|google|x)_search|web_fetch|url_context|code_(execution|interpreter)|image_generation"
+)
 _SERVERS = "mcp_servers"
 _ONLY_NAMING_TOOLS = (
     "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
@@ -80,6 +84,9 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
         named = run.code_of(layer).words | {each for each in run.code_of(layer).objects.values() if type(each) is str}
         reached = (name for name in tools_run_by(agent) if name in named and name not in own)
         yield from (SideRoute(name, cause("may run it from a tool of its own"), own) for name in reached)
+    if not is_stock(layer) and "tools" in run.code_of(layer).words:
+        hosted = filter(_HOSTED_TOOL.match, map(tool_name, _mappings_in(run.code_of(layer))))
+        yield from (SideRoute(name, cause("may offer it later, and the provider runs it")) for name in hosted)
     for tool in limits.supplied_by(agent, layer):
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
@@ -96,6 +103,20 @@ def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRout
     if any(is_users(each) or run.code_of(each).functions for each in resolvers):
         message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"
         yield SideRoute(ANY_NAME, Problem(message, place=place_of(layer, agent.place), kind="late"))
+
+
+def _mappings_in(code: Reachable) -> Iterator[dict[str, str]]:
+    """The dicts that the code writes or names, as far as their keys and values are texts."""
+    written = (
+        zip(map(name_in, node.keys), map(name_in, node.values), strict=True)
+        for node in code.nodes
+        if isinstance(node, ast.Dict)
+    )
+    held = (each.items() for each in code.objects.values() if type(each) is dict and code.names_of(each))
+    for pairs in (*written, *held):
+        yield {
+            key: value if type(value) is str else "" for key, value in pairs if type(key) is str and key != "function"
+        }
 
 
 def _tools_in(code: Reachable) -> list[Any]:
@@ -116,9 +137,9 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
         ):
             continue
         changes = run.changes
-        handed_out = {node.attr for node in code.nodes if isinstance(node, ast.Attribute)} & _HOLDING_TOOLS
-        may_run = changes.runs if is_a(owner, "AgentMiddleware") else changes.runs | changes.touched
-        if handed_out & may_run and (is_users(owner) or any(map(is_users, code.functions.values()))):
+        own = run.changes_by(owner)
+        may_run = changes.runs | (own.touched if own.runs_anything or not is_a(owner, "AgentMiddleware") else set())
+        if code.words & _HOLDING_TOOLS & may_run and (is_users(owner) or any(map(is_users, code.functions.values()))):
             yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
         held = [

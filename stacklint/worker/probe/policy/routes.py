@@ -21,7 +21,7 @@ from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit,
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
 from stacklint.worker.probe.proof.objects import MADE_UP
-from stacklint.worker.probe.proof.root_code import RootCode, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.spy.tree import LiveAgent
@@ -97,7 +97,7 @@ class Trials:
         return {}
 
     def _way_to(self, agent: LiveAgent) -> Limit:
-        if agent.parent is None:
+        if agent.parent is None or callers_of(agent):
             return Limit()
         entry = self._limits.entry(agent)
         for bypass in self._bypasses(agent.parent) if agent.parent.graph is not None else ():
@@ -165,6 +165,9 @@ class Trials:
         is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
         varies = differs or at_most != reached or is_conditional
         doubt = self._doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
+        if doubt and (called := next((each for each in lineage_of(agent)[1:] if callers_of(each)), None)):
+            message = f"a tool, a hook or a node may run `{called.name}` without `{DELEGATING_TOOL}`"
+            doubt = Problem(message, place=called.place, kind="bypass")
         return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
 
     def _doubt(self, result: CallResult, reached: Reach, limit: Limit, place: Place) -> Problem:

@@ -7,6 +7,7 @@ attribute of that name. It is *touched* if its value may get to anything but a u
 import ast
 import functools
 import gc
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, FunctionType
@@ -17,9 +18,9 @@ from langchain_core.runnables import Runnable
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, name_in
 from stacklint.worker.source.flow import keys_stored_in
-from stacklint.worker.source.functions import is_users
+from stacklint.worker.source.functions import codes_in, is_users
 
 READING_METHODS = frozenset((
     "copy", "count", "difference", "get", "index", "intersection", "isdisjoint", "issubset", "issuperset", "items",
@@ -35,10 +36,13 @@ _SCALAR_RESULTS = frozenset((
 ))  # fmt: skip
 """Functions that only read their arguments, and give none of their parts back."""
 _COPYING = frozenset((
-    "cast", "dict", "enumerate", "filter", "frozenset", "getattr", "iter", "list", "max", "min", "next", "reversed",
+    "cast", "dict", "enumerate", "frozenset", "getattr", "iter", "list", "max", "min", "next", "reversed",
     "set", "sorted", "sum", "tuple", "zip", *READING_METHODS,
 ))  # fmt: skip
 """Functions that only read their arguments, and may give parts of them back."""
+_SUPERCLASS = re.compile(r"super\(|([\w.]+\.)?[A-Z]\w*\.__init__")
+"""Any other call of `__init__` makes an object anew."""
+ANY_ITEM = "an item under a computed key"
 _SPECIAL_EDITS = ("__s", "__d", "__i")
 """As in `__setitem__`, `__delitem__` and `__ior__`."""
 _ANY_MEMBER = "a member by a computed name"
@@ -62,6 +66,7 @@ class Changes:
     def __init__(self, code: Reachable) -> None:
         self._code = code
         self.rebound: set[str] = set()
+        self._rebound_in: dict[str, set[ValueName]] = defaultdict(set)
         self.stored_keys: set[object] = set()
         """The keys of the mappings that are assigned to."""
         self.changes_anything = bool(code.unread)
@@ -83,6 +88,7 @@ class Changes:
         self.touched = self._names_behind(self._touched | self._edited)
         self.runs = self._names_behind(self._run)
         """The names whose values may be run as a tool is."""
+        self.runs_anything = bool(self._run)
         self.called = self._names_behind(self._called)
         self.changes_anything |= not self.touched.isdisjoint(_REFLECTING)
         methods = (each for each in code.objects.values() if type(each) is BuiltinMethodType)
@@ -97,6 +103,15 @@ class Changes:
 
     def may_rebind(self, name: str) -> bool:
         return self.changes_anything or name in self.rebound
+
+    def may_rebind_in_context(self, context: Any, name: str) -> bool:
+        """Another object may have a field of the same name, but a run gets at its context only as `context`."""
+        holders, names = self._names_behind(self._rebound_in[name]), {"context", *self._code.names_of(context)}
+        lineage = {base.__name__ for base in type(context).__mro__}
+        is_own = "self" in holders and any(
+            function.__qualname__.split(".")[-2:][0] in lineage for function in self._code.functions.values()
+        )
+        return self.changes_anything or is_own or bool(holders and names & (holders | self.touched))
 
     def may_change(self, container: Any, name: str) -> bool:
         names = {name, _ANY_MEMBER, *self._code.names_of(container)}
@@ -128,6 +143,11 @@ class Changes:
         self._function = function
         self._locals = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         self._locals = (self._locals | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
+        # A comprehension or an inner function may have a variable of the same name.
+        self._also_global = {
+            name for code in codes_in(self._code.functions[function].__code__) for name in code.co_names
+        }
+        self._also_global &= self._code.functions[function].__globals__.keys()
         # A default, or an argument of a partial, is known by its parameter's name.
         for parameter in _parameters(function):
             self._sources[function, parameter].update({parameter} & self._code.parameters)
@@ -152,7 +172,16 @@ class Changes:
                 self._touched.update(self._holders(value) if is_taken else ())
             case ast.alias(name=name, asname=str(other)):
                 self._sources[other].add(name)
-            case ast.Return(value=ast.expr() as value) | ast.Yield(value=ast.expr() as value) | ast.Lambda(body=value):
+            case ast.arguments(defaults=defaults, kw_defaults=others):  # Those of a function inside this one.
+                self._touched.update(
+                    holder
+                    for each in (*defaults, *others)
+                    if each and node is not self._function.args
+                    for holder in self._holders(each)
+                )
+            case (
+                ast.Return(value=value) | ast.Yield(value=value) | ast.YieldFrom(value=value) | ast.Lambda(body=value)
+            ) if value:
                 nested = (each.name for each in ast.walk(self._function) if isinstance(each, FunctionNode))
                 for name in {*self._code.names_of(self._code.functions[self._function]), *nested}:
                     self._sources[name].update(self._holders(value))
@@ -165,13 +194,14 @@ class Changes:
         self.changes_anything |= (
             name in _CHANGING_ANYTHING and is_builtin and is_users(self._code.functions[self._function])
         )
-        self.changes_anything |= name == "__init__" and getattr(getattr(node, "value", None), "id", "") == "self"
+        self.changes_anything |= name == "__init__" and not _SUPERCLASS.match(ast.unparse(node))
         self._touched.update(["environ"] if name == "load_dotenv" else [])
         self.writes_files |= name in _WRITING_FILES
         match node:
             case ast.Attribute(value=holder, attr=attribute, ctx=ast.Store() | ast.Del()):
                 is_new = getattr(self._function, "name", "") in MAKING and getattr(holder, "id", "") == "self"
                 self.rebound.update([] if is_new else [attribute])
+                self._rebound_in[attribute].update([] if is_new else [*self._holders(holder), str(name_in(holder))])
             case ast.Subscript(value=holder, slice=key, ctx=ast.Store() | ast.Del()):
                 self._edited.update(self._holders(holder))
                 self.stored_keys.add(getattr(key, "value", None) if isinstance(key, ast.Constant) else ...)
@@ -194,6 +224,7 @@ class Changes:
             attribute = call.args[1].value if isinstance(call.args[1], ast.Constant) else None
             if name != "getattr":
                 self.rebound.add(str(attribute))
+                self._rebound_in[str(attribute)].update(self._holders(call.args[0]), ["self"])
                 self.changes_anything |= attribute is None
             elif attribute is None or attribute in CHANGING_METHODS:
                 self._touched.update(self._holders(call.args[0]))
@@ -214,7 +245,9 @@ class Changes:
     def _pass(self, call: ast.Call, function: AnyFunction) -> None:
         parameters = [each for each in _parameters(function) if each not in ("self", "cls")]
         is_plain = not (
-            function.args.vararg or function.args.kwarg or any(isinstance(a, ast.Starred) for a in call.args)
+            function.args.vararg
+            or function.args.kwarg
+            or any(isinstance(a, ast.Starred) or name_in(a) == "self" for a in call.args)
         )
         given: list[tuple[Iterable[str], ast.expr]] = [
             (parameters[index : index + 1] if is_plain else parameters, value) for index, value in enumerate(call.args)
@@ -233,22 +266,26 @@ class Changes:
         """The names whose value an expression may be, or may be a part of."""
         match node:
             case ast.Name(id=name):
-                yield (self._function, name) if name in self._locals else name
+                yield from [(self._function, name)] if name in self._locals else []
+                yield from [name] if name not in self._locals or name in self._also_global else []
             case ast.Attribute(attr=name):
                 yield name
             case ast.Subscript(value=holder, slice=key):
-                yield from (*self._holders(holder), *_texts([key]))
+                yield from (*self._holders(holder), *(_texts([key]) or [ANY_ITEM]))
             case ast.Compare() | ast.JoinedStr() | ast.Constant() | ast.UnaryOp():
                 return
             case ast.Call() if called_name(node) not in _SCALAR_RESULTS or called_name(node) in self._by_name:
                 yield from self._holders(node.func)
-                is_method = (
-                    isinstance(node.func, ast.Attribute) and node.func.attr in READING_METHODS | CHANGING_METHODS
-                )
+                is_method = isinstance(node.func, ast.Attribute) and node.func.attr in {
+                    *READING_METHODS,
+                    *CHANGING_METHODS,
+                    "model_copy",
+                }
                 parts = [*node.args, *node.keywords] if called_name(node) in _COPYING else []
                 parts += [node.func.value] if is_method and isinstance(node.func, ast.Attribute) else []
                 yield from (holder for part in parts for holder in self._holders(part))
                 yield from (texts := _texts(node.args[:2] if called_name(node) in ("getattr", "get") else []))
+                yield from [ANY_ITEM] if called_name(node) == "get" and not texts else []
                 yield from [_ANY_MEMBER] if called_name(node) in ("getattr", "attrgetter") and not texts else []
             case ast.Call():
                 return

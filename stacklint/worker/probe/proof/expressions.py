@@ -12,7 +12,6 @@ from typing import Any
 from stacklint.snapshot import Site
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
-from stacklint.worker.probe.proof.branches import is_same
 from stacklint.worker.probe.proof.calls import CallEvaluator
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.values import (
@@ -152,18 +151,11 @@ class ExpressionEvaluator(CallEvaluator):
             return self.new(self._joined(first, second))
         if isinstance(kind, ast.BitOr) and isinstance(left, type) and isinstance(right, type):
             return self.new(Items(tuple, (left, right)))
-        if (
-            isinstance(kind, ast.BitAnd)
-            and isinstance(first, Items)
-            and isinstance(second, Items)
-            and not (first.is_whole and second.is_whole)
-        ):
-            shared = tuple(
-                item
-                for item in first.certain
-                if is_simple(item) and any(is_same(item, each) for each in second.certain)
-            )
-            return self.new(Items(first.kind, shared, Unknown(self.why(left, right))))
+        are_items = isinstance(first, Items) and isinstance(second, Items) and not (first.is_whole and second.is_whole)
+        if are_items and isinstance(kind, ast.BitAnd | ast.Sub):
+            is_shared = isinstance(kind, ast.BitAnd)
+            kept = (item for item in first.certain if is_simple(item) and self.contains(right, item) is is_shared)
+            return self.new(Items(first.kind, tuple(kept), Unknown(self.why(left, right))))
         result = self.compute(OPERATORS[type(kind)], left, right)
         for operand in (left, right) if isinstance(result, Unknown) and not isinstance(left, str) else ():
             self.escape(operand, result.why)

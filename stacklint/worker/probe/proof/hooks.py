@@ -202,7 +202,12 @@ def _stops_the_call(inputs: Inputs, message: Any, replies: list[Any]) -> bool:
     """Whether the message answers the call, or is the last reply and lacks the call."""
     content = inputs.content(message)
     if isinstance(content, Entries) and content.kind is ToolMessage:
-        return content.known.get("tool_call_id") is inputs.call_id and all(each is inputs.reply for each in replies)
+        is_new = "id" not in content.known  # Else it may take the place of an earlier message.
+        return (
+            is_new
+            and content.known.get("tool_call_id") is inputs.call_id
+            and all(each is inputs.reply for each in replies)
+        )
     if _id_of(inputs, message) not in (None, _id_of(inputs, inputs.reply)):
         return False  # It may take the place of an earlier message.
     return holds(replies, message) and not any(

@@ -21,6 +21,7 @@ from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.calls import Surroundings
+from stacklint.worker.probe.proof.constants import ANY_ITEM
 from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.root_code import (
@@ -69,6 +70,7 @@ class Inputs(Evaluator):
         self._is_passed_on = run.keeps_context or (
             not run.callers and None not in (each.graph for each in lineage_of(agent))
         )
+        self.live_context = run.invocation.context
         surroundings.functions = {get_config: lambda: self.config, get_runtime: lambda: self.runtime}
         self.name = calls.tool or Unknown("the name of the tool", is_true=True, kind=str, is_single=True)
         self.call_id = Unknown("the id of the call", is_true=True, kind=str, is_single=True)
@@ -137,8 +139,9 @@ class Inputs(Evaluator):
                 why = f"the state key `{key}`, which a tool or a hook may write"
                 known[key] = Unknown(why, (Unknown(why), ABSENT))
             elif value is not ABSENT:
-                # A tool that is handed one key knows its value under another name.
-                is_lent = "InjectedState" in self._root.code.words and not is_simple(value)
+                # Code may get at the value without spelling its key.
+                is_renamed = "InjectedState" in self._root.code.words or ANY_ITEM in self.changes.edited
+                is_lent = is_renamed and not is_simple(value)
                 known[key] = (
                     Unknown(f"the state key `{key}`, which a tool may edit") if is_lent else self.constant(value, key)
                 )

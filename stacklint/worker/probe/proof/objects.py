@@ -15,6 +15,8 @@ from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
+from langchain_core.tools import StructuredTool
+
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
@@ -34,10 +36,21 @@ from stacklint.worker.probe.proof.values import (
     Ref,
     Unknown,
 )
-from stacklint.worker.source.functions import is_users, members_of, package_of
+from stacklint.worker.source.functions import is_users, is_users_class, members_of, package_of
 
 MADE_UP = "a value that was made up"
 _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
+_INERT_BASES = (
+    "object",
+    "Generic",
+    "ABC",
+    "Protocol",
+    "SimpleNamespace",
+    "BaseModel",
+    "BaseSettings",
+    *(base.__name__ for base in StructuredTool.__mro__),
+)
+"""The libraries' classes that have no method which changes a member."""
 _SEQUENCES = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, OrderedDict, defaultdict, MappingProxyType)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -65,6 +78,7 @@ class ObjectEvaluator(BranchEvaluator):
         super().__init__()
         self.changes = changes
         self.acts_unasked = False
+        self.live_context: Any = ABSENT
         self.is_as_made: dict[Ref, Callable[[], bool]] = {}
         """For each generator, which is evaluated where it is written: whether it would still give the same."""
         self.for_many: set[Ref] = set()
@@ -98,9 +112,13 @@ class ObjectEvaluator(BranchEvaluator):
             pending += [each for each in parts if isinstance(each, Ref | Unknown) and not holds(pending, each)]
             if is_shared and self.kind_of(value) in (list, dict, set):
                 self.forget(value, f"the result of `{function.__name__}`, which a tool or a hook may change")
-            for name in content.known if isinstance(content, Entries) and content.kind is not dict else ():
-                if self.changes.may_rebind(name) or name in self.changes.touched:
-                    self.forget(value, f"`{name}`, which a tool or a hook may change")
+            if isinstance(content, Entries) and content.kind is not dict:
+                changed = self.changes.rebound | (self.changes.touched & content.known.keys())
+                whys = {name: Unknown(f"`{name}`, which a tool or a hook may change") for name in changed}
+                known = content.known | {name: replace(why, options=(why, ABSENT)) for name, why in whys.items()}
+                self.heap[value] = (
+                    Unknown("a cached object") if self.changes.changes_anything else replace(content, known=known)
+                )
         return result
 
     def constant(self, value: Any, name: str) -> Any:
@@ -267,8 +285,9 @@ class ObjectEvaluator(BranchEvaluator):
     def _of_live(self, holder: Any, name: str) -> Any:
         if holder is os.environ:
             return Bound(name, holder)
+        is_context = holder is self.live_context
         if (
-            self.changes.may_rebind(name)
+            (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name))
             and not is_simple(holder)
             and (is_users(holder) or not isinstance(holder, type | ModuleType))
         ):
@@ -285,6 +304,8 @@ class ObjectEvaluator(BranchEvaluator):
             and not _has_own_property(holder, name)
         ):
             found = getattr(holder, name, ABSENT)
+            if isinstance(holder, enum.Enum) and not callable(found):
+                return self.constant(found, name)
             return Bound(name, holder) if callable(found) else found if found is ABSENT else self.computed(found)
         if isinstance(holder, type):
             found = inspect.getattr_static(holder, name, ABSENT)
@@ -309,11 +330,8 @@ class ObjectEvaluator(BranchEvaluator):
             method = inspect.getattr_static(kind, name, None)
             return Bound(method, holder) if isinstance(method, FunctionType) else Unknown(f"`{kind.__name__}.{name}`")
         if name in members and not isinstance(inspect.getattr_static(kind, name, None), property):
-            is_libraries = (
-                package_of(kind) in CORE_PACKAGES
-                and is_a(holder, "AgentMiddleware")
-                and kind.__module__.partition(".")[2] != "agents.middleware.types"
-            )
+            bases = (base for base in kind.__mro__ if not is_users_class(base) and base.__name__ not in _INERT_BASES)
+            is_libraries = any(not (is_a(holder, "AgentMiddleware") and _is_read(base)) for base in bases)
             # The libraries' own code is not searched for what it changes.
             if is_libraries and type(members[name]) in (list, dict, set):
                 return Unknown(f"`{kind.__name__}.{name}`")
@@ -438,6 +456,11 @@ class ObjectEvaluator(BranchEvaluator):
                 self.escape(part, why)
         for option in content.options if isinstance(content, Unknown) else ():
             self.forget(option, why)
+
+
+def _is_read(layer_class: type) -> bool:
+    """The class is made by a decorator, or comes from a package whose middleware is read like the user's."""
+    return package_of(layer_class) not in CORE_PACKAGES or layer_class.__module__.endswith("middleware.types")
 
 
 def may_be_absent(value: Any) -> bool:

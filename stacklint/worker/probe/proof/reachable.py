@@ -182,7 +182,7 @@ def _users_module(name: str) -> ModuleType | None:
     return None
 
 
-def name_in(node: ast.AST) -> object:
+def name_in(node: ast.AST | None) -> object:
     """A text counts too, since `getattr` may take it."""
     if isinstance(node, ast.Constant):
         return node.value

@@ -45,6 +45,7 @@ _WRITING_NO_FILES = frozenset((
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _DECORATORS = AgentMiddleware.__module__
+_RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
 _RUN_OPTIONS = ("context", "config", "configurable", None)
 _SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
 _MAPPING_EDITS = {"setitem", "__setitem__", *(name for name in CHANGING_METHODS if hasattr(dict, name))}
@@ -101,6 +102,13 @@ def members_of_graph(graph: Any) -> list[Any]:
     return [*(node.runnable for node in graph.builder.nodes.values()), *routers]
 
 
+def callers_of(agent: LiveAgent) -> list[Any]:
+    """The graphs and agents whose own code runs this agent. Not the subagent's graph of which it is a node."""
+    around = {id(builder_of(each)) for each in agent.parent.parts} if agent.parent else set()
+    callers = _callers_by_builder()[id(agent.graph.builder)] if agent.graph is not None else []
+    return [each for each in callers if id(each.builder) not in around]
+
+
 @functools.cache
 def _builds_by_builder() -> dict[int, spy.Build]:
     return {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
@@ -133,6 +141,7 @@ class RootCode:
         self.packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
         """Installed ones that bring middleware. Their code is read like the user's."""
         self._code_of: dict[int, Reachable] = {}
+        self._changes_by: dict[int, Changes] = {}
         self._edits: dict[int, set[str]] = {}
 
     @functools.cached_property
@@ -158,24 +167,25 @@ class RootCode:
 
     @functools.cached_property
     def callers(self) -> list[Any]:
-        """The graphs and agents that run the root as a node, or from a node, a tool or a hook, at any depth."""
-        found = [self.agents[0].graph]
+        """The graphs and agents that run one of the agents from a node, a tool or a hook, at any depth."""
+        found = [each for agent in self.agents for each in callers_of(agent)]
         for graph in found:
             found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
-        return found[1:]
+        return found
 
     @functools.cached_property
     def keeps_context(self) -> bool:
         """No code that runs one of the agents gives it a context or a configuration of its own."""
         if not self.callers and all(agent.graph is not None for agent in self.agents):
             return True
-        calls = (node for node in self.code.nodes if isinstance(node, ast.Call))
-        return not any(
-            len(call.args) > 1 - (called_name(call) == "with_config")
-            or any(each.arg in _RUN_OPTIONS for each in call.keywords)
-            for call in calls
-            if called_name(call).endswith(("invoke", "stream", "stream_events", "batch", "with_config"))
-        )
+        nodes, held = self.code.nodes, self.code.objects.values()
+        runs = [node for node in nodes if isinstance(node, ast.Call) and called_name(node).endswith(_RUN_METHODS)]
+        mentions = sum(isinstance(node, ast.Attribute) and node.attr.endswith(_RUN_METHODS) for node in nodes)
+        given = {each.arg for call in runs for each in call.keywords}
+        given |= {name for each in held if type(each) is functools.partial for name in each.keywords}
+        is_configured = any((each.config or {}).get("configurable") for each in held if is_a(each, "Pregel"))
+        has_config = any(len(call.args) > (called_name(call) != "with_config") for call in runs)
+        return given.isdisjoint(_RUN_OPTIONS) and mentions <= len(runs) and not (is_configured or has_config)
 
     def _callbacks(self) -> Iterator[Any]:
         """The callbacks of the models, and of each copy of an agent that a module holds, as from `with_config`."""
@@ -194,9 +204,11 @@ class RootCode:
 
     @functools.cached_property
     def may_go_to_tools(self) -> bool:
-        """Whether a `Command` or a `Send` may name the node of the tools."""
+        """Whether a jump, a `Command` or a `Send` may name the node of the tools. LangChain follows it undeclared."""
         code = self.code
-        if code.words.isdisjoint(("Send", "goto")) and not any(is_a(each, "Command") for each in code.objects.values()):
+        if code.words.isdisjoint(("Send", "goto", "jump_to")) and not any(
+            is_a(each, "Command") for each in code.objects.values()
+        ):
             return False
         calls = (node for node in code.nodes if isinstance(node, ast.Call))
         targets = (
@@ -207,11 +219,19 @@ class RootCode:
             if each.arg == "goto"
         )
         is_computed = any(not isinstance(each, ast.Constant) and name_in(each) != "END" for each in targets)
-        return is_computed or "tools" in {*code.words, *(each for each in code.objects.values() if type(each) is str)}
+        is_written = any(isinstance(node, ast.Constant) and node.value == "tools" for node in code.nodes)
+        is_held = any(each == "tools" and code.names_of(each) for each in code.objects.values() if type(each) is str)
+        return is_computed or is_written or is_held
 
     @functools.cached_property
     def changes(self) -> Changes:
         return Changes(self.code)
+
+    def changes_by(self, owner: Any) -> Changes:
+        """What the code of one layer or tool does by itself."""
+        if id(owner) not in self._changes_by:
+            self._changes_by[id(owner)] = Changes(self.code_of(owner))
+        return self._changes_by[id(owner)]
 
     def code_of(self, owner: Any) -> Reachable:
         """What one layer or tool gets at. Other tools are not entered."""
