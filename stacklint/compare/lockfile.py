@@ -11,6 +11,7 @@ import msgspec
 
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
+from stacklint.snapshot.wire import Api
 from stacklint.targets.servers import LOCK_FILE
 from stacklint.wording import merge_conflict
 
@@ -76,7 +77,7 @@ class LockedAgent(_Record, frozen=True):
     route: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     seen: Seen
     model: str = ""
-    api: Literal["messages", "chat", "responses", "gemini"] | None = None
+    api: Api | None = None
     description: Lines = ()
     """What its parent is told about it."""
     middleware: tuple[LockedMiddleware, ...] = ()

@@ -12,7 +12,7 @@ from langchain_openai import ChatOpenAI
 
 from stacklint.snapshot.pairing import first_breach, first_doubt
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.providers import client_arguments, host_of, is_redirected, read_request
 from stacklint.worker.providers.base import NeutralReply
 
@@ -97,7 +97,7 @@ def make(name, **more):
 
 def built(model, messages):
     bound = model.bind_tools([search])
-    call = ModelCalled(bound.bound, messages, bound.kwargs)
+    call = ChatCall(bound.bound, messages, bound.kwargs)
     return read_request(call, client_arguments(call))
 
 

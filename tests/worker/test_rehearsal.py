@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import stacklint
 from stacklint.snapshot.pairing import first_breach
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
-from stacklint.worker.probe.rehearsal.scenes import LONG_TURNS
+from stacklint.worker.probe.rehearsal.scripts import LONG_TURNS
 
 HEADER = '''
 import contextvars, json, os, sqlite3

@@ -6,8 +6,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 
-from stacklint.snapshot import HOOKS
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall, ProbeStopped
 from stacklint.worker.library.releases import system_of
 from stacklint.worker.runtime.conversions import text_of
 from stacklint.worker.runtime.frames import definition_of
@@ -37,9 +36,9 @@ class TappedRequest:
 
 @dataclass
 class RequestLog:
-    passes: list[list[TappedRequest]] = field(default_factory=list)
+    traversals: list[list[TappedRequest]] = field(default_factory=list)
     """One list for each time that the outermost wrapper was entered."""
-    calls: list[ModelCalled] = field(default_factory=list)
+    calls: list[ChatCall] = field(default_factory=list)
     last: TappedRequest | None = None
     reached_model: bool = False
 
@@ -60,7 +59,7 @@ class Tap(AgentMiddleware):
             self._see(request)
             try:
                 self._hand_on(request, handler)
-            except (Exception, ModelCalled) as error:
+            except (Exception, ProbeStopped) as error:
                 self._handle(error, remaining)
             else:
                 break
@@ -71,7 +70,7 @@ class Tap(AgentMiddleware):
             self._see(request)
             try:
                 await self._hand_on(request, handler)
-            except (Exception, ModelCalled) as error:
+            except (Exception, ProbeStopped) as error:
                 self._handle(error, remaining)
             else:
                 break
@@ -80,31 +79,25 @@ class Tap(AgentMiddleware):
     def _see(self, request: Any) -> None:
         trace, system = self._trace, system_of(request)
         if self._position == 0:
-            trace.passes.append([])
+            trace.traversals.append([])
         text = system if isinstance(system, str) else text_of(getattr(system, "content", None))
         choices = {name: getattr(request, name) for name in ("model", "tool_choice", "response_format")}
         choices |= request.model_settings or {}
         trace.last = TappedRequest(self._after, request, system, text, list(request.tools), choices)
-        trace.passes[-1].append(trace.last)
+        trace.traversals[-1].append(trace.last)
         trace.reached_model = self._innermost
 
     def _hand_on(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         """A model class of the user's that replaces these methods would never get to where calls are stopped."""
         methods = (getattr(type(request.model), name, None) for name in _MODEL_ENTRIES)
         if self._innermost and any(map(definition_of, methods)):
-            raise ModelCalled
+            raise ProbeStopped
         return handler(request)
 
-    def _handle(self, error: Exception | ModelCalled, remaining: int) -> None:
+    def _handle(self, error: Exception | ProbeStopped, remaining: int) -> None:
         if isinstance(error, Exception):
             raise Halted(error) from None
         if self._innermost:
-            self._trace.calls.append(error)
+            self._trace.calls.append(error.call or ChatCall(None, None))
         if not (remaining and self._trace.reached_model):
             raise error
-
-
-def hook_names(layer: Any) -> list[str]:
-    """The hooks that LangChain will run: those that the class overrides."""
-    names = (name for event in HOOKS for name in (event, f"a{event}"))
-    return [name for name in names if getattr(type(layer), name, None) is not getattr(AgentMiddleware, name)]

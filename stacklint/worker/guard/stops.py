@@ -4,6 +4,7 @@ import builtins
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from stacklint.worker import spy
@@ -15,11 +16,20 @@ probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
 """The one graph that may run."""
 
 
-class ModelCalled(BaseException):
-    """Ends a probe. Not an `Exception`, which retry and fallback middleware would catch."""
+@dataclass(frozen=True)
+class ChatCall:
+    """What a chat model's `generate` was given."""
 
-    def __init__(self, model: Any = None, messages: Any = None, options: dict[str, Any] | None = None) -> None:
-        self.model, self.messages, self.options = model, messages, options or {}
+    model: Any
+    messages: Any
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+class ProbeStopped(BaseException):
+    """Ends a probe at a chat model's call, or at any other stop. Not an `Exception`, which middleware would retry."""
+
+    def __init__(self, action: str = "calls a model", call: ChatCall | None = None) -> None:
+        self.action, self.call = action, call
 
 
 def install() -> None:
@@ -41,7 +51,7 @@ def install() -> None:
 
 def stop(event: Stop) -> NoReturn:
     if spy.probing.get():
-        raise ModelCalled
+        raise ProbeStopped(event.action)
     assert current.control
     current.control.stop(event)
 
@@ -66,7 +76,8 @@ def _stream_graph_later(original: Callable[..., Any], graph: Any, /, *args: Any,
 def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> NoReturn:
     if spy.probing.get() and args and original.__name__.endswith("generate"):
         ours = ("callbacks", "tags", "metadata", "run_name", "run_id")
-        raise ModelCalled(model, args[0][0], {name: value for name, value in kwargs.items() if name not in ours})
+        options = {name: value for name, value in kwargs.items() if name not in ours}
+        raise ProbeStopped(call=ChatCall(model, args[0][0], options))
     stop(Stop("calls a model", frames.here()))
 
 

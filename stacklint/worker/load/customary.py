@@ -1,4 +1,4 @@
-"""The places where programs usually build an agent that their import does not. Nothing is made up for these."""
+"""The places where programs usually build an agent that their import does not. At most a `config` is guessed."""
 
 import ast
 import functools

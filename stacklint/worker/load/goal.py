@@ -98,8 +98,8 @@ class Goal:
     def open_chain(self) -> CallChain | None:
         return self.chain if self.chain and not spy.probing.get() and not was_built(self.chain.points[0].site) else None
 
-    def is_on(self, failed: Iterable[Site] = ()) -> bool:
-        """Only then is an error passed over. `failed` are the sites of its traceback."""
+    def is_seeking(self, failed: Iterable[Site] = ()) -> bool:
+        """Whether a wanted agent is still unbuilt, outside any probe. `failed` are the sites of a traceback."""
         if spy.probing.get():
             return False
         is_lacking = self.open_chain is not None if self.chain else self.lacks_agents()

@@ -27,7 +27,7 @@ def construction_sites(source: Source) -> list[ast.Call]:
 
 def unreached_calls(source: Source, imported_factories: Collection[str]) -> list[ast.Call]:
     """Constructors and imported factories that never ran, and further calls of a local factory behind a stop."""
-    stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in observed.stops if not stop.is_passed)
+    stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in observed.stops if not stop.has_gone_on)
     stopped = [code for sites in stacks for site in sites[-1:] if (code := at_site(site))]
     local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
     names = _other_served_names()
@@ -48,7 +48,7 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
 def cut_short(source: Source) -> Iterator[Problem]:
     """Stops behind which the code that has built agents would have built more."""
     built = [site.line for site in _build_sites(source)]
-    for stop in (stop for stop in observed.stops if not source.cells and not stop.is_passed):
+    for stop in (stop for stop in observed.stops if not source.cells and not stop.has_gone_on):
         lines = [site.line for site in _sites_in(stop.place, source)]
         if not lines and stop.during_import and stop.place.sites:
             message = f"an imported module {stop.action} here, so the rest of the target did not run"

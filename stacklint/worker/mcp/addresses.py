@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from stacklint import secrets
 from stacklint.worker.load.outside import masks_for
-from stacklint.worker.mcp import first_keys, own_servers
+from stacklint.worker.mcp import older_keys, own_servers
 from stacklint.worker.runtime.state import current
 
 _PROGRAM = re.compile(r"(@[\w.-]+/)?[A-Za-z][\w.-]*(@[\w.]+)?")
@@ -49,13 +49,13 @@ def address_of(server: Any) -> Address:
         # A recorded list holds only as long as these do.
         key = _digest([*parts, *own_servers.literal_settings(server), *own_servers.own_code(server)])
         settings = repr((str(server.cwd or ""), own_servers.given_variables(server)))
-        return Address(name, key, "subprocess", given, _digest(_program(given, *first_keys.RULES)[1]), settings)
+        return Address(name, key, "subprocess", given, _digest(_program(given, *older_keys.RULES)[1]), settings)
     whole = masked(given[0])
     name, parts = _url(given[0], masked, secrets.names_secret)
     if "://" not in whole:  # All of it came from one variable.
         name = f"{masked(urlsplit(given[0])._replace(path='', query='', fragment='').geturl())} {whole}"
         parts = [name]
-    return Address(name, _digest(parts), "network", given, _digest(_url(given[0], *first_keys.RULES)[1]))
+    return Address(name, _digest(parts), "network", given, _digest(_url(given[0], *older_keys.RULES)[1]))
 
 
 def _url(given: str, masked: Callable[[str], str], is_secret: Callable[[str], bool]) -> tuple[str, list[str]]:

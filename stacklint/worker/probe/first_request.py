@@ -11,10 +11,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from stacklint.snapshot import Obstacle, Probe, Problem
 from stacklint.worker.describe.request.sent import describe_request
-from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import Halted, RequestLog, Tap, hook_names
+from stacklint.worker.describe.stack.hooks import hook_names, user_function
+from stacklint.worker.describe.taps import Halted, RequestLog, Tap
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled, probe_graph
+from stacklint.worker.guard.stops import ProbeStopped, probe_graph
 from stacklint.worker.load.factories import THREAD_ID
 from stacklint.worker.probe.rebuild import Invocation, harmless_hooks, rebuilt, with_hooks
 from stacklint.worker.runtime import frames
@@ -54,8 +54,8 @@ def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | N
     hooks = (user_function(layer, name)[0] for name in hook_names(layer) if name.endswith(event))
     place = next(filter(None, map(frames.definition_of, hooks)), place_of(layer, agent.place))
     crash, advice = None, ""
-    if isinstance(error, ModelCalled):
-        cause = "calls a model itself"
+    if isinstance(error, ProbeStopped):
+        cause = f"{error.action} itself"
     elif error is None:
         cause = "ends the turn before the model is called"
     elif refusal := failures.refusal_behind(error):
@@ -95,7 +95,7 @@ class _ProbeRun:
         layers = {layer.name: layer for layer in self._agent.middleware}
         if self.trace.last:
             wrappers = [layers[layer.name] for layer in self._stack if _wraps_model(layer)]
-            position = len(self.trace.passes[-1]) - 1
+            position = len(self.trace.traversals[-1]) - 1
             return (wrappers[position] if position < len(wrappers) else None), "wrap_model_call"
         name, _, event = (self._nodes[-1] if self._nodes else "").rpartition(".")
         return layers.get(name), event

@@ -10,7 +10,7 @@ from langchain.agents.middleware import AgentMiddleware
 from langgraph.store.memory import InMemoryStore
 
 from stacklint.snapshot import HOOKS
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.spy.tree import LiveAgent
 

@@ -19,16 +19,18 @@ from stacklint.worker.probe.rebuild import Invocation, RootAgent, with_default_c
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.runtime.state import EntryError, Stop, observed
-from stacklint.worker.spy.hosts import Hosts
+from stacklint.worker.spy.outer_graphs import OuterGraphs
 from stacklint.worker.spy.tree import Forest, LiveAgent, builder_of
 
 _NOT_TRIED = Problem("no call could be played", "see `--verbose`")
 
 
 class Inspection:
+    """Making one selects and describes the agents. `finish` then probes them and publishes."""
+
     def __init__(self, loader: Loader, result: LoadResult) -> None:
         self._job, self._loader, self._result = loader.job, loader, result
-        self._hosts = Hosts(goal.namespace)
+        self._outer_graphs = OuterGraphs(goal.namespace)
         self._roots = self._select(Forest()) if self._job.profile_of is None else []
         self._described = tuple(self._describe(root) for root in self._roots)
         self._snapshot = result.snapshot()
@@ -65,10 +67,10 @@ class Inspection:
                         self._probes[agent.route] = probe(agent, invocation, self._loader.module.wait)
                     progress()
         if self._job.rehearse or self._job.scripts or self._job.tried or self._job.tried_calls:
-            self._rehearse(progress)
+            self._play_trials_and_scenes(progress)
         publish(self._job, self._assemble(None), done=True)
 
-    def _rehearse(self, progress: Callable[[], None]) -> None:
+    def _play_trials_and_scenes(self, progress: Callable[[], None]) -> None:
         from stacklint.worker.process.rehearsing import Rehearsal  # A plain check does not pay for this import.
 
         given = [
@@ -91,7 +93,7 @@ class Inspection:
                 self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
 
     def _checkpointer(self, root: LiveAgent) -> Any:
-        savers = (graph.checkpointer for graph in self._hosts.around(root.graph))
+        savers = (graph.checkpointer for graph in self._outer_graphs.around(root.graph))
         return next((saver for saver in savers if saver not in (None, False, True)), None)
 
     def give_up(self, place: Place | None) -> None:
@@ -122,7 +124,7 @@ class Inspection:
         return chosen or roots
 
     def _runs_in(self, root: LiveAgent, graph: Any) -> bool:
-        return any(outer.builder is builder_of(graph) for outer in self._hosts.around(root.graph))
+        return any(outer.builder is builder_of(graph) for outer in self._outer_graphs.around(root.graph))
 
     def _stop_of(self, root: LiveAgent) -> Stop | None:
         return next(
@@ -133,7 +135,7 @@ class Inspection:
         lineage = [agent]
         while lineage[-1].parent:
             lineage.append(lineage[-1].parent)
-        graphs = [graph for member in lineage for graph in self._hosts.around(member.graph)]
+        graphs = [graph for member in lineage for graph in self._outer_graphs.around(member.graph)]
         stop, described = self._stop_of(agent.root), marked(describe_agent(agent), agent)
         return replace(
             described,
@@ -166,7 +168,7 @@ class Inspection:
             {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},
             stop.context if setting is None else setting,
             (dict(stop.state) if isinstance(stop.state, Mapping) else {}) | self._job.state,
-            next((graph.store for graph in self._hosts.around(root.graph) if graph.store is not None), None),
+            next((graph.store for graph in self._outer_graphs.around(root.graph) if graph.store is not None), None),
             self._job.message,
         )
         return with_default_context(invocation, root.declared.get("context_schema"))

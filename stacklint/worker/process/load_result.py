@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import math
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
@@ -36,10 +37,12 @@ class LoadResult:
         self._tried: dict[str, None] = {}
         self._entries: dict[str, None] = {}
         self._builds_seen = 0
-        self._setbacks: list[tuple[Problem, Crash]] = []
+        self._other_errors: list[tuple[Problem, Crash]] = []
+        """Of attempts that were not essential."""
         self._caused_by_us: list[tuple[Problem, Crash]] = []
-        """Setbacks of our making. A call chain may get past them."""
-        self._slip: tuple[Problem, Crash] | None = None
+        """Errors of our making. A call chain may get past them."""
+        self._first_bug: tuple[Problem, Crash] | None = None
+        """An error that no setting explains, before any agent was built."""
         self._crash: Crash | None = None
         self._sources: dict[str, Source] = {}
         self.failure: Problem | None = None
@@ -66,15 +69,17 @@ class LoadResult:
             return  # The cell looks at the result of a run that was stopped.
         problem, crash = failures.problem_of(error), failures.crash_of(error)
         in_construction = crash.place and crash.place.sites[0] in spy.crashed_sites()
-        is_ours = failures.refusal_behind(error) is not None or (bool(observed.passed_over) and is_caused_by_us(error))
+        is_ours = failures.refusal_behind(error) is not None or (
+            bool(observed.skipped_steps) and is_caused_by_us(error)
+        )
         if in_construction or (attempt.is_essential and not (is_ours and spy.has_agent())):
             self.failure, self._crash = problem, crash
         elif is_caused_by_us(error):
             self._caused_by_us.append((problem, crash))
-        elif crash.type in blame.SLIPS and not attempt.cell and not spy.has_agent() and not self._slip:
-            self._slip = problem, crash
+        elif crash.type in blame.SLIPS and not attempt.cell and not spy.has_agent() and not self._first_bug:
+            self._first_bug = problem, crash
         else:
-            self._setbacks.append((problem, crash))
+            self._other_errors.append((problem, crash))
 
     def timed_out(self, attempt: Attempt | None, place: Place | None, waited: float | None) -> None:
         self.finished(attempt)
@@ -90,34 +95,38 @@ class LoadResult:
         else:
             self.failure = problem
 
+    def _failure_and_gaps(self) -> tuple[Problem | None, Crash | None, list[Problem]]:
+        failure, crash, began = self.failure, self._crash, self._loader.chains.began
+        # An agent that only a call chain got to does not make up for the application's own way to it.
+        if not failure and self._first_bug and all(build.order > began for build in spy.builds):
+            failure, crash = self._first_bug
+        deletions = refused_deletions()
+        gaps = [*observed.gaps, *missed_interceptions(), *(each.problem for each in (*observed.blocked, *deletions))]
+        failure = failure or next((each.problem for each, is_early in deletions.items() if is_early), None)
+        if failure:
+            return failure, crash, gaps
+        if spy.has_agent() or self._job.profile_of is not None:
+            return None, crash, [*gaps, *self._gaps_of_attempts()]
+        if hasattr(self._loader.named, "get_graph") and not goal.only_named and not self._unreached():
+            advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
+            return None, crash, [*gaps, Problem(f"`{self._job.name}` is a graph with no agent in it", advice)]
+        return *self._why_no_agent(), gaps
+
+    def _gaps_of_attempts(self) -> Iterator[Problem]:
+        has_gone_on = self._loader.chains.began < math.inf or bool(observed.skipped_steps)
+        all_sites_reached = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
+        will_start_again = observed.wants_confinement and bool(self._job.permissions)
+        ours = [] if all_sites_reached or will_start_again else self._caused_by_us
+        obstacles = (each for each in self._loader.chains.obstacles.values() if each[0].kind != "no-agent")
+        errors = (*self._other_errors, *ours, *filter(None, [self._first_bug]), *obstacles)
+        yield from (with_next_step(*each) for each in errors)
+        yield from [assumptions_gap()] if matters_to_agents() else []
+        yield from cut_short(goal.source) if goal.source and not goal.only_named else ()
+
     def snapshot(self) -> Snapshot:
         """Everything but the agents and the profiles."""
         job = self._job
-        failure, crash = self.failure, self._crash
-        # An agent that only a call chain got to does not make up for the application's own way to it.
-        if not failure and self._slip and all(build.order > self._loader.chains.began for build in spy.builds):
-            failure, crash = self._slip
-        gaps = [*observed.gaps, *missed_interceptions()]
-        gaps += [refusal.problem for refusal in observed.blocked]
-        deletions = refused_deletions()
-        gaps += [refusal.problem for refusal in deletions]
-        failure = failure or next((refusal.problem for refusal, is_early in deletions.items() if is_early), None)
-        if not failure and not spy.has_agent() and job.profile_of is None:
-            if hasattr(self._loader.named, "get_graph") and not goal.only_named and not self._unreached():
-                advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
-                gaps.append(Problem(f"`{job.name}` is a graph with no agent in it", advice))
-            else:
-                failure, crash = self._why_no_agent()
-        elif failure is None:
-            has_gone_on = self._loader.chains.began < math.inf or bool(observed.passed_over)
-            is_whole = has_gone_on and set(self._unreached()).isdisjoint(self._sites() or ())
-            is_whole |= observed.wants_confinement and bool(job.permissions)  # The next start will tell.
-            setbacks = [*self._setbacks, *([] if is_whole else self._caused_by_us), *filter(None, [self._slip])]
-            obstacles = (each for each in self._loader.chains.obstacles.values() if each[0].kind != "no-agent")
-            gaps += [with_next_step(*each) for each in (*setbacks, *obstacles)]
-            gaps += [assumptions_gap()] if matters_to_agents() else []
-            source = goal.source
-            gaps += cut_short(source) if source and not goal.only_named else ()
+        failure, crash, gaps = self._failure_and_gaps()
         failure = failure and with_next_step(failure, crash)
         is_unconfined = observed.wants_confinement and not job.permissions and bool(failure or self._unreached())
         if failure and is_unconfined and REAL_VALUES not in failure.help:
@@ -149,11 +158,11 @@ class LoadResult:
 
     def _why_no_agent(self) -> tuple[Problem, Crash | None]:
         """The first cause, unless it was of our making and we got further than that."""
-        causes = [*self._setbacks, *self._loader.chains.obstacles.values(), *self._caused_by_us]
+        causes = [*self._other_errors, *self._loader.chains.obstacles.values(), *self._caused_by_us]
         if causes:
             return causes[0]
-        if observed.passed_over:
-            return observed.passed_over[0], None
+        if observed.skipped_steps:
+            return observed.skipped_steps[0], None
         if observed.stops:
             first = observed.stops[0]
             advice = "build the agent before this point, or in the target's `setup` setting"

@@ -1,7 +1,9 @@
 """One job from start to exit: try the entries, then describe and probe what they built.
 
-A target that has built its agents is never unwound. Whatever stops it (running a graph, `input()`, the deadline)
-carries on from inside that call and ends the process there, so no `except` or `finally` of the user's gets to run.
+Whatever stops the target (running a graph, `input()`, the deadline) carries on from inside that call: `proceed` is
+entered again on top of the target's stack, takes the remaining attempts and ends the process there. So no `except` or
+`finally` of the user's runs. The target gets an exception only where it has more agents to build behind the stop:
+`SkippedCall` in rewritten code, and `CellStopped` in a notebook.
 """
 
 import asyncio
@@ -103,8 +105,8 @@ class JobRun:
         self._attempts = self._loader.attempts()
         self._current: Attempt | None = None
         self._stops_in_attempt = self._skips = 0
-        self._advancing = threading.Lock()
-        self._concluding = threading.Lock()
+        self._advancing = threading.Lock()  # Several threads of the target may be stopped at once.
+        self._concluding = threading.Lock()  # Taken for good by the first thread that goes on to the probes.
         self._target_threads: set[threading.Thread] = set()
         self._publish_now: Callable[[Place | None], None] | None = None
 
@@ -118,27 +120,27 @@ class JobRun:
                     pass
                 except BaseException as error:
                     if attempt.kind != "prepare":
-                        skip_step.may_pass(error)
+                        skip_step.restart_if_that_helps(error)
                     self._result.raised(attempt, error)
         self._conclude()
 
     def stop(self, event: Stop) -> NoReturn:
         if self._concluding.locked():
             if threading.current_thread() not in self._target_threads:
-                raise stops.ModelCalled  # A probed hook started this thread.
+                raise stops.ProbeStopped  # A probed hook started this thread.
             _park()
         is_importing = self._current is not None and self._current.kind in ("import", "thread")
         event = replace(
             event,
-            is_passed=goal.chain is not None,
+            has_gone_on=goal.chain is not None,
             main_thread=frames.main_thread_place(),
-            is_concurrent=_has_company(),
+            is_concurrent=_is_concurrent(),
             during_import=is_importing,
         )
         if self._may_skip(event):
             skip_step.require_rewritten(running_sites())
             self._skips += 1
-            observed.stops += [replace(event, is_passed=True)] if spy.has_agent() else []
+            observed.stops += [replace(event, has_gone_on=True)] if spy.has_agent() else []
             raise SkippedCall(event.action)
         observed.stops.append(event)
         self._stops_in_attempt += 1
@@ -159,7 +161,7 @@ class JobRun:
         """The target goes on with a stand-in for the call, if it has yet to build an agent behind it."""
         if self._skips >= MAX_SKIPS or event.action not in ("calls a model", "waits for input", "runs a graph"):
             return False
-        is_early = event.graph is None and not spy.has_agent() and goal.is_on()
+        is_early = event.graph is None and not spy.has_agent() and goal.is_seeking()
         return (is_early or goal.open_chain is not None or goal.has_call_ahead(running_sites())) and may_make_up()
 
     def _next_attempt(self) -> Attempt | None:
@@ -243,7 +245,7 @@ def _loop_is_running() -> bool:
     return asyncio._get_running_loop() is not None
 
 
-def _has_company() -> bool:
+def _is_concurrent() -> bool:
     """Whether a function of the user's may be running more than once."""
     if not _loop_is_running():
         return threading.current_thread() is not threading.main_thread()

@@ -96,7 +96,7 @@ def main(mode: str, *files: str) -> NoReturn:
         if can_fork():
             notices.start_reporter()
             warm.preload_for(files)
-        for line in sys.stdin if can_fork() else _lines_until_the_host_is_gone(running):
+        for line in sys.stdin if can_fork() else _lines_until_the_command_is_gone(running):
             batch = json.loads(line)
             _serve(list(map(Job.from_dict, batch["jobs"])), batch["parallel"], batch["stay"], running, lifeline)
     except Exception:
@@ -104,7 +104,7 @@ def main(mode: str, *files: str) -> NoReturn:
     _leave(running)
 
 
-def _lines_until_the_host_is_gone(running: list[JobProcess]) -> Iterator[str]:
+def _lines_until_the_command_is_gone(running: list[JobProcess]) -> Iterator[str]:
     """On Windows the parent's id outlives it, so only the end of stdin tells. One that forks can have no thread."""
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
     stdin = os.fdopen(os.dup(0))
@@ -120,7 +120,7 @@ def _lines_until_the_host_is_gone(running: list[JobProcess]) -> Iterator[str]:
 
 
 def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[JobProcess], lifeline: Lifeline) -> None:
-    host = os.getppid()
+    command = os.getppid()
     waiting = deque(enumerate(jobs))
     if can_fork():
         warm.preload_for(job.path for job in jobs if job.path)
@@ -132,7 +132,7 @@ def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[JobProcess]
             else:
                 running.append(_start(index, job, lifeline))
         time.sleep(POLL_SECONDS)
-        if os.getppid() != host:
+        if os.getppid() != command:
             _leave(running)
         for child in list(running):
             if child.is_overdue() or _is_cancelled(child.job):

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot.wire import Host
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.providers import anthropic, bedrock, compatible, gemini, openai
 from stacklint.worker.providers.base import BuiltRequest, ChatClient, JsonObject
 
@@ -19,12 +19,12 @@ _HOSTNAMES = {host: pattern for module in _MODULES for host, pattern in module.H
 _MADE_UP = "placeholder.invalid"
 
 
-def client_arguments(call: ModelCalled) -> JsonObject:
+def client_arguments(call: ChatCall) -> JsonObject:
     """What the model's class hands to its SDK. Raises whatever it would raise on the way to the network."""
     return _reader_of(call.model).build(call)
 
 
-def read_request(call: ModelCalled, arguments: JsonObject) -> BuiltRequest:
+def read_request(call: ChatCall, arguments: JsonObject) -> BuiltRequest:
     return _reader_of(call.model)(call, arguments)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from stacklint.snapshot.rehearsal import Block, SentMessage
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers.base import (
@@ -64,7 +64,7 @@ class AnthropicRequest(MessagesRequest):
     passes_to_sdk = ("ChatAnthropic",)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> JsonObject:
+    def build(cls, call: ChatCall) -> JsonObject:
         return dict(names.ANTHROPIC_PAYLOAD.of(call.model)(call.messages, **call.options))
 
     @staticmethod

@@ -14,7 +14,7 @@ from langchain_core.utils.function_calling import convert_to_json_schema, conver
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
 from stacklint.snapshot.wire import Api, Host
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.conversions import as_json, plain, text_of, tool_name
@@ -51,7 +51,12 @@ class NeutralReply:
 
 
 class BuiltRequest:
-    """One request, read once from what the model's class built. As it stands, from what LangChain handed that class."""
+    """One request in a provider's terms, and its scripted answer. This base class serves for unknown providers.
+
+    A subclass sets `api`, and overrides `build` to get the request from the model's class, the `read_` methods to
+    translate it into the nearest `Api`, and `answer` to reply.
+    The base reads the messages as LangChain handed them over.
+    """
 
     api: Api | None = None
     passes_to_sdk: ClassVar[tuple[str, ...]] = ()
@@ -59,7 +64,7 @@ class BuiltRequest:
     format_on_model = on_vertex = False
     """See `Request`."""
 
-    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
+    def __init__(self, call: ChatCall, arguments: JsonObject) -> None:
         self.call, self.model, self.arguments = call, call.model, arguments
         self.body = body = self.read_body()
         self.response_schema = _response_schema(body) or _response_schema(call.options)
@@ -69,13 +74,13 @@ class BuiltRequest:
         self.sent = Sent(
             ":".join(filter(None, names_of(self.model))),
             self.api,
-            tuple(messages[start:]),
-            tuple(block for message in messages[:start] for block in message.blocks),
-            tuple(map(neutral_tool, call.options.get("tools") or ()) if self.tools is None else self.tools),
-            tuple(tool_name(tool) for tool in body.get("tools") or () if tool.get("cache_control")),
-            bool(body.get("cache_control")),
-            _forces_tool((body if self.api else call.options).get("tool_choice")),
-            bool(body.get("previous_response_id") or body.get("conversation")),
+            messages=tuple(messages[start:]),
+            system=tuple(block for message in messages[:start] for block in message.blocks),
+            tools=tuple(map(neutral_tool, call.options.get("tools") or ()) if self.tools is None else self.tools),
+            cached_tools=tuple(tool_name(tool) for tool in body.get("tools") or () if tool.get("cache_control")),
+            caches_all=bool(body.get("cache_control")),
+            forces_tool=_forces_tool((body if self.api else call.options).get("tool_choice")),
+            continued=bool(body.get("previous_response_id") or body.get("conversation")),
         )
 
     @classmethod
@@ -83,7 +88,7 @@ class BuiltRequest:
         return True
 
     @classmethod
-    def build(cls, call: ModelCalled) -> JsonObject:
+    def build(cls, call: ChatCall) -> JsonObject:
         """The `arguments`. Raises only what the model's class raises, since that is reported as its refusal."""
         return {}
 
@@ -156,7 +161,7 @@ class InterceptedRequest(BuiltRequest):
         return model.model_copy(update={"client": FakeClient(model.client, send), "streaming": False})
 
     @classmethod
-    def build(cls, call: ModelCalled) -> JsonObject:
+    def build(cls, call: ChatCall) -> JsonObject:
         def stop(**arguments: Any) -> NoReturn:
             raise _ClientCalled(arguments)
 
@@ -167,14 +172,14 @@ class InterceptedRequest(BuiltRequest):
         raise names.MissingName(names.GENERATE)
 
     def response(self, reply: NeutralReply) -> Any:
-        """What the SDK would return."""
+        """What the SDK would return. `answer` has the model's class parse it."""
         raise NotImplementedError
 
     def answer(self, reply: NeutralReply) -> Any:
         return self._run(self.call, [HumanMessage("hi")], lambda **_: self.response(reply))
 
     @classmethod
-    def _run(cls, call: ModelCalled, messages: list[Any], send: Callable[..., Any]) -> Any:
+    def _run(cls, call: ChatCall, messages: list[Any], send: Callable[..., Any]) -> Any:
         """Runs the provider's own method, and no subclass's, which might reach the network in another way."""
         direct = [base for base in type(call.model).__mro__ if BaseChatModel in base.__bases__]
         own = next(base for base in direct if base.__module__.startswith("langchain_"))
@@ -286,3 +291,8 @@ def _schema_of_class(schema: type) -> Any:
     if "openai" not in sys.modules:
         return convert_to_json_schema(schema)
     return names.OPENAI_STRICT_FORMAT.get()(schema)["json_schema"]["schema"]
+
+
+def identifier_of(model: Any) -> str:
+    """The model's own name. On Bedrock, it may otherwise go by the ARN of a profile."""
+    return getattr(model, "base_model_id", None) or getattr(model, "model_id", None) or names_of(model)[1]

@@ -6,7 +6,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from stacklint.worker.providers.anthropic import AnthropicRequest, MessagesRequest
-from stacklint.worker.providers.base import ChatClient, InterceptedRequest, JsonObject, NeutralReply, names_of
+from stacklint.worker.providers.base import (
+    ChatClient,
+    InterceptedRequest,
+    JsonObject,
+    NeutralReply,
+    identifier_of,
+)
 from stacklint.worker.runtime.conversions import as_json
 
 
@@ -52,11 +58,6 @@ class InvokeModelRequest(ConverseRequest):
         usage = self.usage("x-amzn-bedrock-input-token-count", "x-amzn-bedrock-output-token-count")
         body = io.BytesIO(json.dumps(self.reply_body(reply)).encode())
         return {"body": body, "ResponseMetadata": {"HTTPHeaders": usage}}
-
-
-def identifier_of(model: Any) -> str:
-    """Of any model. On Bedrock, one may go by the ARN of a profile."""
-    return getattr(model, "base_model_id", None) or getattr(model, "model_id", None) or names_of(model)[1]
 
 
 def _translated(blocks: Iterable[JsonObject]) -> list[dict[str, Any]]:

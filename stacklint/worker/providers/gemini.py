@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stacklint.snapshot.rehearsal import Block, SentMessage
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.providers.base import (
     THOUGHT,
@@ -56,12 +56,12 @@ class GeminiRequest(BuiltRequest):
 
 
 class GenAIRequest(GeminiRequest):
-    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
+    def __init__(self, call: ChatCall, arguments: JsonObject) -> None:
         self.on_vertex = bool(getattr(call.model.client, "vertexai", False))
         super().__init__(call, arguments)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> JsonObject:
+    def build(cls, call: ChatCall) -> JsonObject:
         return dict(names.GEMINI_REQUEST.of(call.model)(call.messages, **call.options))
 
     @staticmethod

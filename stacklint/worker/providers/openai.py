@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.snapshot.rehearsal import Block, SentMessage
 from stacklint.snapshot.wire import Api
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.providers.base import (
     THOUGHT,
@@ -71,14 +71,14 @@ class OpenAIRequest(ChatRequest):
 
     passes_to_sdk = ("ChatOpenAI", "AzureChatOpenAI", "ChatDeepSeek")
 
-    def __init__(self, call: ModelCalled, arguments: JsonObject) -> None:
+    def __init__(self, call: ChatCall, arguments: JsonObject) -> None:
         self.api = "responses" if "input" in arguments else "chat"
         has_format = "response_format" in arguments or "text_format" in arguments
         self.format_on_model = has_format and "response_format" not in call.options
         super().__init__(call, arguments)
 
     @classmethod
-    def build(cls, call: ModelCalled) -> JsonObject:
+    def build(cls, call: ChatCall) -> JsonObject:
         return dict(names.OPENAI_PAYLOAD.of(call.model)(call.messages, **call.options))
 
     @staticmethod

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from stacklint.worker import spy
 from stacklint.worker.spy import profiles as spy_profiles
-from stacklint.worker.spy.hosts import graphs_in
+from stacklint.worker.spy.outer_graphs import graphs_in
 from stacklint.worker.spy.tree import builder_of
 
 _ATTRIBUTE = "_stacklint"

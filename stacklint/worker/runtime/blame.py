@@ -1,6 +1,6 @@
 """The lists that say whose fault an error is: the target's, or that of a run with no account, server or caller.
 
-None of them may grant a pass. They decide whether a step is passed over, and whether a crash is reported as a finding.
+They decide whether a step is skipped, and whether a crash is a finding. None of them ever makes a target count as seen.
 """
 
 import re

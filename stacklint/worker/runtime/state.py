@@ -1,7 +1,7 @@
 """The state of the one job that this process runs: `current` is what it was given, and `observed` what it has met.
 
-A patch runs inside a call of the target's, so it can be handed nothing, and looks here. Three more records have a home
-of their own: the calls in `spy`, the secrets in `environment.readings`, and `made_up.assumptions`.
+A patch runs inside a call of the target's, so it can be handed nothing, and looks here. Four more records have a home
+of their own: the calls in `spy`, the secrets in `environment.readings`, and the loader's `goal` and `assumptions`.
 """
 
 import itertools
@@ -41,7 +41,7 @@ class Stop:
     """The whole stack. That of `place` ends at the event loop or the thread."""
     is_concurrent: bool = False
     """Other tasks or threads of the target may be doing the same."""
-    is_passed: bool = False
+    has_gone_on: bool = False
     """The stop ended only one of our attempts, or the target went on behind it with a stand-in."""
 
     @classmethod
@@ -108,7 +108,7 @@ class Observations:
     stops: list[Stop] = field(default_factory=list)
     gaps: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    passed_over: list[Problem] = field(default_factory=list)
+    skipped_steps: list[Problem] = field(default_factory=list)
     """The steps that failed through our doing, and got a stand-in."""
     servers: dict[str, ServerTools] = field(default_factory=dict)
     """The tool lists of MCP servers, by key."""

@@ -163,7 +163,7 @@ def login():
     return Login()
 
 
-@allows(other=lambda runtime: setattr(login(), "user", "ann"))  # noqa: B010
+@allows(other=lambda runtime: setattr(login(), "user", "ann"))
 def new_attribute(request):
     return getattr(login(), "user", None)
 

@@ -14,7 +14,7 @@ from stacklint.snapshot.request import RefusedTool
 from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.tools.parameters import shown_fields
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library.names import MissingName
 from stacklint.worker.providers import client_arguments
 from stacklint.worker.runtime.conversions import tool_name
@@ -60,7 +60,7 @@ def _refuses_field(field: Any, convert: Converter) -> bool:
 
 def _build(model: Any, tools: list[Any], **options: Any) -> None:
     bound = model.bind_tools(tools, **options)
-    client_arguments(ModelCalled(getattr(bound, "bound", bound), [HumanMessage("hi")], getattr(bound, "kwargs", {})))
+    client_arguments(ChatCall(getattr(bound, "bound", bound), [HumanMessage("hi")], getattr(bound, "kwargs", {})))
 
 
 def attempt(step: Callable[[], Any]) -> tuple[Any, Exception | None]:

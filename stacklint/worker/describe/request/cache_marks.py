@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from stacklint.snapshot import Place
 from stacklint.snapshot.wire import CacheMark
-from stacklint.worker.describe.stack.hooks import user_function
-from stacklint.worker.describe.taps import TappedRequest, hook_names
+from stacklint.worker.describe.stack.hooks import hook_names, user_function
+from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent

@@ -13,12 +13,11 @@ from stacklint.snapshot.wire import ModelCall
 from stacklint.worker.describe.stack.wrapped import bare, peeled
 from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers import client_arguments, host_of, replies_in_blocks
-from stacklint.worker.providers.base import BuiltRequest
-from stacklint.worker.providers.bedrock import identifier_of
+from stacklint.worker.providers.base import BuiltRequest, identifier_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import place_of
@@ -28,7 +27,7 @@ _NO_SETTINGS = ("tools", "tool_choice", "response_format", "ls_structured_output
 
 
 def describe_model_call(
-    agent: LiveAgent, sightings: list[TappedRequest], call: ModelCalled | None, built: BuiltRequest, *, rejected: bool
+    agent: LiveAgent, sightings: list[TappedRequest], call: ChatCall | None, built: BuiltRequest, *, rejected: bool
 ) -> ModelCall:
     given = sightings[-1].request.model
     model = bare(concrete(given))
@@ -65,7 +64,7 @@ def _bound_to(layer: Any) -> Mapping[str, Any]:
     return layer.kwargs if is_a(layer, "RunnableBindingBase") else {}
 
 
-def _lost_arguments(bound: Mapping[str, Any], call: ModelCalled, built: BuiltRequest) -> Iterator[str]:
+def _lost_arguments(bound: Mapping[str, Any], call: ChatCall, built: BuiltRequest) -> Iterator[str]:
     sent = {**built.body, **call.options}
     for key, value in bound.items():
         is_default = value is None or (key == "tool_choice" and value in ("auto", {"type": "auto"}))
@@ -81,16 +80,16 @@ def _is_strict(tool: Any) -> bool:
     return isinstance(tool, Mapping) and tool.get("function", tool).get("strict") is True
 
 
-def _lost_tools(bound: Mapping[str, Any], call: ModelCalled, built: BuiltRequest) -> Iterator[str]:
+def _lost_tools(bound: Mapping[str, Any], call: ChatCall, built: BuiltRequest) -> Iterator[str]:
     sent = {tool_name(tool) for tool in (*(call.options.get("tools") or ()), *(built.body.get("tools") or ()))}
     return (name for name in map(tool_name, bound.get("tools") or ()) if name not in sent)
 
 
-def _refused_by_client(call: ModelCalled) -> tuple[str, Crash] | None:
+def _refused_by_client(call: ChatCall) -> tuple[str, Crash] | None:
     """The setting that the client names when it refuses even a request with nothing else in it."""
     options = {key: value for key, value in call.options.items() if key not in _NO_SETTINGS}
     try:
-        client_arguments(ModelCalled(call.model, [HumanMessage("hi")], options))
+        client_arguments(ChatCall(call.model, [HumanMessage("hi")], options))
     except ValueError as error:
         given = {*options, *call.model.model_fields_set, *getattr(call.model, "model_kwargs", ())} - {"model"}
         named = next((word for word in re.findall(r"\w+", str(error)) if word in given), None)

@@ -19,7 +19,7 @@ from stacklint.worker.describe.request.response import StructuredOutput
 from stacklint.worker.describe.request.wire import describe_wire
 from stacklint.worker.describe.taps import RequestLog, TappedRequest
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
@@ -33,10 +33,10 @@ _UNTITLED = re.compile(r"^response_format_[0-9a-f]{4}$")
 
 
 def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception | None) -> Request:
-    sightings = trace.passes[0]
+    sightings = trace.traversals[0]
     final = sightings[-1]
     called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
-    built, refused = BuiltRequest(ModelCalled(messages=[]), {}), []
+    built, refused = BuiltRequest(ChatCall(None, []), {}), []
     with reading(agent, Fact.PAYLOAD):
         if called:
             arguments, refusal = attempt(lambda: client_arguments(called))
@@ -72,7 +72,7 @@ def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception |
         None if output is None else "provider" if output.is_native else "tool",
         built.response_schema,
         _cached_system(built),
-        trace.passes[1][-1].system_text if len(trace.calls) > 1 and len(trace.passes) > 1 else None,
+        trace.traversals[1][-1].system_text if len(trace.calls) > 1 and len(trace.traversals) > 1 else None,
         skills,
         memory,
         failures.crash_of(rejection) if rejection else None,

@@ -9,7 +9,7 @@ from stacklint.snapshot import Place
 from stacklint.snapshot.wire import Wire
 from stacklint.worker.describe.request.cache_marks import describe_cache_marks
 from stacklint.worker.describe.taps import TappedRequest
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.providers import client_arguments, read_request
 from stacklint.worker.providers.base import BuiltRequest, JsonObject, neutral_tool
 from stacklint.worker.runtime.conversions import plain, tool_name
@@ -47,7 +47,7 @@ def _settings(body: JsonObject, model: Any) -> dict[str, Any]:
     return {name: plain(value) for name, value in settings.items() if value is not None}
 
 
-def _reply_sent_back(agent: LiveAgent, call: ModelCalled) -> Mapping[str, Any]:
+def _reply_sent_back(agent: LiveAgent, call: ChatCall) -> Mapping[str, Any]:
     """A reply that reasons and calls a tool, as the client puts it in the next request."""
     assert agent.build
     name = agent.build.arguments.get("name")
@@ -57,6 +57,6 @@ def _reply_sent_back(agent: LiveAgent, call: ModelCalled) -> Mapping[str, Any]:
         tool_calls=[{"name": "ping", "args": {}, "id": "call_1"}],
         additional_kwargs={"reasoning_content": "Thinking."},
     )
-    later = ModelCalled(call.model, [*call.messages, reply, ToolMessage("pong", tool_call_id="call_1")], call.options)
+    later = ChatCall(call.model, [*call.messages, reply, ToolMessage("pong", tool_call_id="call_1")], call.options)
     messages = read_request(later, client_arguments(later)).body["messages"]
     return next((each for each in reversed(messages) if each.get("tool_calls")), {})

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.snapshot import Fact
+from langchain.agents.middleware import AgentMiddleware
+
+from stacklint.snapshot import HOOKS, Fact
 from stacklint.snapshot.hooks import JUMP_TARGETS, Calling, Function, Hook, Jumps, Members, Method
-from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library import detect, names
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.frames import definition_of
@@ -177,3 +178,9 @@ def user_hooks(agent: LiveAgent) -> Iterator[tuple[Any, str, Any]]:
         for name in hook_names(layer):
             if definition_of(function := user_function(layer, name)[0]):
                 yield layer, name, function
+
+
+def hook_names(layer: Any) -> list[str]:
+    """The hooks that LangChain will run: those that the class overrides."""
+    names = (name for event in HOOKS for name in (event, f"a{event}"))
+    return [name for name in names if getattr(type(layer), name, None) is not getattr(AgentMiddleware, name)]

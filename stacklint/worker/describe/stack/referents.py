@@ -4,9 +4,8 @@ from types import FunctionType
 from typing import Any
 
 from stacklint.snapshot.options import Referent
-from stacklint.worker.describe.stack.hooks import user_function
+from stacklint.worker.describe.stack.hooks import hook_names, user_function
 from stacklint.worker.describe.stack.wrapped import peeled
-from stacklint.worker.describe.taps import hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.providers import replies_in_blocks
 from stacklint.worker.runtime.frames import definition_of

@@ -19,6 +19,6 @@ class Unconfined(BaseException):
 
 
 def may_make_up() -> bool:
-    """A job with permissions starts again without them, once it has seen what it can with them."""
+    """Whether this process is confined. If not, that is noted, and a job with `--allow` starts again without it."""
     observed.wants_confinement |= not confinement.is_proved
     return confinement.is_proved

@@ -46,7 +46,7 @@ class ChainAttempts:
 
     @property
     def began(self) -> float:
-        """On the clock of the calls."""
+        """When the first call chain was started, by `current.clock`. Infinity if none was."""
         return self._starts[0] if self._starts else math.inf
 
     def steps(self, calls: Iterable[Code]) -> Iterator[tuple[str, Callable[[], object]]]:

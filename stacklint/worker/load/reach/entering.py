@@ -168,7 +168,8 @@ def _instance(point: Code, owner: type) -> Any:
     try:
         return call_with_made_up(owner, {})
     except BaseException as error:
-        if not skip_step.may_pass(error):
+        skip_step.restart_if_that_helps(error)
+        if not skip_step.is_skippable(error):
             raise
     return object.__new__(type(owner.__name__, (owner,), {"__getattr__": StandIn().__getattr__}))
 
@@ -176,7 +177,7 @@ def _instance(point: Code, owner: type) -> Any:
 def _parse_arguments(original: Callable[..., Any], parser: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The command line is empty, so each required option is made up."""
     is_needed = any(each.required for each in (*parser._actions, *parser._mutually_exclusive_groups))
-    if not (is_needed and goal.is_on() and not sys.argv[1:] and may_make_up()):
+    if not (is_needed and goal.is_seeking() and not sys.argv[1:] and may_make_up()):
         return original(parser, *args, **kwargs)
     for group in parser._mutually_exclusive_groups:
         group.required = False

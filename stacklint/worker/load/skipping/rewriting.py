@@ -46,7 +46,7 @@ class Rewriter:
         for statement in statements:
             rewritten += self._statement(statement)
             if self._chain and not _is_inert(statement) and self._chain.point_in(self._code.at(statement).scope):
-                rewritten.append(_like(statement, ast.Expr(self._ask("passed", statement))))
+                rewritten.append(_like(statement, ast.Expr(self._ask("leave_chain_if_done", statement))))
         return rewritten
 
     def around(self, node: AnyNode) -> AnyNode:

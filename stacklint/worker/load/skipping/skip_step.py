@@ -67,21 +67,28 @@ def install() -> None:
     setattr(builtins, RUNTIME, sys.modules[__name__])
 
 
-def may_pass(error: BaseException, at: Code | None = None) -> bool:
-    """Whether a stand-in may take the place of what failed. It does not return if another start would do better."""
-    failed = [site for each in _causes(error) for site in frames.user_sites(each)]
-    if not goal.is_on(failed) or _is_handled(error):
-        return False
+def restart_if_that_helps(error: BaseException, at: Code | None = None) -> None:
+    """Ends this process if another start would get past the error: with more variables, or with rewritten code."""
+    failed = _sites_behind(error)
+    if not goal.is_seeking(failed) or _is_handled(error):
+        return
     if not isinstance(error, SkippedCall) and failures.refusal_behind(error) is None:
         variables.start_again_beside_script(error)
         variables.start_again_with_examples(error)
         variables.start_again_with([name for each in _causes(error) for name in refused_for_want_of(each)])
-    is_ours = is_caused_by_us(error, at)
     # A handler on the way may have put an error of its own around ours.
-    if (is_ours or any(map(is_caused_by_us, _causes(error)[1:]))) and may_make_up():
+    if (is_caused_by_us(error, at) or any(map(is_caused_by_us, _causes(error)[1:]))) and may_make_up():
         require_rewritten(failed)
-        return is_ours
-    return False
+
+
+def is_skippable(error: BaseException, at: Code | None = None) -> bool:
+    """Whether a stand-in may take the place of what failed. `at` is as for `is_caused_by_us`."""
+    is_open = goal.is_seeking(_sites_behind(error)) and not _is_handled(error)
+    return is_open and is_caused_by_us(error, at) and may_make_up()
+
+
+def _sites_behind(error: BaseException) -> list[Site]:
+    return [site for each in _causes(error) for site in frames.user_sites(each)]
 
 
 def require_rewritten(sites: Iterable[Site]) -> None:
@@ -99,14 +106,17 @@ def may_skip(key: int, *, is_entering: bool = False) -> bool:
     # A helper that gives up has no result to go on with. Its caller's step gets the stand-in.
     if (leaves(failing.node) or leaves(step.node)) and (not goal.is_on_the_way(step) or is_switched_off(step)):
         return False
-    if _failures[step.node] >= MAX_REPEATS or not may_pass(error, step if is_entering else None):
+    if _failures[step.node] >= MAX_REPEATS:
+        return False
+    restart_if_that_helps(error, at := step if is_entering else None)
+    if not is_skippable(error, at):
         return False
     _failures[step.node] += 1
     problem = failures.problem_of(error)
     if isinstance(error, SkippedCall):
         advice = "build the agent before this point, or in the target's `setup` setting"
         problem = Problem(f"the target {error} before it builds an agent", advice, problem.place)
-    observed.passed_over.append(problem)
+    observed.skipped_steps.append(problem)
     cause = (
         f"it {error}"
         if isinstance(error, SkippedCall)
@@ -133,7 +143,7 @@ def kept(function: Any) -> Any:
     return function
 
 
-def passed(key: int) -> None:
+def leave_chain_if_done(key: int) -> None:
     """Leaves a call chain behind the last use of its agent, or once it has missed its call.
 
     What follows has nothing to show, and may be a server or a whole interface.
@@ -231,5 +241,5 @@ def _execute_module(original: Callable[..., None], loader: Any, module: ModuleTy
         original(loader, module)
     except BaseException as error:
         if frames.is_user_file(loader.path):
-            may_pass(error)  # While the module is still in `sys.modules`, where its names are looked up.
+            restart_if_that_helps(error)  # While the module is still in `sys.modules`, where its names are looked up.
         raise

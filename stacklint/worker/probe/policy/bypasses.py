@@ -8,7 +8,7 @@ from typing import Any
 
 from stacklint.snapshot import Problem
 from stacklint.snapshot.policy import ANY_NAME
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits

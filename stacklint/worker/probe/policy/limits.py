@@ -12,8 +12,7 @@ from langgraph.graph import START
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, FILE_TOOLS
 from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.worker.describe.permissions.policy import matches
-from stacklint.worker.describe.stack.hooks import called_and_decorator
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
@@ -29,6 +28,7 @@ BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
 _GATE = "HumanInTheLoopMiddleware"
 _PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
 
+_PASSED_BY = HookLimit("runs", "the order of the nodes, and some code may jump straight to the tools")
 T = TypeVar("T")
 NamedLimit = tuple[str, HookLimit]
 """A limit, with the name that a message gives to whatever sets it."""
@@ -125,11 +125,11 @@ class Limits:
         yield from self._around_tool(agent, Calls(calls.tool) if may_edit else calls, having("wrap_tool_call"))
         # A jump to the tools passes by all the hooks of the state.
         jumps = {jump for layer in agent.middleware for jump in jumps_of(layer, "model", "agent")}
-        if not self._run.may_go_to_tools and "tools" not in jumps:
-            after = agent.graph.interrupt_after_nodes
-            yield from [(NODE, _PAUSES)] if after == "*" or "model" in after else []
-            yield from reviews
-            yield from self._once((agent.route, is_async), lambda: list(self._before_reply(agent, having)))
+        after = agent.graph.interrupt_after_nodes
+        held = [*([(NODE, _PAUSES)] if after == "*" or "model" in after else []), *reviews]
+        held += self._once((agent.route, is_async), lambda: list(self._before_reply(agent, having)))
+        may_jump = self._run.may_go_to_tools or "tools" in jumps
+        yield from ((who, _PASSED_BY if may_jump and limit != HookLimit() else limit) for who, limit in held)
 
     def _may_edit(self, agent: LiveAgent, calls: Calls) -> bool:
         """Whether such a call may get to the tool with other arguments than the model gave it."""

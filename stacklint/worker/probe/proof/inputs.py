@@ -14,7 +14,7 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library import names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions

@@ -17,8 +17,7 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
-from stacklint.worker.describe.stack.hooks import called_and_decorator
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
@@ -26,7 +25,7 @@ from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
-from stacklint.worker.probe.rehearsal.tool_results import library_job
+from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import namespace_of, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
@@ -89,7 +88,7 @@ def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
 
 def is_an_agent(value: Any) -> bool:
     """An agent is not entered from another's code, since each is tried by itself."""
-    if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and library_job(value) == DELEGATING_TOOL):
+    if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and built_in_name(value) == DELEGATING_TOOL):
         return not is_users(value)
     return is_a(value, "Pregel") and id(builder_of(value)) in _builds_by_builder()
 
@@ -220,7 +219,8 @@ class RootCode:
         )
         is_computed = any(not isinstance(each, ast.Constant) and name_in(each) != "END" for each in targets)
         is_written = any(isinstance(node, ast.Constant) and node.value == "tools" for node in code.nodes)
-        is_held = any(each == "tools" and code.names_of(each) for each in code.objects.values() if type(each) is str)
+        held = (each for each in code.objects.values() if type(each) is str and each == "tools")
+        is_held = any(name in code.words and name[:2] != "__" for each in held for name in code.names_of(each))
         return is_computed or is_written or is_held
 
     @functools.cached_property

@@ -1,6 +1,6 @@
-"""Plays scripted conversations through an agent's real graph. No model is called, and no tool of the user's runs.
+"""Plays scripted conversations through a rebuilt copy of an agent. No model is called, and no tool of the user's runs.
 
-- A *script* is plain data: what the user says, and which calls the model makes. `scenes` has those of `--rehearse`.
+- A *script* is plain data: what the user says, and which calls the model makes. `scripts` has those of `--rehearse`.
 - A *play* is one run of a script, in a fork of its own. Its *scene* is the record: each step, and any fault.
 - A play has a *mode*: the style of its made-up values, and whether all takes its simplest shape.
 

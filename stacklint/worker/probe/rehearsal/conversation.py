@@ -20,7 +20,7 @@ from stacklint.snapshot.rehearsal import Fault
 from stacklint.snapshot.script import QUESTION, Turn
 from stacklint.wording import listed
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ProbeStopped
 from stacklint.worker.load.factories import THREAD_ID
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.decision_inputs import state_declaration
@@ -123,7 +123,7 @@ def _explain(error: BaseException, play: Play) -> None:
     if isinstance(error, InvalidUpdateError) and (match := _CONFLICT.search(str(error))):
         _conflict(match[1], play)
     crash = failures.crash_of(error)
-    if isinstance(error, ModelCalled):
+    if isinstance(error, ProbeStopped):
         play.give_up("a hook waits for input, exits, or calls a model that is no chat model", place=crash.place)
     play.give_up(f"it raised {crash}", VALUES_ADVICE if crash.place else "", crash.place)
 
@@ -134,7 +134,7 @@ def _conflict(key: str, play: Play) -> None:
     agent, names = writers[-1][0], list(dict.fromkeys(name for _, name, _ in writers))
     places = list(dict.fromkeys(place.labelled("it is written here") for _, _, place in writers if place))
     place = state_declaration(agent, key) or (places.pop(0) if places else agent.place)
-    play.find(Fault("conflict", agent.route, listed(names), place, subject=key, related=tuple(places[:3])))
+    play.end_with_fault(Fault("conflict", agent.route, listed(names), place, subject=key, related=tuple(places[:3])))
 
 
 @contextlib.contextmanager
@@ -146,7 +146,7 @@ def _watching(site: Site | None, play: Play) -> Iterator[None]:
 
     def in_frame(frame: FrameType, event: str, _argument: object) -> Any:
         if event == "opcode" and frames.site_at(frame.f_code, frame.f_lasti) == site:
-            play.passed_watched = True
+            play.reached_watched = True
         return in_frame
 
     def on_call(frame: FrameType, _event: str, _argument: object) -> Any:

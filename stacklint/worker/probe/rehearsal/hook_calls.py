@@ -118,8 +118,8 @@ class HookCall:
             return frames.definition_of(self.function) or place_of(self.layer, self.agent_turn.agent.place)
         return Place("exact", (position[1],))
 
-    def find(self, kind: FaultKind, detail: str, place: Place | None = None, **fields: Any) -> NoReturn:
-        self.play.find(self._fault(kind, detail, place or self.place(), **fields))
+    def end_with_fault(self, kind: FaultKind, detail: str, place: Place | None = None, **fields: Any) -> NoReturn:
+        self.play.end_with_fault(self._fault(kind, detail, place or self.place(), **fields))
 
     def _fault(self, kind: FaultKind, detail: str, place: Place, **fields: Any) -> Fault:
         return Fault(kind, self.agent_turn.agent.route, detail, place, str(self.layer.name), self.hook, **fields)
@@ -142,7 +142,7 @@ class HookCall:
 
     def _check_saved(self, value: Any, subject: str, place: Place) -> None:
         if reason := why_unsaved(value, self.play.serializer, self.agent_turn.agent):
-            self.find("unsaved", reason, place, subject=subject, related=sources_of(place, self.function))
+            self.end_with_fault("unsaved", reason, place, subject=subject, related=sources_of(place, self.function))
 
     def _paused(self, signal: BaseException) -> None:
         place = failures.crash_of(signal).place
@@ -163,7 +163,7 @@ class HookCall:
             cause = replace(cause, misuse="")
         in_parallel = any(len(reply.tool_calls) > 1 for reply in play.replies)
         suspicion = Suspicion(cause, in_parallel, play.has_paused)
-        play.find(self._fault("crash", str(crash), crash.place, cause=cause.misuse), suspicion)
+        play.end_with_fault(self._fault("crash", str(crash), crash.place, cause=cause.misuse), suspicion)
 
     def _may_be_added(self, error: KeyError) -> bool:
         """Another hook may put the key into a call, when it has the context for that."""
@@ -190,7 +190,7 @@ class HookCall:
             ]
             found = (inputs.of_hook(function, layer) for function, layer in [(self.function, self.layer), *enders])
             if not (seen := next(filter(None, found), "")):
-                self.find("loop", detail, place, cause=cause)
+                self.end_with_fault("loop", detail, place, cause=cause)
         reason = f"`{self.layer.name}.{self.hook}` {detail}, but whether it stops depends on {seen}"
         self.play.give_up(reason, "if a tool's result would stop it, give that in the `tool-results` setting", place)
 
@@ -309,7 +309,9 @@ class ToolHookCall(WrapperCall):
             earlier = Place("exact", (first.position[1],), label="it has already run here")
             related = () if first.position == now.position else (earlier,)
             place = Place("exact", (now.position[1],))
-            self.find("repeat", "calls its handler again", place, subject=self._tool, cause="again", related=related)
+            self.end_with_fault(
+                "repeat", "calls its handler again", place, subject=self._tool, cause="again", related=related
+            )
 
     def _paused(self, signal: BaseException) -> None:
         super()._paused(signal)

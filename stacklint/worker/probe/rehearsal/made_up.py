@@ -1,4 +1,4 @@
-"""Every value that a rehearsal makes up, and the other ways in which it can make them up."""
+"""The arguments, questions and answers that a rehearsal makes up, in each of its styles."""
 
 import itertools
 import json

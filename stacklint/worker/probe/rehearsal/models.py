@@ -16,7 +16,7 @@ from stacklint.snapshot.pairing import Breach, first_breach, first_doubt
 from stacklint.snapshot.rehearsal import Fault, Sent
 from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.guard import failures
-from stacklint.worker.guard.stops import ModelCalled
+from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names
 from stacklint.worker.probe.rehearsal.decision_inputs import DecisionInputs
 from stacklint.worker.probe.rehearsal.hook_calls import (
@@ -67,7 +67,7 @@ def _generate(
     original: Callable[..., Any], model: Any, messages: Any, /, run_manager: Any = None, **options: Any
 ) -> Any:
     """The library still finishes the reply, on a copy of the model that has no cache and goes nowhere."""
-    result = _answer(ModelCalled(model, messages, options))
+    result = _answer(ChatCall(model, messages, options))
 
     async def later(*_: Any, **__: Any) -> ChatResult:
         return result
@@ -89,7 +89,7 @@ def _as_chunk(message: Any) -> AIMessageChunk:
     return AIMessageChunk(**{name: value for name, value in vars(message).items() if name != "type"})
 
 
-def _answer(call: ModelCalled) -> ChatResult:
+def _answer(call: ChatCall) -> ChatResult:
     play, caller, request = current_play(), current_hook_call.get(), own_request.get()
     agent_turn = current_turn.get(play.root_turn)
     is_own = request is not None and caller is None
@@ -171,7 +171,7 @@ def _wrappers() -> Iterator[ModelHookCall]:
         hook_call = hook_call.outer
 
 
-def _client_breach(error: Exception, call: ModelCalled) -> Breach | None:
+def _client_breach(error: Exception, call: ChatCall) -> Breach | None:
     """What in the conversation has made the model's class raise."""
     if "system message" in str(error).lower():
         return Breach("client", "a system message stands in the middle of the conversation")
@@ -179,18 +179,18 @@ def _client_breach(error: Exception, call: ModelCalled) -> Breach | None:
     return breach if breach and breach.kind == "uncalled" else None
 
 
-def _breach_with(messages: list[Any], call: ModelCalled) -> Breach | None:
+def _breach_with(messages: list[Any], call: ChatCall) -> Breach | None:
     opening = [message for message in call.messages[:1] if message.type == "system"]
-    other = ModelCalled(call.model, opening, call.options)
+    other = ChatCall(call.model, opening, call.options)
     try:
-        other.messages = convert_to_messages([*opening, *messages])
+        other = replace(other, messages=convert_to_messages([*opening, *messages]))
         return first_breach(read_request(other, client_arguments(other)).sent, host_of(call.model))
     except Exception as error:
         return _client_breach(error, other)
 
 
 def _blame(
-    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None, sent: Sent | None = None
+    breach: Breach, call: ChatCall, agent_turn: AgentTurn, caller: HookCall | None, sent: Sent | None = None
 ) -> NoReturn:
     play, agent = current_play(), agent_turn.agent
     if (edit := _users_edit_behind(breach, call, agent_turn, caller)) is None:
@@ -199,11 +199,11 @@ def _blame(
         play.give_up(f"`{edit.layer.name}.{edit.hook}` makes an empty message of a made-up text", place=edit.place)
     model = sent.model if sent else type(call.model).__name__
     fault = Fault("refused", agent.route, breach.description, edit.place, str(edit.layer.name), edit.hook, model)
-    play.find(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
+    play.end_with_fault(replace(fault, cause=breach.kind, related=sources_of(edit.place, edit.function)))
 
 
 def _users_edit_behind(
-    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None
+    breach: Breach, call: ChatCall, agent_turn: AgentTurn, caller: HookCall | None
 ) -> MessageEdit | None:
     """None if the middleware to blame is one that the user neither wrote nor chose."""
     edit = _edit_behind(breach, call, agent_turn, caller)
@@ -211,9 +211,7 @@ def _users_edit_behind(
     return edit if edit and (edit.by_user or (creation and creation.direct)) else None
 
 
-def _edit_behind(
-    breach: Breach, call: ModelCalled, agent_turn: AgentTurn, caller: HookCall | None
-) -> MessageEdit | None:
+def _edit_behind(breach: Breach, call: ChatCall, agent_turn: AgentTurn, caller: HookCall | None) -> MessageEdit | None:
     """The wrapper that was given a sound conversation, or else the latest hook that touched the call in question."""
     if caller:
         return MessageEdit(caller.layer, caller.hook, caller.place(), bool(caller.function), function=caller.function)

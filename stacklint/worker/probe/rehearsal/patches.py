@@ -49,10 +49,10 @@ def _make_forceable(agent: LiveAgent) -> None:
             if releases.has_fixed_trigger(engine):
                 continue  # It has no test that could be replaced.
             if engine.trigger and names.SHOULD_SUMMARIZE.name not in vars(engine):
-                _attempts_at(engine)
+                _patch_trigger(engine)
 
 
-def _attempts_at(engine: Any) -> None:
+def _patch_trigger(engine: Any) -> None:
     own_test, keep = names.SHOULD_SUMMARIZE.of(engine), engine.keep
 
     def should_summarize(*args: Any, **kwargs: Any) -> bool:

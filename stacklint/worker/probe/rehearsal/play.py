@@ -44,7 +44,7 @@ class PlayResult:
     suspicion: Suspicion | None = None
     hook_calls: int = 0
     """How many hooks had been called by its end."""
-    passed_watched: bool = False
+    reached_watched: bool = False
     is_blocked: bool = False
     """The guard or the deadline ended it, as they would in any style."""
     last_calls: Reply | None = None
@@ -106,7 +106,7 @@ class Play:
         self.summarized: set[int] | None = None
         """The summarizers that have fired, while one is due."""
         self.hook_calls = 0
-        self.passed_watched = self.has_paused = False
+        self.reached_watched = self.has_paused = False
         self.last_calls: Reply | None = None
         self._ids = (f"{number}{count:03}" for count in itertools.count(1))
         self._steps: list[Step] = []
@@ -143,7 +143,7 @@ class Play:
     def amend(self, index: int, **fields: Any) -> None:
         self._steps[index] = replace(self._steps[index], **fields)
 
-    def find(self, fault: Fault, suspicion: Suspicion | None = None) -> NoReturn:
+    def end_with_fault(self, fault: Fault, suspicion: Suspicion | None = None) -> NoReturn:
         self._end(PlayResult(Scene(self.script.name, tuple(self._steps), fault), suspicion))
 
     def give_up(self, reason: str, advice: str = "", place: Place | None = None) -> NoReturn:
@@ -155,7 +155,7 @@ class Play:
     def result(self) -> PlayResult:
         ending = self._ending or self._unless_refused(PlayResult(Scene(self.script.name, tuple(self._steps))))
         return replace(
-            ending, hook_calls=self.hook_calls, passed_watched=self.passed_watched, last_calls=self.last_calls
+            ending, hook_calls=self.hook_calls, reached_watched=self.reached_watched, last_calls=self.last_calls
         )
 
     def _end(self, played: PlayResult) -> NoReturn:

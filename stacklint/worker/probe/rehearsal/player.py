@@ -16,7 +16,7 @@ from stacklint.worker.probe.rehearsal.isolation import isolated
 from stacklint.worker.probe.rehearsal.made_up import STYLES, PlayMode, ValueStyle
 from stacklint.worker.probe.rehearsal.observing import observed_graph
 from stacklint.worker.probe.rehearsal.play import Play, PlayResult, unplayed
-from stacklint.worker.probe.rehearsal.scenes import scripts_for
+from stacklint.worker.probe.rehearsal.scripts import scripts_for
 
 _numbers = itertools.count(1)
 
@@ -106,7 +106,7 @@ class Player:
         if played.suspicion.cause.lacks_value and played.suspicion.in_parallel:
             return False  # One call may need what another leaves behind, and then no model would make both at once.
         plain = self.play(script, plain=True, watched=played.scene.fault.place.sites[0])
-        return plain.passed_watched and not _trouble(plain.scene)
+        return plain.reached_watched and not _trouble(plain.scene)
 
 
 def _is_steady_misuse(played: PlayResult, others: list[PlayResult]) -> bool:

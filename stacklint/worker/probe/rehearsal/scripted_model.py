@@ -11,7 +11,7 @@ from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.rehearsal import Sent
 from stacklint.snapshot.script import ANY_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
 from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller
-from stacklint.worker.probe.rehearsal.tool_results import body_of, library_job
+from stacklint.worker.probe.rehearsal.tool_results import body_of, built_in_name
 from stacklint.worker.providers.base import BuiltRequest
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
@@ -93,7 +93,7 @@ class ScriptedModel:
     def _named(self, call: Call, offer: Offer) -> Iterator[Call]:
         ordinary = self._ordinary(offer)
         if call.tool == EVERY_TOOL:
-            together = [tool for tool in ordinary if not library_job(offer.tools[tool.name])]
+            together = [tool for tool in ordinary if not built_in_name(offer.tools[tool.name])]
             yield from (Call(tool.name) for tool in together)
             # The second call leaves out what is optional, as a model does unless the schema is strict.
             is_strict = '"strict": true' in json.dumps(offer.built.body.get("tools"), default=str)
@@ -109,7 +109,7 @@ class ScriptedModel:
         elif ordinary:
             name = min((tool.name for tool in ordinary), key=self._called.__getitem__)
             self._called[name] += 1
-            if library_job(offer.tools[name]):
+            if built_in_name(offer.tools[name]):
                 self._called[name] += _NEVER_AGAIN  # Two in one reply are refused.
             yield replace(call, tool=name)
 
@@ -119,11 +119,11 @@ class ScriptedModel:
         live = [
             pair
             for pair in live
-            if not getattr(pair[1], "return_direct", False) and library_job(pair[1]) != DELEGATING_TOOL
+            if not getattr(pair[1], "return_direct", False) and built_in_name(pair[1]) != DELEGATING_TOOL
         ]
         live.sort(key=lambda pair: not definition_of(body_of(pair[1])))
         # The library's harmless tool is the only one that is sure to return a `Command`, so it comes second.
-        live[1:] = sorted(live[1:], key=lambda pair: not library_job(pair[1]))
+        live[1:] = sorted(live[1:], key=lambda pair: not built_in_name(pair[1]))
         return [tool for tool, _ in live]
 
     def _instead_of_answering(self, offer: Offer) -> Iterator[Call]:

@@ -36,7 +36,7 @@ def body_of(tool: Any) -> Any:
     return next((method for method in methods if written_keys(method)), methods[0] if methods else work)
 
 
-def library_job(tool: Any) -> str | None:
+def built_in_name(tool: Any) -> str | None:
     """Which of the library's harmless tools this is, whatever it is named."""
     module = getattr(implementation(tool), "__module__", None)
     return next((job for job, origin in _REALLY_RUN.items() if module == origin), None)

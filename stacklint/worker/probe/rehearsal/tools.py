@@ -19,7 +19,7 @@ from stacklint.worker.probe.rehearsal import changes
 from stacklint.worker.probe.rehearsal.hook_calls import MAX_ROUNDS, current_hook_call, enclosing_wrapper
 from stacklint.worker.probe.rehearsal.observing import observed_graph
 from stacklint.worker.probe.rehearsal.play import AgentTurn, ScriptedFailure, current_play, current_turn
-from stacklint.worker.probe.rehearsal.tool_results import body_of, content_of, library_job, result_of
+from stacklint.worker.probe.rehearsal.tool_results import body_of, built_in_name, content_of, result_of
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.conversions import as_json, text_of
 from stacklint.worker.runtime.patching import intercept
@@ -44,7 +44,7 @@ def install(agents: list[LiveAgent]) -> None:
     for kind in subclasses_of(BaseTool):
         _close_class(kind)
     for tool in {id(tool): tool for agent in agents for tool in tools_of(agent)}.values():
-        if isinstance(tool, BaseTool) and not library_job(tool):
+        if isinstance(tool, BaseTool) and not built_in_name(tool):
             for name in ("func", "coroutine"):
                 if callable(vars(tool).get(name)):
                     vars(tool)[name] = functools.wraps(vars(tool)[name])(lambda *_, **__: _called_directly())
@@ -79,7 +79,7 @@ class _ToolRun:
         self._step = self._play.record("tool", self._agent_turn, self._depth, tool=tool.name)
         if self._call.is_last and tool.name == self._call.tool:
             self._play.finish()
-        self._child = self._subagent(arguments) if library_job(tool) == DELEGATING_TOOL else None
+        self._child = self._subagent(arguments) if built_in_name(tool) == DELEGATING_TOOL else None
         self._is_opaque = self._child is not None and self._child.graph is None and not self._call.within
         if caller and call_id is None:
             caller.used_made_up_tool = True
@@ -96,7 +96,10 @@ class _ToolRun:
     @property
     def is_real(self) -> bool:
         return (
-            library_job(self._tool) is not None and not self._is_opaque and self._given() is None and not self._fails()
+            built_in_name(self._tool) is not None
+            and not self._is_opaque
+            and self._given() is None
+            and not self._fails()
         )
 
     @contextlib.contextmanager
@@ -159,8 +162,8 @@ class _ToolRun:
             play.writers.setdefault(key, []).append((self._agent_turn.agent, self._tool.name, place))
         play.completions[self._id or ""] += 1
         if fault := play.repeats_on_resume.get(self._id or ""):
-            play.find(fault)
-        if play.mode.plain and isinstance(result, Command) and (library_job(self._tool) or len(update) == 1):
+            play.end_with_fault(fault)
+        if play.mode.plain and isinstance(result, Command) and (built_in_name(self._tool) or len(update) == 1):
             return ToolMessage(text, tool_call_id=self._id, name=self._tool.name)
         return result
 

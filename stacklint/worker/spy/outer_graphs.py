@@ -9,7 +9,7 @@ from stacklint.worker.spy.nesting import functions_of, values_used_by
 from stacklint.worker.spy.tree import builder_of
 
 
-class Hosts:
+class OuterGraphs:
     def __init__(self, namespace: dict[str, Any]) -> None:
         # The module's own copy of a graph may have been given a checkpointer after it was compiled.
         graphs = [*spy.compiled_graphs, *(value for value in namespace.values() if is_a(value, "CompiledStateGraph"))]

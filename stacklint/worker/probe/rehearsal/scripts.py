@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from stacklint.snapshot.script import EVERY_TOOL, QUESTION, SAME_CALL, Call, Reply, Script, Turn
-from stacklint.worker.describe.stack.hooks import user_hooks
-from stacklint.worker.describe.taps import hook_names
+from stacklint.worker.describe.stack.hooks import hook_names, user_hooks
 from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.probe.rehearsal.decision_inputs import stored_keys
 from stacklint.worker.spy.tree import LiveAgent
@@ -61,5 +60,5 @@ def _replies(sizes: tuple[int, ...]) -> tuple[Reply, ...]:
 
 
 def _wraps_tools(agent: LiveAgent) -> bool:
-    """Else nothing can catch a tool's error."""
+    """Whether any layer has a `wrap_tool_call`, without which nothing can catch a tool's error."""
     return any(name.endswith("wrap_tool_call") for layer in agent.middleware for name in hook_names(layer))
