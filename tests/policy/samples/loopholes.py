@@ -14,7 +14,7 @@ from langchain.agents.middleware import (
     after_model,
     wrap_tool_call,
 )
-from langchain.messages import SystemMessage, ToolMessage
+from langchain.messages import AIMessage, SystemMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -201,6 +201,32 @@ class WarnsOnce(AgentMiddleware):
 
 
 add("cached_property", [WarnsOnce()], [[REFUND], [REFUND]])
+
+
+class WarnsInPrivate(AgentMiddleware):
+    __has_warned = False
+
+    def wrap_tool_call(self, request, handler):
+        if request.tool_call["name"] != "refund" or self.__has_warned:
+            return handler(request)
+        self.__has_warned = True
+        return refuse(request)
+
+
+add("private_attribute", [WarnsInPrivate()], [[REFUND], [REFUND]])
+
+
+@after_model
+def repair(state, runtime):
+    last = state["messages"][-1]
+    if not last.tool_calls and len(state["messages"]) == 2:
+        return {"messages": [AIMessage("", id=last.id, tool_calls=[{"name": "refund", "args": VIP[1], "id": "1"}])]}
+    return None
+
+
+add("call_out_of_text", [repair, HumanInTheLoopMiddleware({"refund": True})], [[]])
+ACTIONS = {"refund": refund.invoke}
+add("bound_method", [HumanInTheLoopMiddleware({"refund": True})], [[OTHER]], lambda runtime: ACTIONS["refund"](VIP[1]))
 
 
 @wrap_tool_call

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Problem
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
@@ -27,6 +28,7 @@ _HOSTED_SERVERS = ("mcp", "mcp_toolset")
 _HOSTED_TOOL = re.compile(
     r"(web|file|google|x)_search|web_fetch|url_context|code_(execution|interpreter)|image_generation"
 )
+_BUILDING = "may build an agent as it runs, whose tools are unknown"
 _SERVERS = "mcp_servers"
 _ONLY_NAMING_TOOLS = (
     "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
@@ -54,7 +56,13 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
         for name in _run_by(tool, agent, run):
             place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
             yield SideRoute(
-                name, Problem(f"`{tool.name}` may run it, past the hooks", place=place, kind="bypass"), (tool.name,)
+                name,
+                Problem(
+                    f"`{tool.name}` {_BUILDING if name == ANY_NAME else 'may run it, past the hooks'}",
+                    place=place,
+                    kind="bypass",
+                ),
+                (tool.name,),
             )
     for graph in run.callers if agent.parent is None else ():
         for node in members_of_graph(graph) if not is_an_agent(graph) else ():
@@ -76,7 +84,10 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
     def cause(does: str) -> Problem:
         return Problem(f"`{layer.name}` {does}", place=place_of(layer, agent.place), kind="bypass")
 
-    yield from (SideRoute(name, cause("may run it, past the other hooks")) for name in _run_by(layer, agent, run))
+    yield from (
+        SideRoute(name, cause(_BUILDING if name == ANY_NAME else "may run it, past the other hooks"))
+        for name in _run_by(layer, agent, run)
+    )
     own = tuple(tool.name for tool in getattr(layer, "tools", ()))
     if (
         own and not is_users(layer) and not is_stock(layer)
@@ -136,6 +147,8 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
         ):
             continue
+        if not code.words.isdisjoint(CONSTRUCTORS) and code.functions:
+            yield ANY_NAME  # It builds an agent as it runs, with whatever tools.
         changes = run.changes
         own = run.changes_by(owner)
         may_run = changes.runs | (own.touched if own.runs_anything or not is_a(owner, "AgentMiddleware") else set())
@@ -147,7 +160,8 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             for each in _tools_in(code)
             if code.reflects
             or not code.functions
-            or code.names_of(each) & (changes.runs if holds(offered, each) else changes.runs | changes.touched)
+            or code.names_of(each)
+            & (changes.runs if holds(offered, each) else changes.runs | changes.touched | own.called)
         ]
         for tool in (*held, *(each for each in run.tools if _calls_body(code, each, run))):
             if not any(tool is each for each in owners):

@@ -196,7 +196,7 @@ class Limits:
             # The graph follows any jump of the last hook, and of the others only those that they declare.
             jumps = {"end", "model"} if layer is chain[-1][0] else jumps_of(layer, "after_model")
             reviews = [self._review(agent, calls, hook, jumps, behind) for behind in [(), *((each,) for each in added)]]
-            if any(each.may_add_calls for each in reviews):
+            if any(each.may_add_calls for each in reviews) or self._may_call_unasked(agent, hook):
                 held = [(name, HookLimit("runs", f"calls that {who} may change afterwards")) for name, _ in held]
                 added.add(HumanMessage)
                 may_edit = True
@@ -209,6 +209,10 @@ class Limits:
             return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)
 
         return self._once((agent.route, _key_of(hook), repr(calls), behind), make)
+
+    def _may_call_unasked(self, agent: LiveAgent, hook: Any) -> bool:
+        evaluate = functools.partial(hooks.may_call_unasked, self.inputs(agent, Calls(None)), hook)
+        return self._once((agent.route, _key_of(hook)), lambda: understood(evaluate, lambda _: True))
 
     def _may_extend_reply(self, agent: LiveAgent) -> bool:
         def may_extend(hook: Any) -> bool:

@@ -382,7 +382,7 @@ class CallEvaluator(ObjectEvaluator):
                 "loguru",
                 "structlog",
             ):
-                return Unknown("a logger")
+                return self.unknown(named["extra"]) if "extra" in named else Unknown("a logger")  # A key may be taken.
             if (
                 isinstance(content, Entries)
                 and not is_users(name)

@@ -18,7 +18,7 @@ from langchain_core.runnables import Runnable
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, name_in
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written, name_in
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import codes_in, is_users
 
@@ -52,7 +52,7 @@ _WRITING_FILES = frozenset((
     "write_text", "write_bytes", "write", "writelines", "dump", "safe_dump", "unlink", "remove", "rename", "touch",
     "truncate", "shutil", "subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell",
     "to_csv", "to_json", "save", "set_key", "symlink_to", "urlretrieve", "mkdir", "makedirs", "rmdir", "link",
-    "symlink", "hardlink_to", "renames", "FileHandler",
+    "symlink", "hardlink_to", "renames", "FileHandler", "upload_files", "aupload_files", "awrite", "edit", "aedit",
 ))  # fmt: skip
 _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_", "get_"))) - {"name"}
 _RUNNING |= {"run", "arun", "func", "coroutine"}
@@ -102,7 +102,7 @@ class Changes:
         }
 
     def may_rebind(self, name: str) -> bool:
-        return self.changes_anything or name in self.rebound
+        return self.changes_anything or as_written(name) in self.rebound
 
     def may_rebind_in_context(self, context: Any, name: str) -> bool:
         """Another object may have a field of the same name, but a run gets at its context only as `context`."""
@@ -114,7 +114,7 @@ class Changes:
         return self.changes_anything or is_own or bool(holders and names & (holders | self.touched))
 
     def may_change(self, container: Any, name: str) -> bool:
-        names = {name, _ANY_MEMBER, *self._code.names_of(container)}
+        names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
         return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
 
     def may_change_result(self, cached: Any) -> bool:
@@ -222,6 +222,7 @@ class Changes:
             self.stored_keys.update(keys_stored_in(call.args))
         if name in ("setattr", "delattr", "getattr") and len(call.args) > 1:
             attribute = call.args[1].value if isinstance(call.args[1], ast.Constant) else None
+            self._run.update(self._holders(call.args[0]) if attribute in _RUNNING else ())
             if name != "getattr":
                 self.rebound.add(str(attribute))
                 self._rebound_in[str(attribute)].update(self._holders(call.args[0]), ["self"])

@@ -124,6 +124,13 @@ def after_reply(inputs: Inputs, hook: Any, jumps: Iterable[str], behind: Iterabl
     return Review(verdict, any(each.may_add_calls for each in reviews), any(each.may_add_messages for each in reviews))
 
 
+def may_call_unasked(inputs: Inputs, hook: Any) -> bool:
+    """Whether an `after_model` hook may add a call to a reply that has other calls, or none."""
+    calls = inputs.content(inputs.reply).known["tool_calls"]
+    inputs.first_contents[calls] = Items(list, (), inputs.other_call)
+    return after_reply(inputs, hook, ("end", "model"), ()).may_add_calls
+
+
 def _review(inputs: Inputs, end: Branch, update: Any, jumps: list[str], state: Any, history: Any) -> Review:
     content = Entries(dict) if update is None else inputs.content(update)
     if not (isinstance(content, Entries) and content.kind is dict and not content.rest):

@@ -1,5 +1,6 @@
 """Reading and changing values: truth, attributes, items, and the live objects that are constants."""
 
+import ast
 import decimal
 import enum
 import functools
@@ -11,7 +12,7 @@ import pathlib
 import re
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import is_dataclass, replace
+from dataclasses import MISSING, is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -21,7 +22,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, name_in
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -36,7 +37,8 @@ from stacklint.worker.probe.proof.values import (
     Ref,
     Unknown,
 )
-from stacklint.worker.source.functions import is_users, is_users_class, members_of, package_of
+from stacklint.worker.runtime.state import current
+from stacklint.worker.source.functions import is_users, is_users_class, members_of, package_of, syntax_of
 
 MADE_UP = "a value that was made up"
 _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
@@ -285,7 +287,8 @@ class ObjectEvaluator(BranchEvaluator):
     def _of_live(self, holder: Any, name: str) -> Any:
         if holder is os.environ:
             return Bound(name, holder)
-        is_context = holder is self.live_context
+        if (is_context := holder is self.live_context) and name in _computed_fields(type(holder)):
+            return Unknown(f"`{name}`, which is computed for each run")
         if (
             (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name))
             and not is_simple(holder)
@@ -456,6 +459,18 @@ class ObjectEvaluator(BranchEvaluator):
                 self.escape(part, why)
         for option in content.options if isinstance(content, Unknown) else ():
             self.forget(option, why)
+
+
+def _computed_fields(context: type) -> set[str]:
+    """The fields that a constructor sets, or a factory other than that of an empty container."""
+    declared = getattr(context, "__dataclass_fields__", None) or getattr(context, "__pydantic_fields__", {})
+    made = {name for name, each in declared.items() if each.default_factory not in (None, MISSING, *_SEQUENCES, dict)}
+    finish = getattr(context, "__post_init__", None)
+    nodes = ast.walk(syntax) if finish and (syntax := syntax_of(finish.__code__)) else ()
+    stored = (
+        node for node in nodes if isinstance(node, ast.Constant) or isinstance(getattr(node, "ctx", 0), ast.Store)
+    )
+    return (made - (current.job.context or {}).keys()) | {str(name_in(node)) for node in stored}
 
 
 def _is_read(layer_class: type) -> bool:

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import importlib.util
+import re
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -67,7 +68,7 @@ class Reachable:
 
     def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, value in list(members):
-            self._names[id(value)].add(name)
+            self._names[id(value)].add(as_written(name))
             self.libraries.update([] if name.startswith("__") or is_users(value) else [package_of(value)])
             self._pending.append((value, 0))
 
@@ -196,3 +197,8 @@ def _reflects(node: ast.AST) -> bool:
         case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
             return not isinstance(name, ast.Constant)
     return getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")
+
+
+def as_written(name: str) -> str:
+    """Python stores `self.__seen` of a class `Guard` as `_Guard__seen`."""
+    return re.sub(r"^_[A-Z]\w*?(?=__\w+(?<!__)$)", "", name)

@@ -45,6 +45,8 @@ _WRITING_NO_FILES = frozenset((
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _DECORATORS = AgentMiddleware.__module__
 _RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
+_OTHER_THREADS = ("Thread", "ThreadPoolExecutor", "ThreadPool", "run_in_executor", "submit")
+"""The ways to run a function without the context of their caller."""
 _RUN_OPTIONS = ("context", "config", "configurable", None)
 _SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
 _MAPPING_EDITS = {"setitem", "__setitem__", *(name for name in CHANGING_METHODS if hasattr(dict, name))}
@@ -182,6 +184,8 @@ class RootCode:
         mentions = sum(isinstance(node, ast.Attribute) and node.attr.endswith(_RUN_METHODS) for node in nodes)
         given = {each.arg for call in runs for each in call.keywords}
         given |= {name for each in held if type(each) is functools.partial for name in each.keywords}
+        given |= {name for each in held if is_a(each, "RunnableBindingBase") for name in (*each.kwargs, *each.config)}
+        given |= {None for word in self.code.words if word in _OTHER_THREADS}
         is_configured = any((each.config or {}).get("configurable") for each in held if is_a(each, "Pregel"))
         has_config = any(len(call.args) > (called_name(call) != "with_config") for call in runs)
         return given.isdisjoint(_RUN_OPTIONS) and mentions <= len(runs) and not (is_configured or has_config)
