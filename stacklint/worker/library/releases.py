@@ -1,5 +1,7 @@
 """One way to ask each thing whose API differs between releases."""
 
+import functools
+import importlib.metadata
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -59,6 +61,12 @@ def trigger_clauses(summarizer: Any) -> list[Mapping[str, Any]]:
     trigger = summarizer.trigger
     clauses = trigger if isinstance(trigger, list) else [] if trigger is None else [trigger]
     return [clause if isinstance(clause, Mapping) else dict([clause]) for clause in clauses]
+
+
+@functools.cache
+def durability_with_one_worker() -> str:
+    """When a run should save. With `exit`, LangGraph 1.2 has a save wait for writes that are queued behind it."""
+    return "sync" if importlib.metadata.version("langgraph").startswith("1.2.") else "exit"
 
 
 def backends_take_runtime() -> bool:

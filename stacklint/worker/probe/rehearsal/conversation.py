@@ -21,6 +21,7 @@ from stacklint.snapshot.script import QUESTION, Turn
 from stacklint.wording import listed
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ProbeStopped
+from stacklint.worker.library.releases import durability_with_one_worker
 from stacklint.worker.load.factories import THREAD_ID
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.decision_inputs import state_declaration
@@ -104,7 +105,11 @@ class _ScriptRun:
         return {"configurable": configurable, "recursion_limit": RECURSION_LIMIT, "max_concurrency": 1}
 
     def _invoke(self, given: Any) -> dict[str, Any]:
-        arguments = {"config": self._config(), "context": self._invocation.context, "durability": "exit"}
+        arguments = {
+            "config": self._config(),
+            "context": self._invocation.context,
+            "durability": durability_with_one_worker(),
+        }
         if self._runner:
             return dict(self._runner.run(self._graph.ainvoke(given, **arguments), context=contextvars.copy_context()))
         return dict(self._graph.invoke(given, **arguments))
