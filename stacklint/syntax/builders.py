@@ -26,7 +26,7 @@ def builder_calls(source: Source) -> tuple[ast.Call, ...]:
 
 def _find_calls(source: Source) -> list[ast.Call]:
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
-    callees = {call: call.args[0] if is_deferred(call) else call.func for call in calls}
+    callees = {call: _uncast(call.args[0] if is_deferred(call) else call.func) for call in calls}
     # Tracing is costly, and most files call a constructor only by its own name.
     is_renamed = any(map(_renames_constructor, source.nodes))
     project = Codebase({})
@@ -37,6 +37,14 @@ def _find_calls(source: Source) -> list[ast.Call]:
         and _is_constructor(project.value_of(source, callee))
     ]
     return sorted(found, key=lambda call: call.lineno)
+
+
+def _uncast(callee: ast.expr) -> ast.expr:
+    return (
+        _uncast(callee.args[-1])
+        if isinstance(callee, ast.Call) and called_name(callee) == "cast" and callee.args
+        else callee
+    )
 
 
 def is_deferred(call: ast.Call) -> bool:
@@ -50,8 +58,12 @@ def is_deferred(call: ast.Call) -> bool:
 def _renames_constructor(node: ast.AST) -> bool:
     if isinstance(node, ast.alias):
         return node.name in CONSTRUCTORS and node.asname is not None
-    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value and not isinstance(node.value, ast.Call):
-        return any(last_name(each) in CONSTRUCTORS for each in (node.value, *ast.iter_child_nodes(node.value)))
+    if (
+        isinstance(node, ast.Assign | ast.AnnAssign)
+        and node.value
+        and not isinstance(value := _uncast(node.value), ast.Call)
+    ):
+        return any(last_name(each) in CONSTRUCTORS for each in (value, *ast.iter_child_nodes(value)))
     return False
 
 
@@ -99,6 +111,20 @@ def _calls_by_definition(scope: ast.Module | ast.ClassDef) -> dict[FunctionNode 
     return {node: [inner for inner in ast.walk(node) if isinstance(inner, ast.Call)] for node in definitions}
 
 
+def other_names_of(functions: Collection[str], source: Source) -> set[str]:
+    """The names under which a file hands these functions on: as a keyword, in a variable or in a table."""
+    names: set[str] = set()
+    for node in source.nodes:
+        if isinstance(node, ast.keyword | ast.Assign | ast.AnnAssign) and node.value:
+            held = getattr(node.value, "values", None) or getattr(node.value, "elts", None) or [node.value]
+            picked = (each.value if isinstance(each, ast.Subscript) else each for each in held)
+            if any(not isinstance(each, ast.Call) and last_name(each) in {*functions, *names} for each in picked):
+                targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
+                names |= {getattr(each, "arg", None) or last_name(each) for each in targets}
+    return names - {"", *functions}
+
+
 def called_name(call: ast.Call) -> str:
-    """The last part of the callee's name."""
-    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
+    """The last part of the callee's name. For `table[key](...)`, that of the table."""
+    callee = call.func.value if isinstance(call.func, ast.Subscript) else call.func
+    return str(getattr(callee, "id", None) or getattr(callee, "attr", ""))

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -37,6 +38,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
     paths = [first, *(project.folder / path for layer in layers for path in layer.paths)]
     paths += [root / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
     paths += [*(server.paths if server else ()), *(path for base in roots for path in (base, base / "src"))]
+    paths += [path for base in roots for path in _paths_of_tests(base)]
     return Job(
         target.label,
         str(file.parent if file and file.suffix == ".ipynb" else root),
@@ -78,6 +80,15 @@ def _roots(folder: Path) -> list[Path]:
     return found or [Path.cwd() if folder.is_relative_to(Path.cwd()) else folder]
 
 
+def _paths_of_tests(root: Path) -> list[Path]:
+    """pytest's `pythonpath`, by which many projects say what their imports start at."""
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        table = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))["tool"]["pytest"]
+        listed = (table["ini_options"] if "ini_options" in table else table)["pythonpath"]  # noqa: SIM401
+        return [(root / each).resolve() for each in (listed.split() if isinstance(listed, str) else listed)]
+    return []
+
+
 def _folders(nearest: Path, top: Path) -> list[Path]:
     """The folders from the target's up to the repository's. Without one, up to the folder above the project."""
     above = [nearest, *nearest.parents]
@@ -116,6 +127,12 @@ def _import_position(file: Path, roots: list[Path]) -> tuple[Path, str | None]:
         if names_it or levels >= len(file.relative_to(base).parts):
             base = top
             break
+    for root in (root for root in roots if base.is_relative_to(root) and not (root / root.name).exists()):
+        members = (name.split(".")[1] for name in imports if name.startswith(f"{root.name}."))
+        if any(
+            (root / each).is_dir() or (root / f"{each}.py").is_file() for each in members
+        ):  # It is a package itself.
+            base = root.parent
     if levels and base == file.parent:
         base = base.parent
     dotted = ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")

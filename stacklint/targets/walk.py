@@ -10,7 +10,7 @@ from pathlib import Path
 import pathspec
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import builder_calls, building_definitions, called_name
+from stacklint.syntax.builders import builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.targets.langgraph_config import FILE_NAME
 
@@ -121,6 +121,7 @@ def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[
         for alias in node.names
         if ((node.module or "").rpartition(".")[2], alias.name) in factories
     }
+    imported |= other_names_of(imported, source) if imported else set()
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
     dotted = {tuple(ast.unparse(call.func).split(".")[-2:]) for call in calls if isinstance(call.func, ast.Attribute)}
     return tuple(sorted(imported.intersection(map(called_name, calls)) | {name for *_, name in dotted & factories}))

@@ -11,10 +11,10 @@ from typing import Any
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import building_definitions
 from stacklint.worker import spy
-from stacklint.worker.library.classes import is_a
 from stacklint.worker.load import importing
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.factories import call_factory, missing_arguments, note_call, settle, takes_guessed_config
+from stacklint.worker.load.frameworks import lifespan_of
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
@@ -87,11 +87,11 @@ def _alternative_constructors(definition: ast.stmt) -> bool:
 
 def _lifespans(wait: importing.Wait) -> Iterator[list[Attempt]]:
     def start(app: Any) -> None:
-        note_call(app.router.lifespan_context)
-        settle(app.router.lifespan_context(app), wait)
+        note_call(lifespan_of(app))
+        settle(lifespan_of(app)(app), wait)
 
     for name, app in list(goal.namespace.items()):
-        if is_a(app, "Starlette"):
+        if lifespan_of(app):
             yield [Attempt("customary", f"the lifespan of `{name}`", functools.partial(start, app))]
 
 

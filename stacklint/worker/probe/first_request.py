@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -16,8 +17,11 @@ from stacklint.worker.describe.taps import Halted, RequestLog, Tap
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ProbeStopped, probe_graph
 from stacklint.worker.load.factories import THREAD_ID
+from stacklint.worker.load.made_up.arguments import required, with_required_fields
+from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.probe.rebuild import Invocation, harmless_hooks, rebuilt, with_hooks
 from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent
 
@@ -27,6 +31,26 @@ _CONTEXT_ADVICE = "if it needs run-time values, give them in the target's `conte
 
 
 def probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) -> Probe:
+    """A hook that fails for want of the declared context gets a made-up one, unless that changes the model or tools."""
+    plain, schema = _probe(agent, invocation, wait), agent.root.declared.get("context_schema")
+    given = {} if invocation.context is None else invocation.context
+    if not (plain.request and any(each.crash for each in plain.obstacles) and schema and isinstance(given, dict)):
+        return plain
+    with contextlib.suppress(Exception):
+        context = with_required_fields(schema, given) if required(schema) and may_make_up() else None
+        filled = _probe(agent, replace(invocation, context=context), wait) if context else plain
+        if filled.request and (filled.request.model, filled.request.tools) == (
+            plain.request.model,
+            plain.request.tools,
+        ):
+            for each in (each for each in plain.obstacles if each not in filled.obstacles):
+                message = f"`{each.problem.subject}` ran with a made-up `{schema.__name__}`"
+                observed.gaps.append(replace(each.problem, message=message))
+            return filled
+    return plain
+
+
+def _probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any]) -> Probe:
     """A hook that keeps the run from the model is left out of the next try, and reported."""
     assert agent.build
     with contextlib.suppress(OSError):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from stacklint.snapshot import Crash, Place, Problem, Site, Snapshot, Source
 from stacklint.syntax.builders import builder_calls
 from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.wording import listed
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.deletions import refused_deletions
@@ -17,6 +18,7 @@ from stacklint.worker.load.advice import with_next_step
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
+from stacklint.worker.load.harmless_blocks import is_harmless
 from stacklint.worker.load.importing import shadowed_modules
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import REAL_VALUES, UNCONFINED
@@ -101,7 +103,7 @@ class LoadResult:
         if not failure and self._first_bug and all(build.order > began for build in spy.builds):
             failure, crash = self._first_bug
         deletions = refused_deletions()
-        gaps = [*observed.gaps, *missed_interceptions(), *(each.problem for each in (*observed.blocked, *deletions))]
+        gaps = [*observed.gaps, *missed_interceptions(), *(each.problem for each in (*self._blocks(), *deletions))]
         failure = failure or next((each.problem for each, is_early in deletions.items() if is_early), None)
         if failure:
             return failure, crash, gaps
@@ -111,6 +113,10 @@ class LoadResult:
             advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
             return None, crash, [*gaps, Problem(f"`{self._job.name}` is a graph with no agent in it", advice)]
         return *self._why_no_agent(), gaps
+
+    def _blocks(self) -> list[BlockedAction]:
+        sources = self._user_sources().values() if observed.blocked else ()
+        return [each for each in observed.blocked if not is_harmless(each, sources)]
 
     def _gaps_of_attempts(self) -> Iterator[Problem]:
         has_gone_on = self._loader.chains.began < math.inf or bool(observed.skipped_steps)
@@ -133,6 +139,10 @@ class LoadResult:
             advice = failure.help if failure.settings else "; ".join(filter(None, (failure.help, REAL_VALUES)))
             failure = replace(failure, help=advice)
         notes = [*observed.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
+        if keys := sorted(assumptions.optional_keys):
+            notes.append(
+                f"built without {listed(keys)}; to check what a key switches on, give it any value with `--env`"
+            )
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
@@ -151,7 +161,7 @@ class LoadResult:
             placeholders=tuple(sorted(readings.placeholders)),
             tools_unknown=observed.tools_unknown
             or has_assumed_tools()
-            or any(map(_may_have_held_tools, observed.blocked)),
+            or any(map(_may_have_held_tools, self._blocks())),
             assumed=tuple(assumptions.made),
             sites=self._sites(),
         )

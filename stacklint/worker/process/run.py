@@ -27,7 +27,7 @@ from stacklint.worker.load import frameworks
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal, running_sites
-from stacklint.worker.load.made_up import arguments, constructors, settings_fields, variables
+from stacklint.worker.load.made_up import arguments, constructors, optional_keys, settings_fields, variables
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.outside import masked_message
 from stacklint.worker.load.reach import entering
@@ -59,7 +59,7 @@ class CellStopped(BaseException):
 
 
 def install_patches() -> None:
-    environment.install(credentials.placeholder_for, variables.value_for)
+    environment.install(optional_keys.placeholder_unless_optional, variables.value_for)
     for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
         module.install()
     for module in (arguments, settings_fields, constructors, entering, frameworks, speedups):
@@ -210,6 +210,8 @@ class JobRun:
             _park()
         if not spy.has_agent() and not spy.crashed_sites():
             variables.start_again_with_examples()
+        if optional_keys.may_hide_an_agent() and not spy.crashed_sites():
+            optional_keys.start_again_with_keys()
         listing.ask_and_start_again()
         again = observed.wants_confinement and bool(self.job.permissions)
         self._target_threads = set(threading.enumerate())

@@ -8,6 +8,7 @@ from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.worker.source.code import Code, at_frame
 
 _EXITS = ("exit", "_exit", "quit", "abort", "Exit", "stop")
+_REPORTS = ("print", "debug", "info", "warn", "warning", "error", "exception", "getLogger")
 
 
 def has_fallback(frame: FrameType, error: type[BaseException], waypoints: Collection[ast.AST] = ()) -> bool:
@@ -32,6 +33,13 @@ def leaves(statement: ast.AST) -> bool:
         case ast.Expr(value=ast.Call() as call) | (ast.Call() as call):
             return called_name(call) in _EXITS
     return isinstance(statement, ast.Raise | ast.Assert)
+
+
+def only_reports(statement: ast.AST) -> bool:
+    """Whether the statement prints or logs, and nothing more."""
+    calls = (node for node in ast.walk(statement) if isinstance(node, ast.Call))
+    is_call = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+    return is_call and all(called_name(call) in _REPORTS for call in calls)
 
 
 def _gives_up(code: Code, attempt: ast.Try, handler: ast.ExceptHandler, waypoints: Collection[ast.AST]) -> bool:

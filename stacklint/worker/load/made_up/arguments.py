@@ -1,5 +1,6 @@
 """Arguments for a function that nobody calls, from its defaults, its annotations and the names of its parameters."""
 
+import ast
 import collections.abc
 import contextlib
 import enum
@@ -16,6 +17,7 @@ from typing import Any
 
 from stacklint.snapshot import Assumption
 from stacklint.snapshot.assumption import MARKER
+from stacklint.syntax.builders import called_name
 from stacklint.worker.guard import overlay
 from stacklint.worker.guard.redirection import redirect
 from stacklint.worker.load.made_up import standins
@@ -24,6 +26,7 @@ from stacklint.worker.load.made_up.confinement import Unconfined, may_make_up
 from stacklint.worker.load.made_up.standins import AnyKey
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.functions import syntax_of
 
 MAX_NESTING = 3
 
@@ -47,16 +50,29 @@ def _look_for_file(original: Callable[..., Any], /, path: Any, **options: Any) -
 
 
 def required(function: Any) -> list[inspect.Parameter]:
+    """For a class that only hands its arguments on, also those that its bases require."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError, NameError):
         return []
-    return [
-        each
-        for each in parameters
-        if (each.default is each.empty or _is_declaration(each.default))
-        and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
+    named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    own = [each for each in named if each.default is each.empty or _is_declaration(each.default)]
+    if not (isinstance(function, type) and any(each.kind is each.VAR_KEYWORD for each in parameters)):
+        return own
+    constructor, *bases = [base for base in function.__mro__ if "__init__" in vars(base)]
+    syntax = (
+        syntax_of(written_function(constructor).__code__)
+        if frames.definition_of(written_function(constructor))
+        else None
+    )
+    calls = (
+        [node for node in ast.walk(syntax) if isinstance(node, ast.Call) and called_name(node) == "__init__"]
+        if syntax
+        else []
+    )
+    given = {each.arg for call in calls for each in call.keywords} | {each.name for each in named}
+    hands_on = None in given and all(isinstance(each, ast.Starred) for call in calls for each in call.args)
+    return [*own, *(each for each in required(bases[0]) if each.name not in given)] if hands_on and bases else own
 
 
 def written_function(called: Any) -> Any:
@@ -80,6 +96,13 @@ def call_with_made_up(function: Any, given: dict[str, Any], depth: int = MAX_NES
             _note(function, written, parameter.name)
     leading = [each.name for each in required(function) if each.kind is each.POSITIONAL_ONLY]
     return function(*[values.pop(name) for name in leading], **values)
+
+
+def with_required_fields(schema: Any, given: dict[str, Any]) -> Any:
+    """An instance of a class, with a made-up value for each field that it requires. None is noted as an assumption."""
+    names = _module_names(schema)
+    made_up = {each.name: _value(each.name, each.annotation, names, MAX_NESTING - 1) for each in required(schema)}
+    return schema(**made_up | given)
 
 
 def _note(function: Any, written: Any, name: str) -> None:

@@ -29,10 +29,10 @@ def install() -> None:
 def _fill_and_note(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs: Any) -> None:
     """What a field holds came from outside the code, unless it is the default or was passed."""
     _fill(original, settings, *args, **kwargs)
-    fields, prefix = type(settings).model_fields, settings.model_config.get("env_prefix", "")
+    fields = type(settings).model_fields
     for name in settings.model_fields_set - kwargs.keys() if current.has_job else ():
         key = _key(name, fields[name]) if name in fields else name
-        variable = (key if key != name else prefix + name).upper()
+        variable = _variable(settings, key, name)
         values = credentials.texts_in(getattr(settings, name, None), variable, MAX_NESTING)
         readings.held.update(dict.fromkeys(values))
 
@@ -51,6 +51,16 @@ def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs:
         is_required = bool(wanted)
         # A validator may insist on a field that has a default.
         insisted = [key for key, (_, field) in fields.items() if not field.is_required() and _is_blank(field.default)]
+        keys = [
+            key for key in insisted if key not in kwargs and names_credential(_variable(settings, key, fields[key][0]))
+        ]
+        if not wanted and any(
+            _works_with_only(
+                key, _variable(settings, key, fields[key][0]), lambda **one: original(settings, *args, **one | kwargs)
+            )
+            for key in keys
+        ):
+            return None
         offered = _values(settings, {key: fields[key] for key in insisted if key not in kwargs}, is_required=False)
         kwargs = offered | kwargs
         if not (wanted or offered):
@@ -63,6 +73,22 @@ def _fill(original: Callable[..., None], settings: Any, /, *args: Any, **kwargs:
         except ValueError as error:
             _keep_unvalidated(settings, values | kwargs, error)
     return None
+
+
+def _variable(settings: Any, key: str, name: str) -> str:
+    return (key if key != name else str(settings.model_config.get("env_prefix", "")) + name).upper()
+
+
+def _works_with_only(key: str, variable: str, construct: Callable[..., None]) -> bool:
+    """A validator may want any one of several keys. Each further key would switch another feature on."""
+    if current.job.permissions or variable in current.job.env:
+        return False
+    try:
+        construct(**{key: credentials.placeholder(variable)})
+    except Exception:
+        readings.placeholders.discard(variable)
+        return False
+    return True
 
 
 def _keep_unvalidated(settings: Any, values: dict[str, Any], error: Any) -> None:
@@ -82,7 +108,7 @@ def _keep_unvalidated(settings: Any, values: dict[str, Any], error: Any) -> None
 def _values(settings: Any, fields: dict[str, tuple[str, Any]], *, is_required: bool) -> dict[str, Any]:
     values = {}
     for key, (name, field) in fields.items():
-        variable = (key if key != name else settings.model_config.get("env_prefix", "") + name).upper()
+        variable = _variable(settings, key, name)
         if not (is_required or frames.definition_of(type(settings))) or variable in current.job.env:
             continue
         text, file = example_values().get(variable, ("", ""))

@@ -100,7 +100,7 @@ def value_for(lookup: VariableRead) -> str | None:
     has_own_answer = lookup.default not in (None, "") or "setdefault" in lookup.ways or "pop" in lookup.ways
     if lookup.value is not None or has_own_answer or not lookup.is_for_project:
         return None
-    is_listed = name.upper() in example_values()
+    is_listed = name.upper() in example_values() and name not in assumptions.optional_keys
     is_due = (is_listed and start.with_examples) or name in start.variables
     is_demanded = not lookup.ways and lookup.by_user and not has_fallback(lookup.reader, KeyError)
     if (is_due or is_demanded) and may_supply(name):

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import FunctionNode, builder_calls, called_name
+from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, other_names_of
 from stacklint.worker.load.goal import CallChain
 from stacklint.worker.source.code import Code
 
@@ -42,7 +42,8 @@ def _callers(function: Code, node: FunctionNode, elsewhere: Elsewhere) -> Iterat
     name = function.owner.name if function.owner and node.name in ("__init__", "__post_init__") else node.name
 
     def calls_in(source: Source) -> Iterator[Code]:
-        calls = (each for each in source.nodes if isinstance(each, ast.Call) and called_name(each) == name)
+        names = {name, *(other_names_of([name], source) if function.owner is None else ())}
+        calls = (each for each in source.nodes if isinstance(each, ast.Call) and called_name(each) in names)
         found = (Code(source, call) for call in calls if call not in builder_calls(source))
         return (call for call in found if node not in call.scopes)
 

@@ -15,7 +15,8 @@ from stacklint.syntax.builders import FunctionNode
 from stacklint.worker import spy
 from stacklint.worker.guard.kernel import confinement
 from stacklint.worker.load import importing
-from stacklint.worker.load.factories import server_arguments, settle
+from stacklint.worker.load.factories import note_call, server_arguments, settle
+from stacklint.worker.load.frameworks import lifespan_of
 from stacklint.worker.load.goal import CallChain, goal
 from stacklint.worker.load.importing import Wait
 from stacklint.worker.load.made_up.arguments import call_with_made_up
@@ -131,6 +132,9 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
     result = goal.entered[_key(point)] = call_with_made_up(function, server_arguments(function) if is_served else {})
     with contextlib.suppress(StopIteration, StopAsyncIteration):
         settle(result, wait)
+    if goal.open_chain and (lifespan := lifespan_of(result)):
+        note_call(lifespan)
+        settle(lifespan(result), wait)
     _go_through(result, wait)
 
 

@@ -20,7 +20,7 @@ from stacklint.syntax.builders import builder_calls, called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.load.goal import goal, running_sites
-from stacklint.worker.load.made_up import variables
+from stacklint.worker.load.made_up import optional_keys, variables
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.standins import by_name
@@ -76,6 +76,8 @@ def restart_if_that_helps(error: BaseException, at: Code | None = None) -> None:
         variables.start_again_beside_script(error)
         variables.start_again_with_examples(error)
         variables.start_again_with([name for each in _causes(error) for name in refused_for_want_of(each)])
+        if assumptions.optional_keys and is_caused_by_us(error, at):
+            optional_keys.start_again_with_keys()
     # A handler on the way may have put an error of its own around ours.
     if (is_caused_by_us(error, at) or any(map(is_caused_by_us, _causes(error)[1:]))) and may_make_up():
         require_rewritten(failed)

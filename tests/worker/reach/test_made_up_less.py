@@ -1,0 +1,188 @@
+"""The project's own way to its agent is followed, and only what rests on a made-up value is marked."""
+
+import json
+import sys
+
+import pytest
+from support.sources import agent_file, tool_names
+
+MAKE = "def make(model, tools):\n    return create_agent(model, tools, system_prompt='You answer.')\n"
+REAL = {
+    "a constructor behind `cast`": """
+        from typing import Any, cast
+        def make():
+            return cast(Any, create_agent)("openai:gpt-4.1", [ping])
+    """,
+    "a factory as a callback": MAKE + "def serve(build):\n    build('openai:gpt-4.1', [ping])\n"
+    "def main():\n    serve(build=make)",
+    "a factory from a table": MAKE + "TABLE = {'a': make}\ndef main():\n    TABLE['a']('openai:gpt-4.1', [ping])",
+    "the lifespan inside an app factory": """
+        import contextlib, fastapi
+        def create_app(title: str):
+            @contextlib.asynccontextmanager
+            async def lifespan(app):
+                app.state.tools = [ping]
+                app.state.agent = create_agent("openai:gpt-4.1", app.state.tools)
+                yield
+            return fastapi.FastAPI(lifespan=lifespan)
+    """,
+    "settings that want any one key": """
+        from pydantic_settings import BaseSettings
+        class Options(BaseSettings):
+            openai_api_key: str | None = None
+            relay_api_key: str | None = None
+            model: str = "openai:gpt-4.1"
+            def model_post_init(self, _):
+                assert self.openai_api_key or self.relay_api_key
+                assert not self.relay_api_key, "the relay needs a region"
+        agent = create_agent(Options().model, [ping])
+    """,
+}
+
+
+@pytest.mark.parametrize("body", REAL.values(), ids=list(REAL))
+def test_the_real_model_and_tools_are_seen(project, body):
+    project.write("agent.py", agent_file(body))
+
+    shown = project.json("show", ".")
+
+    assert tool_names(shown) == [["ping"]]
+    assert shown["agents"][0]["assumed"] == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"shop/pyproject.toml": "", "shop/words.py": "", "shop/agent.py": "import shop.words"},
+        {
+            "pyproject.toml": "[tool.pytest.ini_options]\npythonpath = ['lib']",
+            "lib/words.py": "",
+            "agent.py": "import words",
+        },
+    ],
+    ids=["a root that is imported by its name", "pytest's pythonpath"],
+)
+def test_imports_start_where_the_project_starts_them(project, files):
+    for name, text in files.items():
+        project.write(name, agent_file(f"{text}\nagent = BUILD") if name.endswith("agent.py") else text)
+
+    assert tool_names(project.json("show", ".")) == [["ping"]]
+
+
+def test_a_class_that_hands_its_arguments_on_gets_those_of_its_base(project):
+    body = """
+        class Plugin:
+            def __init__(self, name: str):
+                self.name = name
+        class Bot(Plugin):
+            def __init__(self, *args, **kwargs):
+                super().__init__(*args, **kwargs)
+            def answer(self):
+                return BUILD
+    """
+    project.write("agent.py", agent_file(body))
+
+    assert tool_names(project.json("show", ".")) == [["ping"]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux starts a program for this")
+def test_a_native_library_is_found_without_a_process(project):
+    project.write("agent.py", agent_file("import ctypes.util\nassert ctypes.util.find_library('m')\nagent = BUILD"))
+
+    assert project.json("check")["targets"][0]["status"] == "ok"
+
+
+def test_a_hook_gets_the_declared_context_and_the_gap_says_so(project):
+    body = """
+        from dataclasses import dataclass
+        from langchain.agents.middleware import dynamic_prompt
+        @dataclass
+        class Context:
+            user: str
+        @dynamic_prompt
+        def greet(request):
+            return f"Greet {request.runtime.context.user}. Always call the `ping_all` tool first."
+        agent = create_agent("openai:gpt-4.1", [ping], middleware=[greet], context_schema=Context)
+    """
+    project.write("agent.py", agent_file(body))
+
+    report = project.json("check")
+
+    assert [each["rule"] for each in report["findings"]] == ["prompt-unknown-tool"]
+    assert "made-up `Context`" in json.dumps(report["targets"])
+
+
+SEARCH = "def search() -> str:\n    'Search.'\n"
+WITH = "agent = create_agent('openai:gpt-4.1', tools)"
+KEYS = {
+    "tested directly": (f"tools = [ping]\nif os.getenv('FIND_API_KEY'):\n    tools.append(search)\n{WITH}", []),
+    "tested by name": (f"KEY = os.environ.get('FIND_TOKEN')\ntools = [ping, search] if KEY else [ping]\n{WITH}", []),
+    "an early return": (
+        "def more():\n    if not os.getenv('FIND_API_KEY'):\n        return []\n    return [search]\n"
+        f"tools = [ping, *more()]\n{WITH}",
+        [],
+    ),
+    "demanded": (f"if not os.getenv('FIND_API_KEY'):\n    raise KeyError\ntools = [ping, search]\n{WITH}", ["search"]),
+    "the only agent is behind it": (
+        f"if os.getenv('FIND_API_KEY'):\n    tools = [ping, search]\n    {WITH}",
+        ["search"],
+    ),
+    "the first of two will do": (
+        "tools = []\nif os.getenv('A_API_KEY'):\n    tools.append(ping)\n"
+        f"if os.getenv('B_API_KEY'):\n    tools.append(search)\nif tools:\n    {WITH}",
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "more"), KEYS.values(), ids=list(KEYS))
+def test_an_optional_key_switches_nothing_on_unless_the_build_needs_it(project, body, more):
+    project.write("agent.py", agent_file(f"import os\n{SEARCH}{body}"))
+
+    shown = project.json("show", ".")
+
+    assert tool_names(shown) == [["ping", *more]]
+    assert ("built without" in json.dumps(shown["targets"])) == (not more)
+
+
+def test_a_key_that_is_given_switches_its_feature_on(project):
+    project.write("agent.py", agent_file(f"import os\n{SEARCH}{KEYS['tested directly'][0]}"))
+
+    assert tool_names(project.json("show", ".", "--env", "FIND_API_KEY=x")) == [["ping", "search"]]
+
+
+CAUGHT = """\
+import subprocess
+try:
+    WIDTH = int(subprocess.check_output(["tput", "cols"]))
+except OSError:
+    WIDTH = 80
+"""
+IN_A_HELPER = (
+    "import subprocess\ndef width():\n    try:\n        return int(subprocess.check_output(['tput', 'cols']))\n"
+    "    except OSError:\n        return 80\n"
+)
+HOOK = "from langchain.agents.middleware import dynamic_prompt\n@dynamic_prompt\ndef wide(_):\n    return str(WIDTH)\n"
+BLOCKS = {
+    "printed": (f"{CAUGHT}BANNER = '=' * WIDTH\nprint(BANNER)\nagent = BUILD", "ok"),
+    "returned and printed": (f"{IN_A_HELPER}if width() > 80:\n    print('wide')\nagent = BUILD", "ok"),
+    "in the prompt": (
+        f"{CAUGHT}TEXT = f'Wrap at {{WIDTH}}.'\ncreate_agent('openai:gpt-4.1', system_prompt=TEXT)",
+        "partial",
+    ),
+    "read by a hook": (f"{CAUGHT}{HOOK}create_agent('openai:gpt-4.1', middleware=[wide])", "partial"),
+    "decides on a tool": (f"{IN_A_HELPER}tools = []\nif width() > 80:\n    tools.append(ping)\n{WITH}", "partial"),
+    "changes a client": (
+        "import socket\nclient = socket.socket()\ntry:\n    done = client.connect(('localhost', 9))\n"
+        "except OSError:\n    done = None\nagent = BUILD",
+        "partial",
+    ),
+    "more was to follow": (CAUGHT.replace("except", "    ping()\nexcept") + "agent = BUILD", "partial"),
+}
+
+
+@pytest.mark.parametrize(("body", "status"), BLOCKS.values(), ids=list(BLOCKS))
+def test_a_caught_block_is_a_gap_only_if_it_may_reach_an_agent(project, body, status):
+    project.write("agent.py", agent_file(body))
+
+    assert project.json("check")["targets"][0]["status"] == status
