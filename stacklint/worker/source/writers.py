@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from types import UnionType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
@@ -105,22 +106,33 @@ def function_called(code: Code, call: ast.Call) -> Code | None:
     """The user's function behind a call."""
     match call.func:
         case ast.Attribute(value=owner, attr=name) if is_self(owner) and code.owner:
-            return _function_among(code, members_of(code.owner).get(name, []), name)
+            return _definition_among(code, members_of(code.owner).get(name, []), name)
         case ast.Attribute(value=owner, attr=name) if (module := module_named(code, owner)) and module.tree:
-            return _function_among(Code(module, module.tree), writers_in(module.tree).get(name, []), name)
+            return _definition_among(Code(module, module.tree), writers_in(module.tree).get(name, []), name)
+        case ast.Attribute(value=ast.Call(func=ast.Name(id=kind)), attr=name):
+            found = _definition_of(code, kind, ast.ClassDef)
+            # Only then does the class itself show where each of its attributes comes from.
+            if found and not getattr(found.node, "bases", ()) and "__init__" in (members := members_of(found.node)):
+                return _definition_among(found, members.get(name, []), name)
         case ast.Name(id=name):
-            bindings = next(filter(None, (writers_in(scope).get(name) for scope in code.scopes)), [])
-            return _function_among(code, bindings, name)
+            return _definition_of(code, name, FunctionNode)
     return None
 
 
-def _function_among(code: Code, bindings: list[ast.AST], name: str, hops: int = 5) -> Code | None:
+def _definition_of(code: Code, name: str, kind: type | UnionType) -> Code | None:
+    bindings = next(filter(None, (writers_in(scope).get(name) for scope in code.scopes)), [])
+    return _definition_among(code, bindings, name, kind)
+
+
+def _definition_among(
+    code: Code, bindings: list[ast.AST], name: str, kind: type | UnionType = FunctionNode, hops: int = 5
+) -> Code | None:
     for binding in bindings:
-        if isinstance(binding, FunctionNode):
+        if isinstance(binding, kind):
             return code.at(binding)
         if hops and isinstance(binding, ast.ImportFrom) and (origin := origin_of_import(code, binding, name)):
             there, original = origin
-            return _function_among(there, writers_in(there.scope).get(original, []), original, hops - 1)
+            return _definition_among(there, writers_in(there.scope).get(original, []), original, kind, hops - 1)
     return None
 
 

@@ -26,6 +26,35 @@ REAL = {
                 yield
             return fastapi.FastAPI(lifespan=lifespan)
     """,
+    "a settings object as an argument": """
+        from pydantic_settings import BaseSettings
+        class Options(BaseSettings):
+            model: str = "openai:gpt-4.1"
+        def make(options: Options):
+            return create_agent(options.model, [ping])
+    """,
+    "a request that must have a message": """
+        async def chat(request):
+            if not (await request.json()).get("message"):
+                return "a message is required"
+            return BUILD
+    """,
+    "a neighbour in `app.state` that is made up": """
+        import socket, types
+        app = types.SimpleNamespace(state=types.SimpleNamespace())
+        app.state.db = socket.create_connection(("localhost", 9))
+        app.state.model = "openai:gpt-4.1"
+        agent = create_agent(app.state.model, [ping])
+    """,
+    "a registry that holds a made-up client": """
+        class Registry:
+            def __init__(self, db):
+                self.db = db
+            def tools(self):
+                return [ping]
+        def make(db):
+            return create_agent("openai:gpt-4.1", Registry(db).tools())
+    """,
     "settings that want any one key": """
         from pydantic_settings import BaseSettings
         class Options(BaseSettings):
@@ -48,6 +77,31 @@ def test_the_real_model_and_tools_are_seen(project, body):
 
     assert tool_names(shown) == [["ping"]]
     assert shown["agents"][0]["assumed"] == []
+
+
+STATE = "import socket, types\napp = types.SimpleNamespace(state=types.SimpleNamespace())\n"
+FETCH = "socket.create_connection(('localhost', 9)).tools"
+MADE_UP = {
+    "the attribute itself": f"{STATE}app.state.more = {FETCH}\ncreate_agent('openai:gpt-4.1', [ping, *app.state.more])",
+    "the holder as a whole": f"{STATE}app.state.more = {FETCH}\n"
+    "create_agent('openai:gpt-4.1', [ping, *vars(app.state).get('more', [])])",
+    "a registry that asks its client": """
+        class Registry:
+            def __init__(self, db):
+                self.db = db
+            def tools(self):
+                return [ping, *self.db.rows()]
+        def make(db):
+            return create_agent("openai:gpt-4.1", Registry(db).tools())
+    """,
+}
+
+
+@pytest.mark.parametrize("body", MADE_UP.values(), ids=list(MADE_UP))
+def test_tools_that_rest_on_a_made_up_value_are_marked(project, body):
+    project.write("agent.py", agent_file(body))
+
+    assert project.json("show", ".")["agents"][0]["assumed"] == ["tools"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +175,10 @@ KEYS = {
         "def more():\n    if not os.getenv('FIND_API_KEY'):\n        return []\n    return [search]\n"
         f"tools = [ping, *more()]\n{WITH}",
         [],
+    ),
+    "fetched if missing": (
+        f"if not os.getenv('FIND_API_KEY'):\n    os.environ['FIND_API_KEY'] = 'x'\ntools = [ping, search]\n{WITH}",
+        ["search"],
     ),
     "demanded": (f"if not os.getenv('FIND_API_KEY'):\n    raise KeyError\ntools = [ping, search]\n{WITH}", ["search"]),
     "the only agent is behind it": (

@@ -4,6 +4,7 @@ import ast
 import collections.abc
 import contextlib
 import enum
+import gc
 import inspect
 import os
 import re
@@ -91,6 +92,9 @@ def call_with_made_up(function: Any, given: dict[str, Any], depth: int = MAX_NES
             continue
         if not may_make_up():
             raise Unconfined
+        if (settings := _real_settings(_plain_type(parameter.annotation, namespace))) is not None:
+            values[parameter.name] = settings
+            continue
         values[parameter.name] = _value(parameter.name, parameter.annotation, namespace, depth)
         if depth == MAX_NESTING:
             _note(function, written, parameter.name)
@@ -103,6 +107,15 @@ def with_required_fields(schema: Any, given: dict[str, Any]) -> Any:
     names = _module_names(schema)
     made_up = {each.name: _value(each.name, each.annotation, names, MAX_NESTING - 1) for each in required(schema)}
     return schema(**made_up | given)
+
+
+def _real_settings(kind: Any) -> Any:
+    """Settings fill themselves from the environment, so they are the application's own: its instance, or a new one."""
+    if not (isinstance(kind, type) and any(base.__name__ == "BaseSettings" for base in kind.__mro__[1:])):
+        return None
+    with contextlib.suppress(Exception):
+        return next((each for each in reversed(gc.get_objects()) if type(each) is kind), None) or kind()
+    return None
 
 
 def _note(function: Any, written: Any, name: str) -> None:

@@ -31,6 +31,7 @@ from stacklint.worker.source.writers import (
 )
 
 MAX_STEPS = 4000
+MAX_PATH = 3
 START_UP = Assumption("result", "start-up code", "it did not run")
 
 _COPYING = ("list", "tuple", "set", "sorted", "cast")
@@ -43,6 +44,8 @@ class Focus(NamedTuple):
     """One entry of a mapping."""
     members: bool = False
     """Only which items a list has, or which class an object is of; not what they are made from."""
+    path: tuple[str, ...] = ()
+    """The attributes that are read of it, as `state.tools` is of `app`."""
 
 
 WHOLE = Focus()
@@ -83,6 +86,7 @@ class Dependence:
             return
         self._seen.add((node, focus))
         parts: list[ast.AST] = list(ast.iter_child_nodes(node))
+        focus = focus if isinstance(node, ast.Name | ast.Attribute) else focus._replace(path=())
         if isinstance(node, ast.Call | ast.Await | ast.Subscript | ast.Attribute):
             yield from self._failed_at(code)
         match node:
@@ -92,7 +96,9 @@ class Dependence:
                 yield from self._name(code, name, focus)
             case ast.Attribute():
                 yield from self._attribute(code, node, focus)
-                parts, focus = ([] if is_self(node.value) else [node.value]), WHOLE
+                is_method = getattr(code.source.parents.get(node), "func", None) is node  # It may read any attribute.
+                path = () if is_method else (node.attr, *focus.path)[:MAX_PATH]
+                parts, focus = ([] if is_self(node.value) else [node.value]), Focus(path=path)
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items) if focus.members:
                 parts = [item for item in items if isinstance(item, ast.Starred | ast.IfExp)]
             case ast.Dict() | ast.Call(func=ast.Name(id="dict")) if focus.key:
@@ -105,6 +111,9 @@ class Dependence:
                 parts = [body, orelse]
             case ast.Call() if function := function_called(code, node):
                 self._calls.setdefault(function.node, code)
+                if function.owner and isinstance(instance := getattr(node.func, "value", None), ast.Call):
+                    for each in members_of(function.owner).get("__init__", []):
+                        self._calls.setdefault(each, code.at(instance))
                 yield from self._returned(function, focus)
                 parts = parts if focus == WHOLE else []
             case ast.Call() if focus.members and called_name(node)[:1].isupper():
@@ -172,7 +181,7 @@ class Dependence:
             classes = [Code(each, owner) for each in sources for owner in each.nodes if isinstance(owner, ast.ClassDef)]
             holders = [owner.at(each) for owner in classes for each in members_of(owner.node).get(node.attr, [])]
         for holder in holders:
-            yield from self._written(holder, node.attr, focus)
+            yield from self._written(holder, node.attr, focus._replace(path=()))
 
     def _written(self, code: Code, name: str, focus: Focus) -> Iterator[Assumption]:
         statement = code.node
@@ -184,6 +193,15 @@ class Dependence:
                 if key != focus.key:
                     return
                 focus = Focus(None, focus.members)
+            case ast.Assign(targets=[ast.Attribute() as target]) | ast.AnnAssign(target=ast.Attribute() as target):
+                root, *written = ast.unparse(target).split(".")
+                is_plain = root == name and all(map(str.isidentifier, written))
+                # Only inside a holder such as `app.state`: an object's own attribute may be a property.
+                if is_plain and focus.path[:1] == (*written[:1],) and _differ(written, focus.path):
+                    return
+                focus = focus._replace(path=focus.path[len(written) :] if is_plain else ())
+            case _ if is_change(statement):
+                focus = focus._replace(path=())
         yield from self._conditions(code, self._around)
         parts: list[ast.AST] = []
         match statement:
@@ -236,6 +254,10 @@ class Dependence:
         if function.args.kwarg and function.args.kwarg.arg == name:
             return call.at(ast.Tuple([value for key, value in passed.items() if key not in parameter_names(function)]))
         return call.at(value) if (value := passed.get(name) or passed.get("**")) else None
+
+
+def _differ(path: Sequence[str], other: Sequence[str]) -> bool:
+    return any(one != another for one, another in zip(path, other, strict=False))
 
 
 def _is_blank(value: object) -> bool:

@@ -50,12 +50,21 @@ def _is_switch(read: Code) -> bool:
         *(each for each in near if isinstance(each, ast.Name | ast.Attribute) and last_name(each) in names),
     }
     choices = [each for each in read.source.nodes if isinstance(each, ast.If | ast.IfExp) and _holds(each.test, uses)]
-    blocks = [block for each in choices if isinstance(each, ast.If) for block in (each.body, each.orelse) if block]
-    if any(leaves(block[-1]) for block in blocks):
-        return False
-    return any(isinstance(each, ast.IfExp) for each in choices) or not all(
-        only_reports(each) for block in blocks for each in block
+    blocks = (block for each in choices if isinstance(each, ast.If) for block in (each.body, each.orelse) if block)
+    return not any(leaves(block[-1]) for block in blocks) and any(_switches_on(each, uses) for each in choices)
+
+
+def _switches_on(choice: ast.If | ast.IfExp, uses: set[ast.AST]) -> bool:
+    """Whether some code runs only with the key. To fetch a missing key from elsewhere switches nothing on."""
+    if isinstance(choice, ast.IfExp):
+        return True
+    is_negated = any(
+        _holds(node, uses) and (isinstance(node, ast.UnaryOp) or ast.unparse(node).endswith(("is None", "== ''")))
+        for node in ast.walk(choice.test)
+        if isinstance(node, ast.UnaryOp | ast.Compare)
     )
+    with_key, without = (choice.orelse, choice.body) if is_negated else (choice.body, choice.orelse)
+    return not all(map(only_reports, with_key)) or any(isinstance(each, ast.Return | ast.Continue) for each in without)
 
 
 def _holds(value: ast.expr | None, parts: set[ast.AST]) -> bool:

@@ -11,6 +11,7 @@ from stacklint.snapshot.assumption import MARKER
 _MODEL = re.compile(r"(^|_)(llm|model|chat)$", re.IGNORECASE)
 _CHECKPOINTER = re.compile(r"(^|_)(checkpointer|saver)$", re.IGNORECASE)
 _LIST = re.compile(r"(^|_)(tools|middlewares?|sub_?agents|messages|history)$", re.IGNORECASE)
+_MESSAGE = re.compile(r"(user_?)?(message|question|query|input)", re.IGNORECASE)
 _TEXTS = (
     (re.compile(r"(database|db|postgres\w*|pg|sql\w*)_(url|uri|dsn)$|(^|_)dsn$"), f"postgresql://{MARKER}.invalid/db"),
     (re.compile(r"(redis|mongo\w*?)_(url|uri)$"), f"{{scheme}}://{MARKER}.invalid"),
@@ -43,6 +44,9 @@ class StandIn(str):
 
     def __getitem__(self, key: Any) -> Any:
         return by_name(key) if isinstance(key, str) else self
+
+    def get(self, key: Any = None, /, *_: object, **__: object) -> Any:
+        return MARKER if _is_message(key) else self
 
     def __setitem__(self, key: Any, value: Any) -> None:
         pass
@@ -97,9 +101,19 @@ class AnyKey(dict[Any, Any]):
     def __missing__(self, key: Any) -> Any:
         return StandIn()[key]
 
+    def get(self, key: Any, default: Any = None, /) -> Any:
+        return super().get(key, MARKER if _is_message(key) else default)
+
+
+def _is_message(key: Any) -> bool:
+    """A handler turns away a request that has no message."""
+    return isinstance(key, str) and bool(_MESSAGE.fullmatch(key))
+
 
 def by_name(name: str) -> Any:
     """What a variable or a parameter of this name usually holds."""
+    if _is_message(name):
+        return MARKER
     if _MODEL.search(name):
         return chat_model()
     if _CHECKPOINTER.search(name):

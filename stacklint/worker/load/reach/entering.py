@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from stacklint.snapshot import Assumption
+from stacklint.snapshot.assumption import MARKER
 from stacklint.syntax.builders import FunctionNode
 from stacklint.worker import spy
 from stacklint.worker.guard.kernel import confinement
@@ -26,7 +27,8 @@ from stacklint.worker.load.made_up.standins import StandIn, text_for
 from stacklint.worker.load.reach.call_chains import needs_arguments
 from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.compiling import live_functions, rewrite_functions
-from stacklint.worker.runtime.patching import intercept
+from stacklint.worker.runtime import frames
+from stacklint.worker.runtime.patching import intercept, intercept_in
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 
@@ -35,6 +37,7 @@ MAX_YIELDS = 50
 
 def install() -> None:
     intercept(argparse.ArgumentParser, "parse_known_args", _parse_arguments)
+    intercept_in("streamlit.elements.widgets.chat", "ChatMixin.chat_input", _chat_input, optional=True)
 
 
 def steps_of(chain: CallChain, wait: Wait) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -200,3 +203,12 @@ def _parse_arguments(original: Callable[..., Any], parser: Any, /, *args: Any, *
     options, rest = original(parser, *args, **kwargs)
     vars(options).update(made_up)
     return options, rest
+
+
+def _chat_input(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Streamlit runs its script again with each message, and many build their agent only then."""
+    answer, place = original(*args, **kwargs), frames.here()
+    if answer is not None or spy.has_agent() or not place.sites or not (goal.is_seeking() and may_make_up()):
+        return answer
+    assumptions.sites[place.sites[0]] = assumptions.add(Assumption("argument", "chat_input", "a message", place))
+    return MARKER
