@@ -58,6 +58,16 @@ class Start:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """An entry under `graphs` in a `langgraph.json`."""
+
+    location: str
+    name: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
 class Job:
     target: str
     """As the user wrote it."""
@@ -75,6 +85,8 @@ class Job:
     """The names by which it calls the factories of other files."""
     served: list[str] = field(default_factory=list)
     """The names in this file that a `langgraph.json` lists."""
+    listings: list[dict[str, Any]] = field(default_factory=list)
+    """How it lists them. Each is `asdict` of a `Listing`."""
     paths: list[str] = field(default_factory=list)
     """The first goes where Python puts a script's folder, the others before site-packages."""
     only_package: bool = False

@@ -143,11 +143,13 @@ class Obstacle:
     event: str
     problem: Problem
     crash: Crash | None = None
+    is_by_design: bool = False
+    """It is a library's, and only asks a model to choose. What it chooses from was seen, so this is no gap."""
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A request, or the reason why there is none."""
+    """A request, or the reason why there is none. It has both if only the model is unknown."""
 
     request: Request | None = None
     reason: Problem | None = None

@@ -11,6 +11,7 @@ from stacklint.snapshot.place import Site
 from stacklint.snapshot.policy import Policy
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
+from stacklint.snapshot.served import ListedGraph
 from stacklint.snapshot.source import Source
 from stacklint.snapshot.unrun import Unrun
 
@@ -50,6 +51,8 @@ class Snapshot:
     """Some tools come from a server that was not contacted."""
     servers: tuple[ServerTools, ...] = ()
     """The MCP servers whose tools are known, from the server or from the lock."""
+    listed_graphs: tuple[ListedGraph, ...] = ()
+    """What a `langgraph.json` lists in the target's file."""
     inputs: dict[str, str] = field(default_factory=dict)
     """The stamp of each file and folder of the user's that the run read."""
     budget: Budget = Budget()
@@ -101,7 +104,7 @@ class Snapshot:
         """Every gap, of the run and of each agent's probe."""
         found = [*self.gaps, *(gap for source in self.sources.values() for gap in source.gaps)]
         for agent in self.agents:
-            found += [obstacle.problem for obstacle in agent.probe.obstacles]
+            found += [obstacle.problem for obstacle in agent.probe.obstacles if not obstacle.is_by_design]
             if agent.probe.reason:
                 found.append(agent.probe.reason)
             if agent.request and agent.knows(Fact.MODEL) and (rejection := agent.request.rejection):

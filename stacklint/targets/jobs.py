@@ -11,7 +11,7 @@ from stacklint.errors import StacklintError
 from stacklint.job import Job
 from stacklint.settings import Project
 from stacklint.targets.discovery import Target
-from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, read_server_config, served_by_image
+from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, read_server_config, served_by_images
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.tables import permissions_of, project_of, settings_of
 
@@ -26,7 +26,8 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
     file = target.location if isinstance(target.location, Path) else None
     roots = _roots(file.parent if file else project.folder)
     server = target.server or _server_above(file, roots)
-    served = [graph.name for graph in server.graphs if graph.location == target.location] if server else []
+    graphs = [graph for graph in server.graphs if graph.location == target.location] if server else []
+    served = [graph.name for graph in graphs]
     root = server.folder if server and served else roots[0]
     layers = settings_of(target, project)
     env = (server.env if server and served else {}) | {
@@ -49,6 +50,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         discovered=target.discovered,
         factories=list(target.factories),
         served=served,
+        listings=[asdict(graph.listing) for graph in graphs if graph.listing],
         folders=[str(folder) for folder in _folders(file.parent if file else root, roots[-1])],
         paths=[str(path) for path in dict.fromkeys(paths) if path.is_dir()],
         settings_folder=str(project.folder),
@@ -103,7 +105,8 @@ def _server_above(file: Path | None, roots: list[Path]) -> ServerConfig | None:
         # A broken one is reported when it is a target itself.
         with contextlib.suppress(StacklintError):
             servers.append(read_server_config(root / FILE_NAME))
-    servers += filter(None, (served_by_image(root) for root in roots))
+    folders = _folders(file.parent, roots[-1]) if file else []
+    servers += filter(None, [served_by_images(roots[0], folders)])
     listing = (server for server in servers if any(graph.location == file for graph in server.graphs))
     return next(listing, servers[0] if servers else None)
 

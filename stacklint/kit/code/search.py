@@ -32,6 +32,12 @@ def call_of(agent: Agent, snapshot: Snapshot) -> Value | None:
     return project_of(snapshot).value_at(agent.place.sites)
 
 
+def module_of(path: str, snapshot: Snapshot) -> Body | None:
+    """The top level of one of the user's files."""
+    source = snapshot.sources.get(path)
+    return project_of(snapshot).body(source, source.tree) if source and source.tree else None
+
+
 def occurrences(snapshot: Snapshot, *names: str) -> Iterator[Value]:
     """Each node of the project that spells one of the names: a variable, attribute, keyword, definition or string."""
     project = project_of(snapshot)

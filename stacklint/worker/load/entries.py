@@ -8,6 +8,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Problem, Source
+from stacklint.snapshot.served import ListedGraph
 from stacklint.syntax.builders import builder_calls, building_definitions
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
@@ -16,6 +17,7 @@ from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
 from stacklint.worker.load.factories import call_factory, missing_arguments
 from stacklint.worker.load.goal import goal
+from stacklint.worker.load.listed_graphs import describe_listed
 from stacklint.worker.load.made_up.arguments import written_function
 from stacklint.worker.load.made_up.standins import StandIn
 from stacklint.worker.load.module import TargetModule
@@ -32,6 +34,7 @@ class Loader:
         self.named: Any = None
         """The graph, or the model, that the target's name gave."""
         self.built_by_name: list[spy.Build] = []
+        self.listed_graphs: tuple[ListedGraph, ...] = ()
         self.chains = ChainAttempts(wait, searches_project=not job.discovered)
         goal.only_named = job.only_named
         self._is_web_app = False
@@ -47,6 +50,8 @@ class Loader:
             yield from module.cells(source)
         else:
             yield Attempt("import", "import", module.run)
+        real = {name: value for name in job.served if not isinstance(value := goal.namespace.get(name), StandIn)}
+        self.listed_graphs = tuple(describe_listed(job, source.path, real))
         if job.setup:
             yield Attempt("named", "the `setup` setting", module.run_setup)
         if job.name:

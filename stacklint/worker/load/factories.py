@@ -1,18 +1,24 @@
 """Calling a factory as the LangGraph server does."""
 
+import contextlib
 import inspect
-from collections.abc import Callable
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Problem
+from stacklint.worker.library import names
 from stacklint.worker.load.goal import goal
+from stacklint.worker.load.listed_graphs import parameters_of
 from stacklint.worker.load.made_up.arguments import required, written_function
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current, observed
 
 THREAD_ID = "00000000-0000-4000-8000-000000000000"
+_FOR_A_RUN = "threads.create_run"
+_USER_KEY = "langgraph_auth_user"
+_PLAIN_USER = {"identity": "user", "display_name": "user", "is_authenticated": True}
 
 _entered: list[Any] = []
 """Context managers and generators stay open: their agents are probed inside them, and then the process ends."""
@@ -49,11 +55,11 @@ def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
     """Like the server, it may call a factory that takes the runtime twice."""
     note_call(factory)
     try:
-        return settle(note_call(factory, factory(**server_arguments(factory))), wait)
+        return _call(factory, wait, for_execution=True)
     except Exception:
         if "runtime" not in _roles(factory).values():
             raise
-    graph = settle(factory(**server_arguments(factory, for_execution=False)), wait)
+    graph = _call(factory, wait, for_execution=False)
     observed.gaps.append(
         Problem(
             "the factory failed when called for a run, so this is the graph that it gives for reading schemas",
@@ -63,6 +69,37 @@ def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
         )
     )
     return graph
+
+
+def _call(factory: Any, wait: Callable[[Any], Any], *, for_execution: bool) -> Any:
+    arguments = server_arguments(factory, for_execution=for_execution)
+    if not _is_served(factory):
+        return settle(note_call(factory, factory(**arguments)), wait)
+    config = next((arguments[name] for name, role in _roles(factory).items() if role == "config"), None) or _config()
+
+    async def awaited(awaitable: Any) -> Any:
+        with _as_current(config):  # The event loop has a context of its own.
+            return await awaitable
+
+    with _as_current(config):
+        return settle(note_call(factory, factory(**arguments)), lambda awaitable: wait(awaited(awaitable)))
+
+
+@contextlib.contextmanager
+def _as_current(config: dict[str, Any]) -> Iterator[None]:
+    """So that `get_config()` and `get_store()` answer."""
+    from langchain_core.runnables.config import var_child_runnable_config
+    from langgraph.runtime import Runtime
+    from langgraph.store.memory import InMemoryStore
+
+    runtime = {names.RUNTIME_KEY.get(): Runtime(store=InMemoryStore())}
+    whole: Any = config | {"configurable": config["configurable"] | runtime}
+    assumptions.has_set_config = True
+    token = var_child_runnable_config.set(whole)
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
 
 
 def settle(result: Any, wait: Callable[[Any], Any]) -> Any:
@@ -87,10 +124,16 @@ def settle(result: Any, wait: Callable[[Any], Any]) -> Any:
             return result
 
 
+def _is_served(factory: Any) -> bool:
+    name = getattr(factory, "__name__", "")
+    return any(listed == name or goal.namespace.get(listed) is factory for listed in current.job.served)
+
+
 def _roles(factory: Any) -> dict[str, str]:
     parameters = inspect.signature(factory).parameters.values()
-    is_served = getattr(factory, "__name__", "") in current.job.served
+    is_served = _is_served(factory)
     roles = {each.name: _role(each) for each in parameters}
+    roles |= {each.name: "runtime" for each in parameters_of(factory) if each.is_runtime} if is_served else {}
     # The server knows the runtime by its annotation, and gives the config to the other parameter, whatever its name.
     if is_served and len([role for role in roles.values() if role != "runtime"]) == 1:
         named = (each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD))
@@ -114,14 +157,38 @@ def _config() -> dict[str, Any]:
     return {"configurable": {"thread_id": THREAD_ID, "__is_for_execution__": True, **(context or {})}, "metadata": {}}
 
 
-def _runtime(*, for_execution: bool) -> SimpleNamespace:
+class _User(dict[str, Any]):
+    """The server's user has its fields both as keys and as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"the signed-in user has no `{name}`: give it under `{_USER_KEY}` in `context`")
+        return self[name]
+
+
+@dataclass
+class _ServerRuntime:
+    access_context: str
+    context: Any
+    store: Any
+    user: _User | None
+
+    @property
+    def execution_runtime(self) -> "_ServerRuntime | None":
+        return self if self.access_context == _FOR_A_RUN else None
+
+    def ensure_user(self) -> _User:
+        """A factory that insists on a user is written for a server that has one."""
+        if self.user is None:
+            self.user = _User(_PLAIN_USER, permissions=[])
+            observed.notes.append(f"the signed-in user is made up, with no permissions: set `context.{_USER_KEY}`")
+        return self.user
+
+
+def _runtime(*, for_execution: bool) -> _ServerRuntime:
     from langgraph.store.memory import InMemoryStore
 
-    runtime = SimpleNamespace(
-        access_context="threads.create_run" if for_execution else "assistants.read",
-        context=current.job.context,
-        store=InMemoryStore(),
-        user=None,
-    )
-    runtime.execution_runtime = runtime if for_execution else None
-    return runtime
+    context = current.job.context
+    fields = (context or {}).get(_USER_KEY)
+    user = _User({**_PLAIN_USER, "permissions": [], **fields}) if isinstance(fields, dict) else None
+    return _ServerRuntime(_FOR_A_RUN if for_execution else "assistants.read", context, InMemoryStore(), user)

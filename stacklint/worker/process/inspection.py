@@ -190,6 +190,7 @@ class Inspection:
             roots=tuple(map(with_probe, self._described)),
             gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
             untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
+            listed_graphs=self._loader.listed_graphs,
             servers=tuple(observed.servers.values()),
             tools_unknown=self._snapshot.tools_unknown or observed.tools_unknown,
             notes=latest.notes,

@@ -18,6 +18,8 @@ class Assumptions:
     """The variables that were read and are not set, by their names in lower case. They may explain a failure."""
     optional_keys: dict[str, str] = field(default_factory=dict)
     """The keys that got no placeholder since they switch a feature on, each with the file that tests it."""
+    has_set_config: bool = False
+    """`get_config()` has given our config, which lacks what a real client sends."""
     incomplete: set[tuple[str, int, str]] = field(default_factory=set)
     """Like `names`, for a `config` or a `runtime` that lacks what a real request holds. They may explain a failure."""
     files: dict[str, None] = field(default_factory=dict)

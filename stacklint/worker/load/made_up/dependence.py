@@ -116,6 +116,8 @@ class Dependence:
                         self._calls.setdefault(each, code.at(instance))
                 yield from self._returned(function, focus)
                 parts = parts if focus == WHOLE else []
+            case ast.Call() if self._is_failure and assumptions.has_set_config and called_name(node) == "get_config":
+                yield Assumption("argument", "config")
             case ast.Call() if focus.members and called_name(node)[:1].isupper():
                 parts = []
             case ast.Call() if called_name(node) not in _COPYING:
