@@ -5,6 +5,9 @@ The model either calls the tool and gets an error, or drops that part of its ins
 renamed tool, `execute` on a backend that cannot run commands, and `write_todos`, which deepagents stopped adding in
 0.7. Loaded memory and skills count as your text too.
 
+The rule is quiet about a tool that the text forbids, one that a code interpreter offers, a value of the response schema
+or of a tool's parameter, and the actions that an agent without tools is told to plan with.
+
 ## Example
 ```python
 create_deep_agent(model, system_prompt="Plan with the write_todos tool.")
@@ -19,10 +22,12 @@ create_deep_agent(model, system_prompt="Plan with the write_todos tool.", middle
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
 from stacklint.kit.queries.agents import unread_documents
+from stacklint.snapshot import SentTool
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
 
 _DISTINCTIVE = frozenset({"write_todos", "read_todos", "read_file", "write_file", "edit_file"})
@@ -53,10 +58,20 @@ _DISCLAIMED_BEFORE = re.compile(
 )
 _LIST_OF_NAMES = re.compile(r"(?:`[^`]*`|\b\w+_\w+)(?: tool)?,|(?<=tools):")
 _FORBIDDEN_AFTER = re.compile(
+    r"""(?:[`'"*]*(?:, [\w`'"*]+)*,? (?:and|or) )?"""
     r"[^,;:]*\b(?:(?:is|are) (?:strictly )?(?:forbidden|prohibited|banned|off[ -]limits|not (?:allowed|permitted))"
     r"|(?:must|should|may|can) ?(?:not|never) be (?:used|called))\b",
     re.IGNORECASE,
 )
+_PROHIBITION = re.compile(r"\b(?:(?:do|must|should|may) not|don['’]t|never|avoid|cannot|refrain from)\b", re.IGNORECASE)
+_CONDITION = re.compile(r"\b(?:if|when|whenever|unless)\b[^,]*$", re.IGNORECASE)
+_TURN = re.compile(r"\b(?:but|instead|then|just|only|always|rather|except|so|you)\b|[:—–]", re.IGNORECASE)
+_LAST_ITEM = re.compile(r"""\b(?:or|nor)\b[^,]*$|\band (?:the )?[`'"*]*$""", re.IGNORECASE)
+_INNER_ITEM = re.compile(r"""[`'"*]*(?: tool)?(?:,.*)? (?:or|nor)\b""", re.IGNORECASE)
+_OF_A_PLAN = re.compile(
+    r"\b(?:actions?|operations?|step types?|(?:a|each|every) step|executor|runner)\b", re.IGNORECASE
+)
+_IN_INTERPRETER = re.compile(r"\btools\.(\w+)\(input\b")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _OPEN_LINE = re.compile(r"\s*[^#|\s].*[\w,`]\s*")
 _DISCLAIMED = re.compile(
@@ -79,6 +94,8 @@ class _Mention:
     """The text says to use or call it."""
     by_another: bool
     """The sentence may tell what someone other than the reader does with it."""
+    is_action: bool
+    """The text names it as an action of a plan, and does not tell the reader to call it."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +114,14 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
     harmless = _harmless_names(agent, agent.request, snapshot)
     in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
     elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree
+    in_code, is_planner = _interpreter_tools(agent.request), not agent.tools
     reported = set()
     for text in _authored_texts(agent, agent.request, snapshot):
         for mention in _mentions(text.text):
             name = mention.name
             if name in harmless or (name, text.place) in reported or (text.path and name in in_tree):
+                continue
+            if _folded(name) in in_code or (is_planner and mention.is_action):
                 continue
             # An agent outside the tree may be a delegate all the same, behind a tool that invokes it.
             if name in elsewhere and mention.by_another:
@@ -131,9 +151,34 @@ def _harmless_names(agent: Agent, request: Request, snapshot: Snapshot) -> set[s
     names = {name for below in agent.walk() for name in below.offered_tools}
     names |= {other.name for other in snapshot.root_of(agent).walk()}
     names |= {name for tool in request.tools for name in tool.parameters.get("properties") or ()}
+    schemas = [request.response_schema, *(tool.parameters for tool in request.tools if _is_users(tool, agent))]
+    names |= set(_values_in(schemas))
     # What a middleware of the user's choosing hides now, it may offer later in the run.
     chosen = {layer.name for layer in agent.middleware if layer.origin == "user"}
     return names | {name for layer in request.layers if layer.middleware in chosen for name in layer.tools_removed}
+
+
+def _is_users(tool: SentTool, agent: Agent) -> bool:
+    return tool.name not in agent.tools or agent.owns(agent.tools[tool.name])
+
+
+def _values_in(schema: Any) -> Iterator[str]:
+    """The strings that a JSON schema lets the model choose from."""
+    if isinstance(schema, dict):
+        choices = [schema.get("const"), *(schema["enum"] if isinstance(schema.get("enum"), list) else ())]
+        yield from (choice for choice in choices if isinstance(choice, str))
+    if isinstance(schema, dict | list):
+        for inner in schema.values() if isinstance(schema, dict) else schema:
+            yield from _values_in(inner)
+
+
+def _interpreter_tools(request: Request) -> set[str]:
+    """A code interpreter lists its tools in the prompt, in camel case, as in `tools.refundOrder(input: ...)`."""
+    return {_folded(name) for name in _IN_INTERPRETER.findall(request.system_prompt)}
+
+
+def _folded(name: str) -> str:
+    return re.sub("[_-]", "", name).lower()
 
 
 def _excuse(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
@@ -202,10 +247,21 @@ def _in_sentence(sentence: str, line: int, lead: str) -> Iterator[_Mention]:
     for match in _NAME.finditer(sentence):
         before = sentence[max(match.start() - 80, 0) : match.start()]
         context = _LIST_OF_NAMES.sub("", f"{lead}{sentence[: match.start()]}"[-_MAX_CONTEXT:])
-        if _DISCLAIMED_BEFORE.search(context) or _FORBIDDEN_AFTER.match(sentence[match.end() :][:_MAX_CONTEXT]):
+        told, after = f"{lead}{sentence[: match.start()]}"[-2 * _MAX_CONTEXT :], sentence[match.end() :][:_MAX_CONTEXT]
+        if _DISCLAIMED_BEFORE.search(context) or _FORBIDDEN_AFTER.match(after) or _is_in_forbidden_list(told, after):
             continue
         before_tool = bool(_CALLED_A_TOOL.match(sentence, match.end()))
         is_marked = "_" in match[0] or before.endswith("`")
         as_tool = is_marked and (before_tool or bool(_TOOL_CALLED.search(before)))
         ordered, by_another = bool(_ORDERED.search(before)), bool(_BY_ANOTHER.search(before))
-        yield _Mention(match[0], line, sentence.strip(), as_tool, before_tool, ordered, by_another)
+        is_action = bool(_OF_A_PLAN.search(told)) and not ((ordered or as_tool) and not by_another)
+        yield _Mention(match[0], line, sentence.strip(), as_tool, before_tool, ordered, by_another, is_action)
+
+
+def _is_in_forbidden_list(before: str, after: str) -> bool:
+    """As in "never browse, run tests or call X". In "do not guess, call X" the comma ends the prohibition."""
+    start = max(_PROHIBITION.finditer(before), key=lambda each: each.start(), default=None)
+    if start is None or _CONDITION.search(before[: start.start()]) or _TURN.search(before, start.end()):
+        return False
+    is_bare = bool(re.search(r""", (?:the )?[`'"*]*$""", before))
+    return bool(_LAST_ITEM.search(before, start.end()) or (is_bare and _INNER_ITEM.match(after)))

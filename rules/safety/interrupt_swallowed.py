@@ -39,6 +39,8 @@ from stacklint import Agent, Finding, Middleware, Place, Severity, Snapshot, Uns
 from stacklint.kit import Body, HookSyntax, Value, code_of, last_name, user_hooks
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
+_MAX_DEPTH = 4
+
 
 @dataclass(frozen=True)
 class _Pause:
@@ -88,18 +90,61 @@ def _swallower_of(call: Value) -> Value | None:
 
 def _is_reached_for(hook: HookSyntax, call: Value, pause: _Pause, for_certain: bool) -> bool:
     """A wrapper may catch the errors of some tools only."""
-    if_unread = set() if for_certain else {True, False}
-    return call.is_reached_when(lambda test: _outcomes(hook, test, pause.tool) or if_unread)
+
+    def allows(outcomes: set[bool], wanted: bool) -> bool:
+        return wanted in outcomes if outcomes else not for_certain
+
+    def passes(point: Value, step: Value) -> bool:
+        match point.node:
+            case ast.If(test=test, body=[first, *_]) if pause.tool:
+                return allows(_outcomes(hook, point.at(test), pause.tool), step.node is first)
+            case ast.Match(subject=subject, cases=cases) if pause.tool and _is_tool_name(hook, point.at(subject)):
+                taken = next((case for case in cases if step.node is case.body[0]), None)
+                return taken in _cases_for(cases, pause.tool)
+        return True
+
+    return call.is_reached(passes)
 
 
-def _outcomes(hook: HookSyntax, test: Value, tool: str | None) -> set[bool]:
-    """What a test may give for a call of `tool`. Nothing if it compares the name with names that we cannot read."""
+def _cases_for(cases: list[ast.match_case], tool: str) -> Iterator[ast.match_case | None]:
+    """Each case that a call of `tool` may take, and None if it may take none."""
+    for case in cases:
+        names = {node.value for node in ast.walk(case.pattern) if isinstance(node, ast.Constant)}
+        if tool in names or not names:
+            yield case
+        if tool in names and not case.guard:
+            return
+    yield None
+
+
+def _outcomes(hook: HookSyntax, test: Value, tool: str, depth: int = 0) -> set[bool]:
+    """What a test may give for a call of `tool`. Nothing if that turns on names that we cannot read."""
     match test.node:
-        case ast.Compare(left=left, ops=[operator], comparators=[right]) if tool and _is_tool_name(hook, test.at(left)):
-            origins = test.at(right).origins()
-            names = [name for each in origins for node in ast.walk(each.node) for name in each.at(node).strings()]
-            return {(tool in names) == isinstance(operator, ast.Eq | ast.In)} if names else set()
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return {not outcome for outcome in _outcomes(hook, test.at(operand), tool, depth)}
+        case ast.BoolOp(op=operator, values=operands):
+            decisive = isinstance(operator, ast.Or)
+            each = [_outcomes(hook, test.at(operand), tool, depth) for operand in operands]
+            return {decisive} if {decisive} in each else set().union(*each) if all(each) else set()
+        case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as operator]):
+            sides = [test.at(left), test.at(test.node.comparators[0])]
+            for name, other in (sides, sides[::-1]) if isinstance(operator, ast.Eq | ast.NotEq) else (sides,):
+                if _is_tool_name(hook, name):
+                    names = _strings_in(other)
+                    return {(tool in names) == isinstance(operator, ast.Eq | ast.In)} if names else set()
+        case ast.Call(func=ast.Attribute(value=name, attr="startswith" | "endswith" as method), args=[affixes]):
+            if _is_tool_name(hook, test.at(name)):
+                names = _strings_in(test.at(affixes))
+                return {getattr(tool, method)(tuple(names))} if names else set()
+        case ast.Name() | ast.Call() if depth < _MAX_DEPTH:  # A flag or a helper that holds the test.
+            written = callee.returned if (callee := test.callee()) else test.origins()
+            if len(written) == 1 and written[0].node is not test.node:
+                return _outcomes(hook, written[0], tool, depth + 1)
     return {True, False}
+
+
+def _strings_in(value: Value) -> list[str]:
+    return [name for each in value.origins() for node in ast.walk(each.node) for name in each.at(node).strings()]
 
 
 def _is_tool_name(hook: HookSyntax, value: Value) -> bool:
