@@ -5,8 +5,8 @@ Keys are matched exactly, and a miss is not reported: the whole profile is skipp
 and by what stands before its colon. An instance is looked up by its `ls_provider`, so a `ChatOpenAI` is `openai`
 whichever server it talks to. `stacklint profile-key MODEL` shows the keys for any model.
 
-Where the environment selects the model, a key that matched nothing may serve another run, and the rule is reported
-as skipped.
+Where the environment, a setting or a caller selects the model, a key for another model may serve another run, and the
+rule is reported as skipped.
 
 ## Example
 ```python
@@ -46,7 +46,7 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
             if agent.model and _went_without(agent, registration, snapshot)
         ]
         meant = [(agent, model) for agent, model in candidates if _is_aimed_at(registration.key, model)]
-        unexplained = [(agent, model) for agent, model in candidates if not model.from_environment]
+        unexplained = [(agent, model) for agent, model in candidates if not _is_selectable(agent, model, snapshot)]
         key, at = registration.key, registration.call.argument("key")
         if not candidates and not _is_a_slip_for_a_provider(key, snapshot):
             continue
@@ -55,11 +55,44 @@ def profile_key_unmatched(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
         elif not candidates:
             yield Unsure(f"`{key}` matched no model, and may be a slip, though another profile applies", at=at)
         elif not (meant or unexplained):
-            yield Unsure(f"`{key}` matched no model, but may be for one that the environment selects", at=at)
+            yield Unsure(f"`{key}` matched no model, but may be for one that another run selects", at=at)
         elif snapshot.unreached and not meant:
             yield for_an_unbuilt_agent(registration, snapshot)
         else:
             yield _finding(registration, *(meant or unexplained)[0])
+
+
+def _is_selectable(agent: Agent, model: Model, snapshot: Snapshot) -> bool:
+    """Whether the model's name comes from outside the source: the environment, a file, a flag or a caller."""
+    call = call_of(agent, snapshot)
+    given = call.argument("model", 0) if call else None
+    if model.from_environment or given is None:
+        return model.from_environment
+    return any(map(_is_from_outside, given.unfolded(_name_of_model)))
+
+
+def _name_of_model(value: Value) -> list[Value]:
+    """What a helper returns, the name that a model's constructor is given, or the parts of a text."""
+    if callee := value.callee():
+        return callee.returned
+    match value.node:
+        case ast.Call() if _makes_a_model(value):
+            return list(filter(None, [value.argument("model", 0) or value.argument("model_name")]))
+        case ast.JoinedStr(values=parts):
+            return [value.at(part.value) for part in parts if isinstance(part, ast.FormattedValue)]
+        case ast.IfExp(body=first, orelse=second) | ast.BinOp(left=first, right=second):
+            return [value.at(first), value.at(second)]
+    return []
+
+
+def _makes_a_model(call: Value) -> bool:
+    return "chat" in call.called().lower()
+
+
+def _is_from_outside(value: Value) -> bool:
+    if isinstance(value.node, ast.Call):
+        return not (value.callee() or _makes_a_model(value))
+    return not isinstance(value.node, ast.Constant | ast.JoinedStr | ast.IfExp | ast.BinOp)
 
 
 def _is_a_slip_for_a_provider(key: str, snapshot: Snapshot) -> bool:

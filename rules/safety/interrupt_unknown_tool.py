@@ -5,8 +5,9 @@ A key is compared with the exact name of the tool that the model calls, and one 
 without a word. After a typo, a wildcard, a subagent's name, or the function name of a renamed tool, the tool that
 was meant runs with no approval. The same goes for a subagent's key that names a tool of its parent or a sibling.
 
-The rule is quiet about a tool that a hook or a condition gives to the agent. It is reported as skipped when the tool
-may come from a server, a factory's caller or a subagent that cannot be looked into.
+The rule is quiet about a tool that a hook or a condition gives to the agent, and about one that deepagents adds only
+with some settings, such as `start_async_task`. It is reported as skipped when the tool may come from a server, a
+factory's caller or a subagent that cannot be looked into, or is put in a list under some condition.
 
 ## Example
 ```python
@@ -29,7 +30,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Excuse, listed, nearest, possible_tool
 from stacklint.snapshot import FILE_TOOLS, Gate
-from stacklint.snapshot.catalogue import SHELL_TOOL
+from stacklint.snapshot.catalogue import OPTIONAL_TOOLS, SHELL_TOOL
 
 _BUILT_IN = {SHELL_TOOL, *FILE_TOOLS["read"], *FILE_TOOLS["write"]}
 
@@ -81,7 +82,7 @@ def _on_the_wrong_agent(gate: Gate, agent: Agent, snapshot: Snapshot) -> Iterato
 def _excuse(key: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     if _is_wildcard(key):
         return None
-    if _is_spare_file_gate(key, agent):
+    if _is_spare_file_gate(key, agent) or (key in OPTIONAL_TOOLS and agent.kind != "plain"):
         return Excuse("the gate is a precaution", agent.place, is_certain=True)
     is_slip = _renamed(key, snapshot) or _is_subagent(key, snapshot)
     if is_slip and not snapshot.tools_unknown:

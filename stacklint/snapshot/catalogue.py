@@ -38,5 +38,16 @@ WRITE_TOOLS = ("write_file", "edit_file", "delete")
 FILE_TOOLS = {"read": ("read_file", "ls", "glob", "grep"), "write": WRITE_TOOLS}
 """The built-in tools to which each operation of a permission applies."""
 SHELL_TOOL, DELEGATING_TOOL, REMOTE_TOOL, TODO_TOOL = "execute", "task", "start_async_task", "write_todos"
+OPTIONAL_TOOLS = frozenset(
+    {
+        REMOTE_TOOL,
+        "check_async_task",
+        "update_async_task",
+        "cancel_async_task",
+        "list_async_tasks",
+        "compact_conversation",
+    }
+)
+"""The tools that deepagents adds only with an async subagent, or with `SummarizationToolMiddleware`."""
 BUILT_IN_TOOLS = frozenset({*FILE_TOOLS["read"], *WRITE_TOOLS, SHELL_TOOL, DELEGATING_TOOL, TODO_TOOL})
 """The tools that a deep agent may have unasked. That depends on its backend and release, so naming one is no slip."""

@@ -37,6 +37,15 @@ def _through_its_call(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Ex
         function = next((above for above in (each.node, *each.ancestors()) if _tool_name(above) == name), None)
         if function:
             yield Excuse(f"the tool `{name}` is defined here, and no agent of this run has it", each.line())
+        elif _is_listed_conditionally(each):
+            yield Excuse(f"a setting may switch `{name}` on", each.line())
+
+
+def _is_listed_conditionally(mention: Value) -> bool:
+    """A function is a tool without any decorator, as in `if has_key: tools.append(web_search)`."""
+    is_item = isinstance(mention.parent, ast.List | ast.Tuple) or last_name(mention.parent) in ("append", "insert")
+    is_conditional = any(isinstance(above, ast.If | ast.IfExp | ast.Match | ast.Try) for above in mention.ancestors())
+    return isinstance(mention.node, ast.Name | ast.Attribute) and is_item and is_conditional
 
 
 def _unseen(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
