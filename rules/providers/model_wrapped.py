@@ -1,9 +1,10 @@
 """The agent is given a wrapper around its model, where it needs the model itself.
 
 ## Why it matters
-`with_retry`, `with_fallbacks` and `bind` return a runnable that is no chat model. `create_deep_agent` takes it for a
-string, also as a subagent's model, and raises an obscure `AttributeError`. `create_agent` accepts it, but needs
-`bind_tools` as soon as there is a tool, and raises at the first call if that is missing, as it is after `with_retry`.
+`with_retry`, `with_fallbacks` and `bind` return a runnable that is no chat model. So does `init_chat_model` with
+`configurable_fields`, or with no model. `create_deep_agent` takes it for a string, also as a subagent's model, and
+raises an obscure `AttributeError`. `create_agent` accepts it, but needs `bind_tools` as soon as there is a tool, and
+raises at the first call if that is missing, as it is after `with_retry`.
 
 ## Example
 ```python
@@ -25,6 +26,7 @@ from stacklint.snapshot import Crash
 _INSTEAD = {
     "with_retry": "add `ModelRetryMiddleware()`",
     "with_fallbacks": "add `ModelFallbackMiddleware(...)`",
+    "init_chat_model": "choose another for a run in a `wrap_model_call` hook, with `request.override(model=...)`",
     "bind_tools": "give the tools in `tools=`",
     "with_structured_output": "give the schema in `response_format=`",
 }
@@ -37,8 +39,9 @@ def model_wrapped(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     given = agent.place.argument("model")
     if method and not agent.assembled and agent.kind in ("deep", "declarative"):
         if crash and crash.type in ("AttributeError", "TypeError"):
+            what = "a configurable model" if method == "init_chat_model" else f"a model after `{method}`"
             yield Finding(
-                f"a deep agent cannot take a model after `{method}`",
+                f"a deep agent cannot take {what}",
                 at=given.labelled("this is no chat model"),
                 related=[agent.setting("model").labelled("passed here")],
                 notes=[f"building it raises {crash.summary}"],

@@ -11,7 +11,7 @@ from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.spy import profiles as spy_profiles
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
 _VENDOR_HOSTS = {
@@ -28,6 +28,9 @@ def describe_model(agent: LiveAgent) -> Model | None:
     model = bare(agent.declared["model"]) if wrapper and not agent.build else agent.model
     if model is None or isinstance(model, str):
         return None
+    given, model = model, concrete(model)
+    if model is None:  # It is configurable and has no default, so even to read an attribute may raise.
+        return Model("", "", type(given).__name__, (), place_of(given, agent.argument("model")), wrapper=wrapper)
     declared = agent.declaring("model").declared.get("model")
     # A subagent that names no model inherits the instance, not the string.
     spec = declared if isinstance(declared, str) else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from stacklint.worker.library.classes import is_a
+from stacklint.worker.library.classes import is_a, is_configurable_model
 
 _MADE_BY = {
     "RunnableRetry": "with_retry",
@@ -34,7 +34,9 @@ def bare(model: Any) -> Any:
 
 
 def wrapping_method(model: Any) -> str | None:
-    """The method of a chat model that gives such an object. None for a plain model."""
+    """The function, or the method of a chat model, that gives such an object. None for a plain model."""
+    if is_configurable_model(model):
+        return "init_chat_model"
     method = next((method for name, method in _MADE_BY.items() if is_a(model, name)), None)
     if method == "bind":
         return "bind_tools" if "tools" in model.kwargs else "bind" if model.kwargs else "with_config"
