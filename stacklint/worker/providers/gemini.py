@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stacklint.snapshot.rehearsal import Block, SentMessage
@@ -33,6 +33,10 @@ class GeminiRequest(BuiltRequest):
         kept = {key: value for key, value in request.items() if key in ("contents", *_SETTINGS)}
         return kept | {"tool_choice": "any" if mode == "ANY" else None}
 
+    def body_from_buffer(self, buffer: Any) -> JsonObject:
+        request = type(buffer).to_dict(buffer, use_integers_for_enums=False)
+        return self.body_from(request | request.get("generation_config", {}))
+
     def read_tools(self) -> None:
         """Gemini has a dialect of its own for schemas, which neither the rules nor the counters read."""
 
@@ -56,25 +60,31 @@ class GeminiRequest(BuiltRequest):
 
 
 class GenAIRequest(GeminiRequest):
+    """Before langchain-google-genai 4, the request and the response are protocol buffers."""
+
     def __init__(self, call: ChatCall, arguments: JsonObject) -> None:
         self.on_vertex = bool(getattr(call.model.client, "vertexai", False))
         super().__init__(call, arguments)
 
     @classmethod
     def build(cls, call: ChatCall) -> JsonObject:
-        return dict(names.GEMINI_REQUEST.of(call.model)(call.messages, **call.options))
+        request = names.GEMINI_REQUEST.of(call.model)(call.messages, **call.options)
+        return dict(request) if isinstance(request, Mapping) else {"request": request}
 
     @staticmethod
     def replies_in_blocks(model: Any) -> bool:
         return any(int(major) >= 3 for major in re.findall(r"gemini-(\d+)", model.model.lower()))
 
     def read_body(self) -> JsonObject:
+        if "request" in self.arguments:
+            return self.body_from_buffer(self.arguments["request"])
         contents = [content.model_dump(exclude_none=True) for content in self.arguments["contents"]]
         settings = self.arguments["config"].model_dump(include=_SETTINGS, exclude_none=True)
         return self.body_from(settings | {"contents": contents})
 
     def answer(self, reply: NeutralReply) -> Any:
-        response = importlib.import_module("google.genai.types").GenerateContentResponse(**self.reply_body(reply))
+        module = "google.ai.generativelanguage_v1beta.types" if "request" in self.arguments else "google.genai.types"
+        response = importlib.import_module(module).GenerateContentResponse(**self.reply_body(reply))
         return with_scripted_ids(names.GEMINI_REPLY.get()(response), reply)
 
 
@@ -82,8 +92,7 @@ class VertexGeminiRequest(GeminiRequest, InterceptedRequest):
     """`ChatVertexAI` builds a protocol buffer, of one of two versions of the API."""
 
     def read_body(self) -> JsonObject:
-        request = type(self.arguments["request"]).to_dict(self.arguments["request"], use_integers_for_enums=False)
-        return self.body_from(request | request.get("generation_config", {}))
+        return self.body_from_buffer(self.arguments["request"])
 
     def response(self, reply: NeutralReply) -> Any:
         types = importlib.import_module("google.cloud.aiplatform_v1beta1.types")

@@ -25,6 +25,7 @@ from stacklint.worker.library.classes import library_base
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.providers import client_arguments, read_request
 from stacklint.worker.providers.base import BuiltRequest, names_of, neutral_tool
+from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.spy.tree import LiveAgent, concrete
 
@@ -36,10 +37,13 @@ def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception |
     sightings = trace.traversals[0]
     final = sightings[-1]
     called = trace.calls[0] if trace.calls and trace.calls[0].model is not None else None
+    model = concrete(final.request.model) or (called and called.model)
     built, refused = BuiltRequest(ChatCall(None, []), {}), []
     with reading(agent, Fact.PAYLOAD):
         if called:
             arguments, refusal = attempt(lambda: client_arguments(called))
+            if refusal and _is_ours(refusal):
+                raise refusal
             if not refusal:  # An error in our own reading is no refusal, so the reading stands outside the attempts.
                 built = read_request(called, arguments)
                 _, refusal = attempt(built.check_with_sdk)
@@ -62,7 +66,7 @@ def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception |
         loaded = _loaded(agent, final, "MemoryMiddleware", names.LOADED_MEMORY)
         memory = {str(path): str(text) for path, text in (loaded or {}).items()}
     return Request(
-        ":".join(filter(None, names_of(concrete(final.request.model)))),
+        ":".join(filter(None, names_of(model))) if model is not None else "",
         built.api,
         _prompt(agent, sightings, built),
         _sent_tools(agent, sightings, built, output),
@@ -84,6 +88,12 @@ def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception |
         on_vertex=built.on_vertex,
         thinking=built.thinking(),
     )
+
+
+def _is_ours(error: Exception) -> bool:
+    """It was raised where we call the model's class, which must have changed, and not inside that class."""
+    *_, last = frames.entries(error)
+    return frames.module_of(last.tb_frame).startswith("stacklint.worker.providers.")
 
 
 def _cached_system(built: BuiltRequest) -> str | None:
