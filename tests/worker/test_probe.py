@@ -1,4 +1,5 @@
 import runpy
+import textwrap
 
 import pytest
 from hypothesis import given
@@ -99,7 +100,45 @@ def test_a_selectors_own_model_call_is_not_taken_for_the_agents(project):
     (agent,) = capture(project, with_middleware("LLMToolSelectorMiddleware()", "system_prompt='Mine.'")).agents
 
     assert (agent.request.system_prompt, agent.request.tool_names) == ("Mine.", ("ping",))
-    assert "calls a model itself" in agent.probe.obstacles[0].problem.message
+    assert [obstacle.is_by_design for obstacle in agent.probe.obstacles] == [True]
+
+
+@pytest.mark.parametrize(
+    ("layer", "model"),
+    [
+        ("LLMToolSelectorMiddleware()", "gpt-4.1"),
+        ("ModelRouterMiddleware(choices=choices, instructions='Pick.', classifier=classifier)", "gpt-4.1-mini"),
+        ("AutoModeMiddleware(tools=['ping'], classifier=classifier)", "gpt-4.1"),
+        ("OpenAIAutoModeMiddleware(tools=['ping'], model='gpt-6-luna')", "gpt-4.1"),
+    ],
+)
+def test_a_librarys_middleware_that_is_meant_to_ask_a_model_leaves_no_gap(project, layer, model):
+    pytest.importorskip("langchain.agents.middleware.model_router")
+    source = f"""
+        from langchain.agents.middleware import *
+        from langchain_openai.decisions import OpenAIClassifier
+        from langchain_openai.middleware import OpenAIAutoModeMiddleware
+
+        classifier = OpenAIClassifier(model="gpt-6-luna")
+        choices = {{"easy": ModelChoice("openai:gpt-4.1-mini", "Easy."), "hard": ModelChoice("openai:gpt-5", "Hard.")}}
+        agent = create_agent("openai:gpt-4.1", [ping], system_prompt="Mine.", middleware=[{layer}])
+    """
+    project.write("agent.py", agent_file(source))
+
+    (target,) = stacklint.check("agent.py", rehearse=True).targets
+
+    assert (target.status, target.reason) == ("ok", None)
+    assert capture(project, textwrap.dedent(source)).agents[0].request.model == f"openai:{model}"
+
+
+def test_a_model_that_only_the_config_names_is_unknown_until_the_context_setting_does(project):
+    source = "from langchain.chat_models import init_chat_model\nagent = create_agent(init_chat_model(), [ping])"
+    project.write("agent.py", agent_file(source))
+    assert "the model of main is unknown: it has no default" in stacklint.check("agent.py").targets[0].reason
+
+    project.write("pyproject.toml", '[tool.stacklint]\ncontext.model = "openai:gpt-4.1"')
+
+    assert project.json("check", "agent.py")["targets"][0]["status"] == "ok"
 
 
 def test_a_shell_is_not_started_even_where_processes_are_allowed(project):

@@ -14,6 +14,10 @@ from stacklint.worker.runtime.state import Stop, current
 
 probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
 """The one graph that may run."""
+DECISION_MODELS = {
+    "langchain_core.decisions.base": "BaseDecisionModel",
+    "langchain_openai.decisions.base": "OpenAIDecisions",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,9 @@ def install() -> None:
     )
     for method in ("generate", "agenerate", "stream", "astream"):
         intercept_in("langchain_core.language_models.llms", f"BaseLLM.{method}", _call_model)
+    for module, name in DECISION_MODELS.items():
+        for method in ("invoke", "ainvoke"):
+            intercept_in(module, f"{name}.{method}", _call_model, optional=True)
     intercept_in("uvicorn.main", "run", lambda *_, **__: stop(Stop("starts a server", frames.here())))
     intercept(builtins, "input", lambda *_, **__: stop(Stop("waits for input", frames.here())))
     intercept(os, "_exit", _exit)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,14 +17,16 @@ from stacklint.worker.describe.stack.hooks import hook_names, user_function
 from stacklint.worker.describe.taps import Halted, RequestLog, Tap
 from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ProbeStopped, probe_graph
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.factories import THREAD_ID
 from stacklint.worker.load.made_up.arguments import required, with_required_fields
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.probe.rebuild import Invocation, harmless_hooks, rebuilt, with_hooks
+from stacklint.worker.providers.decisions import first_choice
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import observed
 from stacklint.worker.spy.creations import place_of
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, concrete
 
 ASYNC_SECONDS = 20
 _BEFORE_THE_MODEL = ("before_agent", "before_model", "wrap_model_call")
@@ -62,6 +65,8 @@ def _probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any])
         error = run.to_the_model(wait)
         if run.trace.calls or run.trace.reached_model:
             rejection = error if isinstance(error, Exception) and not run.trace.calls else None
+            if rejection and _lacks_a_model(run.trace, rejection):
+                return Probe(describe_request(agent, run.trace, None), _model_unknown(agent), tuple(obstacles))
             return Probe(describe_request(agent, run.trace, rejection), obstacles=tuple(obstacles))
         layer, event = run.culprit()
         if layer is None or event in skipped.get(id(layer), ()):
@@ -74,9 +79,45 @@ def _probe(agent: LiveAgent, invocation: Invocation, wait: Callable[[Any], Any])
         skipped.setdefault(id(layer), set()).add(event)
 
 
+def _lacks_a_model(trace: RequestLog, error: Exception) -> bool:
+    """A configurable model has no default, and the run's config names none."""
+    is_open = trace.last is not None and concrete(trace.last.request.model) is None
+    return is_open and isinstance(error, TypeError) and "'model'" in str(error)
+
+
+def _model_unknown(agent: LiveAgent) -> Problem:
+    message = f"the model of {agent.name} is unknown: it has no default, so each run's config chooses it"
+    advice = 'name one in the target\'s `context` setting, as in `context.model = "openai:gpt-4.1"`'
+    return Problem(message, advice, agent.argument("model"), "request", agent.name)
+
+
+def _is_stock(layer: Any, class_name: str) -> bool:
+    return is_a(layer, class_name) and not frames.definition_of(type(layer))
+
+
+def _chosen_in_its_place(layer: Any) -> str | None:
+    """For a library's middleware that is there to let a model choose: what the probe goes on with."""
+    if _is_stock(layer, "LLMToolSelectorMiddleware"):
+        return "all the tools that it picks from"
+    return f"its first route, `{next(iter(layer.models))}`" if _is_stock(layer, "ModelRouterMiddleware") else None
+
+
+def _first_routes(layers: list[Any]) -> dict[str, Any]:
+    """The state that a router's `before_agent` would write."""
+    routers = [layer for layer in layers if _is_stock(layer, "ModelRouterMiddleware")]
+    if not routers:
+        return {}
+    answer = importlib.import_module("langchain_core.decisions.types").ChoiceAnswer
+    return {"model_route": answer(**first_choice(routers[-1].models))}
+
+
 def _obstacle(agent: LiveAgent, layer: Any, event: str, error: BaseException | None) -> Obstacle:
     hooks = (user_function(layer, name)[0] for name in hook_names(layer) if name.endswith(event))
     place = next(filter(None, map(frames.definition_of, hooks)), place_of(layer, agent.place))
+    if isinstance(error, ProbeStopped) and (chosen := _chosen_in_its_place(layer)):
+        note = f"`{layer.name}` asks a model, so the request was captured with {chosen}"
+        observed.notes += [] if note in observed.notes else [note]
+        return Obstacle(layer.name, event, Problem(note, place=place), is_by_design=True)
     crash, advice = None, ""
     if isinstance(error, ProbeStopped):
         cause = f"{error.action} itself"
@@ -146,8 +187,9 @@ class _ProbeRun:
 
     def _arguments(self, graph: Any) -> dict[str, Any]:
         invocation = self._invocation
+        state = _first_routes(self._agent.middleware) | invocation.state
         return {
-            "input": {**invocation.state, "messages": [HumanMessage(invocation.message or "hi")]},
+            "input": {**state, "messages": [HumanMessage(invocation.message or "hi")]},
             "config": {"configurable": {**invocation.configurable, "thread_id": THREAD_ID}, "recursion_limit": 200},
             "context": invocation.context,
             "stream_mode": "tasks",

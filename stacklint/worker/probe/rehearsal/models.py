@@ -31,7 +31,7 @@ from stacklint.worker.probe.rehearsal.observing import own_request
 from stacklint.worker.probe.rehearsal.play import AgentTurn, MessageEdit, current_play, current_turn
 from stacklint.worker.probe.rehearsal.scripted_model import Offer, side_reply
 from stacklint.worker.probe.rehearsal.tool_results import body_of, written_keys
-from stacklint.worker.providers import client_arguments, host_of, read_request
+from stacklint.worker.providers import client_arguments, decisions, host_of, read_request
 from stacklint.worker.providers.base import BuiltRequest, NeutralReply, call_block
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.patching import intercept, intercept_in
@@ -50,6 +50,7 @@ def install() -> None:
     intercept(BaseChatModel, names.AGENERATE_CACHED.name, _generate)
     intercept(BaseChatModel, "stream", _stream)
     intercept(BaseChatModel, "astream", _stream_async)
+    decisions.answer_from_now_on()
     intercept_in("langchain_core.utils.function_calling", "convert_to_openai_tool", _convert_once)
 
 
