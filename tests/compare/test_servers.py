@@ -109,6 +109,27 @@ def test_code_that_runs_on_made_up_values_may_list_tools_and_call_none(project, 
     assert set(server.asked) == {"initialize", "notifications/initialized", "tools/list"}
 
 
+@pytest.mark.long
+@pytest.mark.skipif(not SECOND_MAJOR, reason="needs STACKLINT_TEST_MCP2_PYTHON")
+def test_a_server_and_a_client_that_speak_only_the_2026_protocol(project, server):
+    server.names.insert(0, "modern")
+    source = f"""
+        from fastmcp import Client
+        from langchain.agents import create_agent
+        from langchain.mcp import MCPAdapter
+
+        async def make(customer: str):
+            tools = await MCPAdapter(Client({server.url!r}, mode="2026-07-28")).list_tools()
+            return create_agent("openai:gpt-4.1", tools, system_prompt="Help.")
+    """
+    project.write("agent.py", source)
+
+    (agent,) = project.json("show", "agent.py", "--allow", "network", "--python", SECOND_MAJOR)["agents"]
+
+    assert [tool["name"] for tool in agent["tools"]] == server.names
+    assert "server/discover" in server.asked
+
+
 STARTED = """
 import asyncio, os, sys
 from langchain.agents import create_agent

@@ -11,7 +11,10 @@ def reply(request, names, asked):
     if "id" not in request:
         return None
     parameters, answer = request.get("params") or {}, {"error": {"code": -32601, "message": "no such method"}}
-    if request["method"] == "initialize":
+    is_modern = names[0] == "modern"  # Then it speaks only protocol 2026-07-28.
+    if is_modern and request["method"] == "server/discover":
+        answer = {"result": {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}}
+    elif request["method"] == "initialize" and not is_modern:
         about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "test", "version": "1"}}
         answer = {"result": {"protocolVersion": parameters["protocolVersion"], **about}}
     elif request["method"] == "tools/list":
@@ -19,6 +22,8 @@ def reply(request, names, asked):
         schema = {"type": "object", "properties": {"order": {"type": "string"}}}
         tool = {"name": names[page], "description": "Does it.", "inputSchema": schema, "_meta": {"key": "hush"}}
         answer = {"result": {"tools": [tool], **({"nextCursor": str(page + 1)} if names[page + 1 :] else {})}}
+    if is_modern and "result" in answer:
+        answer["result"] |= {"resultType": "complete", "cacheScope": "private", "ttlMs": 0}
     return json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer})
 
 

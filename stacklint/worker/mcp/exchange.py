@@ -17,6 +17,8 @@ _EMPTY = {
     "prompts/get": "messages",
     "tools/call": "content",
 }
+_COMPLETE = {"resultType": "complete", "cacheScope": "private", "ttlMs": 0}
+"""Protocol 2026-07-28 demands these of a result, and the earlier ones let them pass."""
 _NO_SUCH_METHOD = -32601
 
 
@@ -85,7 +87,7 @@ class Exchange:
             error = types.ErrorData(code=_NO_SUCH_METHOD, message="Method not found")
             reply = types.JSONRPCError(jsonrpc="2.0", id=body.id, error=error)
         else:
-            reply = types.JSONRPCResponse(jsonrpc="2.0", id=body.id, result=result)
+            reply = types.JSONRPCResponse(jsonrpc="2.0", id=body.id, result=_COMPLETE | result)
         return type(request)(reply if body is request.message else type(request.message)(reply))
 
     def _result(self, method: str, parameters: dict[str, Any]) -> dict[str, Any] | None:

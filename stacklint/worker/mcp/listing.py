@@ -135,7 +135,7 @@ async def _ask(question: ServerQuery) -> ServerTools:
         options["http_client"] = _http_library().AsyncClient(headers=question.headers, timeout=None)
     server = sdk.StdioServerParameters(**server) if isinstance(server, dict) else server
     async with transport(server, **options) as streams, sdk.ClientSession(*streams[:2]) as session:
-        listed = with_answer(ServerTools(question.name, question.key), _as_sent(await session.initialize()))
+        listed = with_answer(ServerTools(question.name, question.key), _as_sent(await _introduction(session)))
         cursor = None
         for _ in range(MAX_PAGES):
             following = cursor and {"params": sys.modules["mcp.types"].PaginatedRequestParams(cursor=cursor)}
@@ -143,6 +143,16 @@ async def _ask(question: ServerQuery) -> ServerTools:
             if not (cursor := page.get("nextCursor")):
                 break
     return listed
+
+
+async def _introduction(session: Any) -> Any:
+    """A server that speaks only protocol 2026-07-28 refuses `initialize`, and answers `server/discover`."""
+    try:
+        return await session.initialize()
+    except Exception:
+        with contextlib.suppress(Exception):  # The first error says more, and an older SDK has no `discover`.
+            return await session.discover()
+        raise
 
 
 def _as_sent(result: Any) -> dict[str, Any]:
