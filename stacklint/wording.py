@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 
 MAX_LISTED = 8
 _CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
+_UP_TO_SPACE = re.compile(r".+(?=\s)", re.DOTALL)
+_UP_TO_PUNCTUATION = re.compile(r".*(\W(?=.)|\w(?=\W))", re.DOTALL)
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
@@ -29,6 +31,17 @@ def listed(names: Iterable[str], conjunction: str = "and", *, limit: int = MAX_L
     """`a`, `b` and `c`."""
     words = abridged([f"`{name}`" for name in names], limit)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` characters, with an ellipsis for the rest. Only a word longer than that is ever split."""
+    if len(text) <= limit:
+        return text
+    head = text[:limit]
+    words = _UP_TO_SPACE.match(head)
+    # A path or a URL may fill most of the room, and is then cut between its parts.
+    kept = words if words and words.end() > limit // 2 else _UP_TO_PUNCTUATION.match(head)
+    return f"{(kept[0] if kept else head[:-1]).rstrip()}…"
 
 
 def counted(number: int, noun: str) -> str:

@@ -25,7 +25,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, user_hooks
+from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, shortened, user_hooks
 from stacklint.kit.queries.agents import unread_documents
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
@@ -212,7 +212,7 @@ def _authored_texts(agent: Agent, request: Request, snapshot: Snapshot) -> Itera
 
 def _finding(agent: Agent, text: _Text, mention: _Mention) -> Finding:
     meant = nearest(mention.name, agent.offered_tools) if mention.name not in _DISTINCTIVE | _ORDINARY_WORDS else None
-    quote = mention.sentence if len(mention.sentence) <= MAX_QUOTE else f"{mention.sentence[:MAX_QUOTE]}…"
+    quote = shortened(mention.sentence, MAX_QUOTE)
     where = f"`{text.path}`" if text.path else "the prompt"
     return Finding(
         f"{where} names the tool `{mention.name}`, which the model is not offered",

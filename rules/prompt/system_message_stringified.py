@@ -23,7 +23,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit import Author, HookSyntax, prompt_authors, user_hooks
+from stacklint.kit import Author, HookSyntax, prompt_authors, shortened, user_hooks
 
 _PRINTED = re.compile(r"""additional_kwargs=\{|\{'(?:type': 'text', 'text|text': .*?, 'type)': ['"]""")
 _MESSAGE_PATHS = {"request.system_message", "request.system_message.content", "request.system_message.content_blocks"}
@@ -43,7 +43,7 @@ def _seen(author: Author) -> Finding | None:
     name = author.middleware.name
     if len(_PRINTED.findall(author.after)) > len(_PRINTED.findall(author.before)):
         places = [place for hook in author.hooks[:1] for place in _printing_places(hook)]
-        return _printed(name, places or [author.definition], [f"the prompt begins {author.after[:60]!r}"])
+        return _printed(name, places or [author.definition], [f"the prompt begins {shortened(author.after, 60)!r}"])
     return _plain_string(name, _assignment(author)) if author.change.system_is_str else None
 
 

@@ -23,7 +23,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Middleware, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Excuse, code_of
+from stacklint.kit import Excuse, code_of, shortened
 from stacklint.kit.queries.agents import unread_documents
 from stacklint.snapshot import FILE_TOOLS
 from stacklint.snapshot.catalogue import SHELL_TOOL
@@ -65,7 +65,10 @@ def shell_path_mismatch(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
             yield Finding(
                 f"a command in {f'`{file}`' if file else 'the prompt'} has `{path}`, which the shell cannot find",
                 at=place.labelled("loaded from here") if file else place.text(path).labelled("a virtual path"),
-                notes=[f"{file or 'the prompt'}: {line.strip()[:120]}", "only the file tools start `/` at the root"],
+                notes=[
+                    f"{file or 'the prompt'}: {shortened(line.strip(), 120)}",
+                    "only the file tools start `/` at the root",
+                ],
                 help=f"write `{usable}` in the command",
                 subject=path,
             )

@@ -15,7 +15,7 @@ import click
 
 from stacklint.cache import nearest_folder
 from stacklint.errors import StacklintError
-from stacklint.wording import nearest
+from stacklint.wording import nearest, shortened
 
 _COMMANDS = {
     "check": "Lint agents.",
@@ -168,7 +168,8 @@ def _report_our_bug(error: Exception) -> None:
     from stacklint.output.terminal import one_line, safe
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    cause = one_line(f"{type(error).__name__}: {str(error)[:200]} ({Path(frame.filename).name}:{frame.lineno})")
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    cause = one_line(f"{type(error).__name__}: {shortened(str(error), 200)} ({place})")
     with contextlib.suppress(OSError):
         if os.environ.get("STACKLINT_TRACEBACK"):
             click.echo(safe("".join(traceback.format_exception(error))), err=True)

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from stacklint.tokens.budget import overruns
     from stacklint.tokens.cost import AgentCost, ToolCost
     from stacklint.tokens.prices import price_of
-    from stacklint.wording import counted, listed, nearest, snake_case
+    from stacklint.wording import counted, listed, nearest, shortened, snake_case
 
 _HOMES = {
     "kit.code.handling": ["handling"],
@@ -60,7 +60,7 @@ _HOMES = {
     "tokens.budget": ["overruns"],
     "tokens.cost": ["AgentCost", "ToolCost"],
     "tokens.prices": ["price_of"],
-    "wording": ["counted", "listed", "nearest", "snake_case"],
+    "wording": ["counted", "listed", "nearest", "shortened", "snake_case"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

@@ -65,7 +65,7 @@ class Gaps:
         names = set()
         for each in self._snapshot.assumed:
             span = self._span(each.place) if each.kind == "result" else None
-            names.add((self._where(span), span) if span else (each.name, None))
+            names.add((self._where(span), span) if span else (each.key, None))
         return _digest("\0".join(sorted(name for name, _ in names)))
 
     def _where(self, span: Span) -> str:

@@ -1,15 +1,18 @@
 """Source frames: the user's lines, with the parts that matter underlined."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 import click
 
 from stacklint.lint.results.report import Span
 from stacklint.output.terminal import dim, one_line, safe, width
+from stacklint.wording import shortened
 
 MAX_LINE_CHARACTERS = 160
 _LEAD = 40
+_WORD_START = re.compile(r"\b\w")
 
 
 def render_frames(primary: Span, related: Sequence[Span], footers: Sequence[tuple[str, str]], colour: str) -> list[str]:
@@ -34,18 +37,25 @@ def _excerpt(spans: list[Span], primary: Span, gutter: str, colour: str) -> Iter
     for span in spans:
         start = span.column - 1
         end = span.end_column - 1 if span.end_line == span.line else len(span.text)
-        cut = max(start - _LEAD, 0) if len(span.text) > MAX_LINE_CHARACTERS else 0
+        cut = _start_of_excerpt(span.text, start)
+        text = shortened(span.text[cut:], MAX_LINE_CHARACTERS)
         if previous and span.line > previous[0] + 1:
             yield dim("...")
         if previous != (span.line, cut):
-            more = "…" if len(span.text) > cut + MAX_LINE_CHARACTERS else ""
-            text = _shown(span.text[cut : cut + MAX_LINE_CHARACTERS])
-            yield f"{dim(f'{span.line:>{len(gutter)}} |')} {text}{more}".rstrip()
+            yield f"{dim(f'{span.line:>{len(gutter)}} |')} {_shown(text)}".rstrip()
         previous = (span.line, cut)
-        length = max(width(_shown(span.text[start : min(end, cut + MAX_LINE_CHARACTERS)])), 1)
+        length = max(width(_shown(span.text[start : min(end, cut + len(text))])), 1)
         marks = f"{('^' if span is primary else '-') * length} {one_line(span.label)}".rstrip()
         padding = " " * width(_shown(span.text[cut:start]))
         yield f"{dim(f'{gutter} |')} {padding}{click.style(marks, fg=colour if span is primary else 'blue')}"
+
+
+def _start_of_excerpt(line: str, marked: int) -> int:
+    """A long line is shown from the start of a word, a little before its marked part."""
+    if len(line) <= MAX_LINE_CHARACTERS or marked <= _LEAD:
+        return 0
+    word = _WORD_START.search(line, marked - _LEAD, marked)
+    return word.start() if word else marked
 
 
 def _shown(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from stacklint.output.terminal import heading, one_line, table
 from stacklint.paths import shown
 from stacklint.snapshot import Exclusions, Profile, Profiles, Resolution, Snapshot
-from stacklint.wording import to_json
+from stacklint.wording import shortened, to_json
 
 MAX_VALUE = 90
 
@@ -83,6 +83,6 @@ def _fields(profile: Profile) -> dict[str, str]:
     def brief(value: Any) -> str:
         text = to_json(value)
         size = f" ({len(value):,} characters)" if isinstance(value, str) else ""
-        return text if len(text) <= MAX_VALUE else f"{text[:MAX_VALUE]}…{size}"
+        return text if len(text) <= MAX_VALUE else f"{shortened(text, MAX_VALUE)}{size}"
 
     return {name: brief(value) if value or value == "" else "-" for name, value in _profile_json(profile).items()}

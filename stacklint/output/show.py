@@ -10,6 +10,7 @@ from stacklint.output.context import context_json, context_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
 from stacklint.snapshot import HOOKS, Agent, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
+from stacklint.wording import shortened
 
 _KINDS = {
     "deep": "create_deep_agent",
@@ -142,8 +143,7 @@ def _tools(agent: Agent) -> str:
 
 
 def _first_line(text: str) -> str:
-    line = text.strip().partition("\n")[0]
-    return line if len(line) <= MAX_DESCRIPTION else f"{line[: MAX_DESCRIPTION - 1]}…"
+    return shortened(text.strip().partition("\n")[0], MAX_DESCRIPTION)
 
 
 def _prompt(agent: Agent) -> str:

@@ -11,7 +11,7 @@ from stacklint.output.terminal import dim, heading, one_line
 from stacklint.snapshot import Agent
 from stacklint.snapshot.rehearsal import Scene, Sent, Step
 from stacklint.tokens.conversation import sent_tokens
-from stacklint.wording import counted
+from stacklint.wording import counted, shortened
 
 MAX_TEXT = 100
 _RAIL = "│ "
@@ -139,7 +139,7 @@ def _ending(scene: Scene) -> Iterator[TraceRow]:
 
 def _cut(text: str) -> str:
     words = " ".join(text.split())
-    return words if len(words) <= MAX_TEXT else f"{words[: MAX_TEXT - 3]}..."
+    return shortened(words, MAX_TEXT)
 
 
 def _quoted(text: str) -> str:

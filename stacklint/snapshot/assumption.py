@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stacklint.snapshot.place import Place
+from stacklint.wording import shortened
 
 MARKER = "stacklint-assumed"
 """Every text that is made up holds this."""
+MAX_QUOTED_CHARACTERS = 50
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,16 @@ class Assumption:
         """A short value, such as `true`, may stand in any text by chance."""
         return len(self.text) > len("false")
 
+    @property
+    def key(self) -> str:
+        """What stands for it in the name of a gap. Users store those names, so this may not change."""
+        return self.name[:MAX_QUOTED_CHARACTERS] if self.kind == "result" else self.name
+
+    @property
+    def subject(self) -> str:
+        if self.kind == "result":
+            return f"the result of `{shortened(self.name, MAX_QUOTED_CHARACTERS)}`"
+        return f"`{self.name}`"
+
     def __str__(self) -> str:
-        subject = "the result of " if self.kind == "result" else ""
-        return f"{subject}`{self.name}`" + (f" ({self.detail})" if self.detail else "")
+        return self.subject + (f" ({self.detail})" if self.detail else "")

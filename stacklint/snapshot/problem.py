@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stacklint.snapshot.place import Place
+from stacklint.wording import shortened
 
 _MAX_SUMMARY = 160
 
@@ -51,7 +52,7 @@ class Crash:
     def summary(self) -> str:
         """The exception on one line. Pydantic's messages run to many."""
         text = " ".join(str(self).partition("For further information")[0].split())
-        return text if len(text) <= _MAX_SUMMARY else f"{text[:_MAX_SUMMARY]}..."
+        return shortened(text, _MAX_SUMMARY)
 
     def is_missing_key(self, key: str | None) -> bool:
         """`create_deep_agent` looked for this key in a subagent's spec."""

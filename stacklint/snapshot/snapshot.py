@@ -14,6 +14,7 @@ from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.served import ListedGraph
 from stacklint.snapshot.source import Source
 from stacklint.snapshot.unrun import Unrun
+from stacklint.wording import shortened
 
 MAX_CAUSE_CHARACTERS = 200
 
@@ -108,7 +109,7 @@ class Snapshot:
             if agent.probe.reason:
                 found.append(agent.probe.reason)
             if agent.request and agent.knows(Fact.MODEL) and (rejection := agent.request.rejection):
-                cause = " ".join(str(rejection).split())[:MAX_CAUSE_CHARACTERS]
+                cause = shortened(" ".join(str(rejection).split()), MAX_CAUSE_CHARACTERS)
                 message = f"the model's client refuses this agent's request: {cause}"
                 found.append(Problem(message, place=agent.place, kind="request-refused"))
         return list(dict.fromkeys(found))

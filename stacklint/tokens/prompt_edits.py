@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from stacklint.snapshot import USER, Agent, PromptPart, Request
 from stacklint.tokens.edits import Reduction, SavingKind, is_users
 from stacklint.tokens.passages import PromptSpan, repeats, sections, size
+from stacklint.wording import shortened
 
 MAX_TRIED = 4
 """Only this many cuts of each kind, the longest, are counted again."""
@@ -133,4 +134,4 @@ def _apply(cut: _Cut, prompt: str, *, keep_length: bool = False) -> str:
 
 def _opening(text: str) -> str:
     line = text.strip().partition("\n")[0].strip()
-    return line if len(line) <= LONGEST_SUBJECT else f"{line[: LONGEST_SUBJECT - 1].rstrip()}…"
+    return shortened(line, LONGEST_SUBJECT)

@@ -5,6 +5,7 @@ import re
 import sys
 
 from stacklint.snapshot import Crash, Place, Problem, Site
+from stacklint.wording import shortened
 from stacklint.worker.guard import kernel, overlay
 from stacklint.worker.guard.refusals import Blocked
 from stacklint.worker.runtime import frames
@@ -45,7 +46,8 @@ def crash_of(error: BaseException) -> Crash:
         sites, message = [Site(error.filename, error.lineno or 1)], error.msg
     name, module = _missing(error)
     place = Place("call", tuple(sites)) if sites else None
-    return Crash(type(error).__name__, message.strip()[:MAX_MESSAGE_CHARACTERS], place, tuple(functions), name, module)
+    message = shortened(message.strip(), MAX_MESSAGE_CHARACTERS)
+    return Crash(type(error).__name__, message, place, tuple(functions), name, module)
 
 
 def problem_of(error: BaseException) -> Problem:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from stacklint.snapshot import Agent, Fact, Place, Problem, Snapshot
+from stacklint.wording import shortened
 from stacklint.worker.library.classes import version_numbers
 from stacklint.worker.library.names import MissingName
 from stacklint.worker.runtime import frames
@@ -81,7 +82,7 @@ def with_unknowns(snapshot: Snapshot) -> Snapshot:
 def _raised_by_user(error: BaseException, facts: Iterable[Fact]) -> Problem | None:
     if not (sites := frames.user_sites(error)):
         return None
-    cause = ": ".join(filter(None, (type(error).__name__, str(error)[:_MAX_CAUSE_CHARACTERS])))
+    cause = ": ".join(filter(None, (type(error).__name__, shortened(str(error), _MAX_CAUSE_CHARACTERS))))
     message = f"{_in_words(facts)} could not be inspected: this raised {cause}"
     return Problem(message, place=Place("call", (sites[0],)), kind="raised", subject=_as_subject(facts))
 

@@ -14,8 +14,6 @@ from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.worker.runtime import frames
 
-MAX_QUOTED_CHARACTERS = 50
-
 _sources: dict[str, Source] = {}
 _namespaces: dict[str, dict[str, Any]] = {}
 
@@ -76,7 +74,7 @@ class Code:
             if isinstance(node, ast.Call)
             else ast.unparse(node).lstrip("(").partition("(")[0]
         )
-        return text.partition("\n")[0][:MAX_QUOTED_CHARACTERS]
+        return text.partition("\n")[0]
 
 
 def use_source(source: Source) -> None:

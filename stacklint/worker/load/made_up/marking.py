@@ -63,7 +63,7 @@ def assumptions_gap() -> Problem:
     """One for the whole target. Its name changes with the assumptions, so a new one is a new gap."""
     made = list(assumptions.made)
     more = f" and {len(made) - MAX_NAMED} more (see --verbose)" if len(made) > MAX_NAMED else ""
-    names = "\0".join(sorted({each.name for each in made}))
+    names = "\0".join(sorted({each.key for each in made}))
     return Problem(
         f"assumed {', '.join(map(str, made[:MAX_NAMED]))}{more}",
         "to build it from real values, use the `env` and `setup` settings, or `--run`",

@@ -10,6 +10,7 @@ from types import FunctionType, GeneratorType
 from typing import Any
 
 from stacklint.snapshot import Site
+from stacklint.wording import shortened
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
 from stacklint.worker.probe.proof.calls import CallEvaluator
@@ -100,7 +101,7 @@ class ExpressionEvaluator(CallEvaluator):
                 return self._text(parts)
             case ast.Lambda():
                 return self.closure(node)
-        raise NotUnderstood(f"`{ast.unparse(node)[:40]}`, which is not followed")
+        raise NotUnderstood(f"`{shortened(ast.unparse(node), 40)}`, which is not followed")
 
     def note_site(self, node: ast.expr | ast.stmt) -> None:
         path = self.scope.function.__code__.co_filename

@@ -11,7 +11,7 @@ from langchain_core.messages import convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from stacklint.snapshot.rehearsal import Change, Prefix
-from stacklint.wording import counted, listed
+from stacklint.wording import counted, listed, shortened
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.releases import system_of
 from stacklint.worker.providers.base import names_of
@@ -194,8 +194,7 @@ def _prompt_change(before: str, after: str) -> str:
 
 
 def excerpt(text: str) -> str:
-    words = " ".join(text[: EXCERPT * 4].split())
-    return words if len(words) <= EXCERPT else f"{words[: EXCERPT - 3]}..."
+    return shortened(" ".join(shortened(text, EXCERPT * 4).split()), EXCERPT)
 
 
 def quoted(text: str) -> str:
