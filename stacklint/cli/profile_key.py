@@ -5,11 +5,19 @@ import click
 
 from stacklint.cli.loading import exit_if_failed, format_option, load_options, report_snapshots
 from stacklint.output import json
-from stacklint.output.profile_key import lookups_json, registry, render_registry, render_resolutions
+from stacklint.output.profile_key import (
+    lookups_json,
+    near_misses,
+    near_misses_json,
+    registry,
+    render_registry,
+    render_resolutions,
+)
 from stacklint.settings import Project
 from stacklint.targets.discovery import Target, discover
 from stacklint.targets.inspection import inspect_one
 from stacklint.targets.options import LoadOptions
+from stacklint.targets.profile_keys import own_keys
 
 
 @click.command("profile-key")
@@ -28,7 +36,8 @@ def profile_key(
 ) -> None:
     """Show which profile keys a model is looked up under, and the profile that results.
 
-    MODEL is a string such as openai:gpt-4.1, or FILE:NAME for a model instance.
+    MODEL is a string such as openai:gpt-4.1, or FILE:NAME for a model instance. It also names the keys of
+    this project that nearly match.
     """
     if not model and not list_registry:
         raise click.UsageError("give a MODEL, or --list")
@@ -44,12 +53,12 @@ def profile_key(
     spec = "" if is_instance else model or "none"
     snapshot = inspect_one(targets[0], project, options, lambda job: replace(job, profile_of=spec, only_named=True))
     exit_if_failed(report_snapshots([snapshot if model else replace(snapshot, notes=())]))
+    missed = near_misses(snapshot, own_keys(project.folder, snapshot.profiles)) if model else []
     if output_format == "json":
         listing = [{"key": key, "registered_by": who} for key, who in registry(snapshot.profiles).items()]
         lookups = lookups_json(snapshot) if model else []
-        click.echo(
-            json.document(model=model or "", lookups=lookups, **({"registry": listing} if list_registry else {}))
-        )
+        content = {"model": model or "", "lookups": lookups, "near_misses": near_misses_json(missed)}
+        click.echo(json.document(**content, **({"registry": listing} if list_registry else {})))
         return
-    blocks = [render_resolutions(snapshot)] if model else []
+    blocks = [render_resolutions(snapshot, missed)] if model else []
     click.echo("\n\n".join([*blocks, render_registry(snapshot.profiles)] if list_registry else blocks))

@@ -1,17 +1,55 @@
 """What `stacklint profile-key` prints."""
 
+import difflib
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from stacklint.output.terminal import heading, one_line, table
 from stacklint.paths import shown
 from stacklint.snapshot import Exclusions, Profile, Profiles, Resolution, Snapshot
+from stacklint.targets.profile_keys import OwnKey
 from stacklint.wording import shortened, to_json
 
 MAX_VALUE = 90
+MIN_LIKENESS = 0.8
+
+NearMiss = tuple[OwnKey, str]
+"""One of the project's keys, and why its profile is no part of the result."""
 
 
-def render_resolutions(snapshot: Snapshot) -> str:
+def near_misses(snapshot: Snapshot, keys: Sequence[OwnKey]) -> list[NearMiss]:
+    tried = {key for form in snapshot.resolutions for key in form.lookup.keys}
+    spellings = {*tried, *(key.partition(":")[2] for key in tried), *(form.class_name for form in snapshot.resolutions)}
+    missed = []
+    for each in keys:
+        if each.key is None:
+            missed.append((each, f"not seen: only a run can tell the key; pass `--with {each.path}`"))
+        elif each.key in tried and not each.is_loaded:
+            missed.append((each, f"matches once it is registered; `--with {each.path}` loads that file"))
+        elif each.key not in tried and _resembles(each.key, spellings - {""}):
+            missed.append((each, "no match: a key must be exactly one of those tried"))
+    return missed
+
+
+def near_misses_json(missed: Sequence[NearMiss]) -> list[dict[str, Any]]:
+    return [{"key": each.key, "registered_by": [f"{each.path}:{each.line}"], "reason": why} for each, why in missed]
+
+
+def _resembles(key: str, spellings: set[str]) -> bool:
+    """Apart from case and punctuation, it is close to one, begins one, or names its model under another provider."""
+    own, model = _folded(key), _folded(key.partition(":")[2])
+    folded = [_folded(spelling) for spelling in spellings]
+    is_prefix = bool(model) and any(each.startswith(own) for each in folded)
+    return is_prefix or model in folded or bool(difflib.get_close_matches(own, folded, cutoff=MIN_LIKENESS))
+
+
+def _folded(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.casefold())
+
+
+def render_resolutions(snapshot: Snapshot, missed: Sequence[NearMiss]) -> str:
     forms = snapshot.resolutions
     alike = len({(form.lookup.keys, form.lookup.matched) for form in forms}) == 1
     blocks = []
@@ -27,6 +65,10 @@ def render_resolutions(snapshot: Snapshot) -> str:
         blocks.append(
             "The string and the instance resolve differently" + ("." if shared else ", and no key matches both.")
         )
+    if missed:
+        near = [(each.key or "?", f"{each.path}:{each.line}", why) for each, why in missed]
+        title = "This project's keys that are no part of that profile"
+        blocks.append(f"{heading(title)}\n{table(near)}")
     keys = shared[:1] or [form.lookup.keys[0] for form in forms if form.lookup.keys]
     if keys:
         lines = [f"  register_harness_profile({one_line(to_json(key))}, HarnessProfile(...))" for key in keys]

@@ -63,3 +63,30 @@ def test_bad_input_exits_2(project, arguments):
     project.write("models.py", REGISTERS)
 
     assert project.run("profile-key", *arguments).exit_code == 2
+
+
+def test_the_projects_near_misses_are_named_without_running_it(project):
+    keys = ['"OpenAI:gpt-4.1"', '"gpt-4.1"', '"ChatOpenAI"', "KEY", '"openai"', "key_of(model)"]
+    unrelated = ['"anthropic"', '"openai:o3-mini"']
+    calls = "".join(f"register_harness_profile({key}, profile)\n" for key in (*keys, *unrelated))
+    project.write("profiles.py", f'raise SystemExit\nKEY = "azure_openai:gpt-4.1"\n{calls}')
+
+    missed = project.json("profile-key", "openai:gpt-4.1")["near_misses"]
+
+    assert [(each["key"], *each["registered_by"], each["reason"].split(":")[0][:8]) for each in missed] == [
+        ("OpenAI:gpt-4.1", "profiles.py:3", "no match"),
+        ("gpt-4.1", "profiles.py:4", "no match"),
+        ("ChatOpenAI", "profiles.py:5", "no match"),
+        ("azure_openai:gpt-4.1", "profiles.py:6", "no match"),
+        ("openai", "profiles.py:7", "matches "),
+        (None, "profiles.py:8", "not seen"),
+    ]
+
+
+def test_a_loaded_key_is_a_near_miss_only_if_it_does_not_match(project):
+    project.write("models.py", REGISTERS)
+
+    printed = project.run("profile-key", "openai:qwen_max", "--with", "models.py").stdout
+
+    (row,) = printed.partition("This project's keys")[2].split("\n\n")[0].splitlines()[1:]
+    assert row.split()[:2] == ["openai:qwen-max", "models.py:5"]
