@@ -49,10 +49,11 @@ class _SiteTally:
         self._seen: set[tuple[str, tuple[int, int]]] = set()
 
     def add(self, snapshot: Snapshot, result: TargetResult) -> None:
-        inspected = (agent for agent in snapshot.agents if agent.kind in ("deep", "plain"))
-        built = [site for agent in inspected if agent.assembled or result.crash for site in agent.place.sites[:1]]
-        self._seen.update(map(_key, built))
-        for site in (*built, *(snapshot.sites or ())):
+        runs = (snapshot, *scenarios_of(snapshot))
+        agents = (agent for run in runs for agent in run.agents if agent.kind in ("deep", "plain"))
+        built = [(agent, site) for agent in agents if agent.assembled or result.crash for site in agent.place.sites[:1]]
+        self._seen.update(_key(site) for agent, site in built if not agent.is_made_up)
+        for site in (*(site for _, site in built), *(snapshot.sites or ())):
             if source := snapshot.sources.get(site.path):
                 self._written[_key(site)] = span_at(source, site)
 
@@ -122,7 +123,7 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     gaps = Gaps(snapshot, locator)
     result = gaps.result()
     if result.failure and any(entry.finding.explains_crash for entry in raised):
-        stopped = replace(result.failure, message="the target stops here, so the rest was not inspected", help="")
+        stopped = replace(result.failure, message="the target stops here, so the rest was not seen", help="")
         result = replace(result, failure=None, crash=result.failure, gaps=(*result.gaps, stopped))
     skips = (
         Skip(entry.rule.name, entry.agent.name if entry.agent else "", gaps.located(entry.cause)) for entry in held

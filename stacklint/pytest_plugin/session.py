@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from stacklint.errors import StacklintError
+from stacklint.lint.gaps import target_result
 from stacklint.lint.project import lint_project
 from stacklint.lint.results.report import Report
 from stacklint.pytest_plugin.stack import AgentStack, choose_agent
@@ -68,6 +69,8 @@ class Inspector:
             return self._capture(os.fspath(target), LoadOptions(env=dict(env or {}), scripts=[script]))
 
         chosen = choose_agent(snapshot.agents if agent else snapshot.roots, agent)
+        if chosen.is_made_up and (gaps := [gap for gap in target_result(snapshot).gaps if gap.fails_the_run]):
+            raise StacklintError(f"`{chosen.name}` was not seen: {gaps[0]}")
         return AgentStack(chosen, snapshot, self._project, play)
 
     def _capture(self, argument: str, options: LoadOptions) -> Snapshot:

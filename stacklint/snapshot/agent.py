@@ -22,6 +22,9 @@ from stacklint.snapshot.request import Probe, Request
 from stacklint.snapshot.safety import Safety
 from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Tool
+from stacklint.wording import shortened
+
+MAX_CAUSE_CHARACTERS = 200
 
 AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote"]
 """`create_deep_agent`, `create_agent`, a subagent spec, any other runnable, or an async subagent on a server."""
@@ -93,6 +96,12 @@ class Agent:
         return fact not in self.unknown
 
     @property
+    def is_made_up(self) -> bool:
+        """Its model and its tools are made up, with none of the project's among them, so it counts as not seen."""
+        has_own_tool = any(tool.source == USER for tool in self.supplied_tools)
+        return self.assembled and {"model", "tools"} <= set(self.assumed) and not has_own_tool
+
+    @property
     def name(self) -> str:
         return self.route[-1]
 
@@ -111,6 +120,17 @@ class Agent:
     @property
     def request(self) -> Request | None:
         return self.probe.request
+
+    @property
+    def gaps(self) -> list[Problem]:
+        """What its probe did not see."""
+        found = [obstacle.problem for obstacle in self.probe.obstacles if not obstacle.is_by_design]
+        found += filter(None, [self.probe.reason])
+        if self.request and self.knows(Fact.MODEL) and (rejection := self.request.rejection):
+            cause = shortened(" ".join(str(rejection).split()), MAX_CAUSE_CHARACTERS)
+            message = f"the model's client refuses this agent's request: {cause}"
+            found.append(Problem(message, place=self.place, kind="request-refused"))
+        return found
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

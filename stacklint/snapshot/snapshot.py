@@ -14,9 +14,6 @@ from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.served import ListedGraph
 from stacklint.snapshot.source import Source
 from stacklint.snapshot.unrun import Unrun
-from stacklint.wording import shortened
-
-MAX_CAUSE_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -104,12 +101,4 @@ class Snapshot:
     def unseen(self) -> list[Problem]:
         """Every gap, of the run and of each agent's probe."""
         found = [*self.gaps, *(gap for source in self.sources.values() for gap in source.gaps)]
-        for agent in self.agents:
-            found += [obstacle.problem for obstacle in agent.probe.obstacles if not obstacle.is_by_design]
-            if agent.probe.reason:
-                found.append(agent.probe.reason)
-            if agent.request and agent.knows(Fact.MODEL) and (rejection := agent.request.rejection):
-                cause = shortened(" ".join(str(rejection).split()), MAX_CAUSE_CHARACTERS)
-                message = f"the model's client refuses this agent's request: {cause}"
-                found.append(Problem(message, place=agent.place, kind="request-refused"))
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys([*found, *(gap for agent in self.agents for gap in agent.gaps)]))

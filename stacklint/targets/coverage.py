@@ -8,6 +8,7 @@ from stacklint.snapshot import Agent, Demand, Place, Problem, Site, Snapshot
 from stacklint.targets.discovery import Target
 
 _Key = tuple[str, tuple[int, int]]
+_ADVICE = "run `stacklint init`, which sets the project up to build it from real values"
 
 
 class Coverage:
@@ -18,14 +19,17 @@ class Coverage:
         """By each of those calls, the entries of the policies under which its agents were built."""
         self._judged: set[tuple[_Key, str]] = set()
         """Each of those calls, with each file of settings under which it was made."""
+        self._real: set[_Key] = set()
+        """The construction sites of the agents that are not made up."""
         self._served: set[object] = set()
         self._built_at: dict[_Key, list[tuple[set[str], set[str]]]] = defaultdict(list)
         """By construction site: the tools of each agent, and its assumed arguments."""
         self._waiting: list[tuple[Target, Snapshot]] = []
 
     def add(self, target: Target, snapshot: Snapshot) -> Iterator[Snapshot]:
-        """A file that was found in a folder waits, if what the others see may make up for what it lacks."""
-        if target.is_incidental and (snapshot.failure or snapshot.unreached or snapshot.assumed):
+        """A target waits, if what the others see may make up for what it lacks."""
+        is_incomplete = snapshot.failure or snapshot.unreached or snapshot.assumed
+        if (target.is_incidental and is_incomplete) or _construction_sites(snapshot, made_up=True):
             self._waiting.append((target, snapshot))
         else:
             yield from self._settled(target, self._novel(target, snapshot), had_agents=bool(snapshot.roots))
@@ -43,6 +47,7 @@ class Coverage:
                 self._seen.add(key)
                 self._tried[key] |= _demands(snapshot)
                 self._judged.add((key, snapshot.settings_file))
+        self._real.update(_construction_sites(snapshot, made_up=False))
         self._served |= {_fingerprint(root) for root in snapshot.roots if root.served}
         for agent in (agent for root in roots for agent in root.walk() if agent.kind in ("deep", "plain")):
             for site in agent.place.sites[:1]:
@@ -85,10 +90,16 @@ class Coverage:
         if failure and self._is_no_loss(target, snapshot):
             message = failure.message if failure.kind == "no-agent" else f"it could not be run: {failure.message}"
             gap = Problem(message, place=failure.place, kind="not-run")
-            yield replace(snapshot, failure=None, unreached=unreached, gaps=(gap,))
+            yield replace(snapshot, failure=None, unreached=unreached, gaps=(gap, *self._made_up(target, snapshot)))
             return
         gaps = () if failure else tuple(_unreached(site, target, snapshot) for site in unreached)
-        yield replace(snapshot, unreached=unreached, gaps=(*snapshot.gaps, *gaps))
+        yield replace(snapshot, unreached=unreached, gaps=(*snapshot.gaps, *gaps, *self._made_up(target, snapshot)))
+
+    def _made_up(self, target: Target, snapshot: Snapshot) -> Iterator[Problem]:
+        """A site that gave only made-up agents is like one that nothing reached, even in a target that was named."""
+        for key, site in _construction_sites(snapshot, made_up=True).items():
+            if key not in self._real:
+                yield _site_not_seen("the agent's model and tools are made up", site, target)
 
     def _is_no_loss(self, target: Target, snapshot: Snapshot) -> bool:
         """Other targets saw whatever it constructs itself."""
@@ -103,6 +114,14 @@ def _demands(snapshot: Snapshot) -> set[Demand]:
     return {demand for run in (snapshot, *snapshot.scenarios) for demand in run.policy.demands}
 
 
+def _construction_sites(snapshot: Snapshot, *, made_up: bool) -> dict[_Key, Site]:
+    """Where the agents that are made up were built, or where the others were, in any scenario."""
+    runs = (snapshot, *snapshot.scenarios)
+    roots = (root for run in runs for root in run.roots if root.route not in snapshot.repeated)
+    agents = (agent for root in roots for agent in root.walk() if agent.assembled and agent.kind in ("deep", "plain"))
+    return {_key(site): site for agent in agents if agent.is_made_up is made_up for site in agent.place.sites[:1]}
+
+
 def _fingerprint(root: Agent) -> object:
     return root.place.sites, root.system_prompt, tuple(root.tools), root.model and root.model.label
 
@@ -112,8 +131,14 @@ def _key(site: Site) -> _Key:
 
 
 def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
-    advice = "name its factory as `FILE:NAME`, or call it from the target's `setup` setting"
-    place, message = Place("call", (site,)), "this agent was not built, so it was not inspected"
-    if target.is_incidental and site in (snapshot.sites or ()):
-        return Problem(message, f"{advice}; or leave the file out with `exclude`", place, "site")
-    return Problem(message, advice, place, "not-run" if target.is_incidental else "unreached")
+    place, message = Place("call", (site,)), "nothing built the agent"
+    if not target.is_incidental:
+        return Problem(message, _ADVICE, place, "unreached")
+    if site in (snapshot.sites or ()):
+        return _site_not_seen(message, site, target)
+    return Problem("a call of an agent's factory did not run", _ADVICE, place, "not-run")
+
+
+def _site_not_seen(message: str, site: Site, target: Target) -> Problem:
+    advice = f"{_ADVICE}; or leave the file out with `exclude`" if target.is_incidental else _ADVICE
+    return Problem(message, advice, Place("call", (site,)), "site")

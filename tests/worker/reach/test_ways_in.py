@@ -317,4 +317,4 @@ def test_a_route_is_left_once_it_has_missed_its_call(project):
     """
     project.write("agent.py", agent_file(body))
     (target,) = project.json("check", "--timeout", "20")["targets"]
-    assert "was not built" in target["reason"] and "still" not in target["reason"]
+    assert "nothing built the agent" in target["reason"] and "still" not in target["reason"]
