@@ -30,11 +30,15 @@ def remembered(folder: Path, arguments: list[str]) -> Answer | None:
 
 
 def give(answer: Answer) -> int:
-    if answer.messages:
-        click.echo(f"{answer.messages}\n", err=True)
+    """The messages stand between the findings and the summary, or else after the whole report."""
+    findings = answer.report.removesuffix(answer.summary)
+    has_summary = findings != answer.report
     if answer.output:
         write_atomically(Path(answer.output), click.unstyle(f"{answer.report}\n").encode(errors="backslashreplace"))
-        click.echo(answer.summary, err=True)
     else:
-        click.echo(answer.report)
+        click.echo(findings, nl=not has_summary)
+    if answer.messages:
+        click.echo(f"{answer.messages}\n", err=True)
+    if answer.output or has_summary:
+        click.echo(answer.summary, err=bool(answer.output))
     return answer.exit_code

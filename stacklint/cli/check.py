@@ -14,11 +14,10 @@ from stacklint.cli.check_options import Delivery, FileToWrite, Overrides, check_
 from stacklint.cli.loading import (
     load_options,
     print_notes,
-    report_targets,
     run_option,
     scenario_option,
     snapshots_of,
-    target_messages,
+    verdict_messages,
 )
 from stacklint.errors import StacklintError
 from stacklint.lint.fixes.fixing import Fixer, own_folders
@@ -68,7 +67,7 @@ def check(
     A TARGET is a file, FILE:NAME, MODULE:NAME, a notebook, a langgraph.json or a folder. With none: the configured
     targets, else the current folder.
 
-    Exits 0 if nothing is at or above --fail-on, 1 on findings, and 2 if a target could not be inspected.
+    Exits 0 if nothing is at or above --fail-on, 1 on findings, and 2 if a target or an agent was not seen.
     """
     if diff and (new_baseline or delivery.output_format != "text"):
         raise click.UsageError("--diff prints only a diff, so it cannot go with --format or --write-baseline")
@@ -133,7 +132,7 @@ def deliver(report: Report, delivery: Delivery) -> int:
 
 def _answer(report: Report, delivery: Delivery) -> Answer:
     return Answer(
-        target_messages(report.targets, strict=report.fail_on_partial),
+        verdict_messages(report),
         importlib.import_module(f"stacklint.output.{delivery.output_format}").render_report(report),
         summary(report),
         str(delivery.output) if delivery.output else None,
@@ -144,7 +143,7 @@ def _answer(report: Report, delivery: Delivery) -> Answer:
 def _record(report: Report, file: Path, delivery: Delivery) -> int:
     if any(target.crash for target in report.targets) or report.exit_code() == 2:
         deliver(report, delivery)
-        click.echo(f"error: {one_line(str(file))} was not written, since not every target was inspected", err=True)
+        click.echo(f"error: {one_line(str(file))} was not written, since not every agent was seen", err=True)
         return 2
     write_baseline(file, report.findings)
     deliver(replace(report, findings=(), baselined=len(report.findings)), delivery)
@@ -154,7 +153,6 @@ def _record(report: Report, file: Path, delivery: Delivery) -> int:
 
 def _show_diff(report: Report, fixer: Fixer, delivery: Delivery) -> int:
     """Exits 1 if there is anything to fix, and else as `check` does."""
-    report_targets(report.targets, strict=report.fail_on_partial)
     rewrites = fixer.preview(report)
     text = "".join(line for rewrite in rewrites for line in rewrite.diff())
     if delivery.output:
@@ -162,7 +160,7 @@ def _show_diff(report: Report, fixer: Fixer, delivery: Delivery) -> int:
     else:
         click.echo("\r\n".join(map(safe, text.split("\r\n"))), nl=False)  # `git apply` needs the file's line ends.
     print_notes(fixer.notes)
-    click.echo(summary(report), err=True)
+    click.echo("\n\n".join(filter(None, (verdict_messages(report), summary(report)))), err=True)
     return _exit_code(max(report.exit_code(), 1 if rewrites else 0), delivery)
 
 

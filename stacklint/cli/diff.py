@@ -58,7 +58,7 @@ def diff(
 
     With no TARGET: those in the lock.
 
-    Exits 0 if nothing differs, 1 on a change, and 2 if a target could not be inspected.
+    Exits 0 if nothing differs, 1 on a change, and 2 if a target was not seen.
     """
     path = lock_file or project.folder / FILE_NAME
     options = replace(options, lock=path)

@@ -13,7 +13,7 @@ import click
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.gaps import target_result
-from stacklint.lint.results.report import TargetResult
+from stacklint.lint.results.report import Report, TargetResult
 from stacklint.output.targets import render_target_messages
 from stacklint.output.terminal import one_line
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
@@ -84,7 +84,9 @@ _OPTIONS = (
         type=click.IntRange(1),
         help="How many targets to load at once. Default: one for each core, up to 8.",
     ),
-    click.option("-v", "--verbose", is_flag=True, help="Show what the targets print, and why rules were skipped."),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="Show each gap, skipped rule and side file, and what the targets print."
+    ),
 )
 
 
@@ -137,12 +139,6 @@ def _check_run(options: LoadOptions, targets: object) -> None:
         raise click.UsageError("--rehearse cannot go with --run: name a target instead")
 
 
-def one_target(target: str | None, project: Project, options: LoadOptions) -> list[str]:
-    if target is None and not options.run and not project.settings.targets:
-        raise click.UsageError("Missing argument 'TARGET', or --run COMMAND, or the `targets` setting.")
-    return [] if target is None else [target]
-
-
 def require_name(kind: str, name: str, known: list[str]) -> None:
     if name not in known:
         choices = f"there are {listed(dict.fromkeys(known), limit=MAX_CHOICES) or 'none'}"
@@ -174,18 +170,21 @@ def progress_for(options: LoadOptions) -> Progress | None:
     return _draw_progress if sys.stderr.isatty() and not options.verbose else None
 
 
-def target_messages(results: Iterable[TargetResult], *, strict: bool = False) -> str:
-    verbose = click.get_current_context().params.get("verbose", False)
-    return render_target_messages(results, verbose=verbose, strict=strict)
+def verdict_messages(report: Report) -> str:
+    return render_target_messages(report.targets, is_verdict=True, verbose=_is_verbose(), strict=report.fail_on_partial)
 
 
-def report_targets(results: Iterable[TargetResult], *, strict: bool = False) -> None:
-    if messages := target_messages(results, strict=strict):
-        click.echo(f"{messages}\n", err=True)
+def report_targets(results: Sequence[TargetResult]) -> None:
+    """For the commands that give no verdict: say on stderr what was not seen, or is made up."""
+    if messages := render_target_messages(results, verbose=_is_verbose()):
+        click.echo(f"\n{messages}\n", err=True)
+
+
+def _is_verbose() -> bool:
+    return bool(click.get_current_context().params.get("verbose"))
 
 
 def report_snapshots(snapshots: Iterable[Snapshot]) -> list[TargetResult]:
-    """For the commands that do not lint: say on stderr what failed, or was only partly seen."""
     results = [target_result(snapshot) for snapshot in snapshots]
     report_targets(results)
     return results

@@ -45,7 +45,7 @@ def lock(
     The other targets in the lock stay as they are. With no TARGET: those in the lock and the configured ones, else the
     current folder.
 
-    Exits 2 if a target could not be inspected. The lock then keeps what it had for that target.
+    Exits 2 if a target was not seen. The lock then keeps what it had for that target.
     """
     path = lock_file or project.folder / FILE_NAME
     options, locked = replace(options, lock=path), _read(path)
@@ -101,5 +101,5 @@ def _summary(found: Survey, locked: Targets, path: str, *, written: bool) -> str
     if gone := sorted(locked.keys() - found.applied_to(locked).keys()):
         sentences.append(f"Dropped {listed(gone)}, where no agent is left.")
     if found.failed:
-        sentences.append(f"{listed(sorted(found.failed))} could not be inspected, and so could not be locked.")
+        sentences.append(f"{listed(sorted(found.failed))} could not be seen, and so could not be locked.")
     return " ".join(sentences) or f"{path} holds no target."

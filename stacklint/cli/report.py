@@ -8,7 +8,6 @@ from stacklint.cli.check_options import FileToWrite, rehearse_option
 from stacklint.cli.loading import (
     exit_if_failed,
     load_options,
-    one_target,
     report_targets,
     run_option,
     scenario_option,
@@ -20,6 +19,7 @@ from stacklint.output.html import render_html
 from stacklint.output.terminal import one_line
 from stacklint.output.text import summary
 from stacklint.settings import Project
+from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.options import LoadOptions
 
 
@@ -43,12 +43,13 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
     It has the agent tree, the findings, who may call what, and what each tool costs, and each agent's stack and prompt.
     With --rehearse it has the trace of each conversation too.
 
-    TARGET is anything that `check` takes. With none: the configured targets.
+    TARGET is anything that `check` takes. With none: the agents that `check` finds.
 
-    Exits 0 whatever the findings, and 2 if a target could not be inspected.
+    Exits 0 whatever the findings, and 2 if a target was not seen.
     """
     project = project if rehearse is None else project.overridden(rehearse=rehearse)
-    snapshots = list(snapshots_of(one_target(target, project, options), project, replace(options, every_tool=True)))
+    options = replace(options, every_tool=True)
+    snapshots = list(snapshots_of([target] if target else [], project, options, find=targets_to_check))
     if any(str(output.resolve()) in (*snapshot.sources, *snapshot.inputs) for snapshot in snapshots):
         raise StacklintError(f"{output} is one of the agent's own files; choose another with `-o`")
     linted = lint_project(snapshots, project)
@@ -57,7 +58,8 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
     if any(result.failure or result.crash for result in linted.targets) and _is_no_page(output):
         click.echo(one_line(f"{output} is left as it is, since it may be one of the agent's own files."), err=True)
     else:
-        title = Path.cwd().name if target == "." else target or snapshots[0].target
+        is_folder = target == "." or (not target and not options.run and len(snapshots) != 1)
+        title = Path.cwd().name if is_folder else target or snapshots[0].target
         write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
         click.echo(one_line(f"Wrote {output}. {summary(linted)}"), err=True)
     exit_if_failed(linted.targets)

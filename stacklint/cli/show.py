@@ -6,13 +6,13 @@ from stacklint.cli.loading import (
     exit_if_failed,
     format_option,
     load_options,
-    one_target,
-    report_snapshots,
+    report_targets,
     require_name,
     run_option,
     scenario_option,
     snapshots_of,
 )
+from stacklint.lint.gaps import target_result
 from stacklint.output import json
 from stacklint.output.mermaid import render_mermaid
 from stacklint.output.show import agent_json, render_agents
@@ -33,15 +33,16 @@ def show(target: str | None, agent: str | None, output_format: str, project: Pro
 
     Prints the agent tree and who may call which tool. Then, for each agent: its middleware, the order in which hooks
     fire, its skills and memory, and the tools and the system prompt as the provider would get them. With no TARGET:
-    the configured targets.
+    the agents that `check` finds.
     """
     if agent and output_format == "mermaid":
         raise click.UsageError("a diagram shows the whole tree, so --format mermaid cannot go with --agent")
     options = replace(options, every_tool=True)
-    snapshots = list(snapshots_of(one_target(target, project, options), project, options))
-    results = report_snapshots(snapshots)
+    snapshots = list(snapshots_of([target] if target else [], project, options))
+    results = [target_result(snapshot) for snapshot in snapshots]
     chosen = [(each, snapshot) for snapshot in snapshots for each in snapshot.agents if each.is_named(agent)]
     if agent is not None and not chosen:
+        report_targets(results)
         exit_if_failed(results)
         require_name("agent", agent, [each.name for snapshot in snapshots for each in snapshot.agents])
     if output_format == "json":
@@ -53,6 +54,7 @@ def show(target: str | None, agent: str | None, output_format: str, project: Pro
             if output_format == "mermaid"
             else "\n\n".join(render_agents(each, agent) for each in built)
         )
+    report_targets(results)
     exit_if_failed(results)
 
 

@@ -12,14 +12,15 @@ from stacklint.cli.loading import (
     exit_if_failed,
     format_option,
     load_options,
-    report_snapshots,
+    report_targets,
     run_option,
     scenario_option,
     snapshots_of,
 )
 from stacklint.errors import StacklintError
+from stacklint.lint.gaps import target_result
 from stacklint.lint.project import budget_of
-from stacklint.lint.results.report import TargetResult
+from stacklint.lint.results.report import TargetResult, Unseen
 from stacklint.output import json
 from stacklint.output.terminal import one_line
 from stacklint.output.tokens import render_markdown, render_sheets
@@ -27,7 +28,7 @@ from stacklint.output.tokens_data import agents_json, render_csv
 from stacklint.settings import Project
 from stacklint.snapshot import Budget, Problem, Snapshot
 from stacklint.targets.discovery import Target
-from stacklint.targets.inspection import inspect_one
+from stacklint.targets.inspection import find_targets, inspect_one
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
 from stacklint.tokens.conversation import SCRIPT
@@ -58,6 +59,7 @@ _PRELOAD_DELAY = 0.2
 @click.option("--rehearse", is_flag=True, help="Also play a conversation, and show what the provider's cache supplies.")
 @click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
 @click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
+@click.option("--stock", is_flag=True, help="Count the stock deep agent, and none of yours.")
 @format_option(*_FORMATS, "json")
 @scenario_option
 @run_option
@@ -70,6 +72,7 @@ def tokens(
     rehearse: bool,
     max_tokens: int | None,
     max_tool_tokens: int | None,
+    stock: bool,
     output_format: str,
     project: Project,
     options: LoadOptions,
@@ -77,10 +80,12 @@ def tokens(
     """Show what each tool and each part of the prompt costs on every call, and where to save.
 
     TARGET is anything that `check` takes, or a JSON file of tools: an MCP tools/list result, or an OpenAI or
-    Anthropic tool list. With none: the configured targets, else the stock deep agent.
+    Anthropic tool list. With none: the agents that `check` finds, or the stock deep agent if there are none.
     """
     if not all(model.strip() for model in models):
         raise click.UsageError("--model needs a model, such as openai:gpt-5")
+    if stock and (target or options.run or options.scenario):
+        raise click.UsageError("--stock cannot go with a TARGET, --run or --scenario")
     flags = {"max_tokens": max_tokens, "max_tool_tokens": max_tool_tokens}
     project = project.overridden(**{name: value for name, value in flags.items() if value})
     budget = Budget(project.settings.max_tokens, project.settings.max_tool_tokens)
@@ -93,15 +98,17 @@ def tokens(
     else:
         options = replace(options, scripts=[SCRIPT]) if rehearse else options
         with _preloading(counting.models, method):
-            snapshots = _capture(target, project.overridden(rehearse=False), options)  # The scenes are for `check`.
+            # The usual scenes are for `check`.
+            snapshots = _capture(target, project.overridden(rehearse=False), options, stock=stock)
         snapshots = [replace(snapshot, budget=budget_of(snapshot, project)) for snapshot in snapshots]
-        results = report_snapshots(map(_failed_if_uncounted, snapshots))
         sheets = list(_agent_sheets(snapshots, counting))
+        results = [_result(snapshot, has_counts=bool(sheets)) for snapshot in snapshots]
 
     if output_format == "json":
         click.echo(json.document(agents=agents_json(sheets, by), targets=[json.target(each) for each in results]))
     elif sheets:
         click.echo(_FORMATS[output_format](sheets, by))
+    report_targets(results)
     is_over = _report_overruns(sheets)
     exit_if_failed(results)
     sys.exit(int(is_over))
@@ -111,32 +118,48 @@ def _count_tool_file(target: str, counting: CountOptions) -> tuple[list[Sheet], 
     try:
         file = read_tool_file(Path(target))
     except StacklintError as error:
-        return [], report_snapshots([Snapshot(target, failure=Problem(str(error)))])
+        return [], [target_result(Snapshot(target, failure=Problem(str(error))))]
     notes = () if counting.models else (f"counted for {STOCK_MODEL}; choose another model with --model",)
     paged = Problem("it has a `nextCursor`, so the server has more tools", "add the other pages to its list")
-    results = report_snapshots([Snapshot(target, gaps=(paged,) if file.has_more else (), notes=notes)])
+    results = [target_result(Snapshot(target, gaps=(paged,) if file.has_more else (), notes=notes))]
     return [tool_file_sheet(target, file.tools, counting)], results
 
 
-def _capture(target: str | None, project: Project, options: LoadOptions) -> list[Snapshot]:
+def _capture(target: str | None, project: Project, options: LoadOptions, *, stock: bool) -> list[Snapshot]:
     if not options.probe:
         raise click.UsageError("tokens are counted in the request that the probe captures, so leave out --no-probe")
-    if target or options.run or project.settings.targets:
-        return list(snapshots_of([target] if target else [], project, replace(options, tries=False)))
+    counted = f"this counts `create_deep_agent(model={STOCK_MODEL!r})`"
+    if stock:
+        return [_stock_agent(project, options, counted)]
+    found = [] if options.run else find_targets([target] if target else [], project)
+    # A folder that holds no agent is itself the one target, with an error.
+    if not (target or project.settings.targets) and [each.location for each in found] == ["."]:
+        return [_stock_agent(project, options, f"no agent was found in this folder, so {counted}")]
+    return list(snapshots_of((), project, replace(options, tries=False), find=lambda *_: found))
+
+
+def _stock_agent(project: Project, options: LoadOptions, note: str) -> Snapshot:
     stock = Target("the stock deep agent", "")
     snapshot = inspect_one(stock, project, options, lambda job: replace(job, before_import=_STOCK_AGENT, setup=None))
-    note = f"no target was given or configured, so this counts `create_deep_agent(model={STOCK_MODEL!r})`"
-    return [replace(snapshot, notes=(note,), placeholders=(), entry="")]
+    return replace(snapshot, notes=(note,), placeholders=(), entry="")
 
 
-def _failed_if_uncounted(snapshot: Snapshot) -> Snapshot:
-    """An agent that was not counted cannot be said to be within a budget."""
+def _result(snapshot: Snapshot, *, has_counts: bool) -> TargetResult:
+    """What was not counted is only a gap, as in `check`, unless it has a budget or the whole run counted nothing."""
+    result = target_result(snapshot)
+    has_budget = snapshot.budget != Budget()
     missed = [agent for agent in snapshot.agents if agent.assembled and not agent.request]
-    has_counts = any(agent.request for agent in snapshot.agents)
-    if snapshot.failure or (has_counts and not (missed and snapshot.budget != Budget())):
-        return snapshot
-    whose = f" of `{missed[0].route_to()}`" if missed else ""
-    return replace(snapshot, failure=Problem(f"no request{whose} was captured, so its tokens cannot be counted"))
+    unseen = [gap for gap in result.gaps if gap.fails_the_run]
+    if result.failure:
+        return result
+    if not has_counts or (has_budget and missed):
+        whose = f" of `{missed[0].route_to()}`" if missed else ""
+        message = f"no request{whose} was captured, so its tokens cannot be counted"
+        return replace(result, failure=Unseen(message, next((gap.help for gap in result.gaps), ""), name="unseen"))
+    if has_budget and unseen:
+        message = "an agent that was not seen cannot be said to be within the budget"
+        return replace(result, failure=replace(unseen[0], message=message))
+    return result
 
 
 def _agent_sheets(snapshots: Sequence[Snapshot], counting: CountOptions) -> Iterator[Sheet]:

@@ -10,12 +10,13 @@ from stacklint.cli.loading import (
     exit_if_failed,
     format_option,
     load_options,
-    report_snapshots,
+    report_targets,
     require_name,
     scenario_option,
     snapshots_of,
 )
 from stacklint.errors import StacklintError
+from stacklint.lint.gaps import target_result
 from stacklint.output import json
 from stacklint.output.trace import render_scene, scene_json
 from stacklint.settings import Project
@@ -26,7 +27,7 @@ from stacklint.targets.options import LoadOptions
 
 @always_probes
 @click.command()
-@click.argument("target")
+@click.argument("target", required=False)
 @click.option("--agent", metavar="NAME", help="Let this agent make the calls. A subagent is reached through `task`.")
 @click.option(
     "--call",
@@ -43,7 +44,7 @@ from stacklint.targets.options import LoadOptions
 @scenario_option
 @load_options
 def trace(
-    target: str,
+    target: str | None,
     agent: str | None,
     calls: tuple[Call, ...],
     message: str | None,
@@ -57,6 +58,8 @@ def trace(
 
     Shows each hook as it fires, what it changes, each jump and pause, and the tokens of each request. The model calls
     one tool and then answers. Your hooks really run. No model is called and no tool of yours runs.
+
+    With no TARGET: the agents that `check` finds.
     """
     if not options.probe:
         raise click.UsageError("a trace runs the hooks, so it cannot go with --no-probe")
@@ -65,17 +68,22 @@ def trace(
     turn = Turn(message or QUESTION, tuple(Reply((call,)) for call in calls) or (Reply((Call(),)),))
     script = Script("trace", (turn,), (agent,) if agent else (), "reject" if reject else "approve")
     options = replace(options, tries=False, scripts=() if scene else (script,))
-    snapshots = list(snapshots_of([target], project.overridden(rehearse=bool(scene)), options))
+    snapshots = list(snapshots_of([target] if target else [], project.overridden(rehearse=bool(scene)), options))
     if any(root.assembled for snapshot in snapshots for root in snapshot.roots):
         _check_names(snapshots, agent, [call.tool for call in calls], scene)
     snapshots = [_narrowed(snapshot, agent, scene) for snapshot in snapshots] if scene else snapshots
-    results = report_snapshots(snapshots)
+    results = [target_result(snapshot) for snapshot in snapshots]
     played = [(snapshot, root, each) for snapshot in snapshots for root in snapshot.roots for each in root.scenes]
+    # Of several agents, only some may have the tools.
+    played = [each for each in played if _can_call(each[1], agent, calls)] or played
     if output_format == "json":
         traces = [scene_json(root, each, snapshot.target) for snapshot, root, each in played]
         click.echo(json.document(traces=traces, targets=[json.target(result) for result in results]))
     elif played:
-        click.echo("\n\n".join(render_scene(root, each) for _, root, each in played))
+        names_targets = len({snapshot.target for snapshot, _, _ in played}) > 1
+        scenes = (render_scene(root, each, snapshot.target if names_targets else "") for snapshot, root, each in played)
+        click.echo("\n\n".join(scenes))
+    report_targets(results)
     exit_if_failed(results)
 
 
@@ -106,6 +114,11 @@ def _check_names(snapshots: Sequence[Snapshot], agent: str | None, calls: Sequen
         if tool not in known and (owner := next((each for each in agents if tool in _tools(each)), None)):
             raise StacklintError(f"`{tool}` is a tool of `{owner.name}`; pass `--agent {owner.name}`")
         require_name("tool", tool, known)
+
+
+def _can_call(root: Agent, agent: str | None, calls: Sequence[Call]) -> bool:
+    callers = [each for each in root.walk() if each.name == agent] if agent else [root]
+    return any(all(call.tool in _tools(caller) for call in calls) for caller in callers)
 
 
 def _tools(agent: Agent) -> list[str]:

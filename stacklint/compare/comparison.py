@@ -28,7 +28,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
         pairs = _pairs(old, new)
         found = list(_target_changes(old, new, pairs))
         if key in before and key in after and old.partial != new.partial:
-            message = "the target is now only partly seen" if new.partial else "the target is no longer partly seen"
+            message = "the target is no longer seen in full" if new.partial else "the target is now seen in full"
             found.insert(0, LockChange("view-changed", key, message))
         renamed = {was.route: now.route for was, now in pairs if was and now}
         found += [*access_changes(old, new, renamed, found), *server_changes(old, new)]

@@ -10,11 +10,12 @@ from pathlib import PurePath
 
 from stacklint.kit.code.hooks import user_hooks
 from stacklint.lint.places.locate import Locator
-from stacklint.lint.results.report import Span, TargetResult, Unseen
+from stacklint.lint.results.report import RootResult, Span, TargetResult, Unseen
 from stacklint.lint.scenarios import merged_result, scenarios_of
 from stacklint.paths import shown
-from stacklint.snapshot import Place, Problem, Snapshot, Source
+from stacklint.snapshot import Agent, Place, Problem, Snapshot, Source
 from stacklint.snapshot.request import MAX_JSON_DEPTH
+from stacklint.wording import listed
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -117,7 +118,16 @@ class Gaps:
             accept_entries=snapshot.accepted_gaps,
             rehearsed=any(root.scenes for root in snapshot.roots),
             settings_file=shown(snapshot.settings_file or "pyproject.toml"),
+            roots=tuple(self._root(root) for root in snapshot.roots if root.assembled or root.subagents),
         )
+
+    def _root(self, root: Agent) -> RootResult:
+        snapshot = self._snapshot
+        own = [gap for agent in root.walk() for gap in agent.gaps]
+        own += [gap for gap in snapshot.gaps if gap.kind == "site" and root.is_made_up and _is_at(gap, root)]
+        if made_up := _made_up(root, snapshot):
+            own += [gap for gap in snapshot.gaps if gap.kind == "assumed"]
+        return RootResult(root.name, self._span(root.place), made_up, tuple(self.located(gap).name for gap in own))
 
     def _span(self, place: Place | None) -> Span | None:
         return next(iter(self._locator.spans(place)), None) if place else None
@@ -127,6 +137,17 @@ def target_result(snapshot: Snapshot) -> TargetResult:
     """What became of a target, for the commands that do not lint."""
     runs = (snapshot, *scenarios_of(snapshot))
     return merged_result({each.scenario: Gaps(each, Locator(each.sources)).result() for each in runs})
+
+
+def _is_at(gap: Problem, agent: Agent) -> bool:
+    return gap.place is not None and gap.place.sites == agent.place.sites[:1]
+
+
+def _made_up(root: Agent, snapshot: Snapshot) -> tuple[str, ...]:
+    """Its arguments that are, and its subagents'. Else the steps that were passed over, which may concern any agent."""
+    below = [each.name for each in root.walk() if not set(each.assumed) <= set(root.assumed)]
+    arguments = (*root.assumed, f"part of {listed(below)}") if below else root.assumed
+    return arguments or tuple(dict.fromkeys(each.subject for each in snapshot.assumed if each.kind == "result"))
 
 
 def _digest(text: str) -> str:

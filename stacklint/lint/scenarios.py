@@ -1,9 +1,9 @@
 """One verdict for a target, from those on each of its scenarios."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from stacklint.lint.results.report import Diagnostic, TargetResult, Unseen
+from stacklint.lint.results.report import Diagnostic, RootResult, TargetResult, Unseen
 from stacklint.snapshot import Snapshot
 from stacklint.wording import listed
 
@@ -67,6 +67,7 @@ def merged_result(results: Mapping[str, TargetResult]) -> TargetResult:
         agents=tuple(dict.fromkeys(name for each in everything for name in each.agents))
         if any(each.agents != first.agents for each in others)
         else first.agents,
+        roots=_merged_roots(others if excused else everything),
         failure=next(failures, None),
         crash=next((each.crash for each in everything if each.crash), None),
         gaps=tuple(gaps.values()),
@@ -75,6 +76,17 @@ def merged_result(results: Mapping[str, TargetResult]) -> TargetResult:
         broken_rules=tuple(dict.fromkeys(name for each in everything for name in each.broken_rules)),
         scenarios=tuple(filter(None, results)),
     )
+
+
+def _merged_roots(results: Iterable[TargetResult]) -> tuple[RootResult, ...]:
+    roots: dict[object, RootResult] = {}
+    for root in (root for result in results for root in result.roots):
+        first = roots.get((root.name, root.span), root)
+        made_up = tuple(dict.fromkeys((*first.made_up, *root.made_up)))
+        roots[root.name, root.span] = replace(
+            root, made_up=made_up, gaps=tuple(dict.fromkeys((*first.gaps, *root.gaps)))
+        )
+    return tuple(roots.values())
 
 
 def _wants_values(gap: Unseen) -> bool:

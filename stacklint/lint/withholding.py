@@ -41,7 +41,7 @@ def assumption_behind(texts: Sequence[str], snapshot: Snapshot) -> Problem | Non
     if not any(value in text for value in values for text in texts):
         return None
     gaps = (gap for gap in snapshot.gaps if gap.kind == "assumed")
-    return next(gaps, Problem("a finding would rest on an assumed value", "see `--verbose`", kind="assumed"))
+    return next(gaps, Problem("a finding would rest on a made-up value", "see `--verbose`", kind="assumed"))
 
 
 def _agent(agent: Agent, inherited: Mapping[Fact, Problem]) -> Agent:

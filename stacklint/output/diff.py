@@ -57,7 +57,7 @@ class Difference:
             sentences.append(f"{widening} {'widens' if widening == 1 else 'widen'} what an agent can do.")
         if self.new_findings:
             sentences.append(f"{counted(len(self.new_findings), 'new finding')}.")
-        for status, phrase in (("partial", "only partly seen"), ("failed", "failed, and so not compared")):
+        for status, phrase in (("partial", "not seen in full"), ("failed", "failed, and so not compared")):
             if names := {target.target for target in self.targets if target.status == status}:
                 sentences.append(f"{counted(len(names), 'target')} {phrase}.")
         return " ".join(sentences)

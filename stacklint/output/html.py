@@ -13,7 +13,7 @@ from stacklint.output.access import WORDS, access_tables
 from stacklint.output.html_agents import dearest_tools, savings_of, view_of
 from stacklint.output.html_arguments import arguments_of
 from stacklint.output.show import hidden_tools, hook_order
-from stacklint.output.targets import advice_on
+from stacklint.output.targets import advice_on, term_for
 from stacklint.output.terminal import spelt_out
 from stacklint.output.text import summary
 from stacklint.output.tokens_rows import ACTIONS, dollars, facts, savings_note
@@ -57,7 +57,7 @@ def _environment() -> jinja2.Environment:
     )
     functions = (advice_on, arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause, trace_rows)
     environment.globals |= {function.__name__: function for function in functions}
-    environment.globals |= {"ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
+    environment.globals |= {"term_for": term_for, "ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
     environment.filters |= {
         "number": "{:,}".format,
         "counted": counted,

@@ -37,7 +37,7 @@ def _tree(agent: Agent, snapshot: Snapshot, node: str, numbers: Iterator[int]) -
 def _label(agent: Agent, snapshot: Snapshot) -> Iterator[str]:
     yield f"<b>{_text(agent.name)}</b>"
     if not agent.assembled:
-        yield "<i>not inspected</i>"
+        yield "<i>not seen</i>"
         return
     if agent.model:
         yield f"<i>{_text(agent.model.label)}</i>"

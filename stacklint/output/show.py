@@ -97,7 +97,7 @@ def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
         is_last = agent is agents[-1]
         kind = _kind(agent)
         facts = f"{agent.model.label}, {kind}" if agent.model else kind
-        facts += f"; assumed: {', '.join(agent.assumed)}" if agent.assumed else ""
+        facts += f"; made up: {', '.join(agent.assumed)}" if agent.assumed else ""
         yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
         yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
 

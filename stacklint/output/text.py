@@ -4,6 +4,7 @@ from collections import Counter
 
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Diagnostic, Report
+from stacklint.output.agent_lines import line_of
 from stacklint.output.frames import render_frames, title
 from stacklint.output.terminal import one_line
 from stacklint.wording import counted, listed, main_library
@@ -31,17 +32,21 @@ def summary(report: Report) -> str:
     )
     agents = counted(sum(len(target.agents) for target in report.targets), "agent")
     libraries = sorted({main_library(target.versions) for target in report.targets} - {""})
-    statuses = Counter(target.status for target in report.targets)
+    statuses = Counter("side" if target.is_side_file else target.status for target in report.targets)
     sentences = [f"{found or 'No findings'} in {agents}" + (f" ({', '.join(libraries)})." if libraries else ".")]
     if any(target.agents for target in report.targets) and not any(target.rehearsed for target in report.targets):
         sentences.append("Not checked past the first request (see --rehearse).")
     if statuses["failed"] == len(report.targets) and not found and not report.seen_sites:
         sentences = []
+    elif report.unseen_sites and not found and not report.seen_sites:
+        sentences = ["No agent was seen."]
     sentences += _sites(report)
     if statuses["partial"]:
-        sentences.append(f"{counted(statuses['partial'], 'target')} only partly seen.")
+        sentences.append(f"{counted(statuses['partial'], 'target')} not seen in full.")
+    if statuses["side"]:
+        sentences.append(f"{counted(statuses['side'], 'side file')} not seen (see --verbose).")
     if statuses["failed"]:
-        sentences.append(f"{counted(statuses['failed'], 'target')} could not be inspected.")
+        sentences.append(f"{counted(statuses['failed'], 'target')} not seen.")
     if skipped := {rule for target in report.targets for rule in target.skipped_rules}:
         sentences.append(f"{counted(len(skipped), 'rule')} skipped (see --verbose).")
     return " ".join([*sentences, *_tallies(report)])
@@ -49,7 +54,7 @@ def summary(report: Report) -> str:
 
 def _sites(report: Report) -> list[str]:
     total = len(report.seen_sites) + len(report.unseen_sites)
-    others = listed(one_line(str(span).rpartition(":")[0]) for span in report.unseen_sites)
+    others = listed(one_line(line_of(span)) for span in report.unseen_sites)
     count = f"{len(report.seen_sites):,} of {counted(total, 'construction site')} seen"
     return [f"{count}; not {others}." if others else f"{count}."] if total else []
 

@@ -39,8 +39,9 @@ class TraceRow:
     """Follows the text, without its style."""
 
 
-def render_scene(root: Agent, scene: Scene) -> str:
-    return "\n".join([heading(f"{root.name}: {scene.name}"), *map(_on_terminal, trace_rows(root, scene))])
+def render_scene(root: Agent, scene: Scene, target: str = "") -> str:
+    title = ": ".join(filter(None, (target, root.name, scene.name)))
+    return "\n".join([heading(title), *map(_on_terminal, trace_rows(root, scene))])
 
 
 def _on_terminal(row: TraceRow) -> str:

@@ -10,7 +10,7 @@ import pytest
 from stacklint.errors import StacklintError
 from stacklint.output.targets import render_target_messages
 from stacklint.output.terminal import one_line, safe
-from stacklint.output.text import render_report
+from stacklint.output.text import render_finding, summary
 from stacklint.pytest_plugin.session import inspector_of
 from stacklint.targets.discovery import Target
 
@@ -40,10 +40,11 @@ class TargetTest(pytest.Item):
         if report is None:
             pytest.skip("its agents are inspected through another target")
         if report.exit_code():
-            parts = (render_report(report), render_target_messages(report.targets))
+            messages = render_target_messages(report.targets, is_verdict=True, strict=report.fail_on_partial)
+            parts = (*map(render_finding, report.findings), messages, summary(report))
             pytest.fail(click.unstyle("\n\n".join(filter(None, parts))), pytrace=False)
         for gap in report.targets[0].gaps:
-            self.warn(pytest.PytestWarning(safe(f"{self._target.label} was only partly seen: {gap}")))
+            self.warn(pytest.PytestWarning(safe(f"{self._target.label} was not seen in full: {gap}")))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         location = self._target.location

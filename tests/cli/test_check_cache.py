@@ -129,8 +129,8 @@ def test_a_target_that_is_started_again_depends_on_what_both_starts_read(project
     project.write("first.txt", "read only without the variable")
     check = "if not os.getenv('SHOP_MODE'):\n    raise KeyError(open('first.txt').read())"
     project.write("agent.py", agent_file(f"import os\n{check}\nagent = BUILD"))
-    assert built() == {"agent"}
-    assert "SHOP_MODE" in built.result.stderr
+    assert built("--format", "json") == {"agent"}
+    assert "`SHOP_MODE` (from .env.example)" in built.result.stdout
     assert built() == set()
     for name, text in {"first.txt": "changed", ".env.example": "SHOP_MODE=test\n"}.items():
         project.write(name, text)

@@ -181,7 +181,7 @@ def test_a_failed_target_is_neither_removed_nor_unchanged(project, file, broken)
 def test_seeing_less_than_the_lock_is_a_change(shop):
     assert changes(shop, "--no-probe") == [("shop.py", "view-changed", "main")]
     shop.run("lock", "--no-probe")
-    assert shop.run("diff", "--no-probe").stdout == "No changes in 1 agent. 1 target only partly seen.\n"
+    assert shop.run("diff", "--no-probe").stdout == "No changes in 1 agent. 1 target not seen in full.\n"
 
 
 def test_a_missing_interpreter(shop):

@@ -82,7 +82,7 @@ def test_a_failed_target_keeps_its_entry(project):
     project.write("b.py", "raise RuntimeError('no')\n" + plain("new B"))
     result = project.run("lock")
     assert (result.exit_code, prompts(project)) == (2, {"a.py": "new A", "b.py": "B"})
-    assert "`b.py` could not be inspected" in result.stdout
+    assert "`b.py` could not be seen" in result.stdout
 
 
 def test_nothing_is_written_if_all_fails(project):

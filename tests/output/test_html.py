@@ -231,7 +231,7 @@ def test_after_every_target_fails_the_page_says_so(project):
     page, prompt = project.write("report.html", "old"), project.write("prompt.md", "Be brief.")
     assert [project.run("report", "agent.py", "-o", file).exit_code for file in (page, prompt)] == [2, 2]
     text = page.read_text(encoding="utf-8")
-    assert "No agent was inspected" in text and "ZeroDivisionError" in text
+    assert "No agent was seen" in text and "ZeroDivisionError" in text
     assert prompt.read_text() == "Be brief."
 
 

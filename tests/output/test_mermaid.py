@@ -23,7 +23,7 @@ def test_every_agent_is_a_node_below_its_parent(project):
     assert "agent0 -.->|async| agent8" in chart
     assert "house_style (user)" in labels["agent0"]
     assert "publish (approval)" in labels["agent0"]
-    assert labels["agent7"] == "<b>wire</b><br/><i>not inspected</i>"
+    assert labels["agent7"] == "<b>wire</b><br/><i>not seen</i>"
 
 
 def test_several_targets_get_a_box_each():

@@ -130,7 +130,7 @@ def test_a_scenario_gives_the_state_and_the_message(project):
     [
         ("subagents=[{'name': 'far', 'description': 'x', 'graph_id': 'g'}]", "`far` runs on a server"),
         ("subagents=[{'name': 'own', 'description': 'x', 'runnable': RunnableLambda(dict)}]", "`own` is no"),
-        ("tools=tools", "assumed `tools`"),
+        ("tools=tools", "made up `tools`"),
     ],
 )
 @pytest.mark.long

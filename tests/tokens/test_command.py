@@ -66,7 +66,7 @@ def test_by_source_groups_the_tools_and_the_prompt(project):
     assert sum(sources.values()) == main["total"]
 
 
-def test_with_no_target_it_counts_the_stock_agent_and_says_so(project):
+def test_in_a_folder_without_agents_it_counts_the_stock_agent_and_says_so(project):
     result = project.run("tokens", "--model", "mistralai:mistral-large-latest")
 
     assert result.exit_code == 0

@@ -24,7 +24,7 @@ def objections(batch: Sequence[Diagnostic], before: Report, after: Report) -> It
         if target.failure and not (old and old.failure):
             yield f"{target.target} then failed: {target.failure.message}"
         elif old and target.target not in unblocked and _shows_less(target, old):
-            yield f"{target.target} was then only partly seen: {target.gaps[-1].message}"
+            yield f"{target.target} was then not seen in full: {target.gaps[-1].message}"
     if _stays(batch, before, after):
         yield "the finding stayed"
     if not unblocked:

@@ -72,7 +72,7 @@ class Unseen:
 
     @property
     def fails_the_run(self) -> bool:
-        """A construction site in a folder that nothing reached, or a route that the policy could not be tried on."""
+        """A construction site whose agent was not seen, or a route that the policy could not be tried on."""
         return self.kind in ("site", "untried") and not self.accepted
 
     def __str__(self) -> str:
@@ -88,6 +88,19 @@ class Skip:
     rule: str
     agent: str
     cause: Unseen
+
+
+@dataclass(frozen=True)
+class RootResult:
+    """An agent that is no other's subagent."""
+
+    name: str
+    span: Span | None
+    """Where it is built."""
+    made_up: tuple[str, ...] = ()
+    """What of it is made up, in words."""
+    gaps: tuple[str, ...] = ()
+    """The names of the gaps that are known to concern it. A gap that no root names may concern any."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +126,13 @@ class TargetResult:
     settings_file: str = "pyproject.toml"
     accept_entries: tuple[str, ...] = ()
     """The entries of `accept-gaps` that apply to the target."""
+    roots: tuple[RootResult, ...] = ()
+
+    @property
+    def is_side_file(self) -> bool:
+        """A file in a folder that gave no agent, and only uses those that other targets build."""
+        is_harmless = not (self.agents or self.failure or any(gap.fails_the_run for gap in self.gaps))
+        return is_harmless and any(gap.kind == "not-run" for gap in self.gaps)
 
     @property
     def skipped_rules(self) -> tuple[str, ...]:

@@ -46,8 +46,9 @@ def test_without_a_kernel_guard_the_sites_are_not_seen_and_the_way_in_is_said(pr
     seen = [site["path"] for site in json.loads(result.stdout)["sites"]["seen"]]
     assert (result.returncode, sorted(seen)) == (2, ["behind_a_run.py", "plain.py", "plain.py"])
     assert customers.read_text() == "id\n1\n"
+    notes = [line for line in result.stderr.splitlines() if line.startswith("note:")]
     for name in (*MADE_UP, "cells"):
-        assert any(f"note: {name}." in line and "`setup` settings" in line for line in result.stderr.splitlines()), name
+        assert any(f" {name}." in line and "`setup` settings" in line for line in notes), name
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="nothing binds native code there")

@@ -159,15 +159,16 @@ def test_what_the_user_allows_is_not_allowed_to_made_up_arguments(project):
     assert (report["targets"][0]["agents"], kept.read_text()) == (["main"], "kept")
 
 
-def test_a_script_that_cannot_run_is_one_line_and_fails_only_a_strict_run(project):
+def test_a_script_that_cannot_run_is_a_side_file_and_fails_only_a_strict_run(project):
     project.write("agent.py", agent_file("def make():\n    return BUILD"))
     project.write("plot.py", "from agent import make\nimport absent\nmake()")
 
     result = project.run("check")
 
     assert result.exit_code == 0
-    assert len([line for line in result.stderr.splitlines() if "plot.py" in line]) == 1
-    assert "1 of 1 construction site seen" in result.stdout
+    assert "plot.py" not in result.stderr
+    assert "1 of 1 construction site seen. 1 side file not seen" in result.stdout
+    assert "plot.py: it could not be run" in project.run("check", "--verbose").stderr
     assert project.run("check", "--fail-on-partial").exit_code == 2
     assert project.run("check", "agent.py", "plot.py").exit_code == 2
 

@@ -65,8 +65,8 @@ def assumptions_gap() -> Problem:
     more = f" and {len(made) - MAX_NAMED} more (see --verbose)" if len(made) > MAX_NAMED else ""
     names = "\0".join(sorted({each.key for each in made}))
     return Problem(
-        f"assumed {', '.join(map(str, made[:MAX_NAMED]))}{more}",
-        "to build it from real values, use the `env` and `setup` settings, or `--run`",
+        f"made up {', '.join(map(str, made[:MAX_NAMED]))}{more}",
+        "run `stacklint init`, to give real values for what is made up",
         kind="assumed",
         subject=hashlib.sha256(names.encode(errors="replace")).hexdigest()[:6],
     )
