@@ -17,6 +17,7 @@ from typing import Any
 
 from stacklint.job import Job
 from stacklint.snapshot import Source
+from stacklint.syntax.blanks import is_driver
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.skipping.compiling import compiled, is_rewriting
 from stacklint.worker.runtime import frames
@@ -107,7 +108,7 @@ def new_module(source: Source) -> ModuleType:
 
 
 def execute_script(source: Source, namespace: dict[str, Any]) -> None:
-    if source.tree and is_rewriting():
+    if source.tree and (is_rewriting() or is_driver(source.path)):
         exec(compiled(source, source.tree.body), namespace)
     else:
         exec(compile(source.text, source.path, "exec", dont_inherit=True), namespace)

@@ -118,8 +118,16 @@ def _real_settings(kind: Any) -> Any:
     return None
 
 
-def _note(function: Any, written: Any, name: str) -> None:
-    assumption = assumptions.add(
+def made_up_argument(function: Any, name: str, annotation: Any, assumption: Assumption) -> Any:
+    """One argument that is left open in a call of the user's. `function` is None if it is not known."""
+    written = written_function(function)
+    if frames.definition_of(function):
+        _note(function, written, name, assumption)
+    return _value(name, annotation, getattr(written, "__globals__", {}) | _module_names(function), MAX_NESTING)
+
+
+def _note(function: Any, written: Any, name: str, known: Assumption | None = None) -> None:
+    assumption = known or assumptions.add(
         Assumption("argument", name, f"of `{function.__name__}`", frames.definition_of(function))
     )
     if (code := getattr(written, "__code__", None)) and frames.is_user_file(code.co_filename):

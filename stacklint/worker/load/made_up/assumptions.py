@@ -14,6 +14,8 @@ class Assumptions:
     """By file, first line of the scope (0 for the module), and name."""
     sites: dict[Site, Assumption] = field(default_factory=dict)
     """By the expression that failed."""
+    blanks: dict[Site, Assumption] = field(default_factory=dict)
+    """By the `...` in `stacklint_agents.py`."""
     unset: dict[str, str] = field(default_factory=dict)
     """The variables that were read and are not set, by their names in lower case. They may explain a failure."""
     optional_keys: dict[str, str] = field(default_factory=dict)

@@ -92,6 +92,8 @@ class Dependence:
         match node:
             case ast.Constant(value=str(text)) if (text.isupper() or "." in text) and _word(text) in self._words:
                 yield self._words[_word(text)]
+            case ast.Constant() if assumptions.blanks and code.site in assumptions.blanks:
+                yield assumptions.blanks[code.site]
             case ast.Name(id=name):
                 yield from self._name(code, name, focus)
             case ast.Attribute():
@@ -168,6 +170,7 @@ class Dependence:
         if node.attr.lower() in self._words:
             yield self._words[node.attr.lower()]
         if is_self(node.value) and code.owner:
+            yield from assumptions.blanks.values()  # The object may have been made from any of them.
             statements = members_of(code.owner).get(node.attr, [])
             setters = {code.at(each).scope for each in statements}
             later = (each for each in setters if getattr(each, "name", "__init__") not in ("__init__", "__post_init__"))

@@ -52,7 +52,8 @@ def marked(described: Agent, agent: LiveAgent) -> Agent:
 
 def matters_to_agents() -> bool:
     """A variable that no argument of an agent rests on hides nothing."""
-    return any(assumptions.arguments_at.values()) or any(each.kind == "result" for each in assumptions.made)
+    is_untraced = bool(assumptions.blanks) or any(each.kind == "result" for each in assumptions.made)
+    return is_untraced or any(assumptions.arguments_at.values())
 
 
 def has_assumed_tools() -> bool:

@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
 from stacklint.worker.load.goal import goal
+from stacklint.worker.load.made_up.blanks import with_blanks_filled
 from stacklint.worker.load.skipping.rewriting import Rewriter
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, first_line
@@ -64,5 +65,6 @@ def _compiled(source: Source, statements: list[ast.stmt]) -> CodeType:
     futures = (each for node in top if getattr(node, "module", "") == "__future__" for each in ast.walk(node))
     flags = __future__.annotations.compiler_flag * any(getattr(each, "name", "") == "annotations" for each in futures)
     flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if source.cells else 0
+    statements = with_blanks_filled(source, statements)
     code: CodeType = compile(ast.Module(statements, []), source.path, "exec", flags, dont_inherit=True)
     return code

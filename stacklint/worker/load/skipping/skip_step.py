@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from stacklint.snapshot import Assumption, Problem, Site
+from stacklint.syntax.blanks import is_driver
 from stacklint.syntax.builders import builder_calls, called_name
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
@@ -234,7 +235,7 @@ def _is_handled(error: BaseException) -> bool:
 
 
 def _module_code(original: Callable[..., CodeType | None], loader: Any, name: str, /) -> CodeType | None:
-    source = source_of(loader.path) if is_rewriting() else None
+    source = source_of(loader.path) if is_rewriting() or is_driver(loader.path) else None
     return compiled(source, source.tree.body) if source and source.tree else original(loader, name)
 
 
