@@ -68,3 +68,8 @@ def merge_conflict(file: str, text: str, command: str) -> str | None:
         return None
     line = text.count("\n", 0, marker.start()) + 1
     return f"{file}:{line} holds a merge conflict; take either side, then run `{command}`"
+
+
+def escaped(text: str) -> str:
+    """For a comment in a file that we write, which a line break in the user's text would end."""
+    return "".join(each if each.isprintable() else "?" for each in text)

@@ -18,6 +18,7 @@ from stacklint.errors import StacklintError
 from stacklint.wording import nearest, shortened
 
 _COMMANDS = {
+    "init": "Set a project up, so that stacklint sees its real agents.",
     "check": "Lint agents.",
     "show": "Show what an agent is: its tree, stack, hooks, tools and prompt.",
     "trace": "Play a conversation offline, and print what each hook does.",

@@ -1,0 +1,109 @@
+"""Which of the project's functions the driver calls to get an agent, and the recipe for that call."""
+
+import ast
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from stacklint.init.arguments import Arguments
+from stacklint.init.copying import NotFound
+from stacklint.init.index import Index
+from stacklint.init.recipe import Recipe
+from stacklint.init.signatures import callers_of, decorators_of
+from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.scopes import own_nodes
+from stacklint.syntax.values import Value
+from stacklint.wording import snake_case
+
+MAX_PRIVATE_STEPS = 4
+LINES_FOR_A_BLANK = 4
+"""What filling a value costs, against reading a line."""
+
+_VERB = re.compile(r"^(create|build|make|get|init|new)_|_factory$")
+
+
+@dataclass(frozen=True)
+class Draft:
+    factory: Value
+    recipe: Recipe
+
+
+def draft_for(index: Index, route: Sequence[Value], *, is_clear: bool) -> Draft | None:
+    """`route` is the calls that lead to a constructor, innermost first. `is_clear` if no step failed on the way.
+
+    The further out the factory is, the more of the agent is the project's own work. So the outermost wins, unless it
+    leaves more to fill and to read.
+    """
+    drafts = list(_drafts(index, route))
+    return min(reversed(drafts if is_clear else drafts[:1]), key=_cost, default=None)
+
+
+def _cost(draft: Draft) -> int:
+    recipe = draft.recipe
+    lines = len(recipe.used_names) + sum(isinstance(node, ast.keyword) for node in recipe.used)
+    return lines + LINES_FOR_A_BLANK * (recipe.blanks_behind(recipe.result) if recipe.result else 0)
+
+
+def _drafts(index: Index, route: Sequence[Value]) -> Iterator[Draft]:
+    for call, outer in zip(route, [*route[1:], None], strict=True):
+        if isinstance(call.body.node, FunctionNode):
+            written = index.within(call, call.body.node)
+            factory = _entry_of_class(index, written)
+            if draft := draft_of(index, factory, outer if factory is written else None):
+                yield draft
+
+
+def _entry_of_class(index: Index, method: Value) -> Value:
+    """A private method works on what the method before it has prepared, so that one is called in its place."""
+    for _ in range(MAX_PRIVATE_STEPS):
+        name = getattr(method.node, "name", "")
+        if not isinstance(method.parent, ast.ClassDef) or not name.startswith("_") or name.endswith("__"):
+            break
+        callers = (call.body.node for call in index.calls_of(method))
+        if (caller := next((each for each in callers if each in method.parent.body), None)) is None:
+            break
+        method = index.within(method, caller)
+    return method
+
+
+def draft_of(index: Index, factory: Value, caller: Value | None = None) -> Draft | None:
+    """None if the driver cannot name the function, as with one that is defined inside another."""
+    node = factory.node
+    owner = index.within(factory, factory.parent) if isinstance(factory.parent, ast.ClassDef) else None
+    if not isinstance(node, FunctionNode) or not isinstance((owner or factory).parent, ast.Module):
+        return None
+    owner_name = getattr(owner and owner.node, "name", "")
+    is_initializer = node.name in ("__init__", "__post_init__")
+    label = owner_name if is_initializer else f"{owner_name}.{node.name}".lstrip(".")
+    name = _VERB.sub("", snake_case(owner_name or node.name).strip("_"))
+    name = name if "agent" in name and name != node.name and name.isidentifier() else f"agent_of_{name}"
+    recipe = Recipe(f"Calls `{label}`, {index.line_of(factory)}.", name)
+    with contextlib.suppress(NotFound, RecursionError):
+        arguments = Arguments(index, recipe, factory)
+        if owner and is_initializer:
+            recipe.result = arguments.instance(owner)
+        else:
+            recipe.result = _call(arguments, factory, owner, caller)
+        return Draft(factory, recipe)
+    return None
+
+
+def _call(arguments: Arguments, factory: Value, owner: Value | None, caller: Value | None) -> ast.expr:
+    node = factory.node
+    assert isinstance(node, FunctionNode)
+    decorators = decorators_of(node)
+    callee: ast.expr
+    if owner is None:
+        callee = arguments.reference(factory, node.name)
+    elif decorators & {"classmethod", "staticmethod"}:
+        callee = ast.Attribute(arguments.reference(owner, getattr(owner.node, "name", "")), node.name)
+    else:
+        callee = ast.Attribute(arguments.instance(owner), node.name)
+    if decorators & {"property", "cached_property"}:
+        return callee
+    callers = callers_of(arguments.index, factory)
+    recorded = next((each for each in callers if caller and each.node is caller.node), None)
+    call = arguments.call(factory, callee, recorded or next(iter(callers), None))
+    is_generator = any(isinstance(each, ast.Yield) for each in own_nodes(node))
+    return ast.Await(call) if isinstance(node, ast.AsyncFunctionDef) and not is_generator else call

@@ -1,0 +1,184 @@
+"""From what a run saw to the targets, the tables and the recipes that `init` writes."""
+
+import ast
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from stacklint.init.factories import Draft, draft_for, draft_of
+from stacklint.init.index import Index
+from stacklint.init.literals import is_secret_name, looks_secret
+from stacklint.init.recipe import STAND_IN, Recipe
+from stacklint.init.signatures import parameters_of
+from stacklint.init.stand_ins import StandIns, is_built_at_import
+from stacklint.settings import Project, file_patterns
+from stacklint.snapshot import Agent, Snapshot
+from stacklint.syntax.blanks import DRIVER_FILE
+from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.values import Value
+from stacklint.targets.discovery import Target
+from stacklint.targets.langgraph_config import FILE_NAME
+from stacklint.targets.tables import settings_key
+
+ESSENTIAL = ("model", "tools", "system_prompt", "middleware", "subagents")
+"""An agent is real if none of these arguments is made up."""
+
+_UNLOADABLE = ("ModuleNotFoundError", "ImportError", "SyntaxError")
+_TO_BE_REPLACED = re.compile(r"your|change|replace|example|xxx|todo|[<$]", re.IGNORECASE)
+
+
+def is_unloadable(snapshot: Snapshot) -> bool:
+    """No driver would help: the environment lacks a package, or the file is broken."""
+    return snapshot.crash is not None and snapshot.crash.type in _UNLOADABLE
+
+
+def unseen_sites(index: Index, project: Project, snapshots: Sequence[Snapshot]) -> list[Value]:
+    """The project's calls of a constructor that these targets did not build, and that the settings do not leave out."""
+    seen = {(site.path, site.end) for each in snapshots for agent in each.agents for site in agent.place.sites}
+    excluded = file_patterns("exclude", project.settings.exclude)
+    return [
+        site
+        for site in index.construction_sites()
+        if (site.source.path, site.source.site_of(site.node).end) not in seen
+        and not excluded.match_file(index.relative(site.source.path))
+        and not any(project.at(above) for above in Path(site.source.path).parents if index.folder in above.parents)
+    ]
+
+
+class Plan:
+    def __init__(self, index: Index, project: Project, targets: Sequence[Target]) -> None:
+        self._index, self._project = index, project
+        self._found = {target.label: target for target in targets}
+        self._drafts: dict[ast.AST, Draft] = {}
+        self.targets: list[str] = []
+        self.tables: dict[str, dict[str, Any]] = defaultdict(dict)
+        """By the key of a target, the settings for it."""
+        self.recipes: list[Recipe] = []
+        self._has_driver = os.path.lexists(index.folder / DRIVER_FILE)
+        """Then no recipe is written, so no target and no table may name one."""
+
+    def add_snapshot(self, snapshot: Snapshot) -> None:
+        target = self._found[snapshot.target]
+        if snapshot.settings_file:
+            self._list(self._index.relative(Path(snapshot.settings_file).parent))
+            return
+        if target.error:
+            return
+        drafts = {root.route: self._draft(target, snapshot, root) for root in snapshot.roots}
+        kept = [root for root in snapshot.roots if not drafts[root.route]]
+        named = None if snapshot.roots else self._draft_of_named(target, snapshot)
+        for draft in filter(None, [*drafts.values(), named]):
+            self._drive(draft, snapshot)
+        if kept or target.server or is_unloadable(snapshot) or not (snapshot.roots or named or target.is_incidental):
+            is_whole = len(kept) == len(snapshot.roots) and not snapshot.repeated and not snapshot.unreached
+            self._keep(target, snapshot, [] if is_whole or target.name else kept)
+
+    def add_unseen(self, sites: Sequence[Value], snapshots: Sequence[Snapshot]) -> None:
+        """`targets` ends the search of the folder, so each site needs some target that answers for it."""
+        built = (
+            self._index.at(agent.place.sites[0]) for each in snapshots for agent in each.agents if agent.place.sites
+        )
+        tried = {each.body.node for each in built if each and isinstance(each.body.node, FunctionNode)}
+        broken = {site.path for each in snapshots if is_unloadable(each) for site in each.sites or ()}
+        for site in sites:
+            if site.body.node in tried or site.source.path in broken:
+                continue
+            if not self._has_driver and (draft := draft_for(self._index, [site], is_clear=False)):
+                self._drive(draft, None)
+            else:
+                self._list(self._index.relative(site.source.path))
+
+    def _draft(self, target: Target, snapshot: Snapshot, root: Agent) -> Draft | None:
+        """Only for an agent that lacks arguments. A served one stays a target, and so gets what the server gives."""
+        lacks_arguments = any(each.kind == "argument" and each.place for each in snapshot.assumed)
+        if self._has_driver or target.server or not lacks_arguments or set(ESSENTIAL).isdisjoint(root.assumed):
+            return None
+        route = [call for site in root.place.sites if (call := self._index.at(site))]
+        return draft_for(self._index, route, is_clear=all(each.kind != "result" for each in snapshot.assumed))
+
+    def _draft_of_named(self, target: Target, snapshot: Snapshot) -> Draft | None:
+        source = self._index.code.sources.get(str(target.location))
+        if self._has_driver or not target.name or target.server or is_unloadable(snapshot) or not source:
+            return None
+        factory = self._index.defined_by(self._index.code.named(f"{source.module}.{target.name}"))
+        is_lacking = factory and any(each.is_required for each in parameters_of(self._index, factory))
+        return draft_of(self._index, factory) if factory and is_lacking else None
+
+    def _drive(self, draft: Draft, snapshot: Snapshot | None) -> None:
+        if self._drafts.setdefault(draft.factory.node, draft) is not draft:
+            return
+        recipe, table = draft.recipe, self.tables[DRIVER_FILE]
+        if snapshot:
+            StandIns(self._index, snapshot, recipe).add()
+            _merge(table, "env", _example_variables(snapshot))
+        self._add(recipe)
+        self._list(f"{DRIVER_FILE}:{recipe.name}")
+        modules = {each.module for name, each in recipe.imports.items() if name in recipe.used_names}
+        if paths := sorted({*table.get("paths", ()), *self._index.import_folders(modules)}):
+            table["paths"] = paths
+
+    def _keep(self, target: Target, snapshot: Snapshot, only: list[Agent]) -> None:
+        """With `only`, the file's other agents are left to the targets that see them better."""
+        key = settings_key(target, self._project)
+        names = [self._name_of(root, str(target.location)) for root in only]
+        for each in [f"{key}:{name}" for name in names] if names and all(names) else [self._listing(target) or key]:
+            self._list(each)
+        _merge(self.tables[key], "env", _example_variables(snapshot))
+        stem = target.name or Path(str(target.location)).stem
+        recipe = Recipe(
+            f"Replaces the services that {key} calls.", re.sub(r"\W", "_", f"stand_ins_for_{stem}", flags=re.A)
+        )
+        is_early = is_built_at_import(self._index, snapshot)
+        StandIns(self._index, snapshot, recipe, is_early=is_early).add()
+        if recipe.stand_ins and not self._has_driver:
+            self._add(recipe)
+            code = f"from {Path(DRIVER_FILE).stem} import {recipe.name}; {recipe.name}()"
+            self.tables[key] |= {"paths": ["."], "before-import" if is_early else "setup": code}
+
+    def _listing(self, target: Target) -> str | None:
+        """The `langgraph.json` that lists the target, if all its graphs are wanted."""
+        server, found = target.server, {(each.location, each.name) for each in self._found.values()}
+        is_whole = server and all((graph.location, graph.name) in found for graph in server.graphs)
+        file = server.folder / FILE_NAME if server and is_whole else None
+        return self._index.relative(file) if file and file.is_file() else None
+
+    def _name_of(self, root: Agent, path: str) -> str | None:
+        """The variable that holds the agent, or the function that gives it."""
+        call = next((self._index.at(site) for site in root.place.sites[-1:] if site.path == path), None)
+        if call is None or not (tree := call.source.tree):
+            return None
+        if isinstance(function := call.body.node, FunctionNode):
+            return function.name if function in tree.body else None
+        match call.parent:
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                return name if call.parent in tree.body else None
+        return None
+
+    def _add(self, recipe: Recipe) -> None:
+        taken = {STAND_IN, *(each.name for each in self.recipes)}
+        names: Iterator[str] = (f"{recipe.name}_{number}" for number in itertools.count(2))
+        recipe.name = next(name for name in itertools.chain([recipe.name], names) if name not in taken)
+        self.recipes.append(recipe)
+
+    def _list(self, target: str) -> None:
+        if target not in self.targets:
+            self.targets.append(target)
+
+
+def _merge(table: dict[str, Any], key: str, values: dict[str, str]) -> None:
+    if values:
+        table[key] = table.get(key, {}) | values
+
+
+def _example_variables(snapshot: Snapshot) -> dict[str, str]:
+    """The values that the project's example files give, unless they may be secrets or ask to be replaced."""
+    return {
+        each.name: each.text
+        for each in snapshot.assumed
+        if each.kind == "variable" and each.text and each.detail.startswith("from ")
+        if not (is_secret_name(each.name) or looks_secret(each.text) or _TO_BE_REPLACED.search(each.text))
+    }
