@@ -189,9 +189,7 @@ class Arguments(Copier):
         )
         if self.index.is_test(value) and self.recipe.blanks_behind(copied):
             raise NotFound
-        if is_secret_name(parameter.name) and _is_written_out(
-            self.recipe.variables.get(getattr(copied, "id", ""), copied)
-        ):
+        if is_secret_name(parameter.name) and self.recipe.uses_plain_text(copied):
             raise NotFound
         return copied, self.source_note(value)
 
@@ -248,13 +246,6 @@ def _needs_start_up(definition: Value) -> bool:
     setters = rebinders_in(tree) if tree and any(isinstance(each, ast.Raise) for each in nodes) else {}
     names = (each.id for each in nodes if isinstance(each, ast.Name) and each.id in setters)
     return isinstance(definition.node, FunctionNode) and any(definition.node not in setters[name] for name in names)
-
-
-def _is_written_out(value: ast.AST) -> bool:
-    """Text that no variable or call supplies."""
-    nodes = list(ast.walk(value))
-    has_text = any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in nodes)
-    return has_text and not any(isinstance(each, ast.Name) for each in nodes)
 
 
 def _quotes_a_secret(parameter: Parameter) -> bool:

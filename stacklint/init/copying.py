@@ -98,7 +98,7 @@ class Copier(abc.ABC):
     def argument(self, value: Value, name: str = "") -> ast.expr:
         """A copy, or else a variable that is left blank."""
         try:
-            return self.whole(value)
+            return self._unless_secret(name, self.whole(value))
         except NotFound:
             if isinstance(value.node, ast.Constant) and is_secret_name(name):
                 return ast.Constant(PLACEHOLDER)
@@ -107,6 +107,11 @@ class Copier(abc.ABC):
         name = name or last_name(value.node)
         key = value.body.node, ast.dump(value.node)
         return self.once(key, lambda: self.recipe.variable(name, blank(), f"see {self.index.line_of(value)}"))
+
+    def _unless_secret(self, name: str, copied: ast.expr) -> ast.expr:
+        if is_secret_name(name) and self.recipe.uses_plain_text(copied):
+            raise NotFound
+        return copied
 
     def _with_parts_copied(self, value: Value) -> ast.AST:
         def part(node: object) -> object:
@@ -139,7 +144,8 @@ class Copier(abc.ABC):
             return self.parameter(binding)
         if (assigned := assigned_value(binding.source, binding.node)) is None:
             raise NotFound
-        return self.recipe.variable(name, self.whole(binding.at(assigned)), self.source_note(binding))
+        copied = self._unless_secret(name, self.whole(binding.at(assigned)))
+        return self.recipe.variable(name, copied, self.source_note(binding))
 
     def _import(self, binding: Value, alias: ast.alias) -> ast.expr:
         dotted = imported_name(binding.source, alias)
@@ -192,17 +198,23 @@ class Copier(abc.ABC):
         callee = self.copy(value.at(node.func))
         if definition:
             return self.project_call(definition, callee, value)
-        if not all(is_plain_argument(node, each) for each in node.args):
-            raise NotFound
         # `list(...)` around a blank tells nothing, while a call of anything else is worth keeping.
         is_builtin = isinstance(callee, ast.Name) and hasattr(builtins, callee.id)
         leading = [self.copy(value.at(each)) if is_builtin else self.argument(value.at(each)) for each in node.args]
+        unnamed = (copied for each, copied in zip(node.args, leading, strict=True) if not is_plain_argument(node, each))
+        if any(map(self._is_text, unnamed)):
+            raise NotFound
         keywords = [
             ast.keyword(key, self.argument(value.at(each.value), key) if key else self.copy(value.at(each.value)))
             for each in node.keywords
             for key in [each.arg]
         ]
         return ast.Call(callee, leading, keywords)
+
+    def _is_text(self, copied: ast.expr) -> bool:
+        return isinstance(copied, ast.Name | ast.Constant | ast.Tuple | ast.List) and self.recipe.uses_plain_text(
+            copied
+        )
 
     def _result_of_helper(self, helper: Value, call: ast.Call) -> ast.expr:
         """The driver imports no test, so a helper of one is copied."""

@@ -17,8 +17,6 @@ from stacklint.syntax.values import Value
 from stacklint.wording import snake_case
 
 MAX_PRIVATE_STEPS = 4
-LINES_FOR_A_BLANK = 4
-"""What filling a value costs, against reading a line."""
 
 _VERB = re.compile(r"^(create|build|make|get|init|new)_|_factory$")
 
@@ -32,17 +30,13 @@ class Draft:
 def draft_for(index: Index, route: Sequence[Value], *, is_clear: bool) -> Draft | None:
     """`route` is the calls that lead to a constructor, innermost first. `is_clear` if no step failed on the way.
 
-    The further out the factory is, the more of the agent is the project's own work. So the outermost wins, unless it
-    leaves more to fill and to read.
+    The further out the factory is, the more of the agent is the project's own work. So the outermost wins whose
+    arguments are all found. A blank is easiest to fill in the innermost, where it is a model and no whole request.
     """
-    drafts = list(_drafts(index, route))
-    return min(reversed(drafts if is_clear else drafts[:1]), key=_cost, default=None)
-
-
-def _cost(draft: Draft) -> int:
-    recipe = draft.recipe
-    lines = len(recipe.used_names) + sum(isinstance(node, ast.keyword) for node in recipe.used)
-    return lines + LINES_FOR_A_BLANK * (recipe.blanks_behind(recipe.result) if recipe.result else 0)
+    drafts = _drafts(index, route)
+    innermost = next(drafts, None)
+    complete = [each for each in drafts if not each.recipe.blanks_behind(*each.recipe.results)] if is_clear else []
+    return complete[-1] if complete else innermost
 
 
 def _drafts(index: Index, route: Sequence[Value]) -> Iterator[Draft]:

@@ -47,10 +47,7 @@ def may_copy(literal: ast.Constant, parents: dict[ast.AST, ast.AST]) -> bool:
 
 
 def is_plain_argument(call: ast.Call, argument: ast.expr) -> bool:
-    """Whether an argument that has no name, such as the second of `login("ann", "hunter2")`, is surely no password."""
-    parts = [argument, *getattr(argument, "elts", ())]
-    if not any(isinstance(each, ast.Constant) and isinstance(each.value, str) and each.value for each in parts):
-        return True
+    """Whether an argument that has no name is surely no password, as the second of `login("ann", "hunter2")` may be."""
     name = called_name(call)
     return name in _LOOKUPS or (argument is call.args[0] and _TAKING_PLAIN_TEXT.fullmatch(name) is not None)
 

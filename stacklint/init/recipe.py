@@ -80,8 +80,8 @@ class Recipe:
                     seen.add(node.id)
                     pending.append(self.variables[node.id])
 
-    def blanks_behind(self, value: ast.expr) -> int:
-        nodes = list(self.nodes_behind(value))
+    def blanks_behind(self, *values: ast.expr) -> int:
+        nodes = list(self.nodes_behind(*values))
         open_variables = {each.id for each in nodes if isinstance(each, ast.Name) and self.is_blank(each)}
         return len(open_variables) + sum(blank_name(node) is not None for node in nodes)
 
@@ -89,10 +89,19 @@ class Recipe:
         held = self.variables.get(value.id) if isinstance(value, ast.Name) else value
         return isinstance(held, ast.Constant) and held.value is ...
 
+    def uses_plain_text(self, value: ast.expr) -> bool:
+        """Whether the value, or a variable behind it, is text that is written out, as a password would be."""
+        names = (node.id for node in self.nodes_behind(value) if isinstance(node, ast.Name))
+        return any(map(_is_plain_text, [value, *(self.variables[name] for name in names if name in self.variables)]))
+
+    @property
+    def results(self) -> list[ast.expr]:
+        return [self.result] if self.result else []
+
     @property
     def used(self) -> list[ast.AST]:
         ready = (part for each in self.stand_ins if each.is_ready for part in (each.result, *each.before))
-        return list(self.nodes_behind(*ready, *filter(None, [self.result])))
+        return list(self.nodes_behind(*ready, *self.results))
 
     @property
     def used_names(self) -> set[str]:
@@ -101,6 +110,12 @@ class Recipe:
 
 def blank() -> ast.expr:
     return ast.Constant(...)
+
+
+def _is_plain_text(value: ast.AST) -> bool:
+    nodes = list(ast.walk(value))
+    has_text = any(isinstance(each, ast.Constant) and isinstance(each.value, str) and each.value for each in nodes)
+    return has_text and not any(isinstance(each, ast.Name) for each in nodes)
 
 
 def called(callee: ast.expr, *arguments: ast.expr) -> ast.Call:

@@ -45,17 +45,24 @@ class StandIns:
         self._recipe.stand_ins = list({each.name: each for each in found}.values())
 
     def _for(self, place: Place) -> list[StandIn]:
-        """For the innermost call that has a name, so that the project's own code does the most."""
+        """A ready one, or else for the innermost of the project's functions, whose result is easy to write."""
         steps = [value for site in place.sites if (value := self._index.at(site))]
-        for step in steps:
-            call = step.at(step.node.value) if isinstance(step.node, ast.Await) else step
-            if isinstance(call.node, ast.Call) and (found := self._for_call(call, call.node)):
-                return [found]
-        return list(self._for_helper(steps[0])) if steps else []
+        calls = [step.at(step.node.value) if isinstance(step.node, ast.Await) else step for step in steps]
+        found = [
+            (each, self._definition(call.at(call.node.func)))
+            for call in calls
+            if isinstance(call.node, ast.Call) and (each := self._for_call(call, call.node))
+        ]
+        best = [each for each, _ in found if each.is_ready] or [each for each, definition in found if definition]
+        return (
+            best[:1]
+            or [each for step in steps[:1] for each in self._for_helper(step)]
+            or [each for each, _ in found[:1]]
+        )
 
     def _for_call(self, call: Value, node: ast.Call) -> StandIn | None:
         callee = call.at(node.func)
-        definition = self._index.definition(callee) or self._method(callee)
+        definition = self._definition(callee)
         if (definition and definition.node in self._builders) or not (name := self._name(callee, definition)):
             return None
         use = call.source.parents[call.parent] if isinstance(call.parent, ast.Await) else call.parent
@@ -84,7 +91,7 @@ class StandIns:
         return tuple(ast.parse(f"{_IN_MEMORY} = {ast.unparse(in_memory)}; {_IN_MEMORY}.setup = {mock.id}()").body)
 
     def _for_helper(self, step: Value) -> Iterator[StandIn]:
-        """The failed call has no name that can be patched, so the function around it is replaced."""
+        """For the calls of the function around a failed step."""
         function = step.body.node
         if not isinstance(function, FunctionNode) or function in self._builders or function.name.startswith("__"):
             return
@@ -94,9 +101,9 @@ class StandIns:
         found = (self._for_call(call, call.node) for call in calls if isinstance(call.node, ast.Call))
         yield from filter(None, found)
 
-    def _method(self, callee: Value) -> Value | None:
-        if not isinstance(callee.node, ast.Attribute):
-            return None
+    def _definition(self, callee: Value) -> Value | None:
+        if (function := self._index.definition(callee)) or not isinstance(callee.node, ast.Attribute):
+            return function
         holder = callee.at(callee.node.value)
         if last_name(holder.node) == "self":
             classes = (each for each in ancestors(callee.source, callee.node) if isinstance(each, ast.ClassDef))
