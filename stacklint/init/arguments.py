@@ -53,10 +53,14 @@ class Arguments(Copier):
         for parameter in parameters:
             name, given = parameter.name, passed.get(parameter.name)
             may_be_passed = is_decisive(name) if name in passed else not caller and is_stored(parameter)
-            if not (parameter.is_required or given or may_be_passed):
+            if not (
+                parameter.is_required or given or may_be_passed or self._is_chosen_elsewhere(definition, parameter)
+            ):
                 continue
             is_needed = parameter.is_required or is_decisive(name)
             value, note = self._best(definition, parameter, given, may_have_blanks=is_needed)
+            if isinstance(value, ast.Call) and any(self.recipe.is_blank(each.value) for each in value.keywords):
+                value, note = self.recipe.variable(name, value, note), ""  # So that each blank has a line.
             keyword = ast.keyword(name, value)
             self.recipe.notes[keyword] = note
             if not parameter.by_keyword:
@@ -66,6 +70,13 @@ class Arguments(Copier):
             else:
                 self.recipe.left_out.setdefault(call, []).append(keyword)
         return call
+
+    def _is_chosen_elsewhere(self, definition: Value, parameter: Parameter) -> bool:
+        """Another caller passes a model. Without one, the library's default would pass for the project's."""
+        if parameter.name not in ("model", "llm") or getattr(parameter.default, "value", ...) is not None:
+            return False
+        parameters = parameters_of(self.index, definition)
+        return any(passed_by(call, parameters).get(parameter.name) for call in self.index.calls_of(definition))
 
     def instance(self, owner: Value) -> ast.expr:
         """An object of one of the project's classes, got in the way that the project gets it."""
@@ -105,9 +116,11 @@ class Arguments(Copier):
         try:
             for way in self._ways(parameter, given):
                 with contextlib.suppress(NotFound):
-                    value, note = way()
-                    if self.recipe.blanks_behind(value) <= MAX_BLANKS:
-                        return self.recipe.variable(parameter.name, value, note)
+                    found, note = way()
+                    if isinstance(found, ast.Constant) and found.value is None:
+                        return found
+                    if self.recipe.blanks_behind(found) <= MAX_BLANKS:
+                        return self.recipe.variable(parameter.name, found, note)
         finally:
             self._hops -= 1
         raise NotFound
@@ -172,6 +185,8 @@ class Arguments(Copier):
         )
         is_settings = any(last_name(each) == "BaseSettings" for each in bases_of(owner))
         if is_bare and is_decisive(parameter.name) and not is_settings and not self.index.calls_of(owner):
+            raise NotFound
+        if self._hops and made in self.recipe.left_out:  # It is from far away, and is not whole.
             raise NotFound
         return instance, ""
 

@@ -59,18 +59,22 @@ def _stand_ins(recipe: Recipe) -> Iterator[str]:
     if not all(each.is_ready for each in recipe.stand_ins):
         yield "# What these calls return may shape the agent. Give each a typical result, and take its `#` away."
     for each in recipe.stand_ins:
-        yield from map(_code, each.before)
-        yield _noted(f"{'' if each.is_ready else '# '}{render_stand_in(each)}", each.note)
+        *before, call = render_stand_in(each)
+        yield from [*before, _noted(call if each.is_ready else f"# {call}", each.note)]
 
 
-def render_stand_in(stand_in: StandIn) -> str:
-    return f"{STAND_IN}({_code(ast.Constant(stand_in.name))}, result={_code(stand_in.result)})"
+def render_stand_in(stand_in: StandIn) -> list[str]:
+    call = f"{STAND_IN}({_code(ast.Constant(stand_in.name))}, result={_code(stand_in.result)})"
+    return [*map(_code, stand_in.before), call]
 
 
 def _statement(recipe: Recipe, head: str, value: ast.expr, note: str) -> Iterator[str]:
-    """A call with anything to fill or to explain gets a line for each argument."""
+    """A long list, and a call with anything to fill or to explain, get a line for each part."""
     call = value.value if isinstance(value, ast.Await) else value
     left_out, text = recipe.left_out.get(call, []), _code(value)
+    if isinstance(value, ast.List) and len(text) > MAX_INLINE_CALL:
+        yield from [_noted(f"{head}[", note), *(f"{_INDENT}{_code(each)}," for each in value.elts), "]"]
+        return
     has_blank = isinstance(call, ast.Call) and any(recipe.is_blank(each.value) for each in call.keywords)
     is_spread = head == "return " or has_blank or left_out or len(text) > MAX_INLINE_CALL
     if not isinstance(call, ast.Call) or not (call.keywords or left_out) or not is_spread:

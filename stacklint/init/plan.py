@@ -98,6 +98,9 @@ class Plan:
         if self._has_driver or target.server or not lacks_arguments or set(ESSENTIAL).isdisjoint(root.assumed):
             return None
         route = [call for site in root.place.sites if (call := self._index.at(site))]
+        functions = [getattr(call.body.node, "name", "") for call in route]
+        if target.name in functions:  # The user asked for this function, and not for one of its callers.
+            route = route[: functions.index(target.name) + 1]
         return draft_for(self._index, route, is_clear=all(each.kind != "result" for each in snapshot.assumed))
 
     def _draft_of_named(self, target: Target, snapshot: Snapshot) -> Draft | None:

@@ -31,8 +31,8 @@ def remaining_steps(index: Index, snapshots: Sequence[Snapshot], unseen: Sequenc
     for site in unseen:
         lines.setdefault(shown(site.source.path), []).append(str(getattr(site.node, "lineno", 1)))
     steps += [
-        f"{file}:{','.join(numbers)}: no target builds this agent; if it matters, lead there from a function in "
-        f"{DRIVER_FILE} and add that to `targets`"
+        f"{file}:{','.join(numbers)}: no target builds this agent; if it matters, add to `targets` its file, or a "
+        f"function in {DRIVER_FILE} that leads there"
         for file, numbers in lines.items()
     ]
     return list(dict.fromkeys(steps))
@@ -62,7 +62,8 @@ def _further_stand_ins(index: Index, snapshot: Snapshot) -> Iterator[str]:
         StandIns(index, snapshot, recipe, is_early=is_built_at_import(index, snapshot)).add()
         for each in recipe.stand_ins if not _has_blanks(snapshot) else ():
             if f'"{each.name}"' not in text:
-                yield f"{snapshot.target}: to get past {each.note}, add `{render_stand_in(each)}` to {DRIVER_FILE}"
+                code = "; ".join(render_stand_in(each))
+                yield f"{snapshot.target}: to get past {each.note}, add `{code}` to {DRIVER_FILE}"
 
 
 def _has_blanks(snapshot: Snapshot) -> bool:

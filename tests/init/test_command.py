@@ -117,6 +117,30 @@ def test_a_database_gets_a_ready_stand_in(project):
     assert project.json("show")["targets"][0]["status"] == "ok"
 
 
+def test_a_stand_in_for_the_import_comes_before_it(project):
+    project.write(
+        "db.py",
+        """
+        import socket
+
+        def open_checkpointer():
+            return socket.create_connection(("127.0.0.1", 9))
+        """,
+    )
+    project.write(
+        "agent.py",
+        """
+        from langchain.agents import create_agent
+        from db import open_checkpointer
+
+        agent = create_agent("openai:gpt-4.1", [], checkpointer=open_checkpointer())
+        """,
+    )
+
+    assert "Nothing is left to do" in project.run("init").stdout
+    assert "before-import" in settings(project)["target"]["agent.py"]
+
+
 def test_a_service_that_gives_tools_is_left_to_the_user(project):
     project.write(
         "agent.py",

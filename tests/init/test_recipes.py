@@ -98,6 +98,13 @@ def test_a_global_that_start_up_code_sets_is_blank(recipe_of):
     assert "tools=...," in render_function(recipe_of(api=api))
 
 
+def test_a_model_that_another_caller_passes_is_not_left_to_the_default(recipe_of):
+    factory = FACTORY.replace("model, tools, region,", "tools, region=None, model=None,")
+    api = "from factory import *\ndef a():\n    build([], 'eu', tracer=None)\ndef b(m): build([], model=m)\n"
+
+    assert "model=...," in render_function(recipe_of(factory=factory, api=api))
+
+
 def test_a_test_gives_neither_a_model_nor_tools(recipe_of):
     test = "from factory import build\ndef test_it():\n    build('fake', [], 'eu')\n"
 
