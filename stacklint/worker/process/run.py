@@ -100,6 +100,7 @@ class JobRun:
         self.watchdog = Watchdog(job, self._time_out, self._has_all_agents)
         self._has_timed_out = False
         self._runner = asyncio.Runner()
+        self._busy_runners: set[asyncio.Runner] = set()
         self._loader = Loader(job, self._wait)
         self._result = LoadResult(self._loader)
         self._attempts = self._loader.attempts()
@@ -151,8 +152,9 @@ class JobRun:
     def move_on(self) -> NoReturn:
         if self._concluding.locked():
             _park()
-        if _loop_is_running():
+        if _loop_is_running() or self._runner in self._busy_runners:  # It may run in another thread than this.
             self._runner = asyncio.Runner()
+        if _loop_is_running():
             threading.Thread(target=self.proceed, daemon=True).start()
             _park()
         self.proceed()
@@ -184,7 +186,11 @@ class JobRun:
                 return await asyncio.get_running_loop().create_task(awaitable, context=context)
             return await awaitable
 
-        return self._runner.run(waiting())
+        self._busy_runners.add(runner := self._runner)
+        try:
+            return runner.run(waiting())
+        finally:
+            self._busy_runners.discard(runner)
 
     def _has_all_agents(self) -> bool:
         """An import, a named factory, or code that may reach a server can well build more after a wait."""

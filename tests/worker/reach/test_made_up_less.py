@@ -55,6 +55,17 @@ REAL = {
         def make(db):
             return create_agent("openai:gpt-4.1", Registry(db).tools())
     """,
+    "a model that is tried out first": """
+        from langchain.chat_models import init_chat_model
+        def connect():
+            try:
+                llm = init_chat_model("openai:gpt-4.1")
+                llm.invoke("Are you there?")
+                return llm
+            except Exception:
+                return init_chat_model("openai:gpt-4.1-mini")
+        agent = create_agent(connect(), [ping])
+    """,
     "settings that want any one key": """
         from pydantic_settings import BaseSettings
         class Options(BaseSettings):
@@ -164,6 +175,19 @@ def test_a_hook_gets_the_declared_context_and_the_gap_says_so(project):
 
     assert [each["rule"] for each in report["findings"]] == ["prompt-unknown-tool"]
     assert "made-up `Context`" in json.dumps(report["targets"])
+
+
+def test_a_stop_in_a_thread_of_the_event_loop_leaves_the_other_sites_in_reach(project):
+    body = """
+        import asyncio
+        async def first():
+            await asyncio.to_thread(BUILD.invoke, ASK)
+        async def second(llm):
+            BUILD
+    """
+    project.write("agent.py", agent_file(body))
+
+    assert tool_names(project.json("show", ".")) == [["ping"], ["ping"]]
 
 
 SEARCH = "def search() -> str:\n    'Search.'\n"

@@ -244,8 +244,10 @@ class Dependence:
                 return
             if any(inner in block and use.get(above) in block for block in _blocks(above)):
                 continue
-            for test in _tests(above, inner):
-                yield from self._expression(code.at(test), WHOLE)
+            for test in map(code.at, _tests(above, inner)):
+                # A step that was passed over raised nothing, as in a run with its server.
+                if not (isinstance(above, ast.Try) and any(map(test.holds, assumptions.sites))):
+                    yield from self._expression(test, WHOLE)
 
     def _argument(self, function: FunctionNode, name: str) -> Code | None:
         call = self._calls.get(function)

@@ -11,7 +11,7 @@ from stacklint.snapshot.assumption import MARKER
 _MODEL = re.compile(r"(^|_)(llm|model|chat)$", re.IGNORECASE)
 _CHECKPOINTER = re.compile(r"(^|_)(checkpointer|saver)$", re.IGNORECASE)
 _LIST = re.compile(r"(^|_)(tools|middlewares?|sub_?agents|messages|history)$", re.IGNORECASE)
-_MESSAGE = re.compile(r"(user_?)?(message|question|query|input)", re.IGNORECASE)
+_MESSAGE = re.compile(r"(user_?)?(message|question|query|input|text)", re.IGNORECASE)
 _TEXTS = (
     (re.compile(r"(database|db|postgres\w*|pg|sql\w*)_(url|uri|dsn)$|(^|_)dsn$"), f"postgresql://{MARKER}.invalid/db"),
     (re.compile(r"(redis|mongo\w*?)_(url|uri)$"), f"{{scheme}}://{MARKER}.invalid"),
