@@ -26,12 +26,14 @@ from stacklint.lint.results.report import Report
 from stacklint.lint.suppress.baseline import write_baseline
 from stacklint.output.terminal import dim, one_line, safe
 from stacklint.output.text import summary
+from stacklint.paths import shown
 from stacklint.settings import Project
+from stacklint.targets.discovery import files_that_build
 from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.watching import watch_targets
 from stacklint.targets.workers import Workers
-from stacklint.wording import counted
+from stacklint.wording import counted, listed
 
 if TYPE_CHECKING:
     from stacklint.cli.caching import Caching
@@ -93,13 +95,21 @@ def check(
     if diff:
         sys.exit(_show_diff(inspect(), fixer, delivery))
     report = fixer.fix(inspect) if fix else inspect()
-    print_notes([*fixer.notes, *(cache.notes() if cache else ())])
+    left_out = _left_out(report, project) if project.settings.targets and not (targets or options.run) else []
+    print_notes([*fixer.notes, *left_out, *(cache.notes() if cache else ())])
     if new_baseline:
         sys.exit(_record(report, new_baseline, delivery))
     answer = _answer(report, delivery)
     if cache and report.exit_code() != 2:
         cache.keep(answer)
     sys.exit(give(answer))
+
+
+def _left_out(report: Report, project: Project) -> list[str]:
+    """An agent that is added after `targets` was written would otherwise pass in silence."""
+    met = {span.path for span in (*report.seen_sites, *report.unseen_sites)}
+    files = [name for name in map(shown, files_that_build(project)) if name not in met]
+    return [f"no target covers the agents of {listed(files)}: add them to `targets` or to `exclude`"] if files else []
 
 
 def _open_cache(project: Project, workers: Workers) -> "Caching | None":

@@ -75,6 +75,15 @@ def discover(arguments: Sequence[str], base: Path, project: Project | None = Non
     return _discover(arguments, base, _Search(project or Project(base)))
 
 
+def files_that_build(project: Project) -> list[Path]:
+    """The files with a construction site that a search of the project would take, were it not for its `targets`."""
+    try:
+        found = list(_in_folder(project.folder, _Search(project)))
+    except StacklintError:
+        return []
+    return [Path(each.location) for each in found if each.is_incidental and not each.factories]
+
+
 def _discover(arguments: Sequence[str], base: Path, search: _Search) -> list[Target]:
     found: dict[tuple[Path | str, str | None], Target] = {}
     for argument in arguments:

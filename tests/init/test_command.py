@@ -204,3 +204,16 @@ def test_the_workflow_goes_to_the_repository_once(project, monkeypatch):
     file.write_text("mine")
     project.run("init", "--github")
     assert file.read_text() == "mine"
+
+
+def test_an_agent_that_is_added_later_is_named_by_check(project):
+    project.write("agent.py", READY)
+    project.write("pyproject.toml", "[tool.stacklint]\ntargets = ['agent.py']\nexclude = ['old.py']")
+    project.write("old.py", READY)
+    assert "no target covers" not in project.run("check").stderr
+
+    project.write("later.py", READY)
+
+    result = project.run("check")
+    assert "no target covers the agents of `later.py`:" in result.stderr
+    assert result.exit_code == 0
