@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from support.sources import PRELUDE_LINES, agent_file, tool_names
 
+from stacklint.job import Job
 from stacklint.syntax.files import MAX_SOURCE_BYTES
+from stacklint.worker.load import importing
 
 TRIPWIRE = "open('tripped', 'w')"
 
@@ -258,3 +260,16 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
         return False
+
+
+@pytest.mark.parametrize(("is_editable", "hidden"), [(True, {}), (False, {"shop": "shop/__init__.py"})])
+def test_an_editable_package_does_not_shadow_its_own_data(tmp_path, monkeypatch, is_editable, hidden):
+    for folder in ("src/shop", "packages/shop"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "src/shop/__init__.py").touch()
+    (tmp_path / "packages/shop.pth").write_text(f"{tmp_path / 'src'}\n" if is_editable else "")
+    monkeypatch.setattr(importing.site, "getsitepackages", lambda: [str(tmp_path / "packages")])
+    for name in ("_installed_names", "_editable_folders"):
+        monkeypatch.setattr(importing, name, getattr(importing, name).__wrapped__)
+
+    assert importing.shadowed_modules(Job("", "", paths=[str(tmp_path / "src")])) == hidden

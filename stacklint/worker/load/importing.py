@@ -37,9 +37,19 @@ def shadowed_modules(job: Job) -> dict[str, str]:
     found = {}
     for name in _installed_names().intersection(entry.removesuffix(".py") for entry in os.listdir(folder)):  # noqa: PTH208
         for file in (f"{name}.py", f"{name}/__init__.py"):
-            if (folder / file).is_file():
+            is_installed_itself = (
+                "/" in file and name not in sys.stdlib_module_names and str(folder) in _editable_folders()
+            )
+            if (folder / file).is_file() and not is_installed_itself:
                 found[name] = file
     return found
+
+
+@functools.cache
+def _editable_folders() -> frozenset[str]:
+    """A package in one of these may keep its data under the same name in site-packages."""
+    files = (file for folder in site.getsitepackages() for file in Path(folder).glob("*.pth"))
+    return frozenset(line.strip() for file in files for line in file.read_text("utf-8", "replace").splitlines())
 
 
 @functools.cache
