@@ -119,7 +119,9 @@ def _chooses_its_package(graph: ListedGraph, snapshot: Snapshot) -> bool:
 
 def _always_runs(statement: Value, graph: ListedGraph) -> bool:
     """Whether the import of the file, or the call of its factory, gets to a statement without a condition."""
-    return all(
+    line = getattr(statement.node, "lineno", 0)
+    may_have_left = any(isinstance(node, ast.Return) and node.lineno < line for node in statement.body.nodes)
+    return not may_have_left and all(
         isinstance(above, ast.Module | ast.With | ast.AsyncWith)
         or (isinstance(above, ast.Try) and statement.node in above.body)
         or (isinstance(above, ast.FunctionDef | ast.AsyncFunctionDef) and above.name == graph.name)

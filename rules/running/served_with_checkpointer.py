@@ -38,7 +38,7 @@ def served_with_checkpointer(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for graph in snapshot.listed_graphs:
         for part in graph.persistence:
             given = _arguments(graph, part, snapshot)
-            if not given or any(map(_is_conditional, given)):
+            if not given or any(map(_is_conditional, given)) or _may_be_removed(part, given[0]):
                 yield Unsure(
                     f"`{graph.name}` has a {part} in this run, and may have none on the LangGraph server",
                     at=given[0].place() if given else graph.entry,
@@ -61,10 +61,23 @@ def _arguments(graph: ListedGraph, name: str, snapshot: Snapshot) -> list[Value]
     return [step.at(node.value) for step, node in keywords if not isinstance(node.value, ast.Constant)]
 
 
+def _may_be_removed(name: str, given: Value) -> bool:
+    """As by `agent.checkpointer = None`, `del options["checkpointer"]` or a copy of the graph."""
+    sources = {each.source.path: each.source for each in (given, *given.body.calls)}.values()
+    return any(
+        (isinstance(node, ast.Attribute) and node.attr == name and not isinstance(node.ctx, ast.Load))
+        or (isinstance(node, ast.Constant) and node.value == name)
+        for source in sources
+        for node in source.nodes
+    )
+
+
 def _is_conditional(given: Value) -> bool:
     """Whether another environment may pass another value, or make another call."""
     sources = [given, *given.body.calls, *given.unfolded(_returned)]
     if len(given.origins()) > 1 or any(len(_returned(each)) > 1 for each in given.unfolded(_returned)):
+        return True
+    if any(isinstance(node, ast.Return) and node.value is None for each in sources for node in each.body.nodes):
         return True
     is_after_a_return = given.body.caller is not None and len(given.body.returned) > 1
     return is_after_a_return or any(

@@ -93,3 +93,25 @@ def test_an_image_in_another_folder_serves_only_the_file_that_it_names(project, 
     findings = stacklint.check("worker", "other").findings
 
     assert [each.span.path for each in findings if each.rule == "interrupt-no-checkpointer"] == ["other/diary.py"]
+
+
+ON_THE_SERVER = (
+    "import sys\nfrom langgraph.checkpoint.memory import InMemorySaver\nSERVED = 'langgraph_api' in sys.modules\n"
+)
+SAVING = "agent = create_agent('openai:gpt-4.1', checkpointer=InMemorySaver())\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "def saver():\n    if SERVED:\n        return\n    return InMemorySaver()\n"
+        "agent = create_agent('openai:gpt-4.1', checkpointer=saver())",
+        f"{SAVING}if SERVED:\n    agent.checkpointer = None",
+        f"{SAVING}if SERVED:\n    agent = agent.copy({{'checkpointer': None}})",
+        "def agent(config):\n    if not config.get('local'):\n        return BUILD\n    from . import orders",
+    ],
+)
+def test_what_the_server_may_never_meet_is_no_finding(project, body):
+    project.write("main.py", agent_file(ON_THE_SERVER + body))
+
+    assert [each.rule for each in serve(project, "./main.py:agent").findings] == []
