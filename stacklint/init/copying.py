@@ -131,6 +131,8 @@ class Copier(abc.ABC):
             return ast.Name(node.id)
         if not bindings and hasattr(builtins, node.id) and not node.id.startswith("__") and node.id != "super":
             return ast.Name(node.id)
+        if any(_is_filled_later(each) for origin in value.origins() for each in _globals_behind(origin)):
+            raise NotFound
         if len(bindings) == 1 and isinstance(bindings[0].node, ast.alias):
             return self._import(bindings[0], bindings[0].node)
         if bindings and all(map(_is_set_by_import, bindings)) and not self.index.is_test(value):
@@ -240,6 +242,24 @@ def _is_set_by_import(binding: Value) -> bool:
     """A name that a module has once it is imported, unlike one that start-up code or its `__main__` block sets."""
     tests = (each.test for each in binding.ancestors() if isinstance(each, ast.If))
     return isinstance(binding.body.node, ast.Module) and not any("__main__" in ast.unparse(test) for test in tests)
+
+
+def _globals_behind(value: Value) -> list[Value]:
+    """The names under which a module holds a list, a set or a dict."""
+    is_held = isinstance(value.node, _CONTAINERS) and isinstance(value.body.node, ast.Module)
+    targets = getattr(value.parent, "targets", None) or [getattr(value.parent, "target", None)]
+    return [value.at(each) for each in targets if is_held and isinstance(each, ast.Name)]
+
+
+def _is_filled_later(name: Value) -> bool:
+    """Whether a function of its module adds to a global, other than the decorator of a registry."""
+    functions = [each for each in name.source.nodes if isinstance(each, FunctionNode)]
+    decorators = {last_name(each) for function in functions for each in function.decorator_list}
+    later = (
+        each for each in ast.iter_child_nodes(name.body.node) if getattr(each, "name", None) not in (None, *decorators)
+    )
+    uses = (node for each in later for node in ast.walk(each) if isinstance(node, ast.Name))
+    return any(_changes(name.source.parents, each, None) for each in uses if each.id == last_name(name.node))
 
 
 def _is_changed(binding: Value, name: str) -> bool:

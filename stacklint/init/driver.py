@@ -38,7 +38,7 @@ def render_function(recipe: Recipe) -> str:
         if name in names
         for line in _statement(recipe, f"{name} = ", value, recipe.notes.get(value, ""))
     ]
-    steps += _statement(recipe, "return ", recipe.result, "") if recipe.result else ()
+    steps += _statement(recipe, "return ", recipe.result, recipe.notes.get(recipe.result, "")) if recipe.result else ()
     blocks = [list(_imports(recipe, names)), list(_stand_ins(recipe)), steps]
     body = "\n\n".join("\n".join(_INDENT + line for line in block) for block in blocks if block)
     summary = escaped(recipe.summary.replace("\\", "/")).replace('"', "'")

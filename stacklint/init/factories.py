@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from stacklint.init.arguments import Arguments
 from stacklint.init.copying import NotFound
 from stacklint.init.index import Index
-from stacklint.init.recipe import Recipe
+from stacklint.init.recipe import OTHER_CALLS, Recipe
 from stacklint.init.signatures import callers_of, decorators_of
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import own_nodes
 from stacklint.syntax.values import Value
-from stacklint.wording import snake_case
+from stacklint.wording import abridged, snake_case
 
 MAX_PRIVATE_STEPS = 4
+MAX_NAMED_CALLS = 5
 
 _VERB = re.compile(r"^(create|build|make|get|init|new)_|_factory$")
 
@@ -98,6 +99,16 @@ def _call(arguments: Arguments, factory: Value, owner: Value | None, caller: Val
         return callee
     callers = callers_of(arguments.index, factory)
     recorded = next((each for each in callers if caller and each.node is caller.node), None)
-    call = arguments.call(factory, callee, recorded or next(iter(callers), None))
+    chosen = recorded or next(iter(callers), None)
+    call = arguments.call(factory, callee, chosen)
     is_generator = any(isinstance(each, ast.Yield) for each in own_nodes(node))
-    return ast.Await(call) if isinstance(node, ast.AsyncFunctionDef) and not is_generator else call
+    result = ast.Await(call) if isinstance(node, ast.AsyncFunctionDef) and not is_generator else call
+    index = arguments.index
+    others = (each for each in callers if chosen and not index.is_test(each) and _given(each) != _given(chosen))
+    if lines := abridged(list(map(index.line_of, others)), MAX_NAMED_CALLS):
+        arguments.recipe.notes[result] = f"{OTHER_CALLS} {', '.join(lines)}"
+    return result
+
+
+def _given(call: Value) -> list[str]:
+    return [ast.dump(each) for each in ast.iter_child_nodes(call.node)][1:]

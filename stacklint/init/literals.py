@@ -1,19 +1,24 @@
 """Which of the project's literals may be copied into another file. One that may be a secret is not."""
 
 import ast
+import itertools
 import re
 
 from stacklint.secrets import mask_known_shapes, names_secret, names_secrets, random_runs, unmistakable_keys
 from stacklint.syntax.builders import called_name
 
+MIN_PIN_DIGITS = 4
+
 _NAMED_VALUE = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?[^\s"'{]""")
 _TAKING_PLAIN_TEXT = re.compile(r"Path|joinpath|open|join|format|\w+Message|\w*(model|llm|prompt|tools?)", re.I)
 """Callees whose first argument is known to be no password."""
+_IN_WORDS = re.compile(r"\b(Bearer|Basic) \S+$|PRIVATE KEY|\s-p[^\s-]{4}|(?i:\bpass(word|code|phrase)( is)? \S*\d)")
+_SIGNING_IN = re.compile(r"(^|[_-])(login|auth|pin|passcode)$", re.I)
 _LOOKUPS = ("get", "getenv", "getattr")
 
 
 def is_secret_name(name: str) -> bool:
-    return names_secret(name) or names_secrets(name)
+    return names_secret(name) or names_secrets(name) or _SIGNING_IN.search(name) is not None
 
 
 def looks_secret(text: str) -> bool:
@@ -22,13 +27,15 @@ def looks_secret(text: str) -> bool:
         mask_known_shapes(text) != text
         or bool(unmistakable_keys(text) or (is_word and random_runs(text)))
         or any(map(names_secret, _NAMED_VALUE.findall(text)))
-        or re.search(r"\b(Bearer|Basic) \S+$|PRIVATE KEY", text) is not None
+        or _IN_WORDS.search(text) is not None
     )
 
 
 def may_copy(literal: ast.Constant, parents: dict[ast.AST, ast.AST]) -> bool:
     """By its shape, and by the names under which the expression around it holds it."""
     value = literal.value
+    if type(value) is int:
+        return len(str(value)) < MIN_PIN_DIGITS or not _holds_secret(parents.get(literal, literal), literal)
     if not isinstance(value, str | bytes) or not value:
         return True
     if isinstance(value, bytes) or looks_secret(value):
@@ -65,6 +72,11 @@ def _holds_secret(above: ast.AST, inner: ast.AST) -> bool:
             names = [getattr(key, "value", None) for key, value in zip(keys, values, strict=True) if value is inner]
         case ast.Call(args=[ast.Constant(value=key), *_]) if called_name(above) in _LOOKUPS:
             names = [key]
+        case ast.List(elts=items) | ast.Tuple(elts=items):  # `["--password", "hunter2"]`
+            before = (getattr(first, "value", "") for first, second in itertools.pairwise(items) if second is inner)
+            names = [
+                each.lstrip("-").replace("-", "_") for each in before if isinstance(each, str) and each.startswith("-")
+            ]
         case ast.BoolOp(values=values):  # `os.getenv("DB_PASSWORD") or "hunter2"`
             parts = (part for each in values if each is not inner for part in ast.walk(each))
             names = [getattr(part, field, None) for part in parts for field in ("value", "id", "attr")]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from stacklint.syntax.blanks import blank_name
 
 STAND_IN = "stand_in"
-FROM_A_TEST, OPTIONAL = "from a test,", "optional;"
+FROM_A_TEST, OPTIONAL, OTHER_CALLS = "from a test,", "optional;", "called with other arguments at"
 """How the comments start that ask for the user's review."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from stacklint.init.driver import render_stand_in
 from stacklint.init.index import Index
 from stacklint.init.plan import ESSENTIAL
-from stacklint.init.recipe import FROM_A_TEST, OPTIONAL, STAND_IN, Recipe
+from stacklint.init.recipe import FROM_A_TEST, OPTIONAL, OTHER_CALLS, STAND_IN, Recipe
 from stacklint.init.stand_ins import StandIns, is_built_at_import
 from stacklint.paths import shown
 from stacklint.snapshot import Problem, Snapshot
@@ -18,6 +18,7 @@ from stacklint.wording import listed
 
 _OPEN_STAND_IN = re.compile(rf"\s*# {STAND_IN}\(\"([\w.]+)")
 _TO_REVIEW = {
+    OTHER_CALLS: "for each of those calls that gives another agent, add a function, and list it in `targets`",
     FROM_A_TEST: "check that these values from tests are like the real ones",
     OPTIONAL: "pass those of these optional arguments that shape the agent",
 }

@@ -198,3 +198,38 @@ def test_the_users_text_stays_text(recipe_of):
 
     assert prompt in [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
     assert not any(isinstance(node, ast.Import) for node in ast.walk(tree))
+
+
+def test_the_calls_with_other_arguments_are_named(called_with):
+    text = called_with("if request.guest: return build(MODEL, [], 'eu')", "return build(MODEL, [connect], 'eu')")
+
+    assert "return build(  # called with other arguments at api.py:7" in text
+
+
+@pytest.mark.parametrize(
+    ("filling", "tools"),
+    [
+        ("def start():\n    TOOLS.append(print)", "..."),
+        ("def register(each):\n    TOOLS.append(each)\n@register\ndef ping(): ...", "TOOLS"),
+    ],
+)
+def test_a_global_list_is_whole_only_if_the_import_fills_it(recipe_of, filling, tools):
+    api = "from factory import build\nfrom shelf import TOOLS\ndef handle():\n    return build('m', TOOLS, 'eu')"
+
+    assert f"tools={tools}," in render_function(recipe_of(api=api, shelf=f"TOOLS = []\n{filling}"))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "['server', '--password', 'swordfish']",
+        "{'login': ('admin', 'swordfish')}",
+        "'mysql -uroot -pswordfish'",
+        "'Sign in with the password swordfish3.'",
+        "{'pin': 482913}",
+    ],
+)
+def test_a_password_of_plain_words_or_digits_is_not_copied(called_with, value):
+    text = called_with(f"return build(MODEL, [], {value})")
+
+    assert "swordfish" not in text and "482913" not in text
