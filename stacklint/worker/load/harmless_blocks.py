@@ -7,18 +7,22 @@ printed. Any other use, such as an argument of a call or the result of a hook, m
 import ast
 import builtins
 import inspect
+import re
 from collections.abc import Collection, Iterator
 from types import ModuleType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import last_name
+from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import BlockedAction
 from stacklint.worker.source.code import Code, at_site, namespace_of
 from stacklint.worker.source.handlers import only_reports
 from stacklint.worker.source.writers import parameter_names, writers_in
 
 _CONVERSIONS = ("int", "float", "str", "bool", "len", "min", "max", "strip", "decode", "lower", "split", "splitlines")
+_FETCHING = ("check_output", "run", "getoutput", "get", "head", "urlopen", "gethostbyname", "json", "read", "loads")
+_READING_ALL_NAMES = re.compile(r"\b(globals|locals|vars)\(\)")
 _CACHES = ("cache", "lru_cache")
 
 
@@ -32,11 +36,14 @@ def is_harmless(refusal: BlockedAction, sources: Collection[Source]) -> bool:
     attempt = next((above for inner, above in around if isinstance(above, ast.Try | FunctionNode)), None)
     if code is None or not isinstance(attempt, ast.Try) or not attempt.handlers:
         return False
-    # The step itself may be any call. What follows it did not run, so that must have been harmless too.
+    # The step itself may fetch a value. What follows it did not run, so that must have been harmless too.
     step = next(node for node, _ in code.steps_up() if isinstance(node, ast.stmt))
     names = (node.id for node in ast.walk(step) if isinstance(node, ast.Name) and _is_read(node))
     if not all(_is_unchangeable(code, name) for name in names):
         return False
+    results = {node.id for node in ast.walk(step) if isinstance(node, ast.Name) and not _is_read(node)}
+    if not results <= {last_name(node) for source in sources for node in source.nodes if _is_read(node)}:
+        return False  # Nothing reads its result, so the step is there for what else it does.
     try:
         _follow(set(_names_set_by(code.at(attempt), step)), sources)
     except _MayReachAgent:
@@ -56,7 +63,8 @@ def _is_unchangeable(code: Code, name: str) -> bool:
         for scope in code.scopes
         if isinstance(scope, FunctionNode)
     )
-    return not is_local and (isinstance(value, ModuleType | type | str | int | float) or inspect.isroutine(value))
+    is_library = (isinstance(value, type) or inspect.isroutine(value)) and not frames.definition_of(value)
+    return not is_local and (isinstance(value, ModuleType | str | int | float) or is_library)
 
 
 def _follow(names: set[str], sources: Collection[Source]) -> None:
@@ -64,7 +72,7 @@ def _follow(names: set[str], sources: Collection[Source]) -> None:
     while fresh := names - seen:
         seen |= fresh
         for source in (each for each in sources if any(name in each.text for name in fresh)):
-            if source.tree is None:
+            if source.tree is None or _READING_ALL_NAMES.search(source.text):
                 raise _MayReachAgent
             for node in source.nodes:
                 if isinstance(node, ast.alias) and node.name in fresh:
@@ -83,8 +91,9 @@ def _names_set_by(code: Code, step: ast.stmt | None, followed: Collection[str] =
     if isinstance(statement, ast.Pass) or only_reports(statement):
         return
     own = (node for part in ast.iter_child_nodes(statement) if isinstance(part, ast.expr) for node in ast.walk(part))
-    for node in own if statement is not step else ():
-        is_call = isinstance(node, ast.Call) and called_name(node) not in (*_CONVERSIONS, *followed)
+    allowed = (*_CONVERSIONS, *(_FETCHING if statement is step else followed))
+    for node in own:
+        is_call = isinstance(node, ast.Call) and called_name(node) not in allowed
         if is_call or isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom):
             raise _MayReachAgent
     match statement:

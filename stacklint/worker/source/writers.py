@@ -61,6 +61,20 @@ def _roots(target: ast.AST) -> list[str]:
     return [target.id] if isinstance(target, ast.Name) else []
 
 
+@functools.cache
+def handing_on(scope: ast.AST) -> dict[str, list[ast.AST]]:
+    """The statements of a scope that give each name's value, or an entry of it, to a variable or to a bare call."""
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    for statement in statements_in(scope):
+        match statement:
+            case ast.Assign(value=ast.Name(id=name) | ast.Subscript(value=ast.Name(id=name))):
+                found[name].append(statement)
+            case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
+                for each in (*call.args, *(keyword.value for keyword in call.keywords)):
+                    found[getattr(each, "id", "")].append(statement)
+    return dict(found)
+
+
 def is_change(statement: ast.AST) -> bool:
     """Whether the statement changes a value without binding its name."""
     targets = getattr(statement, "targets", [])

@@ -96,6 +96,31 @@ MADE_UP = {
     "the attribute itself": f"{STATE}app.state.more = {FETCH}\ncreate_agent('openai:gpt-4.1', [ping, *app.state.more])",
     "the holder as a whole": f"{STATE}app.state.more = {FETCH}\n"
     "create_agent('openai:gpt-4.1', [ping, *vars(app.state).get('more', [])])",
+    "a loop that skips some": """
+        def make(allowed: list[str]):
+            tools = []
+            for each in [ping]:
+                if each.__name__ not in allowed:
+                    continue
+                tools.append(each)
+            return create_agent("openai:gpt-4.1", tools)
+    """,
+    "a helper that appends": """
+        def register(tools, role):
+            if role == "admin":
+                tools.append(ping)
+        def make(role: str):
+            tools = []
+            register(tools, role)
+            return create_agent("openai:gpt-4.1", tools)
+    """,
+    "another name for the list": """
+        def make(extra: list):
+            options = {"tools": [ping], "model": "openai:gpt-4.1"}
+            tools = options["tools"]
+            tools.extend(extra)
+            return create_agent(**options)
+    """,
     "a registry that asks its client": """
         class Registry:
             def __init__(self, db):
@@ -113,6 +138,20 @@ def test_tools_that_rest_on_a_made_up_value_are_marked(project, body):
     project.write("agent.py", agent_file(body))
 
     assert project.json("show", ".")["agents"][0]["assumed"] == ["tools"]
+
+
+def test_a_prompt_hook_that_reads_a_made_up_argument_is_marked(project):
+    body = """
+        from langchain.agents.middleware import dynamic_prompt
+        def make(persona: str):
+            @dynamic_prompt
+            def prompt(request):
+                return "You are " + persona
+            return create_agent("openai:gpt-4.1", [ping], middleware=[prompt])
+    """
+    project.write("agent.py", agent_file(body))
+
+    assert project.json("show", ".")["agents"][0]["assumed"] == ["system_prompt"]
 
 
 @pytest.mark.parametrize(
@@ -200,6 +239,10 @@ KEYS = {
         f"tools = [ping, *more()]\n{WITH}",
         [],
     ),
+    "tested by a helper": (
+        f"def has(name):\n    return bool(os.getenv(name))\ntools = [ping, search] if has('A_KEY') else [ping]\n{WITH}",
+        [],
+    ),
     "fetched if missing": (
         f"if not os.getenv('FIND_API_KEY'):\n    os.environ['FIND_API_KEY'] = 'x'\ntools = [ping, search]\n{WITH}",
         ["search"],
@@ -257,6 +300,15 @@ BLOCKS = {
     "changes a client": (
         "import socket\nclient = socket.socket()\ntry:\n    done = client.connect(('localhost', 9))\n"
         "except OSError:\n    done = None\nagent = BUILD",
+        "partial",
+    ),
+    "an outer call was to follow": (
+        "import os\n" + CAUGHT.replace("int(", "os.environ.setdefault('W', ") + "print(WIDTH)\nagent = BUILD",
+        "partial",
+    ),
+    "a result that nothing reads": (f"{CAUGHT}agent = BUILD", "partial"),
+    "all the globals": (
+        f"{CAUGHT}print(WIDTH)\ncreate_agent('openai:gpt-4.1', system_prompt='{{WIDTH}}'.format(**globals()))",
         "partial",
     ),
     "more was to follow": (CAUGHT.replace("except", "    ping()\nexcept") + "agent = BUILD", "partial"),

@@ -8,6 +8,8 @@ from typing import Any
 from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.catalogue import CONSTRUCTORS
+from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up import standins
@@ -18,6 +20,7 @@ from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
 from stacklint.worker.runtime.state import observed
 from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.source.writers import statements_in
 from stacklint.worker.spy.tree import concrete
 
 LISTS = ("tools", "middleware", "subagents")
@@ -76,7 +79,8 @@ def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
         if _is_made_up(name, given.get(name))
         or (call and _rests_on_assumption(dependence, call, name, names, members=name in LISTS))
     ]
-    assumptions.arguments_at[sites] = tuple(assumed)
+    has_made_up_prompt = call and "system_prompt" not in assumed and _prompt_hook_rests_on_assumption(dependence, call)
+    assumptions.arguments_at[sites] = (*assumed, "system_prompt") if has_made_up_prompt else tuple(assumed)
     has_backend = "backend" in assumed and not _is_absent(given.get("backend"))
     if call and has_backend and not _rests_on_assumption(dependence, call, "backend", names, members=True):
         assumptions.known_backend_classes.add(sites)
@@ -92,6 +96,13 @@ def _caught_refusals() -> dict[Site, Assumption]:
             assumption = Assumption("result", codes[0].quoted, refusal.problem.message, codes[0].place)
             caught |= dict.fromkeys(refusal.place.sites, assumption)
     return caught
+
+
+def _prompt_hook_rests_on_assumption(dependence: Dependence, call: Code) -> bool:
+    """A `dynamic_prompt` inside the factory may read the factory's arguments."""
+    inner = statements_in(call.scope) if isinstance(call.scope, FunctionNode) else ()
+    hooks = (each for each in inner if "dynamic_prompt" in map(last_name, getattr(each, "decorator_list", ())))
+    return any(assumptions.add(cause) for hook in hooks for cause in dependence.of_result(call.at(hook)))
 
 
 def _rests_on_assumption(

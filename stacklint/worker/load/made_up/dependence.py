@@ -17,6 +17,7 @@ from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 from stacklint.worker.source.writers import (
     ADDING_ONE,
     function_called,
+    handing_on,
     is_change,
     is_global,
     is_property,
@@ -71,6 +72,10 @@ class Dependence:
     def of(self, code: Code, focus: Focus = WHOLE) -> list[Assumption]:
         self._seen = set()
         return list(dict.fromkeys(self._expression(code, focus)))
+
+    def of_result(self, function: Code) -> list[Assumption]:
+        self._seen = set()
+        return list(dict.fromkeys(self._returned(function, WHOLE)))
 
     def of_conditions(self, code: Code) -> list[Assumption]:
         """What decided that a statement runs."""
@@ -152,12 +157,45 @@ class Dependence:
                 statements = [*statements, *later]
             for statement in statements:
                 yield from self._written(code.at(statement), name, focus)
+            yield from self._changed_elsewhere(code.at(scope), name, focus) if not self._is_failure else ()
             if isinstance(scope, FunctionNode) and name in parameter_names(scope):
                 if argument := self._argument(scope, name):
                     yield from self._expression(argument, focus)
                 return
             if any(not is_change(statement) for statement in statements) and not is_global(scope, name):
                 return
+
+    def _changed_elsewhere(self, scope: Code, name: str, focus: Focus) -> Iterator[Assumption]:
+        """The changes that a value gets under another name: that of a variable, or of a helper's parameter."""
+        for statement in map(scope.at, handing_on(scope.node).get(name, [])):
+            if (statement.node, key := Focus(name, focus.members)) in self._seen:
+                continue
+            self._seen.add((statement.node, key))
+            changes = list(self._changes_through(statement, name, focus))
+            yield from self._conditions(statement, self._around) if changes else ()
+            for change, other in changes:
+                yield from self._written(change, other, Focus(members=focus.members))
+
+    def _changes_through(self, statement: Code, name: str, focus: Focus) -> Iterator[tuple[Code, str]]:
+        match statement.node:
+            case ast.Assign(value=ast.Subscript(slice=ast.Constant(value=key))) if focus.key not in (None, key):
+                return
+            case ast.Assign(targets=[ast.Name(id=alias)]):
+                holder, others = statement.at(statement.scope), [alias]
+            case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
+                if (function := function_called(statement, call)) is None:
+                    return
+                assert isinstance(function.node, FunctionNode)
+                self._calls.setdefault(function.node, statement.at(call))
+                passed = _passed(function.node, call).items()
+                holder, others = function, [key for key, value in passed if getattr(value, "id", None) == name]
+            case _:
+                return
+        for other in others:
+            writers = writers_in(holder.node).get(other, [])
+            yield from (
+                (holder.at(each), other) for each in writers if is_change(each) or isinstance(each, ast.AugAssign)
+            )
 
     def _failed_methods(self, code: Code, scope: ast.AST, name: str) -> Iterator[Assumption]:
         """An object whose `connect()` or `start()` was passed over is in no state to be used."""
@@ -255,12 +293,16 @@ class Dependence:
         node = node.value if isinstance(node, ast.Await) else node
         if call is None or not isinstance(node, ast.Call):
             return None
-        positional = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
-        names = positional[1:] if positional[:1] in (["self"], ["cls"]) else positional
-        passed = dict(zip(names, node.args, strict=False)) | {each.arg or "**": each.value for each in node.keywords}
+        passed = _passed(function, node)
         if function.args.kwarg and function.args.kwarg.arg == name:
             return call.at(ast.Tuple([value for key, value in passed.items() if key not in parameter_names(function)]))
         return call.at(value) if (value := passed.get(name) or passed.get("**")) else None
+
+
+def _passed(function: FunctionNode, call: ast.Call) -> dict[str, ast.expr]:
+    positional = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+    names = positional[1:] if positional[:1] in (["self"], ["cls"]) else positional
+    return dict(zip(names, call.args, strict=False)) | {each.arg or "**": each.value for each in call.keywords}
 
 
 def _differ(path: Sequence[str], other: Sequence[str]) -> bool:
@@ -296,13 +338,18 @@ def _entries(mapping: ast.Dict | ast.Call) -> list[tuple[object, ast.expr]]:
     return list(zip(keys, mapping.values, strict=True))
 
 
+def _jumps(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Continue | ast.Break)
+
+
 def _tests(above: ast.AST, inner: ast.AST) -> list[ast.AST]:
     """What decides whether a part of a compound statement runs."""
     match above:
-        case ast.If(test=test) | ast.While(test=test):
+        case ast.If(test=test) | ast.Match(subject=test):
             return [test]
-        case ast.For(iter=subject) | ast.AsyncFor(iter=subject) | ast.Match(subject=subject):
-            return [subject]
+        case ast.For(iter=subject) | ast.AsyncFor(iter=subject) | ast.While(test=subject):
+            branches = (each for each in statements_in(above) if isinstance(each, ast.If))
+            return [subject, *(each.test for each in branches if any(map(_jumps, statements_in(each))))]
         case ast.Try(body=body, finalbody=closing) if inner not in closing:
             # What comes after an error in the body, or in its place.
             return list(body[: body.index(inner)] if inner in body else body)

@@ -41,6 +41,12 @@ def may_hide_an_agent() -> bool:
 def _is_switch(read: Code) -> bool:
     """Whether the file tests the value, or the name that it is stored under, and goes on either way."""
     statement = next(node for node, _ in read.steps_up() if isinstance(node, ast.stmt))
+    value = getattr(statement, "value", None)
+    is_truth = isinstance(value, ast.Compare | ast.UnaryOp) or (
+        isinstance(value, ast.Call) and last_name(value) == "bool"
+    )
+    if is_truth and _holds(value, {read.node}):  # Only whether it is set is kept, for whichever file tests that.
+        return True
     targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
     is_stored = isinstance(statement, ast.Assign | ast.AnnAssign) and _holds(statement.value, {read.node})
     names = {last_name(each) for each in targets if each and is_stored} - {""}
