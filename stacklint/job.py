@@ -83,6 +83,8 @@ class Job:
     """The target was found in a folder, so the files that call its factories are targets too."""
     factories: list[str] = field(default_factory=list)
     """The names by which it calls the factories of other files."""
+    script: str = ""
+    """The function that a command of the project starts at."""
     served: list[str] = field(default_factory=list)
     """The names in this file that a `langgraph.json` lists."""
     listings: list[dict[str, Any]] = field(default_factory=list)

@@ -127,7 +127,7 @@ class Plan:
     def _keep(self, target: Target, snapshot: Snapshot, only: list[Agent]) -> None:
         """With `only`, the file's other agents are left to the targets that see them better."""
         key = settings_key(target, self._project)
-        names = [self._name_of(root, str(target.location)) for root in only]
+        names = [target.script] if target.script else [self._name_of(root, str(target.location)) for root in only]
         for each in [f"{key}:{name}" for name in names] if names and all(names) else [self._listing(target) or key]:
             self._list(each)
         _merge(self.tables[key], "env", _example_variables(snapshot))

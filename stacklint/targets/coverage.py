@@ -81,6 +81,8 @@ class Coverage:
 
     def _settled(self, target: Target, snapshot: Snapshot, *, had_agents: bool) -> Iterator[Snapshot]:
         """Nothing, if a file that was found in a folder adds nothing."""
+        if target.script and not snapshot.roots:
+            return
         unreached = tuple(site for site in snapshot.unreached if not self._covers(site, snapshot))
         failure = snapshot.failure
         left = set(unreached).intersection(snapshot.sites or ()) if had_agents else unreached

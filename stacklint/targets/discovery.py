@@ -9,6 +9,7 @@ from stacklint.errors import StacklintError
 from stacklint.paths import shown
 from stacklint.settings import SETTINGS_FILE, Project, file_patterns
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
+from stacklint.targets.scripts import scripts_reaching
 from stacklint.targets.walk import agent_files, project_files
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)")
@@ -27,6 +28,8 @@ class Target:
     error: str | None = None
     factories: tuple[str, ...] = ()
     """The names by which it calls the factories of other files."""
+    script: str = ""
+    """The function that `[project.scripts]` names in it. The file is a target for that alone."""
     listed_in: Path | None = None
     """The folder of the nested project whose `targets` name it."""
     is_rest: bool = False
@@ -81,7 +84,7 @@ def files_that_build(project: Project) -> list[Path]:
         found = list(_in_folder(project.folder, _Search(project)))
     except StacklintError:
         return []
-    return [Path(each.location) for each in found if each.is_incidental and not each.factories]
+    return [Path(each.location) for each in found if each.is_incidental and not (each.factories or each.script)]
 
 
 def _discover(arguments: Sequence[str], base: Path, search: _Search) -> list[Target]:
@@ -139,6 +142,9 @@ def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
     targets = [each for each in targets if not search.is_excluded(each.location) or each.listed_in]
     taken = {target.location for target in targets}
     code = agent_files([file for file in files if file.name != FILE_NAME])
+    if not taken:  # A graph that is served, or that settings name, gets its real arguments there.
+        scripts = scripts_reaching(code, folder).items()
+        targets += [Target(shown(file), file, discovered=True, script=name) for file, name in scripts if file in files]
     targets += [
         Target(shown(file), file, discovered=True, factories=names)
         for file, names in code.items()

@@ -49,6 +49,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         only_named=bool(target.name) and not target.discovered,
         discovered=target.discovered,
         factories=list(target.factories),
+        script=target.script,
         served=served,
         listings=[asdict(graph.listing) for graph in graphs if graph.listing],
         folders=[str(folder) for folder in _folders(file.parent if file else root, roots[-1])],

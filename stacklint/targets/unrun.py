@@ -1,7 +1,6 @@
 """A target that fails still has source. This adds what that shows, and changes nothing about the failure."""
 
 import ast
-import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -23,7 +22,8 @@ _SHOWN_BY_SOURCE = (Fact.MIDDLEWARE, Fact.REPLACEMENTS, Fact.HOOK_SIGNATURES, Fa
 def with_unrun_code(snapshot: Snapshot, job: Job) -> Snapshot:
     if job.path is None or job.profile_of is not None:
         return snapshot
-    sources = snapshot.sources | _imported_sources(job, snapshot.sources)
+    imported = imported_sources(job.path, job.module or Path(job.path).stem, job.paths, snapshot.sources)
+    sources = snapshot.sources | {source.path: source for source in imported}
     seen = {_key(layer.definition) for agent in snapshot.agents if agent.assembled for layer in agent.middleware}
     kind: AgentKind = "deep" if any("create_deep_agent" in each.text for each in sources.values()) else "plain"
     unknown = {fact: Problem("the agent was not built") for fact in Fact if fact not in _SHOWN_BY_SOURCE}
@@ -45,23 +45,24 @@ def _key(definition: Place | None) -> tuple[str, str] | None:
     return (definition.sites[0].path, definition.qualname) if definition else None
 
 
-def _imported_sources(job: Job, loaded: Mapping[str, Source]) -> dict[str, Source]:
-    """The target, and the project's modules that it imports, directly or not. Each has its dotted name."""
-    assert job.path
-    found: dict[str, Source] = {}
-    pending, tried = [(job.path, job.module or Path(job.path).stem)], set()
+def imported_sources(path: str, module: str, folders: list[str], loaded: Mapping[str, Source]) -> Iterator[Source]:
+    """A file, and the project's modules that it imports, directly or not. Each has its dotted name."""
+    found: set[str] = set()
+    pending, tried = [(path, module)], set()
     while pending and len(found) < MAX_FILES:
         path, module = pending.pop(0)
         if path in found:
             continue
-        with contextlib.suppress(UnreadableSource):
-            known = loaded.get(path)
-            source = found[path] = replace(known, module=module) if known else read_source(path, module)
-            for name in dict.fromkeys(_imported_modules(source)):
-                if name not in tried and (file := _module_file(name, job.paths)):
-                    pending.append((file, name))
-                tried.add(name)
-    return found
+        try:
+            source = replace(known, module=module) if (known := loaded.get(path)) else read_source(path, module)
+        except UnreadableSource:
+            continue
+        found.add(path)
+        yield source
+        for name in dict.fromkeys(_imported_modules(source)):
+            if name not in tried and (file := _module_file(name, folders)):
+                pending.append((file, name))
+            tried.add(name)
 
 
 def _imported_modules(source: Source) -> Iterator[str]:

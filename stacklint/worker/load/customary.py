@@ -18,12 +18,17 @@ from stacklint.worker.load.frameworks import lifespan_of
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.runtime.state import current
 
 THREAD_WAIT_SECONDS = 5
 
 
 def customary_attempts(wait: importing.Wait, source: Source, served: list[Attempt]) -> Iterator[Attempt]:
     """Group by group, until one has built an agent."""
+    if name := current.job.script:  # Nothing shows that it builds an agent, so it runs only where it can do no harm.
+        if not spy.has_agent() and may_make_up():
+            yield Attempt("customary", f"`{name}()`", lambda: settle(goal.namespace[name](), wait))
+        return
     groups = itertools.chain(
         _threads(), [served], _factories(wait, source), _lifespans(wait), _main_block(wait, source)
     )

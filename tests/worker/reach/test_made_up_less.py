@@ -173,6 +173,47 @@ def test_imports_start_where_the_project_starts_them(project, files):
     assert tool_names(project.json("show", ".")) == [["ping"]]
 
 
+@pytest.fixture
+def commands(project):
+    scripts = "chat = 'shop.cli:main'\nwipe = 'shop.admin:wipe'\nversion = 'shop.about:main'"
+    project.write("pyproject.toml", f"[project]\nname = 'shop'\n[project.scripts]\n{scripts}")
+    project.write("src/shop/__init__.py", "")
+    project.write(
+        "src/shop/factory.py",
+        agent_file("class Maker:\n    def make(self, model, tools):\n        create_agent(model, tools)"),
+    )
+    project.write(
+        "src/shop/session.py",
+        "from .factory import Maker, ping\nstart = lambda: Maker().make('openai:gpt-4.1', [ping])",
+    )
+    project.write("src/shop/cli.py", "def main():\n    from shop import session\n    session.start()")
+    project.write("src/shop/admin.py", "open('wiped', 'w')\ndef wipe(): ...")
+    project.write(
+        "src/shop/about.py", "import shop.factory\ndef main():\n    open('ran', 'w')\n    raise SystemExit(1)"
+    )
+    return project
+
+
+def test_a_command_of_the_project_gives_the_real_arguments(commands):
+    result = commands.run("check", "--format", "json")
+
+    (target,) = (each for each in json.loads(result.stdout)["targets"] if each["agents"])
+    assert (target["target"], target["status"], result.exit_code) == ("src/shop/cli.py", "ok", 0)
+
+
+def test_a_command_stays_a_target_in_a_lock_and_after_init(commands):
+    assert [commands.run(each).exit_code for each in ("lock", "diff")] == [0, 0]
+
+    assert "Nothing is left to do" in commands.run("init").stdout
+    assert '"src/shop/cli.py:main"' in (commands.folder / "pyproject.toml").read_text()
+
+
+def test_a_command_never_runs_with_permissions(commands):
+    commands.run("check", "--allow", "write")
+
+    assert not {"wiped", "ran"} & {file.name for file in commands.folder.iterdir()}
+
+
 def test_a_class_that_hands_its_arguments_on_gets_those_of_its_base(project):
     body = """
         class Plugin:
