@@ -51,7 +51,7 @@ class Sheet:
 def agent_sheet(target: str, agent: Agent, request: Request, counting: CountOptions) -> Sheet:
     own_tools = [tool for tool in request.tools if is_users(agent, tool.source)]
     edits = [*agent_edits(agent, request), *prompt_edits(agent, request), *schema_edits(request, own_tools)]
-    own = agent.model
+    own = agent.model if "model" not in agent.assumed else None
     windows = dict.fromkeys((own.label, f"{own.provider}:{own.identifier}"), own.window) if own else {}
     models = counting.models or [request.model]
     bills = [_bill(request, model, windows.get(model), edits, counting) for model in models]

@@ -4,6 +4,7 @@ A missing private name may mean an older release or a rename. A trial tells whic
 """
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, Self
@@ -30,6 +31,21 @@ def whole_state_channel() -> str:
     schema: Any = dict
     (name,) = StateGraph(schema).channels
     return name
+
+
+@functools.cache
+def runtime_key() -> str:
+    """The key of a config's `configurable` under which `get_store` looks for the runtime."""
+    from langchain_core.runnables.config import var_child_runnable_config
+    from langgraph.config import get_store
+
+    configurable: defaultdict[str, Any] = defaultdict(lambda: SimpleNamespace(store=None))
+    token = var_child_runnable_config.set({"configurable": configurable})
+    try:
+        get_store()
+    finally:
+        var_child_runnable_config.reset(token)
+    return next(iter(configurable), "")
 
 
 @functools.cache

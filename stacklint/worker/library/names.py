@@ -115,7 +115,6 @@ TOOL_ARUN = Private("langchain_core.tools:BaseTool", "_arun", (Fact.REGISTERED_T
 # langgraph
 NODE_RUNNER = Private("langgraph._internal._runnable", "RunnableCallable", (Fact.HOOK_SIGNATURES,))
 INJECTED = Private(f"{NODE_RUNNER.owner}:RunnableCallable", "func_accepts", (Fact.HOOK_SIGNATURES,))
-RUNTIME_KEY = Private("langgraph._internal._constants", "CONFIG_KEY_RUNTIME", ())
 
 # The providers' clients
 ANTHROPIC_PAYLOAD = Private("langchain_anthropic:ChatAnthropic", "_get_request_payload", (Fact.PAYLOAD,))

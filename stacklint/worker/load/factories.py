@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Problem
-from stacklint.worker.library import names
+from stacklint.worker.library.detect import runtime_key
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.listed_graphs import parameters_of
 from stacklint.worker.load.made_up.arguments import required, written_function
@@ -92,7 +92,7 @@ def _as_current(config: dict[str, Any]) -> Iterator[None]:
     from langgraph.runtime import Runtime
     from langgraph.store.memory import InMemoryStore
 
-    runtime = {names.RUNTIME_KEY.get(): Runtime(store=InMemoryStore())}
+    runtime = {runtime_key(): Runtime(store=InMemoryStore())}
     whole: Any = config | {"configurable": config["configurable"] | runtime}
     assumptions.has_set_config = True
     token = var_child_runnable_config.set(whole)
