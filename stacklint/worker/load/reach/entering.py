@@ -144,7 +144,8 @@ def _call(point: Code, function: Any, wait: Wait) -> None:
 def _go_through(result: Any, wait: Wait) -> None:
     """A generator may build its agent only after some of its items."""
     for _ in range(MAX_YIELDS if inspect.isgenerator(result) or inspect.isasyncgen(result) else 0):
-        if goal.open_chain is None:
+        is_stopped_inside = getattr(result, "ag_running", False) or getattr(result, "gi_running", False)
+        if goal.open_chain is None or is_stopped_inside:
             return
         with contextlib.suppress(StopIteration, StopAsyncIteration):
             settle(result, wait)
