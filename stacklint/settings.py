@@ -231,3 +231,14 @@ def _check_keys(table: object, kind: type[Demands], header: str) -> None:
             raise ValueError(f"`{key}` cannot be set in {header}; move it to [tool.stacklint]")
         advice = did_you_mean(key, known, f"the keys are {', '.join(known)}")
         raise ValueError(f"there is no setting `{key}` in {header}; {advice}")
+
+
+def table_of_another_tool(folder: Path, *keys: str) -> dict[str, Any]:
+    """A table of the folder's `pyproject.toml`. Empty if it cannot be read, since it is only a hint to us."""
+    try:
+        table = tomllib.loads((folder / SETTINGS_FILE).read_text("utf-8-sig"))
+        for key in keys:
+            table = table[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    return table if isinstance(table, dict) else {}

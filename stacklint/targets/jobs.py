@@ -3,13 +3,12 @@
 import contextlib
 import os
 import re
-import tomllib
 from dataclasses import asdict
 from pathlib import Path
 
 from stacklint.errors import StacklintError
 from stacklint.job import Job
-from stacklint.settings import Project
+from stacklint.settings import Project, table_of_another_tool
 from stacklint.targets.discovery import Target
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, read_server_config, served_by_images
 from stacklint.targets.options import LoadOptions
@@ -86,8 +85,8 @@ def _roots(folder: Path) -> list[Path]:
 def _paths_of_tests(root: Path) -> list[Path]:
     """pytest's `pythonpath`, by which many projects say what their imports start at."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        table = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))["tool"]["pytest"]
-        listed = (table["ini_options"] if "ini_options" in table else table)["pythonpath"]  # noqa: SIM401
+        table = table_of_another_tool(root, "tool", "pytest")
+        listed = table.get("ini_options", table)["pythonpath"]
         return [(root / each).resolve() for each in (listed.split() if isinstance(listed, str) else listed)]
     return []
 
@@ -133,10 +132,8 @@ def _import_position(file: Path, roots: list[Path]) -> tuple[Path, str | None]:
             break
     for root in (root for root in roots if base.is_relative_to(root) and not (root / root.name).exists()):
         members = (name.split(".")[1] for name in imports if name.startswith(f"{root.name}."))
-        if any(
-            (root / each).is_dir() or (root / f"{each}.py").is_file() for each in members
-        ):  # It is a package itself.
-            base = root.parent
+        if any((root / each).is_dir() or (root / f"{each}.py").is_file() for each in members):
+            base = root.parent  # The root is a package itself.
     if levels and base == file.parent:
         base = base.parent
     dotted = ".".join(file.relative_to(base).with_suffix("").parts).removesuffix(".__init__")

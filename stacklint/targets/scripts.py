@@ -2,11 +2,10 @@
 
 import ast
 import contextlib
-import tomllib
 from collections.abc import Collection
 from pathlib import Path
 
-from stacklint.settings import SETTINGS_FILE
+from stacklint.settings import table_of_another_tool
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.targets.langgraph_config import module_file
@@ -27,10 +26,7 @@ def scripts_reaching(builders: Collection[Path], folder: Path) -> dict[Path, str
 
 
 def _entries(folder: Path) -> list[str]:
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        table = tomllib.loads((folder / SETTINGS_FILE).read_text("utf-8-sig"))["project"]["scripts"]
-        return [each for each in table.values() if isinstance(each, str)]
-    return []
+    return [each for each in table_of_another_tool(folder, "project", "scripts").values() if isinstance(each, str)]
 
 
 def _defines(file: Path, name: str) -> bool:

@@ -32,12 +32,12 @@ class _MayReachAgent(Exception):
 
 def is_harmless(refusal: BlockedAction, sources: Collection[Source]) -> bool:
     code = at_site(refusal.place.sites[0]) if refusal.place.sites and refusal.permission != "write" else None
-    around = ((inner, above) for inner, above in code.steps_up()) if code else ()
+    around = code.steps_up() if code else ()
     attempt = next((above for inner, above in around if isinstance(above, ast.Try | FunctionNode)), None)
     if code is None or not isinstance(attempt, ast.Try) or not attempt.handlers:
         return False
     # The step itself may fetch a value. What follows it did not run, so that must have been harmless too.
-    step = next(node for node, _ in code.steps_up() if isinstance(node, ast.stmt))
+    step = code.statement
     names = (node.id for node in ast.walk(step) if isinstance(node, ast.Name) and _is_read(node))
     if not all(_is_unchangeable(code, name) for name in names):
         return False
@@ -81,8 +81,7 @@ def _follow(names: set[str], sources: Collection[Source]) -> None:
                     raise _MayReachAgent
                 elif _is_read(node) and last_name(node) in fresh:
                     use = Code(source, node)
-                    statement = next(each for each, _ in use.steps_up() if isinstance(each, ast.stmt))
-                    names |= set(_names_set_by(use.at(statement), None, names))
+                    names |= set(_names_set_by(use.at(use.statement), None, names))
 
 
 def _names_set_by(code: Code, step: ast.stmt | None, followed: Collection[str] = ()) -> Iterator[str]:

@@ -97,13 +97,13 @@ class LoadResult:
         else:
             self.failure = problem
 
-    def _failure_and_gaps(self) -> tuple[Problem | None, Crash | None, list[Problem]]:
+    def _failure_and_gaps(self, blocks: list[BlockedAction]) -> tuple[Problem | None, Crash | None, list[Problem]]:
         failure, crash, began = self.failure, self._crash, self._loader.chains.began
         # An agent that only a call chain got to does not make up for the application's own way to it.
         if not failure and self._first_bug and all(build.order > began for build in spy.builds):
             failure, crash = self._first_bug
         deletions = refused_deletions()
-        gaps = [*observed.gaps, *missed_interceptions(), *(each.problem for each in (*self._blocks(), *deletions))]
+        gaps = [*observed.gaps, *missed_interceptions(), *(each.problem for each in (*blocks, *deletions))]
         failure = failure or next((each.problem for each, is_early in deletions.items() if is_early), None)
         if failure:
             return failure, crash, gaps
@@ -113,10 +113,6 @@ class LoadResult:
             advice = "if its nodes build agents as they run, call one from the target's `setup` setting"
             return None, crash, [*gaps, Problem(f"`{self._job.name}` is a graph with no agent in it", advice)]
         return *self._why_no_agent(), gaps
-
-    def _blocks(self) -> list[BlockedAction]:
-        sources = self._user_sources().values() if observed.blocked else ()
-        return [each for each in observed.blocked if not is_harmless(each, sources)]
 
     def _gaps_of_attempts(self) -> Iterator[Problem]:
         has_gone_on = self._loader.chains.began < math.inf or bool(observed.skipped_steps)
@@ -131,8 +127,9 @@ class LoadResult:
 
     def snapshot(self) -> Snapshot:
         """Everything but the agents and the profiles."""
-        job = self._job
-        failure, crash, gaps = self._failure_and_gaps()
+        job, sources = self._job, self._user_sources()
+        blocks = [each for each in observed.blocked if not is_harmless(each, sources.values())]
+        failure, crash, gaps = self._failure_and_gaps(blocks)
         failure = failure and with_next_step(failure, crash)
         is_unconfined = observed.wants_confinement and not job.permissions and bool(failure or self._unreached())
         if failure and is_unconfined and REAL_VALUES not in failure.help:
@@ -147,7 +144,6 @@ class LoadResult:
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
             failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
-        sources = self._user_sources()
         return Snapshot(
             job.target,
             sources=sources,
@@ -159,9 +155,7 @@ class LoadResult:
             unreached=() if goal.only_named else self._unreached(),
             notes=tuple(dict.fromkeys([*notes, *hidden])),
             placeholders=tuple(sorted(readings.placeholders)),
-            tools_unknown=observed.tools_unknown
-            or has_assumed_tools()
-            or any(map(_may_have_held_tools, self._blocks())),
+            tools_unknown=observed.tools_unknown or has_assumed_tools() or any(map(_may_have_held_tools, blocks)),
             assumed=tuple(assumptions.made),
             sites=self._sites(),
         )

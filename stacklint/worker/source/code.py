@@ -50,6 +50,11 @@ class Code:
         return next((above for _, above in self.steps_up() if isinstance(above, ast.ClassDef)), None)
 
     @property
+    def statement(self) -> ast.stmt:
+        """The innermost one."""
+        return next(node for node, _ in self.steps_up() if isinstance(node, ast.stmt))
+
+    @property
     def top_statement(self) -> ast.stmt:
         statement = next(inner for inner, above in self.steps_up() if isinstance(above, ast.Module))
         assert isinstance(statement, ast.stmt)

@@ -40,7 +40,7 @@ def may_hide_an_agent() -> bool:
 
 def _is_switch(read: Code) -> bool:
     """Whether the file tests the value, or the name that it is stored under, and goes on either way."""
-    statement = next(node for node, _ in read.steps_up() if isinstance(node, ast.stmt))
+    statement = read.statement
     value = getattr(statement, "value", None)
     is_truth = isinstance(value, ast.Compare | ast.UnaryOp) or (
         isinstance(value, ast.Call) and last_name(value) == "bool"
