@@ -101,6 +101,9 @@ class Job:
     before_import: str | None = None
     setup: str | None = None
     context: dict[str, Any] | None = None
+    configurable: dict[str, Any] = field(default_factory=dict)
+    """What a variant adds to the config of a factory."""
+    finds_variants: bool = False
     state: dict[str, Any] = field(default_factory=dict)
     message: str | None = None
     tried: list[str] = field(default_factory=list)

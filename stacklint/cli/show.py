@@ -37,7 +37,7 @@ def show(target: str | None, agent: str | None, output_format: str, project: Pro
     """
     if agent and output_format == "mermaid":
         raise click.UsageError("a diagram shows the whole tree, so --format mermaid cannot go with --agent")
-    options = replace(options, every_tool=True)
+    options = replace(options, every_tool=True, builds_variants=False)
     snapshots = list(snapshots_of([target] if target else [], project, options))
     results = [target_result(snapshot) for snapshot in snapshots]
     chosen = [(each, snapshot) for snapshot in snapshots for each in snapshot.agents if each.is_named(agent)]

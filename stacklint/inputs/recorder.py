@@ -75,7 +75,7 @@ class Recorder:
             self._add("unwatched")
 
     def finish(self) -> Reads:
-        with self._busy():
+        with self.unrecorded():
             if self._is_for_cache:
                 self._add("loaded", *(key for key in (*_installation(), *_modules()) if key not in self.reads.seen))
             self._add("finished")
@@ -125,7 +125,7 @@ class Recorder:
         if with_details and not self._thread.is_busy and self._is_own(next(_callers(skipping="stacklint."))):
             # Its entries tell their sizes and times without a call that could be watched.
             with contextlib.suppress(OSError):
-                with self._busy():  # The guard answers this with a listing of its own.
+                with self.unrecorded():  # The guard answers this with a listing of its own.
                     children = os.listdir(name)  # noqa: PTH208
                 for child in children:
                     self._note(os.path.join(name, child))  # noqa: PTH118
@@ -137,7 +137,7 @@ class Recorder:
         if key.startswith(_LIVE_FOLDERS) and not key.startswith("/dev/shm/"):
             self._take_chance()
         elif (self._is_for_cache or self._is_users(key)) and not listing_of(key).startswith(self._ignored):
-            with self._busy():
+            with self.unrecorded():
                 self._add("seen", key, stamp(key, _now() if self._is_for_cache else None))
 
     def read_variable(self, name: object = None) -> None:
@@ -168,7 +168,7 @@ class Recorder:
         return None
 
     @contextlib.contextmanager
-    def _busy(self) -> Iterator[None]:
+    def unrecorded(self) -> Iterator[None]:
         was_busy, self._thread.is_busy = self._thread.is_busy, True
         try:
             yield

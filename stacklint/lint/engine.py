@@ -12,6 +12,7 @@ from stacklint.lint.places.spans import span_at
 from stacklint.lint.results.repeats import scenarios_of_all
 from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, TargetResult, Unseen
 from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_of
+from stacklint.lint.variants import VariantVerdict, variants_of, with_variants
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
 from stacklint.snapshot import Agent, Fact, Problem, Site, Snapshot
 
@@ -49,7 +50,7 @@ class _SiteTally:
         self._seen: set[tuple[str, tuple[int, int]]] = set()
 
     def add(self, snapshot: Snapshot, result: TargetResult) -> None:
-        runs = (snapshot, *scenarios_of(snapshot))
+        runs = (snapshot, *scenarios_of(snapshot), *variants_of(snapshot))
         agents = (agent for run in runs for agent in run.agents if agent.kind in ("deep", "plain"))
         built = [(agent, site) for agent in agents if agent.assembled or result.crash for site in agent.place.sites[:1]]
         self._seen.update(_key(site) for agent, site in built if not agent.is_made_up)
@@ -93,13 +94,18 @@ def in_order(findings: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
 
 def lint_snapshot(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     runs = [snapshot, *(replace(each, budget=snapshot.budget) for each in scenarios_of(snapshot))]
-    verdicts = {each.scenario: _lint_run(each, rules) for each in runs}
+    verdicts = {each.scenario: _lint_with_variants(each, rules) for each in runs}
     findings = merged_findings({name: found for name, (found, _) in verdicts.items()})
     result = merged_result({name: result for name, (_, result) in verdicts.items()})
     # A finding that calls an entry of the policy a typo says more than the note on that entry.
     entries = {demand.unmatched for run in runs for demand in run.policy.demands}
     typos = tuple(entry for entry in entries if any(finding.message.startswith(entry) for finding in findings))
     return findings, replace(result, notes=tuple(note for note in result.notes if not note.startswith(typos)))
+
+
+def _lint_with_variants(run: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
+    others = [VariantVerdict(each.variant, *_lint_run(each, rules)) for each in variants_of(run) if each.variant]
+    return with_variants(*_lint_run(run, rules), others)
 
 
 def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:

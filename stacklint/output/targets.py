@@ -77,6 +77,7 @@ def _how_it_was_built(target: TargetResult) -> Iterator[str]:
     yield from (f"made up {each.message}" + (f" at {each.span}" if each.span else "") for each in target.assumed)
     if target.entry not in ("", "import") and not target.target.endswith(f":{target.entry.strip('`')}"):
         yield f"built by {target.entry}"
+    yield from target.variants
 
 
 def _errors(targets: Sequence[TargetResult]) -> Iterator[list[str]]:

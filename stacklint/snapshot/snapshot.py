@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.assumption import Assumption
@@ -14,6 +15,7 @@ from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.served import ListedGraph
 from stacklint.snapshot.source import Source
 from stacklint.snapshot.unrun import Unrun
+from stacklint.snapshot.variant import Variant
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ class Snapshot:
     """The one in which the target was run."""
     scenarios: tuple["Snapshot", ...] = ()
     """This target's snapshot in each scenario of the settings."""
+    possible_variants: tuple[Variant, ...] = ()
+    """The other builds that the target's code tells apart."""
+    start: dict[str, Any] = field(default_factory=dict)
+    """The fields of `job.Start` that it took to get this far, so that a variant need not find them again."""
+    variant: Variant | None = None
+    """The one that this is."""
+    variants: tuple["Snapshot", ...] = ()
+    """This target's snapshot in each variant that was built, or that failed."""
     repeated: tuple[tuple[str, ...], ...] = ()
     """The roots that are left out, since another target has them."""
 

@@ -118,7 +118,7 @@ def _demands(snapshot: Snapshot) -> set[Demand]:
 
 def _construction_sites(snapshot: Snapshot, *, made_up: bool) -> dict[_Key, Site]:
     """Where the agents that are made up were built, or where the others were, in any scenario."""
-    runs = (snapshot, *snapshot.scenarios)
+    runs = (snapshot, *snapshot.scenarios, *(() if made_up else snapshot.variants))
     roots = (root for run in runs for root in run.roots if root.route not in snapshot.repeated)
     agents = (agent for root in roots for agent in root.walk() if agent.assembled and agent.kind in ("deep", "plain"))
     return {_key(site): site for agent in agents if agent.is_made_up is made_up for site in agent.place.sites[:1]}

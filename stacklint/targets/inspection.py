@@ -1,6 +1,8 @@
 """From targets to snapshots."""
 
 import contextlib
+import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +26,7 @@ from stacklint.targets.tables import (
     with_idle_tables,
     with_named_agents,
 )
+from stacklint.targets.variants import Variants
 from stacklint.targets.workers import Runner, Workers
 
 Progress = Callable[[int, int], None]
@@ -84,18 +87,22 @@ def run_targets(
                 lists = (recordings[lock].for_run(key, run.scenario) for lock, key in keys.items())
                 servers = {server["key"]: server for listed in lists for server in listed}
                 batches.setdefault(python, []).append(run.job(job, options, list(servers.values())))
-    running: dict[str, Iterator[Snapshot]] = {}
+    running: dict[str, Iterator[tuple[Job, Snapshot]]] = {}
+    variants = Variants()
     for target, python, own, its_runs in zip(targets, pythons, projects, runs, strict=True):
         if python is None:
             yield Snapshot(target.label, failure=Problem(target.error or ""))
             continue
         if python not in running:
-            running[python] = workers.run(python, batches[python], options.jobs)
+            running[python] = zip(batches[python], workers.run(python, batches[python], options.jobs), strict=True)
         accepted = tuple(name for layer in settings_of(target, own) for name in layer.accept_gaps)
         key, file = settings_key(target, own), "" if own is project else str(own.file)
+        run_more = functools.partial(workers.run, python, parallel=options.jobs)
         answers = [
-            replace(next(running[python]), accepted_gaps=accepted, settings_key=key, settings_file=file)
-            for _ in its_runs
+            variants.added_to(
+                replace(answer, accepted_gaps=accepted, settings_key=key, settings_file=file), job, run_more
+            )
+            for job, answer in itertools.islice(running[python], len(its_runs))
         ]
         whole = joined(its_runs, answers, own)
         whole = replace(whole, notes=(*whole.notes, *notes_on(target, project, options.allow)))

@@ -24,6 +24,8 @@ class LoadOptions:
     """Run each target only in this one."""
     tries: bool = True
     """Run the other scenarios too, and try the tools that the policy names."""
+    builds_variants: bool = True
+    """If it `tries`, and is not for a lock, build each target in its variants too."""
     every_tool: bool = False
     """Try all the others too."""
     lock: Path | None = None

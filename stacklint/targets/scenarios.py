@@ -35,6 +35,7 @@ class ScenarioRun:
             state=_joined([table.state for table in self.tables]),
             message=next((table.message for table in reversed(self.tables) if table.message is not None), None),
             servers=servers,
+            finds_variants=options.builds_variants and options.tries and options.lock is None,
             particulars=options.lock is not None and not self.scenario,
             tried=list(tried) if options.tries else [],
             tried_calls=list(calls) if options.tries else [],
@@ -68,15 +69,16 @@ def check_scenario(name: str | None, projects: Sequence[Project]) -> None:
 
 def joined(runs: Sequence[ScenarioRun], snapshots: Sequence[Snapshot], project: Project) -> Snapshot:
     """One snapshot, which carries the others."""
-    agents = [agent for snapshot in snapshots for agent in snapshot.agents]
+    every = [each for snapshot in snapshots for each in (snapshot, *snapshot.variants)]
+    agents = [agent for snapshot in every for agent in snapshot.agents]
     names = [name for agent in agents for name in (*agent.tools, *agent.offered_tools)]
     names += [trial.tool for agent in agents for trial in agent.trials]
     source, known = _source(project), tuple(dict.fromkeys(names))
     first, *others = (
-        replace(snapshot, scenario=run.scenario, policy=Policy(run.demands, source, known) if run.demands else Policy())
+        _in_run(snapshot, run.scenario, Policy(run.demands, source, known) if run.demands else Policy())
         for run, snapshot in zip(runs, snapshots, strict=True)
     )
-    inputs = {path: stamp for snapshot in snapshots for path, stamp in snapshot.inputs.items()}
+    inputs = {path: stamp for snapshot in every for path, stamp in snapshot.inputs.items()}
     is_all_seen = not first.scenario and not any(
         each.failure or each.tools_unknown or each.untried for each in snapshots
     )
@@ -84,6 +86,15 @@ def joined(runs: Sequence[ScenarioRun], snapshots: Sequence[Snapshot], project: 
     idle = (each for each in demands if each.kind != "require" and not any(map(each.covers, known)))
     notes = dict.fromkeys(f"{each.unmatched} in any scenario" for each in idle)
     return replace(first, scenarios=tuple(others), inputs=inputs, notes=(*first.notes, *notes))
+
+
+def _in_run(snapshot: Snapshot, scenario: str, policy: Policy) -> Snapshot:
+    """A variant may well lack a tool that the usual build must have."""
+    limits = replace(policy, demands=tuple(each for each in policy.demands if each.kind != "require"))
+    variants = tuple(replace(each, scenario=scenario, policy=limits) for each in snapshot.variants)
+    failed = (each.variant for each in variants if each.failure and limits.demands)
+    notes = (f"the policy was not tried with {each.condition}, since that build fails" for each in failed if each)
+    return replace(snapshot, scenario=scenario, policy=policy, variants=variants, notes=(*snapshot.notes, *notes))
 
 
 def _source(project: Project) -> Source:

@@ -34,6 +34,9 @@ class Workers:
     def __init__(self, *, stay_warm: bool = False) -> None:
         self._stay_warm = stay_warm
         self._supervisors: dict[str, Supervisor] = {}
+        self._jobs_sent = 0
+        self._statuses: dict[int, int] = {}
+        """By the job's number in this run. A batch may be sent before the last one has been collected."""
         # Resolved, since the guard knows the folder by its real name, and Windows often gives a short one.
         self.scratch = Path(tempfile.mkdtemp(prefix="stacklint-scratch-")).resolve()
 
@@ -63,7 +66,8 @@ class Workers:
         jobs = [replace(job, scratch=tempfile.mkdtemp(dir=self.scratch)) for job in jobs]
         started = time.time_ns()
         parallel = parallel or min(os.cpu_count() or 1, MAX_DEFAULT_JOBS)
-        batch = {"jobs": [asdict(job) for job in jobs], "parallel": parallel, "stay": self._stay_warm}
+        first, self._jobs_sent = self._jobs_sent, self._jobs_sent + len(jobs)
+        batch = {"jobs": [asdict(job) for job in jobs], "first": first, "parallel": parallel, "stay": self._stay_warm}
         if python not in self._supervisors or self._supervisors[python].poll() is not None:
             try:
                 self._supervisors[python] = start_supervisor(python)
@@ -73,15 +77,15 @@ class Workers:
         assert supervisor.stdin
         with contextlib.suppress(OSError):  # It has died, and `_collect` will say why.
             print(json.dumps(batch, default=str), file=supervisor.stdin, flush=True)
-        return self._collect(python, supervisor, jobs, keep, started)
+        return self._collect(python, supervisor, dict(enumerate(jobs, first)), keep, started)
 
     def _collect(
-        self, python: str, supervisor: Supervisor, jobs: Sequence[Job], keep: OnAnswer | None, started: int
+        self, python: str, supervisor: Supervisor, jobs: dict[int, Job], keep: OnAnswer | None, started: int
     ) -> Iterator[Snapshot]:
         assert supervisor.stdout
-        statuses: dict[int, int] = {}
+        statuses = self._statuses
         last_words = "it exited without an answer"
-        for index, job in enumerate(jobs):
+        for index, job in jobs.items():
             while index not in statuses and (line := supervisor.stdout.readline()):
                 if reply := _REPLY.search(line):
                     statuses[int(reply[1])] = int(reply[2])

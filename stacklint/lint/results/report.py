@@ -123,6 +123,8 @@ class TargetResult:
     settings_key: str = ""
     rehearsed: bool = False
     scenarios: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+    """What became of each, in words."""
     settings_file: str = "pyproject.toml"
     accept_entries: tuple[str, ...] = ()
     """The entries of `accept-gaps` that apply to the target."""

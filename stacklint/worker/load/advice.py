@@ -8,10 +8,10 @@ from pathlib import Path
 
 from stacklint.snapshot import Crash, Problem
 from stacklint.worker.load.made_up.assumptions import assumptions
-from stacklint.worker.load.reach.attempts import python_files
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import at_site
+from stacklint.worker.source.search import python_files
 
 
 def with_next_step(problem: Problem, crash: Crash | None) -> Problem:

@@ -33,6 +33,7 @@ def server_arguments(factory: Any, *, for_execution: bool = True) -> dict[str, A
     roles = _roles(factory)
     if code := getattr(inspect.unwrap(factory), "__code__", None):
         assumptions.incomplete |= {(code.co_filename, code.co_firstlineno, name) for name in roles}
+        assumptions.configured |= {(code.co_filename, code.co_firstlineno)} if "config" in roles.values() else set()
     return {
         name: _config() if role == "config" else _runtime(for_execution=for_execution) for name, role in roles.items()
     }
@@ -75,6 +76,8 @@ def _call(factory: Any, wait: Callable[[Any], Any], *, for_execution: bool) -> A
     arguments = server_arguments(factory, for_execution=for_execution)
     if not _is_served(factory):
         return settle(note_call(factory, factory(**arguments)), wait)
+    if code := getattr(inspect.unwrap(factory), "__code__", None):
+        assumptions.configured.add((code.co_filename, code.co_firstlineno))
     config = next((arguments[name] for name, role in _roles(factory).items() if role == "config"), None) or _config()
 
     async def awaited(awaitable: Any) -> Any:
@@ -153,8 +156,8 @@ def _role(parameter: inspect.Parameter) -> str:
 
 def _config() -> dict[str, Any]:
     # Without these two keys, some factories return an empty stand-in that would lint clean.
-    context = current.job.context
-    return {"configurable": {"thread_id": THREAD_ID, "__is_for_execution__": True, **(context or {})}, "metadata": {}}
+    given = (current.job.context or {}) | current.job.configurable
+    return {"configurable": {"thread_id": THREAD_ID, "__is_for_execution__": True, **given}, "metadata": {}}
 
 
 class _User(dict[str, Any]):

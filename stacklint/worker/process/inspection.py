@@ -14,6 +14,7 @@ from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.marking import marked
+from stacklint.worker.load.variants import with_possible_variants
 from stacklint.worker.probe.first_request import probe
 from stacklint.worker.probe.rebuild import Invocation, RootAgent, with_default_context
 from stacklint.worker.process.load_result import LoadResult
@@ -50,6 +51,8 @@ class Inspection:
                 snapshot = replace(snapshot, resolutions=resolve_forms(self._job.profile_of, self._loader.named))
             except EntryError as error:
                 snapshot = replace(snapshot, failure=error.problem)
+        if self._job.finds_variants and not snapshot.failure:
+            snapshot = with_possible_variants(snapshot, self._roots)
         self._snapshot = snapshot
         if not self._job.probe:
             publish(
@@ -162,7 +165,11 @@ class Inspection:
         stop = self._stop_of(root) or Stop("", root.place, is_async=bool(self._job.served))
         setting = self._job.context
         named = self._loader.named if self._runs_in(root, self._loader.named) else None
-        configs = (getattr(named, "config", None), stop.config, {"configurable": setting})
+        configs = (
+            getattr(named, "config", None),
+            stop.config,
+            {"configurable": (setting or {}) | self._job.configurable},
+        )
         invocation = Invocation(
             stop.is_async,
             {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},

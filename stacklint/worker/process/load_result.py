@@ -136,10 +136,8 @@ class LoadResult:
             advice = failure.help if failure.settings else "; ".join(filter(None, (failure.help, REAL_VALUES)))
             failure = replace(failure, help=advice)
         notes = [*observed.notes, *([f"{UNCONFINED}: {REAL_VALUES}"] if is_unconfined else [])]
-        if keys := sorted(assumptions.optional_keys):
-            notes.append(
-                f"built without {listed(keys)}; to check what a key switches on, give it any value with `--env`"
-            )
+        if (keys := sorted(assumptions.optional_keys)) and not job.finds_variants:
+            notes.append(f"built without {listed(keys)}; to see what a key switches on, give it any value with `--env`")
         hidden = [f"{file} shadows the module `{name}`" for name, file in sorted(shadowed_modules(job).items())]
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.

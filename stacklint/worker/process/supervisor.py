@@ -1,7 +1,8 @@
 """Imports the libraries once, runs each job in a process of its own, and leaves none of them behind.
 
-Each line on stdin is a batch: `{"jobs": [...], "parallel": N, "stay": bool}`. Each line on stdout reports one
-finished job: `[index, exit status]`. The results are files in the job's scratch folder.
+Each line on stdin is a batch: `{"jobs": [...], "first": N, "parallel": N, "stay": bool}`, whose jobs are numbered from
+`first`. Each line on stdout reports one finished job: `[number, exit status]`. The results are files in the job's
+scratch folder.
 """
 
 import contextlib
@@ -98,7 +99,8 @@ def main(mode: str, *files: str) -> NoReturn:
             warm.preload_for(files)
         for line in sys.stdin if can_fork() else _lines_until_the_command_is_gone(running):
             batch = json.loads(line)
-            _serve(list(map(Job.from_dict, batch["jobs"])), batch["parallel"], batch["stay"], running, lifeline)
+            jobs = dict(enumerate(map(Job.from_dict, batch["jobs"]), batch["first"]))
+            _serve(jobs, batch["parallel"], batch["stay"], running, lifeline)
     except Exception:
         print(traceback.format_exc(), flush=True)
     _leave(running)
@@ -119,11 +121,11 @@ def _lines_until_the_command_is_gone(running: list[JobProcess]) -> Iterator[str]
     return iter(lines.get, None)
 
 
-def _serve(jobs: list[Job], parallel: int, stay: bool, running: list[JobProcess], lifeline: Lifeline) -> None:
+def _serve(jobs: dict[int, Job], parallel: int, stay: bool, running: list[JobProcess], lifeline: Lifeline) -> None:
     command = os.getppid()
-    waiting = deque(enumerate(jobs))
+    waiting = deque(jobs.items())
     if can_fork():
-        warm.preload_for(job.path for job in jobs if job.path)
+        warm.preload_for(job.path for job in jobs.values() if job.path)
     while waiting or running:
         while waiting and len(running) < parallel:
             index, job = waiting.popleft()

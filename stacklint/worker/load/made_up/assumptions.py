@@ -24,6 +24,8 @@ class Assumptions:
     """`get_config()` has given our config, which lacks what a real client sends."""
     incomplete: set[tuple[str, int, str]] = field(default_factory=set)
     """Like `names`, for a `config` or a `runtime` that lacks what a real request holds. They may explain a failure."""
+    configured: set[tuple[str, int]] = field(default_factory=set)
+    """By file and first line, the factories that have had our config."""
     files: dict[str, None] = field(default_factory=dict)
     """The user's files in which any of these were read."""
     example_files: list[str] = field(default_factory=list)

@@ -68,6 +68,7 @@ class Dependence:
             inner.scope: outer for inner, outer in itertools.pairwise(codes) if inner.scope is not outer.scope
         }
         self._seen: set[tuple[ast.AST, Focus]] = set()
+        self.has_given_up = False
 
     def of(self, code: Code, focus: Focus = WHOLE) -> list[Assumption]:
         self._seen = set()
@@ -85,6 +86,7 @@ class Dependence:
     def _expression(self, code: Code, focus: Focus) -> Iterator[Assumption]:
         node = code.node
         if len(self._seen) > MAX_STEPS:  # Too far to follow, so it may rest on any of them.
+            self.has_given_up = True
             yield from assumptions.made
             return
         if (node, focus) in self._seen:

@@ -1,8 +1,11 @@
 """Keys that switch a feature on, as in `if os.getenv("SEARCH_API_KEY")`. A placeholder would choose for the user."""
 
 import ast
+import contextlib
+from collections.abc import Iterable
 
 from stacklint.secrets import names_credential
+from stacklint.snapshot import Source
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.load.goal import goal
@@ -13,6 +16,7 @@ from stacklint.worker.runtime.restarts import may_start_again, start_again
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, at_frame
 from stacklint.worker.source.handlers import leaves, only_reports
+from stacklint.worker.source.search import files_mentioning
 
 
 def placeholder_unless_optional(lookup: VariableRead) -> str | None:
@@ -20,7 +24,7 @@ def placeholder_unless_optional(lookup: VariableRead) -> str | None:
     is_asked_for = lookup.by_user and lookup.ways and not lookup.default and names_credential(name)
     if is_asked_for and name not in current.job.start.variables and not spy.probing.get():
         code = at_frame(lookup.reader)
-        if code and _is_switch(code):
+        if code and _is_switch(code, name):
             assumptions.optional_keys[name] = code.source.path
             return None
     return credentials.placeholder_for(lookup)
@@ -38,8 +42,15 @@ def may_hide_an_agent() -> bool:
     return not spy.has_agent() or bool(is_in_target and not goal.only_named and goal.unreached())
 
 
-def _is_switch(read: Code) -> bool:
-    """Whether the file tests the value, or the name that it is stored under, and goes on either way."""
+def is_tested_as_switch(name: str, sources: Iterable[Source]) -> bool:
+    """Whether these files test a constant or an attribute of this name, in any case, and go on either way."""
+    mentioning = (source for source in sources if name.lower() in source.text.lower())
+    nodes = [node for source in mentioning for node in source.nodes]
+    return _are_switches(nodes, {node for node in nodes if _spelling(node).lower() == name.lower()})
+
+
+def _is_switch(read: Code, variable: str) -> bool:
+    """Whether the project tests the value, or the name that it is stored under, and goes on either way."""
     statement = read.statement
     value = getattr(statement, "value", None)
     is_truth = isinstance(value, ast.Compare | ast.UnaryOp) or (
@@ -50,12 +61,22 @@ def _is_switch(read: Code) -> bool:
     targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
     is_stored = isinstance(statement, ast.Assign | ast.AnnAssign) and _holds(statement.value, {read.node})
     names = {last_name(each) for each in targets if each and is_stored} - {""}
-    near = ast.walk(read.scope) if all(isinstance(each, ast.Name) for each in targets) else read.source.nodes
-    uses = {
-        read.node,
-        *(each for each in near if isinstance(each, ast.Name | ast.Attribute) and last_name(each) in names),
-    }
-    choices = [each for each in read.source.nodes if isinstance(each, ast.If | ast.IfExp) and _holds(each.test, uses)]
+    is_local = all(isinstance(each, ast.Name) for each in targets) and not isinstance(read.scope, ast.Module)
+    # In another file, a name such as `api_key` may be anything's.
+    telling = [name for name in names if not is_local and (name.isupper() or name.upper() == variable)]
+    with current.recorder.unrecorded() if current.recorder else contextlib.nullcontext():  # No input until imported.
+        sources = {source.path: source for name in telling for source in files_mentioning(name)}
+    nodes = [node for source in (sources | {read.source.path: read.source}).values() for node in source.nodes]
+    uses = {read.node, *(each for each in (ast.walk(read.scope) if is_local else nodes) if _spelling(each) in names)}
+    return _are_switches(nodes, uses)
+
+
+def _spelling(node: ast.AST) -> str:
+    return last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+
+
+def _are_switches(nodes: Iterable[ast.AST], uses: set[ast.AST]) -> bool:
+    choices = [each for each in nodes if isinstance(each, ast.If | ast.IfExp) and _holds(each.test, uses)]
     blocks = (block for each in choices if isinstance(each, ast.If) for block in (each.body, each.orelse) if block)
     return not any(leaves(block[-1]) for block in blocks) and any(_switches_on(each, uses) for each in choices)
 

@@ -1,8 +1,6 @@
 """The attempts to get to the calls which did not run."""
 
-import functools
 import math
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -23,12 +21,10 @@ from stacklint.worker.load.skipping.caused_by_us import SkippedCall, is_caused_b
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.restarts import may_start_again, start_again
 from stacklint.worker.runtime.state import BlockedAction, current, observed
-from stacklint.worker.source.code import Code, at_site, source_of
+from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.source.search import files_mentioning
 from stacklint.worker.spy.tree import LiveAgent
 
-MAX_SEARCHED_FILES = 5000
-
-_NOT_SEARCHED = ("node_modules", "site-packages", "__pycache__", "test", "tests", "venv", "env")
 _HARMLESS = {"model", "checkpointer", "store", "system_prompt", "name", "tools"}
 """What is put in for these arguments cannot make a constructor raise."""
 MAX_DEPTH = 4
@@ -145,22 +141,10 @@ class ChainAttempts:
         if was_built(call.site):
             self.obstacles.pop(call.site, None)
 
-    @functools.cache  # noqa: B019 (there is one instance, and the process ends with it)
     def _files_mentioning(self, name: str) -> list[Source]:
         """In a folder, each file that calls a factory is a target of its own."""
-        files = python_files(current.job.root) if self._searches_project else []
-        mentioning = (file for file in files if str(file) != current.job.path and name.encode() in file.read_bytes())
-        return [source for file in mentioning if (source := source_of(str(file)))]
-
-
-def python_files(root: str) -> list[Path]:
-    files: list[Path] = []
-    for folder, inner, names in os.walk(root):
-        inner[:] = sorted(name for name in inner if name not in _NOT_SEARCHED and not name.startswith("."))
-        files += [Path(folder, name) for name in sorted(names) if name.endswith(".py") and not name.startswith("test")]
-        if len(files) > MAX_SEARCHED_FILES:
-            break
-    return [file for file in files if os.access(file, os.R_OK)]
+        sources = files_mentioning(name) if self._searches_project else []
+        return [source for source in sources if source.path != current.job.path]
 
 
 def _sizes_in_modules() -> dict[tuple[object, ...], int]:
