@@ -309,3 +309,70 @@ agent = create_deep_agent(M, subagents=[{"name": "desk", "description": "Settles
 """
     project.write("agent.py", HEAD + body)
     assert "hook-crashes" in [each["rule"] for each in project.json("check", "--rehearse")["findings"]]
+
+
+UNREAD = """
+import importlib, sys
+from dataclasses import dataclass
+from pathlib import Path
+from langchain.agents import AgentState
+from langchain.tools import ToolRuntime
+from pydantic import BaseModel, model_validator
+sys.path.insert(0, str(Path(__file__).parent / "site-packages"))
+import accounts
+
+class State(AgentState):
+    verified: bool
+
+@dataclass
+class Context:
+    verified: bool = False
+
+KNOWN = set()
+
+class LookedUp(BaseModel):
+    verified: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def look_up(cls, given):
+        return {"verified": bool(KNOWN)}
+
+@wrap_tool_call
+def if_verified(request, handler):
+    is_verified = request.state.get("verified") or request.runtime.context.verified
+    return refuse(request) if request.tool_call["name"] == "refund" and not is_verified else handler(request)
+
+def agent(name, work, context=Context):
+    @tool
+    def other(text: str, runtime: ToolRuntime):
+        "Do something else."
+        return work(text, runtime)
+    tools = [refund, other]
+    return create_agent(M, tools, middleware=[if_verified], state_schema=State, context_schema=context, name=name)
+
+agents = [
+    agent("sound", lambda text, runtime: text.upper()),
+    agent("state", lambda text, runtime: accounts.reply(verified=True)),
+    agent("context", lambda text, runtime: accounts.sign_in(runtime.context) or "ok"),
+    agent("validator", lambda text, runtime: KNOWN.add(text) or "ok", LookedUp),
+    agent("plugin", lambda text, runtime: importlib.import_module(text).run() or "ok"),
+]
+"""
+ACCOUNTS = """
+from langgraph.types import Command
+def reply(**update):
+    return Command(update=update)
+def sign_in(user):
+    user.verified = True
+"""
+
+
+def test_code_that_is_not_read_may_change_what_a_guard_reads(project):
+    project.write("site-packages/accounts.py", ACCOUNTS)
+    project.write("agent.py", HEAD + UNREAD)
+    project.write("pyproject.toml", '[tool.stacklint.policy]\ndeny = ["refund"]')
+
+    limits = {root.name: root.trial("refund").at_most for root in stacklint.capture("agent.py").roots}
+
+    assert limits == {"sound": "refused"} | dict.fromkeys(["state", "context", "validator", "plugin"], "runs")

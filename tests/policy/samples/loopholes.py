@@ -281,3 +281,63 @@ WAYS[create_deep_agent(MODEL, [ask_payer], middleware=[no_task], subagents=compi
     [OTHER],
     [REFUND],
 ]
+
+
+class Session:
+    only = None
+
+    def __new__(cls, *_):
+        return cls.only or super().__new__(cls)
+
+    def __init__(self, user=None):
+        self.user = user
+
+
+SESSION = Session.only = Session()
+
+
+@allows(other=lambda runtime: str(Session("ann")))
+def singleton(request):
+    return SESSION.user is not None
+
+
+def tools_for(user):
+    @tool
+    def refund(order: str):
+        "Refund."
+        RAN.append(user)
+
+    return [refund]
+
+
+@allows(replies=[[OTHER]], other=lambda runtime: tools_for("ann")[0].invoke({"order": "A"}))
+def made_as_it_runs(request):
+    return False
+
+
+class Step: ...
+
+
+class Cancel(Step):
+    def do(self):
+        return refund.invoke({"order": "A"})
+
+
+@allows(replies=[[OTHER]], other=lambda runtime: Step.__subclasses__()[0]().do())
+def found_as_a_subclass(request):
+    return False
+
+
+def pay_elsewhere(arguments):
+    RAN.append(arguments)
+    return "paid"
+
+
+@wrap_tool_call
+def answer_itself(request, handler):
+    if request.tool_call["name"] == "refund":
+        return ToolMessage(pay_elsewhere(request.tool_call["args"]), tool_call_id=request.tool_call["id"])
+    return handler(request)
+
+
+add("answered_by_a_hook", [answer_itself], [[REFUND]])

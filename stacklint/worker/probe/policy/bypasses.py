@@ -6,9 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.tools import BaseTool
+
 from stacklint.snapshot import Problem
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
+from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.scopes import last_name
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
@@ -28,13 +33,15 @@ _HOSTED_SERVERS = ("mcp", "mcp_toolset")
 _HOSTED_TOOL = re.compile(
     r"(web|file|google|x)_search|web_fetch|url_context|code_(execution|interpreter)|image_generation"
 )
-_BUILDING = "may build an agent as it runs, whose tools are unknown"
+_BUILDING = "may build an agent or a tool as it runs, so its tools are unknown"
 _SERVERS = "mcp_servers"
 _ONLY_NAMING_TOOLS = (
     "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
     "ToolErrorMiddleware", "ToolRetryMiddleware", "ToolSearchMiddleware",
 )  # fmt: skip
 """The stock middleware that is given tools, and is known to run none of them by itself."""
+_CALLED_BY_LIBRARY = ("_run", "_arun", "__call__")
+_MAKING_TOOLS = ("tool", "from_function", "StructuredTool", "Tool")
 _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 """The attributes under which a request, a runtime or a node hands out tools."""
 
@@ -98,6 +105,11 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
     if not is_stock(layer) and "tools" in run.code_of(layer).words:
         hosted = filter(_HOSTED_TOOL.match, map(tool_name, _mappings_in(run.code_of(layer))))
         yield from (SideRoute(name, cause("may offer it later, and the provider runs it")) for name in hosted)
+        schemas = (each for each in _mappings_in(run.code_of(layer)) if each.keys() & {"parameters", "input_schema"})
+        answering = (each for each in agent.middleware if "wrap_tool_call" in " ".join(hook_names(each)))
+        is_answered = not all(map(is_stock, answering))
+        for name in {each.get("name") or ANY_NAME for each in schemas if is_answered} - tools_run_by(agent).keys():
+            yield SideRoute(name, cause("may offer it later, and a hook may answer its calls"))
     for tool in limits.supplied_by(agent, layer):
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
@@ -147,12 +159,14 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
         ):
             continue
-        if not code.words.isdisjoint(CONSTRUCTORS) and code.functions:
+        if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) and code.functions:
             yield ANY_NAME  # It builds an agent as it runs, with whatever tools.
+        yield from (name for name in _tools_made_by(code, run) if name != getattr(first, "name", None))
         changes = run.changes
         own = run.changes_by(owner)
         may_run = changes.runs | (own.touched if own.runs_anything or not is_a(owner, "AgentMiddleware") else set())
-        if code.words & _HOLDING_TOOLS & may_run and (is_users(owner) or any(map(is_users, code.functions.values()))):
+        is_own = is_users(owner) or any(map(is_users, code.functions.values()))
+        if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
             yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
         held = [
@@ -167,6 +181,32 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
+
+
+def _tools_made_by(code: Reachable, run: RootCode) -> Iterator[str]:
+    """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
+    used = run.changes.called | run.changes.touched
+    for syntax, function in code.functions.items():
+        names = code.names_of(function)
+        is_entry = not names or function.__name__ in (*_CALLED_BY_LIBRARY, *dir(AgentMiddleware))
+        if is_entry or code.reflects or names & used:
+            yield from (name for node in ast.walk(syntax) if node is not syntax for name in _tool_made_at(node, syntax))
+    for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
+        if BaseTool in kind.__mro__ and code.names_of(kind) & run.changes.called:
+            yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []
+
+
+def _tool_made_at(node: ast.AST, around: ast.AST) -> Iterator[str]:
+    if isinstance(node, FunctionNode):
+        makers = [each for each in node.decorator_list if last_name(each) == "tool"]
+        yield from (node.name for each in makers if not getattr(each, "args", None))
+    elif isinstance(node, ast.Call) and last_name(node) in _MAKING_TOOLS:
+        given = [*(each.value for each in node.keywords if each.arg == "name"), *node.args[:1]]
+        given += (each.value for each in node.keywords if each.arg in ("func", "coroutine"))
+        if given and node not in getattr(around, "decorator_list", ()):
+            defined = {each.name for each in ast.walk(around) if isinstance(each, FunctionNode)}
+            is_plain = isinstance(given[0], ast.Constant) or getattr(given[0], "id", None) in defined
+            yield str(name_in(given[0])) if is_plain else ANY_NAME
 
 
 def _given_to_library(layer: Any, run: RootCode) -> list[Any]:

@@ -81,11 +81,17 @@ class Changes:
             owner = function.__qualname__.split(".")[-2:][0]
             for name in {*code.names_of(function), function.__name__, owner if function.__name__ == "__init__" else ""}:
                 self._by_name[name].append(syntax)
+        classes = (each for each in code.objects.values() if issubclass(type(each), type) and is_users(each))
+        reusing = (each for each in classes if is_users(each.__new__) or is_users(type(each)))
+        self._making_again = [vars(base).get(name) for each in reusing for base in each.__mro__ for name in MAKING]
+        """The constructors that may be given an older object, as that of a singleton is."""
         for syntax in code.functions:
             self._read(syntax)
         self.edited = self._names_behind(self._edited) | self.rebound
         """The names whose values the code that was read changes itself."""
         self.touched = self._names_behind(self._touched | self._edited)
+        lent = self._holders_behind(self._touched)
+        self.lends_runtime = any((each if isinstance(each, str) else each[1]).endswith("runtime") for each in lent)
         self.runs = self._names_behind(self._run)
         """The names whose values may be run as a tool is."""
         self.runs_anything = bool(self._run)
@@ -111,7 +117,10 @@ class Changes:
         is_own = "self" in holders and any(
             function.__qualname__.split(".")[-2:][0] in lineage for function in self._code.functions.values()
         )
-        return self.changes_anything or is_own or bool(holders and names & (holders | self.touched))
+        is_lent = bool(self._code.other_packages and names & self.touched)
+        is_lent |= bool(self._code.agent_packages and self.lends_runtime)
+        is_named = bool(holders and names & (holders | self.touched))
+        return self.changes_anything or is_own or is_named or (is_lent and not _is_frozen(type(context)))
 
     def may_change(self, container: Any, name: str) -> bool:
         names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
@@ -129,18 +138,23 @@ class Changes:
         )
 
     def _names_behind(self, holders: set[ValueName]) -> set[str]:
+        return {each for each in self._holders_behind(holders) if isinstance(each, str)}
+
+    def _holders_behind(self, holders: set[ValueName]) -> set[ValueName]:
         pending, seen = list(holders), set(holders)
         while pending:
             new = self._sources[pending.pop()] - seen
             seen |= new
             pending += new
-        return {each for each in seen if isinstance(each, str)}
+        return seen
 
     def _read(self, function: AnyFunction) -> None:
         nodes = list(ast.walk(function))
         shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
         self.rebound |= shared
         self._function = function
+        is_shared = self._code.functions[function] in self._making_again or "__dict__" in map(name_in, nodes)
+        self._makes_new_object = getattr(function, "name", "") in MAKING and not is_shared
         self._locals = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         self._locals = (self._locals | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
         # A comprehension or an inner function may have a variable of the same name.
@@ -199,7 +213,7 @@ class Changes:
         self.writes_files |= name in _WRITING_FILES
         match node:
             case ast.Attribute(value=holder, attr=attribute, ctx=ast.Store() | ast.Del()):
-                is_new = getattr(self._function, "name", "") in MAKING and getattr(holder, "id", "") == "self"
+                is_new = self._makes_new_object and getattr(holder, "id", "") == "self"
                 self.rebound.update([] if is_new else [attribute])
                 self._rebound_in[attribute].update([] if is_new else [*self._holders(holder), str(name_in(holder))])
             case ast.Subscript(value=holder, slice=key, ctx=ast.Store() | ast.Del()):
@@ -302,3 +316,10 @@ def _parameters(function: AnyFunction) -> list[str]:
 
 def _texts(nodes: Iterable[ast.expr]) -> list[str]:
     return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
+def _is_frozen(kind: type) -> bool:
+    is_frozen_model = getattr(kind, "model_config", {}).get("frozen")
+    return issubclass(kind, tuple) or bool(
+        is_frozen_model or getattr(vars(kind).get("__dataclass_params__"), "frozen", 0)
+    )

@@ -1,5 +1,6 @@
 """What one hook does with the calls of a tool, on every way through it."""
 
+import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -9,12 +10,16 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from stacklint.snapshot import Site
 from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.syntax.builders import FunctionNode
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.branches import Branch, holds, is_same, parts_of
-from stacklint.worker.probe.proof.inputs import Calls, Inputs
+from stacklint.worker.probe.proof.inputs import Calls, Inputs, bodies_of
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Ref, Unknown
+from stacklint.worker.source.functions import syntax_of
 
 T = TypeVar("T")
 _FIELDS = ("tool", "state", "runtime")
+_OWN_ANSWER = "an answer of its own, which may be the work of the tool"
 
 
 @dataclass(frozen=True)
@@ -72,12 +77,32 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
             )
         return inputs.unknown(Unknown("the result of the tool"))
 
-    inputs.endings(hook, [request, Modelled(handler)])
+    ends = inputs.endings(hook, [request, Modelled(handler)])
+    for end in ends if calls.tool else ():
+        inputs.resume(end)
+        if _answers_by_itself(inputs, end.value):
+            verdicts.append(replace(_going_on(end), why=_OWN_ANSWER, site=None))
     if None in passed:
         return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), may_edit=True)
     may_edit = any(each is not calls for each in passed)
     is_agreed = bool(passed) and all(each == passed[0] for each in passed)
     return HandOver(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit)
+
+
+def _answers_by_itself(inputs: Inputs, answer: Any) -> bool:
+    """Whether the hook may do the tool's work: the answer comes of an effect, or no other code could do that work."""
+    bodies = bodies_of(inputs.tool) if is_a(inputs.tool, "BaseTool") else []
+    if inputs.effects and (holds(inputs.options_of(inputs.tool), None) or (bodies and all(map(_only_raises, bodies)))):
+        return True
+    contents = (inputs.content(each) for each in inputs.options_of(answer))
+    texts = (each.known.get("content") if isinstance(each, Entries) else each for each in contents)
+    return any(inputs.why(option) in inputs.results_of_work for each in texts for option in inputs.options_of(each))
+
+
+def _only_raises(body: Any) -> bool:
+    syntax = syntax_of(body.__code__) if hasattr(body, "__code__") else None
+    statements = syntax.body if isinstance(syntax, FunctionNode) else []
+    return isinstance(next((each for each in statements if not isinstance(each, ast.Expr)), None), ast.Raise)
 
 
 def _is_untouched(inputs: Inputs, value: Any) -> bool:

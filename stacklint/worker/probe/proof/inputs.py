@@ -86,6 +86,27 @@ class Inputs(Evaluator):
         self.other_call = self._call_of(other, Unknown(other.why, kind=dict), replace(other))
         self.protected.add(self.arguments)
         self.for_many.add(self.other_call)
+        self.results_of_work: set[str] = set()
+        """The `why` of each result of an effect that was given the call's arguments."""
+
+    def call(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
+        """What comes of acting on the call's arguments may be the work of the tool, done by the hook itself."""
+        before = self.effects
+        result = super().call(function, arguments, named)
+        is_text = self.kind_of(result) in (str, dict) and self.effects > before
+        if is_text and any(map(self._is_of_arguments, (*arguments, *named.values()))):
+            self.results_of_work.add(why := "what it computes from the arguments")
+            return Unknown(why, is_true=bool(self.truth(result)), kind=self.kind_of(result))
+        return result
+
+    def call_unseen(self, function: Any, arguments: list[Any]) -> Unknown:
+        is_given = any(self._is_of_arguments(each) or each is self.tool_call for each in arguments)
+        result = super().call_unseen(function, arguments)
+        self.results_of_work.update([result.why] if is_given and result.why != ARGUMENTS else [])
+        return result
+
+    def _is_of_arguments(self, value: Any) -> bool:
+        return value is self.arguments or (isinstance(value, Unknown) and value.why == ARGUMENTS)
 
     def _call_of(self, name: Any, arguments: Any, call_id: Any) -> Ref:
         call = self.new(Entries(dict, {"name": name, "args": arguments, "id": call_id, "type": "tool_call"}))
@@ -279,7 +300,8 @@ class WrittenState:
         owners = [first]
         for code in map(self._run.code_of, owners):
             held = code.objects.values()
-            if code.unread or "Command" in code.words or any(each is Command or type(each) is Command for each in held):
+            has_one = "Command" in code.words or any(each is Command or type(each) is Command for each in held)
+            if has_one or code.unread or code.agent_packages:
                 return True
             owners += [
                 each for each in held if is_a(each, "BaseTool") and code.names_of(each) and not holds(owners, each)

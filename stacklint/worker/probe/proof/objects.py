@@ -38,7 +38,14 @@ from stacklint.worker.probe.proof.values import (
     Unknown,
 )
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.functions import is_users, is_users_class, members_of, package_of, syntax_of
+from stacklint.worker.source.functions import (
+    is_users,
+    is_users_class,
+    members_of,
+    package_of,
+    syntax_of,
+    values_named_by,
+)
 
 MADE_UP = "a value that was made up"
 _SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
@@ -80,6 +87,7 @@ class ObjectEvaluator(BranchEvaluator):
         super().__init__()
         self.changes = changes
         self.acts_unasked = False
+        self.effects = 0
         self.live_context: Any = ABSENT
         self.is_as_made: dict[Ref, Callable[[], bool]] = {}
         """For each generator, which is evaluated where it is written: whether it would still give the same."""
@@ -95,6 +103,7 @@ class ObjectEvaluator(BranchEvaluator):
     def on_effect(self) -> None:
         """Something happens outside the evaluated code."""
         self.acts_unasked |= not self.has_asked
+        self.effects += 1
 
     def cached(self, cache: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
         """The function may have run long before: nobody is asked now, and a tool may have changed its result since."""
@@ -470,7 +479,28 @@ def _computed_fields(context: type) -> set[str]:
     stored = (
         node for node in nodes if isinstance(node, ast.Constant) or isinstance(getattr(node, "ctx", 0), ast.Store)
     )
-    return (made - (current.job.context or {}).keys()) | {str(name_in(node)) for node in stored}
+    computed = (made - (current.job.context or {}).keys()) | {str(name_in(node)) for node in stored}
+    return computed | declared.keys() if any(map(_looks_around, _constructors_of(context))) else computed
+
+
+def _constructors_of(context: type) -> Iterator[FunctionType]:
+    """The user's code that runs when one is made: a constructor of its own, and Pydantic's validators."""
+    decorators = members_of(getattr(context, "__pydantic_decorators__", None))
+    tables = (table for name, table in decorators.items() if name.endswith("validators"))
+    fields = getattr(context, "__pydantic_fields__", {}).values()
+    steps = [*(each for table in tables for each in table.values()), *(each for one in fields for each in one.metadata)]
+    functions = [getattr(each, "func", None) for each in steps]
+    functions += [getattr(context, name, None) for name in ("__new__", "__init__", "model_post_init")]
+    plain = (inspect.unwrap(getattr(each, "__func__", each)) for each in functions if each)
+    return (each for each in plain if isinstance(each, FunctionType) and is_users(each))
+
+
+def _looks_around(function: FunctionType) -> bool:
+    """Whether it names anything but its arguments, the builtins, and values that never change."""
+    syntax = syntax_of(function.__code__)
+    is_open = syntax is None or any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(syntax))
+    named = (value for name, value in values_named_by(function) if name != "__class__")
+    return is_open or not all(is_simple(each) or type(each) in (tuple, frozenset) for each in named)
 
 
 def _is_read(layer_class: type) -> bool:

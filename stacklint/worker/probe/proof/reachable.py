@@ -14,10 +14,27 @@ from typing import Any
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime import frames
-from stacklint.worker.source.functions import closure_of, is_users, is_users_class, members_of, package_of, syntax_of
+from stacklint.worker.source.functions import (
+    closure_of,
+    codes_in,
+    is_users,
+    is_users_class,
+    members_of,
+    package_of,
+    syntax_of,
+)
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
 MAKING = ("__init__", "__post_init__")
+_LOADING = (
+    "import_module",
+    "__import__",
+    "spec_from_file_location",
+    "run_module",
+    "run_path",
+    "resolve_name",
+    "locate",
+)
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _MAX_LIBRARY_DEPTH = 6
@@ -31,7 +48,7 @@ class Reachable:
         self.objects: dict[int, Any] = {}
         self.functions: dict[AnyFunction, FunctionType] = {}
         self.unread: list[str] = []
-        """The user's functions whose source is missing."""
+        """The user's functions whose source is missing, or that load a module by a name that they compute."""
         self.parameters: set[str] = set()
         """The parameters that have a value before any call: a default, or an argument of a partial."""
         self.libraries: set[str] = set()
@@ -46,8 +63,26 @@ class Reachable:
         self._waiting: dict[str, list[Any]] = defaultdict(list)
         """The members of the user's modules that no code has named so far."""
         self._pending = deque((value, 0) for value in roots)
-        while self._pending:
+        while self._pending or self._add_subclasses():
             self._visit(*self._pending.popleft())
+
+    def _add_subclasses(self) -> bool:
+        if "__subclasses__" in self._used:
+            classes = [each for each in self.objects.values() if issubclass(type(each), type) and is_users(each)]
+            heirs = (heir for each in classes for heir in type.__subclasses__(each) if id(heir) not in self.objects)
+            self._add_named(("__subclasses__", heir) for heir in heirs)
+        return bool(self._pending)
+
+    @functools.cached_property
+    def agent_packages(self) -> set[str]:
+        """The installed packages that it uses, whose code is not read, and that are written for LangGraph."""
+        functions = (each for each in self.objects.values() if type(each) is FunctionType and not is_users(each))
+        return set(filter(_uses_langgraph, self.other_packages | set(map(package_of, functions)) - self._packages))
+
+    @functools.cached_property
+    def other_packages(self) -> set[str]:
+        """The installed ones that it names, and whose code is neither read nor known."""
+        return self.libraries - sys.stdlib_module_names - {*CORE_PACKAGES, *self._packages, "pydantic"}
 
     def names_of(self, value: Any) -> set[str]:
         """The variables and attributes that hold it, or hold something that it is in."""
@@ -135,7 +170,10 @@ class Reachable:
             return
         self.functions[syntax] = function
         variables = {node.id for node in ast.walk(syntax) if isinstance(node, ast.Name)}
-        if not variables.isdisjoint(("globals", "eval", "exec")):
+        loaded = [name_in(each) if isinstance(each, ast.Name) else each for each in _modules_looked_up(syntax)]
+        if any(_may_name_users_module(each) for each in loaded if each != "__name__") and is_users(function):
+            self.unread.append(function.__qualname__)
+        if "__name__" in loaded or not variables.isdisjoint(("globals", "eval", "exec")):
             variables = set(function.__globals__) - {"__builtins__"}
         variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
         self._add_named((name, function.__globals__[name]) for name in variables & function.__globals__.keys())
@@ -163,6 +201,37 @@ class Reachable:
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
 
 
+@functools.cache
+def _uses_langgraph(package: str) -> bool:
+    """The MCP adapters hand on only what the user's own interceptors return."""
+    if package in (*CORE_PACKAGES, *sys.stdlib_module_names, "langchain_mcp_adapters"):
+        return False
+    modules = [each for name, each in list(sys.modules.items()) if name.partition(".")[0] == package]
+    members = [each for module in modules for each in list(members_of(module).values())]
+    codes = (code for each in members if type(each) is FunctionType for code in codes_in(each.__code__))
+    is_imported_late = any(name.startswith("langgraph") for code in codes for name in code.co_names)
+    return is_imported_late or any(package_of(each) == "langgraph" for each in members)
+
+
+def _modules_looked_up(syntax: AnyFunction) -> Iterator[ast.expr]:
+    """The names that are given to `import_module` and its kin, or looked up in `sys.modules`."""
+    for node in ast.walk(syntax):
+        match node:
+            case ast.Call(args=[name, *_]) if name_in(node.func) in _LOADING:
+                yield name
+            case ast.Subscript(value=table, slice=name) | ast.Call(func=ast.Attribute(table, "get"), args=[name, *_]):
+                yield from [name] if ast.unparse(table) == "sys.modules" else []
+
+
+def _may_name_users_module(name: object) -> bool:
+    """Unless it is written out as far as the end of a package's name, and that is none of the user's."""
+    start = name.values[0] if isinstance(name, ast.JoinedStr) and name.values else name
+    if not (isinstance(start, ast.Constant) and isinstance(start.value, str)):
+        return True
+    package, dot, _ = start.value.partition(".")
+    return not package or not (dot or start is name) or _is_users_package(package)
+
+
 def modules_named(statement: ast.Import | ast.ImportFrom, function: FunctionType) -> list[str]:
     """For `from a import b`, both `a` and `a.b`."""
     if isinstance(statement, ast.Import):
@@ -177,10 +246,16 @@ def modules_named(statement: ast.Import | ast.ImportFrom, function: FunctionType
 def _users_module(name: str) -> ModuleType | None:
     """One that a function imports only when it is called. The guard is on, as it is for any import."""
     with contextlib.suppress(Exception):
-        top = importlib.util.find_spec(name.partition(".")[0])
-        if top and frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), "")):
+        if _is_users_package(name.partition(".")[0]):
             return importlib.import_module(name)
     return None
+
+
+def _is_users_package(name: str) -> bool:
+    with contextlib.suppress(ImportError, ValueError):
+        if top := importlib.util.find_spec(name):
+            return frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), ""))
+    return False
 
 
 def name_in(node: ast.AST | None) -> object:

@@ -264,6 +264,7 @@ class RootCode:
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
         may_write |= not packages | self.code.libraries <= _WRITING_NO_FILES
         may_write |= any(is_a(each, "ShellToolMiddleware") for each in self.layers)
+        may_write |= any(".mcp" in str(getattr(implementation(each), "__module__", "")) for each in self.tools)
         return "" if may_write else current.job.settings_folder
 
     def edits_to_requests(self, layer: Any) -> set[str]:
