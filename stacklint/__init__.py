@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stacklint.kit.declaring import Finding, Severity, Unsure, View, rule
     from stacklint.kit.fix import Fix
     from stacklint.lint.results.report import Report
-    from stacklint.snapshot import Agent, Fact, Middleware, Place, Request, SentTool, Snapshot, Tool
+    from stacklint.snapshot import Agent, Fact, Graph, Middleware, Place, Request, SentTool, Snapshot, Tool
     from stacklint.snapshot.script import Call, Reply
     from stacklint.tokens.counting import count_tokens
 
@@ -24,6 +24,7 @@ __all__ = [
     "Fact",
     "Finding",
     "Fix",
+    "Graph",
     "Middleware",
     "Place",
     "Reply",

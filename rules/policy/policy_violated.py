@@ -39,9 +39,9 @@ _HIDING_AGENTS = ("unreached", "site")
 _Route = tuple[Agent, Trial]
 
 
-@rule(Severity.ERROR, needs=View.DECLARED, supersedes=["approval-bypassed"])
+@rule(Severity.ERROR, needs=View.DECLARED, supersedes=["approval-bypassed"], for_nodes=True)
 def policy_violated(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
-    if not snapshot.roots or snapshot.failure:
+    if not snapshot.agents or snapshot.failure:
         return
     untried: dict[Problem, dict[str, None]] = {}
     for demand in sorted(snapshot.policy.demands, key=lambda demand: demand.kind != "deny"):
@@ -59,7 +59,7 @@ def policy_violated(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for doubt, subjects in untried.items():
         yield Unsure(
             f"the policy could not be tried for {listed(subjects)}: {doubt.message}",
-            at=doubt.place or snapshot.roots[0].place,
+            at=doubt.place or snapshot.agents[0].place,
             help=doubt.help,
             fails_as=f"{doubt.kind}:{_name_of([doubt.subject, *subjects])}",
         )
@@ -133,6 +133,9 @@ def _given_at(agent: Agent, tool: str) -> Place:
 
 
 def _remedy(demand: Demand, agent: Agent) -> str:
+    if agent.kind == "node":
+        pause = "compile the graph with `interrupt_before` for its `ToolNode`, or call `interrupt` first in the tool"
+        return pause if demand.kind == "approve" else "take the tool out of the `ToolNode`"
     if demand.kind == "approve":
         gate = "`middleware=[HumanInTheLoopMiddleware(...)]`" if agent.kind == "plain" else "`interrupt_on`"
         return f"gate every call of it in the {gate} of `{agent.parent_name if agent.automatic else agent.name}`"

@@ -14,6 +14,7 @@ from stacklint.cli.loading import (
 )
 from stacklint.lint.gaps import target_result
 from stacklint.output import json
+from stacklint.output.graphs import graph_json
 from stacklint.output.mermaid import render_mermaid
 from stacklint.output.show import agent_json, render_agents
 from stacklint.settings import Project
@@ -47,7 +48,8 @@ def show(target: str | None, agent: str | None, output_format: str, project: Pro
         require_name("agent", agent, [each.name for snapshot in snapshots for each in snapshot.agents])
     if output_format == "json":
         agents = [agent_json(*each) for each in chosen]
-        click.echo(json.document(agents=agents, targets=[json.target(result) for result in results]))
+        graphs = [graph_json(graph, snapshot) for snapshot in snapshots for graph in snapshot.graphs if agent is None]
+        click.echo(json.document(agents=agents, graphs=graphs, targets=[json.target(result) for result in results]))
     elif built := [snapshot for snapshot in snapshots if _has_something_to_show(snapshot, agent)]:
         click.echo(
             render_mermaid(built)
@@ -59,4 +61,6 @@ def show(target: str | None, agent: str | None, output_format: str, project: Pro
 
 
 def _has_something_to_show(snapshot: Snapshot, name: str | None) -> bool:
+    if snapshot.graphs and name is None:
+        return True
     return any(each.assembled for each in snapshot.agents) and any(each.is_named(name) for each in snapshot.agents)

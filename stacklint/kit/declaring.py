@@ -97,6 +97,7 @@ class Rule:
     page: str
     check: Check
     parameters: tuple[str, ...]
+    for_nodes: bool = False
 
     @property
     def summary(self) -> str:
@@ -104,22 +105,25 @@ class Rule:
 
 
 def rule(
-    severity: Severity, *, needs: View = View.ASSEMBLED, supersedes: Iterable[str] = ()
+    severity: Severity, *, needs: View = View.ASSEMBLED, supersedes: Iterable[str] = (), for_nodes: bool = False
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function. Its name is the rule's, and its docstring, or else its module's, is the page.
 
-    The function asks for what it needs by parameter name. With `agent` it runs once for each agent; with only
-    `snapshot`, once for each target. `supersedes` names the rules that report a mere effect of the same cause.
+    The function asks for what it needs by parameter name. With `agent` it runs once for each agent, and with `graph`
+    once for each graph; with only `snapshot`, once for each target. `supersedes` names the rules that report a mere
+    effect of the same cause. Only with `for_nodes` are the nodes that call a model among the agents that it is shown.
     """
 
     def decorate(check: Check) -> Rule:
         parameters = tuple(inspect.signature(check).parameters)
-        if not parameters or not set(parameters) <= {"agent", "snapshot"}:
-            raise TypeError(f"the rule `{check.__name__}` must take `agent`, `snapshot` or both")
+        if not parameters or set(parameters) - {"snapshot"} not in (set(), {"agent"}, {"graph"}):
+            raise TypeError(
+                f"the rule `{check.__name__}` must take `agent`, `snapshot` or both; or `graph` in place of `agent`"
+            )
         page = inspect.cleandoc(check.__doc__ or getattr(sys.modules.get(check.__module__), "__doc__", None) or "")
         package = check.__module__.rpartition(".")[0]
         family = package.removeprefix("stacklint.rules.") if package.startswith("stacklint.rules.") else "custom"
         name = check.__name__.replace("_", "-")
-        return Rule(name, family, Severity(severity), needs, tuple(supersedes), page, check, parameters)
+        return Rule(name, family, Severity(severity), needs, tuple(supersedes), page, check, parameters, for_nodes)
 
     return decorate

@@ -1,5 +1,6 @@
 """Runs the rules over snapshots: one finding for each cause, and nothing unseen passes for clean."""
 
+import itertools
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, Target
 from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_of
 from stacklint.lint.variants import VariantVerdict, variants_of, with_variants
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
-from stacklint.snapshot import Agent, Fact, Problem, Site, Snapshot
+from stacklint.snapshot import Agent, Fact, Graph, Problem, Site, Snapshot
 
 TargetVerdict = tuple[list[Diagnostic], TargetResult]
 Judge = Callable[[Snapshot, Sequence[Rule]], TargetVerdict]
@@ -112,10 +113,11 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     raised: list[_Raised] = []
     held: list[_NoVerdict] = []
     bugs = {}
-    guarded = withheld(snapshot)
+    with_nodes = withheld(snapshot)
+    guarded = withheld(_without_node_agents(snapshot)) if snapshot.node_agents else with_nodes
     for rule in rules:
         try:
-            for entry in list(_run(rule, guarded)):
+            for entry in list(_run(rule, with_nodes if rule.for_nodes or "graph" in rule.parameters else guarded)):
                 # The target's failure already says that nothing there was seen, and no run could confirm a fix.
                 is_unrun = any(entry.agent is holder for holder in guarded.unrun.holders)
                 if isinstance(entry, _Raised):
@@ -144,6 +146,10 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     return _diagnostics(raised, snapshot, locator), result
 
 
+def _without_node_agents(snapshot: Snapshot) -> Snapshot:
+    return replace(snapshot, graphs=tuple(graph.with_agents(lambda _: None) for graph in snapshot.graphs))
+
+
 def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _NoVerdict]:
     if rule.needs is View.SENT:
         unsent = (agent for agent in snapshot.agents if agent.assembled and not agent.request)
@@ -154,8 +160,9 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _NoVerdict]:
     if "agent" in rule.parameters:
         agents = [agent for agent in snapshot.agents if _shows(agent, rule.needs)]
         agents = [*agents, *(snapshot.unrun.holders if rule.needs is View.SOURCE else ())]
-    for agent in agents:
-        available = {"agent": agent, "snapshot": snapshot}
+    graphs: Sequence[Graph | None] = snapshot.graphs if "graph" in rule.parameters else [None]
+    for agent, graph in itertools.product(agents, graphs):
+        available = {"agent": agent, "graph": graph, "snapshot": snapshot}
         try:
             for verdict in rule.check(**{name: available[name] for name in rule.parameters}):
                 yield _entry(rule, verdict, agent, snapshot)

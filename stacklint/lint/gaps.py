@@ -13,7 +13,7 @@ from stacklint.lint.places.locate import Locator
 from stacklint.lint.results.report import RootResult, Span, TargetResult, Unseen
 from stacklint.lint.scenarios import merged_result, scenarios_of
 from stacklint.paths import shown
-from stacklint.snapshot import Agent, Place, Problem, Snapshot, Source
+from stacklint.snapshot import Agent, Graph, Place, Problem, Snapshot, Source
 from stacklint.snapshot.request import MAX_JSON_DEPTH
 from stacklint.wording import listed
 
@@ -106,7 +106,7 @@ class Gaps:
         snapshot = self._snapshot
         return TargetResult(
             snapshot.target,
-            tuple(agent.name for agent in snapshot.agents),
+            tuple(agent.name for agent in snapshot.agents if agent.assembled or agent.kind != "node"),
             self.located(snapshot.failure) if snapshot.failure else None,
             tuple(map(self.located, (*snapshot.unseen, *_unparsed(snapshot), *_too_deep(snapshot)))),
             entry=snapshot.entry,
@@ -118,7 +118,17 @@ class Gaps:
             accept_entries=snapshot.accepted_gaps,
             rehearsed=any(root.scenes for root in snapshot.roots),
             settings_file=shown(snapshot.settings_file or "pyproject.toml"),
-            roots=tuple(self._root(root) for root in snapshot.roots if root.assembled or root.subagents),
+            roots=(
+                *(self._root(root) for root in snapshot.roots if root.assembled or root.subagents),
+                *map(self._graph, snapshot.graphs),
+            ),
+        )
+
+    def _graph(self, graph: Graph) -> RootResult:
+        own = [gap for gap in self._snapshot.gaps if gap.kind == "node" and gap.subject.startswith(f"{graph.name}.")]
+        own += [gap for agent in graph.agents for gap in agent.gaps]
+        return RootResult(
+            graph.name, self._span(graph.place), (), tuple(self.located(gap).name for gap in own), "graph"
         )
 
     def _root(self, root: Agent) -> RootResult:

@@ -18,7 +18,9 @@ def scenarios_of(snapshot: Snapshot) -> Iterator[Snapshot]:
         unreached = [gap for gap in snapshot.gaps if gap.kind in ("site", "unreached")]
         own = (gap for gap in unreached if gap.place and gap.place.sites[0] in each.unreached)
         if not any(gap.kind == "not-run" for gap in snapshot.gaps):
-            yield replace(each, roots=roots, repeated=snapshot.repeated, gaps=(*each.gaps, *own))
+            yield replace(
+                each, roots=roots, graphs=snapshot.graphs_in(each), repeated=snapshot.repeated, gaps=(*each.gaps, *own)
+            )
 
 
 def merged_findings(by_scenario: Mapping[str, list[Diagnostic]]) -> list[Diagnostic]:

@@ -27,7 +27,8 @@ def withheld(snapshot: Snapshot) -> Snapshot:
     if not anywhere:
         return snapshot
     roots = tuple(_agent(root, snapshot.unknown) for root in snapshot.roots)
-    guarded: Snapshot = _without_facts(replace(snapshot, roots=roots), "snapshot", anywhere)
+    graphs = tuple(graph.with_agents(lambda agent: _agent(agent, {})) for graph in snapshot.graphs)
+    guarded: Snapshot = _without_facts(replace(snapshot, roots=roots, graphs=graphs), "snapshot", anywhere)
     return guarded
 
 

@@ -37,7 +37,8 @@ class AccessTable:
 def access_tables(snapshot: Snapshot) -> list[AccessTable]:
     """The tables of each root: with no scenario, and in each one."""
     runs = (snapshot, *snapshot.scenarios)
-    return [_table(root, run) for run in runs for root in run.roots if root.route not in snapshot.repeated]
+    pairs = ((root, run) for run in runs for root in (*run.roots, *run.node_agents))
+    return [_table(root, run) for root, run in pairs if root.route not in snapshot.repeated]
 
 
 def _table(root: Agent, snapshot: Snapshot) -> AccessTable:

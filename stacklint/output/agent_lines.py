@@ -14,7 +14,7 @@ MAX_CAUSES = 3
 MAX_CAUSE_CHARACTERS = 160
 MAX_MADE_UP = 7
 MAX_SEEN_LINES = 3
-_WHOLE_AGENT = ("site", "unreached")
+_WHOLE_AGENT = ("site", "unreached", "graph")
 _BY_WEIGHT = (*_WHOLE_AGENT, "no-probe", "mcp-tools", "assumed", "request", "hook")
 """The kinds of gap that hide most come first. An MCP server is often why tools are made up."""
 
@@ -81,9 +81,12 @@ def _entries(target: TargetResult) -> Iterator[_Entry]:
     for root in target.roots:
         made_up = () if accepts_made_up else root.made_up
         own = tuple(gap for gap in gaps if gap.name in root.gaps or gap in shared)
-        yield _Entry(_label(root.name, root.span, target), own, made_up, _remark(root, target, claimed))
+        yield _Entry(_label(root.name, root.span, target, root.kind), own, made_up, _remark(root, target, claimed))
     for gap in unbuilt:
-        yield _Entry(_label("", gap.span, target), (gap, *(() if target.roots else shared)))
+        yield _Entry(
+            _label("", gap.span, target, "graph" if gap.kind == "graph" else "agent"),
+            (gap, *(() if target.roots else shared)),
+        )
     if shared and not (target.roots or unbuilt):
         yield _Entry(target.target, tuple(shared))
 
@@ -95,8 +98,8 @@ def _remark(root: RootResult, target: TargetResult, claimed: set[str]) -> str:
     return "the settings accept some gaps" if accepted else ""
 
 
-def _label(name: str, span: Span | None, target: TargetResult) -> str:
-    agent = f"agent `{name}`" if name and MARKER not in name else "agent"
+def _label(name: str, span: Span | None, target: TargetResult, kind: str) -> str:
+    agent = f"{kind} `{name}`" if name and MARKER not in name else kind
     if span is None:
         return f"{agent} ({target.target})"
     is_own_file = target.target in (span.path, f"{span.path}:{name}")

@@ -29,6 +29,7 @@ def target(result: TargetResult) -> dict[str, Any]:
         "status": result.status,
         "reason": result.reason,
         "agents": result.agents,
+        "graphs": result.graphs,
         "rehearsed": result.rehearsed,
         "scenarios": result.scenarios,
         "entry": result.entry,

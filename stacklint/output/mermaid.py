@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from stacklint.output.access import access_remark
+from stacklint.output.graphs import links, role_of, shown_name
 from stacklint.output.terminal import one_line
-from stacklint.snapshot import Agent, Snapshot
+from stacklint.snapshot import Agent, Graph, Snapshot
 from stacklint.wording import abridged
 
 MAX_TOOLS = 20
@@ -15,11 +16,16 @@ _MARKUP = re.compile(r"[^\w .,:/()-]|:(?=fa-)|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render_mermaid(snapshots: Iterable[Snapshot]) -> str:
-    shown = [snapshot for snapshot in snapshots if snapshot.roots]
+    shown = [snapshot for snapshot in snapshots if not snapshot.is_empty]
     numbers = itertools.count()
     lines = ["flowchart LR"]
     for index, snapshot in enumerate(shown):
-        nodes = [line for root in snapshot.roots for line in _tree(root, snapshot, f"agent{next(numbers)}", numbers)]
+        nodes, boxes = [], {}
+        for root in snapshot.roots:
+            boxes[root.name] = f"agent{next(numbers)}"
+            nodes += _tree(root, snapshot, boxes[root.name], numbers)
+        boxes |= {graph.name: f"graph{next(numbers)}" for graph in snapshot.graphs}
+        nodes += [line for graph in snapshot.graphs for line in _graph(graph, snapshot, boxes)]
         if len(shown) > 1:
             nodes = [f'subgraph target{index}["{_text(snapshot.target)}"]', *(f"  {line}" for line in nodes), "end"]
         lines += [f"  {line}" for line in nodes]
@@ -32,6 +38,26 @@ def _tree(agent: Agent, snapshot: Snapshot, node: str, numbers: Iterator[int]) -
         child = f"agent{next(numbers)}"
         yield from _tree(subagent, snapshot, child, numbers)
         yield f"{node} {'-.->|async|' if subagent.kind == 'remote' else '-->'} {child}"
+
+
+def _graph(graph: Graph, snapshot: Snapshot, boxes: dict[str, str]) -> Iterator[str]:
+    own = boxes[graph.name]
+    ends = dict.fromkeys(name for sources, target, _ in links(graph) for name in (*sources, target))
+    ids = {name: f"{own}n{number}" for number, name in enumerate({**{n.name: None for n in graph.nodes}, **ends})}
+    yield f'subgraph {own}["{_text(graph.name)}"]'
+    for name, box in ids.items():
+        node = graph.node(name)
+        if node is None:
+            yield f'  {box}(["{_text(shown_name(name) or "any node")}"])'
+        elif node.agent and node.agent.assembled:
+            yield f'  {box}["{"<br/>".join(_label(node.agent, snapshot))}"]'
+        else:
+            lines = filter(None, (f"<b>{_text(name)}</b>", _text(role_of(node, graph))))
+            yield f'  {box}["{"<br/>".join(lines)}"]'
+    for sources, target, label in links(graph):
+        yield from (f"  {ids[source]} {'-.->' if label else '-->'} {ids[target]}" for source in sources)
+    yield "end"
+    yield from (f"{ids[node.name]} ==> {boxes[name]}" for node in graph.nodes for name in node.runs if name in boxes)
 
 
 def _label(agent: Agent, snapshot: Snapshot) -> Iterator[str]:

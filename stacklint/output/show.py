@@ -7,16 +7,18 @@ from typing import Any
 
 from stacklint.output.access import AccessTable, access_tables
 from stacklint.output.context import context_json, context_sections
+from stacklint.output.graphs import graph_sections
 from stacklint.output.terminal import dim, heading, one_line, safe, table
-from stacklint.snapshot import HOOKS, Agent, SentTool, Snapshot
+from stacklint.snapshot import HOOKS, Agent, Graph, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
-from stacklint.wording import shortened
+from stacklint.wording import counted, shortened
 
 _KINDS = {
     "deep": "create_deep_agent",
     "plain": "create_agent",
     "declarative": "subagent",
     "opaque": "a runnable that is no create_agent graph",
+    "node": "a node that calls a model",
     "remote": "async subagent on a server, not seen",
 }
 _ACCESS = {
@@ -29,9 +31,10 @@ MAX_DESCRIPTION = 70
 
 
 def render_agents(snapshot: Snapshot, only: str | None) -> str:
-    blocks = ["\n".join([heading(snapshot.target), *_tree(snapshot.roots, "")])]
+    blocks = ["\n".join([heading(snapshot.target), *_tree(_outermost(snapshot), snapshot, "")])]
     tables = (each if only is None else each.column(only) for each in access_tables(snapshot))
     blocks += [_access_table(each) for each in tables if each.agents and (each.rows or each.is_incomplete)]
+    blocks += [block for graph in snapshot.graphs if only is None for block in graph_sections(graph)]
     for agent in snapshot.agents:
         if agent.assembled and agent.is_named(only):
             blocks += [heading(f"=== {agent.route_to()} ==="), *_sections(agent)]
@@ -92,14 +95,44 @@ def hidden_tools(agent: Agent) -> list[tuple[str, str, str]]:
     ]
 
 
-def _tree(agents: Sequence[Agent], indent: str) -> Iterator[str]:
-    for agent in agents:
-        is_last = agent is agents[-1]
-        kind = _kind(agent)
-        facts = f"{agent.model.label}, {kind}" if agent.model else kind
-        facts += f"; made up: {', '.join(agent.assumed)}" if agent.assumed else ""
-        yield f"{indent}{'└─' if is_last else '├─'} {one_line(agent.name)}  {dim(one_line(facts))}"
-        yield from _tree(agent.subagents, indent + ("   " if is_last else "│  "))
+def _outermost(snapshot: Snapshot) -> list[Agent | Graph]:
+    """Of graphs that run each other, the last that was built stands for them."""
+    outermost: list[Agent | Graph] = []
+    shown: list[Agent | Graph] = []
+    for each in (*reversed(snapshot.graphs), *reversed(snapshot.roots)):
+        if not any(each is other for other in shown):
+            outermost.insert(0, each)
+            pending = [each]
+            for inner in pending:
+                shown.append(inner)
+                pending += [part for part in _beneath(inner, snapshot) if not any(part is seen for seen in pending)]
+    return outermost
+
+
+def _beneath(holder: Agent | Graph, snapshot: Snapshot) -> list[Agent | Graph]:
+    if isinstance(holder, Agent):
+        return list(holder.subagents)
+    names = {name for node in holder.nodes for name in node.runs} - {holder.name}
+    run: list[Agent | Graph] = [*snapshot.roots, *snapshot.graphs]
+    return [*(agent for agent in holder.agents if agent.assembled), *(each for each in run if each.name in names)]
+
+
+def _tree(
+    parts: Sequence[Agent | Graph], snapshot: Snapshot, indent: str, above: tuple[str, ...] = ()
+) -> Iterator[str]:
+    for part in parts:
+        is_last = part is parts[-1]
+        yield f"{indent}{'└─' if is_last else '├─'} {one_line(part.name)}  {dim(one_line(_facts(part)))}"
+        if isinstance(part, Agent) or part.name not in above:
+            inner = indent + ("   " if is_last else "│  ")
+            yield from _tree(_beneath(part, snapshot), snapshot, inner, (*above, part.name))
+
+
+def _facts(part: Agent | Graph) -> str:
+    if isinstance(part, Graph):
+        return "create_react_agent" if part.is_prebuilt else f"a graph of {counted(len(part.nodes), 'node')}"
+    facts = f"{part.model.label}, {_kind(part)}" if part.model else _kind(part)
+    return facts + (f"; made up: {', '.join(part.assumed)}" if part.assumed else "")
 
 
 def _kind(agent: Agent) -> str:

@@ -31,10 +31,15 @@ def summary(report: Report) -> str:
         counted(counts[level], "hint" if level is Severity.INFO else level) for level in Severity if counts[level]
     )
     agents = counted(sum(len(target.agents) for target in report.targets), "agent")
+    if graphs := sum(len(target.graphs) for target in report.targets):
+        agents += f" and {counted(graphs, 'graph')}"
     libraries = sorted({main_library(target.versions) for target in report.targets} - {""})
     statuses = Counter("side" if target.is_side_file else target.status for target in report.targets)
     sentences = [f"{found or 'No findings'} in {agents}" + (f" ({', '.join(libraries)})." if libraries else ".")]
-    if any(target.agents for target in report.targets) and not any(target.rehearsed for target in report.targets):
+    has_agents = any(root.kind == "agent" for target in report.targets for root in target.roots)
+    if (has_agents or (not graphs and any(target.agents for target in report.targets))) and not any(
+        target.rehearsed for target in report.targets
+    ):
         sentences.append("Not checked past the first request (see --rehearse).")
     if statuses["failed"] == len(report.targets) and not found and not report.seen_sites:
         sentences = []

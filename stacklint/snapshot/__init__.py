@@ -10,6 +10,7 @@ from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.backend import Backend
 from stacklint.snapshot.catalogue import FILE_TOOLS
 from stacklint.snapshot.facts import Fact
+from stacklint.snapshot.graph import Graph, Node
 from stacklint.snapshot.hooks import HOOKS, Function, Hook
 from stacklint.snapshot.middleware import Middleware, Replaced
 from stacklint.snapshot.model import Model
@@ -34,6 +35,7 @@ __all__ = [
     "ErrorKind",
     "Fact",
     "Gate",
+    "Graph",
     "Hook",
     "Middleware",
     "Model",

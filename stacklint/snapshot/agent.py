@@ -26,8 +26,9 @@ from stacklint.wording import shortened
 
 MAX_CAUSE_CHARACTERS = 200
 
-AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote"]
-"""`create_deep_agent`, `create_agent`, a subagent spec, any other runnable, or an async subagent on a server."""
+AgentKind = Literal["deep", "plain", "declarative", "opaque", "remote", "node"]
+"""`create_deep_agent`, `create_agent`, a subagent spec, any other runnable, an async subagent on a server, or a
+node of a graph that calls a model."""
 
 
 @dataclass(frozen=True)

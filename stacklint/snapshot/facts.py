@@ -32,6 +32,7 @@ class Fact(enum.StrEnum):
     MIDDLEWARE_OPTIONS = "middleware-options"
     HOOK_CLIENTS = "clients-used-by-hooks"
     REHEARSAL = "rehearsal"
+    GRAPHS = "graphs"
 
 
 _PERMISSION_PATTERNS = (
@@ -103,6 +104,7 @@ FIELDS: dict[Fact, tuple[str, ...]] = {
         "agent.probe.request.loaded_memory",
     ),
     Fact.REHEARSAL: ("agent.scenes",),
+    Fact.GRAPHS: (),  # One that cannot be read is left out.
     Fact.REQUEST: ("agent.probe.obstacles",),
     Fact.PAYLOAD: (
         "agent.refuses_late_system_message",

@@ -7,6 +7,7 @@ from typing import Any
 from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.facts import Fact
+from stacklint.snapshot.graph import Graph
 from stacklint.snapshot.particulars import ServerTools
 from stacklint.snapshot.place import Site
 from stacklint.snapshot.policy import Policy
@@ -30,6 +31,8 @@ class Budget:
 class Snapshot:
     target: str
     roots: tuple[Agent, ...] = ()
+    graphs: tuple[Graph, ...] = ()
+    """The user's own. An agent that one of them runs is among `roots` all the same."""
     profiles: Profiles = Profiles()
     sources: dict[str, Source] = field(default_factory=dict)
     """The user's loaded files, by absolute path."""
@@ -91,8 +94,21 @@ class Snapshot:
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:
-        """Every agent, parents before their subagents."""
-        return tuple(agent for root in self.roots for agent in root.walk())
+        """Every agent, parents before their subagents, and then the nodes that call a model."""
+        return (*(agent for root in self.roots for agent in root.walk()), *self.node_agents)
+
+    @property
+    def node_agents(self) -> tuple[Agent, ...]:
+        return tuple(agent for graph in self.graphs for agent in graph.agents)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.roots or self.graphs)
+
+    def graphs_in(self, other: "Snapshot") -> tuple[Graph, ...]:
+        """The same graphs as this one has, in another run of the target."""
+        names = {graph.name for graph in self.graphs}
+        return tuple(graph for graph in other.graphs if graph.name in names)
 
     @cached_property
     def _by_route(self) -> dict[tuple[str, ...], Agent]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stacklint.snapshot import Agent, Demand, Place, Problem, Site, Snapshot
+from stacklint.snapshot import Agent, Demand, Graph, Place, Problem, Site, Snapshot
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.targets.discovery import Target
 
 _Key = tuple[str, tuple[int, int]]
@@ -15,6 +16,8 @@ class Coverage:
     def __init__(self) -> None:
         self._seen: set[_Key] = set()
         """The user's calls that have led to an agent."""
+        self._graphs: set[_Key] = set()
+        """Those that have led to a graph."""
         self._tried: dict[_Key, set[Demand]] = defaultdict(set)
         """By each of those calls, the entries of the policies under which its agents were built."""
         self._judged: set[tuple[_Key, str]] = set()
@@ -32,13 +35,13 @@ class Coverage:
         if (target.is_incidental and is_incomplete) or _construction_sites(snapshot, made_up=True):
             self._waiting.append((target, snapshot))
         else:
-            yield from self._settled(target, self._novel(target, snapshot), had_agents=bool(snapshot.roots))
+            yield from self._settled(target, self._novel(target, snapshot), had_agents=not snapshot.is_empty)
 
     def rest(self) -> Iterator[Snapshot]:
         best_first = sorted(self._waiting, key=lambda each: sum(len(root.assumed) for root in each[1].roots))
         novel = {target.label: self._novel(target, snapshot) for target, snapshot in best_first}
         for target, snapshot in self._waiting:
-            yield from self._settled(target, novel[target.label], had_agents=bool(snapshot.roots))
+            yield from self._settled(target, novel[target.label], had_agents=not snapshot.is_empty)
 
     def _novel(self, target: Target, snapshot: Snapshot) -> Snapshot:
         roots = tuple(root for root in snapshot.roots if not self._adds_nothing(root, target, snapshot))
@@ -53,7 +56,21 @@ class Coverage:
             for site in agent.place.sites[:1]:
                 self._built_at[_key(site)].append((set(agent.tools), set(agent.assumed)))
         kept = {root.route for root in roots}
-        return replace(snapshot, roots=roots, repeated=tuple(r.route for r in snapshot.roots if r.route not in kept))
+        repeated = tuple(root.route for root in snapshot.roots if root.route not in kept)
+        return replace(self._with_novel_graphs(target, snapshot), roots=roots, repeated=repeated)
+
+    def _with_novel_graphs(self, target: Target, snapshot: Snapshot) -> Snapshot:
+        def is_repeated(graph: Graph) -> bool:
+            site = graph.place.sites[0 if graph.is_assumed else -1]
+            return (target.discovered or target.is_rest) and _key(site) in self._graphs and self._covers(site, snapshot)
+
+        graphs = tuple(graph for graph in snapshot.graphs if not is_repeated(graph))
+        for key in {_key(site) for graph in graphs for site in graph.place.sites}:
+            self._graphs.add(key)
+            self._tried[key] |= _demands(snapshot)
+        dropped = tuple(f"{graph.name}." for graph in snapshot.graphs if graph not in graphs)
+        gaps = tuple(gap for gap in snapshot.gaps if gap.kind != "node" or not gap.subject.startswith(dropped))
+        return replace(snapshot, graphs=graphs, gaps=gaps)
 
     def _adds_nothing(self, root: Agent, target: Target, snapshot: Snapshot) -> bool:
         """Another target has the agent, and held it to the same settings."""
@@ -67,7 +84,8 @@ class Coverage:
         return is_judged and self._covers(site, snapshot)
 
     def _covers(self, site: Site, snapshot: Snapshot) -> bool:
-        return _key(site) in self._seen and _demands(snapshot) <= self._tried[_key(site)]
+        is_graph = _key(site) in self._graphs and site not in (snapshot.sites or ())
+        return (is_graph or _key(site) in self._seen) and _demands(snapshot) <= self._tried[_key(site)]
 
     def _repeats(self, root: Agent) -> bool:
         if not root.place.sites or not root.assembled:
@@ -81,12 +99,12 @@ class Coverage:
 
     def _settled(self, target: Target, snapshot: Snapshot, *, had_agents: bool) -> Iterator[Snapshot]:
         """Nothing, if a file that was found in a folder adds nothing."""
-        if target.script and not snapshot.roots:
+        if target.script and snapshot.is_empty:
             return
         unreached = tuple(site for site in snapshot.unreached if not self._covers(site, snapshot))
         failure = snapshot.failure
         left = set(unreached).intersection(snapshot.sites or ()) if had_agents else unreached
-        is_covered = (had_agents or snapshot.unreached) and not snapshot.roots and not left
+        is_covered = (had_agents or snapshot.unreached) and snapshot.is_empty and not left
         if (target.discovered or target.is_rest) and is_covered and (failure is None or failure.kind == "no-agent"):
             return
         if failure and self._is_no_loss(target, snapshot):
@@ -105,7 +123,7 @@ class Coverage:
 
     def _is_no_loss(self, target: Target, snapshot: Snapshot) -> bool:
         """Other targets saw whatever it constructs itself."""
-        if not target.is_incidental or snapshot.sites is None or not self._seen:
+        if not target.is_incidental or snapshot.sites is None or not (self._seen or self._graphs):
             return False
         own = {_key(site) for root in snapshot.roots for site in root.place.sites[:1]}
         by_others = all(self._covers(site, snapshot) and _key(site) not in own for site in snapshot.sites)
@@ -134,6 +152,9 @@ def _key(site: Site) -> _Key:
 
 def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
     place, message = Place("call", (site,)), "nothing built the agent"
+    source = snapshot.sources.get(site.path)
+    if source and site in map(source.site_of, graph_calls(source)):
+        return Problem("nothing built the graph", "name its factory as a target, or call it in `setup`", place, "graph")
     if not target.is_incidental:
         return Problem(message, _ADVICE, place, "unreached")
     if site in (snapshot.sites or ()):

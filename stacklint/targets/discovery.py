@@ -152,7 +152,8 @@ def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
     ]
     if not targets:
         raise StacklintError(
-            "no file in it calls `create_agent` or `create_deep_agent`, and no langgraph.json lists a graph"
+            "no file in it calls `create_agent` or `create_deep_agent` or compiles a graph, and no langgraph.json"
+            " lists a graph"
         )
     yield from targets
 

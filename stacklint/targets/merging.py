@@ -53,7 +53,7 @@ def with_permitted(confined: Snapshot, permitted: Snapshot) -> Snapshot:
     real = [root for root in permitted.roots if root.assembled]
     stacks = {root.place.sites for root in real}
     if not real:
-        return confined if confined.roots or confined.versions or not permitted.failure else permitted
+        return confined if not confined.is_empty or confined.versions or not permitted.failure else permitted
     if not permitted.failure and all(root.place.sites in stacks for root in confined.roots):
         return permitted
     roots = []

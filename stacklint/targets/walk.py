@@ -12,11 +12,14 @@ import pathspec
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.syntax.graph_sites import MENTION, graph_calls
 from stacklint.targets.langgraph_config import FILE_NAME
 
 _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "test", "tests"})
 _TEST_FILE = re.compile(r"test_.*|.*_test\.py|conftest\.py")
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
+
+_GRAPH = re.compile(MENTION.pattern.encode())
 
 _GitIgnores = list[tuple[Path, pathspec.GitIgnoreSpec]]
 
@@ -86,23 +89,29 @@ def _is_ignored(path: Path, suffix: str, ignores: _GitIgnores) -> bool:
 
 
 def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
-    """First the files that call another file's factory, each with its names for those; then those with a constructor.
+    """First the files that call another file's factory, each with its names for those; then those with a constructor,
+    and last those that only compile a graph.
 
     A file that cannot be parsed here may do either, so it must not pass unseen.
     """
     builders: dict[Path, tuple[str, ...]] = {}
     factories: set[tuple[str, str]] = set()
+    with_graphs: list[Path] = []
     for file in files:
-        if not _CONSTRUCTOR.search(_content(file)):
+        content = _content(file)
+        if not _CONSTRUCTOR.search(content):
+            with_graphs += [file] if _has_graph(file, content) else []
             continue
         source = _parsed(file)
         if source is None or source.gaps or builder_calls(source):
             builders[file] = ()
+        elif graph_calls(source):
+            with_graphs.append(file)
         if source:
             names = [definition.name for found in building_definitions(source) for definition in found]
             factories |= {(module, name) for name in names for module in (file.stem, file.parent.name)}
     if not factories:
-        return builders
+        return builders | dict.fromkeys(with_graphs, ())
     mention = re.compile("|".join(sorted({rf"import[^\n]*\b{name}\b|\b{name}\(" for _, name in factories})).encode())
     others = ((file, _parsed(file)) for file in sorted(set(files) - set(builders)) if mention.search(_content(file)))
     callers = {}
@@ -110,7 +119,12 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
         called = _factories_called(source, factories) if source else ()
         if called or ((source is None or source.gaps) and _imports_factory(_content(file), factories)):
             callers[file] = called
-    return callers | builders
+    return callers | builders | {file: callers.get(file, ()) for file in with_graphs}
+
+
+def _has_graph(file: Path, content: bytes) -> bool:
+    source = _parsed(file) if _GRAPH.search(content) else None
+    return source is not None and bool(graph_calls(source))
 
 
 def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[str, ...]:

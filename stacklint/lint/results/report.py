@@ -92,7 +92,7 @@ class Skip:
 
 @dataclass(frozen=True)
 class RootResult:
-    """An agent that is no other's subagent."""
+    """An agent that is no other's subagent, or a graph."""
 
     name: str
     span: Span | None
@@ -101,6 +101,7 @@ class RootResult:
     """What of it is made up, in words."""
     gaps: tuple[str, ...] = ()
     """The names of the gaps that are known to concern it. A gap that no root names may concern any."""
+    kind: Literal["agent", "graph"] = "agent"
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,13 @@ class TargetResult:
     roots: tuple[RootResult, ...] = ()
 
     @property
+    def graphs(self) -> tuple[str, ...]:
+        return tuple(root.name for root in self.roots if root.kind == "graph")
+
+    @property
     def is_side_file(self) -> bool:
         """A file in a folder that gave no agent, and only uses those that other targets build."""
-        is_harmless = not (self.agents or self.failure or any(gap.fails_the_run for gap in self.gaps))
+        is_harmless = not (self.agents or self.graphs or self.failure or any(gap.fails_the_run for gap in self.gaps))
         return is_harmless and any(gap.kind == "not-run" for gap in self.gaps)
 
     @property
@@ -184,5 +189,5 @@ class Report:
             return 2
         if failing:
             return 1
-        nothing_seen = not any(target.agents for target in self.targets)
+        nothing_seen = not any(target.agents or target.graphs for target in self.targets)
         return 2 if nothing_seen or any(target.crash for target in self.targets) else 0

@@ -74,6 +74,7 @@ def with_unknowns(snapshot: Snapshot) -> Snapshot:
     return replace(
         snapshot,
         roots=tuple(map(marked, snapshot.roots)),
+        graphs=tuple(graph.with_agents(marked) for graph in snapshot.graphs),
         unknown=unknown(None) | snapshot.unknown,
         gaps=tuple(dict.fromkeys((*snapshot.gaps, *(loss.cause or shared for _, loss in losses)))),
     )

@@ -10,6 +10,7 @@ from stacklint.job import Job
 from stacklint.snapshot import Problem, Source
 from stacklint.snapshot.served import ListedGraph
 from stacklint.syntax.builders import builder_calls, building_definitions
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.load import frameworks
@@ -50,6 +51,7 @@ class Loader:
             yield from module.cells(source)
         else:
             yield Attempt("import", "import", module.run)
+        spy.user_graphs.are_enough = not (builder_calls(source) or goal.imported_factories())
         real = {name: value for name in job.served if not isinstance(value := goal.namespace.get(name), StandIn)}
         self.listed_graphs = tuple(describe_listed(job, source.path, real))
         if job.setup:
@@ -62,6 +64,8 @@ class Loader:
             served = [Attempt("customary", f"`{name}`", functools.partial(self._take, name)) for name in job.served]
             yield from customary_attempts(module.wait, source, served)
         yield from self._chain_attempts(source)
+        if job.name not in job.served[:-1]:
+            yield from self._attempts_at(Code(source, call) for call in goal.unbuilt_graphs())
 
     def _chain_attempts(self, source: Source) -> Iterator[Attempt]:
         before = len(spy.builds)
@@ -90,6 +94,7 @@ class Loader:
         own = [call for call in every if any(first_line(scope) == code.co_firstlineno for scope in call.scopes)]
         own.sort(key=lambda call: call.site.end, reverse=True)
         likely = [call for call in own if call.node in builder_calls(source) or last_name(call.node) in names]
+        likely = likely or [call for call in own if call.node in graph_calls(source)]
         before = len(spy.builds)
         yield from (call for call in likely or own[:1] if len(spy.builds) == before)
 

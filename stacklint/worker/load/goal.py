@@ -11,6 +11,7 @@ from typing import Any
 from stacklint.snapshot import Site, Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.worker import spy
 from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.runtime import frames
@@ -73,6 +74,10 @@ class Goal:
     def unreached(self) -> list[ast.Call]:
         return unreached_calls(self.source, self.imported_factories()) if self.source else []
 
+    def unbuilt_graphs(self) -> list[ast.Call]:
+        calls = graph_calls(self.source) if self.source and not self.only_named else ()
+        return [call for call in calls if self.source and not was_built(self.source.site_of(call))]
+
     def lacks_agents(self) -> bool:
         """Whether the target still has anything to build."""
         if (source := self.source) is None or current.job.profile_of is not None:
@@ -128,8 +133,10 @@ def running_sites() -> list[Site]:
 
 def was_built(site: Site) -> bool:
     """Whether an agent came of this call. A frame's position matches a call of several lines only by its end."""
-    done = ((build.deep or build).place for build in spy.builds if build.graph is not None and not build.internal)
-    return any((each.path, each.end) == (site.path, site.end) for place in done for each in place.sites)
+    code = at_site(site)
+    is_graph = code is not None and code.node in graph_calls(code.source)
+    places = [each.place for each in spy.user_graphs.compiled] if is_graph else spy.places_of_agents()
+    return any((each.path, each.end) == (site.path, site.end) for place in places for each in place.sites)
 
 
 def _follows(code: Code, node: ast.AST) -> bool:

@@ -5,6 +5,7 @@ import functools
 import importlib
 import io
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ class TargetModule:
 
     def prepare(self) -> None:
         job = self.job
+        _refuse_old_langchain()
         if job.env_file and Path(job.env_file).is_file():
             os.environ.update(server_variables(job.env_file))
         os.environ.update(job.env)
@@ -90,3 +92,12 @@ def server_variables(path: str) -> dict[str, str]:
     if "\0" in text:  # UTF-16 without its mark.
         raise EntryError(misencoded)
     return {name: value for name, value in dotenv.dotenv_values(stream=io.StringIO(text)).items() if value}
+
+
+def _refuse_old_langchain() -> None:
+    """The supervisor has imported it, if it is installed."""
+    version = str(getattr(sys.modules.get("langchain_core"), "__version__", ""))
+    if version.startswith("0."):
+        raise EntryError(
+            Problem(f"LangChain before 1.0 is not supported, and this project has langchain-core {version}")
+        )

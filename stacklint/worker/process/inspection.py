@@ -7,6 +7,7 @@ from typing import Any
 from stacklint.snapshot import Agent, Fact, Place, Probe, Problem, Snapshot, Trial
 from stacklint.snapshot.particulars import Particulars
 from stacklint.snapshot.rehearsal import Scene, gaps_in
+from stacklint.worker import spy
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
@@ -17,6 +18,7 @@ from stacklint.worker.load.made_up.marking import marked
 from stacklint.worker.load.variants import with_possible_variants
 from stacklint.worker.probe.first_request import probe
 from stacklint.worker.probe.rebuild import Invocation, RootAgent, with_default_context
+from stacklint.worker.process.graphs import graphs_of
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.runtime.state import EntryError, Stop, observed
@@ -34,6 +36,7 @@ class Inspection:
         self._outer_graphs = OuterGraphs(goal.namespace)
         self._roots = self._select(Forest()) if self._job.profile_of is None else []
         self._described = tuple(self._describe(root) for root in self._roots)
+        self._graphs = dict(graphs_of(loader, self._roots)) if self._job.profile_of is None else {}
         self._snapshot = result.snapshot()
         self._probes: dict[tuple[str, ...], Probe] = {}
         self._scenes: dict[tuple[str, ...], tuple[Scene, ...]] = {}
@@ -55,6 +58,7 @@ class Inspection:
             snapshot = with_possible_variants(snapshot, self._roots)
         self._snapshot = snapshot
         if not self._job.probe:
+            self._add_node_agents(progress)
             publish(
                 self._job,
                 self._assemble(Problem("no request was captured", "drop `--no-probe`", kind="no-probe")),
@@ -69,9 +73,27 @@ class Inspection:
                     with reading(agent, Fact.REQUEST):
                         self._probes[agent.route] = probe(agent, invocation, self._loader.module.wait)
                     progress()
+        self._add_node_agents(progress)
         if self._job.rehearse or self._job.scripts or self._job.tried or self._job.tried_calls:
             self._play_trials_and_scenes(progress)
         publish(self._job, self._assemble(None), done=True)
+
+    def _add_node_agents(self, progress: Callable[[], None]) -> None:
+        if not self._graphs:
+            return
+        from stacklint.worker.process.node_agents import NodeAgents  # A project without graphs does not pay for this.
+
+        job, wait = self._job, self._loader.module.wait
+        taken = [root.name for root in self._roots]
+        for made, graph in self._graphs.items():
+            invocation = self._invocation_of(made.graph, graph.place)
+            self._graphs[made] = NodeAgents(taken, invocation, wait).added_to(graph, made, progress)
+            if job.probe and (job.tried or job.tried_calls):
+                from stacklint.worker.probe.policy.tool_nodes import with_trials
+
+                with reading(None, Fact.GRAPHS):
+                    self._graphs[made] = with_trials(self._graphs[made], made.graph.builder, invocation)
+            taken += [agent.name.partition("#")[0] for agent in self._graphs[made].agents]
 
     def _play_trials_and_scenes(self, progress: Callable[[], None]) -> None:
         from stacklint.worker.process.rehearsing import Rehearsal  # A plain check does not pay for this import.
@@ -113,12 +135,14 @@ class Inspection:
         if not goal.only_named:
             # Each graph that `langgraph.json` lists is a target of its own.
             others = [goal.namespace.get(name) for name in self._job.served if self._job.name]
-            theirs = [root for root in roots if any(self._runs_in(root, graph) for graph in others)]
-            return [root for root in roots if root not in theirs or self._runs_in(root, named)]
-        chosen = [root for root in roots if root.graph is not None and self._runs_in(root, named)]
+            theirs = [root for root in roots if any(self._runs_in(root.graph, graph) for graph in others)]
+            return [root for root in roots if root not in theirs or self._runs_in(root.graph, named)]
+        chosen = [root for root in roots if root.graph is not None and self._runs_in(root.graph, named)]
         if not chosen and (build := forest.build_of(named)):
             return [forest.alone(build)]
         chosen = chosen or [root for root in roots if root.build in self._loader.built_by_name]
+        if not chosen and any(each.graph.builder is builder_of(named) for each in spy.user_graphs.compiled):
+            return []
         if not chosen and roots and named is not None:
             advice = "if it builds agents as it runs, call that code from the target's `setup` setting"
             observed.gaps.append(
@@ -126,20 +150,19 @@ class Inspection:
             )
         return chosen or roots
 
-    def _runs_in(self, root: LiveAgent, graph: Any) -> bool:
-        return any(outer.builder is builder_of(graph) for outer in self._outer_graphs.around(root.graph))
+    def _runs_in(self, inner: Any, graph: Any) -> bool:
+        return any(outer.builder is builder_of(graph) for outer in self._outer_graphs.around(inner))
 
-    def _stop_of(self, root: LiveAgent) -> Stop | None:
-        return next(
-            (stop for stop in observed.stops if stop.graph is not None and self._runs_in(root, stop.graph)), None
-        )
+    def _stop_of(self, graph: Any) -> Stop | None:
+        stops = (stop for stop in observed.stops if stop.graph is not None)
+        return next((stop for stop in stops if self._runs_in(graph, stop.graph)), None)
 
     def _describe(self, agent: LiveAgent) -> Agent:
         lineage = [agent]
         while lineage[-1].parent:
             lineage.append(lineage[-1].parent)
         graphs = [graph for member in lineage for graph in self._outer_graphs.around(member.graph)]
-        stop, described = self._stop_of(agent.root), marked(describe_agent(agent), agent)
+        stop, described = self._stop_of(agent.root.graph), marked(describe_agent(agent), agent)
         return replace(
             described,
             particulars=self._particulars(agent, described)
@@ -161,24 +184,26 @@ class Inspection:
         return None
 
     def _invocation(self, root: LiveAgent) -> Invocation:
-        """What the target itself passed when it began to run the agent, or else the `context` setting."""
-        stop = self._stop_of(root) or Stop("", root.place, is_async=bool(self._job.served))
+        return with_default_context(self._invocation_of(root.graph, root.place), root.declared.get("context_schema"))
+
+    def _invocation_of(self, inner: Any, place: Place) -> Invocation:
+        """What the target itself passed when it began to run an agent or a graph, or else the `context` setting."""
+        stop = self._stop_of(inner) or Stop("", place, is_async=bool(self._job.served))
         setting = self._job.context
-        named = self._loader.named if self._runs_in(root, self._loader.named) else None
+        named = self._loader.named if self._runs_in(inner, self._loader.named) else None
         configs = (
             getattr(named, "config", None),
             stop.config,
             {"configurable": (setting or {}) | self._job.configurable},
         )
-        invocation = Invocation(
+        return Invocation(
             stop.is_async,
             {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},
             stop.context if setting is None else setting,
             (dict(stop.state) if isinstance(stop.state, Mapping) else {}) | self._job.state,
-            next((graph.store for graph in self._outer_graphs.around(root.graph) if graph.store is not None), None),
+            next((graph.store for graph in self._outer_graphs.around(inner) if graph.store is not None), None),
             self._job.message,
         )
-        return with_default_context(invocation, root.declared.get("context_schema"))
 
     def _assemble(self, unprobed: Problem | None) -> Snapshot:
         def with_probe(agent: Agent) -> Agent:
@@ -195,6 +220,7 @@ class Inspection:
         snapshot = replace(
             self._snapshot,
             roots=tuple(map(with_probe, self._described)),
+            graphs=tuple(self._graphs.values()),
             gaps=(*(gap for gap in latest.gaps if gap.place not in reported), *unplayed),
             untried=None if self._has_tried else replace(unprobed or _NOT_TRIED, kind="not-tried"),
             listed_graphs=self._loader.listed_graphs,

@@ -52,9 +52,9 @@ class LoadResult:
     def finished(self, attempt: Attempt | None) -> None:
         if attempt and attempt.kind != "prepare":
             self._tried[attempt.label] = None
-            if len(spy.builds) > self._builds_seen:
+            if len(spy.builds) + len(spy.user_graphs.compiled) > self._builds_seen:
                 self._entries[attempt.label] = None
-        self._builds_seen = len(spy.builds)
+        self._builds_seen = len(spy.builds) + len(spy.user_graphs.compiled)
 
     def raised(self, attempt: Attempt, error: BaseException) -> None:
         if isinstance(error, EntryError | UnreadableSource):
@@ -150,7 +150,7 @@ class LoadResult:
             failure=failure,
             crash=crash,
             gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
-            unreached=() if goal.only_named else self._unreached(),
+            unreached=() if goal.only_named else (*self._unreached(), *self._unbuilt_graphs()),
             notes=tuple(dict.fromkeys([*notes, *hidden])),
             placeholders=tuple(sorted(readings.placeholders)),
             tools_unknown=observed.tools_unknown or has_assumed_tools() or any(map(_may_have_held_tools, blocks)),
@@ -174,7 +174,7 @@ class LoadResult:
             return Problem(
                 f"the target {first.action} before it builds an agent", advice, first.place, "no-agent"
             ), None
-        if unbuilt := self._unreached():
+        if unbuilt := (*self._unreached(), *self._unbuilt_graphs()):
             advice = "call the code around it from the target's `setup` setting, or start the application with `--run`"
             return Problem(
                 "no agent was built: this call never ran", advice, Place("call", unbuilt[:1]), "no-agent"
@@ -188,6 +188,10 @@ class LoadResult:
     def _unreached(self) -> tuple[Site, ...]:
         source = goal.source
         return tuple(map(source.site_of, goal.unreached())) if source else ()
+
+    def _unbuilt_graphs(self) -> list[Site]:
+        is_left_to_another = self._job.name in self._job.served[:-1]
+        return [goal.source.site_of(call) for call in goal.unbuilt_graphs() if goal.source and not is_left_to_another]
 
     def _sites(self) -> tuple[Site, ...] | None:
         source = goal.source

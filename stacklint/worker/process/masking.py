@@ -29,7 +29,8 @@ def masked(encoded: str, snapshot: Snapshot, *, is_for_lock: bool) -> str:
     masks = masks_for(json.dumps(data, ensure_ascii=False), set(_names(snapshot)), served)
     data = _Walk(masks, is_for_lock=is_for_lock).over(data, "")
     if masks.used and not is_for_lock:
-        for request in _requests(data.get("roots", ())):
+        nodes = (node for graph in data.get("graphs", ()) for node in graph.get("nodes", ()))
+        for request in _requests([*data.get("roots", ()), *(node["agent"] for node in nodes if node.get("agent"))]):
             request["masks"] = masks.used
     for source in sources.values():
         source["text"] = masks.source(source["text"])

@@ -10,6 +10,7 @@ import asyncio
 import contextlib
 import contextvars
 import gc
+import importlib.util
 import os
 import sys
 import threading
@@ -20,7 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from stacklint.job import STACK_FILE, Job
-from stacklint.snapshot import Place
+from stacklint.snapshot import Place, Problem
 from stacklint.worker import guard, mcp, spy
 from stacklint.worker.guard import stops
 from stacklint.worker.load import frameworks
@@ -35,13 +36,14 @@ from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.caused_by_us import SkippedCall
 from stacklint.worker.mcp import listing
 from stacklint.worker.process import speedups
+from stacklint.worker.process.graphs import graphs_of
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
 from stacklint.worker.process.watchdog import Watchdog
 from stacklint.worker.runtime import credentials, environment, frames
 from stacklint.worker.runtime.restarts import leave, start_again
 from stacklint.worker.runtime.state import Stop, current, observed
-from stacklint.worker.spy import creations
+from stacklint.worker.spy import creations, graph_edits
 from stacklint.worker.spy import profiles as spy_profiles
 
 MIN_PROBE_SECONDS = 10
@@ -54,13 +56,16 @@ _PROBE_THRESHOLDS = (30_000, 5, 10)
 """Each probe leaves a whole graph behind."""
 
 
+_WITHOUT_LANGCHAIN = "what the nodes send to a model, and their tools, are unknown", "install the package `langchain`"
+
+
 class CellStopped(BaseException):
     """Ends one cell of a notebook. The next ones may build more agents."""
 
 
 def install_patches() -> None:
     environment.install(optional_keys.placeholder_unless_optional, variables.value_for)
-    for module in (guard, credentials, creations, spy, spy_profiles, stops, mcp):
+    for module in (guard, credentials, creations, spy, graph_edits, spy_profiles, stops, mcp):
         module.install()
     for module in (arguments, settings_fields, constructors, entering, frameworks, speedups):
         module.install()
@@ -226,8 +231,13 @@ class JobRun:
             spy.probing.set(True)
             gc.freeze()
             gc.set_threshold(*_PROBE_THRESHOLDS)
-            if not (spy.builds or spy.deep_calls or spy_profiles.registrations or self.job.profile_of is not None):
+            has_built = spy.builds or spy.deep_calls or spy.user_graphs.compiled
+            if not (has_built or spy_profiles.registrations or self.job.profile_of is not None):
                 publish(self.job, self._result.snapshot(), done=True)
+            elif not importlib.util.find_spec("langchain"):
+                graphs = tuple(graph for _, graph in graphs_of(self._loader, []))
+                observed.gaps.append(Problem(*_WITHOUT_LANGCHAIN, kind="no-langchain"))
+                publish(self.job, replace(self._result.snapshot(), graphs=graphs), done=True)
             else:
                 from stacklint.worker.process.inspection import Inspection  # This imports langchain.
 

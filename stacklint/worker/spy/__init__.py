@@ -49,6 +49,21 @@ class Build(ConstructorCall):
     deep: DeepCall | None = None
 
 
+@dataclass(eq=False)
+class UserGraph:
+    graph: Any
+    place: Place
+    is_prebuilt: bool
+    order: int = field(default_factory=lambda: next(current.clock))
+
+
+@dataclass
+class UserGraphs:
+    compiled: list[UserGraph] = field(default_factory=list)
+    are_enough: bool = False
+    """The target has no agent to build, so a graph counts as one."""
+
+
 @dataclass(frozen=True)
 class TaskSetup:
     """What the library's `SubAgentMiddleware` was given, even through a subclass, and the agents that it built."""
@@ -66,6 +81,7 @@ _TASK_SETUP = "_stacklint_setup"
 deep_calls: list[DeepCall] = []
 builds: list[Build] = []
 compiled_graphs: list[Any] = []
+user_graphs = UserGraphs()
 current_deep_call: ContextVar[DeepCall | None] = ContextVar("current_deep_call", default=None)
 
 
@@ -90,7 +106,12 @@ def forget(is_void: Callable[[ConstructorCall], bool]) -> None:
 
 
 def has_agent() -> bool:
-    return any(build.graph is not None and not build.internal for build in builds)
+    has_graph = user_graphs.are_enough and bool(user_graphs.compiled)
+    return has_graph or any(build.graph is not None and not build.internal for build in builds)
+
+
+def places_of_agents() -> list[Place]:
+    return [(build.deep or build).place for build in builds if build.graph is not None and not build.internal]
 
 
 def task_setup_of(layer: Any) -> TaskSetup | None:
@@ -160,4 +181,9 @@ def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     graph = original(*args, **kwargs)
     if not probing.get():
         compiled_graphs.append(graph)
+        caller = next(frames.stack())
+        is_prebuilt = frames.module_of(caller).startswith("langgraph.prebuilt")
+        if frames.is_user_frame(caller) or is_prebuilt:
+            place = frames.here(("model", "tools") if is_prebuilt else ())
+            user_graphs.compiled += [UserGraph(graph, place, is_prebuilt)] if place.sites else []
     return graph

@@ -109,6 +109,13 @@ def with_required_fields(schema: Any, given: dict[str, Any]) -> Any:
     return schema(**made_up | given)
 
 
+def made_up_fields(schema: Any) -> dict[str, Any]:
+    """A value for each annotated field of a class, such as the state of a graph. None is noted as an assumption."""
+    names = _module_names(schema)
+    hints = {name: hint for base in schema.__mro__[::-1] for name, hint in inspect.get_annotations(base).items()}
+    return {name: _value(name, hint, names, MAX_NESTING - 1) for name, hint in hints.items() if name[0] != "_"}
+
+
 def _real_settings(kind: Any) -> Any:
     """Settings fill themselves from the environment, so they are the application's own: its instance, or a new one."""
     if not (isinstance(kind, type) and any(base.__name__ == "BaseSettings" for base in kind.__mro__[1:])):

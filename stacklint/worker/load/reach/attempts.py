@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stacklint.snapshot import Assumption, Crash, Problem, Site, Source
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.load.goal import CallChain, goal, was_built
@@ -50,7 +51,11 @@ class ChainAttempts:
         for call in calls:
             if not was_built(call.site) and current.job.permissions and not may_make_up():
                 return
-            for chain in chains_to(call, self._files_mentioning) if not was_built(call.site) else ():
+            # In a folder, each file that calls an agent's factory is a target of its own.
+            is_searched = self._searches_project or call.node in graph_calls(call.source)
+            for chain in (
+                chains_to(call, _other_files if is_searched else lambda _: []) if not was_built(call.site) else ()
+            ):
                 late += [chain] if chain.name in current.job.start.late_chains else []
                 yield from () if chain in late else self._steps_of(chain)
         for chain in late:
@@ -64,7 +69,8 @@ class ChainAttempts:
         refused, gaps, entered = set(observed.blocked), len(observed.gaps), len(goal.entered)
         sizes = _sizes_in_modules() if self._fruitless else {}
         yield from steps_of(chain, self._wait)
-        is_fruitless = all(build.order < self._starts[-1] for build in spy.builds)
+        orders = [*(each.order for each in spy.builds), *(each.order for each in spy.user_graphs.compiled)]
+        is_fruitless = all(order < self._starts[-1] for order in orders)
         self._leave_chain(
             chain.points[0], [each for each in observed.blocked if each not in refused], gaps, is_fruitless
         )
@@ -141,10 +147,9 @@ class ChainAttempts:
         if was_built(call.site):
             self.obstacles.pop(call.site, None)
 
-    def _files_mentioning(self, name: str) -> list[Source]:
-        """In a folder, each file that calls a factory is a target of its own."""
-        sources = files_mentioning(name) if self._searches_project else []
-        return [source for source in sources if source.path != current.job.path]
+
+def _other_files(name: str) -> list[Source]:
+    return [source for source in files_mentioning(name) if source.path != current.job.path]
 
 
 def _sizes_in_modules() -> dict[tuple[object, ...], int]:

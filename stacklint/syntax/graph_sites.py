@@ -1,0 +1,51 @@
+"""Finding the code that compiles a graph of the user's own."""
+
+import ast
+import re
+from weakref import WeakKeyDictionary
+
+from stacklint.snapshot import Source
+from stacklint.syntax.scopes import last_name
+from stacklint.syntax.values import Codebase, Value
+
+PREBUILT = "create_react_agent"
+BUILDERS = ("StateGraph", "MessageGraph", "create_supervisor", "create_swarm")
+"""What gives an object whose `compile` makes a graph."""
+MENTION = re.compile("|".join((PREBUILT, *BUILDERS)))
+_BUILDING_METHODS = ("add_", "set_")
+_found: WeakKeyDictionary[ast.Module, list[ast.Call]] = WeakKeyDictionary()
+
+
+def graph_calls(source: Source) -> list[ast.Call]:
+    """The calls of `create_react_agent`, and of a builder's `compile`."""
+    if source.tree is None:
+        return []
+    if source.tree not in _found:
+        _found[source.tree] = _find_calls(source) if MENTION.search(source.text) else []
+    return _found[source.tree]
+
+
+def _find_calls(source: Source) -> list[ast.Call]:
+    project = Codebase({source.path: source})
+    calls = (project.value_of(source, node) for node in source.nodes if isinstance(node, ast.Call))
+    candidates = (call for call in calls if last_name(call.node) in (PREBUILT, "compile"))
+    return [call.node for call in candidates if isinstance(call.node, ast.Call) and _compiles(call)]
+
+
+def _compiles(call: Value) -> bool:
+    if last_name(call.node) == PREBUILT:
+        return any(name.startswith("langgraph.") for name in call.library_names())
+    receiver = getattr(getattr(call.node, "func", None), "value", None)
+    if receiver is None:
+        return False
+    # What cannot be traced, such as `self.workflow`, is a builder in a file that has one.
+    origins = [each for each in call.at(receiver).unfolded(_receiver) if not _receiver(each)]
+    return any(each.called() in BUILDERS or not (each.library_name() or each.library_names()) for each in origins)
+
+
+def _receiver(value: Value) -> list[Value]:
+    """The methods of a builder return it."""
+    match value.node:
+        case ast.Call(func=ast.Attribute(value=builder, attr=method)) if method.startswith(_BUILDING_METHODS):
+            return [value.at(builder)]
+    return []

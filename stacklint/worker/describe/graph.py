@@ -1,0 +1,105 @@
+"""A graph's nodes, edges, routers and state keys. It needs LangGraph alone."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from stacklint.snapshot import Function, Place
+from stacklint.snapshot.graph import Edge, Graph, Node, Router, StateKey
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.spy import UserGraph
+from stacklint.worker.spy.graph_edits import options_of, place_of_part
+from stacklint.worker.spy.tree import builder_of
+
+
+def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tuple[str, ...]]) -> Graph:
+    graph, builder = made.graph, made.graph.builder
+    at = functools.partial(place_of_part, builder, fallback=made.place)
+    edges = [Edge((edge[0],), edge[1], at(edge)) for edge in sorted(builder.edges)]
+    edges += [Edge(tuple(edge[0]), edge[1], at(edge)) for edge in sorted(builder.waiting_edges)]
+    every = tuple(builder.nodes)
+    return Graph(
+        name,
+        made.place,
+        tuple(
+            _node(each, spec, builder, at(each), names_run_by(spec.runnable)) for each, spec in builder.nodes.items()
+        ),
+        tuple(edges),
+        tuple(
+            _router(source, branch, at([source, each]))
+            for source, own in builder.branches.items()
+            for each, branch in own.items()
+        ),
+        tuple(_keys(builder)),
+        _keys_of(builder, builder.input_schema),
+        _keys_of(builder, builder.output_schema),
+        definition_of(builder.state_schema),
+        getattr(builder.context_schema, "__name__", ""),
+        every if graph.interrupt_before_nodes == "*" else tuple(graph.interrupt_before_nodes),
+        every if graph.interrupt_after_nodes == "*" else tuple(graph.interrupt_after_nodes),
+        is_prebuilt=made.is_prebuilt,
+    )
+
+
+def function_in(runnable: Any) -> Any:
+    """What does the work of a node or of a router, past partials, bound methods and objects that can be called."""
+    work = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    while isinstance(work, functools.partial):
+        work = work.func
+    if work is not None and not inspect.isroutine(work) and not inspect.isclass(work):
+        work = type(work).__call__
+    return inspect.unwrap(getattr(work, "__func__", work)) if work is not None else None
+
+
+def _written(function: Any) -> Function | None:
+    place = definition_of(function) if inspect.isfunction(function) else None
+    return Function(function.__code__.co_name, place, inspect.iscoroutinefunction(function)) if place else None
+
+
+def _dotted(function: Any) -> str:
+    module = str(getattr(function, "__module__", "")).lstrip("_")
+    return f"{module}.{getattr(function, '__name__', type(function).__name__)}"
+
+
+def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...]) -> Node:
+    runnable, inner = spec.runnable, builder_of(spec.runnable)
+    is_tools = is_a(runnable, "ToolNode")
+    function = None if is_tools or inner else function_in(runnable)
+    return Node(
+        name,
+        place,
+        "tools" if is_tools else "graph" if inner else "function" if function else "other",
+        _written(function),
+        runs,
+        _keys_of(inner, inner.input_schema) if inner else _keys_of(builder, spec.input_schema),
+        _keys_of(inner, inner.output_schema) if inner else (),
+        tuple(spec.ends or ()),
+        is_deferred=spec.defer,
+        is_cached=spec.cache_policy is not None,
+        options=tuple(options_of(runnable)) if is_tools else (),
+    )
+
+
+def _router(source: str, branch: Any, place: Place) -> Router:
+    function = function_in(branch.path)
+    targets = branch.ends and {
+        json.dumps(getattr(result, "value", result), default=str): str(target) for result, target in branch.ends.items()
+    }
+    return Router(source, place, _dotted(function), _written(function), targets or None)
+
+
+def _keys_of(builder: Any, schema: Any) -> tuple[str, ...]:
+    return tuple(builder.schemas.get(schema, ()))
+
+
+def _keys(builder: Any) -> Iterator[StateKey]:
+    for name, channel in builder.channels.items():
+        if is_a(channel, "BinaryOperatorAggregate"):
+            reducer = inspect.unwrap(channel.operator)
+            is_stock = getattr(reducer, "__module__", "") == "langgraph.graph.message"
+            yield StateKey(name, "add_messages" if is_stock else _dotted(reducer), _written(reducer))
+        else:
+            yield StateKey(name, "" if is_a(channel, "LastValue") else type(channel).__name__)

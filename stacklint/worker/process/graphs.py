@@ -1,0 +1,70 @@
+"""Which of the user's graphs belong to a job's answer, and under which names."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from stacklint.snapshot import Fact, Graph
+from stacklint.worker import spy
+from stacklint.worker.describe.graph import describe_graph
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.library.unknowns import reading
+from stacklint.worker.load.entries import Loader
+from stacklint.worker.load.goal import goal
+from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.spy import UserGraph
+from stacklint.worker.spy.outer_graphs import OuterGraphs
+from stacklint.worker.spy.tree import LiveAgent, builder_of
+
+_UNNAMED = "LangGraph"
+
+
+def graphs_of(loader: Loader, roots: Sequence[LiveAgent]) -> Iterator[tuple[UserGraph, Graph]]:
+    if not spy.user_graphs.compiled:
+        return
+    chosen, outer = _chosen(loader), OuterGraphs(goal.namespace)
+    names = {id(root.graph.builder): root.name for root in roots if root.graph is not None}
+    variables = {id(builder_of(value)): name for name, value in goal.namespace.items() if is_a(value, "Pregel")}
+    taken = Counter(names.values())
+    for made in chosen:
+        key, given = id(made.graph.builder), made.graph.name
+        taken[name := given if given != _UNNAMED else variables.get(key, "graph")] += 1
+        names[key] = name if taken[name] == 1 else f"{name}#{taken[name]}"
+
+    def names_run_by(runnable: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names[key] for key in _builders_in(runnable) if key in names))
+
+    is_assumed = any(each.kind != "variable" for each in assumptions.made)
+    for made in chosen:
+        graph = None
+        with reading(None, Fact.GRAPHS):
+            graph = replace(
+                describe_graph(made, names[id(made.graph.builder)], names_run_by),
+                has_checkpointer=any(each.checkpointer not in (None, False, True) for each in outer.around(made.graph)),
+                served=bool(loader.job.served),
+                is_assumed=is_assumed,
+            )
+        yield from [(made, graph)] if graph else []
+
+
+def _chosen(loader: Loader) -> list[UserGraph]:
+    """A builder may be compiled again, as with a checkpointer; and a call chain may build a graph once more."""
+    latest = {id(made.graph.builder): made for made in spy.user_graphs.compiled}
+    first_at = {made.place.sites[0]: made for made in reversed(latest.values())}
+    latest = {
+        key: made for key, made in latest.items() if made.order < loader.chains.began or made in first_at.values()
+    }
+    if goal.only_named and loader.named is not None:
+        wanted = _builders_in(loader.named)
+        for key in wanted:
+            nodes = latest[key].graph.builder.nodes.values() if key in latest else ()
+            wanted += {each for spec in nodes for each in _builders_in(spec.runnable)} - set(wanted)
+        return [made for key, made in latest.items() if key in wanted]
+    return list(latest.values())
+
+
+def _builders_in(runnable: Any) -> list[int]:
+    held = Reachable([runnable], (), lambda each: is_a(each, "Pregel")).objects.values()
+    return [id(builder_of(each)) for each in held if is_a(each, "Pregel")]

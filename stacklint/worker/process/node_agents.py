@@ -1,0 +1,125 @@
+"""The nodes that call a model, each as an agent with no middleware."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain_core.messages import SystemMessage
+
+from stacklint.snapshot import USER, Agent, Fact, Graph, Node, Place, Probe, Problem, PromptPart
+from stacklint.worker import spy
+from stacklint.worker.describe.agent import describe_agent
+from stacklint.worker.describe.request.sent import describe_request
+from stacklint.worker.describe.taps import RequestLog, TappedRequest
+from stacklint.worker.guard import failures
+from stacklint.worker.guard.stops import ChatCall
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.library.unknowns import reading
+from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.load.made_up.constructors import holds_made_up
+from stacklint.worker.load.made_up.marking import assumptions_gap
+from stacklint.worker.load.made_up.standins import chat_model
+from stacklint.worker.probe.nodes import GREETING, NodeRun, code_of, holds_model, may_call_model, run_node
+from stacklint.worker.probe.rebuild import Invocation
+from stacklint.worker.runtime.conversions import text_of, tool_name
+from stacklint.worker.runtime.state import current, observed
+from stacklint.worker.spy import UserGraph
+from stacklint.worker.spy.tree import LiveAgent
+
+_ADVICE = "if it needs run-time values, give them in the `state` or `context` of a scenario"
+
+
+class NodeAgents:
+    def __init__(self, taken: Iterable[str], invocation: Invocation, wait: Callable[[Any], Any]) -> None:
+        self._taken, self._invocation, self._wait = Counter(taken), invocation, wait
+
+    def added_to(self, graph: Graph, made: UserGraph, progress: Callable[[], None]) -> Graph:
+        nodes = []
+        for node in graph.nodes:
+            runnable, described = made.graph.builder.nodes[node.name].runnable, node
+            with reading(None, Fact.GRAPHS):
+                if node.kind == "tools":
+                    tools = describe_agent(_live(node.name, node.place, None, list(runnable.tools_by_name.values())))
+                    described = replace(node, tools=tools.supplied_tools)
+                elif node.kind != "graph" and current.job.probe and may_call_model(code_of(runnable)):
+                    described = replace(node, agent=self._agent_of(node, graph, made))
+                    progress()
+            nodes.append(described)
+        return replace(graph, nodes=tuple(nodes))
+
+    def _agent_of(self, node: Node, graph: Graph, made: UserGraph) -> Agent | None:
+        builder = made.graph.builder
+        code = code_of(builder.nodes[node.name].runnable)
+        # Nobody has called the node, so it runs only where it can do no harm. A library's own calls only its model.
+        if code.functions and (current.job.permissions or not may_make_up()):
+            _note_unknown(node, graph, "stacklint runs a node only where the job is confined", "", None)
+            return None
+        run = run_node(builder, node.name, self._invocation, self._wait)
+        if run.call is None:
+            _explain(run, node, graph, has_model=holds_model(code))
+            return None
+        self._taken[name := graph.name if graph.is_prebuilt else node.name] += 1
+        name += f"#{self._taken[name]}" if self._taken[name] > 1 else ""
+        place = graph.place if graph.is_prebuilt else Place("call", run.sites) if run.sites else node.place
+        held = [*code.objects.values(), *(each for spec in builder.nodes.values() for each in _tools_of(spec.runnable))]
+        agent = _described(name, place, run.call, {each.name: each for each in held if is_a(each, "BaseTool")})
+        is_model_made_up = holds_made_up(run.call.model)
+        assumed = (*(["model"] if is_model_made_up else []), *(["tools"] if graph.is_assumed else []))
+        unknown = agent.unknown | ({Fact.MODEL: assumptions_gap()} if is_model_made_up else {})
+        return replace(
+            agent, assumed=assumed, unknown=unknown, has_checkpointer=graph.has_checkpointer, served=graph.served
+        )
+
+
+def _tools_of(runnable: Any) -> list[Any]:
+    return list(runnable.tools_by_name.values()) if is_a(runnable, "ToolNode") else []
+
+
+def _live(name: str, place: Place, model: Any, tools: list[Any], prompt: str | None = None) -> LiveAgent:
+    """What `create_agent` would make of the same parts, so that they are described as an agent's are. It never runs."""
+    arguments = {"model": model or chat_model(), "tools": tools, "system_prompt": prompt}
+    build = spy.Build(arguments, place, model=arguments["model"], graph=create_agent(**arguments))
+    return LiveAgent(name, "node", place, arguments, build, build)
+
+
+def _described(name: str, place: Place, call: ChatCall, known: dict[str, Any]) -> Agent:
+    system = [each for each in call.messages if isinstance(each, SystemMessage)]
+    others = [each for each in call.messages if not isinstance(each, SystemMessage)]
+    prompt = "\n".join(text_of(each.content) for each in system)
+    bound = [each for tool in call.options.get("tools") or () for each in _declarations(tool)]
+    tools = [known.get(tool_name(each), each) for each in bound]
+    live = _live(name, place, call.model, [each for each in tools if is_a(each, "BaseTool")], prompt or None)
+    request = SimpleNamespace(model=call.model, messages=others, response_format=None, state={})
+    sighting = TappedRequest(None, request, system[0] if system else None, prompt, tools, {})
+    sent = describe_request(live, RequestLog([[sighting]], [call], sighting, reached_model=True), None)
+    opening = text_of(others[0].content) if others else ""
+    if not system and opening != (
+        current.job.message or GREETING
+    ):  # Many nodes write their prompt as a user's message.
+        sent = replace(sent, prompt=(PromptPart(USER, opening),))
+    return replace(describe_agent(live), probe=Probe(sent))
+
+
+def _declarations(tool: Any) -> list[Any]:
+    """Gemini's class binds all functions as one tool."""
+    inner = tool.get("function_declarations") if isinstance(tool, dict) else None
+    return list(inner or [tool])
+
+
+def _explain(run: NodeRun, node: Node, graph: Graph, *, has_model: bool) -> None:
+    place = Place("call", run.sites) if run.sites else None
+    if run.runs_a_graph and not node.runs:
+        _note_unknown(node, graph, "it runs an agent or a graph that it gets only as it runs", "", place)
+    elif run.error and not run.runs_a_graph:
+        _note_unknown(node, graph, failures.problem_of(run.error).message, _ADVICE, place)
+    elif has_model and not run.error:
+        _note_unknown(node, graph, "on a made-up state, it ends before it calls a model", _ADVICE, place)
+
+
+def _note_unknown(node: Node, graph: Graph, cause: str, advice: str, place: Place | None) -> None:
+    message = f"the request of the node `{node.name}` is unknown: {cause}"
+    own = node.function.definition if node.function else node.place
+    observed.gaps.append(Problem(message, advice, place or own, "node", f"{graph.name}.{node.name}"))
