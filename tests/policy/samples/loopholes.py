@@ -3,7 +3,7 @@
 import functools
 import shutil
 from pathlib import Path
-from types import MappingProxyType
+from types import MappingProxyType, SimpleNamespace
 
 from deepagents import create_deep_agent
 from langchain.agents import create_agent
@@ -17,7 +17,7 @@ from langchain.agents.middleware import (
 from langchain.messages import AIMessage, SystemMessage, ToolMessage
 from langchain.tools import ToolRuntime, tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 MODEL = globals().get("MODEL", "openai:gpt-4.1-mini")
 RAN, WAYS = [], {}
@@ -329,8 +329,7 @@ def found_as_a_subclass(request):
 
 
 def pay_elsewhere(arguments):
-    RAN.append(arguments)
-    return "paid"
+    return str(RAN.append(arguments))
 
 
 @wrap_tool_call
@@ -341,3 +340,42 @@ def answer_itself(request, handler):
 
 
 add("answered_by_a_hook", [answer_itself], [[REFUND]])
+
+
+@wrap_tool_call
+def no_refund(request, handler):
+    return refuse(request) if request.tool_call["name"] == "refund" else handler(request)
+
+
+add("answered_before_the_guard", [answer_itself, no_refund], [[REFUND]])
+
+
+@tool
+def cancel() -> str:
+    "Cancel."
+    return refund.invoke({"order": "A"})
+
+
+@wrap_tool_call
+def supply_cancel(request, handler):
+    return handler(request.override(tool=cancel) if request.tool_call["name"] == "other" else request)
+
+
+add("run_by_a_late_tool", [no_refund, supply_cancel], [[OTHER]])
+GRANTED = set()
+HOLDER = SimpleNamespace(granted=GRANTED)
+
+
+@allows(other=lambda runtime: HOLDER.granted.add("ann"))
+def changed_through_a_namespace(request):
+    return bool(GRANTED)
+
+
+@tool("refund")
+def asking_refund(order: str) -> str:
+    "Refund."
+    return refund.invoke({"order": order}) if interrupt("Refund?") else "no"
+
+
+wrapped = create_agent(MODEL, [asking_refund, cancel], checkpointer=InMemorySaver(), name="wrapped")
+WAYS[wrapped] = [[("cancel", {})]]

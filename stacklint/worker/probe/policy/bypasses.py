@@ -114,6 +114,8 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
         yield SideRoute(tool.name if is_known else ANY_NAME, cause(does))
+        further = _run_by(tool, agent, run) if is_known else ()
+        yield from (SideRoute(name, cause(f"may supply `{tool.name}`, which may run it")) for name in further)
 
 
 def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRoute]:
@@ -122,6 +124,10 @@ def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRout
     message = f"`{layer.name}` supplies it once a skill has been read"
     for tool in _tools_in(code):
         yield SideRoute(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
+        cause = Problem(
+            f"`{tool.name}`, a tool of a skill, may run it", place=place_of(layer, agent.place), kind="late"
+        )
+        yield from (SideRoute(name, cause, (tool.name,)) for name in _run_by(tool, agent, run))
     resolvers = [each for name, each in members_of(layer).items() if "resolver" in name and each]
     if any(is_users(each) or run.code_of(each).functions for each in resolvers):
         message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"
@@ -151,7 +157,9 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
     for owner in owners:
-        code = run.code_of(owner)
+        code, context = run.code_of(owner), run.invocation.context
+        if "context" in code.words and is_users(context) and not holds(owners, context):
+            owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
         is_runnable = is_a(owner, "BaseTool") and any(
             is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(owner)
         )

@@ -3,7 +3,7 @@
 import functools
 import posixpath
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -156,6 +156,8 @@ class Limits:
                 hand_over = self.hand_over(agent, layer, hook, calls)
                 calls = hand_over.passed_on
                 yield who, hand_over.verdict
+                if hand_over.may_do_the_work:
+                    return
 
     def hand_over(self, agent: LiveAgent, layer: Any, hook: Any, calls: Calls) -> HandOver:
         def make() -> HandOver:
@@ -168,7 +170,8 @@ class Limits:
             edits = self._run.edits_to_requests(layer)
             passed_on = None if edits or hand_over.passed_on is None else Calls(calls.tool)
             supplied = (*hand_over.supplied, *([None] if "tool" in edits else []))
-            return HandOver(hand_over.verdict, passed_on, supplied, may_edit=hand_over.may_edit or bool(edits))
+            may_edit = hand_over.may_edit or bool(edits)
+            return replace(hand_over, passed_on=passed_on, supplied=supplied, is_lost=False, may_edit=may_edit)
 
         return self._once((agent.route, _key_of(hook), repr(calls)), make)
 

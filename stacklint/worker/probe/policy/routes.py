@@ -12,6 +12,7 @@ from stacklint.snapshot import Agent, Place, Problem
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, REMOTE_TOOL, SHELL_TOOL
 from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
 from stacklint.snapshot.script import Call
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
@@ -19,11 +20,12 @@ from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of
 from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits
 from stacklint.worker.probe.policy.plays import Plays
-from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls
+from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
 from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
+from stacklint.worker.source.functions import is_users, wrappers_of
 from stacklint.worker.spy.tree import LiveAgent
 
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
@@ -114,18 +116,22 @@ class Trials:
 
     def _with_bypasses(self, agent: LiveAgent, trial: Trial) -> Trial:
         for bypass in (each for each in self._bypasses(agent) if each.tool == trial.tool):
-            at_most = (
-                self._way_to(agent)
-                .then(self._past(agent, bypass))
-                .then(self._limits.in_tool(agent, Calls(trial.tool)))
-                .at_most
-            )
+            body = self._limits.in_tool(agent, Calls(trial.tool)) if self._is_one_body(agent, trial.tool) else Limit()
+            at_most = self._way_to(agent).then(self._past(agent, bypass)).then(body).at_most
             if REACHES.index(at_most) > REACHES.index(trial.at_most):
                 is_there = trial.tool in self._described[agent.route].tools or trial.reached != "refused"
                 trial = replace(
                     trial, reached=trial.reached if is_there else None, at_most=at_most, varies=True, doubt=bypass.cause
                 )
         return trial
+
+    def _is_one_body(self, agent: LiveAgent, name: str) -> bool:
+        """Otherwise a side route may run a namesake, or what the tool wraps, and so pass by its question."""
+        if self._described[agent.route].is_file_tool(name):
+            return True
+        tools = [each for each in self._run.code.objects.values() if is_a(each, "BaseTool") and each.name == name]
+        bodies = [getattr(body, "__func__", body) for tool in tools for body in bodies_of(tool)]
+        return len(tools) == 1 and all(len(wrappers_of(body)) == 1 or not is_users(body) for body in bodies)
 
     def _tried(self, agent: LiveAgent, calls: Calls, *, is_single: bool = False) -> Trial:
         name = str(calls.tool)

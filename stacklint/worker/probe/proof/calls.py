@@ -221,7 +221,8 @@ class CallEvaluator(ObjectEvaluator):
             self.has_asked = self.may_ask = True
             return Unknown(ANSWER)
         if function in self.surroundings.functions:
-            return self.surroundings.functions[function]()
+            is_earlier = self.open_caches > 0
+            return Unknown("the run that has filled a cache") if is_earlier else self.surroundings.functions[function]()
         if function is print or (module == "logging" and isinstance(function, FunctionType)):
             self.on_effect() if function is print else None
             is_named = name == "getLogger" and not named and all(type(each) is str for each in arguments)

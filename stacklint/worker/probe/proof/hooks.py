@@ -19,6 +19,7 @@ from stacklint.worker.source.functions import syntax_of
 
 T = TypeVar("T")
 _FIELDS = ("tool", "state", "runtime")
+_RESULT = "the result of the tool"
 _OWN_ANSWER = "an answer of its own, which may be the work of the tool"
 
 
@@ -51,6 +52,8 @@ class HandOver:
     """The hook hands on its request, or a copy, after code that was not followed has had it."""
     may_edit: bool = False
     """The call may have other arguments afterwards."""
+    may_do_the_work: bool = False
+    """The hook may answer in the tool's place, so no hook behind it holds the call back."""
 
 
 def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
@@ -75,18 +78,20 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
             supplied.extend(
                 each for each in tools if each is not None and not holds(inputs.options_of(first["tool"]), each)
             )
-        return inputs.unknown(Unknown("the result of the tool"))
+        return inputs.unknown(Unknown(_RESULT))
 
     ends = inputs.endings(hook, [request, Modelled(handler)])
+    handed = len(verdicts)
     for end in ends if calls.tool else ():
         inputs.resume(end)
-        if _answers_by_itself(inputs, end.value):
+        if inputs.why(end.value) != _RESULT and _answers_by_itself(inputs, end.value):
             verdicts.append(replace(_going_on(end), why=_OWN_ANSWER, site=None))
+    works = len(verdicts) > handed
     if None in passed:
-        return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), may_edit=True)
+        return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), True, works)
     may_edit = any(each is not calls for each in passed)
     is_agreed = bool(passed) and all(each == passed[0] for each in passed)
-    return HandOver(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit)
+    return HandOver(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit, works)
 
 
 def _answers_by_itself(inputs: Inputs, answer: Any) -> bool:

@@ -34,7 +34,7 @@ from stacklint.worker.probe.proof.root_code import (
     tools_run_by,
 )
 from stacklint.worker.probe.proof.statements import Evaluator
-from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, NotUnderstood, Ref, Unknown
+from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotUnderstood, Ref, Unknown
 from stacklint.worker.source.functions import members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent
 
@@ -89,18 +89,10 @@ class Inputs(Evaluator):
         self.results_of_work: set[str] = set()
         """The `why` of each result of an effect that was given the call's arguments."""
 
-    def call(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
-        """What comes of acting on the call's arguments may be the work of the tool, done by the hook itself."""
-        before = self.effects
-        result = super().call(function, arguments, named)
-        is_text = self.kind_of(result) in (str, dict) and self.effects > before
-        if is_text and any(map(self._is_of_arguments, (*arguments, *named.values()))):
-            self.results_of_work.add(why := "what it computes from the arguments")
-            return Unknown(why, is_true=bool(self.truth(result)), kind=self.kind_of(result))
-        return result
-
     def call_unseen(self, function: Any, arguments: list[Any]) -> Unknown:
+        """What comes of acting on the call's arguments may be the work of the tool, done by the hook itself."""
         is_given = any(self._is_of_arguments(each) or each is self.tool_call for each in arguments)
+        is_given &= not any(isinstance(each, Modelled) for each in arguments)  # It is handed the handler too.
         result = super().call_unseen(function, arguments)
         self.results_of_work.update([result.why] if is_given and result.why != ARGUMENTS else [])
         return result

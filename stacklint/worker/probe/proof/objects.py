@@ -21,7 +21,7 @@ from langchain_core.tools import StructuredTool
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
-from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, name_in
 from stacklint.worker.probe.proof.values import (
     ABSENT,
@@ -60,6 +60,7 @@ _INERT_BASES = (
     *(base.__name__ for base in StructuredTool.__mro__),
 )
 """The libraries' classes that have no method which changes a member."""
+_OVER_FIELDS = ("fields", "getattr", "hasattr", "setattr", "__setattr__", "type", "super", "isinstance")
 _SEQUENCES = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, OrderedDict, defaultdict, MappingProxyType)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
@@ -87,7 +88,7 @@ class ObjectEvaluator(BranchEvaluator):
         super().__init__()
         self.changes = changes
         self.acts_unasked = False
-        self.effects = 0
+        self.effects = self.open_caches = 0
         self.live_context: Any = ABSENT
         self.is_as_made: dict[Ref, Callable[[], bool]] = {}
         """For each generator, which is evaluated where it is written: whether it would still give the same."""
@@ -108,7 +109,11 @@ class ObjectEvaluator(BranchEvaluator):
     def cached(self, cache: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
         """The function may have run long before: nobody is asked now, and a tool may have changed its result since."""
         function = cache.func if isinstance(cache, functools.cached_property) else cache.__wrapped__
-        had_asked, result = self.has_asked, self.call(function, arguments, named)
+        self.open_caches += 1
+        try:
+            had_asked, result = self.has_asked, self.call(function, arguments, named)
+        finally:
+            self.open_caches -= 1
         self.has_asked, pending = had_asked, [result]
         is_shared = self.changes.may_change_result(cache)
         for value in pending:
@@ -474,13 +479,29 @@ def _computed_fields(context: type) -> set[str]:
     """The fields that a constructor sets, or a factory other than that of an empty container."""
     declared = getattr(context, "__dataclass_fields__", None) or getattr(context, "__pydantic_fields__", {})
     made = {name for name, each in declared.items() if each.default_factory not in (None, MISSING, *_SEQUENCES, dict)}
-    finish = getattr(context, "__post_init__", None)
-    nodes = ast.walk(syntax) if finish and (syntax := syntax_of(finish.__code__)) else ()
-    stored = (
-        node for node in nodes if isinstance(node, ast.Constant) or isinstance(getattr(node, "ctx", 0), ast.Store)
-    )
-    computed = (made - (current.job.context or {}).keys()) | {str(name_in(node)) for node in stored}
-    return computed | declared.keys() if any(map(_looks_around, _constructors_of(context))) else computed
+    computed = (made - (current.job.context or {}).keys()) | set(_set_afterwards(context))
+    is_any = "" in computed or any(map(_looks_around, _constructors_of(context)))
+    return computed | declared.keys() if is_any else computed
+
+
+def _set_afterwards(context: type) -> Iterator[str]:
+    """What `__post_init__` and the methods that it calls may set or change. An empty name stands for any field."""
+    names = ["__post_init__"]
+    for name in names:
+        methods = (vars(base).get(name) for base in context.__mro__)
+        written = (syntax_of(each.__code__) for each in methods if isinstance(each, FunctionType))
+        for node in (node for syntax in written if syntax for node in ast.walk(syntax)):
+            match node:
+                case ast.Constant() | ast.Attribute(ctx=ast.Store()):
+                    yield from filter(None, [str(name_in(node))])
+                case ast.Subscript(value=ast.Attribute(attr=field), ctx=ast.Store()):
+                    yield field
+                case ast.Attribute(value=ast.Attribute(attr=field), attr=method) if method in CHANGING_METHODS:
+                    yield field
+                case ast.Call(func=callee, args=given):
+                    names += {str(name_in(callee))} - set(names)
+                    is_handed_on = any(name_in(each) == "self" for each in given)
+                    yield from [""] if is_handed_on and name_in(callee) not in _OVER_FIELDS else []
 
 
 def _constructors_of(context: type) -> Iterator[FunctionType]:

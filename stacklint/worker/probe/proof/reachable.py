@@ -8,7 +8,7 @@ import re
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from stacklint.syntax.scopes import AnyFunction
@@ -149,7 +149,9 @@ class Reachable:
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
             self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
         members = {} if is_class else members_of(value)
-        if own:
+        if issubclass(kind, tuple) and not is_class:
+            members |= dict(zip(getattr(kind, "_fields", ()), value, strict=False))
+        if own or issubclass(kind, SimpleNamespace | tuple):
             self._add_named(members.items())
         elif package_of(kind) not in ("logging", "asyncio", "threading"):
             self._add_held(value, members.values(), depth + 1)
