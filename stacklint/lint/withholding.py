@@ -35,7 +35,14 @@ def withheld(snapshot: Snapshot) -> Snapshot:
 def assumption_behind(texts: Sequence[str], snapshot: Snapshot) -> Problem | None:
     """A finding that quotes a made-up value rests on it, whichever way the value took to get there."""
     values = (
-        [MARKER, "StandIn", "AnyKey", "AssumedChatModel", *(each.text for each in snapshot.assumed if each.is_telling)]
+        [
+            MARKER,
+            "StandIn",
+            "AnyKey",
+            "AssumedChatModel",
+            "AssumedSandbox",
+            *(each.text for each in snapshot.assumed if each.is_telling),
+        ]
         if snapshot.assumed
         else []
     )

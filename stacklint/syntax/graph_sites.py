@@ -11,7 +11,9 @@ from stacklint.syntax.values import Codebase, Value
 PREBUILT = "create_react_agent"
 BUILDERS = ("StateGraph", "MessageGraph", "create_supervisor", "create_swarm")
 """What gives an object whose `compile` makes a graph."""
-MENTION = re.compile("|".join((PREBUILT, *BUILDERS)))
+_NAMED_AS_BUILDER = re.compile(r"(?i:graph|workflow|builder)\w*(\([^()]*\))?\.compile\(")
+MENTION = re.compile("|".join((PREBUILT, *BUILDERS, _NAMED_AS_BUILDER.pattern)))
+_OPTIONS = {"checkpointer", "store", "cache", "interrupt_before", "interrupt_after", "debug", "name", None}
 _BUILDING_METHODS = ("add_", "set_")
 _found: WeakKeyDictionary[ast.Module, list[ast.Call]] = WeakKeyDictionary()
 
@@ -38,7 +40,12 @@ def _compiles(call: Value) -> bool:
     receiver = getattr(getattr(call.node, "func", None), "value", None)
     if receiver is None:
         return False
-    # What cannot be traced, such as `self.workflow`, is a builder in a file that has one.
+    if any(each.arg not in _OPTIONS for each in getattr(call.node, "keywords", ())):
+        return False
+    # What cannot be traced, such as `self.workflow`, is a builder in a file that has one, or if it is named like one.
+    has_builder = any(name in call.source.text for name in BUILDERS)
+    if not has_builder:
+        return not getattr(call.node, "args", ()) and bool(_NAMED_AS_BUILDER.search(ast.unparse(call.node)))
     origins = [each for each in call.at(receiver).unfolded(_receiver) if not _receiver(each)]
     return any(each.called() in BUILDERS or not (each.library_name() or each.library_names()) for each in origins)
 

@@ -14,6 +14,9 @@ from stacklint.worker.runtime.state import Stop, current
 
 probe_graph: ContextVar[Any] = ContextVar("probe_graph", default=None)
 """The one graph that may run."""
+_NOT_FOR_THE_PROVIDER = (
+    "callbacks", "tags", "metadata", "run_name", "run_id", "ls_structured_output_format", "structured_output_format",
+)  # fmt: skip
 DECISION_MODELS = {
     "langchain_core.decisions.base": "BaseDecisionModel",
     "langchain_openai.decisions.base": "OpenAIDecisions",
@@ -82,8 +85,7 @@ def _stream_graph_later(original: Callable[..., Any], graph: Any, /, *args: Any,
 
 def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> NoReturn:
     if spy.probing.get() and args and original.__name__.endswith("generate"):
-        ours = ("callbacks", "tags", "metadata", "run_name", "run_id")
-        options = {name: value for name, value in kwargs.items() if name not in ours}
+        options = {name: value for name, value in kwargs.items() if name not in _NOT_FOR_THE_PROVIDER}
         raise ProbeStopped(call=ChatCall(model, args[0][0], options))
     stop(Stop("calls a model", frames.here()))
 

@@ -1,5 +1,6 @@
 """Runs one node of a graph by itself, on a made-up state, up to its first call of a model."""
 
+import ast
 import asyncio
 import contextlib
 import re
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import BaseTool
 from langgraph.graph import START, StateGraph
 
@@ -19,6 +20,7 @@ from stacklint.worker.guard.stops import ChatCall, ProbeStopped, probe_graph
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.factories import THREAD_ID
 from stacklint.worker.load.made_up.arguments import made_up_fields, required
+from stacklint.worker.load.made_up.standins import StandIn
 from stacklint.worker.probe.first_request import ASYNC_SECONDS
 from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
@@ -26,7 +28,8 @@ from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import observed
 
 GREETING = "hi"
-_RUNNING = re.compile(r"a?(invoke|stream|batch|generate)|init_chat_model|Chat[A-Z]\w*(?<!Template)")
+_RUNNING = re.compile(r"a?(invoke|stream|batch|generate)")
+_MODEL_CLASS = re.compile(r"(Azure)?Chat[A-Z]\w*(?<!Template)")
 
 
 @dataclass(frozen=True)
@@ -46,28 +49,43 @@ def code_of(runnable: Any) -> Reachable:
 
 
 def holds_model(code: Reachable) -> bool:
-    return any(is_a(each, "BaseChatModel") for each in code.objects.values())
+    """Or may make one."""
+    kinds = (each if issubclass(type(each), type) else type(each) for each in code.objects.values())
+    imported = (node.name for node in code.nodes if isinstance(node, ast.alias))
+    is_made = "init_chat_model" in code.words or any(map(_MODEL_CLASS.fullmatch, imported))
+    return is_made or any(BaseChatModel in kind.__mro__ for kind in kinds)
 
 
 def may_call_model(code: Reachable) -> bool:
-    """Only such a node is run. One that names an agent and no model is taken to run that agent."""
-    has_graph = any(is_a(each, "Pregel") for each in code.objects.values())
-    return holds_model(code) or (not has_graph and any(map(_RUNNING.fullmatch, code.words)))
+    """Only such a node is run. One that names an agent or a tool, and no model, is taken to run that."""
+    has_other = any(is_a(each, "Pregel") or is_a(each, "BaseTool") for each in code.objects.values())
+    may_bind = "bind_tools" in code.words
+    return holds_model(code) or may_bind or (not has_other and any(map(_RUNNING.fullmatch, code.words)))
 
 
 def run_node(builder: Any, name: str, invocation: Invocation, wait: Callable[[Any], Any]) -> NodeRun:
-    """First with only the keys that the state requires, since an optional one may choose another branch."""
+    """First with only the keys that the state requires, since an optional one may choose another branch. Then with
+    all, and with a longer conversation.
+    """
     schema = builder.nodes[name].input_schema
     every = made_up_fields(schema) if isinstance(schema, type) else {}
+    every = {key: [StandIn()] if value == [] else value for key, value in every.items()}
     said = [HumanMessage(invocation.message or GREETING)]
-    talk = {key: said for key in builder.schemas.get(schema, ()) if key.endswith("messages")}
+    talks = [key for key in builder.schemas.get(schema, ()) if key.endswith("messages")]
     needed = getattr(schema, "__required_keys__", None) or {each.name for each in required(schema)}
-    states = [{key: value for key, value in every.items() if key in needed} | talk, every | talk]
-    run = NodeRun()
-    for state in states[: 1 + (states[0].keys() != states[1].keys())]:
-        if (run := _run(builder, name, state | invocation.state, invocation, wait)).call or run.runs_a_graph:
-            break
-    return run
+    least = {key: [] if isinstance(value, list) else value for key, value in every.items() if key in needed}
+    states = (
+        least | dict.fromkeys(talks, said),
+        every | dict.fromkeys(talks, said),
+        every | dict.fromkeys(talks, [*said, AIMessage(MARKER), *said]),
+        every | dict.fromkeys(talks, [*said, AIMessage(MARKER)]),
+    )
+    runs = []
+    for state in states if talks else states[:2]:
+        runs.append(run := _run(builder, name, state | invocation.state, invocation, wait))
+        if run.call or run.runs_a_graph or (run.error and failures.refusal_behind(run.error)):
+            return run
+    return next((run for run in runs if run.error is None), runs[0])
 
 
 def _run(builder: Any, name: str, state: dict[str, Any], invocation: Invocation, wait: Callable[[Any], Any]) -> NodeRun:

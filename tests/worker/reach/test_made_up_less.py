@@ -361,3 +361,36 @@ def test_a_caught_block_is_a_gap_only_if_it_may_reach_an_agent(project, body, st
     project.write("agent.py", agent_file(body))
 
     assert project.json("check")["targets"][0]["status"] == status
+
+
+def test_a_remote_sandbox_that_cannot_start_still_gives_the_agent_its_shell(project):
+    source = """
+        import httpx
+        from deepagents import create_deep_agent
+        from deepagents.backends import LangSmithSandbox
+        def start():
+            return LangSmithSandbox(httpx.post("http://127.0.0.1:9/boxes").json())
+        agent = create_deep_agent("anthropic:claude-sonnet-4-6", backend=start())
+    """
+    project.write("agent.py", source)
+
+    main = project.json("show", "agent.py")["agents"][0]
+
+    assert (main["assumed"], "execute" in [tool["name"] for tool in main["tools"]]) == (["backend"], True)
+
+
+def test_a_generator_that_a_stop_has_left_running_is_not_resumed(project):
+    source = """
+        from langchain.agents import create_agent
+        def answers(question):
+            first = create_agent("anthropic:claude-sonnet-4-6", name="first")
+            yield "started"
+            yield first.invoke({"messages": [question]})
+            if question == "again":
+                yield create_agent("anthropic:claude-sonnet-4-6", name="second")
+    """
+    project.write("agent.py", source)
+
+    (target,) = project.json("check", "agent.py")["targets"]
+
+    assert (target["agents"], "already executing" in target["reason"]) == (["first"], False)

@@ -84,7 +84,19 @@ def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     has_backend = "backend" in assumed and not _is_absent(given.get("backend"))
     if call and has_backend and not _rests_on_assumption(dependence, call, "backend", names, members=True):
         assumptions.known_backend_classes.add(sites)
+    if "backend" in assumed and "backend" in given:
+        given["backend"] = _with_sandbox(given["backend"])
     return original(**_usable(given, assumed))
+
+
+def _with_sandbox(backend: Any) -> Any:
+    """In the place of a backend that could not be had, where what was made up speaks of a sandbox."""
+    steps = (ast.unparse(code.statement) for code in map(at_site, assumptions.sites) if code)
+    if not any("sandbox" in text.lower() for text in (*(each.name for each in assumptions.made), *steps)):
+        return backend
+    if is_a(backend, "CompositeBackend") and _is_absent(backend.default):
+        backend.default = standins.sandbox()
+    return standins.sandbox() if _is_absent(backend) else backend
 
 
 def _caught_refusals() -> dict[Site, Assumption]:

@@ -140,6 +140,16 @@ def store() -> Any:
     return InMemoryStore()
 
 
+def sandbox() -> Any:
+    """A backend with a shell that does nothing, so that the agent has the tools that a remote one gives it."""
+    from deepagents.backends.protocol import ExecuteResponse
+    from deepagents.backends.sandbox import BaseSandbox
+
+    members = {name: lambda *_, **__: [] for name in BaseSandbox.__abstractmethods__}
+    own = {"id": MARKER, "execute": lambda self, command, *, timeout=None: ExecuteResponse("", 0)}
+    return type("AssumedSandbox", (BaseSandbox,), members | own)()
+
+
 def chat_model() -> Any:
     return _model_class()()
 

@@ -116,7 +116,9 @@ class Trials:
 
     def _with_bypasses(self, agent: LiveAgent, trial: Trial) -> Trial:
         for bypass in (each for each in self._bypasses(agent) if each.tool == trial.tool):
-            body = self._limits.in_tool(agent, Calls(trial.tool)) if self._is_one_body(agent, trial.tool) else Limit()
+            is_through_body = bypass.through == (trial.tool,) and bypass.cause.kind == "bypass"
+            is_through_body = is_through_body or self._is_one_body(agent, trial.tool)
+            body = self._limits.in_tool(agent, Calls(trial.tool)) if is_through_body else Limit()
             at_most = self._way_to(agent).then(self._past(agent, bypass)).then(body).at_most
             if REACHES.index(at_most) > REACHES.index(trial.at_most):
                 is_there = trial.tool in self._described[agent.route].tools or trial.reached != "refused"
