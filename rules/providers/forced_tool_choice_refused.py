@@ -2,8 +2,9 @@
 
 ## Why it matters
 `ToolStrategy` works by forcing the model to call a tool, and a hook may set `tool_choice` to the same end. Claude
-Opus 5.5 and other recent Claude models answer that with a 400. So does DeepSeek while it is thinking, which V4 does by
-default. See [what providers refuse](../providers.md).
+Opus 5.5 and other recent Claude models answer that with a 400. So does Meta's API. DeepSeek, Moonshot and DashScope
+do while the model is thinking, which DeepSeek V4 and Kimi K2.5 and K2.6 do by default.
+See [what providers refuse](../providers.md).
 
 ## Example
 ```python
@@ -38,7 +39,10 @@ def forced_tool_choice_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Fin
     else:
         at = setting_place(agent, snapshot, "response_format" if output else "tool_choice")
     if refusal.while_thinking:
-        advice = 'turn thinking off: `extra_body={"thinking": {"type": "disabled"}}`'
+        switch = '"enable_thinking": False' if refusal.vendor == "DashScope" else '"thinking": {"type": "disabled"}'
+        advice = f"turn thinking off: `extra_body={{{switch}}}`"
+    elif output and not refusal.models:
+        advice = "wrap the schema in `ProviderStrategy`"
     elif output and not output.automatic:
         advice = "pass the bare schema, without `ToolStrategy`"
     elif output:

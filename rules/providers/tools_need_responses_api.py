@@ -1,9 +1,10 @@
 """Tools go to OpenAI's Chat Completions API while the model reasons.
 
 ## Why it matters
-On Chat Completions, GPT-5.4 and 5.5 refuse function tools together with a `reasoning_effort`. GPT-5.6 reasons by
-default, and so refuses them unless the effort is `"none"`. Every request draws a 400. `ChatOpenAI` uses that API unless
-it is told otherwise, or is given `reasoning=`. A deep agent's `"openai:..."` string already uses the Responses API.
+On Chat Completions, GPT-5.4 and 5.5 refuse function tools together with a `reasoning_effort`. GPT-5.6 and GPT-6 reason
+by default, and so refuse them unless the effort is `"none"`. Every request draws a 400. `ChatOpenAI` uses that API
+unless it is told otherwise, is given `reasoning=`, or is recent enough to know GPT-6. A deep agent's `"openai:..."`
+string already uses the Responses API.
 
 ## Example
 ```python

@@ -8,6 +8,8 @@ becomes the tool's, and so does the name of a response schema that is sent as a 
 |---|---|---|
 | OpenAI | ASCII letters, digits, `_`, `-` | 64 |
 | Anthropic | the same | 128 |
+| Bedrock's Converse, for any model | the same | 64 |
+| DeepSeek | the same | not judged |
 | Gemini | also `.` and `:`; starts with a letter or `_` | 128 |
 
 A model on a [host that stacklint does not know](../providers.md) is not judged.
@@ -38,6 +40,7 @@ def tool_name_invalid(agent: Agent) -> Iterator[Finding]:
     refusal = refusal_of(agent, "tool-name")
     if refusal is None:
         return
+    length = f"at most {refusal.limit} characters" if refusal.limit else "these characters"
     for name in agent.offered_tools:
         if (fault := _fault(name, refusal)) and (places := _places(agent, name)):
             yield Finding(
@@ -45,13 +48,13 @@ def tool_name_invalid(agent: Agent) -> Iterator[Finding]:
                 at=places[0].labelled(fault),
                 related=places[1:],
                 notes=route_note(agent, name),
-                help=f"give it a name of at most {refusal.limit} characters: {refusal.allowed_in_words}",
+                help=f"give it a name of {length}: {refusal.allowed_in_words}",
                 subject=name,
             )
 
 
 def _fault(name: str, refusal: Refusal) -> str | None:
-    if len(name) > refusal.limit:
+    if 0 < refusal.limit < len(name):
         return f"it has {len(name)} characters"
     if re.fullmatch(refusal.allowed, name):
         return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
+from stacklint.kit.queries.providers import gateway_before
 from stacklint.lint.fixes.edits import resolve
 from stacklint.lint.gaps import Gaps
 from stacklint.lint.places.locate import Locator
@@ -162,6 +163,8 @@ def _run(rule: Rule, snapshot: Snapshot) -> Iterator[_Raised | _NoVerdict]:
         agents = [*agents, *(snapshot.unrun.holders if rule.needs is View.SOURCE else ())]
     graphs: Sequence[Graph | None] = snapshot.graphs if "graph" in rule.parameters else [None]
     for agent, graph in itertools.product(agents, graphs):
+        if agent and (gateway := gateway_before(agent, rule.name)):
+            yield _NoVerdict(rule, agent, gateway, is_gap=False)
         available = {"agent": agent, "graph": graph, "snapshot": snapshot}
         try:
             for verdict in rule.check(**{name: available[name] for name in rule.parameters}):

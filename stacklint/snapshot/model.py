@@ -28,6 +28,8 @@ class Model:
     """Whose server it talks to. None for one that we do not know."""
     wrapper: str | None = None
     """The method, such as `with_retry`, that put a wrapper around it before it was passed to this agent."""
+    gateway: str | None = None
+    """The name of the server that it talks to, if neither we nor the `hosts` setting know it."""
 
     @property
     def label(self) -> str:

@@ -9,6 +9,12 @@ from stacklint.snapshot.problem import Crash
 Api = Literal["messages", "chat", "responses", "gemini"]
 Host = str
 """A provider's server, by the name that `worker/providers` gives it: `anthropic`, `azure`, `bedrock` and so on."""
+HOSTS = (
+    "anthropic", "azure", "bedrock", "dashscope", "deepseek", "google", "groq", "meta", "mistral", "moonshot", "openai",
+    "openrouter", "vertex",
+)  # fmt: skip
+OTHER_HOST = "other"
+"""In the `hosts` setting: a server that goes by no provider's rules."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Wire:
 
     api: Api
     settings: dict[str, Any] = field(default_factory=dict)
-    """Whichever the body has of `temperature`, `max_tokens`, `thinking`, `reasoning_effort`, `betas` and
-    `response_format`. Of the last, only the type."""
+    """Whichever the body has of `temperature`, `top_p`, `top_k`, `max_tokens`, `thinking`, `enable_thinking`,
+    `reasoning_effort`, `betas` and `response_format`. Of the last, only the type."""
     forces_tool: bool = False
     cache_marks: tuple[CacheMark, ...] = ()
     """In the order in which the provider reads them."""
@@ -36,6 +42,7 @@ class Wire:
     """The `name` with which a reply of this agent is sent back in the next request."""
     returns_reasoning: bool = False
     """A reply's `reasoning_content` is sent back in the next request."""
+    is_converse: bool = False
 
     @property
     def thinking(self) -> dict[str, Any]:
@@ -62,3 +69,5 @@ class ModelCall:
     lost_tools: tuple[str, ...] = ()
     refused_setting: tuple[str, Crash] | None = None
     """A setting on which the client raises, whatever else the request holds."""
+    gateway: str | None = None
+    """See `Model`."""

@@ -16,7 +16,7 @@ from stacklint.worker.guard import failures
 from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.classes import is_a
-from stacklint.worker.providers import client_arguments, host_of, replies_in_blocks
+from stacklint.worker.providers import client_arguments, gateway_of, host_of, replies_in_blocks
 from stacklint.worker.providers.base import BuiltRequest, identifier_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
@@ -44,6 +44,7 @@ def describe_model_call(
         tuple(_lost_arguments(bound, call, built)) if call else (),
         tuple(_lost_tools(bound, call, built)) if call else (),
         (_refused_by_client(call) if rejected else _refused_by_sdk(built)) if call else None,
+        gateway_of(model),
     )
 
 

@@ -11,11 +11,11 @@ from stacklint.worker.describe.request.cache_marks import describe_cache_marks
 from stacklint.worker.describe.taps import TappedRequest
 from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.providers import client_arguments, read_request
-from stacklint.worker.providers.base import BuiltRequest, JsonObject, neutral_tool
+from stacklint.worker.providers.base import BuiltRequest, JsonObject, as_mapping, neutral_tool
 from stacklint.worker.runtime.conversions import plain, tool_name
 from stacklint.worker.spy.tree import LiveAgent
 
-_SETTINGS = ("temperature", "max_tokens", "thinking", "reasoning_effort")
+_SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "thinking", "enable_thinking", "reasoning_effort")
 
 
 def describe_wire(agent: LiveAgent, sightings: list[TappedRequest], built: BuiltRequest, model: Place) -> Wire | None:
@@ -32,6 +32,7 @@ def describe_wire(agent: LiveAgent, sightings: list[TappedRequest], built: Built
         {tool.name: tool.parameters for tool in map(neutral_tool, dropped)},
         reply.get("name"),
         "reasoning_content" in reply,
+        is_converse="toolConfig" in built.arguments,
     )
 
 
@@ -44,6 +45,7 @@ def _settings(body: JsonObject, model: Any) -> dict[str, Any]:
     given = body.get("response_format")
     kind = given.get("type") if isinstance(given, Mapping) else given and "json_schema"
     settings = {name: body.get(name) for name in _SETTINGS} | {"betas": betas or None, "response_format": kind}
+    settings["reasoning_effort"] = settings["reasoning_effort"] or as_mapping(body.get("reasoning")).get("effort")
     return {name: plain(value) for name, value in settings.items() if value is not None}
 
 

@@ -1,12 +1,11 @@
 """The chat model. Never its `repr`, headers or keys."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from stacklint.snapshot import Model
 from stacklint.worker.describe.stack.wrapped import bare, wrapping_method
 from stacklint.worker.library import releases
-from stacklint.worker.providers import anthropic, host_of, is_redirected
+from stacklint.worker.providers import anthropic, gateway_of, host_at, host_of, is_redirected
 from stacklint.worker.providers.base import names_of
 from stacklint.worker.runtime.environment import readings
 from stacklint.worker.spy import profiles as spy_profiles
@@ -14,12 +13,6 @@ from stacklint.worker.spy.creations import place_of
 from stacklint.worker.spy.tree import LiveAgent, concrete
 
 _ENDPOINT_FIELDS = ("openai_api_base", "anthropic_api_url", "api_base", "base_url")
-_VENDOR_HOSTS = {
-    "openai": "api.openai.com",
-    "anthropic": "api.anthropic.com",
-    "deepseek": "api.deepseek.com",
-    "google_genai": "generativelanguage.googleapis.com",
-}
 
 
 def describe_model(agent: LiveAgent) -> Model | None:
@@ -51,6 +44,7 @@ def describe_model(agent: LiveAgent) -> Model | None:
         profile_keys=resolved.lookup.keys if resolved else (),
         host=host_of(bare(model)),
         wrapper=wrapper,
+        gateway=gateway_of(bare(model)),
     )
 
 
@@ -62,7 +56,8 @@ def _has_custom_endpoint(model: Any) -> bool:
     urls = [getattr(model, field, None) for field in _ENDPOINT_FIELDS]
     if provider == "openai":  # Its SDK reads `OPENAI_BASE_URL` by itself.
         urls.append(str(getattr(getattr(model, "root_client", None), "base_url", "")))
-    return any(isinstance(url, str) and url and urlsplit(url).hostname != _VENDOR_HOSTS.get(provider) for url in urls)
+    own = provider.removesuffix("_genai")
+    return any(isinstance(url, str) and url and host_at(url) != own for url in urls)
 
 
 def refuses_late_system_message(agent: LiveAgent) -> bool:
