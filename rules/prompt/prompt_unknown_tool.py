@@ -2,8 +2,8 @@
 
 ## Why it matters
 The model either calls the tool and gets an error, or drops that part of its instructions. The usual causes are a
-renamed tool, `execute` on a backend that cannot run commands, and `write_todos`, which deepagents stopped adding in
-0.7. Loaded memory and skills count as your text too.
+renamed tool, one that the project defines and this agent is not given, `execute` on a backend that cannot run commands,
+and `write_todos`, which deepagents stopped adding in 0.7. Loaded memory and skills count as your text too.
 
 The rule is quiet about a tool that the text forbids, one that a code interpreter offers, a value of the response schema
 or of a tool's parameter, and the actions that an agent without tools is told to plan with.
@@ -21,12 +21,14 @@ create_deep_agent(model, system_prompt="Plan with the write_todos tool.", middle
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from stacklint import Agent, Finding, Place, Request, Severity, Snapshot, Unsure, View, rule
-from stacklint.kit import Excuse, nearest, possible_tool, prompt_authors, shortened, user_hooks
+from stacklint import Agent, Finding, Request, Severity, Snapshot, Unsure, View, rule
+from stacklint.kit import Excuse, Value, nearest, possible_tool, user_hooks
+from stacklint.kit.excuses.tools import tool_definition, tools_from_a_caller
 from stacklint.kit.queries.agents import unread_documents
+from stacklint.kit.queries.prompts import SENTENCE_END, AuthoredText, authored_texts
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, SHELL_TOOL
 
@@ -36,9 +38,7 @@ _ADVICE = {
     "write_todos": "add `TodoListMiddleware()` to `middleware=`, or reword the text",
     "execute": "use a backend that can run commands, or reword the text",
 }
-MAX_QUOTE = 120
 _MAX_CONTEXT = 160
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s|[\n。；！]")
 _NAME = re.compile(r"(?<![A-Za-z0-9_./{$-])[A-Za-z][A-Za-z0-9_]*(?:-[A-Za-z0-9_]+)*(?![A-Za-z0-9_/}]|\.[a-z])")
 _CALLED_A_TOOL = re.compile(
     r"""[`'"*]*(?:\(\))?[`'"*]*\s*(?:tool\b(?![ -]?(?:calls?|results?|outputs?|names?)\b)|工具)"""
@@ -73,6 +73,12 @@ _OF_A_PLAN = re.compile(
 )
 _IN_INTERPRETER = re.compile(r"\btools\.(\w+)\(input\b")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_BEFORE_FIRST_WORD = re.compile(rf"{_ITEM.pattern}[\s`*]*")
+_OWN_TOOLS = re.compile(
+    r"[\W\d]*(?:(?:your |available |your available )?tools(?: available(?: to you)?)?"
+    r"|you (?:have|can use|may use)\b[^.]* tools)\W*",
+    re.IGNORECASE,
+)
 _OPEN_LINE = re.compile(r"\s*[^#|\s].*[\w,`]\s*")
 _DISCLAIMED = re.compile(
     r"\b(?:if|when|where)\b.*\b(?:available|have|present|exists?|enabled|offered|provided)\b"
@@ -96,14 +102,8 @@ class _Mention:
     """The sentence may tell what someone other than the reader does with it."""
     is_action: bool
     """The text names it as an action of a plan, and does not tell the reader to call it."""
-
-
-@dataclass(frozen=True)
-class _Text:
-    text: str
-    place: Place
-    path: str | None = None
-    """Of a memory or skill file, which several agents may share."""
+    is_listed: bool = False
+    """It opens an item in a list of the reader's own tools."""
 
 
 @rule(Severity.WARNING, needs=View.SENT)
@@ -116,7 +116,7 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
     elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree
     in_code, is_planner = _interpreter_tools(agent.request), not agent.tools
     reported = set()
-    for text in _authored_texts(agent, agent.request, snapshot):
+    for text in authored_texts(agent, snapshot):
         for mention in _mentions(text.text):
             name = mention.name
             if name in harmless or (name, text.place) in reported or (text.path and name in in_tree):
@@ -128,15 +128,32 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
                 continue
             is_built_in = name in _DISTINCTIVE or (name in _ORDINARY_WORDS and _names_ordinary_word(mention))
             of_another = (name in in_tree or (name in elsewhere and not text.path)) and _asks_for(mention)
-            if is_built_in or of_another or (mention.as_tool and (not text.path or "_" in name)):
+            is_certain = is_built_in or of_another or (mention.as_tool and (not text.path or "_" in name))
+            definition = None if is_certain or text.path else _ungiven_tool(mention, agent, snapshot)
+            if is_certain or definition:
                 reported.add((name, text.place))
                 excuse = None if is_built_in else _excuse(name, agent, snapshot)
-                yield from excuse.doubts if excuse else [_finding(agent, text, mention)]
+                if definition and not excuse:
+                    excuse = tools_from_a_caller(name, agent, snapshot)
+                yield from excuse.doubts if excuse else [_finding(agent, text, mention, definition)]
+
+
+def _ungiven_tool(mention: _Mention, agent: Agent, snapshot: Snapshot) -> Value | None:
+    """Where the project defines the tool that the text asks for. An MCP client may offer it under a prefix."""
+    clause = re.split(r"[,:]|\bthen\b", mention.sentence.partition(mention.name)[0])[-1]
+    by_another = _BY_ANOTHER.search(re.sub(r"\bit (?=with|via|using|by)", "", clause))
+    if not _asks_for(mention) or by_another or any(each.endswith(f"_{mention.name}") for each in agent.offered_tools):
+        return None
+    return tool_definition(mention.name, snapshot)
 
 
 def _asks_for(mention: _Mention) -> bool:
     is_marked = "_" in mention.name or f"`{mention.name}`" in mention.sentence
-    return is_marked and mention.name not in _ORDINARY_WORDS and (mention.ordered or mention.before_tool)
+    return (
+        is_marked
+        and mention.name not in _ORDINARY_WORDS
+        and (mention.ordered or mention.before_tool or mention.is_listed)
+    )
 
 
 def _names_ordinary_word(mention: _Mention) -> bool:
@@ -193,52 +210,40 @@ def _excuse(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     return Excuse(f"a skill may bring a tool `{name}`", skills.place) if skills else None
 
 
-def _authored_texts(agent: Agent, request: Request, snapshot: Snapshot) -> Iterator[_Text]:
-    if (prompt := agent.declared.system_prompt) and prompt in request.system_prompt:
-        yield _Text(prompt, agent.place.argument("system_prompt"))
-    for registration in snapshot.profiles.behind(agent.profile_lookup) if agent.kind == "deep" else ():
-        for field in ("base_system_prompt", "system_prompt_suffix"):
-            if (text := getattr(registration.profile, field)) and text in request.system_prompt:
-                yield _Text(text, registration.field(field))
-    for author in prompt_authors(agent, snapshot):
-        if not author.middleware.library_lineage:
-            yield _Text(
-                "".join(part.text for part in request.prompt if part.source == author.middleware.name),
-                author.definition,
-            )
-    for document in agent.context.documents:
-        yield _Text(document.text, document.place, document.path)
-
-
-def _finding(agent: Agent, text: _Text, mention: _Mention) -> Finding:
-    meant = nearest(mention.name, agent.offered_tools) if mention.name not in _DISTINCTIVE | _ORDINARY_WORDS else None
-    quote = shortened(mention.sentence, MAX_QUOTE)
-    where = f"`{text.path}`" if text.path else "the prompt"
+def _finding(agent: Agent, text: AuthoredText, mention: _Mention, definition: Value | None) -> Finding:
+    name = mention.name
+    renamed = next((tool.name for tool in agent.user_tools if tool.code_name == name != tool.name), None)
+    meant = renamed or (
+        None if definition or name in _DISTINCTIVE | _ORDINARY_WORDS else nearest(name, agent.offered_tools)
+    )
     return Finding(
-        f"{where} names the tool `{mention.name}`, which the model is not offered",
-        at=text.place.labelled("loaded from here")
-        if text.path
-        else text.place.text(mention.name).labelled("not in the request"),
-        notes=[f"{text.path}:{mention.line}: {quote}"] if text.path else [f"`{agent.route_to()}` reads: {quote}"],
-        help=_ADVICE.get(mention.name) or (f"did you mean `{meant}`?" if meant else "add the tool, or reword the text"),
-        subject=mention.name,
+        f"{text.title} names the tool `{name}`, which the model is not offered",
+        at=text.place_of(name, "not in the request"),
+        related=[definition.line("the project defines it here")] if definition else [],
+        notes=[text.note(agent, mention.line, mention.sentence)],
+        help=_ADVICE.get(name) or (f"did you mean `{meant}`?" if meant else "add the tool, or reword the text"),
+        subject=name,
     )
 
 
 def _mentions(text: str) -> Iterator[_Mention]:
     """Every word that could be a tool's name, except where the text forbids it or allows for its absence."""
-    lead, heading = "", ""
+    lead, heading, is_under_tools = "", "", False
     for number, line in enumerate(text.split("\n"), 1):
         # A sentence may be wrapped, and the items of a list carry on from the line that introduces it.
         if _ITEM.match(line):
             lead = heading
         elif line.strip():
+            is_under_tools = bool(_OWN_TOOLS.fullmatch(SENTENCE_END.split(line.rstrip())[-1][:_MAX_CONTEXT]))
             heading = line.rstrip(" :*") + " " if line.rstrip(" *").endswith(":") else ""
             lead = "" if line.lstrip()[0].isupper() else lead
-        for sentence in _SENTENCE_END.split(line):
+        item = _BEFORE_FIRST_WORD.match(line) if is_under_tools else None
+        listed = _NAME.match(line[item.end() :]) if item else None
+        for sentence in SENTENCE_END.split(line):
             is_candidate = "_" in sentence or re.search("tool|工具|`", sentence)
             if is_candidate and not _DISCLAIMED.search(f"{lead}{sentence}"[:1000]):
-                yield from _in_sentence(sentence, number, _SENTENCE_END.split(lead)[-1])
+                for mention in _in_sentence(sentence, number, SENTENCE_END.split(lead)[-1]):
+                    yield replace(mention, is_listed=True) if listed and listed[0] == mention.name else mention
             lead, last = "", f"{lead}{sentence} "
         lead = last[-_MAX_CONTEXT:] if _OPEN_LINE.fullmatch(line) else ""
 

@@ -8,10 +8,11 @@ from stacklint.kit.code.hooks import user_hooks
 from stacklint.kit.code.search import call_of, occurrences
 from stacklint.kit.excuses.excuse import Excuse, best_of
 from stacklint.snapshot import Agent, Snapshot
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.syntax.values import Value
 from stacklint.wording import nearest
 
+_TOOL_MAKERS = ("tool", "Tool", "StructuredTool", "from_function", "as_tool", "create_retriever_tool")
 _SLIP = 0.9
 """So like the name of a known tool that no other is meant."""
 
@@ -22,6 +23,60 @@ def possible_tool(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
     return best_of(excuse for search in (_through_its_call, _unseen) for excuse in search(name, root, snapshot))
 
 
+def tool_definition(name: str, snapshot: Snapshot) -> Value | None:
+    """Where the project makes a tool of this name, whether or not an agent has it."""
+    spelt = list(occurrences(snapshot, name))
+    for each in spelt:
+        if _gives_a_tool_its_name(each):
+            return each
+    function = next((each for each in spelt if isinstance(each.node, AnyFunction)), None)
+    is_tool = function and any(_is_listed_as_tool(each) or _is_wrapped_as_tool(each) for each in spelt)
+    return function if is_tool else None
+
+
+def _gives_a_tool_its_name(mention: Value) -> bool:
+    match mention.node, mention.parent:
+        case ast.FunctionDef(decorator_list=decorators) | ast.AsyncFunctionDef(decorator_list=decorators), _:
+            return any(last_name(each) == "tool" for each in decorators)
+        case ast.Constant(), ast.Call(args=[first, *_]) as call if first is mention.node:
+            return mention.at(call).called() in _TOOL_MAKERS
+        case ast.Constant(), ast.keyword(arg="name") as keyword:
+            return mention.at(mention.at(keyword).parent).called() in _TOOL_MAKERS
+        case ast.Constant(), ast.Assign(targets=[ast.Name(id="name")]) | ast.AnnAssign(target=ast.Name(id="name")):
+            return any(last_name(base).endswith("Tool") for base in getattr(mention.body.node, "bases", ()))
+    return False
+
+
+def _is_wrapped_as_tool(mention: Value) -> bool:
+    call = next((mention.at(above) for above in mention.ancestors() if not isinstance(above, ast.keyword)), None)
+    return isinstance(mention.node, ast.Name) and call is not None and call.called() in _TOOL_MAKERS
+
+
+def _is_listed_as_tool(mention: Value) -> bool:
+    """As in `tools = [search]`, `tools=[search]` or `tools.append(search)`."""
+    if not isinstance(mention.node, ast.Name | ast.Attribute) or mention.is_called:
+        return False
+    for above in mention.ancestors():
+        match above:
+            case ast.keyword(arg=str() as holder) | ast.Call(func=ast.Attribute(value=ast.Name(id=holder))):
+                return "tools" in holder.lower()
+            case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) | ast.AugAssign(target=target):
+                return "tools" in last_name(target).lower()
+    return False
+
+
+def tools_from_a_caller(name: str, agent: Agent, snapshot: Snapshot) -> Excuse | None:
+    """The factory was called without the tools that its real caller may pass."""
+    call = call_of(snapshot.root_of(agent), snapshot)
+    return next(_open_parameters(name, call.dependencies() if call else ()), None)
+
+
+def _open_parameters(name: str, steps: Iterable[Value]) -> Iterator[Excuse]:
+    for parameter in (step for step in steps if step.is_open_parameter):
+        if "tools" in getattr(parameter.node, "arg", ""):
+            yield Excuse(f"the factory's caller may pass a tool `{name}` here", parameter.line())
+
+
 def _through_its_call(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Excuse]:
     if any(name in member.tools for member in snapshot.agents):
         return
@@ -30,9 +85,7 @@ def _through_its_call(name: str, root: Agent, snapshot: Snapshot) -> Iterator[Ex
     if spare := _definition(name, steps):
         yield Excuse(f"a setting may switch `{name}` on", spare.line(), is_certain=_is_passed_on(spare, steps))
     if nearest(name, [tool for member in root.walk() for tool in member.tools]) is None:
-        for parameter in (step for step in steps if step.is_open_parameter):
-            if "tools" in getattr(parameter.node, "arg", ""):
-                yield Excuse(f"the factory's caller may pass a tool `{name}` here", parameter.line())
+        yield from _open_parameters(name, steps)
     for each in occurrences(snapshot, name):
         function = next((above for above in (each.node, *each.ancestors()) if _tool_name(above) == name), None)
         if function:
