@@ -26,7 +26,7 @@ from stacklint.snapshot.context import Summarizer
 _USUAL_SHARE = 0.8
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, supersedes=["summary-drops-history"])
 def summarization_never_triggers(agent: Agent) -> Iterator[Finding]:
     window = agent.model.window if agent.model else None
     summarizers = agent.context.summarizers

@@ -37,7 +37,7 @@ _TOKENS_PER_MESSAGE = 1000
 """An ordinary size for a tool's result."""
 
 
-@rule(Severity.WARNING, supersedes=["subclass-appended"])
+@rule(Severity.WARNING, supersedes=["subclass-appended", "summary-drops-history"])
 def summarization_stacked(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     layers = [(each, layer) for each in agent.context.summarizers if (layer := agent.layer(each.middleware))]
     built_in = next((each for each, layer in layers if layer.origin == "default"), None)

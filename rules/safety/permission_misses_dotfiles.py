@@ -25,7 +25,7 @@ from stacklint.kit import listed
 from stacklint.snapshot.safety import Dotfiles
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, supersedes=["env-file-readable"])
 def permission_misses_dotfiles(agent: Agent) -> Iterator[Finding | Unsure]:
     for trial in agent.safety.trials:
         if trial.is_search_cut and not trial.skipped_files:

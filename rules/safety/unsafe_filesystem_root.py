@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, rule
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, supersedes=["env-file-readable"])
 def unsafe_filesystem_root(agent: Agent) -> Iterator[Finding]:
     tools = [tool for tool in agent.offered_tools if agent.is_file_tool(tool)]
     if agent.backend is None or not tools:

@@ -19,15 +19,11 @@ class SessionState(AgentState):
 ```
 """
 
-import ast
 from collections.abc import Iterator
 
-from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit import Body, Value, code_of, user_hooks
+from stacklint import Agent, Finding, Severity, Snapshot, View, rule
+from stacklint.kit.code.state_keys import write_of
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
-
-_CARRIERS = ("Command", "dict", "update", "cast")
-"""Library calls through which a dict can still reach the state."""
 
 
 @rule(Severity.WARNING, needs=View.DECLARED)
@@ -36,9 +32,9 @@ def subagent_state_conflict(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
     if agent.delegation is None or parent is None or DELEGATING_TOOL not in parent.offered_tools:
         return
     for key in agent.delegation.shared_keys:
-        if written := _write_of(key.name, agent, snapshot):
+        if written := write_of(key.name, agent, snapshot):
             label = "the subagent writes it here"
-        elif key.echoed and (written := _write_of(key.name, parent, snapshot)):
+        elif key.echoed and (written := write_of(key.name, parent, snapshot)):
             label = "written here, and handed back unchanged by every subagent"
         else:
             continue
@@ -51,43 +47,3 @@ def subagent_state_conflict(agent: Agent, snapshot: Snapshot) -> Iterator[Findin
             "or keep it to each agent with `Annotated[T, PrivateStateAttr]`",
             subject=key.name,
         )
-
-
-def _write_of(key: str, agent: Agent, snapshot: Snapshot) -> Place | None:
-    values = (value for body in _writers(agent, snapshot) for value in body.walk())
-    keys = (written for value in values for written in _keys_set_by(value))
-    return next((written.place() for written in keys if key in _names(written) and not _is_dropped(written)), None)
-
-
-def _writers(agent: Agent, snapshot: Snapshot) -> Iterator[Body]:
-    yield from (hook.body for hook in user_hooks(agent, snapshot))
-    for node in agent.delegation.nodes if agent.delegation else ():
-        yield from code_of(node, snapshot)
-    for tool in agent.tools.values():
-        code = code_of(tool.definition, snapshot)
-        # A tool's own return value is text for the model. Only a `Command` reaches the state.
-        if any(value.called() == "Command" for body in code for value in body.walk()):
-            yield from code
-
-
-def _keys_set_by(value: Value) -> list[Value]:
-    match value.node:
-        case ast.Dict(keys=keys):
-            return [value.at(key) for key in keys if key]
-        case ast.Subscript(slice=key, ctx=ast.Store()):
-            return [value.at(key)]
-        case ast.Call(keywords=keywords) if value.called() in ("dict", "update"):
-            return [value.at(keyword) for keyword in keywords]
-    return []
-
-
-def _names(key: Value) -> list[str]:
-    return [key.node.arg or ""] if isinstance(key.node, ast.keyword) else key.strings()
-
-
-def _is_dropped(key: Value) -> bool:
-    """Whether the key's dict is only handed to a log, a serializer or the like."""
-    calls = (key.at(above) for above in key.ancestors() if isinstance(above, ast.Call))
-    return any(
-        call.called() not in _CARRIERS and (isinstance(call.parent, ast.Expr) or not call.callee()) for call in calls
-    )

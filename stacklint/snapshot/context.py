@@ -158,6 +158,12 @@ class Summarizer:
     """A subclass replaces the library's test of the trigger."""
     overrides: tuple[Override, ...] = ()
     """The hooks that a subclass replaces."""
+    default_trim: int | None = None
+    """The most tokens of history that it reads, if that is the library's default and no subclass reads otherwise."""
+    kept_tokens: int = 0
+    """How much it leaves unsummarized, if `keep` says that in tokens or as a fraction."""
+    saves_history: bool = False
+    """It writes what it removes to a file."""
 
     @property
     def trigger(self) -> str:

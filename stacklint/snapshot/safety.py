@@ -150,6 +150,25 @@ class Escape:
 
 
 @dataclass(frozen=True)
+class EnvFile:
+    """The project's `.env`, where the agent's `read_file` finds it and no permission stands in the way."""
+
+    path: str
+    """As the agent sees it."""
+    backend: Place
+    presence: Literal["on disk", "example", "absent"]
+    """`example`: a checkout has only the `.env.example` to copy it from."""
+
+
+@dataclass(frozen=True)
+class DeniedResults:
+    """A pattern that keeps `read_file` from the folder to which large tool results are moved."""
+
+    pattern: Pattern
+    folder: str
+
+
+@dataclass(frozen=True)
 class HostShell:
     """A tool that runs commands on the agent's own machine."""
 
@@ -204,6 +223,8 @@ class Safety:
     """`host_shells`, and the subclasses that may run their commands elsewhere."""
     checkpointer: Checkpointer | None = None
     """The agent's own checkpointer, from which a paused or a later run resumes."""
+    env_file: EnvFile | None = None
+    denied_results: DeniedResults | None = None
 
     def gate(self, tool: str) -> Gate | None:
         return next((gate for gate in self.gates if gate.tool == tool and gate.enabled), None)

@@ -27,6 +27,22 @@ class SharedKey:
     """The parent's own value comes back too, although the subagent did not change it."""
 
 
+Barrier = Literal["parent", "subagent", "private"]
+"""Whose state lacks a key; or that the parent keeps it to itself."""
+
+
+@dataclass(frozen=True)
+class UnsharedKey:
+    """A key that the user declared for a compiled subagent or for its parent, and that does not pass both ways."""
+
+    name: str
+    declaration: Place
+    inwards: Barrier | None
+    outwards: Barrier | None
+    has_default: bool
+    """The subagent starts with a value, from a reducer or from its state's class."""
+
+
 @dataclass(frozen=True)
 class Delegation:
     place: Place
@@ -43,3 +59,6 @@ class Delegation:
     nodes: tuple[Place, ...] = ()
     """The user's functions that are the nodes of its own graph."""
     steps: tuple[ChainStep, ...] = ()
+    unshared_keys: tuple[UnsharedKey, ...] = ()
+    has_other_nodes: bool = False
+    """Some nodes of its graph are no functions of the user's."""

@@ -166,7 +166,7 @@ class Remote(BaseStore):
         ('("tokens", 400_000)', [("summarization-stacked", "warning")]),
         ('("tokens", 105_000)', [("summarization-stacked", "info")]),
         ('("messages", 500)', [("summarization-stacked", "info")]),
-        ('("fraction", 0.5)', []),
+        ('("fraction", 0.5)', [("summary-drops-history", "info")]),
         ("None", [("summarization-never-triggers", "warning")]),
     ],
 )

@@ -1,6 +1,7 @@
 """When each summarizer in a stack fires."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,12 +10,15 @@ from stacklint.snapshot.hooks import Override
 from stacklint.worker.describe.values import override_of
 from stacklint.worker.library import detect, names, releases
 from stacklint.worker.library.classes import library_base
+from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent
 
 _CLASS = "SummarizationMiddleware"
 _OLD_KEYWORDS = ("max_tokens_before_summary", "messages_to_keep", "history_path_prefix")
 _HOOKS = ("before_model", "abefore_model", "wrap_model_call", "awrap_model_call")
+_TRIM = "trim_tokens_to_summarize"
+_WRITES_THE_SUMMARY = re.compile("trim|create_summary")
 
 
 def describe_summarizers(agent: LiveAgent) -> Iterator[Summarizer]:
@@ -38,7 +42,28 @@ def _describe(layer: Any, library_class: type) -> Summarizer:
         guards_window=is_deep and (names.OVER_BUDGET.is_in(layer) or detect.guards_window()),
         has_own_test=_has_own_test(layer, library_class),
         overrides=tuple(_overrides(layer, library_class)),
+        default_trim=_default_trim(layer, engine, library_class),
+        kept_tokens=_kept_tokens(engine, window),
+        saves_history=is_deep,
     )
+
+
+def _default_trim(layer: Any, engine: Any, library_class: type) -> int | None:
+    parameter, creation = inspect.signature(library_class.__init__).parameters.get(_TRIM), creation_of(layer)  # type: ignore[misc]
+    if parameter is None or creation is None or _TRIM in creation.arguments:
+        return None
+    replaced = (name for base in type(layer).__mro__ if definition_of(base) for name in vars(base))
+    if any(hasattr(library_class, name) and _WRITES_THE_SUMMARY.search(name) for name in replaced):
+        return None
+    limit: int | None = getattr(engine, _TRIM)
+    return limit if limit == parameter.default else None
+
+
+def _kept_tokens(engine: Any, window: int | None) -> int:
+    if releases.has_fixed_trigger(engine):
+        return 0
+    unit, amount = engine.keep
+    return int(amount * {"tokens": 1, "fraction": window or 0}.get(unit, 0))
 
 
 def _clause(limits: Mapping[str, Any], window: int | None) -> Clause:

@@ -15,7 +15,7 @@ from stacklint.worker.spy.tree import LiveAgent, as_list
 
 
 def effective_permissions(agent: LiveAgent) -> PermissionList:
-    layer = _file_layer(agent)
+    layer = file_layer(agent)
     # Older releases have no permissions at all, and a target that made none loses nothing on any release.
     is_used = agent.declaring("permissions").declared.get("permissions") or was_constructed("FilesystemPermission")
     has_rules = layer is not None and (is_used or names.PERMISSIONS.is_in(layer))
@@ -28,20 +28,20 @@ def _given_permissions(agent: LiveAgent) -> PermissionList:
     return PermissionList(rules, agent.argument("permissions")) if rules else effective_permissions(agent)
 
 
-def _file_layer(agent: LiveAgent) -> Any:
+def file_layer(agent: LiveAgent) -> Any:
     """Of two sets of tools with equal names, the last one counts."""
     layers = [layer for layer in agent.middleware if library_base(layer, "FilesystemMiddleware")]
     return layers[-1] if layers else None
 
 
 def file_tools(agent: LiveAgent) -> tuple[str, ...]:
-    layer = _file_layer(agent)
+    layer = file_layer(agent)
     return () if layer is None else tuple(str(tool.name) for tool in layer.tools)
 
 
 def restrictions(agent: LiveAgent) -> Iterator[Restriction]:
     """Holds the permissions given to the agent against those in force, and its parent's against its own."""
-    if _file_layer(agent) is None:
+    if file_layer(agent) is None:
         return
     given = _given_permissions(agent)
     comparisons = [(agent, given, effective_permissions(agent))]
