@@ -122,6 +122,8 @@ class Job:
     scripts: list[dict[str, Any]] = field(default_factory=list)
     """To be played, with or without `rehearse`. Each is `asdict` of a `Script`."""
     tool_results: dict[str, Any] = field(default_factory=dict)
+    hosts: dict[str, str] = field(default_factory=dict)
+    """The `hosts` setting."""
     verbose: bool = False
     is_cached: bool = False
     """The snapshot may be kept, so the record of what it depends on must be whole."""

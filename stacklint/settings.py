@@ -14,12 +14,14 @@ import pathspec
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
+from stacklint.snapshot.wire import HOSTS, OTHER_HOST
 from stacklint.wording import did_you_mean, listed
 
 SETTINGS_FILE = "pyproject.toml"
 ENTRY_POINT_GROUP = "stacklint.rules"
 MAX_TIMEOUT = 86_400
 MAX_DEPTH = 64
+_HOST_NAME = re.compile(r"([\w-]+(\.[\w-]+)*|\[[0-9A-Fa-f:]+\])(:\d{1,5})?")
 Level = Literal["error", "warning", "info"]
 
 
@@ -84,6 +86,7 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     cache: bool = False
     baseline: str | None = None
     rule_paths: list[str] = []
+    hosts: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -188,7 +191,28 @@ def _settings(table: object, folder: Path) -> Settings:
         raise ValueError("`target` holds one table for each target; did you mean `targets = [...]`?")
     for key, own in targets.items() if isinstance(targets, dict) else ():
         _check_target(key, own, folder)
+    if isinstance(table, dict) and "hosts" in table:
+        table = table | {"hosts": _hosts(table["hosts"])}
     return msgspec.convert(table, Settings)
+
+
+def _hosts(table: object) -> dict[str, str]:
+    """In lower case, as the names of hosts are compared."""
+    example, choices = 'as in `hosts = { "llm.example.com" = "anthropic" }`', (*HOSTS, OTHER_HOST)
+    if not isinstance(table, dict):
+        raise ValueError(f"`hosts` is a table of host names and providers, {example}")
+    hosts: dict[str, str] = {}
+    for name, provider in table.items():
+        if isinstance(provider, dict):
+            raise ValueError(f"`hosts`: a name with periods needs quotes, {example}")
+        if not _HOST_NAME.fullmatch(name):
+            raise ValueError(f"`hosts`: `{name}` is no host name; give a name with or without its port, {example}")
+        if not isinstance(provider, str) or provider.lower() not in choices:
+            advice = listed(choices, "or", limit=len(choices))
+            raise ValueError(f"`hosts`: `{provider}` is no provider for `{name}`; use {advice}")
+        if hosts.setdefault(name.lower(), provider.lower()) != provider.lower():
+            raise ValueError(f"`hosts`: `{name}` is given twice, with different providers")
+    return hosts
 
 
 def _check_depth(value: object, depth: int = 0) -> None:

@@ -9,9 +9,9 @@ from stacklint.wording import shortened
 _MAX_SUMMARY = 160
 
 GapKind = Literal[
-    "assumed", "blocked", "body", "bypass", "capture", "crash", "cut-short", "depends", "graph", "hook", "hosted",
-    "late", "library", "library-changed", "mcp", "mcp-tools", "no-agent", "no-langchain", "no-probe", "no-source",
-    "node", "not-rehearsed", "not-run", "not-tried", "raised", "read-only-graph", "recorder", "request",
+    "assumed", "blocked", "body", "bypass", "capture", "crash", "cut-short", "depends", "gateway", "graph", "hook",
+    "hosted", "late", "library", "library-changed", "mcp", "mcp-tools", "no-agent", "no-langchain", "no-probe",
+    "no-source", "node", "not-rehearsed", "not-run", "not-tried", "raised", "read-only-graph", "recorder", "request",
     "request-refused", "route", "site", "skipped-magic", "subagent", "too-deep", "tools", "unparsed", "unparsed-cell",
     "unreached", "unseen", "unsure", "untried", "variants",
 ]  # fmt: skip

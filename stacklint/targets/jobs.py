@@ -65,6 +65,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         rehearse=project.settings.rehearse,
         scripts=[asdict(script) for script in options.scripts or ()],
         tool_results={tool: result for layer in layers for tool, result in layer.tool_results.items()},
+        hosts=project.settings.hosts,
         verbose=options.verbose,
         is_watched=options.is_watched,
         is_for_lock=options.lock is not None,

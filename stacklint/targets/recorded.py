@@ -36,6 +36,7 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
         allow=sorted({*options.allow, *project.settings.allow}),
         timeout=options.timeout or project.settings.timeout,
         probe=options.probe and can_fork(),
+        hosts=project.settings.hosts,
     )
     with tempfile.TemporaryDirectory(prefix="stacklint-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()

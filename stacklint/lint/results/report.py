@@ -147,10 +147,10 @@ class TargetResult:
 
     @property
     def open_gaps(self) -> tuple[Unseen, ...]:
-        """All that was unseen or made a rule hold back, unless the settings accept it."""
+        """All that was unseen or made a rule hold back, unless the settings accept it. A gateway hides no code."""
         causes = dict.fromkeys((*self.gaps, *(skip.cause for skip in self.skips)))
         first: dict[object, Unseen] = {}
-        for cause in (cause for cause in causes if not cause.accepted):
+        for cause in (cause for cause in causes if not cause.accepted and cause.kind != "gateway"):
             first.setdefault(cause.identity, cause)
         return tuple(first.values())
 

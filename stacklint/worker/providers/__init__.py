@@ -8,10 +8,11 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from stacklint.snapshot.wire import Host
+from stacklint.snapshot.wire import OTHER_HOST, Host
 from stacklint.worker.guard.stops import ChatCall
 from stacklint.worker.providers import anthropic, bedrock, compatible, gemini, openai
 from stacklint.worker.providers.base import BuiltRequest, ChatClient, JsonObject
+from stacklint.worker.runtime.state import current
 
 _MODULES = (anthropic, bedrock, compatible, gemini, openai)
 _CLIENTS = {(client.package, client.name): client for module in _MODULES for client in module.CLIENTS}
@@ -37,11 +38,34 @@ def host_of(model: Any) -> Host | None:
     """None for a gateway, a local server, or a client that we do not know."""
     if (client := _client_of(model)) is None:
         return None
+    host = host_at(url) if (url := _url_of(model)) else client.default_host
+    return None if host == OTHER_HOST else host
+
+
+def host_at(url: str) -> Host | None:
+    """The `hosts` setting comes first, and there an entry with the port."""
+    address, given = _address(url), current.job.hosts
+    name = re.sub(r":\d*$", "", address)
+    known = (host for host, pattern in _HOSTNAMES.items() if re.fullmatch(pattern, name))
+    return given.get(address) or given.get(name) or next(known, None)
+
+
+def gateway_of(model: Any) -> str | None:
+    """The name and port of the model's server, if that is not known."""
+    url = _url_of(model)
+    return (_address(url) or None) if url and host_at(url) is None else None
+
+
+def _address(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].lower()
+
+
+def _url_of(model: Any) -> str:
+    """Empty if the model has no address of its own, or one that we made up."""
+    if (client := _client_of(model)) is None:
+        return ""
     url = str((getattr(model, client.url_field, None) if client.url_field else client.reader.url_of(model)) or "")
-    if not url or _MADE_UP in url:
-        return client.default_host
-    name = urlsplit(url).hostname or ""
-    return next((host for host, pattern in _HOSTNAMES.items() if re.fullmatch(pattern, name)), None)
+    return "" if _MADE_UP in url else url
 
 
 def is_redirected(model: Any) -> bool:

@@ -23,6 +23,7 @@ class ConverseRequest(InterceptedRequest, MessagesRequest):
         output = (request.get("outputConfig") or {}).get("textFormat", {}).get("structure", {}).get("jsonSchema", {})
         return {
             "temperature": inference.get("temperature"),
+            "top_p": inference.get("topP"),
             "max_tokens": inference.get("maxTokens"),
             "tool_choice": next(iter(tools.get("toolChoice") or ()), None),
             "tools": _translated(tools.get("tools") or ()),

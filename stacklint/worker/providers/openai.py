@@ -179,4 +179,7 @@ HOSTNAMES = {
     "openai": r"(\w+\.)?api\.openai\.com",
     "azure": r".+\.(openai|cognitiveservices|services\.ai|api\.cognitive)\.(azure|microsoft)\.(com|us|cn)",
     "deepseek": r"api\.deepseek\.com",
+    "meta": r"api\.meta\.ai",
+    "moonshot": r"api\.moonshot\.(ai|cn)",
+    "dashscope": r"dashscope(-\w+)?\.aliyuncs\.com",
 }

@@ -16,6 +16,7 @@ from stacklint.snapshot.safety import Gate, HostShell, Safety, Vocabulary
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.backends.mounts import Mounts
 from stacklint.worker.describe.permissions.escapes import effective_permissions, file_tools, restrictions
+from stacklint.worker.describe.permissions.notable_files import denied_results, env_file
 from stacklint.worker.describe.permissions.patterns import try_patterns
 from stacklint.worker.describe.permissions.policy import known_modes, known_operations, word, words
 from stacklint.worker.describe.stack.guards import guards
@@ -53,6 +54,7 @@ def describe_safety(agent: LiveAgent) -> Safety:
             safety = replace(
                 safety, trials=trials, restrictions=tuple(restrictions(agent)), file_tools=file_tools(agent)
             )
+            safety = replace(safety, env_file=env_file(agent, policy), denied_results=denied_results(agent, policy))
     return safety
 
 
