@@ -26,7 +26,7 @@ from stacklint import Finding, Severity, Snapshot, View, rule
 MIN_LIKENESS = 0.8
 
 
-@rule(Severity.WARNING, needs=View.DECLARED, supersedes=["policy-violated"])
+@rule(Severity.WARNING, needs=View.DECLARED, supersedes=["policy-violated"], for_nodes=True)
 def policy_unknown_tool(snapshot: Snapshot) -> Iterator[Finding]:
     known = snapshot.policy.known_tools
     if snapshot.tools_unknown or snapshot.failure:

@@ -52,7 +52,7 @@ class _Evidence(NamedTuple):
     at: Place | None = None
 
 
-@rule(Severity.WARNING, needs=View.SENT)
+@rule(Severity.WARNING, needs=View.SENT, for_nodes=True)
 def prompt_field_unfilled(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for text in () if agent.automatic else authored_prompts(agent, snapshot):
         reported = set()

@@ -44,7 +44,7 @@ _WRONG = re.compile(
 _MARKED_WRONG = re.compile(r"\b(?:wrong|incorrect|bad|invalid|fails?)\b|[❌✗🚫错]", re.IGNORECASE)
 
 
-@rule(Severity.WARNING, needs=View.SENT)
+@rule(Severity.WARNING, needs=View.SENT, for_nodes=True)
 def prompt_unknown_argument(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     if agent.automatic or agent.request is None:
         return

@@ -106,7 +106,7 @@ class _Mention:
     """It opens an item in a list of the reader's own tools."""
 
 
-@rule(Severity.WARNING, needs=View.SENT)
+@rule(Severity.WARNING, needs=View.SENT, for_nodes=True)
 def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.automatic or agent.request is None:
         return

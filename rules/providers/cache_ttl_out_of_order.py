@@ -25,7 +25,7 @@ from stacklint import Agent, Finding, Severity, View, rule
 from stacklint.kit import first_call, refusal_of
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def cache_ttl_out_of_order(agent: Agent) -> Iterator[Finding]:
     marks = agent.request.wire.cache_marks if agent.request and agent.request.wire else ()
     short = next((mark for mark in marks if mark.ttl == "5m"), None)

@@ -23,7 +23,7 @@ from stacklint import Agent, Finding, Severity, Snapshot, Unsure, View, rule
 from stacklint.kit import first_call, possible_override, refusal_of, setting_place
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def forced_tool_choice_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     request = agent.request
     if not (request and request.call and request.wire and request.wire.forces_tool):

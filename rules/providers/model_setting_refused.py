@@ -42,7 +42,7 @@ class _RefusedSetting(NamedTuple):
     effect: str = "draws a 400"
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def model_setting_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     if agent.request is None or (call := agent.request.call) is None:
         return

@@ -23,7 +23,7 @@ from stacklint import Agent, Finding, Severity, View, rule
 from stacklint.kit import first_call, refusal_of
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def too_many_cache_marks(agent: Agent) -> Iterator[Finding]:
     marks = agent.request.wire.cache_marks if agent.request and agent.request.wire else ()
     refusal = refusal_of(agent, "cache-marks")

@@ -23,7 +23,7 @@ from stacklint import Agent, Finding, Fix, Severity, Snapshot, Unsure, View, rul
 from stacklint.kit import first_call, possible_override, refusal_of, setting_place
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def tools_need_responses_api(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     request = agent.request
     if not (request and request.tools and request.call and request.wire):

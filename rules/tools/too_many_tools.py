@@ -27,7 +27,7 @@ from stacklint.kit import refusal_of
 from stacklint.snapshot import USER
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def too_many_tools(agent: Agent) -> Iterator[Finding | Unsure]:
     request, refusal = agent.request, refusal_of(agent, "tool-count")
     if request is None or refusal is None or len(request.tools) <= refusal.limit:

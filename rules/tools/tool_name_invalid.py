@@ -35,7 +35,7 @@ from stacklint.kit import Refusal, refusal_of, route_note
 from stacklint.snapshot import RESPONSE_FORMAT
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, for_nodes=True)
 def tool_name_invalid(agent: Agent) -> Iterator[Finding]:
     refusal = refusal_of(agent, "tool-name")
     if refusal is None:
