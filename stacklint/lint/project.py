@@ -168,7 +168,7 @@ class _Comments:
 
     def reading(self, snapshots: Iterable[Snapshot]) -> Iterator[Snapshot]:
         for snapshot in snapshots:
-            for source in snapshot.sources.values():
+            for source in (*snapshot.sources.values(), *snapshot.callers.sources.values()):
                 for ignore in self._ignores.read(source):
                     self._targets.setdefault(ignore, set()).add(snapshot.target)
             yield snapshot

@@ -3,7 +3,7 @@
 import ast
 import bisect
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from stacklint.snapshot.place import Place, Site
@@ -61,3 +61,12 @@ class Source:
     def cell_at(self, line: int) -> Cell | None:
         index = bisect.bisect_right(self.cells, line, key=lambda cell: cell.first_line)
         return self.cells[index - 1] if index else None
+
+
+@dataclass(frozen=True)
+class Callers:
+    """The files that import a target's agents, and that the target did not load."""
+
+    sources: dict[str, Source] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
+    """The path behind each dotted name that they import. Empty for a name that stands for several files."""

@@ -6,7 +6,7 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 
 import ast
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -42,6 +42,8 @@ class Codebase:
     sources: Mapping[str, Source]
     methods: tuple[Method, ...] = ()
     """What `self` has."""
+    modules: Mapping[str, str] = field(default_factory=dict)
+    """Further names under which files are imported, each with its path."""
 
     def body_of(self, function: Function) -> "Body | None":
         if function not in self._bodies:
@@ -112,8 +114,9 @@ class Codebase:
         return Body(self, source, source.tree) if source and source.tree else None
 
     @cached_property
-    def _by_module(self) -> Mapping[str, Source]:
-        return {source.module: source for source in self.sources.values()}
+    def _by_module(self) -> Mapping[str, Source | None]:
+        further = {name: self.sources.get(path) for name, path in self.modules.items()}
+        return {source.module: source for source in self.sources.values()} | further
 
 
 @dataclass(frozen=True, eq=False)

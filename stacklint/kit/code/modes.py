@@ -8,6 +8,8 @@ from typing import Literal
 from stacklint.kit.code.search import occurrences
 from stacklint.snapshot import Agent, Place, Site, Snapshot
 from stacklint.syntax.candidates import passed_as, stored_in
+from stacklint.syntax.scopes import AnyFunction, assigned_value, last_name
+from stacklint.syntax.steps import arguments_of, class_around, function_behind
 from stacklint.syntax.values import Value
 
 Mode = Literal["sync", "async"]
@@ -68,19 +70,65 @@ def _uses(agents: list[Agent], snapshot: Snapshot, methods: tuple[str, ...]) -> 
 def builds_behind(receiver: Value) -> Iterator[Value]:
     """The calls that may have made an object, also through `self` and through a function's callers."""
     return (
-        each for each in receiver.unfolded(_same_object) if isinstance(each.node, ast.Call) and not _same_object(each)
+        each for each in receiver.unfolded(same_object) if isinstance(each.node, ast.Call) and not same_object(each)
     )
 
 
-def _same_object(origin: Value) -> list[Value]:
+def same_object(origin: Value) -> list[Value]:
+    """One more step towards where an agent was made, from where the usual trace ends."""
     match origin.node:
         case ast.Call(func=ast.Attribute(value=graph, attr=method)) if method in _SAME_GRAPH:
             return [origin.at(graph)]
         case ast.Attribute():
-            return stored_in(origin)
+            return stored_in(origin) or _in_app_state(origin) or _of_instance(origin)
         case ast.arg(arg=name) if not origin.body.caller:
-            return list(passed_as(origin.body, name))
+            return [*passed_as(origin.body, name), *_given_to_the_class(origin), *_from_dependency(origin)]
     return []
+
+
+def _in_app_state(attribute: Value) -> list[Value]:
+    """A route reads `request.app.state.agent`, which any file may have set as `app.state.agent`."""
+    name = last_name(attribute.node)
+    if not ast.unparse(attribute.node).endswith(f"app.state.{name}"):
+        return []
+    targets = (each for each in attribute.body.project.spelled(name) if isinstance(each.node, ast.Attribute))
+    stores = (each for each in targets if ast.unparse(each.node).endswith(f".state.{name}"))
+    return [each.at(value) for each in stores if (value := assigned_value(each.source, each.node))]
+
+
+def _of_instance(attribute: Value) -> list[Value]:
+    """`service.agent`, where `service` is made by a class of the user's that sets `self.agent`."""
+    assert isinstance(attribute.node, ast.Attribute)
+    makers = (each for each in attribute.at(attribute.node.value).origins() if isinstance(each.node, ast.Call))
+    classes = {each.node for maker in makers for each in maker.at(getattr(maker.node, "func", maker.node)).origins()}
+    members = attribute.body.project.spelled(attribute.node.attr) if classes else []
+    own = (each for each in members if isinstance(each.node, ast.Attribute) and class_around(each) in classes)
+    return next((stored_in(each) for each in own if ast.unparse(each.node) == f"self.{attribute.node.attr}"), [])
+
+
+def _given_to_the_class(parameter: Value) -> list[Value]:
+    """What each call of a class gives to a parameter of its `__init__`."""
+    function, owner = parameter.body, class_around(parameter)
+    if owner is None or getattr(function.node, "name", "") != "__init__":
+        return []
+    names = (each for each in function.project.spelled(owner.name) if each.is_called)
+    calls = (each.at(each.parent) for each in names if any(origin.node is owner for origin in each.origins()))
+    passed = (arguments_of(function, call, 1).get(getattr(parameter.node, "arg", "")) for call in calls)
+    return list(filter(None, passed))
+
+
+def _from_dependency(parameter: Value) -> list[Value]:
+    """What the function returns that FastAPI's `Depends` names in a parameter's default or annotation."""
+    function = parameter.body
+    if not isinstance(function.node, AnyFunction) or "Depends" not in parameter.source.text:
+        return []
+    default = arguments_of(function, None, 0).get(getattr(parameter.node, "arg", ""))
+    annotation = getattr(parameter.node, "annotation", None)
+    written = [default, annotation and function.project.value_of(function.source, annotation)]
+    origins = (origin for each in written if each for origin in each.origins() if isinstance(origin.node, ast.expr))
+    calls = (origin.at(node) for origin in origins for node in ast.walk(origin.node) if last_name(node) == "Depends")
+    providers = (function_behind(named)[0] for call in calls if (named := call.argument("dependency", 0)))
+    return [value for provider in providers if provider for value in provider.returned]
 
 
 def is_build_of(call: Value, place: Place) -> bool:
