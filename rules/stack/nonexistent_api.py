@@ -3,7 +3,9 @@
 ## Why it matters
 Names from the JavaScript packages and from other frameworks, such as `createMiddleware`, `createAgent` and
 `before_tool`, stop the import. An attribute of the state, such as `state.usage`, fails only when the hook runs,
-because the state is a plain dict. From deepagents 0.7 on, `backend=` takes no function or class either.
+because the state is a plain dict. From deepagents 0.7 on, `backend=` takes no function or class either. A keyword
+that a constructor lacks, such as `prompt` or `instructions` for `system_prompt`, stops the build. So does a
+`middleware=` that is None or one middleware without a list.
 
 ## Example
 ```python
@@ -24,11 +26,14 @@ def budget(state, runtime):
 """
 
 import ast
+import re
 from collections.abc import Iterator
 
 from stacklint import Agent, Fact, Finding, Place, Severity, Snapshot, rule
 from stacklint.kit import HookSyntax, Value, guess_hook, nearest, snake_case, user_hooks
+from stacklint.kit.code.search import project_of
 from stacklint.snapshot import HOOKS, Crash, Site
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 
 _MIDDLEWARE = "langchain.agents.middleware"
 _HOMES = {
@@ -40,6 +45,21 @@ _HOMES = {
 _CHECKED_IN_FULL = ("deepagents", "langchain.agents")
 _CHECKED_FOR_KNOWN_NAMES = ("langchain", "langchain_core", "langgraph")
 _IMPORT_MACHINERY = {"__getattr__", "import_module"}
+_UNKNOWN_KEYWORD = re.compile(r"(?:([\w.]+?)(?:\.__init__)?\(\) )?got an unexpected keyword argument '(\w+)'")
+_NO_LIST = re.compile(r"'(\w+)' object is not iterable|must be an iterable, not (\w+)|type '(\w+)' has no len")
+_SHARED_KEYWORDS = ("model", "tools", "system_prompt", "middleware", "response_format", "checkpointer", "store")
+_DEEP_KEYWORDS = ("subagents", "skills", "memory", "permissions", "backend", "interrupt_on")
+_KEYWORD_ADVICE = {
+    "write `system_prompt=`": ("prompt", "instructions", "system_message", "state_modifier", "messages_modifier"),
+    "write `model=`": ("llm", "chat_model"),
+    "write `response_format=`": ("output_schema", "output_type", "structured_output"),
+    "write `context_schema=`": ("config_schema",),
+    "pass a `@before_model` hook in `middleware=`": ("pre_model_hook",),
+    "pass an `@after_model` hook in `middleware=`": ("post_model_hook",),
+    "pass a `ModelCallLimitMiddleware` in `middleware=`": ("max_iterations", "max_steps", "max_turns"),
+    "put it in the run's config, or in `with_config`": ("recursion_limit", "callbacks", "tags", "metadata"),
+    "set it on the model": ("temperature", "max_tokens"),
+}
 
 
 @rule(Severity.ERROR)
@@ -56,6 +76,8 @@ def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
                 subject=crash.missing_name,
                 explains_crash=crash is snapshot.crash,
             )
+        if crash.type == "TypeError" and crash.place and (call := project_of(snapshot).value_at(crash.place.sites)):
+            yield from _refused_arguments(call, crash, crash.place, explains=crash is snapshot.crash)
     if (stop := snapshot.crash) and stop.place and "Backend factories were removed" in stop.message:
         yield Finding(
             "`backend=` takes no function or class since deepagents 0.7",
@@ -67,6 +89,59 @@ def nonexistent_api(snapshot: Snapshot) -> Iterator[Finding]:
     for agent in (*snapshot.agents, *snapshot.unrun.holders):
         for hook in user_hooks(agent, snapshot):
             yield from _state_attributes(agent, hook)
+
+
+def _refused_arguments(call: Value, crash: Crash, place: Place, *, explains: bool) -> Iterator[Finding]:
+    names = [name for name in call.library_names() if name.startswith(("deepagents", "langchain", "langgraph"))]
+    callee = names[0].rpartition(".")[2] if names else None
+    if callee and (keyword := _unknown_keyword(call, callee, crash)):
+        yield Finding(
+            f"`{callee}` has no parameter `{keyword}`",
+            at=place.key(keyword),
+            notes=["this raises TypeError"],
+            help=_real_keyword(callee, keyword),
+            subject=keyword,
+            explains_crash=explains,
+        )
+    elif callee in CONSTRUCTORS and (refused := _NO_LIST.search(crash.message)):
+        kind = next(filter(None, refused.groups()))
+        for argument in call.keyword_values("middleware"):
+            if kind in map(_class_name, argument.origins()):
+                yield Finding(
+                    f"`middleware=` takes a list, and gets {'None' if kind == 'NoneType' else f'one `{kind}`'}",
+                    at=argument.place(),
+                    notes=["this raises TypeError"],
+                    help="pass an empty list in place of None" if kind == "NoneType" else "put it in a list",
+                    explains_crash=explains,
+                )
+
+
+def _unknown_keyword(call: Value, callee: str, crash: Crash) -> str | None:
+    """The worker binds the arguments of `create_agent` itself. That error does not name the function."""
+    if unknown := _UNKNOWN_KEYWORD.match(crash.message):
+        return unknown[2] if (unknown[1] or "create_agent") == callee else None
+    given = (name for name in _KEYWORD_ADVICE["write `model=`"] if any(call.keyword_values(name)))
+    return next(given, None) if crash.message == "missing a required argument: 'model'" else None
+
+
+def _class_name(origin: Value) -> str:
+    """LangChain names the class of a decorated hook after the function."""
+    if isinstance(origin.node, ast.Constant):
+        return type(origin.node.value).__name__
+    return "NoneType" if origin.called() == "get" else getattr(origin.node, "name", None) or origin.called()
+
+
+def _real_keyword(callee: str, keyword: str) -> str:
+    if callee in CONSTRUCTORS:
+        is_deep = callee == "create_deep_agent"
+        if advice := next((advice for advice, names in _KEYWORD_ADVICE.items() if keyword in names), None):
+            return advice
+        if keyword in _DEEP_KEYWORDS and not is_deep:
+            return "only `create_deep_agent` has it; use that, or pass the middleware that does this job"
+        meant = nearest(keyword, {*_SHARED_KEYWORDS, *(_DEEP_KEYWORDS if is_deep else ())})
+        if meant and meant != keyword:
+            return f"write `{meant}=`"
+    return "check the name, and that the installed version has it"
 
 
 def _advice_for(crash: Crash) -> str | None:
