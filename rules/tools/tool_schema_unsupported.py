@@ -3,8 +3,8 @@
 ## Why it matters
 The agent is built without complaint, and its first model call raises. On a subagent that waits until the first
 delegation. An argument must be something that JSON can express: an arbitrary class or a `Callable` is not. Gemini
-also takes only strings in an enum. Claude takes no `anyOf` or `oneOf` at the top of a schema, and its client drops
-such a tool with only a warning.
+also takes only strings in an enum. Claude takes no `anyOf`, `oneOf` or `allOf` at the top of a schema. Its client
+drops a tool with one of the first two, with only a warning. It sends one with `allOf`, and every request is refused.
 
 ## Example
 ```python
@@ -49,7 +49,10 @@ def _unions_at_the_top(agent: Agent, request: Request) -> Iterator[Finding]:
     # The client drops such a tool whatever the host. One that it sends is refused by Anthropic.
     sent = request.tools if request.wire and refusal_of(agent, "top-level-union") else ()
     for name, schema in (dropped | {tool.name: tool.parameters for tool in sent}).items():
-        keyword, tool = next((each for each in ("anyOf", "oneOf") if each in schema), None), agent.tools.get(name)
+        keyword, tool = (
+            next((each for each in ("anyOf", "oneOf", "allOf") if each in schema), None),
+            agent.tools.get(name),
+        )
         if keyword and tool:
             yield Finding(
                 f"the tool `{name}` has `{keyword}` at the top of its schema, which Claude does not take",
@@ -59,7 +62,9 @@ def _unions_at_the_top(agent: Agent, request: Request) -> Iterator[Finding]:
                     "the client drops the tool, so the model never sees it" if name in dropped else "it draws a 400",
                     *route_note(agent, name),
                 ],
-                help=f"move the `{keyword}` into a property, or make the arguments optional and check them in the tool",
+                help="merge the parts of the `allOf` into one object"
+                if keyword == "allOf"
+                else f"move the `{keyword}` into a property, or make the arguments optional and check them in the tool",
                 subject=name,
             )
 

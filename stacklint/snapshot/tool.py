@@ -33,6 +33,10 @@ class Parameter:
     """The parameter's annotation is a union."""
     required: bool = True
     in_signature: bool = True
+    is_unfilled: bool = False
+    """A call needs a value for it, and neither the model nor LangChain gives one."""
+    state_key: str | None = None
+    """The key of its `InjectedState`, if a call needs the state to have that key."""
 
 
 @dataclass(frozen=True)

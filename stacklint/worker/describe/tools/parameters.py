@@ -6,6 +6,7 @@ from types import UnionType
 from typing import Annotated, Any
 
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.prebuilt import InjectedState
 from pydantic import BaseModel
 
 from stacklint.snapshot import Place
@@ -29,6 +30,8 @@ _FRAMEWORK_TYPES = (
     "BaseRunManager",
     "BaseCallbackHandler",
 )
+_FILLED_BY_NAME = ("runtime", "run_manager", "callbacks", "self", "args", "kwargs")
+_NEVER_FILLED = {None, "InjectedToolArg", "BaseStore", "AgentState", "Runtime"}
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -59,11 +62,14 @@ def describe_parameters(tool: BaseTool, fallback: Place) -> tuple[tuple[Paramete
     }
     declared = {name: place for name in shown if (place := declaration_of(tool.args_schema, name))}
     hints = hints_of(written) | {name: hint for name, hint in hints_of(tool.args_schema).items() if name in declared}
+    in_schema = hints_of(tool.args_schema)
     parameters: list[Parameter] = []
     mappings: list[Field] = []
     for name in dict.fromkeys([*signature, *declared]):
         place = declared.get(name) or (definition.parameter(name) if definition else fallback)
         annotation = hints.get(name, Any)
+        is_needed = name in signature and name not in shown and _is_needed(tool, signature[name])
+        markers = [*parts_of(annotation), *parts_of(in_schema.get(name))] if is_needed else []
         parameters.append(
             Parameter(
                 name,
@@ -75,10 +81,31 @@ def describe_parameters(tool: BaseTool, fallback: Place) -> tuple[tuple[Paramete
                 optional=typing.get_origin(_without_metadata(annotation)) in (typing.Union, UnionType),
                 required=name in signature and signature[name].default is inspect.Parameter.empty,
                 in_signature=name in signature,
+                is_unfilled=is_needed and _is_unfilled(tool, name, markers),
+                state_key=next((each.field for each in markers if isinstance(each, InjectedState)), None),
             )
         )
         mappings += mapping_fields(annotation, place, (name,))
     return tuple(parameters), tuple(mappings)
+
+
+def _is_needed(tool: BaseTool, parameter: inspect.Parameter) -> bool:
+    """Whether a call fails without it. Code of the user's around the function may supply anything."""
+    if any(definition_of(getattr(type(tool), name)) for name in ("invoke", "ainvoke", "run", "arun")):
+        return False
+    if field := getattr(tool.args_schema, "model_fields", {}).get(parameter.name):
+        return bool(field.is_required())
+    function = function_of(tool)
+    is_bare = inspect.isroutine(function) and inspect.unwrap(function) is function
+    takes_more = getattr(tool.args_schema, "model_config", {}).get("extra") == "allow"
+    return is_bare and not takes_more and parameter.default is inspect.Parameter.empty
+
+
+def _is_unfilled(tool: BaseTool, name: str, markers: list[Any]) -> bool:
+    if name in _FILLED_BY_NAME or name.startswith("_") or any(isinstance(each, str) for each in markers):
+        return False
+    kinds = set(map(_framework_type, markers))
+    return kinds <= _NEVER_FILLED and ("InjectedToolArg" in kinds or type(tool) is StructuredTool)
 
 
 def _takes_named_arguments(tool: BaseTool) -> bool:
