@@ -28,7 +28,8 @@ class Results:
 
 
 def results_of(report: Report, snapshots: Sequence[Snapshot], costs: Iterable[Cost], settings: Path) -> Results:
-    texts = {absolute(path): source.text for each in snapshots for path, source in each.sources.items()}
+    sources = (each.sources | each.callers.sources for each in snapshots)
+    texts = {absolute(path): source.text for each in sources for path, source in each.items()}
     results = Results(texts=texts, pages={rule.name: rule.page for rule in report.rules})
     for finding in (*report.findings, *_problems(report)):
         _add(results, finding, settings)

@@ -128,7 +128,7 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
         except (Exception, SystemExit) as error:
             bugs[rule.name] = _rule_failure(rule, error)
     raised = _without_effects(raised)
-    locator = Locator(snapshot.sources, snapshot.policy.source)
+    locator = Locator(snapshot.sources | snapshot.callers.sources, snapshot.policy.source)
     gaps = Gaps(snapshot, locator)
     result = gaps.result()
     if result.failure and any(entry.finding.explains_crash for entry in raised):

@@ -49,6 +49,8 @@ class ResponseFormat:
     is_union: bool = False
     is_untitled: bool = False
     """The format is a JSON schema without a `title`."""
+    is_json_schema: bool = False
+    """The format is a dict, and no class."""
     definitions: dict[str, Place] = field(default_factory=dict)
     """The user's schema classes, by name."""
     mapping_fields: tuple[Field, ...] = ()

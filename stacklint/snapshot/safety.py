@@ -25,6 +25,8 @@ class Gate:
     """The user made the middleware that holds it, so no subagent inherits it."""
     keys: tuple[str, ...] = ()
     """The keys of its config."""
+    per_call: bool = False
+    """Each call is a pause of its own, which takes one decision and no list."""
 
     @property
     def place(self) -> Place:

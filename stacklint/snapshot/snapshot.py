@@ -14,7 +14,7 @@ from stacklint.snapshot.policy import Policy
 from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Profiles, Resolution
 from stacklint.snapshot.served import ListedGraph
-from stacklint.snapshot.source import Source
+from stacklint.snapshot.source import Callers, Source
 from stacklint.snapshot.unrun import Unrun
 from stacklint.snapshot.variant import Variant
 
@@ -36,6 +36,7 @@ class Snapshot:
     profiles: Profiles = Profiles()
     sources: dict[str, Source] = field(default_factory=dict)
     """The user's loaded files, by absolute path."""
+    callers: Callers = Callers()
     versions: dict[str, str] = field(default_factory=dict)
     replaces_by_name: bool = False
     """The installed deepagents lets a middleware replace the default of the same name."""

@@ -11,6 +11,7 @@ from stacklint.inputs.stamps import stamp
 from stacklint.job import Job
 from stacklint.settings import Project
 from stacklint.snapshot import Problem, Snapshot
+from stacklint.targets.callers import CallerSearch
 from stacklint.targets.coverage import Coverage
 from stacklint.targets.discovery import Target, discover
 from stacklint.targets.interpreter import choose_python
@@ -79,9 +80,10 @@ def run_targets(
     recordings = {lock: Recordings(Path(lock)) for lock in lock_read}
     pythons = [None if target.error else python_for(target, project, options) for target in targets]
     batches: dict[str, list[Job]] = {}
+    jobs, search = {}, CallerSearch()
     for target, python, own, its_runs in zip(targets, pythons, projects, runs, strict=True):
         if python:
-            job = plan_job(target, project, options)
+            job = jobs[target.label] = plan_job(target, project, options)
             keys = {str(lock): settings_key(target, owner) for lock, owner in locks[own.folder].items()}
             for run in its_runs:
                 lists = (recordings[lock].for_run(key, run.scenario) for lock, key in keys.items())
@@ -104,6 +106,7 @@ def run_targets(
             )
             for job, answer in itertools.islice(running[python], len(its_runs))
         ]
+        answers = [search.with_callers(answer, jobs[target.label], own) for answer in answers]
         whole = joined(its_runs, answers, own)
         whole = replace(whole, notes=(*whole.notes, *notes_on(target, project, options.allow)))
         uses_servers = any(answer.servers or answer.tools_unknown for answer in answers)

@@ -47,6 +47,7 @@ class StructuredOutput:
             self._native_available,
             is_union=len(variants) > 1,
             is_untitled=isinstance(self._schema, Mapping) and "title" not in self._schema,
+            is_json_schema=isinstance(self._schema, Mapping),
             definitions={each.__name__: definition for each in variants if (definition := class_definition(each))},
             mapping_fields=tuple(mapping_fields(self._schema, place)),
             rejection=rejection,

@@ -75,6 +75,7 @@ def _gates(agent: LiveAgent, layer: Any) -> Iterator[Gate]:
             generated=str(getattr(config.get("when"), "__module__", "")).startswith("deepagents."),
             in_middleware=in_middleware,
             keys=words(list(config)),
+            per_call=getattr(layer, "interrupt_mode", None) == "per_call",  # Older releases have no modes.
         )
 
 
