@@ -1,15 +1,17 @@
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from stacklint.cli.loading import load_options, report_snapshots, snapshots_of
 from stacklint.errors import StacklintError
 from stacklint.init.index import Index
-from stacklint.init.plan import Plan, is_unloadable, unseen_sites
+from stacklint.init.plan import is_unloadable, plans_for, unseen_sites
 from stacklint.init.remaining import real_roots, remaining_steps
 from stacklint.init.workflow import ACTION, WORKFLOW_FILE, render_workflow, repository_of
-from stacklint.init.writing import Outcome, home_of, write_new, write_plan
+from stacklint.init.writing import Outcome, home_of, write_new, write_plans
 from stacklint.output.terminal import heading, one_line
 from stacklint.paths import shown
 from stacklint.settings import Project, load_project
@@ -36,18 +38,14 @@ def init(targets: tuple[str, ...], github: bool, project: Project, options: Load
     found = find_targets(wanted, project)
     snapshots = list(snapshots_of(wanted, project, options, find=lambda *_: found))
     index = Index(project.folder, snapshots)
-    plan = Plan(index, project, found)
-    for snapshot in snapshots:
-        plan.add_snapshot(snapshot)
-    if not targets:
-        plan.add_unseen(unseen_sites(index, project, snapshots), snapshots)
+    plans = plans_for(index, project, found, snapshots, is_named=bool(targets))
     is_mistyped = bool(targets) and any(target.error for target in found)
     is_blind = not any(each.roots for each in snapshots) and any(map(is_unloadable, snapshots))
-    if is_mistyped or is_blind or not plan.targets:
+    if is_mistyped or is_blind or not any(plan.targets for plan in plans):
         report_snapshots(snapshots)
         raise StacklintError("nothing was written, since no agent could be loaded from this")
 
-    outcome = write_plan(plan, project.folder, is_named=bool(targets))
+    outcome = write_plans(plans, project.folder, is_named=bool(targets))
     if outcome.written or targets:  # What is left to do is what `check` will now meet.
         project = load_project(project.folder).overridden(rehearse=False)
         snapshots = list(snapshots_of((), project, options))
@@ -63,6 +61,15 @@ def _add_workflow(project: Project, snapshots: Sequence[Snapshot], outcome: Outc
     write_new(file, render_workflow(project.folder, python), outcome)
     if file in outcome.written:
         outcome.steps.append(f"{shown(file)}: replace `{ACTION}` with the repository that you take stacklint from")
+    elif not _is_checked_by(file, project.folder):
+        outcome.steps.append(f"{shown(file)}: it exists, so add a job for {shown(project.folder)} to it yourself")
+
+
+def _is_checked_by(workflow: Path, folder: Path) -> bool:
+    """A run at the top of the repository may cover any project, so only one in another folder surely does not."""
+    text = workflow.read_text("utf-8", "replace") if workflow.is_file() else ""
+    folders = {each.strip("\"' \r") for each in re.findall(r"working-directory:(.*)", text)}
+    return not folders or not folders.isdisjoint({".", folder.relative_to(repository_of(folder)).as_posix()})
 
 
 def _summary(outcome: Outcome, snapshots: Sequence[Snapshot], steps: Sequence[str]) -> str:

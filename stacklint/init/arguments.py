@@ -12,6 +12,7 @@ from stacklint.init.index import Index
 from stacklint.init.literals import is_secret_name, looks_secret
 from stacklint.init.recipe import Recipe, blank, called
 from stacklint.init.signatures import (
+    INITIALIZERS,
     Parameter,
     bases_of,
     callers_of,
@@ -30,6 +31,7 @@ from stacklint.syntax.values import Value
 from stacklint.wording import snake_case
 
 MAX_CALLERS = 3
+MAX_DELEGATIONS = 2
 MAX_HOPS = 3
 """How many callers up a parameter is followed. A value from further away is of some other request."""
 
@@ -50,6 +52,9 @@ class Arguments(Copier):
         known = {each.name for each in parameters}
         parameters += [Parameter(name, value) for name, value in passed.items() if value and name not in known]
         call = called(callee)
+        if isinstance(definition.node, ast.ClassDef):
+            self.classes[call] = definition
+        self.recipe.originals += [(call, caller)] if caller else []
         for parameter in parameters:
             name, given = parameter.name, passed.get(parameter.name)
             may_be_passed = is_decisive(name) if name in passed else not caller and is_stored(parameter)
@@ -110,6 +115,8 @@ class Arguments(Copier):
         given = [value for each in passed if (value := each.get(parameter.name))]
         # A call in the place of a default, such as FastAPI's `Body(None)`, is no value.
         has_default = parameter.default and not isinstance(parameter.default, ast.Call)
+        if not callers and is_decisive(parameter.name) and getattr(parameter.default, "value", ...) is None:
+            has_default = False  # A caller that was not found may pass the real one.
         if parameter.default and has_default and not any(parameter.name in each for each in passed):
             given.append(definition.at(parameter.default))
         self._hops += 1
@@ -141,7 +148,7 @@ class Arguments(Copier):
             calls = [bindings[0].at(assigned)]
         if not calls or not owner or "dataclass" not in decorators_of(owner.node):
             return None
-        is_plain = not any(method_of(self.index, owner, each) for each in ("__init__", "__post_init__"))
+        is_plain = not any(method_of(self.index, owner, each) for each in INITIALIZERS)
         return passed_by(calls[0], parameters_of(self.index, owner)).get(name) if is_plain else None
 
     def _best(self, definition: Value, parameter: Parameter, given: Value | None, *, may_have_blanks: bool) -> _Found:
@@ -159,7 +166,8 @@ class Arguments(Copier):
         if found and may_have_blanks:
             return found[0]
         type_ = "" if _quotes_a_secret(parameter) else parameter.type
-        return blank(), "; ".join(filter(None, [type_, f"see {self.index.line_of(given or parameter.written)}"]))
+        self.recipe.types[value := blank()] = type_
+        return value, "; ".join(filter(None, [type_, f"see {self.index.line_of(given or parameter.written)}"]))
 
     def _ways(self, parameter: Parameter, given: list[Value]) -> Iterator[Callable[[], _Found]]:
         name, recipe = parameter.name, self.recipe
@@ -167,7 +175,7 @@ class Arguments(Copier):
         if is_secret_name(name) and any(isinstance(each, str) for each in literals):
             yield lambda: (ast.Constant(PLACEHOLDER), "any will do offline")
             return
-        if not literals and (kept := in_memory(recipe, f"{name} {parameter.type}")):
+        if not literals and (kept := in_memory(recipe, name, parameter.type)):
             yield lambda: (kept, "in the place of the application's")
         for value in given:
             yield partial(self._copied, parameter, value)
@@ -220,7 +228,15 @@ class Arguments(Copier):
         name, bases = owner.node.name, {last_name(getattr(each, "value", each)) for each in bases_of(owner)}
         bases |= {last_name(each) for each in bases_of(owner)}
         if provider := self._provider_of(owner, name):
-            return called(self.reference(provider, getattr(provider.node, "name", ""))), self.source_note(provider)
+            own_name = getattr(provider.node, "name", "")
+            is_method = provider.parent is owner.node
+            call = called(
+                ast.Attribute(self.reference(owner, name), own_name)
+                if is_method
+                else self.reference(provider, own_name)
+            )
+            is_async = isinstance(provider.node, ast.AsyncFunctionDef)
+            return ast.Await(call) if is_async else call, self.source_note(provider)
         is_abstract = any("abstractmethod" in decorators_of(each) for each in owner.node.body)
         if is_abstract or "Protocol" in bases or any(base.endswith("Enum") for base in bases):
             raise NotFound
@@ -230,23 +246,41 @@ class Arguments(Copier):
         return self.call(owner, self.reference(owner, name), caller), self.source_note(caller or owner)
 
     def _provider_of(self, owner: Value, name: str) -> Value | None:
-        """A function such as `get_settings()` or `load_config()`."""
-        for source, node in self.index.nodes_near(name):
-            if isinstance(node, ast.FunctionDef) and isinstance(source.parents[node], ast.Module):
-                function = self.index.code.value_of(source, node)
-                promised = self._class_of(Parameter("", function, node.returns))
-                is_provider = promised.node is owner.node if promised else self._returns_new(function, owner)
-                # One that constructs nothing only hands out what start-up code has made.
-                constructs = any(
-                    isinstance(each, ast.Call) and name in ast.unparse(each.func) for each in ast.walk(node)
-                )
-                if (
-                    is_provider
-                    and constructs
-                    and not any(each.is_required for each in parameters_of(self.index, function))
-                ):
-                    return function
-        return None
+        """A function such as `get_settings()` or `load_config()`, or else a method such as `Settings.from_env()`."""
+        functions = (
+            self.index.code.value_of(source, node)
+            for source, node in self.index.nodes_near(name)
+            if isinstance(node, FunctionNode) and isinstance(source.parents[node], ast.Module)
+        )
+        methods = (
+            self.index.within(owner, node)
+            for node in getattr(owner.node, "body", ())
+            if decorators_of(node) & {"classmethod", "staticmethod"}
+        )
+        found = [each for each in functions if self._provides(each, owner)]
+        found.sort(key=lambda each: isinstance(each.node, ast.AsyncFunctionDef))
+        found += (each for each in methods if self._provides(each, owner) and self.index.calls_of(each))
+        return next(iter(found), None)
+
+    def _provides(self, function: Value, owner: Value) -> bool:
+        returns = getattr(function.node, "returns", None)
+        if function.parent is owner.node:
+            is_promised = not returns or ast.unparse(returns).strip("'") in ("Self", getattr(owner.node, "name", ""))
+        else:
+            promised = self._class_of(Parameter("", function, returns))
+            is_promised = promised.node is owner.node if promised else self._returns_new(function, owner)
+        if not is_promised or any(each.is_required for each in parameters_of(self.index, function)):
+            return False
+        return self._constructs(function, owner)
+
+    def _constructs(self, function: Value, owner: Value, depth: int = MAX_DELEGATIONS) -> bool:
+        """A function that constructs nothing, nor has another do so, only hands out what start-up code has made."""
+        callees = [each.func for each in ast.walk(function.node) if isinstance(each, ast.Call)]
+        names = {getattr(owner.node, "name", ""), *(["cls"] if function.parent is owner.node else [])}
+        if any(not names.isdisjoint(ast.unparse(each).split(".")) for each in callees):
+            return True
+        helpers = (self.index.definition(self.index.within(function, each)) for each in callees if depth)
+        return any(self._constructs(each, owner, depth - 1) for each in helpers if each)
 
     def _returns_new(self, function: Value, owner: Value) -> bool:
         last = getattr(function.node, "body", [None])[-1]

@@ -5,16 +5,19 @@ import re
 
 from stacklint.init.recipe import Recipe, called
 
-_CHECKPOINTER = re.compile(r"(checkpointer|saver)\b", re.IGNORECASE)
-_STORE = re.compile(r"\bBaseStore\b|langgraph\.store")
+_CHECKPOINTER = re.compile(r"(checkpointer|(^|_)(checkpoint_?)?saver|(?-i:Saver))\b", re.IGNORECASE)
+_STORE = re.compile(r"\bBaseStore\b|^langgraph\.store\..*Store$")
+_PLAIN = re.compile(r"(Optional\[)?(bool|str|int|list|dict|tuple|Literal)\b", re.IGNORECASE)
 _ID = re.compile(r"(^|_)(thread|session|run|job|request|conversation|correlation|trace|exchange)_(id|uuid)$")
 
 
-def in_memory(recipe: Recipe, description: str) -> ast.expr | None:
-    """A checkpointer or a store, if these names and types speak of one."""
-    if _CHECKPOINTER.search(description):
+def in_memory(recipe: Recipe, name: str, type_: str) -> ast.expr | None:
+    """A checkpointer or a store, if the type or the end of a dotted name says that this is one."""
+    if _PLAIN.match(type_):
+        return None
+    if _CHECKPOINTER.search(name.rpartition(".")[2]) or _CHECKPOINTER.search(type_):
         return called(recipe.imported("langgraph.checkpoint.memory", "InMemorySaver"))
-    if _STORE.search(description):
+    if _STORE.search(name) or _STORE.search(type_):
         return called(recipe.imported("langgraph.store.memory", "InMemoryStore"))
     return None
 

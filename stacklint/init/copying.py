@@ -6,10 +6,10 @@ import builtins
 import copy
 from collections.abc import Callable
 
-from stacklint.init.index import Index
+from stacklint.init.index import Index, origin_of
 from stacklint.init.literals import is_plain_argument, is_secret_name, may_copy
 from stacklint.init.recipe import FROM_A_TEST, Recipe, blank
-from stacklint.init.signatures import method_of
+from stacklint.init.signatures import INITIALIZERS, method_of
 from stacklint.secrets import PLACEHOLDER
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import (
@@ -38,6 +38,8 @@ class Copier(abc.ABC):
         self.index, self.recipe = index, recipe
         self._copies: dict[object, ast.expr | None] = {}
         self._depth = 0
+        self.classes: dict[ast.AST, Value] = {}
+        """By each call that constructs one of the project's classes, that class."""
 
     @abc.abstractmethod
     def parameter(self, written: Value) -> ast.expr:
@@ -52,6 +54,12 @@ class Copier(abc.ABC):
         """A call of one of the project's own functions or classes."""
 
     def copy(self, value: Value) -> ast.expr:
+        copied = self._copy(value)
+        copied = copy.copy(copied) if isinstance(copied, ast.Name) else copied  # A try that was given up may share it.
+        self.recipe.originals.append((copied, value))
+        return copied
+
+    def _copy(self, value: Value) -> ast.expr:
         match node := value.node:
             case ast.Constant() if not may_copy(node, value.source.parents):
                 raise NotFound
@@ -151,6 +159,8 @@ class Copier(abc.ABC):
 
     def _import(self, binding: Value, alias: ast.alias) -> ast.expr:
         dotted = imported_name(binding.source, alias)
+        if any(map(_is_set_later, self.index.code.named(dotted))):
+            raise NotFound
         if self.index.is_test(binding) and _is_for_tests(dotted, self.index.code.named(dotted), self.index):
             raise NotFound
         if isinstance(binding.parent, ast.Import):
@@ -163,13 +173,19 @@ class Copier(abc.ABC):
     def _attribute(self, value: Value, node: ast.Attribute) -> ast.expr:
         if any(isinstance(each, ast.alias) and each.name == ast.unparse(node) for each in _imports(value)):
             return self.recipe.imported(ast.unparse(node.value), node.attr)
+        if (dotted := origin_of(value)) and any(map(_is_set_later, self.index.code.named(dotted))):
+            raise NotFound
         holder = value.at(node.value)
         held = self._own_attribute(holder, node.attr) or self.field(holder, node.attr)
         if held is not None:
             return self.once(
                 held.node, lambda: self.recipe.variable(node.attr, self.whole(held), self.source_note(held))
             )
-        return ast.Attribute(self.copy(holder), node.attr)
+        copied = self.copy(holder)
+        owner = self.classes.get(self.recipe.variables.get(getattr(copied, "id", ""), copied))
+        if owner and _is_set_by_method(owner, node.attr):
+            raise NotFound
+        return ast.Attribute(copied, node.attr)
 
     def _own_attribute(self, holder: Value, name: str) -> Value | None:
         """The value of `self.name`, if only `__init__` sets it."""
@@ -242,6 +258,22 @@ def _is_set_by_import(binding: Value) -> bool:
     """A name that a module has once it is imported, unlike one that start-up code or its `__main__` block sets."""
     tests = (each.test for each in binding.ancestors() if isinstance(each, ast.If))
     return isinstance(binding.body.node, ast.Module) and not any("__main__" in ast.unparse(test) for test in tests)
+
+
+def _is_set_later(binding: Value) -> bool:
+    """Whether a function of its module replaces a global, or fills it."""
+    if not isinstance(binding.node, ast.Name):
+        return False
+    is_replaced = any(isinstance(each, ast.Global) and binding.node.id in each.names for each in binding.source.nodes)
+    is_container = isinstance(assigned_value(binding.source, binding.node), _CONTAINERS)
+    return is_replaced or (is_container and _is_filled_later(binding))
+
+
+def _is_set_by_method(owner: Value, name: str) -> bool:
+    """Then a new object may not have the value that the project's has by now."""
+    methods = (each for each in ast.iter_child_nodes(owner.node) if getattr(each, "name", "") not in INITIALIZERS)
+    attributes = (node for each in methods for node in ast.walk(each) if isinstance(node, ast.Attribute))
+    return any(ast.unparse(each) == f"self.{name}" for each in attributes if isinstance(each.ctx, ast.Store))
 
 
 def _globals_behind(value: Value) -> list[Value]:

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from stacklint.init.recipe import OPTIONAL, STAND_IN, Recipe, StandIn
+from stacklint.init.recipe import COMMAND_LINE, OPTIONAL, STAND_IN, Recipe, StandIn
 from stacklint.wording import escaped
 
 MAX_INLINE_CALL = 80
@@ -16,16 +16,19 @@ A `...` is a value that was not found, and stacklint makes it up until you fill 
 so that one that fails costs one agent.
 """
 '''
-_STAND_IN = f'''def {STAND_IN}(name, result):
+_STAND_IN = f'''def {STAND_IN}(name, result, awaited=False):
     """Make the function of this dotted name return `result`, in the place of calling a service."""
-    from unittest.mock import patch
+    from unittest.mock import AsyncMock, patch
 
-    patch(name, return_value=result).start()
+    patch(name, new_callable=AsyncMock if awaited else None, return_value=result).start()
 '''
 
 
-def render_driver(recipes: Sequence[Recipe]) -> str:
-    return "\n\n".join([_HEADER, _STAND_IN, *map(render_function, recipes)])
+def render_driver(recipes: Sequence[Recipe], existing: str | None = None) -> str:
+    """With `existing`, the text of a driver, only what is to be appended to that."""
+    parts = [_HEADER if existing is None else "" if existing.endswith("\n") else "\n"]
+    parts += [] if f"def {STAND_IN}(" in (existing or "") else [_STAND_IN]
+    return "\n\n".join([*parts, *map(render_function, recipes)])
 
 
 def render_function(recipe: Recipe) -> str:
@@ -39,13 +42,13 @@ def render_function(recipe: Recipe) -> str:
         for line in _statement(recipe, f"{name} = ", value, recipe.notes.get(value, ""))
     ]
     steps += _statement(recipe, "return ", recipe.result, recipe.notes.get(recipe.result, "")) if recipe.result else ()
-    blocks = [list(_imports(recipe, names)), list(_stand_ins(recipe)), steps]
+    blocks = [list(render_imports(recipe, names)), list(_stand_ins(recipe)), [*recipe.comments, *steps]]
     body = "\n\n".join("\n".join(_INDENT + line for line in block) for block in blocks if block)
     summary = escaped(recipe.summary.replace("\\", "/")).replace('"', "'")
     return f'{"async " if is_async else ""}def {recipe.name}({parameters}):\n{_INDENT}"""{summary}"""\n{body}\n'
 
 
-def _imports(recipe: Recipe, names: set[str]) -> Iterator[str]:
+def render_imports(recipe: Recipe, names: set[str]) -> Iterator[str]:
     members = defaultdict(list)
     for name, each in sorted(recipe.imports.items(), key=lambda item: (item[1].module, item[1].member)):
         written = each.member or each.module
@@ -56,6 +59,9 @@ def _imports(recipe: Recipe, names: set[str]) -> Iterator[str]:
 
 
 def _stand_ins(recipe: Recipe) -> Iterator[str]:
+    if recipe.command_line:
+        yield "# The target demands these arguments. Give each a typical value, and take the `#` away."
+        yield f"# {COMMAND_LINE} = {_code(ast.List(recipe.command_line))}"
     if not all(each.is_ready for each in recipe.stand_ins):
         yield "# What these calls return may shape the agent. Give each a typical result, and take its `#` away."
     for each in recipe.stand_ins:
@@ -64,7 +70,8 @@ def _stand_ins(recipe: Recipe) -> Iterator[str]:
 
 
 def render_stand_in(stand_in: StandIn) -> list[str]:
-    call = f"{STAND_IN}({_code(ast.Constant(stand_in.name))}, result={_code(stand_in.result)})"
+    awaited = ", awaited=True" if stand_in.is_awaited else ""
+    call = f"{STAND_IN}({_code(ast.Constant(stand_in.name))}, result={_code(stand_in.result)}{awaited})"
     return [*map(_code, stand_in.before), call]
 
 

@@ -3,12 +3,14 @@
 import ast
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from stacklint.snapshot import Site, Snapshot, Source
-from stacklint.syntax.blanks import is_driver
+from stacklint.syntax.blanks import DRIVER_FILE, is_driver
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.scopes import executing, imported_name
@@ -18,6 +20,7 @@ from stacklint.targets.walk import project_files
 MAX_REEXPORTS = 8
 
 _TESTS = ("test_*.py", "*_test.py", "conftest.py", "tests/**/*.py", "test/**/*.py")
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) +((?:src\.)?\w+)", re.MULTILINE)
 
 
 class Index:
@@ -27,18 +30,36 @@ class Index:
         self._roots = {folder, folder / "src", *filter(None, map(_root_of, loaded.values()))}
         folders: list[Path] = []
         files = [file for file in project_files(folder, folders.append) if not is_driver(file.name)]
+        self._folders = folders
         tests = sorted({file for each in folders for pattern in _TESTS for file in each.glob(pattern)})
-        self.own = list(self._read(files, loaded))
+        self.own = list(self._as_imported(list(self._read(files, loaded))))
         self.tests = list(self._read(tests, {}))
         self._test_paths = {source.path for source in self.tests}
         self._calls_of: dict[tuple[ast.AST, bool], list[Value]] = {}
         self.code = Codebase(loaded | {source.path: source for source in (*self.tests, *self.own)})
+
+    @property
+    def drivers(self) -> list[Path]:
+        """Those that exist by now, in this project and in the ones inside it."""
+        return [file for folder in self._folders if (file := folder / DRIVER_FILE).is_file()]
 
     def _read(self, files: list[Path], loaded: dict[str, Source]) -> Iterator[Source]:
         for file in files:
             with contextlib.suppress(UnreadableSource):
                 source = loaded.get(str(file)) or read_source(str(file))
                 yield source if _root_of(source) else replace(source, module=self._module_of(file))
+
+    def _as_imported(self, sources: list[Source]) -> Iterator[Source]:
+        """A file in `src` has two names. Under the one that the project does not use, it would be a second module."""
+        uses = Counter(name for source in sources for name in _IMPORT.findall(source.text))
+        for source in sources:
+            bare = source.module.removeprefix("src.")
+            top = bare.partition(".")[0]
+            if Path(source.path).is_relative_to(self.folder / "src") and uses[top] != uses[f"src.{top}"]:
+                renamed = replace(source, module=bare if uses[top] > uses[f"src.{top}"] else f"src.{bare}")
+                yield renamed if renamed.module != source.module and _root_of(renamed) else source
+            else:
+                yield source
 
     def _module_of(self, file: Path) -> str:
         """Empty if no `import` statement could name the file."""
@@ -53,11 +74,11 @@ class Index:
         is_importable = file.suffix == ".py" and file.stem.isidentifier()
         return ".".join(parts).removesuffix(".__init__") if is_importable else ""
 
-    def import_folders(self, modules: set[str]) -> list[str]:
-        """The entries that the `paths` setting needs for these modules."""
+    def import_folders(self, modules: set[str]) -> list[Path]:
+        """The folders that the `paths` setting needs for these modules."""
         roots = {root for source in self.own if source.module in modules and (root := _root_of(source))}
         inside = (root for root in roots - {self.folder, self.folder / "src"} if root.is_relative_to(self.folder))
-        return sorted(map(self.relative, inside))
+        return sorted(inside)
 
     def relative(self, path: str | Path) -> str:
         return Path(os.path.relpath(path, self.folder)).as_posix()
@@ -107,10 +128,24 @@ class Index:
         return next((each for each in bindings if isinstance(each.node, FunctionNode | ast.ClassDef)), None)
 
     def calls_of(self, definition: Value, *, in_tests: bool = False) -> list[Value]:
-        """The calls of a function, a method or a class. The one that passes the most comes first."""
+        """The calls of a function, a method or a class. The one that passes the most comes first, a notebook's last."""
         if (key := (definition.node, in_tests)) not in self._calls_of:
             self._calls_of[key] = self._search_calls(definition, in_tests)
         return self._calls_of[key]
+
+    def callers_above(self, functions: Iterable[Value]) -> set[ast.AST]:
+        """The functions that call any of these, directly or through others."""
+        found: set[ast.AST] = set()
+        pending = [each for each in functions if isinstance(each.node, FunctionNode)]
+        while pending:
+            function = pending.pop()
+            if getattr(function.node, "name", "") == "__init__" and isinstance(function.parent, ast.ClassDef):
+                function = self.within(function, function.parent)
+            for call in self.calls_of(function):
+                if isinstance(caller := call.body.node, FunctionNode) and caller not in found:
+                    found.add(caller)
+                    pending.append(self.within(call, caller))
+        return found
 
     def _search_calls(self, definition: Value, in_tests: bool) -> list[Value]:
         name = getattr(definition.node, "name", "")
@@ -119,7 +154,7 @@ class Index:
         inside = ast.walk(definition.node) if isinstance(definition.node, ast.ClassDef) and not in_tests else ()
         own = [node for node in inside if isinstance(node, ast.Call) and called_name(node) == "cls"]
         calls += [(definition.source, node) for node in own]
-        calls.sort(key=lambda each: -len(each[1].args) - len(each[1].keywords))
+        calls.sort(key=lambda each: (bool(each[0].cells), -len(each[1].args) - len(each[1].keywords)))
         found = ((self.code.value_of(source, call), call) for source, call in calls)
         return [value for value, call in found if call in own or self._calls(value.at(call.func), definition)]
 

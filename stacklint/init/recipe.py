@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from stacklint.syntax.blanks import blank_name
+from stacklint.syntax.values import Value
 
 STAND_IN = "stand_in"
+COMMAND_LINE = "import sys; sys.argv[1:]"
 FROM_A_TEST, OPTIONAL, OTHER_CALLS = "from a test,", "optional;", "called with other arguments at"
 """How the comments start that ask for the user's review."""
 
@@ -31,6 +33,8 @@ class StandIn:
     """Its result cannot shape the agent. Any other is written as a comment, for the user to decide."""
     before: tuple[ast.stmt, ...] = ()
     """What prepares the result."""
+    is_awaited: bool = False
+    """The call is awaited, and its function may be a plain one that returns an awaitable."""
 
 
 @dataclass
@@ -41,6 +45,8 @@ class Recipe:
     name: str = ""
     result: ast.expr | None = None
     stand_ins: list[StandIn] = field(default_factory=list)
+    command_line: list[ast.expr] = field(default_factory=list)
+    """The arguments that the target demands, with a blank for each value."""
     takes_config: bool = False
     imports: dict[str, Import] = field(default_factory=dict)
     variables: dict[str, ast.expr] = field(default_factory=dict)
@@ -49,6 +55,11 @@ class Recipe:
     """The comment for a keyword, or for the value of a variable."""
     left_out: dict[ast.AST, list[ast.keyword]] = field(default_factory=dict)
     """By call, the optional arguments that the project passes, and whose values were not found."""
+    types: dict[ast.AST, str] = field(default_factory=dict)
+    """By blank, the type of its parameter."""
+    originals: list[tuple[ast.AST, Value]] = field(default_factory=list)
+    """Each node that was copied, with what it is a copy of."""
+    comments: list[str] = field(default_factory=list)
 
     def imported(self, module: str, member: str = "", alias: str = "") -> ast.Name:
         wanted = Import(module, member)

@@ -11,6 +11,7 @@ from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 
 MAX_BASES = 5
+INITIALIZERS = ("__init__", "__post_init__")
 
 _DECISIVE = re.compile(
     r"(^|_)(model|llm|tools|prompt|instructions?|middlewares?|sub_?agents|agent|config|settings|backend|skills|memory"

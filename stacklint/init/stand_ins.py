@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cached_property, partial
 
 from stacklint.init.conventions import in_memory
 from stacklint.init.index import Index, origin_of
@@ -13,8 +14,12 @@ from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import ancestors, assigned_value, last_name
 from stacklint.syntax.values import Value
 
-_PREPARING = ("setup", "wait", "open", "ping", "create_all")
+_PREPARING = ("setup", "wait", "open", "ping", "create_all", "create_index", "create_indexes")
 """Methods of a library's client that only make the service ready."""
+_PREPARER = re.compile(r"(ensure|create|init|setup|run|apply)_(\w+_)?(index|indexes|indices|tables?|migrations)$")
+"""Functions of the project that do the same."""
+_OTHER_CONSTRUCTOR = re.compile(r"(\.[A-Z]\w*)\.(from_\w+|create|connect)$")
+_ENTERING = ("enter_context", "enter_async_context", "__enter__", "__aenter__")
 _IN_MEMORY = "in_memory"
 _EMPTY = {"None": "None", "list": "[]", "sequence": "[]", "dict": "{}", "bool": "False", "str": "'example'"}
 
@@ -38,13 +43,19 @@ class StandIns:
     def __init__(self, index: Index, snapshot: Snapshot, recipe: Recipe, *, is_early: bool = False) -> None:
         self._index, self._snapshot, self._recipe, self._is_early = index, snapshot, recipe, is_early
         route = (index.at(site) for agent in snapshot.agents for site in agent.place.sites)
-        self._builders = {each.body.node for each in (*route, *index.construction_sites()) if each}
+        calls = [each for each in (*route, *index.construction_sites()) if each]
+        self._builders: dict[ast.AST, Value] = {each.body.node: each.at(each.body.node) for each in calls}
+
+    @cached_property
+    def _leading(self) -> set[ast.AST]:
+        """The functions that build an agent, and those that call them. With a stand-in for one, there would be none."""
+        return {*self._builders, *self._index.callers_above(self._builders.values())}
 
     def add(self) -> None:
-        found = [each for place in failed_calls(self._snapshot) for each in self._for(place)]
+        found = [each for place in failed_calls(self._snapshot) for each in self.for_place(place)]
         self._recipe.stand_ins = list({each.name: each for each in found}.values())
 
-    def _for(self, place: Place) -> list[StandIn]:
+    def for_place(self, place: Place) -> list[StandIn]:
         """A ready one, or else for the innermost of the project's functions, whose result is easy to write."""
         steps = [value for site in place.sites if (value := self._index.at(site))]
         calls = [step.at(step.node.value) if isinstance(step.node, ast.Await) else step for step in steps]
@@ -63,23 +74,29 @@ class StandIns:
     def _for_call(self, call: Value, node: ast.Call) -> StandIn | None:
         callee = call.at(node.func)
         definition = self._definition(callee)
-        if (definition and definition.node in self._builders) or not (name := self._name(callee, definition)):
+        inside = (call.at(each.func) for each in ast.walk(node) if isinstance(each, ast.Call))
+        if any(each.node in self._leading for each in filter(None, map(self._definition, inside))):
             return None
-        use = call.source.parents[call.parent] if isinstance(call.parent, ast.Await) else call.parent
-        note = self._index.line_of(call)
-        if not definition and isinstance(use, ast.Expr) and called_name(node) in _PREPARING:
-            return StandIn(name, ast.Constant(None), note, is_ready=True)
-        promised = getattr(definition and definition.node, "returns", None)
-        description = f"{origin_of(callee) or name} {ast.unparse(promised) if promised else ''}"
+        if not (name := self._name(callee, definition)):
+            return None
+        is_awaited = isinstance(call.parent, ast.Await)
+        use = call.source.parents[call.parent] if is_awaited and call.parent else call.parent
+        is_awaited &= not (definition and isinstance(definition.node, ast.AsyncFunctionDef))
+        offer = partial(StandIn, name, note=self._index.line_of(call), is_awaited=is_awaited)
         if isinstance(use, ast.Expr):
-            return StandIn(name, ast.Constant(None), note, is_ready=False)
-        if (result := in_memory(self._recipe, description)) is None:
-            return StandIn(name, _suggestion(promised), note, is_ready=False)
+            is_ready = _only_prepares(definition.node) if definition else called_name(node) in _PREPARING
+            return offer(ast.Constant(None), is_ready=is_ready)
+        promised = getattr(definition and definition.node, "returns", None)
+        made = _OTHER_CONSTRUCTOR.sub(r"\1", origin_of(callee) or name)
+        is_unpacked = isinstance(use, ast.Assign) and isinstance(use.targets[0], ast.Tuple | ast.List)
+        result = None if is_unpacked else in_memory(self._recipe, made, ast.unparse(promised) if promised else "")
+        if result is None:
+            return offer(_suggestion(promised), is_ready=False)
         before = self._with_setup(result, call)
         result = ast.Name(_IN_MEMORY) if before else result
-        if isinstance(use, ast.withitem):
+        if _is_entered(use, call.source.nodes):
             result = called(self._recipe.imported("contextlib", "nullcontext"), result)
-        return StandIn(name, result, note, is_ready=True, before=before)
+        return offer(result, is_ready=True, before=before)
 
     def _with_setup(self, in_memory: ast.expr, call: Value) -> tuple[ast.stmt, ...]:
         """A database's checkpointer or store has a `setup` method, which the project may call."""
@@ -134,6 +151,41 @@ class StandIns:
         is_out_of_reach = self._is_early and definition.source.path in outermost
         is_nested = isinstance(definition.body.node, FunctionNode)
         return None if is_out_of_reach or is_nested or not (module := definition.source.module) else f"{module}.{name}"
+
+
+def command_line(index: Index, snapshot: Snapshot) -> list[ast.expr]:
+    """The required arguments of `argparse` that were made up, with a blank for each value."""
+    wanted = {each.name for each in snapshot.assumed if each.kind == "argument" and not each.place}
+    found: dict[str, list[ast.expr]] = {}
+    for source, node in index.nodes_near("add_argument") if wanted else ():
+        if source.path in snapshot.sources and isinstance(node, ast.Call) and called_name(node) == "add_argument":
+            spellings = [str(each.value) for each in node.args if isinstance(each, ast.Constant)]
+            flag = next((each for each in spellings if each.startswith("--")), "".join(spellings[:1]))
+            named = (getattr(each.value, "value", "") for each in node.keywords if each.arg == "dest")
+            if (name := next(named, flag.lstrip("-").replace("-", "_"))) in wanted:
+                found[name] = [ast.Constant(flag), blank()] if flag.startswith("-") else [blank()]
+    return [each for parts in found.values() for each in parts]
+
+
+def _only_prepares(function: ast.AST) -> bool:
+    """It is named so, and sets nothing that outlives it."""
+    is_setting = (
+        isinstance(each, ast.Global)
+        or (isinstance(each, ast.Attribute | ast.Subscript) and isinstance(each.ctx, ast.Store))
+        or (isinstance(each, ast.Call) and called_name(each) in ("append", "extend", "add", "update", "register"))
+        for each in ast.walk(function)
+    )
+    return _PREPARER.search(getattr(function, "name", "")) is not None and not any(is_setting)
+
+
+def _is_entered(use: ast.AST | None, nodes: list[ast.AST]) -> bool:
+    """Whether the result of a call is used as a context manager, at once or through a variable."""
+    if not isinstance(use, ast.Assign | ast.AnnAssign):
+        return isinstance(use, ast.withitem) or (use is not None and last_name(use) in _ENTERING)
+    entered = [each.context_expr for each in nodes if isinstance(each, ast.withitem)]
+    for call in (each for each in nodes if isinstance(each, ast.Call) and called_name(each) in _ENTERING):
+        entered += [*call.args, getattr(call.func, "value", call.func)]
+    return ast.unparse(use.targets[0] if isinstance(use, ast.Assign) else use.target) in map(ast.unparse, entered)
 
 
 def _class_behind(holder: Value) -> Value | None:

@@ -2,21 +2,18 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from stacklint.atomic import exclusively, write_atomically
 from stacklint.errors import StacklintError
 from stacklint.init.driver import render_driver
-from stacklint.init.plan import Plan
+from stacklint.init.plan import ROOT_MARKERS, Plan
 from stacklint.init.pyproject import TABLE, held_at, parsed, with_keys
 from stacklint.paths import shown
 from stacklint.settings import SETTINGS_FILE, Project
-from stacklint.syntax.blanks import DRIVER_FILE
-from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.wording import listed, to_json
-
-_ROOT_MARKERS = (SETTINGS_FILE, FILE_NAME, "setup.py", "requirements.txt", ".git")
 
 
 @dataclass
@@ -29,22 +26,24 @@ class Outcome:
 def home_of(project: Project) -> Project:
     """The project whose `pyproject.toml` gets the settings: that which has some, or else the nearest root."""
     folders = () if project.text else (project.folder, *project.folder.parents)
-    root = next((each for each in folders if any((each / marker).exists() for marker in _ROOT_MARKERS)), None)
+    root = next((each for each in folders if any((each / marker).exists() for marker in ROOT_MARKERS)), None)
     return Project(root) if root else project
 
 
-def write_plan(plan: Plan, folder: Path, *, is_named: bool) -> Outcome:
-    """An existing driver is the user's, and so is each key that is set. `is_named` if the user gave the targets."""
-    settings, driver, outcome = folder / SETTINGS_FILE, folder / DRIVER_FILE, Outcome()
+def write_plans(plans: Sequence[Plan], folder: Path, *, is_named: bool) -> Outcome:
+    """What a driver holds is the user's, and so is each key that is set. `is_named` if the user gave the targets."""
+    settings, outcome = folder / SETTINGS_FILE, Outcome(steps=[step for plan in plans for step in plan.steps])
     with exclusively(settings):
         before = text = _read(settings)
-        has_targets = "targets" in held_at(text, TABLE)
-        is_new = bool(plan.recipes) and not os.path.lexists(driver)
-        text = with_keys(text, TABLE, {"targets": plan.targets, "rehearse": True})
-        missing = [each for each in plan.targets if each not in held_at(text, TABLE)["targets"]]
-        if missing := [each for each in missing if is_named or (is_new and each.startswith(DRIVER_FILE))]:
+        had_targets = bool(held_at(text, TABLE).get("targets"))
+        targets = [each for plan in plans for each in plan.targets]
+        text = with_keys(text, TABLE, {"targets": targets, "rehearse": True})
+        new = tuple(f"{plan.driver_key}:" for plan in plans if plan.recipes)
+        missing = [each for each in targets if each not in held_at(text, TABLE)["targets"]]
+        missing = [each for each in missing if is_named or each.startswith(new) or (new and not had_targets)]
+        if missing:
             outcome.steps.append(f"{shown(settings)}: add {listed(missing, limit=len(missing))} to `targets`")
-        for key, table in plan.tables.items() if is_new or not has_targets else ():
+        for key, table in (each for plan in plans if plan.recipes or not had_targets for each in plan.tables.items()):
             held = held_at(text, path := (*TABLE, "target", key))
             outcome.steps += [
                 f"{shown(settings)}: add {to_json(value)} to `{name}` of the target `{key}`"
@@ -52,12 +51,24 @@ def write_plan(plan: Plan, folder: Path, *, is_named: bool) -> Outcome:
                 if held.get(name, value) != value
             ]
             text = with_keys(text, path, table)
-        if is_new:  # First, since settings that name a missing file are refused.
-            write_new(driver, render_driver(plan.recipes), outcome)
+        for plan in plans:  # First, since settings that name a missing file are refused.
+            _write_driver(plan, outcome)
         if text != before:
             write_atomically(settings, text.encode())
             outcome.written.append(settings)
     return outcome
+
+
+def _write_driver(plan: Plan, outcome: Outcome) -> None:
+    if not plan.recipes:
+        return
+    if not plan.driver.exists():
+        write_new(plan.driver, render_driver(plan.recipes), outcome)
+        return
+    held = plan.driver.read_bytes()
+    added = render_driver(plan.recipes, held.decode(errors="replace"))
+    write_atomically(plan.driver, held + added.replace("\n", "\r\n" if b"\r\n" in held else "\n").encode())
+    outcome.written.append(plan.driver)
 
 
 def write_new(file: Path, text: str, outcome: Outcome) -> None:

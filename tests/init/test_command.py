@@ -217,3 +217,59 @@ def test_an_agent_that_is_added_later_is_named_by_check(project):
     result = project.run("check")
     assert "no target covers the agents of `later.py`:" in result.stderr
     assert result.exit_code == 0
+
+
+def test_each_project_root_gets_a_driver_that_runs_in_it(project):
+    project.write("pyproject.toml", "")
+    for name in "ab":
+        project.write(f"{name}/requirements.txt", "")
+        project.write(f"{name}/prompt.md", f"You are {name}.")
+        project.write(f"{name}/factory.py", FACTORY.replace('"Help."', 'open("prompt.md").read()'))
+
+    assert "build 2 agents" in project.run("init").stdout
+    assert settings(project)["targets"] == [f"{name}/stacklint_agents.py:agent_of_build" for name in "ab"]
+    assert not any(project.folder.glob("?/pyproject.toml"))
+
+
+def test_a_named_factory_is_appended_to_the_driver_once(project):
+    project.write("factory.py", FACTORY)
+    project.write("stacklint_agents.py", before := b"def agent_of_build():\r\n    pass")
+
+    project.run("init", "factory.py")
+    after = files(project)
+    project.run("init", "factory.py")
+
+    assert after["stacklint_agents.py"].startswith(before + b"\r\n\r\n\r\ndef stand_in(")
+    assert settings(project)["targets"] == ["stacklint_agents.py:agent_of_build_2"]
+    assert files(project) == after
+
+
+def test_a_caller_that_cannot_be_run_is_left_out(project):
+    project.write("factory.py", FACTORY)
+    project.write("demo.py", "import missing_package\nfrom factory import build\nbuild(missing_package.M, [], '')")
+
+    assert "demo.py is left out of `targets`: No module named" in project.run("init").stdout
+    assert settings(project)["targets"] == ["stacklint_agents.py:agent_of_build"]
+
+
+def test_a_required_option_gets_a_line_to_fill(project):
+    project.write(
+        "cli.py",
+        """
+        import argparse
+        from langchain.agents import create_agent
+
+        def main():
+            parser = argparse.ArgumentParser()
+            parser.add_argument("-m", "--chat-model", required=True)
+            return create_agent(parser.parse_args().chat_model, [])
+        """,
+    )
+
+    assert "give the arguments of the command line" in project.run("init").stdout
+    edit(
+        project,
+        '# import sys; sys.argv[1:] = ["--chat-model", ...]',
+        'import sys; sys.argv[1:] = ["-m", "openai:gpt-4.1"]',
+    )
+    assert project.json("show")["agents"][0]["assumed"] == []
