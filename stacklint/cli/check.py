@@ -28,6 +28,8 @@ from stacklint.output.terminal import dim, one_line, safe
 from stacklint.output.text import summary
 from stacklint.paths import shown
 from stacklint.settings import Project
+from stacklint.syntax.blanks import is_driver
+from stacklint.syntax.originals import stale_copies
 from stacklint.targets.discovery import files_that_build
 from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.options import LoadOptions
@@ -96,7 +98,7 @@ def check(
         sys.exit(_show_diff(inspect(), fixer, delivery))
     report = fixer.fix(inspect) if fix else inspect()
     left_out = _left_out(report, project) if project.settings.targets and not (targets or options.run) else []
-    print_notes([*fixer.notes, *left_out, *(cache.notes() if cache else ())])
+    print_notes([*fixer.notes, *left_out, *_stale(report), *(cache.notes() if cache else ())])
     if new_baseline:
         sys.exit(_record(report, new_baseline, delivery))
     answer = _answer(report, delivery)
@@ -110,6 +112,11 @@ def _left_out(report: Report, project: Project) -> list[str]:
     met = {span.path for span in (*report.seen_sites, *report.unseen_sites)}
     files = [name for name in map(shown, files_that_build(project)) if name not in met]
     return [f"no target covers the agents of {listed(files)}: add them to `targets` or to `exclude`"] if files else []
+
+
+def _stale(report: Report) -> list[str]:
+    files = (Path(target.target.rpartition(":")[0] or target.target) for target in report.targets)
+    return [note for file in dict.fromkeys(files) if is_driver(file.name) for note in stale_copies(file)]
 
 
 def _open_cache(project: Project, workers: Workers) -> "Caching | None":

@@ -4,6 +4,7 @@ import itertools
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from stacklint.kit.declaring import Finding, Rule, Severity, Unsure, View
 from stacklint.kit.queries.providers import gateway_before
@@ -16,7 +17,10 @@ from stacklint.lint.results.report import Diagnostic, Report, Skip, Span, Target
 from stacklint.lint.scenarios import merged_findings, merged_result, scenarios_of
 from stacklint.lint.variants import VariantVerdict, variants_of, with_variants
 from stacklint.lint.withholding import UnknownFact, assumption_behind, withheld
+from stacklint.paths import shown
 from stacklint.snapshot import Agent, Fact, Graph, Problem, Site, Snapshot
+from stacklint.syntax.blanks import is_driver
+from stacklint.syntax.originals import original_of
 
 TargetVerdict = tuple[list[Diagnostic], TargetResult]
 Judge = Callable[[Snapshot, Sequence[Rule]], TargetVerdict]
@@ -244,10 +248,17 @@ def _diagnostic(entry: _Raised, snapshot: Snapshot, span: Span, related: tuple[S
         entry.agent.name if entry.agent else "",
         span,
         related,
-        tuple(finding.notes),
+        (*finding.notes, *_origin_notes(snapshot, span)),
         resolve(finding.fix, snapshot.sources) if finding.fix else None,
         (snapshot.target,) if finding.explains_crash else (),
     )
+
+
+def _origin_notes(snapshot: Snapshot, span: Span) -> Iterator[str]:
+    drivers = snapshot.sources.values() if is_driver(span.path) else ()
+    for driver in (each for each in drivers if shown(each.path) == span.path):
+        if original := original_of(driver, span.line):
+            yield f"this is a copy of {shown(Path(driver.path).parent / original)}: change the code there too"
 
 
 def _rule_failure(rule: Rule, error: BaseException) -> Unseen:
