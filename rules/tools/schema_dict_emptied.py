@@ -36,7 +36,7 @@ _OR_TOOL_STRATEGY = f"{_PAIRS}, or wrap the response format in `ToolStrategy`"
 _Path = tuple[str, ...]
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def schema_dict_emptied(agent: Agent) -> Iterator[Finding]:
     assert agent.request
     yield from _in_response(agent, agent.request)

@@ -27,7 +27,7 @@ from stacklint.kit import Value, last_name, nearest, route_note, user_hooks
 from stacklint.snapshot.tool import Parameter
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, for_nodes=True)
 def tool_arg_never_filled(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for tool in agent.user_tools:
         for parameter in tool.parameters if tool.name in agent.offered_tools else ():

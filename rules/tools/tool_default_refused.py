@@ -37,7 +37,7 @@ _LENGTHS = ("minLength", "minItems")
 _EARLY_VALIDATOR = re.compile(r"""mode=["'](before|wrap|plain)|(Before|Wrap|Plain)Validator|SkipValidation|pre=True""")
 
 
-@rule(Severity.WARNING, needs=View.SENT)
+@rule(Severity.WARNING, needs=View.SENT, for_nodes=True)
 def tool_default_refused(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     assert agent.request
     for tool in agent.user_tools:

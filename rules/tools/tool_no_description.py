@@ -21,7 +21,7 @@ from stacklint import Agent, Finding, Severity, rule
 from stacklint.kit import route_note
 
 
-@rule(Severity.WARNING)
+@rule(Severity.WARNING, for_nodes=True)
 def tool_no_description(agent: Agent) -> Iterator[Finding]:
     for tool in agent.user_tools:
         if tool.description.strip():

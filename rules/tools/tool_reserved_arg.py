@@ -32,7 +32,7 @@ from stacklint.snapshot.tool import Parameter
 _RAISES = "a call raises `TypeError`"
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, for_nodes=True)
 def tool_reserved_arg(agent: Agent) -> Iterator[Finding]:
     for tool in agent.user_tools:
         for parameter in tool.parameters:

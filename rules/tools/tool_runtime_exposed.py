@@ -34,7 +34,7 @@ _HIDDEN_FORMS = {
 }
 
 
-@rule(Severity.WARNING, supersedes=["tool-schema-unsupported"])
+@rule(Severity.WARNING, supersedes=["tool-schema-unsupported"], for_nodes=True)
 def tool_runtime_exposed(agent: Agent) -> Iterator[Finding]:
     refusals = {refused.name: refused for refused in agent.request.refused_tools} if agent.request else {}
     for tool in agent.user_tools:

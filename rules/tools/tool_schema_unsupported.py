@@ -24,7 +24,7 @@ from stacklint.kit import first_call, listed, refusal_of, route_note
 from stacklint.snapshot.request import RefusedTool
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def tool_schema_unsupported(agent: Agent) -> Iterator[Finding]:
     assert agent.request
     for refused in agent.request.refused_tools:

@@ -20,7 +20,8 @@ def render_mermaid(snapshots: Iterable[Snapshot]) -> str:
     numbers = itertools.count()
     lines = ["flowchart LR"]
     for index, snapshot in enumerate(shown):
-        nodes, boxes = [], {}
+        nodes: list[str] = []
+        boxes = {}
         for root in snapshot.roots:
             boxes[root.name] = f"agent{next(numbers)}"
             nodes += _tree(root, snapshot, boxes[root.name], numbers)

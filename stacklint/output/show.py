@@ -99,7 +99,8 @@ def _outermost(snapshot: Snapshot) -> list[Agent | Graph]:
     """Of graphs that run each other, the last that was built stands for them."""
     outermost: list[Agent | Graph] = []
     shown: list[Agent | Graph] = []
-    for each in (*reversed(snapshot.graphs), *reversed(snapshot.roots)):
+    every: list[Agent | Graph] = [*snapshot.roots, *snapshot.graphs]
+    for each in reversed(every):
         if not any(each is other for other in shown):
             outermost.insert(0, each)
             pending = [each]

@@ -43,7 +43,7 @@ class Node:
     tools: tuple[Tool, ...] = ()
     """What a `ToolNode` runs."""
     options: tuple[str, ...] = ()
-    """The keywords that a `ToolNode` was given, unless as None."""
+    """The keywords that a `ToolNode` was given, unless as None; and `wrapped`, if it has a retry or the like."""
     agent: Agent | None = None
     """The node as an agent, if it calls a model. A `ToolNode` that no such node leads to has one for its trials."""
 

@@ -38,7 +38,8 @@ class CallerSearch:
         self._projects: dict[tuple[str, Path], _Files] = {}
 
     def with_callers(self, snapshot: Snapshot, job: Job, project: Project) -> Snapshot:
-        homes = {site.path for root in snapshot.roots for site in root.place.sites if site.path.endswith(".py")}
+        places = [*(root.place for root in snapshot.roots), *(graph.place for graph in snapshot.graphs)]
+        homes = {site.path for place in places for site in place.sites if site.path.endswith(".py")}
         if not homes:
             return snapshot
         files = self._projects.setdefault((job.root, project.folder), _Files(Path(job.root), project))

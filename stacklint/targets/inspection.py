@@ -80,17 +80,16 @@ def run_targets(
     recordings = {lock: Recordings(Path(lock)) for lock in lock_read}
     pythons = [None if target.error else python_for(target, project, options) for target in targets]
     batches: dict[str, list[Job]] = {}
-    jobs, search = {}, CallerSearch()
     for target, python, own, its_runs in zip(targets, pythons, projects, runs, strict=True):
         if python:
-            job = jobs[target.label] = plan_job(target, project, options)
+            job = plan_job(target, project, options)
             keys = {str(lock): settings_key(target, owner) for lock, owner in locks[own.folder].items()}
             for run in its_runs:
                 lists = (recordings[lock].for_run(key, run.scenario) for lock, key in keys.items())
                 servers = {server["key"]: server for listed in lists for server in listed}
                 batches.setdefault(python, []).append(run.job(job, options, list(servers.values())))
     running: dict[str, Iterator[tuple[Job, Snapshot]]] = {}
-    variants = Variants()
+    variants, search = Variants(), CallerSearch()
     for target, python, own, its_runs in zip(targets, pythons, projects, runs, strict=True):
         if python is None:
             yield Snapshot(target.label, failure=Problem(target.error or ""))
@@ -100,13 +99,10 @@ def run_targets(
         accepted = tuple(name for layer in settings_of(target, own) for name in layer.accept_gaps)
         key, file = settings_key(target, own), "" if own is project else str(own.file)
         run_more = functools.partial(workers.run, python, parallel=options.jobs)
-        answers = [
-            variants.added_to(
-                replace(answer, accepted_gaps=accepted, settings_key=key, settings_file=file), job, run_more
-            )
-            for job, answer in itertools.islice(running[python], len(its_runs))
-        ]
-        answers = [search.with_callers(answer, jobs[target.label], own) for answer in answers]
+        answers = []
+        for job, answer in itertools.islice(running[python], len(its_runs)):
+            settled = replace(answer, accepted_gaps=accepted, settings_key=key, settings_file=file)
+            answers.append(variants.added_to(search.with_callers(settled, job, own), job, run_more))
         whole = joined(its_runs, answers, own)
         whole = replace(whole, notes=(*whole.notes, *notes_on(target, project, options.allow)))
         uses_servers = any(answer.servers or answer.tools_unknown for answer in answers)

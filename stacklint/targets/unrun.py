@@ -1,7 +1,6 @@
 """A target that fails still has source. This adds what that shows, and changes nothing about the failure."""
 
 import ast
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from stacklint.snapshot.agent import AgentKind
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.middleware import written_middleware
 from stacklint.syntax.scopes import imported_name
+from stacklint.targets.langgraph_config import module_file
 
 MAX_FILES = 500
 _SHOWN_BY_SOURCE = (Fact.MIDDLEWARE, Fact.REPLACEMENTS, Fact.HOOK_SIGNATURES, Fact.REQUEST)
@@ -60,8 +60,8 @@ def imported_sources(path: str, module: str, folders: list[str], loaded: Mapping
         found.add(path)
         yield source
         for name in dict.fromkeys(_imported_modules(source)):
-            if name not in tried and (file := _module_file(name, folders)):
-                pending.append((file, name))
+            if name not in tried and (file := module_file(name, tuple(map(Path, folders)))):
+                pending.append((str(file), name))
             tried.add(name)
 
 
@@ -70,13 +70,6 @@ def _imported_modules(source: Source) -> Iterator[str]:
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             parts = (alias.name if isinstance(node, ast.Import) else imported_name(source, alias)).split(".")
             yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))
-
-
-def _module_file(name: str, folders: list[str]) -> str | None:
-    bases = (Path(folder, *name.split(".")) for folder in folders)
-    return next(
-        filter(os.path.isfile, (file for base in bases for file in (f"{base / '__init__.py'}", f"{base}.py"))), None
-    )
 
 
 def _failing_imports(source: Source, exports: Mapping[str, tuple[str, ...]]) -> Iterator[Crash]:

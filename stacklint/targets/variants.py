@@ -27,7 +27,8 @@ class Variants:
                 replace(answer, variant=variant) for variant, answer in zip(variants, answers, strict=True)
             )
         built = tuple(
-            replace(each, target=usual.target, accepted_gaps=usual.accepted_gaps) for each in self._built[key]
+            replace(each, target=usual.target, accepted_gaps=usual.accepted_gaps, callers=usual.callers)
+            for each in self._built[key]
         )
         reached = {
             (site.path, site.end)

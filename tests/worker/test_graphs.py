@@ -100,7 +100,20 @@ def ask_sometimes(state):
         interrupt("Go on?")
 def by_hand(state):
     return {"messages": [refund.invoke(call) for call in state["messages"][-1].tool_calls]}
+def swallowing(state):
+    try:
+        ask(state)
+    except Exception:
+        pass
+@tool
+def cancel(order: str) -> str:
+    "Cancel an order."
+    return refund.func(order)
 graphs = [
+    loop("swallowed", review=swallowing),
+    loop("retried", ToolNode([refund]).with_fallbacks([ToolNode([refund])])),
+    loop("through_a_body", ToolNode([cancel])),
+    loop("by_hand_later", by_hand, interrupt_before=["tools"]),
     loop("open"),
     loop("breakpoint", interrupt_before=["tools"]),
     loop("reviewed", review=ask),
@@ -115,13 +128,14 @@ graphs = [
     trials = {each.name: each.trial("refund") for each in stacklint.capture("agent.py").agents}
 
     assert {name: (trial.reached, trial.at_most) for name, trial in trials.items()} == {
-        "open": ("runs", "runs"),
+        **dict.fromkeys(["open", "retried"], ("runs", "runs")),
+        "by_hand_later": (None, "pauses"),
         "breakpoint": ("pauses", "pauses"),
         "reviewed": (None, "pauses"),
-        **dict.fromkeys(["unsure", "by_hand", "wrapped"], (None, "runs")),
+        **dict.fromkeys(["unsure", "by_hand", "wrapped", "swallowed", "through_a_body"], (None, "runs")),
     }
     findings = project.json("check", "agent.py", "--select", "policy")["findings"]
-    assert [each["message"] for each in findings] == ["open -> refund runs"]
+    assert [each["message"] for each in findings] == ["retried -> refund runs", "open -> refund runs"]
 
 
 @pytest.mark.parametrize(

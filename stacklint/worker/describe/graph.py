@@ -10,6 +10,7 @@ from stacklint.snapshot import Function, Place
 from stacklint.snapshot.graph import Edge, Graph, Node, Router, StateKey
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import members_of
 from stacklint.worker.spy import UserGraph
 from stacklint.worker.spy.graph_edits import options_of, place_of_part
 from stacklint.worker.spy.tree import builder_of
@@ -46,12 +47,20 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
 
 def function_in(runnable: Any) -> Any:
     """What does the work of a node or of a router, past partials, bound methods and objects that can be called."""
-    work = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    members = members_of(runnable)  # A runnable with fallbacks computes its other attributes.
+    work = members.get("func") or members.get("afunc")
     while isinstance(work, functools.partial):
         work = work.func
     if work is not None and not inspect.isroutine(work) and not inspect.isclass(work):
         work = type(work).__call__
     return inspect.unwrap(getattr(work, "__func__", work)) if work is not None else None
+
+
+def tool_node_in(runnable: Any) -> Any:
+    """The `ToolNode` that a node is, also behind `with_config`, `with_retry` or `with_fallbacks`. Else None."""
+    while runnable is not None and not is_a(runnable, "ToolNode"):
+        runnable = members_of(runnable).get("bound") or members_of(runnable).get("runnable")
+    return runnable
 
 
 def _written(function: Any) -> Function | None:
@@ -66,7 +75,7 @@ def _dotted(function: Any) -> str:
 
 def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...]) -> Node:
     runnable, inner = spec.runnable, builder_of(spec.runnable)
-    is_tools = is_a(runnable, "ToolNode")
+    is_tools = (tool_node := tool_node_in(runnable)) is not None
     function = None if is_tools or inner else function_in(runnable)
     return Node(
         name,
@@ -79,7 +88,7 @@ def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...
         tuple(spec.ends or ()),
         is_deferred=spec.defer,
         is_cached=spec.cache_policy is not None,
-        options=tuple(options_of(runnable)) if is_tools else (),
+        options=(*options_of(tool_node), *(["wrapped"] if tool_node is not runnable else [])) if is_tools else (),
     )
 
 

@@ -55,6 +55,8 @@ def install() -> None:
         for method in ("invoke", "ainvoke"):
             intercept_in(module, f"{name}.{method}", _call_model, optional=True)
     intercept_in("uvicorn.main", "run", lambda *_, **__: stop(Stop("starts a server", frames.here())))
+    for method in ("run", "run_async"):
+        intercept_in("textual.app", f"App.{method}", _open_screen, optional=True)
     intercept(builtins, "input", lambda *_, **__: stop(Stop("waits for input", frames.here())))
     intercept(os, "_exit", _exit)
 
@@ -88,6 +90,11 @@ def _call_model(original: Callable[..., Any], model: Any, /, *args: Any, **kwarg
         options = {name: value for name, value in kwargs.items() if name not in _NOT_FOR_THE_PROVIDER}
         raise ProbeStopped(call=ChatCall(model, args[0][0], options))
     stop(Stop("calls a model", frames.here()))
+
+
+def _open_screen(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """An interface may build its agent once it is up."""
+    return stop(Stop("waits for input", frames.here())) if spy.has_agent() else original(*args, **kwargs)
 
 
 def _exit(original: Callable[[int], NoReturn], /, status: int) -> NoReturn:

@@ -75,8 +75,12 @@ class Goal:
         return unreached_calls(self.source, self.imported_factories()) if self.source else []
 
     def unbuilt_graphs(self) -> list[ast.Call]:
-        calls = graph_calls(self.source) if self.source and not self.only_named else ()
-        return [call for call in calls if self.source and not was_built(self.source.site_of(call))]
+        """A builder that is compiled again elsewhere in the file, as with a checkpointer, gives no other graph."""
+        if (source := self.source) is None or self.only_named:
+            return []
+        built = [call for call in graph_calls(source) if was_built(source.site_of(call))]
+        kept = {text for call in built if (text := ast.unparse(call.func)).startswith("self.")}
+        return [call for call in graph_calls(source) if call not in built and ast.unparse(call.func) not in kept]
 
     def lacks_agents(self) -> bool:
         """Whether the target still has anything to build."""

@@ -26,6 +26,7 @@ from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import observed
+from stacklint.worker.source.functions import members_of
 
 GREETING = "hi"
 _RUNNING = re.compile(r"a?(invoke|stream|batch|generate)")
@@ -73,13 +74,12 @@ def run_node(builder: Any, name: str, invocation: Invocation, wait: Callable[[An
     said = [HumanMessage(invocation.message or GREETING)]
     talks = [key for key in builder.schemas.get(schema, ()) if key.endswith("messages")]
     needed = getattr(schema, "__required_keys__", None) or {each.name for each in required(schema)}
-    least = {key: [] if isinstance(value, list) else value for key, value in every.items() if key in needed}
-    states = (
-        least | dict.fromkeys(talks, said),
-        every | dict.fromkeys(talks, said),
-        every | dict.fromkeys(talks, [*said, AIMessage(MARKER), *said]),
-        every | dict.fromkeys(talks, [*said, AIMessage(MARKER)]),
-    )
+    least: dict[str, Any] = {
+        key: [] if isinstance(value, list) else value for key, value in every.items() if key in needed
+    }
+    longer = ([*said, AIMessage(MARKER), *said], [*said, AIMessage(MARKER)])
+    starts = [(least, said), *((every, messages) for messages in (said, *longer))]
+    states = [fields | {key: list(messages) for key in talks} for fields, messages in starts]
     runs = []
     for state in states if talks else states[:2]:
         runs.append(run := _run(builder, name, state | invocation.state, invocation, wait))
@@ -104,7 +104,7 @@ def _run(builder: Any, name: str, state: dict[str, Any], invocation: Invocation,
     blocked = dict(observed.times_blocked)
     try:
         with _without_tools_and_streams():
-            if getattr(spec.runnable, "func", True) is None:
+            if members_of(spec.runnable).get("afunc") and not members_of(spec.runnable).get("func"):
                 wait(run_async())
             else:
                 probe_graph.set(graph)

@@ -50,8 +50,14 @@ def graphs_of(loader: Loader, roots: Sequence[LiveAgent]) -> Iterator[tuple[User
 
 
 def _chosen(loader: Loader) -> list[UserGraph]:
-    """A builder may be compiled again, as with a checkpointer; and a call chain may build a graph once more."""
-    latest = {id(made.graph.builder): made for made in spy.user_graphs.compiled}
+    """Of a builder's graphs, the named one or else that with the fewest breakpoints. A call chain may repeat one."""
+
+    def rank(made: UserGraph) -> tuple[bool, int, int]:
+        graph = made.graph
+        return graph is loader.named, -len([*graph.interrupt_before_nodes, *graph.interrupt_after_nodes]), made.order
+
+    ranked = {id(made.graph.builder): made for made in sorted(spy.user_graphs.compiled, key=rank)}
+    latest = dict(sorted(ranked.items(), key=lambda each: each[1].order))
     first_at = {made.place.sites[0]: made for made in reversed(latest.values())}
     latest = {
         key: made for key, made in latest.items() if made.order < loader.chains.began or made in first_at.values()

@@ -1,5 +1,6 @@
 """The nodes that call a model, each as an agent with no middleware."""
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,9 +10,10 @@ from typing import Any
 from langchain.agents import create_agent
 from langchain_core.messages import SystemMessage
 
-from stacklint.snapshot import USER, Agent, Fact, Graph, Node, Place, Probe, Problem, PromptPart
+from stacklint.snapshot import USER, Agent, Fact, Graph, Node, Place, Probe, Problem, PromptPart, Tool
 from stacklint.worker import spy
 from stacklint.worker.describe.agent import describe_agent
+from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.request.sent import describe_request
 from stacklint.worker.describe.taps import RequestLog, TappedRequest
 from stacklint.worker.guard import failures
@@ -20,13 +22,13 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.constructors import holds_made_up
-from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.load.made_up.standins import chat_model
 from stacklint.worker.probe.nodes import GREETING, NodeRun, code_of, holds_model, may_call_model, run_node
 from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.conversions import text_of, tool_name
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.spy import UserGraph
+from stacklint.worker.spy.graph_edits import options_of
 from stacklint.worker.spy.tree import LiveAgent
 
 _ADVICE = "if it needs run-time values, give them in the `state` or `context` of a scenario"
@@ -42,7 +44,7 @@ class NodeAgents:
             runnable, described = made.graph.builder.nodes[node.name].runnable, node
             with reading(None, Fact.GRAPHS):
                 if node.kind == "tools":
-                    tools = describe_agent(_live(node.name, node.place, None, list(runnable.tools_by_name.values())))
+                    tools = describe_agent(_live(node.name, node.place, None, _tools_of(runnable)))
                     described = replace(node, tools=tools.supplied_tools)
                 elif node.kind != "graph" and current.job.probe and may_call_model(code_of(runnable)):
                     described = replace(node, agent=self._agent_of(node, graph, made))
@@ -66,16 +68,39 @@ class NodeAgents:
         place = graph.place if graph.is_prebuilt else Place("call", run.sites) if run.sites else node.place
         held = [*code.objects.values(), *(each for spec in builder.nodes.values() for each in _tools_of(spec.runnable))]
         agent = _described(name, place, run.call, {each.name: each for each in held if is_a(each, "BaseTool")})
-        is_model_made_up = holds_made_up(run.call.model)
-        assumed = (*(["model"] if is_model_made_up else []), *(["tools"] if graph.is_assumed else []))
-        unknown = agent.unknown | ({Fact.MODEL: assumptions_gap()} if is_model_made_up else {})
+        if holds_made_up(run.call.model):
+            cause = Problem(
+                f"the model of the node `{node.name}` is made up", _ADVICE, place, "node", f"{graph.name}.{name}"
+            )
+            agent = replace(agent, assumed=("model",), unknown=agent.unknown | {Fact.MODEL: cause})
         return replace(
-            agent, assumed=assumed, unknown=unknown, has_checkpointer=graph.has_checkpointer, served=graph.served
+            agent,
+            assumed=(*agent.assumed, *(["tools"] if graph.is_assumed else [])),
+            supplied_tools=tuple(_as_run_by(tool, builder) for tool in agent.supplied_tools),
+            state_keys=tuple(builder.channels),
+            has_checkpointer=graph.has_checkpointer,
+            served=graph.served,
         )
 
 
+def _as_run_by(tool: Tool, builder: Any) -> Tool:
+    """Code of the user's that runs a tool, or that names one of its hidden parameters, may fill that itself."""
+    runnables = [spec.runnable for spec in builder.nodes.values()]
+    runners = [each for each in runnables if any(tool.name == held.name for held in _tools_of(each))]
+    is_stock = bool(runners) and not any(
+        "wrap" in option for each in runners for option in options_of(tool_node_in(each))
+    )
+    nodes = (node for each in runnables for node in code_of(each).nodes if isinstance(node, ast.Constant))
+    texts = {node.value for node in nodes} if any(each.is_unfilled for each in tool.parameters) else set()
+    parameters = (
+        each if is_stock and each.name not in texts else replace(each, is_unfilled=False, state_key=None)
+        for each in tool.parameters
+    )
+    return replace(tool, parameters=tuple(parameters))
+
+
 def _tools_of(runnable: Any) -> list[Any]:
-    return list(runnable.tools_by_name.values()) if is_a(runnable, "ToolNode") else []
+    return list(tool_node.tools_by_name.values()) if (tool_node := tool_node_in(runnable)) else []
 
 
 def _live(name: str, place: Place, model: Any, tools: list[Any], prompt: str | None = None) -> LiveAgent:

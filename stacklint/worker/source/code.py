@@ -79,7 +79,7 @@ class Code:
             if isinstance(node, ast.Call)
             else ast.unparse(node).lstrip("(").partition("(")[0]
         )
-        return text.partition("\n")[0]
+        return text.partition("\n")[0].removesuffix(")" if isinstance(node, ast.Tuple) else "")
 
 
 def use_source(source: Source) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.source.functions import members_of
 
 MAX_HELPERS = 3
 Named = tuple[str, Any]
@@ -13,7 +14,7 @@ Named = tuple[str, Any]
 
 def functions_of(member: Any) -> list[Any]:
     """The user's own, behind a node, a lambda or a tool."""
-    held = (getattr(member, attribute, None) for attribute in ("func", "afunc", "coroutine"))
+    held = map(members_of(member).get, ("func", "afunc", "coroutine"))
     return [function for function in held if inspect.isroutine(function) and definition_of(function)]
 
 

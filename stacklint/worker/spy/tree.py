@@ -98,7 +98,10 @@ def concrete(model: Any) -> Any:
 
 def builder_of(runnable: Any) -> Any:
     """What all `with_config` copies of one graph share."""
-    return getattr(getattr(runnable, "bound", runnable), "builder", None)
+    members = getattr(
+        runnable, "__dict__", {}
+    )  # A runnable with fallbacks computes its other attributes, and may fail.
+    return getattr(members.get("bound", runnable), "builder", None) if "fallbacks" not in members else None
 
 
 class Forest:

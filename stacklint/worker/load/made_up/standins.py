@@ -17,6 +17,7 @@ _TEXTS = (
     (re.compile(r"(redis|mongo\w*?)_(url|uri)$"), f"{{scheme}}://{MARKER}.invalid"),
     (re.compile(r"(url|uri|endpoint|_base)$"), f"https://{MARKER}.invalid"),
     (re.compile(r"e?mail$"), f"{MARKER}@example.com"),
+    (re.compile(r"(^|_)date$"), "2025-01-15"),
     (re.compile(r"(^|_)port$"), "8000"),
     (re.compile(r"temperature$"), "1"),
     (re.compile(r"tokens$"), "4096"),
@@ -145,7 +146,7 @@ def sandbox() -> Any:
     from deepagents.backends.protocol import ExecuteResponse
     from deepagents.backends.sandbox import BaseSandbox
 
-    members = {name: lambda *_, **__: [] for name in BaseSandbox.__abstractmethods__}
+    members: dict[str, Any] = {name: lambda *_, **__: [] for name in BaseSandbox.__abstractmethods__}
     own = {"id": MARKER, "execute": lambda self, command, *, timeout=None: ExecuteResponse("", 0)}
     return type("AssumedSandbox", (BaseSandbox,), members | own)()
 

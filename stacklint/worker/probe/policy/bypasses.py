@@ -19,6 +19,7 @@ from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
+from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
@@ -28,7 +29,7 @@ from stacklint.worker.source.functions import is_users, members_of, package_of, 
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 
-_HOSTED_SERVERS = ("mcp", "mcp_toolset")
+HOSTED_SERVERS = ("mcp", "mcp_toolset")
 """OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
 _HOSTED_TOOL = re.compile(
     r"(web|file|google|x)_search|web_fetch|url_context|code_(execution|interpreter)|image_generation"
@@ -169,7 +170,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             continue
         if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) and code.functions:
             yield ANY_NAME  # It builds an agent as it runs, with whatever tools.
-        yield from (name for name in _tools_made_by(code, run) if name != getattr(first, "name", None))
+        yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         changes = run.changes
         own = run.changes_by(owner)
         may_run = changes.runs | (own.touched if own.runs_anything or not is_a(owner, "AgentMiddleware") else set())
@@ -191,16 +192,16 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
                 yield tool.name
 
 
-def _tools_made_by(code: Reachable, run: RootCode) -> Iterator[str]:
+def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
-    used = run.changes.called | run.changes.touched
+    used = changes.called | changes.touched
     for syntax, function in code.functions.items():
         names = code.names_of(function)
         is_entry = not names or function.__name__ in (*_CALLED_BY_LIBRARY, *dir(AgentMiddleware))
         if is_entry or code.reflects or names & used:
             yield from (name for node in ast.walk(syntax) if node is not syntax for name in _tool_made_at(node, syntax))
     for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
-        if BaseTool in kind.__mro__ and code.names_of(kind) & run.changes.called:
+        if BaseTool in kind.__mro__ and code.names_of(kind) & changes.called:
             yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []
 
 
@@ -242,7 +243,7 @@ def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
 
 def _has_hosted_server(agent: LiveAgent, run: RootCode) -> bool:
     request = run.described[agent.route].request
-    if request and any(tool.built_in and tool.name in _HOSTED_SERVERS for tool in request.tools):
+    if request and any(tool.built_in and tool.name in HOSTED_SERVERS for tool in request.tools):
         return True
     routers = [each for each in agent.middleware if any(name.endswith("wrap_model_call") for name in hook_names(each))]
     for code in map(
@@ -265,7 +266,7 @@ def _has_hosted_server(agent: LiveAgent, run: RootCode) -> bool:
             for each in code.objects.values()
             if type(each) is dict and ("server_label" in each or "mcp_server_name" in each)
         ]
-        if any(each in _HOSTED_SERVERS for each in kinds) or not code.words.isdisjoint(("server_label", "mcp_toolset")):
+        if any(each in HOSTED_SERVERS for each in kinds) or not code.words.isdisjoint(("server_label", "mcp_toolset")):
             return True
         if _SERVERS in code.words | {each for each in code.objects.values() if type(each) is str} and code.words & {
             "model_settings",

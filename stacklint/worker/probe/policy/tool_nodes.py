@@ -8,15 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
-from stacklint.worker.describe.graph import function_in
+from stacklint.snapshot.policy import ANY_NAME
+from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.guard.stops import probe_graph
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.arguments import made_up_fields
 from stacklint.worker.load.made_up.confinement import may_make_up
-from stacklint.worker.probe.nodes import GREETING, code_of
+from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
+from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS, tools_made_by
+from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
@@ -26,6 +29,8 @@ from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.functions import members_of
+from stacklint.worker.spy.graph_edits import options_of
 
 _WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
 _JUMPS = ("Command", "Send")
@@ -36,90 +41,123 @@ def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
     routes = _Routes(graph, builder, invocation)
     trials: dict[str, list[Trial]] = {node.name: [] for node in graph.nodes}
     for node in graph.nodes:
-        for tool, arguments in _wanted(routes.tools_run_by(node)):
-            callers = [each for each in graph.nodes if each.agent and tool in each.agent.offered_tools]
-            trials[(callers or [node])[0].name].append(replace(routes.trial(node, tool, arguments), call=arguments))
+        own = [routes.trial(node, *call) for call in _wanted([tool.name for tool in node.tools])]
+        for trial in (*own, *(routes.side_trial(node, *call) for call in _wanted(routes.tools_beside(node)))):
+            callers = [each for each in graph.nodes if each.agent and trial.tool in each.agent.offered_tools]
+            trials[(callers or [node])[0].name].append(trial)
     tried = {trial.tool for own in trials.values() for trial in own}
     for node in graph.nodes:
-        offered = (name for name in (node.agent.offered_tools if node.agent else ()) if name not in tried)
+        sent = node.agent.request.tools if node.agent and node.agent.request else ()
+        names = [ANY_NAME if each.built_in and each.name in HOSTED_SERVERS else each.name for each in sent]
         doubt = Problem("no `ToolNode` has it, so the provider or other code runs it", place=node.place, kind="node")
-        trials[node.name] += [Trial(tool, doubt=doubt, call=arguments) for tool, arguments in _wanted(list(offered))]
+        untried = _wanted([name for name in names if name not in tried])
+        trials[node.name] += [Trial(tool, doubt=doubt, call=arguments) for tool, arguments in untried]
     return replace(graph, nodes=tuple(_with(node, graph, trials[node.name]) for node in graph.nodes))
 
 
 def _with(node: Node, graph: Graph, trials: list[Trial]) -> Node:
     agent = node.agent or Agent((f"{graph.name}.{node.name}",), "node", node.place, 0)
-    return replace(node, agent=replace(agent, trials=tuple(trials))) if trials else node
+    widest_first = sorted(
+        trials, key=lambda each: (each.tool == ANY_NAME, each.reached != "runs", each.at_most != "runs")
+    )
+    return replace(node, agent=replace(agent, trials=tuple(widest_first))) if trials else node
 
 
 def _wanted(tools: list[str]) -> Iterator[tuple[str, str | None]]:
     job = current.job
-    yield from ((tool, None) for tool in tools if any(fnmatch.fnmatchcase(tool, each) for each in job.tried))
+    yield from [(ANY_NAME, None)] if ANY_NAME in tools else []
+    named = (tool for tool in tools if tool != ANY_NAME)
+    yield from ((tool, None) for tool in named if any(fnmatch.fnmatchcase(tool, each) for each in job.tried))
     yield from ((tool, arguments) for tool, arguments in job.tried_calls if tool in tools)
 
 
 class _Routes:
     def __init__(self, graph: Graph, builder: Any, invocation: Invocation) -> None:
         self._graph, self._builder, self._invocation = graph, builder, invocation
-        runnables = [spec.runnable for spec in builder.nodes.values()]
-        self._changes = Changes(Reachable(runnables, (), lambda each: is_a(each, "Pregel")))
+        routers = [branch.path for own in builder.branches.values() for branch in own.values()]
+        whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
+        self._changes = Changes(whole)
+        self._tools = [each for each in whole.objects.values() if is_a(each, "BaseTool")]
         self._speakers = [node for node in graph.nodes if node.agent]
 
-    def tools_run_by(self, node: Node) -> list[str]:
-        """A function may run any tool that it gets at, unless all it does with its tools is to bind them."""
-        runnable = self._builder.nodes[node.name].runnable
-        if node.kind == "tools":
-            return list(dict.fromkeys([*runnable.tools_by_name, *_held_by_tools(runnable)]))
-        code = code_of(runnable)
-        tools = (each for each in code.objects.values() if is_a(each, "BaseTool") and code.functions)
-        runs = Changes(code).runs
-        return [tool.name for tool in tools if not node.agent or code.names_of(tool) & runs]
+    def _runnable(self, name: str) -> Any:
+        return self._builder.nodes[name].runnable
+
+    def tools_beside(self, node: Node) -> list[str]:
+        """What its code, a wrapper or the body of one of its tools may run by itself."""
+        if (tool_node := tool_node_in(self._runnable(node.name))) is None:
+            return list(dict.fromkeys(self._run_by(self._runnable(node.name), binds=bool(node.agent))))
+        names = [name for each in options_of(tool_node).values() for name in self._run_by(each)]
+        for tool in tool_node.tools_by_name.values():
+            names += (name for body in bodies_of(tool) for name in self._run_by(body) if name != tool.name)
+        return list(dict.fromkeys(names))
+
+    def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
+        """A node that `binds` tools to its model runs only those that it is seen to."""
+        code = _all_of([owner])
+        changes = Changes(code)
+        used = changes.runs | changes.called
+        yield from (tool.name for tool in self._tools if id(tool) in code.objects and not binds)
+        yield from (tool.name for tool in self._tools if code.names_of(tool) & used)
+        called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
+        yield from (each.__name__ for each in called)
+        yield from (tool.name for tool in self._tools if any(holds(called, body) for body in bodies_of(tool)))
+        tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
+        yield from (key for each in tables for key, value in each.items() if type(key) is str and callable(value))
+        yield from tools_made_by(code, changes)
+        yield from [ANY_NAME] if code.unread else []
+
+    def side_trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
+        doubt = Problem(f"code in the node `{node.name}` may run it by itself", place=node.place, kind="node")
+        return Trial(tool, None, "runs" if self._is_reached_unasked(node) else "pauses", doubt=doubt, call=arguments)
 
     def trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
-        def doubt(cause: str) -> Problem:
-            return Problem(cause, place=node.place, kind="node")
-
-        runnable = self._builder.nodes[node.name].runnable
+        doubt = Problem(
+            f"whether a call gets through `{node.name}` is up to the graph's own code", place=node.place, kind="node"
+        )
+        is_wrapped = not set(node.options).isdisjoint(_WRAPPERS)
         if not self._is_reached_unasked(node):
-            is_certain = node.name in self._graph.pauses_before and self._gets(node, tool, arguments)
-            cause = None if is_certain else doubt("what follows the pause is up to the graph's own code")
-            return Trial(tool, "pauses" if is_certain else None, "pauses", doubt=cause)
-        if node.kind != "tools" or tool not in runnable.tools_by_name:
-            return Trial(tool, doubt=doubt(f"the node `{node.name}` may run it with code of its own"))
-        bodies = bodies_of(runnable.tools_by_name[tool])
-        if bodies and all(self._always_asks(body, is_body=True) for body in bodies):
-            return Trial(tool, "pauses", "pauses")
-        may_ask = "interrupt" in Reachable(bodies, (), lambda each: is_a(each, "Pregel")).words
-        if may_ask or not set(node.options).isdisjoint(_WRAPPERS) or not self._gets(node, tool, arguments):
-            return Trial(tool, doubt=doubt(f"whether a call gets through `{node.name}` is up to the graph's own code"))
-        return Trial(tool, "runs")
+            is_played = node.name in self._graph.pauses_before and not is_wrapped and self._gets(node, tool, arguments)
+            return Trial(
+                tool, "pauses" if is_played else None, "pauses", False, None if is_played else doubt, "", arguments
+            )
+        bodies = bodies_of(tool_node_in(self._runnable(node.name)).tools_by_name[tool])
+        if bodies and not is_wrapped and all(self._always_asks(body, is_body=True) for body in bodies):
+            return Trial(tool, "pauses", "pauses", call=arguments)
+        if is_wrapped or "interrupt" in _all_of(bodies).words or not self._gets(node, tool, arguments):
+            return Trial(tool, doubt=doubt, call=arguments)
+        return Trial(tool, "runs", call=arguments)
 
     def _is_reached_unasked(self, goal: Node) -> bool:
         """From any node that may make a call, on a way with no breakpoint and no node that always asks."""
         graph = self._graph
-        pending = [node.name for node in graph.nodes if node.agent or node.kind != "tools"]
-        pending = [name for name in pending if not self._pauses_behind(name) or self._speaks(name)]
-        if goal.kind != "tools":
-            return goal.name not in graph.pauses_before or self._speaks(goal.name)
-        if goal.name in graph.pauses_before:
-            return False
-        is_next = (goal.name in self._successors(name) for name in (START, *pending) if name not in graph.pauses_after)
-        return any(is_next) or any(goal.name in self._successors(each.name) for each in graph.nodes if each.tools)
+        if goal.kind != "tools" and self._may_make_calls(goal):
+            return True
+        pending = [START, *(node.name for node in graph.nodes if node.kind != "tools" and self._may_make_calls(node))]
+        for name in pending:
+            following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
+            if goal.name in following:
+                return True
+            pending += sorted(each for each in following - set(pending) if not self._asks(each))
+        return False
 
-    def _speaks(self, name: str) -> bool:
-        """A call that it makes comes after its own pause."""
-        code = code_of(self._builder.nodes[name].runnable)
-        return any(node.name == name for node in self._speakers) or any(each.endswith("invoke") for each in code.words)
+    def _may_make_calls(self, node: Node) -> bool:
+        """They come after any pause of its own."""
+        code = code_of(self._runnable(node.name))
+        has_graph = any(is_a(each, "Pregel") for each in code.objects.values())
+        return bool(node.agent) or has_graph or may_call_model(code) or "AIMessage" in code.words
 
     def _successors(self, name: str) -> set[str]:
-        spec = self._builder.nodes.get(name)
-        parts = [*([spec.runnable] if spec else []), *(each.path for each in self._builder.branches[name].values())]
-        may_jump = not Reachable(parts, (), lambda each: is_a(each, "Pregel")).words.isdisjoint(_JUMPS)
+        """A subgraph may jump to any node of its parent."""
+        own = [self._runnable(name)] if name != START else []
+        code = _all_of([*own, *(each.path for each in self._builder.branches[name].values())])
+        may_jump = not code.words.isdisjoint(_JUMPS) or any(is_a(each, "Pregel") for each in code.objects.values())
         return set(self._builder.nodes) if may_jump else self._graph.successors(name)
 
-    def _pauses_behind(self, name: str) -> bool:
-        function = function_in(self._builder.nodes[name].runnable)
-        return name in self._graph.pauses_before or (function is not None and self._always_asks(function))
+    def _asks(self, name: str) -> bool:
+        members = members_of(self._runnable(name))
+        function = members.get("func") or members.get("afunc")  # As it is called, with its decorators.
+        return function is not None and self._always_asks(function)
 
     def _always_asks(self, function: Any, *, is_body: bool = False) -> bool:
         def asks() -> bool:
@@ -160,8 +198,5 @@ def _noting(name: str, reached: set[str]) -> Any:
     return lambda _: reached.add(name)
 
 
-def _held_by_tools(tool_node: Any) -> Iterator[str]:
-    """The body of one tool may run another."""
-    bodies = [body for tool in tool_node.tools_by_name.values() for body in bodies_of(tool)]
-    held = Reachable(bodies, (), lambda each: is_a(each, "Pregel")).objects.values()
-    return (each.name for each in held if is_a(each, "BaseTool"))
+def _all_of(values: list[Any]) -> Reachable:
+    return Reachable(values, (), lambda each: is_a(each, "Pregel"))
