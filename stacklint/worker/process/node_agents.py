@@ -63,14 +63,16 @@ class NodeAgents:
         if run.call is None:
             _explain(run, node, graph, has_model=holds_model(code))
             return None
-        self._taken[name := graph.name if graph.is_prebuilt else node.name] += 1
+        name = graph.name if graph.is_prebuilt else node.name
+        name = f"{graph.name}.{node.name}" if self._taken[name] else name
+        self._taken[name] += 1
         name += f"#{self._taken[name]}" if self._taken[name] > 1 else ""
         place = graph.place if graph.is_prebuilt else Place("call", run.sites) if run.sites else node.place
         held = [*code.objects.values(), *(each for spec in builder.nodes.values() for each in _tools_of(spec.runnable))]
         agent = _described(name, place, run.call, {each.name: each for each in held if is_a(each, "BaseTool")})
         if holds_made_up(run.call.model):
             cause = Problem(
-                f"the model of the node `{node.name}` is made up", _ADVICE, place, "node", f"{graph.name}.{name}"
+                f"the model of the node `{node.name}` is made up", _ADVICE, place, "node", f"{graph.name}.{node.name}"
             )
             agent = replace(agent, assumed=("model",), unknown=agent.unknown | {Fact.MODEL: cause})
         return replace(
