@@ -54,7 +54,8 @@ def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
             lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
             blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
         if conversation := sheet.conversation:
-            blocks += [f"### {TURNS_TITLE}", _table(turns_table(conversation)), " ".join(turns_notes(conversation))]
+            notes = " ".join(turns_notes(conversation)).replace("$", "\\$")
+            blocks += [f"### {TURNS_TITLE}", _table(turns_table(conversation)), notes]
         if savings:
             blocks += ["### Where to save", savings_note(savings), *_markdown_savings(savings)]
     return "\n\n".join(blocks)

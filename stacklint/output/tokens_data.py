@@ -8,6 +8,8 @@ from typing import Any
 
 from stacklint.output.terminal import one_line
 from stacklint.output.tokens_rows import rows_of
+from stacklint.tokens.conversation import Conversation
+from stacklint.tokens.prices import CALLS
 from stacklint.tokens.sheets import Bill, Sheet
 
 _COLUMNS = ("target", "agent", "model", "method", "kind", "name", "source", "description", "schema", "prompt", "total")
@@ -21,9 +23,18 @@ def agents_json(sheets: Sequence[Sheet], by: str) -> list[dict[str, Any]]:
         groups = rows_of(sheet, by) if by == "source" else []
         for index, bill in enumerate(sheet.bills):
             sources = [{"source": rows[index].source, "total": rows[index].total} for rows in groups]
-            turns = {"conversation": asdict(sheet.conversation)} if sheet.conversation else {}
+            turns = {"conversation": _conversation(sheet.conversation)} if sheet.conversation else {}
             agents.append(_agent(sheet, bill) | ({"sources": sources} if sources else {}) | turns)
     return agents
+
+
+def _conversation(conversation: Conversation) -> dict[str, Any]:
+    dollars, breaker = conversation.dollars, conversation.breaker
+    return asdict(conversation) | {
+        "usd_per_1000_conversations": None if dollars is None else CALLS * dollars,
+        "cached_share": conversation.cached_share,
+        "breaker": breaker and asdict(breaker),
+    }
 
 
 def _agent(sheet: Sheet, bill: Bill) -> dict[str, Any]:

@@ -199,19 +199,26 @@ def dollars(amount: float) -> str:
 
 def turns_table(conversation: Conversation) -> CostTable:
     requests = conversation.requests
-    headers = ["turn", "input", "from cache", "share"]
-    rows: list[list[str | int]] = [[each.turn, *_turn_figures(each.input, each.cached)] for each in requests]
-    total: list[str | int] = ["total", *_turn_figures(sum(e.input for e in requests), sum(e.cached for e in requests))]
+    headers = ["turn", "input", "from cache", "share", "written"]
+    rows: list[list[str | int]] = [[each.turn, *_turn_figures([each])] for each in requests]
+    total: list[str | int] = ["total", *_turn_figures(requests)]
+    if any(_asker(each) for each in requests):
+        headers += ["asked by"]
+        rows = [[*row, Verbatim(_asker(each))] for row, each in zip(rows, requests, strict=True)]
     if any(each.broken for each in requests):
         headers += ["prefix breaks at", "changed by"]
         rows = [[*row, *_break(each)] for row, each in zip(rows, requests, strict=True)]
-        total += ["", ""]
-    return CostTable(headers, [*rows, total], range(4))
+    return CostTable(headers, [*rows, total + [""] * (len(headers) - len(total))], range(5))
 
 
 def turns_notes(conversation: Conversation) -> Iterator[str]:
-    requests = conversation.requests
-    yield "A row for each request. The messages are made up, and the cache is at its best: no entry expires."
+    requests, price = conversation.requests, conversation.dollars
+    if price is None:
+        yield "The conversation has no price, since that of a model in it is not known."
+    else:
+        yield f"The input of {CALLS:,} such conversations costs {dollars(CALLS * price)}."
+    yield f"Of the agent's own input, {conversation.cached_share:.0%} is read from the cache."
+    yield "A row for each request. The messages are made up. The cache starts empty, and no entry expires."
     if not conversation.is_whole:
         yield "The conversation ended early. `stacklint check --rehearse` tells why."
     if conversation.lacks_marks:
@@ -222,8 +229,14 @@ def turns_notes(conversation: Conversation) -> Iterator[str]:
         yield "No middleware breaks the prefix: each request begins with the one before it."
 
 
-def _turn_figures(tokens: int, cached: int) -> list[str | int]:
-    return [tokens, cached, f"{cached / max(tokens, 1):.0%}"]
+def _turn_figures(requests: Sequence[RequestCost]) -> list[str | int]:
+    tokens, cached = sum(each.input for each in requests), sum(each.cached for each in requests)
+    return [tokens, cached, f"{cached / max(tokens, 1):.0%}", sum(each.written for each in requests)]
+
+
+def _asker(request: RequestCost) -> str:
+    """Empty for the root's own request."""
+    return " -> ".join(filter(None, (*request.agent[1:], request.asked_by)))
 
 
 def _break(request: RequestCost) -> list[str]:

@@ -19,6 +19,7 @@ NEWEST = (5, 0)
 PER_TOOL = 1
 PER_FURTHER_MESSAGE = 4
 RESPONSE_PREAMBLE = 126
+LOOK_BACK = 20
 _CONTEXT = 200
 
 # Claude's tokens for each of o200k's.
@@ -46,7 +47,9 @@ class AnthropicCounter(TokenCounter):
         match = _VERSION.search(model)
         self._model = model
         self._version: Version = (int(match[1]), int(match[2] or 0)) if match else NEWEST
-        self.cache = CacheRules(tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True)
+        self.cache = CacheRules(
+            tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True, look_back=LOOK_BACK
+        )
         self.method = "anthropic-ctok" if HAS_CTOK else "anthropic-o200k"
         self.accuracy = (
             "Anthropic's rendering, Claude's tokenizer; within 1% of 9 in 10 recorded bills"

@@ -2,14 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Block, Prefix, Sent
-from stacklint.tokens.counter import Shape, TokenCounter
-
-LOOK_BACK = 20
-"""From a mark, Anthropic looks for an entry at this many blocks."""
+from stacklint.tokens.counter import CacheRules, Shape, TokenCounter
 
 
 @dataclass(frozen=True)
@@ -52,9 +49,24 @@ def first_difference(earlier: Sequence[Piece], later: Sequence[Piece]) -> int:
     return next((index for index in range(shared) if earlier[index] != later[index]), shared)
 
 
-def marks_of(sent: Sent, pieces: Sequence[Piece]) -> list[int]:
+def for_model(sent: Sent, model: str, counter: TokenCounter) -> Sent:
+    """The request for another model. Marks do not carry over between providers, so it gets that one's usual marks."""
+    if model == sent.model or (counter.cache.look_back and "claude" in sent.model):
+        return replace(sent, model=model)
+    is_marked = counter.cache.needs_marks and not counter.cache.marks_the_end
+    system = tuple(replace(each, cached=is_marked and each is sent.system[-1]) for each in sent.system)
+    messages = tuple(
+        replace(message, blocks=tuple(replace(each, cached=False) for each in message.blocks))
+        for message in sent.messages
+    )
+    tools = tuple(tool.name for tool in sent.tools[-1:] if is_marked)
+    return replace(sent, model=model, system=system, messages=messages, cached_tools=tools, caches_all=is_marked)
+
+
+def marks_of(sent: Sent, pieces: Sequence[Piece], rules: CacheRules) -> list[int]:
     """The lengths of the prefixes that the request asks to have cached."""
-    return [index for index, piece in enumerate(pieces, 1) if piece.marked] + [len(pieces)] * sent.caches_all
+    at_end = sent.caches_all or rules.marks_the_end
+    return [index for index, piece in enumerate(pieces, 1) if piece.marked] + [len(pieces)] * at_end
 
 
 def cached_tokens(history: Sequence[Asked], asked: Asked, counter: TokenCounter) -> int:
@@ -62,6 +74,14 @@ def cached_tokens(history: Sequence[Asked], asked: Asked, counter: TokenCounter)
     read = _marked if counter.cache.needs_marks and asked[0].api else _shared
     most = max((read(earlier, asked, counter) for earlier in history), default=0)
     return most if most >= counter.cache.shortest else 0
+
+
+def written_tokens(asked: Asked, cached: int, counter: TokenCounter) -> int:
+    """What is billed as a write to the cache: all up to the last mark that was not read."""
+    (sent, pieces), rules = asked, counter.cache
+    end = max(marks_of(sent, pieces, rules), default=0) if sent.api else len(pieces)
+    marked = sum(piece.tokens for piece in pieces[:end])
+    return max(marked - cached, 0) if rules.needs_marks and marked >= rules.shortest else 0
 
 
 def _shared(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
@@ -73,12 +93,13 @@ def _shared(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
     return tokens
 
 
-def _marked(earlier: Asked, later: Asked, _: TokenCounter) -> int:
+def _marked(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
     """An entry is written only at a mark, and is found only from a mark at it or shortly after it."""
-    shared, seekers = first_difference(earlier[1], later[1]), marks_of(*later)
+    rules, reach = counter.cache, counter.cache.look_back or len(later[1])
+    shared, seekers = first_difference(earlier[1], later[1]), marks_of(*later, rules)
     if earlier[0].forces_tool != later[0].forces_tool:
         shared = min(shared, sum(piece.part != "messages" for piece in later[1]))
-    found = (end for end in marks_of(*earlier) if end <= shared and any(0 <= at - end < LOOK_BACK for at in seekers))
+    found = (end for end in marks_of(*earlier, rules) if end <= shared and any(0 <= at - end < reach for at in seekers))
     return sum(piece.tokens for piece in later[1][: max(found, default=0)])
 
 

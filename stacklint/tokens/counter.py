@@ -38,6 +38,11 @@ class CacheRules:
     shortest: int = 1
     """The shortest prefix that is cached, in tokens."""
     needs_marks: bool = False
+    """An entry is written only at a mark, and writing is billed."""
+    marks_the_end: bool = False
+    """The provider marks the end of each request by itself."""
+    look_back: int | None = None
+    """From a mark, an entry is looked for at this many blocks. None for no limit."""
 
 
 class TokenCounter(ABC):

@@ -55,7 +55,7 @@ def agent_sheet(target: str, agent: Agent, request: Request, counting: CountOpti
     windows = dict.fromkeys((own.label, f"{own.provider}:{own.identifier}"), own.window) if own else {}
     models = counting.models or [request.model]
     bills = [_bill(request, model, windows.get(model), edits, counting) for model in models]
-    return Sheet(target, agent.route, bills, conversation_of(agent, request, counting.method))
+    return Sheet(target, agent.route, bills, conversation_of(agent, method=counting.method))
 
 
 def tool_file_sheet(target: str, tools: tuple[SentTool, ...], counting: CountOptions) -> Sheet:

@@ -3,8 +3,12 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
+
+from stacklint.snapshot.priced_script import TURNS
 from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
-from stacklint.tokens.caching import LOOK_BACK, cached_tokens, pieces_of
+from stacklint.tokens.anthropic import LOOK_BACK
+from stacklint.tokens.caching import cached_tokens, pieces_of
 from stacklint.tokens.models import counter_for
 
 CLAUDE = "anthropic:claude-sonnet-4-6"
@@ -50,7 +54,11 @@ AGENTS = f"""
 def test_the_cache_and_who_breaks_it(project):
     project.write("agent.py", HEADER + AGENTS)
     agents = {agent["name"]: agent for agent in project.json("tokens", "agent.py", "--rehearse")["agents"]}
-    requests = {name: each["conversation"]["requests"] for name, each in agents.items() if not each["parent"]}
+    played = {name: each["conversation"] for name, each in agents.items() if not each["parent"]}
+    requests = {
+        name: [each for each in conversation["requests"] if each["turn"] <= TURNS and not each["asked_by"]]
+        for name, conversation in played.items()
+    }
 
     def breaks(name):
         return [tuple(each["broken"].values()) for each in requests[name] if each["broken"]]
@@ -62,6 +70,14 @@ def test_the_cache_and_who_breaks_it(project):
     deep = agents["deep"]
     assert {each["cached"] for each in requests["deep"][1:]} == {deep["total"] - deep["system_prompt"]}
     assert all(later["input"] > later["cached"] == first["input"] for first, later in pairwise(requests["continued"]))
+
+    every = played["deep"]["requests"]
+    assert [each["agent"] for each in every].count(["deep", "general-purpose"]) == 3
+    assert all(each["cached"] + each["written"] == each["input"] for each in every)
+    per_million = sum(0.30 * each["cached"] + 3.75 * each["written"] for each in every)
+    assert played["deep"]["usd_per_1000_conversations"] == pytest.approx(per_million / 1_000)
+    assert played["deep"]["breaker"] == {"agent": ["deep"], "middleware": "counting", "part": "prompt", "requests": 16}
+    assert "SummarizationMiddleware" in {each["asked_by"] for each in played["summarized"]["requests"]}
 
 
 def test_claude_without_a_mark_is_told_so(project):
