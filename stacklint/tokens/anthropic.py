@@ -6,8 +6,8 @@ import os
 import re
 
 from stacklint.snapshot import SentTool
+from stacklint.tokens.claude_estimate import estimated
 from stacklint.tokens.counter import CacheRules, Schema, Shape, TokenCounter
-from stacklint.tokens.vocabularies import o200k
 from stacklint.wording import to_json
 
 Version = tuple[int, int]
@@ -22,12 +22,6 @@ RESPONSE_PREAMBLE = 126
 LOOK_BACK = 20
 _CONTEXT = 200
 
-# Claude's tokens for each of o200k's.
-_LATIN_RATIO = 1.10
-_LATIN_RATIO_NEW_TOKENIZER = 1.50
-_OTHER_SCRIPT_RATIO = 1.55
-_OTHER_SCRIPTS = re.compile("[^\x00-\u036f\u1e00-\u2bff]+")
-
 _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?")
 _PREAMBLES: tuple[tuple[Version, str, int, int], ...] = (
     # From this version, for models with this word: Anthropic's figure for a free choice of tool, and a forced one.
@@ -40,6 +34,18 @@ _PREAMBLES: tuple[tuple[Version, str, int, int], ...] = (
     ((0, 0), "haiku", 264, 355),
     ((0, 0), "", 313, 315),
 )
+_SHORTEST_CACHED: tuple[tuple[Version, str, int], ...] = (
+    # From this version, for models with this word.
+    ((5, 5), "", 512),
+    ((5, 0), "sonnet", 1_024),
+    ((5, 0), "", 512),
+    ((4, 8), "opus", 1_024),
+    ((4, 7), "opus", 2_048),
+    ((4, 5), "opus", 4_096),
+    ((4, 5), "haiku", 4_096),
+    ((0, 0), "haiku", 2_048),
+    ((0, 0), "", 1_024),
+)
 
 
 class AnthropicCounter(TokenCounter):
@@ -50,6 +56,7 @@ class AnthropicCounter(TokenCounter):
         self.cache = CacheRules(
             tools_first=True, shortest=_shortest_cached(model, self._version), needs_marks=True, look_back=LOOK_BACK
         )
+        self.searches_tools = self._version >= (4, 5)
         self.method = "anthropic-ctok" if HAS_CTOK else "anthropic-o200k"
         self.accuracy = (
             "Anthropic's rendering, Claude's tokenizer; within 1% of 9 in 10 recorded bills"
@@ -63,7 +70,7 @@ class AnthropicCounter(TokenCounter):
         if not text:
             return 0
         is_new = self._version >= NEW_TOKENIZER
-        return _with_ctok(text, "4.7" if is_new else "3.0") if HAS_CTOK else _scaled_o200k(text, is_new)
+        return with_ctok(text, "4.7" if is_new else "3.0") if HAS_CTOK else estimated(text, is_new=is_new)
 
     def tool(self, tool: SentTool) -> int:
         described = {"description": tool.description} if tool.description else {}
@@ -90,13 +97,13 @@ class AnthropicCounter(TokenCounter):
 
 
 def _shortest_cached(model: str, version: Version) -> int:
-    if "haiku" in model:
-        return 4_096 if version >= (4, 5) else 2_048
-    return 4_096 if "opus" in model and version in ((4, 5), (4, 6)) else 1_024
+    if "mythos-preview" in model:
+        return 2_048
+    return next(tokens for since, word, tokens in _SHORTEST_CACHED if version >= since and word in model)
 
 
 @functools.lru_cache(maxsize=1024)  # ctok is pure Python, and subagents repeat their parent's tools.
-def _with_ctok(text: str, vocabulary: str) -> int:
+def with_ctok(text: str, vocabulary: str) -> int:
     """ctok counts a whole message, so the frame around a text of one token is taken off."""
     from ctok import token_count
 
@@ -109,9 +116,3 @@ def _around_difference(before: str, after: str) -> tuple[str, str]:
     tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))
     start, spare = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
     return before[start : len(before) - spare], after[start : len(after) - spare]
-
-
-def _scaled_o200k(text: str, is_new: bool) -> int:
-    other = o200k(*_OTHER_SCRIPTS.findall(text))
-    latin = max(o200k(text) - other, 0)
-    return round(latin * (_LATIN_RATIO_NEW_TOKENIZER if is_new else _LATIN_RATIO) + other * _OTHER_SCRIPT_RATIO)

@@ -140,13 +140,12 @@ def test_the_name_of_the_model_chooses_the_method(model, method):
     assert count_tokens(model).method == method
 
 
-def test_without_ctok_the_method_says_so_and_scales_by_script(monkeypatch):
+def test_without_ctok_the_method_says_so(monkeypatch):
     monkeypatch.setattr(anthropic, "HAS_CTOK", False)
-    english, chinese = "Search the web and write a short report. " * 20, "请搜索网页并写出简短的报告。" * 20
+    english = "Search the web and write a short report."
     assert count_tokens(CLAUDE).method == "anthropic-o200k"
     assert count_tokens(CLAUDE, english).system_prompt == round(1.1 * o200k(english))
     assert count_tokens("claude-opus-4-7", english).system_prompt == round(1.5 * o200k(english))
-    assert count_tokens(CLAUDE, chinese).system_prompt == round(1.55 * o200k(chinese))
 
 
 def test_approx_is_what_langchain_counts():
