@@ -10,6 +10,9 @@ is off until you set `max-tokens` or `max-tool-tokens`, or pass the flag of the 
 [tool.stacklint]
 max-tokens = 6000       # for each agent: its prompt, its tools and the provider's overhead
 max-tool-tokens = 800   # for each tool
+
+[tool.stacklint.budget.researcher]
+max-tokens = 9000       # for the agent of this name
 ```
 ```python
 agent = create_deep_agent(model=model, tools=every_tool_of_the_server)
@@ -26,7 +29,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.snapshot import RESPONSE_FORMAT, Budget
+from stacklint.snapshot import RESPONSE_FORMAT
 
 if TYPE_CHECKING:
     from stacklint.kit import AgentCost, ToolCost
@@ -36,13 +39,14 @@ MAX_NAMED = 3
 
 @rule(Severity.ERROR, needs=View.SENT)
 def token_budget_exceeded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
-    if snapshot.budget == Budget():
+    budget = snapshot.budget.of(agent)
+    if budget.max_tokens is None and budget.max_tool_tokens is None:
         return
     # Only a project with a budget pays for loading a tokenizer.
     from stacklint.kit import agent_cost, overruns
 
     cost = agent_cost(agent)
-    for overrun in overruns(cost, snapshot.budget):
+    for overrun in overruns(cost, budget):
         tool = overrun.tool
         yield Finding(
             overrun.message(agent.route_to()),

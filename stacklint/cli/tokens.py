@@ -26,15 +26,16 @@ from stacklint.output.terminal import one_line
 from stacklint.output.tokens import render_markdown, render_sheets
 from stacklint.output.tokens_data import agents_json, render_csv
 from stacklint.settings import Project
-from stacklint.snapshot import Budget, Problem, Snapshot
+from stacklint.snapshot import Agent, Budget, Problem, Snapshot
 from stacklint.targets.discovery import Target
 from stacklint.targets.inspection import find_targets, inspect_one
 from stacklint.targets.langgraph_config import FILE_NAME
 from stacklint.targets.options import LoadOptions
-from stacklint.tokens.conversation import SCRIPT
+from stacklint.tokens.budget import unmatched_note
+from stacklint.tokens.conversation import SCRIPT, conversation_of
 from stacklint.tokens.models import METHODS, STOCK_MODEL, counter_for
 from stacklint.tokens.prices import price_of
-from stacklint.tokens.sheets import CountOptions, Sheet, agent_sheet, tool_file_sheet
+from stacklint.tokens.sheets import CountOptions, Sheet, agent_sheets, tool_file_sheet
 from stacklint.tokens.tool_lists import read_tool_file
 
 _FORMATS = {"table": render_sheets, "markdown": render_markdown, "csv": render_csv}
@@ -56,7 +57,7 @@ _PRELOAD_DELAY = 0.2
 @click.option(
     "--by", type=click.Choice(["tool", "source"]), default="tool", help="A row for each tool, or each source."
 )
-@click.option("--rehearse", is_flag=True, help="Also play a conversation, and show what the provider's cache supplies.")
+@click.option("--rehearse", is_flag=True, help="Also play a conversation, and price it with the provider's cache.")
 @click.option("--max-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if an agent costs more.")
 @click.option("--max-tool-tokens", metavar="N", type=click.IntRange(1), help="Exit 1 if one tool costs more.")
 @click.option("--stock", is_flag=True, help="Count the stock deep agent, and none of yours.")
@@ -88,11 +89,10 @@ def tokens(
         raise click.UsageError("--stock cannot go with a TARGET, --run or --scenario")
     flags = {"max_tokens": max_tokens, "max_tool_tokens": max_tool_tokens}
     project = project.overridden(**{name: value for name, value in flags.items() if value})
-    budget = Budget(project.settings.max_tokens, project.settings.max_tool_tokens)
-    counting = CountOptions(tuple(dict.fromkeys(models)), method, budget)
+    counting = CountOptions(tuple(dict.fromkeys(models)), method, project.settings.limits)
     is_tool_file = target is not None and Path(target).suffix.lower() == ".json" and Path(target).name != FILE_NAME
-    if rehearse and (is_tool_file or models):
-        raise click.UsageError("--rehearse cannot go with a file of tools or --model: it plays the agent as built")
+    if rehearse and is_tool_file:
+        raise click.UsageError("--rehearse cannot go with a file of tools: it plays an agent")
     if target and is_tool_file:
         sheets, results = _count_tool_file(target, counting)
     else:
@@ -101,8 +101,9 @@ def tokens(
             # The usual scenes are for `check`.
             snapshots = _capture(target, project.overridden(rehearse=False), options, stock=stock)
         snapshots = [replace(snapshot, budget=budget_of(snapshot, project)) for snapshot in snapshots]
-        sheets = list(_agent_sheets(snapshots, counting))
-        results = [_result(snapshot, has_counts=bool(sheets)) for snapshot in snapshots]
+        sheets = [sheet for each in snapshots for sheet in agent_sheets(each, replace(counting, budget=each.budget))]
+        results = [_result(snapshot, has_counts=bool(sheets), is_played=rehearse) for snapshot in snapshots]
+        results = results if target or stock or options.scenario else _with_unmatched_budgets(results, snapshots)
 
     if output_format == "json":
         click.echo(json.document(agents=agents_json(sheets, by), targets=[json.target(each) for each in results]))
@@ -144,29 +145,48 @@ def _stock_agent(project: Project, options: LoadOptions, note: str) -> Snapshot:
     return replace(snapshot, notes=(note,), placeholders=(), entry="")
 
 
-def _result(snapshot: Snapshot, *, has_counts: bool) -> TargetResult:
+def _result(snapshot: Snapshot, *, has_counts: bool, is_played: bool) -> TargetResult:
     """What was not counted is only a gap, as in `check`, unless it has a budget or the whole run counted nothing."""
     result = target_result(snapshot)
     has_budget = snapshot.budget != Budget()
     missed = [agent for agent in snapshot.agents if agent.assembled and not agent.request]
+    limited = [agent for agent in missed if snapshot.budget.of(agent) != Budget()]
     unseen = [gap for gap in result.gaps if gap.fails_the_run]
     if result.failure:
         return result
-    if not has_counts or (has_budget and missed):
-        whose = f" of `{missed[0].route_to()}`" if missed else ""
+    if not has_counts or limited:
+        whose = f" of `{(limited or missed)[0].route_to()}`" if missed else ""
         message = f"no request{whose} was captured, so its tokens cannot be counted"
         return replace(result, failure=Unseen(message, next((gap.help for gap in result.gaps), ""), name="unseen"))
     if has_budget and unseen:
         message = "an agent that was not seen cannot be said to be within the budget"
         return replace(result, failure=replace(unseen[0], message=message))
+    if is_played and (agent := _unplayed(snapshot)):
+        message = (
+            f"the conversation of `{agent.route_to()}` was not rehearsed in full, so its cached share is not known"
+        )
+        return replace(result, failure=Unseen(message, next((gap.help for gap in result.gaps), ""), name="unseen"))
     return result
 
 
-def _agent_sheets(snapshots: Sequence[Snapshot], counting: CountOptions) -> Iterator[Sheet]:
-    for snapshot in snapshots:
-        for agent in snapshot.agents:
-            if agent.request:
-                yield agent_sheet(snapshot.target, agent, agent.request, replace(counting, budget=snapshot.budget))
+def _with_unmatched_budgets(results: list[TargetResult], snapshots: Sequence[Snapshot]) -> list[TargetResult]:
+    agents = [agent for snapshot in snapshots for agent in snapshot.agents]
+    names = dict.fromkeys(name for snapshot in snapshots for name, _ in snapshot.budget.named)
+    idle = [name for name in names if not any(agent.is_named(name) for agent in agents)]
+    notes = [unmatched_note(name, (agent.name for agent in agents)) for name in idle]
+    if not notes or any(result.failure for result in results):
+        return results
+    return [replace(results[0], notes=(*results[0].notes, *notes)), *results[1:]]
+
+
+def _unplayed(snapshot: Snapshot) -> Agent | None:
+    """An agent whose cached share has a limit, and is not known."""
+    for agent in snapshot.agents:
+        if agent.request and snapshot.budget.of(agent).min_cached_share is not None:
+            conversation = conversation_of(snapshot.root_of(agent))
+            if conversation is None or not conversation.has_share(agent.route):
+                return agent
+    return None
 
 
 def _report_overruns(sheets: Sequence[Sheet]) -> bool:
@@ -174,7 +194,8 @@ def _report_overruns(sheets: Sequence[Sheet]) -> bool:
         f"{overrun.message(sheet.title)} ({bill.cost.model})"
         for sheet in sheets
         for bill in sheet.bills
-        for overrun in bill.overruns
+        for overrun in (*bill.overruns, bill.shortfall)
+        if overrun
     )
     for message in messages:
         click.echo(f"{click.style('over budget', fg='red', bold=True)}: {one_line(message)}", err=True)

@@ -10,8 +10,10 @@ from stacklint.output.tokens_rows import (
     TURNS_TITLE,
     CostTable,
     Verbatim,
+    conversations_of,
     facts,
     new_savings,
+    saved,
     savings_note,
     tables_of,
     title_of,
@@ -28,10 +30,10 @@ def render_sheets(sheets: Sequence[Sheet], by: str) -> str:
         tables = "\n\n".join(table(grid.rows, grid.headers, grid.numeric) for grid in tables_of(sheet, by))
         blocks.append(f"{heading(title_of(sheet, sheets))}\n{tables}")
         blocks += [table([("model", bill.cost.model), *facts(bill)]) for bill in sheet.bills]
-        if conversation := sheet.conversation:
-            grid = turns_table(conversation)
-            blocks.append(f"  {heading(TURNS_TITLE)}\n{table(grid.rows, grid.headers, grid.numeric)}")
-            blocks.append("\n".join(f"  {note}" for note in turns_notes(conversation)))
+        for model, conversation in conversations_of(sheet):
+            grid, title = turns_table(conversation), f"{TURNS_TITLE} on {model}" if model else TURNS_TITLE
+            blocks.append(f"  {heading(title)}\n{table(grid.rows, grid.headers, grid.numeric)}")
+            blocks.append("\n".join(f"  {one_line(note)}" for note in turns_notes(conversation)))
         if savings:
             blocks.append("\n".join(_savings(savings)))
     return "\n\n".join(blocks)
@@ -41,7 +43,7 @@ def _savings(savings: Sequence[Saving]) -> Iterator[str]:
     yield f"  {heading('Where to save')}"
     yield f"  {dim(savings_note(savings))}"
     for saving in savings:
-        yield f"\n  {saving.tokens:,} tokens: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
+        yield f"\n  {saved(saving)}: {ACTIONS[saving.kind]} `{one_line(saving.subject)}`"
         if detail := safe(saving.code) or one_line(saving.where):
             yield textwrap.indent(detail, "      ")
 
@@ -53,12 +55,21 @@ def render_markdown(sheets: Sequence[Sheet], by: str) -> str:
         for bill in sheet.bills:
             lines = [f"- **{name}**: {text}".replace("$", "\\$") for name, text in facts(bill)]
             blocks.append("\n".join([f"- **model**: {code(bill.cost.model)}", *lines]))
-        if conversation := sheet.conversation:
-            notes = " ".join(turns_notes(conversation)).replace("$", "\\$")
-            blocks += [f"### {TURNS_TITLE}", _table(turns_table(conversation)), notes]
+        for model, conversation in conversations_of(sheet):
+            notes = _prose(" ".join(turns_notes(conversation)))
+            blocks += [
+                f"### {TURNS_TITLE}{f' on {code(model)}' if model else ''}",
+                _table(turns_table(conversation)),
+                notes,
+            ]
         if savings:
             blocks += ["### Where to save", savings_note(savings), *_markdown_savings(savings)]
     return "\n\n".join(blocks)
+
+
+def _prose(text: str) -> str:
+    """GitHub reads what stands between two dollar signs as a formula."""
+    return one_line(text).replace("$", "\\$")
 
 
 def _table(grid: CostTable) -> str:
@@ -78,6 +89,6 @@ def _cell(value: str | int) -> str:
 
 def _markdown_savings(savings: Sequence[Saving]) -> Iterator[str]:
     for saving in savings:
-        yield f"**{saving.tokens:,} tokens**: {ACTIONS[saving.kind]} {code(saving.subject)}"
+        yield f"**{_prose(saved(saving))}**: {ACTIONS[saving.kind]} {code(saving.subject)}"
         if detail := saving.code or saving.where:
             yield code_block(safe(detail), "python" if saving.code else "text")

@@ -23,14 +23,18 @@ def agents_json(sheets: Sequence[Sheet], by: str) -> list[dict[str, Any]]:
         groups = rows_of(sheet, by) if by == "source" else []
         for index, bill in enumerate(sheet.bills):
             sources = [{"source": rows[index].source, "total": rows[index].total} for rows in groups]
-            turns = {"conversation": _conversation(sheet.conversation)} if sheet.conversation else {}
+            turns = {"conversation": _conversation(bill.conversation)} if bill.conversation else {}
             agents.append(_agent(sheet, bill) | ({"sources": sources} if sources else {}) | turns)
     return agents
 
 
 def _conversation(conversation: Conversation) -> dict[str, Any]:
     dollars, breaker = conversation.dollars, conversation.breaker
-    return asdict(conversation) | {
+    return {
+        "requests": [asdict(request) for request in conversation.requests],
+        "shortest_cached": conversation.shortest_cached,
+        "lacks_marks": conversation.lacks_marks,
+        "is_whole": conversation.is_whole,
         "usd_per_1000_conversations": None if dollars is None else CALLS * dollars,
         "cached_share": conversation.cached_share,
         "breaker": breaker and asdict(breaker),
@@ -60,6 +64,7 @@ def _agent(sheet: Sheet, bill: Bill) -> dict[str, Any]:
             {"tool": overrun.tool and overrun.tool.name, "tokens": overrun.tokens, "limit": overrun.limit}
             for overrun in bill.overruns
         ],
+        "under_cached_share": bill.shortfall and asdict(bill.shortfall),
     }
 
 

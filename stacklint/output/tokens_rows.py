@@ -19,6 +19,8 @@ ACTIONS = {
     "exclude-tool": "exclude the built-in tool",
     "drop-subagent": "drop the default subagent",
     "shorten-description": "keep only the first sentence of the description of",
+    "shorten-task": "shorten the description of",
+    "defer-tools": "load on demand the tools",
     "cut-section": "cut, or move to a skill, the section",
     "cut-repeat": "cut the repeated text",
     "cut-memory": "cut, or move to a skill, the text of the memory file",
@@ -131,12 +133,21 @@ def new_savings(sheets: Sequence[Sheet]) -> Iterator[list[Saving]]:
 
 
 def _identity(saving: Saving) -> object:
-    """Two prompts may each have a section of one name."""
-    return saving.subject if saving.code else saving
+    """A profile or a tool serves several agents, but two prompts may each have a section of one name."""
+    is_shared = saving.code and saving.kind != "defer-tools"
+    return saving.subject if is_shared else (saving.kind, saving.subject, saving.tokens, saving.where, saving.code)
+
+
+def saved(saving: Saving) -> str:
+    return f"{saving.tokens:,} tokens" + ("" if saving.dollars is None else f", {dollars(saving.dollars)}")
 
 
 def savings_note(savings: Sequence[Saving]) -> str:
     note = "Each is measured alone, for one call."
+    if any(saving.usd_per_1000_conversations is not None for saving in savings):
+        note += f" The dollars are for {CALLS:,} rehearsed conversations."
+    elif any(saving.dollars is not None for saving in savings):
+        note += f" The dollars are for {CALLS:,} uncached calls."
     if any(saving.code.startswith("from deepagents") for saving in savings):
         return f"{note} Register a profile before the agent is built; it reaches every agent on that model."
     return note
@@ -197,6 +208,13 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
+def conversations_of(sheet: Sheet) -> Iterator[tuple[str, Conversation]]:
+    """Each with its model, if models are compared."""
+    for bill in sheet.bills:
+        if bill.conversation:
+            yield (bill.cost.model if sheet.bills[1:] else ""), bill.conversation
+
+
 def turns_table(conversation: Conversation) -> CostTable:
     requests = conversation.requests
     headers = ["turn", "input", "from cache", "share", "written"]
@@ -220,11 +238,9 @@ def turns_notes(conversation: Conversation) -> Iterator[str]:
     yield f"Of the agent's own input, {conversation.cached_share:.0%} is read from the cache."
     yield "A row for each request. The messages are made up. The cache starts empty, and no entry expires."
     if not conversation.is_whole:
-        yield "The conversation ended early. `stacklint check --rehearse` tells why."
-    if conversation.lacks_marks:
-        yield "No request has a cache mark, so Claude caches nothing. Add `AnthropicPromptCachingMiddleware`."
-    elif any(each.input < conversation.shortest_cached for each in requests):
-        yield f"This model caches no prefix under {conversation.shortest_cached:,} tokens."
+        yield "The conversation was not rehearsed in full. `stacklint check --rehearse` tells why."
+    for cause in conversation.causes(conversation.root):
+        yield f"{cause[0].upper()}{cause[1:]}."
     if requests[1:] and not any(each.broken for each in requests):
         yield "No middleware breaks the prefix: each request begins with the one before it."
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.rehearsal import Block, Prefix, Sent
 from stacklint.tokens.counter import CacheRules, Shape, TokenCounter
+from stacklint.tokens.models import counter_for
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def first_difference(earlier: Sequence[Piece], later: Sequence[Piece]) -> int:
 
 def for_model(sent: Sent, model: str, counter: TokenCounter) -> Sent:
     """The request for another model. Marks do not carry over between providers, so it gets that one's usual marks."""
-    if model == sent.model or (counter.cache.look_back and "claude" in sent.model):
+    if type(counter_for(model)) is type(counter_for(sent.model)):
         return replace(sent, model=model)
     is_marked = counter.cache.needs_marks and not counter.cache.marks_the_end
     system = tuple(replace(each, cached=is_marked and each is sent.system[-1]) for each in sent.system)
@@ -65,13 +66,13 @@ def for_model(sent: Sent, model: str, counter: TokenCounter) -> Sent:
 
 def marks_of(sent: Sent, pieces: Sequence[Piece], rules: CacheRules) -> list[int]:
     """The lengths of the prefixes that the request asks to have cached."""
-    at_end = sent.caches_all or rules.marks_the_end
+    at_end = sent.caches_all or (rules.marks_the_end and not sent.only_marked)
     return [index for index, piece in enumerate(pieces, 1) if piece.marked] + [len(pieces)] * at_end
 
 
 def cached_tokens(history: Sequence[Asked], asked: Asked, counter: TokenCounter) -> int:
     """The most that an earlier request can have left for this one."""
-    read = _marked if counter.cache.needs_marks and asked[0].api else _shared
+    read = _marked if _knows_marks(asked[0], counter.cache) else _shared
     most = max((read(earlier, asked, counter) for earlier in history), default=0)
     return most if most >= counter.cache.shortest else 0
 
@@ -79,9 +80,14 @@ def cached_tokens(history: Sequence[Asked], asked: Asked, counter: TokenCounter)
 def written_tokens(asked: Asked, cached: int, counter: TokenCounter) -> int:
     """What is billed as a write to the cache: all up to the last mark that was not read."""
     (sent, pieces), rules = asked, counter.cache
-    end = max(marks_of(sent, pieces, rules), default=0) if sent.api else len(pieces)
+    end = max(marks_of(sent, pieces, rules), default=0) if _knows_marks(sent, rules) else len(pieces)
     marked = sum(piece.tokens for piece in pieces[:end])
     return max(marked - cached, 0) if rules.needs_marks and marked >= rules.shortest else 0
+
+
+def _knows_marks(sent: Sent, rules: CacheRules) -> bool:
+    """A request that was not read is taken to be marked in the best way."""
+    return rules.needs_marks and (rules.marks_the_end or sent.api is not None)
 
 
 def _shared(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
@@ -97,7 +103,7 @@ def _marked(earlier: Asked, later: Asked, counter: TokenCounter) -> int:
     """An entry is written only at a mark, and is found only from a mark at it or shortly after it."""
     rules, reach = counter.cache, counter.cache.look_back or len(later[1])
     shared, seekers = first_difference(earlier[1], later[1]), marks_of(*later, rules)
-    if earlier[0].forces_tool != later[0].forces_tool:
+    if not rules.marks_the_end and earlier[0].forces_tool != later[0].forces_tool:
         shared = min(shared, sum(piece.part != "messages" for piece in later[1]))
     found = (end for end in marks_of(*earlier, rules) if end <= shared and any(0 <= at - end < reach for at in seekers))
     return sum(piece.tokens for piece in later[1][: max(found, default=0)])

@@ -3,10 +3,10 @@
 Load the target with `LoadOptions(scripts=[SCRIPT])`, and pass each root agent to `conversation_of`.
 """
 
-import functools
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from stacklint.snapshot import Agent, Request
 from stacklint.snapshot.priced_script import SCRIPT
@@ -21,7 +21,7 @@ from stacklint.tokens.caching import (
     pieces_of,
     written_tokens,
 )
-from stacklint.tokens.counter import TokenCounter
+from stacklint.tokens.counter import CacheRules
 from stacklint.tokens.models import counter_of
 from stacklint.tokens.prices import dollars_of
 from stacklint.tokens.unmasking import unmasked
@@ -29,6 +29,8 @@ from stacklint.tokens.unmasking import unmasked
 __all__ = ["SCRIPT", "Break", "Breaker", "Conversation", "RequestCost", "conversation_of", "sent_tokens"]
 
 Route = tuple[str, ...]
+_MARKING = {"anthropic": "AnthropicPromptCachingMiddleware", "amazon_bedrock": "BedrockPromptCachingMiddleware"}
+"""The middleware that marks the requests of each provider's client."""
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,14 @@ class Conversation:
     """Those of the root, of its subagents and of their middleware, in order."""
     shortest_cached: int
     lacks_marks: bool
-    """The provider caches only what is marked, and nothing is."""
+    """The provider caches only what is marked, and no request of the root's is."""
     is_whole: bool
-    """The conversation was played to its end. If not, its figures cannot be compared with another's."""
+    """It was played to its end, and nothing was blocked. If not, its figures may be too low."""
     root: Route
+    hindrances: Mapping[Route, str] = field(default_factory=dict)
+    """What keeps an agent's requests from being cached, however steady they are."""
+    rates: Mapping[tuple[Route, Prefix], float] = field(default_factory=dict)
+    """The dollars that one token of an agent's tools or prompt costs over the whole conversation."""
 
     @property
     def dollars(self) -> float | None:
@@ -103,8 +109,20 @@ class Conversation:
         own = self.requests_of(agent)
         return sum(each.cached for each in own) / max(sum(each.input for each in own), 1)
 
+    def has_share(self, agent: Route) -> bool:
+        return self.is_whole and bool(self.requests_of(agent))
+
     def breaker_of(self, agent: Route) -> Breaker | None:
         return _worst_breaker(self.requests_of(agent))
+
+    def causes(self, agent: Route) -> Iterator[str]:
+        """Why less of an agent's input is cached than could be."""
+        if hindrance := self.hindrances.get(agent):
+            yield hindrance
+        if breaker := self.breaker_of(agent):
+            who = f"`{breaker.middleware.replace('`', '')}`" if breaker.middleware else "something that was not seen"
+            times = f"{breaker.requests} of {len(self.requests_of(agent))} requests"
+            yield f"{who} changes the {breaker.part} in {times}, so what follows is not read from the cache"
 
 
 def conversation_of(root: Agent, *, model: str | None = None, method: str = "auto") -> Conversation | None:
@@ -112,38 +130,80 @@ def conversation_of(root: Agent, *, model: str | None = None, method: str = "aut
     scene = next((scene for scene in root.scenes if scene.name == SCRIPT.name), None)
     if scene is None or not any(step.agent == root.route for step in scene.requests):
         return None
-    agents = {agent.route: agent for agent in root.walk()}
+    ledger = _Ledger(root, model, method)
+    costs = [ledger.add(*each) for each in _rounds(scene.steps)]
+    hindrances = {route: text for route, own in ledger.own.items() if (text := _hindrance(ledger.agents[route], own))}
+    own, is_whole = ledger.own[root.route], not (scene.fault or scene.unplayed)
+    return Conversation(costs, own[0][0].shortest, _lacks_marks(own), is_whole, root.route, hindrances, ledger.rates)
 
-    @functools.cache
-    def counter(route: Route, name: str) -> TokenCounter:
-        return counter_of(_first_request(agents[route]), name, method)
 
-    history, costs, latest = list[Asked](), list[RequestCost](), dict[Route, Sequence[Piece]]()
-    own = []
-    for turn, step, since, sent in _rounds(scene.steps):
-        route, first = step.agent, _first_request(agents[step.agent])
-        count = counter(route, model or sent.model)
-        sent = for_model(unmasked(sent, first.masks), model, count) if model else unmasked(sent, first.masks)
-        schema = count.response_schema(first.response_schema) if first.response_schema and not step.middleware else 0
-        pieces = pieces_of(sent, count, first.thinking, schema)
-        tokens, cached = sum(piece.tokens for piece in pieces), cached_tokens(history, (sent, pieces), count)
-        written = written_tokens((sent, pieces), cached, count)
-        history.append((sent, pieces))
-        broken = None
-        if not step.middleware:
-            broken = _break(latest[route], pieces, since) if route in latest else None
-            # The agents below have returned, and their next task is a conversation of its own.
-            latest = {above: each for above, each in latest.items() if above == route[: len(above)]} | {route: pieces}
-            if route == root.route:
-                own.append((count.cache, sent, pieces))
-        is_made_up = not model and "model" in agents[route].assumed
+class _Ledger:
+    """Bills one request after another, against one cache."""
+
+    def __init__(self, root: Agent, model: str | None, method: str) -> None:
+        self._model, self._method = model, method
+        self._history: list[Asked] = []
+        self._latest: dict[Route, Sequence[Piece]] = {}
+        self.agents = {agent.route: agent for agent in root.walk()}
+        self.own: dict[Route, list[tuple[CacheRules, Asked]]] = {}
+        self.rates: dict[tuple[Route, Prefix], float] = {}
+
+    def add(self, turn: int, step: Step, since: Sequence[Step], sent: Sent) -> RequestCost:
+        route, agent = step.agent, self.agents[step.agent]
+        first = agent.request or Request("", None)
+        counter = counter_of(first, self._model or sent.model, self._method)
+        sent = unmasked(sent, first.masks)
+        sent = for_model(sent, self._model, counter) if self._model else sent
+        schema = counter.response_schema(first.response_schema) if first.response_schema and not step.middleware else 0
+        pieces = pieces_of(sent, counter, first.thinking, schema)
+        tokens, cached = sum(piece.tokens for piece in pieces), cached_tokens(self._history, (sent, pieces), counter)
+        written = written_tokens((sent, pieces), cached, counter)
+        is_made_up = not self._model and "model" in agent.assumed
         price = None if is_made_up else dollars_of(sent.model, tokens, cached, written)
-        costs.append(RequestCost(turn, tokens, cached, broken, written, route, step.middleware, sent.model, price))
-    lacks_marks = all(
-        rules.needs_marks and sent.api and not marks_of(sent, pieces, rules) for rules, sent, pieces in own
+        self._history.append((sent, pieces))
+        cost = RequestCost(turn, tokens, cached, None, written, route, step.middleware, sent.model, price)
+        if step.middleware:
+            return cost
+        self.own.setdefault(route, []).append((counter.cache, (sent, pieces)))
+        self._add_rates(cost, pieces)
+        earlier = self._latest.get(route)
+        # The agents below have returned, and their next task is a conversation of its own.
+        self._latest = {above: each for above, each in self._latest.items() if above == route[: len(above)]}
+        self._latest[route] = pieces
+        return replace(cost, broken=_break(earlier, pieces, since) if earlier else None)
+
+    def _add_rates(self, cost: RequestCost, pieces: Sequence[Piece]) -> None:
+        start = 0
+        for part, own in itertools.groupby(pieces, lambda piece: piece.part):
+            size = sum(piece.tokens for piece in own)
+            read, marked = (min(max(end - start, 0), size) for end in (cost.cached, cost.cached + cost.written))
+            if size and part in ("tools", "prompt"):
+                rate = (dollars_of(cost.model, size, read, marked - read) or 0) / size
+                self.rates[cost.agent, part] = self.rates.get((cost.agent, part), 0) + rate
+            start += size
+
+
+def _lacks_marks(own: Sequence[tuple[CacheRules, Asked]]) -> bool:
+    return all(rules.needs_marks and asked[0].api and not marks_of(*asked, rules) for rules, asked in own)
+
+
+def _hindrance(agent: Agent, own: Sequence[tuple[CacheRules, Asked]]) -> str:
+    rules, (sent, pieces) = own[0]
+    if not _lacks_marks(own):
+        is_short = sum(piece.tokens for piece in pieces) < rules.shortest
+        return f"this model caches no prefix under {rules.shortest:,} tokens" if is_short else ""
+    if rules.marks_the_end:
+        return "the mode of `prompt_cache_options` is `explicit`, and no request has a breakpoint, so nothing is cached"
+    unmarked = "no request has a cache mark, so Claude caches nothing"
+    marking = _MARKING.get(sent.model.partition(":")[0])
+    if marking and not agent.layers_of(marking):
+        return f"{unmarked}; add `{marking}`"
+    present = [layer.name for layer in agent.middleware if layer.name.endswith("PromptCachingMiddleware")]
+    return (
+        f"{unmarked}; `{present[0]}` does not mark this client's requests, or a hook undoes that"
+        if present
+        else unmarked
     )
-    is_whole = not (scene.fault or scene.unplayed)
-    return Conversation(costs, own[0][0].shortest, lacks_marks, is_whole, root.route)
 
 
 def sent_tokens(sent: Sent) -> Counter[Prefix]:
@@ -152,10 +212,6 @@ def sent_tokens(sent: Sent) -> Counter[Prefix]:
     for piece in pieces_of(sent, counter_of(Request(sent.model, sent.api), sent.model, "auto"), None, 0):
         sizes[piece.part] += piece.tokens
     return sizes
-
-
-def _first_request(agent: Agent) -> Request:
-    return agent.request or Request("", None)
 
 
 def _rounds(steps: Sequence[Step]) -> Iterator[tuple[int, Step, list[Step], Sent]]:

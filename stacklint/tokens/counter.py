@@ -47,6 +47,8 @@ class CacheRules:
 
 class TokenCounter(ABC):
     cache = CacheRules()
+    searches_tools = False
+    """The provider can search deferred tools for this model."""
     method: str
     """A short, stable name."""
     accuracy: str

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stacklint.snapshot import RESPONSE_FORMAT, USER, Agent, Request, SentTool
+from stacklint.snapshot import USER, Agent, Request, SentTool, Snapshot
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
+from stacklint.tokens.mentions import is_in_text, is_relied_on
 from stacklint.wording import to_json
 
 SavingKind = Literal[
     "exclude-tool",
     "drop-subagent",
     "shorten-description",
+    "shorten-task",
+    "defer-tools",
     "cut-section",
     "cut-repeat",
     "cut-memory",
@@ -27,6 +31,10 @@ MAX_SHORTENED = 8
 _FILES, _TODOS, _SUBAGENTS = "FilesystemMiddleware", "TodoListMiddleware", "SubAgentMiddleware"
 _NEEDED = "read_file"
 """Skills, and results too large for the conversation, are read with it."""
+_SHORT_TASK = (
+    "Hand a task to a subagent, which returns one report that the user does not see. "
+    "Put all that it needs in `description`. `subagent_type` is one of:\n{available_agents}"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|(?<=[\u3002\uff01\uff1f])|\n\s*\n")
 
 
@@ -40,17 +48,15 @@ class Reduction:
     where: str = ""
 
 
-def is_users(agent: Agent, source: str) -> bool:
-    """Whether the source of a tool, or of a part of the prompt, is the user's own code."""
-    layer = agent.layer(source)
-    return source in (USER, RESPONSE_FORMAT) or (layer is not None and layer.definition is not None)
-
-
-def agent_edits(agent: Agent, request: Request) -> Iterator[Reduction]:
+def agent_edits(agent: Agent, request: Request, snapshot: Snapshot) -> Iterator[Reduction]:
     key = _profile_key(agent)
     if key:
-        yield from _exclusions(agent, request, key)
-        yield from _without_default_subagent(agent, request, key)
+        for edit in (*_exclusions(agent, request, key), *_without_default_subagent(agent, request, key)):
+            gone = set(request.tool_names) - set(edit.request.tool_names)
+            is_needed = any(is_relied_on(tool, agent, edit.request, snapshot) for tool in gone)
+            if not is_needed and not is_in_text(edit.subject, agent, edit.request):
+                yield edit
+        yield from _shorter_task(agent, request, key)
     for tool, summary in _summaries(request):
         if _is_written_by_user(agent, tool):
             yield _shortened(request, tool, summary, f"description={to_json(summary)}  # in its @tool(...) or class")
@@ -86,8 +92,14 @@ def _is_written_by_user(agent: Agent, tool: SentTool) -> bool:
 
 
 def _takes_override(agent: Agent, tool: SentTool) -> bool:
+    if tool.name in agent.profile.tool_description_overrides:
+        return False
     if tool.source == _FILES:
-        return _is_default(agent, _FILES)
+        # The library itself rewrites some descriptions for each request, and keeps an override.
+        has_own_hook = any(
+            each.event == "wrap_model_call" and each.function for layer in agent.middleware for each in layer.hooks
+        )
+        return _is_default(agent, _FILES) and (_is_as_registered(agent, tool) or not has_own_hook)
     return tool.source == USER and _is_as_registered(agent, tool)
 
 
@@ -112,6 +124,26 @@ def _without_default_subagent(agent: Agent, request: Request, key: str) -> Itera
         smaller = _without(request, _SUBAGENTS)
     field = "general_purpose_subagent=GeneralPurposeSubagentProfile(enabled=False)"
     yield Reduction("drop-subagent", default.name, _registration(key, field, "GeneralPurposeSubagentProfile"), smaller)
+
+
+def _shorter_task(agent: Agent, request: Request, key: str) -> Iterator[Reduction]:
+    """The list of subagents stays, since the model could not choose one without it."""
+    task = request.tool(DELEGATING_TOOL)
+    if task is None or task.source != _SUBAGENTS or not _is_default(agent, _SUBAGENTS):
+        return
+    if not _is_as_registered(agent, task) or task.name in agent.profile.tool_description_overrides:
+        return
+    delegations = (each.delegation for each in agent.subagents if each.delegation and each.kind != "remote")
+    lines = (
+        re.search(rf"^- {re.escape(f'{each.name}: {each.description}')}.*", task.description, re.M)
+        for each in delegations
+    )
+    found = list(lines)
+    if spans := [line.span() for line in found if line and all(found)]:
+        listing = task.description[min(spans)[0] : max(spans)[1]]
+        code = _registration(key, f"tool_description_overrides={to_json({task.name: _SHORT_TASK})}")
+        edit = _shortened(request, task, _SHORT_TASK.format(available_agents=listing), code)
+        yield replace(edit, kind="shorten-task")
 
 
 def _without(request: Request, middleware: str) -> Request:

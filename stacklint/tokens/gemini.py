@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint.snapshot import SentTool
-from stacklint.tokens.counter import NO_BILL, Schema, Shape, TokenCounter
+from stacklint.tokens.counter import NO_BILL, CacheRules, Schema, Shape, TokenCounter
 from stacklint.tokens.schemas import Node, schema_tree
 from stacklint.tokens.vocabularies import o200k
 
@@ -19,7 +19,9 @@ class GeminiCounter(TokenCounter):
     method = "gemini"
 
     def __init__(self, model: str) -> None:
-        self._render = _python if re.search(r"gemini-[12]\b", model) else _declaration
+        is_old = re.search(r"gemini-[12]\b", model)
+        self._render = _python if is_old else _declaration
+        self.cache = CacheRules(shortest=2_048 if is_old else 4_096)
         self.accuracy = (
             "rough: Gemini before 2.5 billed tools another way, so this is the count for 2.5"
             if re.search(r"gemini-(1|2\.0)", model)
@@ -46,6 +48,7 @@ class VertexCounter(GeminiCounter):
     method = "vertex"
 
     def __init__(self, model: str) -> None:
+        super().__init__(model)
         record = "within 10% of the 4 recorded bills" if "gemini-2.5" in model else NO_BILL
         self.accuracy = f"the texts that Google's SDK counts, a stand-in tokenizer; {record}"
 

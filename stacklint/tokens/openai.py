@@ -12,6 +12,7 @@ from stacklint.tokens.vocabularies import o200k
 PER_MESSAGE = 4
 RESPONSE_HEADER = 9
 _BEFORE_REASONING = re.compile(r"gpt-[34]")
+_VERSION = re.compile(r"gpt-(\d)(?!\d)(?:\.(\d+))?")
 _ENFORCED = ("required", "additionalProperties")
 _LIMITS = ("minimum", "maximum")
 _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean", "null": "null"}
@@ -19,12 +20,16 @@ _SCALARS = {"string": "string", "integer": "number", "number": "number", "boolea
 
 class OpenAICounter(TokenCounter):
     method = "openai"
-    cache = CacheRules(tools_first=True, shortest=1_024)
     accuracy = "OpenAI's rendering and tokenizer; within 3% of 9 in 10 recorded bills"
 
     def __init__(self, model: str, api: str | None) -> None:
         self._is_reasoning = not _BEFORE_REASONING.search(model)
         self._is_chat = api == "chat"
+        match = _VERSION.search(model)
+        version = (int(match[1]), int(match[2] or 0)) if match else (0, 0)
+        at_marks = version >= (5, 6)
+        self.cache = CacheRules(tools_first=True, shortest=1_024, needs_marks=at_marks, marks_the_end=at_marks)
+        self.searches_tools = version >= (5, 4) and "nano" not in model
 
     def text(self, text: str) -> int:
         return o200k(text)

@@ -23,6 +23,7 @@ _HEADINGS = (
     re.compile(rf"^(?P<level>[ \t]*)(?:{'|'.join(_TITLES)})[:：]?[ \t\r]*$", re.MULTILINE),
 )
 _SENTENCE = re.compile(r"\S(?:[^\n。！？.!?]|[.!?](?=\S))*+[。！？.!?]*\s*")
+_LAST_TAG = re.compile(r"</([\w-]+)>\s*\Z")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)、])\s*")
 
 
@@ -58,7 +59,7 @@ def sections(prompt: str, within: PromptSpan) -> Iterator[PromptSpan]:
         end = 0
         for (_, start, heading), following in zip(tops, [*(top[1] for top in tops[1:]), len(text)], strict=True):
             if start >= end:
-                end = _end_of_element(text, heading, start) or following
+                end = _end_of_element(text, heading, start) or _before_outer_tags(text, start, following)
                 yield replace(within, start=within.start + start, end=within.start + end)
         return
 
@@ -94,6 +95,13 @@ def _end_of_element(text: str, heading: str, start: int) -> int | None:
     tag = re.match(r"<([\w-]+)", heading)
     closing = tag and re.compile(rf"</{tag[1]}>\s*").search(text, start)
     return closing.end() if closing else None
+
+
+def _before_outer_tags(text: str, start: int, end: int) -> int:
+    """The end of a section, without the tags that close what was opened before it."""
+    while (tag := _LAST_TAG.search(text, start, end)) and f"<{tag[1]}" not in text[start : tag.start()]:
+        end = tag.start()
+    return end
 
 
 def _without_code(text: str) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from stacklint.snapshot import USER, Agent, PromptPart, Request
-from stacklint.tokens.edits import Reduction, SavingKind, is_users
+from stacklint.tokens.authors import owner_of
+from stacklint.tokens.edits import Reduction, SavingKind
+from stacklint.tokens.mentions import is_in_text
 from stacklint.tokens.passages import PromptSpan, repeats, sections, size
 from stacklint.wording import shortened
 
@@ -32,13 +34,13 @@ class _Cut:
 
 def prompt_edits(agent: Agent, request: Request) -> Iterator[Reduction]:
     prompt, parts, memories = request.system_prompt, list(_parts(request)), list(_memories(request))
-    own = [_at_home(part) for part in parts if is_users(agent, part.home) and not _is_loader(agent, part.home)]
+    own = [_at_home(part) for part in parts if owner_of(agent, part.home) == "yours"]
     editable = [*own, *memories]
     for cuts in (
         _section_cuts(prompt, editable),
         _repeat_cuts(request, editable, parts),
         _memory_cuts(memories),
-        _skill_cuts(request, parts),
+        _skill_cuts(agent, request, parts),
         _instruction_cuts(agent, prompt, parts),
     ):
         for cut in heapq.nlargest(MAX_TRIED, cuts, lambda cut: sum(size(each.of(prompt)) for each in cut.passages)):
@@ -102,26 +104,42 @@ def _memory_cuts(memories: Sequence[PromptSpan]) -> Iterator[_Cut]:
             yield _Cut("cut-memory", text.home, "", [replace(text, start=start - 2)])
 
 
-def _skill_cuts(request: Request, parts: Sequence[PromptSpan]) -> Iterator[_Cut]:
+def _skill_cuts(agent: Agent, request: Request, parts: Sequence[PromptSpan]) -> Iterator[_Cut]:
     prompt = request.system_prompt
+    listings = [part for part in parts if _is_loader(agent, part.home)]
+    elsewhere = replace(request, prompt=tuple(part for part in request.prompt if not _lists_skills(agent, part.source)))
     for name, path in request.loaded_skills.items():
         start = prompt.rfind(f"\n- **{name}**: ")
         end = prompt.find("\n", prompt.find(f"`{path}`", start))
-        if not 0 <= start < end:
+        # If a hook has rewritten the list, it is not known where the library's text begins and ends.
+        listing = next((part for part in listings if part.start <= start < end <= part.end), None)
+        if listing is None or is_in_text(name, agent, elsewhere):
             continue
         if len(request.loaded_skills) > 1:
             where = f"{path}, one of {len(request.loaded_skills)} skills; a shorter description saves part of it"
             yield _Cut("drop-skill", name, where, [PromptSpan(start, end, path)])
         else:
-            where = f"{path}, the only skill, so the instructions on skills go with `skills=`"
-            yield _Cut("drop-skill", name, where, [part for part in parts if part.start <= start < part.end])
+            layer = agent.layer(listing.home)
+            holder = "`skills=`" if layer and layer.origin == "default" else f"your {listing.home}"
+            where = f"{path}, the only skill, so the instructions on skills go with {holder}"
+            yield _Cut("drop-skill", name, where, [listing])
+
+
+def _lists_skills(agent: Agent, source: str) -> bool:
+    return any(layer.name == source for layer in agent.layers_of("SkillsMiddleware"))
 
 
 def _instruction_cuts(agent: Agent, prompt: str, parts: Iterable[PromptSpan]) -> Iterator[_Cut]:
     for part in parts:
+        layer = agent.layer(part.home)
         for loader, opening in _INSTRUCTIONS.items():
-            if _is_loader(agent, part.home) and (start := prompt.rfind(opening, part.start, part.end)) >= 0:
-                where = f"build the {loader} yourself, with a `system_prompt` that ends before `{opening.strip()}`"
+            if layer and layer.is_a(loader) and (start := prompt.rfind(opening, part.start, part.end)) >= 0:
+                text = f"a `system_prompt` that ends before `{opening.strip()}`"
+                if layer.origin == "default":
+                    argument = loader.removesuffix("Middleware").lower()
+                    where = f"in place of `{argument}=`, pass a {loader} with {text}"
+                else:
+                    where = f"give your {layer.name} {text}"
                 yield _Cut("cut-instructions", part.home, where, [replace(part, start=start)])
 
 

@@ -76,9 +76,10 @@ def whole(text):
         ("【角色】\r\n助手\r\n【规则】\r\n简短", ["【角色】\r\n助手\r\n", "【规则】\r\n简短"]),
         ("    ROLE:\n    x\n    **Rules**\n    y", ["    ROLE:\n    x\n", "    **Rules**\n    y"]),
         ("You help.\nRules:\n- a:\n输出格式：\nb", ["Rules:\n- a:\n", "输出格式：\nb"]),
+        ("<all>Hi.\n# A\na\n# B\n<b>b</b>\n</all>", ["# A\na\n", "# B\n<b>b</b>\n"]),
         ("# Only one\nIt is the whole prompt.", []),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_sections(text, expected):
     assert [section.of(text) for section in sections(text, whole(text))] == expected
@@ -140,3 +141,42 @@ def test_each_change_to_a_schema_saves_what_it_promises(model, advice, before, a
     (bill,) = tool_file_sheet("tools.json", (SentTool("ship", "", schemas[0]),), CountOptions([model])).bills
 
     assert [(saving.kind, saving.subject, saving.tokens) for saving in bill.savings] == [(*advice, old - new)]
+
+
+ESCAPING = r"""
+    import html
+    from deepagents.backends import FilesystemBackend
+    from deepagents.middleware.skills import SKILLS_SYSTEM_PROMPT as TEMPLATE, SkillsMiddleware
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import dynamic_prompt
+
+    STYLE = "# Style\n" + "Write plainly. " * 40 + "\n"
+
+    @dynamic_prompt
+    def wrapped(request):
+        text = "# Rules\nBe kind & brief.\n" + STYLE + (request.system_prompt or "")
+        return f"<system>\n{html.escape(text)}\n</system>"
+
+    backend = FilesystemBackend(root_dir=".", virtual_mode=True)
+    skills = SkillsMiddleware(backend=backend, sources=["/skills/"], system_prompt=TEMPLATE)
+    agent = create_agent("openai:gpt-5", middleware=[skills, wrapped])
+"""
+
+
+def test_the_librarys_text_is_still_its_own_after_a_hook_escapes_it(project):
+    def main_agent(source):
+        project.write("agent.py", source)
+        return project.json("tokens", "agent.py")["agents"][0]
+
+    project.write("skills/sizes/SKILL.md", SKILL.format("sizes", "for sizes."))
+    before = main_agent(ESCAPING)
+    promised = {each["kind"]: each for each in reversed(before["savings"])}
+    followed = {
+        "drop-skill": ESCAPING.replace("[skills, ", "["),
+        "cut-section": ESCAPING.replace("+ STYLE", ""),
+        "cut-instructions": ESCAPING.replace("=TEMPLATE", r'=TEMPLATE.partition("\n\n**How to Use Skills")[0]'),
+    }
+
+    for kind, source in followed.items():
+        assert before["total"] - main_agent(source)["total"] == promised[kind]["tokens"]
+    assert promised["cut-instructions"]["where"].startswith("give your SkillsMiddleware")

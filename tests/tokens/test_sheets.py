@@ -15,7 +15,7 @@ WHEN = datetime(2026, 3, 1, tzinfo=UTC)
     [
         ("anthropic:claude-sonnet-4-5", 6.0, 0.6),
         ("gpt-4o", 5.0, 2.5),
-        ("google_genai:models/gemini-2.5-flash", 0.6, 0.06),
+        ("google_genai:models/gemini-2.5-flash", 0.6, None),
         ("openai:gpt-4", 60.0, None),
     ],
 )

@@ -10,6 +10,7 @@ from stacklint.snapshot.rehearsal import Block, Sent, SentMessage
 from stacklint.tokens.anthropic import LOOK_BACK
 from stacklint.tokens.caching import cached_tokens, pieces_of
 from stacklint.tokens.models import counter_for
+from stacklint.tokens.prices import price_of
 
 CLAUDE = "anthropic:claude-sonnet-4-6"
 PROMPT = "Answer with care. " * 400
@@ -85,8 +86,65 @@ def test_claude_without_a_mark_is_told_so(project):
     assert "so Claude caches nothing" in project.run("tokens", "agent.py", "--rehearse").stdout
 
 
-def test_only_an_agent_on_its_own_model_is_rehearsed(project):
-    for arguments in (["tools.json"], ["--model", "gpt-5"], ["--run", "true"]):
+CLOCKED = f"""
+    from datetime import datetime
+    from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
+
+    @dynamic_prompt
+    def clock(request):
+        return f"{{request.system_prompt}} It is {{datetime.now():%H:%M:%S}}."
+
+    @dynamic_prompt
+    def minutes(request):
+        return f"{{request.system_prompt}} It is {{datetime.now():%H:%M}}."
+
+    helper = dict(name="helper", description="Helps.", system_prompt="Help.", model="anthropic:claude-haiku-4-5")
+    deep = create_deep_agent({CLAUDE!r}, system_prompt={PROMPT!r}, middleware=[clock], subagents=[helper], name="deep")
+    slow = plain("slow", "openai:gpt-5", minutes)
+    routed = plain("routed", ChatOpenAI(model="claude-sonnet-4-6"), AnthropicPromptCachingMiddleware())
+    options = dict(prompt_cache_options=dict(mode="explicit"))
+    explicit = plain("explicit", ChatOpenAI(model="gpt-5.6", model_kwargs=options))
+"""
+
+
+def test_a_clock_ticks_and_each_subagent_is_billed(project):
+    project.write("agent.py", HEADER + CLOCKED)
+    agents = {each["name"]: each for each in project.json("tokens", "agent.py", "--rehearse")["agents"]}
+    deep, slow, explicit = (agents[name]["conversation"] for name in ("deep", "slow", "explicit"))
+
+    assert (deep["breaker"]["middleware"], deep["breaker"]["requests"]) == ("clock", 18)
+    assert (slow["breaker"]["middleware"], slow["breaker"]["requests"]) == ("minutes", 2)
+    billed = {(each["agent"][-1], each["model"]) for each in deep["requests"]}
+    assert billed == {("deep", CLAUDE), ("general-purpose", CLAUDE), ("helper", "anthropic:claude-haiku-4-5")}
+    assert explicit["lacks_marks"] and explicit["cached_share"] == 0
+    # The tools are still read from the cache, so a token of the prompt is worth ten of theirs.
+    first, *_ = savings = agents["deep"]["savings"]
+    assert first["kind"] == "cut-repeat"
+    dollars = [each["usd_per_1000_conversations"] for each in savings]
+    assert dollars == sorted(dollars, reverse=True)
+    assert dollars[0] / first["tokens"] == pytest.approx(19 * 3.75 / 1_000)
+    assert dollars[-1] / savings[-1]["tokens"] == pytest.approx((3.75 + 18 * 0.30) / 1_000)
+    assert "add `AnthropicPromptCachingMiddleware`" not in project.run("tokens", "agent.py:routed", "--rehearse").stdout
+
+
+def test_another_model_is_priced_as_if_the_agent_were_built_on_it(project):
+    agent = "\n    agent = plain('main', {!r}, counting, *{})"
+    marking = "[__import__('langchain_anthropic.middleware').middleware.AnthropicPromptCachingMiddleware()]"
+    project.write("claude.py", HEADER + agent.format(CLAUDE, marking))
+    project.write("gpt.py", HEADER + agent.format("openai:gpt-5", []))
+    (built,) = project.json("tokens", "claude.py", "--rehearse")["agents"]
+    models = (CLAUDE, "openai:gpt-5", "openai:gpt-5.6")
+    compared = project.json("tokens", "gpt.py", "--rehearse", *(f"--model={each}" for each in models))["agents"]
+    claude, old, new = (each["conversation"] for each in compared)
+
+    for figure in ("usd_per_1000_conversations", "cached_share"):
+        assert claude[figure] == pytest.approx(built["conversation"][figure], rel=0.02)
+    assert old["cached_share"] > 0.3 and not any(each["written"] for each in old["requests"])
+    assert all(each["written"] == each["input"] for each in new["requests"])
+
+
+def test_only_an_agent_is_rehearsed(project):
+    for arguments in (["tools.json"], ["--run", "true"]):
         assert "--rehearse cannot go with" in project.run("tokens", "--rehearse", *arguments).stderr
 
 
@@ -117,3 +175,30 @@ def test_others_read_up_to_the_first_difference():
     assert read_from_cache(model, first, request(model, 2, f"{PROMPT}It is late.")) > 1_024
     assert read_from_cache(model, first, request(model, 2, f"It is late. {PROMPT}")) == 0
     assert read_from_cache(model, first, request("gpt-5-mini", 2)) == 0
+
+
+def test_from_gpt_5_6_on_an_entry_is_found_only_where_a_request_ended():
+    first, model = request("gpt-5.6", 1), "gpt-5.6"
+
+    assert read_from_cache(model, first, request(model, 100)) > 1_024
+    assert read_from_cache(model, first, request(model, 2, f"{PROMPT}It is late.")) == 0
+
+
+@pytest.mark.parametrize(
+    ("shortest", "models"),
+    [
+        (512, "claude-opus-5 claude-fable-5-1 claude-sonnet-5-5 claude-haiku-5-5"),
+        (1_024, "claude-opus-4-8 claude-sonnet-5 claude-sonnet-4-6 claude-opus-4-1 gpt-5"),
+        (2_048, "claude-opus-4-7 claude-3-5-haiku-latest gemini-2.5-pro google_vertexai:gemini-2.5-flash"),
+        (4_096, "claude-opus-4-6 claude-haiku-4-5 gemini-3.1-pro-preview"),
+    ],
+)
+def test_the_shortest_prefix_that_is_cached(shortest, models):
+    for model in models.split():
+        assert price_of(model, shortest - 1).cached is None
+        assert price_of(model, shortest).cached is not None
+
+
+def test_each_client_of_bedrock_has_its_price():
+    clients = ("amazon_bedrock", "anthropic-bedrock", "anthropic-mantle", "bedrock_converse")
+    assert {price_of(f"{client}:us.anthropic.claude-sonnet-4-6", 1_000).uncached for client in clients} == {3.3}

@@ -1,8 +1,9 @@
 """The stack, with the origin of each layer."""
 
+import sys
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from langchain.agents.middleware import AgentMiddleware
 
@@ -20,6 +21,8 @@ from stacklint.worker.library.unknowns import reading
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
+
+_SHORTEST_PROMPT = 80
 
 
 def replaces_by_name() -> bool:
@@ -100,7 +103,21 @@ def _describe(
         describe_members(layer),
         options,
         referents,
+        None if decorated else _prompt_author(layer, origin),
     )
+
+
+def _prompt_author(layer: Any, origin: Origin) -> Literal["library", "user", "both"] | None:
+    """A library's own text is a constant of the module that defines the class."""
+    modules = [sys.modules.get(base.__module__) for base in _bases(layer) if not definition_of(base)]
+    held = [text for name, text in vars(layer).items() if name.endswith("system_prompt") and isinstance(text, str)]
+    if not modules or not any(held):
+        return None
+    constants = [text for module in filter(None, modules) for text in vars(module).values() if isinstance(text, str)]
+    if origin == "default" or all(text in constants for text in held):
+        return "library"
+    is_extended = any(len(each) > _SHORTEST_PROMPT and each in text for each in constants for text in held)
+    return "both" if is_extended else "user"
 
 
 def _task_text(layer: Any) -> str | None:
