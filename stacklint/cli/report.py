@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from stacklint.settings import Project
 from stacklint.targets.inspection import targets_to_check
 from stacklint.targets.options import LoadOptions
 
+MAX_IN_TITLE = 3
+
 
 @click.command()
 @click.argument("target", required=False)
@@ -45,7 +48,7 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
 
     TARGET is anything that `check` takes. With none: the agents that `check` finds.
 
-    Exits 0 whatever the findings, and 2 if a target was not seen.
+    Exits 0 whatever the findings, and 2 if a target was not seen or its agent does not build.
     """
     project = project if rehearse is None else project.overridden(rehearse=rehearse)
     options = replace(options, every_tool=True)
@@ -58,11 +61,18 @@ def report(target: str | None, output: Path, rehearse: bool | None, project: Pro
     if any(result.failure or result.crash for result in linted.targets) and _is_no_page(output):
         click.echo(one_line(f"{output} is left as it is, since it may be one of the agent's own files."), err=True)
     else:
-        is_folder = target == "." or (not target and not options.run and len(snapshots) != 1)
-        title = Path.cwd().name if is_folder else target or snapshots[0].target
+        title = _title(target, [snapshot.target for snapshot in snapshots])
         write_atomically(output, render_html(title, snapshots, linted).encode(errors="replace"))
         click.echo(one_line(f"Wrote {output}. {summary(linted)}"), err=True)
     exit_if_failed(linted.targets)
+    if any(result.crash for result in linted.targets):
+        sys.exit(2)
+
+
+def _title(argument: str | None, targets: list[str]) -> str:
+    if argument not in (None, "."):
+        return str(argument)
+    return ", ".join(targets) if not argument and 0 < len(targets) <= MAX_IN_TITLE else Path.cwd().name
 
 
 def _is_no_page(file: Path) -> bool:

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Report, Skip, Span, TargetResult, Unseen
 from stacklint.output.access import WORDS, access_tables
-from stacklint.output.html_agents import dearest_tools, savings_of, view_of
+from stacklint.output.html_agents import dearest_tools, savings_of, views_of
 from stacklint.output.html_arguments import arguments_of
 from stacklint.output.show import hidden_tools, hook_order
 from stacklint.output.targets import advice_on, term_for
@@ -22,10 +22,13 @@ from stacklint.snapshot import Snapshot
 from stacklint.tokens.prices import CALLS
 from stacklint.wording import counted
 
+HEADING_CHARACTERS = 24
+"""How many fit on a line of a column's heading that is turned on its side."""
+
 
 def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> str:
     numbers = itertools.count(1)
-    roots = [view_of(root, snapshot, numbers) for snapshot in snapshots for root in snapshot.roots]
+    roots = [view for snapshot in snapshots for view in views_of(snapshot, numbers)]
     views = [view for root in roots for view in root.walk()]
     broken = {finding.rule for finding in report.findings}
     page = _environment().get_template("report.html")
@@ -38,12 +41,21 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
         findings=sorted(report.findings, key=lambda finding: list(Severity).index(finding.severity)),
         rules=[rule for rule in report.rules if rule.name in broken],
         tables=[table for snapshot in snapshots for table in access_tables(snapshot)],
+        unloaded=[
+            run for snapshot in snapshots for run in (snapshot, *snapshot.scenarios) if _is_unloaded(run, snapshot)
+        ],
+        scenario=next((snapshot.scenario for snapshot in snapshots if snapshot.scenario), ""),
         dearest=dearest_tools(views),
         savings=savings_of(views),
         summary=summary(report).replace(" (see --verbose)", ""),
         largest_total=max((view.cost.total for view in views if view.cost), default=0),
     )
     return spelt_out(text)
+
+
+def _is_unloaded(run: Snapshot, target: Snapshot) -> bool:
+    """Whether a table is missing for one of a target's scenarios, or for the run with none."""
+    return bool(run.failure) and not run.roots and bool(run.scenario or target.scenarios)
 
 
 def _environment() -> jinja2.Environment:
@@ -62,6 +74,7 @@ def _environment() -> jinja2.Environment:
         "number": "{:,}".format,
         "counted": counted,
         "dollars": lambda amount: "" if amount is None else dollars(amount),
+        "heading_lines": lambda agent: sum(len(name) // HEADING_CHARACTERS + 1 for name in agent.route[1:]),
         "percent_of": _percent_of,
         "rule_page": _rule_page,
         "split_code": re.compile(r"`([^`]+)`").split,

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stacklint.output.tokens_rows import new_savings
 from stacklint.snapshot import USER, Agent, Snapshot
+from stacklint.tokens.authors import owner_of
 from stacklint.tokens.cost import AgentCost, ToolCost
 from stacklint.tokens.savings import Saving
-from stacklint.tokens.sheets import Bill, CountOptions, Sheet, agent_sheet
+from stacklint.tokens.sheets import Bill, CountOptions, Sheet, agent_sheets
 
 MAX_DEAREST = 8
 _PROFILE_FIELDS = {"profile base": "base_system_prompt", "profile suffix": "system_prompt_suffix"}
@@ -68,12 +69,19 @@ class AgentView:
             if any(getattr(entry.profile, field) for entry in registered):
                 return "yours", f"`{field}` of your profile"
             return "library", f"`{field}` of a built-in profile"
+        if source == "library" and self.agent.automatic:
+            registered = self.snapshot.profiles.behind(self.agent.profile_lookup)
+            if any(entry.profile.general_purpose_subagent.get("system_prompt") for entry in registered):
+                return "yours", "`general_purpose_subagent` of your profile"
         if layer is None:
-            return "library", "the library's base prompt" if source == "library" else f"added by `{source}`"
+            return "library", "the library's own prompt" if source == "library" else f"added by `{source}`"
         if content := next((what for name, what in _LOADERS.items() if layer.is_a(name)), None):
-            return "mixed", f"{content}, in the words of `{source}`"
-        is_own = any(hook.event == "wrap_model_call" and hook.function for hook in layer.hooks)
-        return ("yours", f"added by your `{source}`") if is_own else ("library", f"added by `{source}`")
+            words = "your text for" if layer.prompt_author == "user" else "the words of"
+            return "yours" if layer.prompt_author == "user" else "mixed", f"{content}, in {words} `{source}`"
+        if layer.prompt_author == "user":
+            return "yours", f"your text for `{source}`"
+        owner = owner_of(self.agent, source)
+        return owner, f"added by {'your ' if layer.definition and owner != 'library' else ''}`{source}`"
 
 
 @dataclass(frozen=True)
@@ -85,12 +93,15 @@ class CostlyTool:
     """How many send it."""
 
 
-def view_of(agent: Agent, snapshot: Snapshot, numbers: Iterator[int]) -> AgentView:
-    anchor = f"agent-{next(numbers)}"
-    sheet = agent_sheet(snapshot.target, agent, agent.request, CountOptions()) if agent.request else None
-    return AgentView(
-        agent, snapshot, anchor, sheet, tuple(view_of(each, snapshot, numbers) for each in agent.subagents)
-    )
+def views_of(snapshot: Snapshot, numbers: Iterator[int]) -> list[AgentView]:
+    """One for each root."""
+    sheets = {sheet.route: sheet for sheet in agent_sheets(snapshot, CountOptions())}
+
+    def view_of(agent: Agent) -> AgentView:
+        anchor = f"agent-{next(numbers)}"
+        return AgentView(agent, snapshot, anchor, sheets.get(agent.route), tuple(map(view_of, agent.subagents)))
+
+    return list(map(view_of, snapshot.roots))
 
 
 def dearest_tools(views: Sequence[AgentView]) -> list[CostlyTool]:
@@ -108,9 +119,12 @@ def dearest_tools(views: Sequence[AgentView]) -> list[CostlyTool]:
 
 
 def savings_of(views: Sequence[AgentView]) -> list[tuple[Saving, AgentView]]:
-    """The savings that `stacklint tokens` gives, largest first. The same advice for another agent comes last."""
+    """The savings of `stacklint tokens`, the most dollars first. The same advice for another agent comes last."""
     counted = [view for view in views if view.sheet]
     found = zip(counted, new_savings([view.sheet for view in counted if view.sheet]), strict=True)
-    savings = sorted(((saving, view) for view, own in found for saving in own), key=lambda entry: -entry[0].tokens)
+    # The page prices calls, also where a conversation was played.
+    savings = [(replace(saving, usd_per_1000_conversations=None), view) for view, own in found for saving in own]
+    is_priced = all(saving.dollars is not None for saving, _ in savings)
+    savings.sort(key=lambda entry: (-(entry[0].dollars or 0) if is_priced else 0, -entry[0].tokens))
     largest = {(saving.kind, saving.subject): saving for saving, _ in reversed(savings)}
     return sorted(savings, key=lambda entry: largest[entry[0].kind, entry[0].subject] is not entry[0])

@@ -43,7 +43,7 @@ def open_report(project, browser):
 
 def row(page, tool):
     heading = page.get_by_role("rowheader", name=tool, exact=True)
-    return page.locator(".access tr", has=heading).locator("td").all_inner_texts()
+    return page.locator(".access tr", has=heading).locator("td > span").all_inner_texts()
 
 
 def test_a_small_agent(open_report, project):
@@ -64,7 +64,7 @@ def test_a_small_agent(open_report, project):
     assert "Why it matters" in page.locator(":target").inner_text()
     page.locator("h1").click()
 
-    for _ in page.locator("nav a, .tree a").all():
+    for _ in page.locator("nav a, #findings a, #findings summary, .tree a").all():
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
@@ -162,6 +162,7 @@ def test_each_scenario_has_a_table_of_what_a_call_really_does(open_report, proje
     # The main agent and the automatic subagent, which lacks the hook: with no scenario, and then for a guest.
     assert row(page, "refund") == ["asks", "yes", "refused", "yes"]
     assert row(page, "write_file") == ["depends"] * 4  # `/**` misses the names that start with a dot.
+    assert set(page.locator(".access td small").all_inner_texts()) == {"yes or refused"}
 
     tool = page.locator("#agent-1 .costs details", has_text="Refund the order.")
     tool.locator("summary").press("Enter")
@@ -217,6 +218,52 @@ def test_a_rehearsal_shows_the_steps_that_lead_to_a_fault(open_report):
     assert "model calls ping" in scene.locator(".cyan").first.inner_text()
     assert "audit.after_model" in scene.locator(".bold").all_inner_texts()
     assert "IndexError" in scene.locator(".trace .red").last.inner_text()
+    page.add_style_tag(content=".from-end { max-height: 5rem }")
+    box, fault = (scene.locator(each).last.bounding_box() for each in (".trace", ".trace .red"))
+    assert box["y"] <= fault["y"] < box["y"] + box["height"]
+
+
+def test_whose_words_and_which_column(open_report, project):
+    project.write("pyproject.toml", "[tool.stacklint.scenario.staff]\ncontext = { role = 'staff' }")
+    page = open_report(
+        """
+        from deepagents import create_deep_agent
+        from deepagents.middleware.subagents import GENERAL_PURPOSE_SUBAGENT
+        from langchain.agents.middleware import TodoListMiddleware
+
+        def spec(name, **more): return dict(name=name, description="Helps.", system_prompt="Help.", **more)
+
+        clerks = [spec(f"customer_complaints_specialist_for_the_region_{number}") for number in range(4)]
+        desk = spec("international_escalations_desk", runnable=create_deep_agent("openai:gpt-5", subagents=clerks))
+        agent = create_deep_agent(
+            "openai:gpt-5",
+            middleware=[TodoListMiddleware(system_prompt="Plan first.")],
+            subagents=[{**GENERAL_PURPOSE_SUBAGENT, "middleware": [TodoListMiddleware()]}, desk],
+        )
+        """,
+        *("--scenario", "staff"),
+    )
+    assert "in the scenario staff" in page.title()
+    assert "Plan first." in page.locator("#agent-1 .part.yours").inner_text()
+    assert page.locator("#agent-2 .part").count() == page.locator("#agent-2 .part.library").count() >= 2
+    page.set_viewport_size({"width": 700, "height": 800})
+    for heading in page.locator(".access thead th:has(span)").all():
+        assert heading.locator("span").bounding_box()["width"] <= heading.bounding_box()["width"]
+
+
+def test_a_crash_and_a_scenario_that_does_not_load(project):
+    project.write("good.py", f"import os\nassert 'DOWN' not in os.environ, 'no database'\n{PLAIN}")
+    twice = "middleware=[TodoListMiddleware(), TodoListMiddleware()])"
+    project.write("crash.py", f"from langchain.agents.middleware import TodoListMiddleware\n{PLAIN[:-2]}, {twice}")
+    project.write("pyproject.toml", "[tool.stacklint.target.'good.py'.scenario.down]\nenv = { DOWN = '1' }")
+    page = project.folder / "stacklint-report.html"
+
+    assert project.run("report").exit_code == 2
+    title, _, access = page.read_text(encoding="utf-8").partition('<section id="access"')
+    assert "good.py, in the scenario down</h3>" in access and "no database" in access
+    assert "crash.py" in title.partition("</title>")[0] and "good.py" in title.partition("</title>")[0]
+    assert project.run("report", "crash.py").exit_code == 2
+    assert "crashes while it is built" in page.read_text(encoding="utf-8")
 
 
 def test_without_a_request_nothing_is_counted(open_report):
