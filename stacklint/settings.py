@@ -14,6 +14,7 @@ import pathspec
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.paths import shown
+from stacklint.snapshot.budget import Budget
 from stacklint.snapshot.wire import HOSTS, OTHER_HOST
 from stacklint.wording import did_you_mean, listed
 
@@ -68,14 +69,26 @@ class TargetSettings(Demands, frozen=True, kw_only=True, forbid_unknown_fields=T
         return any(getattr(table, kind) for table in (self, self.policy, *self.scenario.values()) for kind in DEMANDS)
 
 
+_Tokens = Annotated[int, msgspec.Meta(gt=0)]
+_Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class AgentBudget(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
+    max_tokens: _Tokens | None = None
+    max_tool_tokens: _Tokens | None = None
+    min_cached_share: _Share | None = None
+
+
 class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     targets: list[str] = []
     exclude: list[str] = []
     target: dict[str, TargetSettings] = {}
     python: str | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0, le=MAX_TIMEOUT)] = DEFAULT_TIMEOUT
-    max_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
-    max_tool_tokens: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    max_tokens: _Tokens | None = None
+    max_tool_tokens: _Tokens | None = None
+    min_cached_share: _Share | None = None
+    budget: dict[str, AgentBudget] = {}
     select: list[str] = msgspec.field(default_factory=lambda: ["all"])
     ignore: list[str] = []
     severity: dict[str, Level] = {}
@@ -87,6 +100,11 @@ class Settings(TargetSettings, frozen=True, kw_only=True, forbid_unknown_fields=
     baseline: str | None = None
     rule_paths: list[str] = []
     hosts: dict[str, str] = {}
+
+    @property
+    def limits(self) -> Budget:
+        named = tuple((name, Budget(**msgspec.structs.asdict(table))) for name, table in self.budget.items())
+        return Budget(self.max_tokens, self.max_tool_tokens, self.min_cached_share, named)
 
 
 @dataclass(frozen=True)

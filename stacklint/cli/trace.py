@@ -21,6 +21,7 @@ from stacklint.output import json
 from stacklint.output.trace import render_scene, scene_json
 from stacklint.settings import Project
 from stacklint.snapshot import Agent, Snapshot
+from stacklint.snapshot.priced_script import SCRIPT
 from stacklint.snapshot.script import QUESTION, Call, Reply, Script, Turn
 from stacklint.targets.options import LoadOptions
 
@@ -67,7 +68,7 @@ def trace(
         raise click.UsageError("--scene has a script of its own, so it cannot go with --call, --message or --reject")
     turn = Turn(message or QUESTION, tuple(Reply((call,)) for call in calls) or (Reply((Call(),)),))
     script = Script("trace", (turn,), (agent,) if agent else (), "reject" if reject else "approve")
-    options = replace(options, tries=False, scripts=() if scene else (script,))
+    options = replace(options, tries=False, scripts=[SCRIPT] * (scene == SCRIPT.name) if scene else (script,))
     snapshots = list(snapshots_of([target] if target else [], project.overridden(rehearse=bool(scene)), options))
     if any(root.assembled for snapshot in snapshots for root in snapshot.roots):
         _check_names(snapshots, agent, [call.tool for call in calls], scene)

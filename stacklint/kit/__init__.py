@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from stacklint.syntax.scopes import last_name
     from stacklint.syntax.values import Body, Value
     from stacklint.tokens.agent_cost import agent_cost
-    from stacklint.tokens.budget import overruns
+    from stacklint.tokens.budget import overruns, shortfall
+    from stacklint.tokens.conversation import conversation_of
     from stacklint.tokens.cost import AgentCost, ToolCost
     from stacklint.tokens.prices import price_of
     from stacklint.wording import counted, listed, nearest, shortened, snake_case
@@ -57,7 +58,8 @@ _HOMES = {
     "syntax.scopes": ["last_name"],
     "syntax.values": ["Body", "Value"],
     "tokens.agent_cost": ["agent_cost"],
-    "tokens.budget": ["overruns"],
+    "tokens.budget": ["overruns", "shortfall"],
+    "tokens.conversation": ["conversation_of"],
     "tokens.cost": ["AgentCost", "ToolCost"],
     "tokens.prices": ["price_of"],
     "wording": ["counted", "listed", "nearest", "shortened", "snake_case"],

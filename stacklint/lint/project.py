@@ -14,6 +14,7 @@ from stacklint.lint.results.repeats import merged
 from stacklint.lint.results.report import Diagnostic, Report, Span, TargetResult
 from stacklint.lint.rulebook.selection import RuleSelection
 from stacklint.lint.suppress.baseline import Baseline
+from stacklint.lint.suppress.budgets import with_unmatched_budgets
 from stacklint.lint.suppress.entries import with_unmatched_entries
 from stacklint.lint.suppress.ignores import UNUSED_IGNORE, Ignore, Ignores, unused_finding
 from stacklint.paths import shown
@@ -60,6 +61,7 @@ def lint_project(
     )
     for each in applied:
         report = with_unmatched_entries(report, each, scope, projects.targets_of.get(each.folder, ()))
+        report = with_unmatched_budgets(report, each, scope, projects.budgeted)
     return report
 
 
@@ -82,8 +84,7 @@ class Relinter:
 
 
 def budget_of(snapshot: Snapshot, run: Project) -> Budget:
-    settings = _project_of(snapshot, run).settings
-    return Budget(settings.max_tokens, settings.max_tool_tokens)
+    return _project_of(snapshot, run).settings.limits
 
 
 def _project_of(snapshot: Snapshot, run: Project) -> Project:
@@ -118,6 +119,7 @@ class _Projects:
         self.targets_of: dict[Path, list[str]] = {}
         self.of_target: dict[str, RuleSelection] = {}
         self.of_finding: dict[tuple[str, Span], list[RuleSelection]] = {}
+        self.budgeted: set[str] = set()
         self._open(run)
 
     def _open(self, project: Project) -> RuleSelection:
@@ -144,6 +146,8 @@ class _Projects:
         selection = self.of_target[snapshot.target] = self._open(project)
         self.projects += [] if project.folder in self.targets_of else [project]
         self.targets_of.setdefault(project.folder, []).append(snapshot.target)
+        agents = [agent for each in (snapshot, *snapshot.scenarios) for agent in each.agents]
+        self.budgeted.update(name for name in project.settings.budget if any(each.is_named(name) for each in agents))
         findings, result = self._judge(replace(snapshot, budget=budget_of(snapshot, self._run)), selection.rules)
         for finding in findings:
             self.of_finding.setdefault((finding.rule, finding.span), []).append(selection)

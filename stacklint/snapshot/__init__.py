@@ -8,6 +8,7 @@ What `__all__` lists is public. The other names are here for stacklint's own mod
 from stacklint.snapshot.agent import Agent, Declared
 from stacklint.snapshot.assumption import Assumption
 from stacklint.snapshot.backend import Backend
+from stacklint.snapshot.budget import Budget
 from stacklint.snapshot.catalogue import FILE_TOOLS
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.graph import Graph, Node
@@ -21,7 +22,7 @@ from stacklint.snapshot.problem import Crash, Problem
 from stacklint.snapshot.profile import Exclusions, Lookup, Profile, Profiles, Registration, Resolution
 from stacklint.snapshot.request import RESPONSE_FORMAT, Layer, Obstacle, Probe, PromptPart, Request, SentTool
 from stacklint.snapshot.safety import Gate, Permission
-from stacklint.snapshot.snapshot import Budget, Snapshot
+from stacklint.snapshot.snapshot import Snapshot
 from stacklint.snapshot.source import Cell, Source
 from stacklint.snapshot.subagent import Delegation
 from stacklint.snapshot.tool import USER, Tool

@@ -29,7 +29,7 @@ def known_access(agent: "Agent", tool: str) -> Access:
         return _worded(outcome, agent, tool)
     if gate := agent.safety.gate(tool):
         return "sometimes" if gate.conditional else "approval"
-    return "sometimes" if _is_denied_some_paths(agent, tool) else "open"
+    return "sometimes" if is_denied_some_paths(agent, tool) else "open"
 
 
 def outcomes_of(snapshot: "Snapshot", agent: "Agent") -> dict[str, str]:
@@ -53,7 +53,7 @@ def _tried(agent: "Agent", tool: str) -> Outcome | None:
         return trial.outcome if trial else None
     if trial.tool == ANY_NAME:  # That trial is about the tools that were not seen.
         return None
-    return "sometimes" if trial.outcome == "runs" and _is_denied_some_paths(agent, tool) else trial.outcome
+    return "sometimes" if trial.outcome == "runs" and is_denied_some_paths(agent, tool) else trial.outcome
 
 
 def _worded(outcome: Outcome, agent: "Agent", tool: str) -> Access:
@@ -67,7 +67,7 @@ def _only_gates_decide(agent: "Agent") -> bool:
     return is_known and all(guard.kind != "hook" for guard in agent.safety.guards)
 
 
-def _is_denied_some_paths(agent: "Agent", tool: str) -> bool:
+def is_denied_some_paths(agent: "Agent", tool: str) -> bool:
     """A trial shows that some path is open. Not even `/**` closes them all: it misses names that start with a dot."""
     operation = next((operation for operation, tools in FILE_TOOLS.items() if tool in tools), None)
     if operation is None or not agent.is_file_tool(tool):

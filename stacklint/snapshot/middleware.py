@@ -60,6 +60,8 @@ class Middleware:
     options: Options = Options()
     referents: dict[str, Referent] = field(default_factory=dict, compare=False)
     """The models and clients that the user's hooks can reach, by a name such as `checker` or `self.client`."""
+    prompt_author: Literal["library", "user", "both"] | None = None
+    """Who wrote the text that a library's middleware holds for the prompt. None if it holds none."""
 
     @property
     def events(self) -> tuple[str, ...]:

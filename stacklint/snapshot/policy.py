@@ -35,6 +35,8 @@ class Trial:
     """The arguments with which a call got furthest, as JSON, if that depends on them."""
     call: str | None = None
     """The arguments as JSON, if the trial is about one call and not about every call of the tool."""
+    others: tuple[Reach, ...] = ()
+    """How far the calls got that fell short of `reached`."""
 
     @property
     def outcome(self) -> Outcome:

@@ -54,6 +54,8 @@ class Sent:
     """The tools that carry a cache mark."""
     caches_all: bool = False
     """The request as a whole carries a cache mark, which the provider puts on its last block."""
+    only_marked: bool = False
+    """The request turns off the mark that OpenAI puts at its end."""
     forces_tool: bool = False
     continued: bool = False
     """The request names an earlier response, whose messages the provider still has."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.assumption import Assumption
+from stacklint.snapshot.budget import Budget
 from stacklint.snapshot.facts import Fact
 from stacklint.snapshot.graph import Graph
 from stacklint.snapshot.particulars import ServerTools
@@ -17,14 +18,6 @@ from stacklint.snapshot.served import ListedGraph
 from stacklint.snapshot.source import Callers, Source
 from stacklint.snapshot.unrun import Unrun
 from stacklint.snapshot.variant import Variant
-
-
-@dataclass(frozen=True)
-class Budget:
-    """The most tokens that an agent's request, and any one of its tools, may cost."""
-
-    max_tokens: int | None = None
-    max_tool_tokens: int | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.job import Job
 from stacklint.settings import Project, table_of_another_tool
+from stacklint.snapshot.priced_script import SCRIPT
 from stacklint.targets.discovery import Target
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, read_server_config, served_by_images
 from stacklint.targets.options import LoadOptions
@@ -39,6 +40,8 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
     paths += [root / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
     paths += [*(server.paths if server else ()), *(path for base in roots for path in (base, base / "src"))]
     paths += [path for base in roots for path in _paths_of_tests(base)]
+    is_priced = options.tries and options.lock is None and project.settings.limits.needs_conversation
+    scripts = [SCRIPT] * is_priced if options.scripts is None else options.scripts
     return Job(
         target.label,
         str(file.parent if file and file.suffix == ".ipynb" else root),
@@ -63,7 +66,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         timeout=options.timeout or project.settings.timeout,
         probe=options.probe,
         rehearse=project.settings.rehearse,
-        scripts=[asdict(script) for script in options.scripts or ()],
+        scripts=[asdict(script) for script in scripts],
         tool_results={tool: result for layer in layers for tool, result in layer.tool_results.items()},
         hosts=project.settings.hosts,
         verbose=options.verbose,

@@ -11,6 +11,7 @@ from stacklint.output.rule_pages import render_pages
 
 RULES = built_in_rules()
 NEED_SETTINGS = {"policy-unknown-tool", "policy-violated", "token-budget-exceeded", "unused-ignore"}
+NEED_SETTINGS |= {"cached-share-too-low"}
 """These find no fault in an agent as such, and are tested through the command."""
 HARM_TESTS = "".join(file.read_text() for file in (REPOSITORY / "tests/rules/harm").glob("test_*.py"))
 

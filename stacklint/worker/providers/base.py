@@ -79,6 +79,7 @@ class BuiltRequest:
             tools=tuple(map(neutral_tool, call.options.get("tools") or ()) if self.tools is None else self.tools),
             cached_tools=tuple(tool_name(tool) for tool in body.get("tools") or () if tool.get("cache_control")),
             caches_all=bool(body.get("cache_control")),
+            only_marked=as_mapping(body.get("prompt_cache_options")).get("mode") == "explicit",
             forces_tool=_forces_tool((body if self.api else call.options).get("tool_choice")),
             continued=bool(body.get("previous_response_id") or body.get("conversation")),
         )
@@ -235,7 +236,7 @@ def content_blocks(content: Any) -> Iterator[Block]:
         if not isinstance(part, Mapping):
             yield Block("text", str(part))
             continue
-        kind, cached = part.get("type"), bool(part.get("cache_control"))
+        kind, cached = part.get("type"), bool(part.get("cache_control") or part.get("prompt_cache_breakpoint"))
         if kind == "tool_use":
             yield Block("call", as_json(part.get("input")), str(part.get("id")), str(part.get("name")), cached)
         elif kind == "tool_result":

@@ -2,14 +2,15 @@
 
 import os
 
-from stacklint.snapshot import USER, PromptPart
+from stacklint.snapshot import PromptPart
+from stacklint.worker.describe.request.sources import with_stock_prompt, with_survivors
 
 
 def initial_parts(text: str, user: str | None, base: str | None, suffix: str | None) -> list[PromptPart]:
     """Split the prompt that `create_agent` got. The blank lines between two parts go to the second."""
-    head, tail = [], []
+    head, tail = list[PromptPart](), []
     if user and text.startswith(user):
-        head.append(PromptPart(USER, user))
+        head += with_stock_prompt(user)
         text = text.removeprefix(user)
     if suffix and text.endswith(suffix):
         rest = text.removesuffix(suffix).removesuffix("\n\n")
@@ -28,7 +29,8 @@ def rewritten(parts: list[PromptPart], text: str, author: str) -> list[PromptPar
         head = _whole_lines(os.path.commonprefix([old, text]))
         tail = _whole_lines(os.path.commonprefix([old[head:][::-1], text[head:][::-1]]))
         middle = PromptPart(author, text[head : len(text) - tail])
-        result = [*_slice(parts, 0, head), middle, *_slice(parts, len(old) - tail, len(old))]
+        kept = with_survivors(_slice(parts, head, len(old) - tail), middle)
+        result = [*_slice(parts, 0, head), *kept, *_slice(parts, len(old) - tail, len(old))]
     return [part for part in result if part.text]
 
 

@@ -176,7 +176,9 @@ class Trials:
         if doubt and (called := next((each for each in lineage_of(agent)[1:] if callers_of(each)), None)):
             message = f"a tool, a hook or a node may run `{called.name}` without `{DELEGATING_TOOL}`"
             doubt = Problem(message, place=called.place, kind="bypass")
-        return Trial(name, reached, at_most, varies, doubt, best.arguments if varies and not is_single else "")
+        others = tuple(each for each in REACHES[: REACHES.index(reached)] if any(each == one.reach for one in results))
+        arguments = best.arguments if varies and not is_single else ""
+        return Trial(name, reached, at_most, varies, doubt, arguments, others=others)
 
     def _doubt(self, result: CallResult, reached: Reach, limit: Limit, place: Place) -> Problem:
         """Why another call may get further than those that were played."""

@@ -28,6 +28,7 @@ from stacklint.worker.probe.rehearsal.decision_inputs import state_declaration
 from stacklint.worker.probe.rehearsal.made_up import answer_to, question
 from stacklint.worker.probe.rehearsal.observing import observed_graph
 from stacklint.worker.probe.rehearsal.play import Play, PlayEnded, ScriptedFailure, current_turn
+from stacklint.worker.probe.rehearsal.priced import clock_for
 from stacklint.worker.probe.rehearsal.saving import saver_with, serializer_of
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.conversions import as_json
@@ -40,7 +41,7 @@ _CONFLICT = re.compile(r"At key '(.+?)': .*only one value per step")
 
 def run_script(root: RootAgent, play: Play) -> None:
     play.begin()
-    with contextlib.suppress(PlayEnded), _watching(play.mode.watched, play):
+    with contextlib.suppress(PlayEnded), _watching(play.mode.watched, play), clock_for(play):
         try:
             _ScriptRun(root, play).all_turns()
         except PlayEnded:

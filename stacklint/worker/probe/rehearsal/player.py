@@ -16,6 +16,7 @@ from stacklint.worker.probe.rehearsal.isolation import isolated
 from stacklint.worker.probe.rehearsal.made_up import STYLES, PlayMode, ValueStyle
 from stacklint.worker.probe.rehearsal.observing import observed_graph
 from stacklint.worker.probe.rehearsal.play import Play, PlayResult, unplayed
+from stacklint.worker.probe.rehearsal.priced import fitted
 from stacklint.worker.probe.rehearsal.scripts import scripts_for
 
 _numbers = itertools.count(1)
@@ -35,7 +36,7 @@ class Player:
             observed_graph(root.agent)
 
     def given_scenes(self, scripts: Sequence[Script]) -> Iterator[Scene]:
-        for script in scripts:
+        for script in (fitted(each, self._root.agent) for each in scripts):
             routes = [agent.route for agent in self._root.agent.walk()]
             hosts = {agent.route for agent in self._root.agent.walk() if agent.graph is None}
             if named := [route for route in routes if route[len(route) - len(script.agent) :] == script.agent]:
