@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 MAX_NAMED = 3
 
 
-@rule(Severity.ERROR, needs=View.SENT)
+@rule(Severity.ERROR, needs=View.SENT, for_nodes=True)
 def token_budget_exceeded(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     budget = snapshot.budget.of(agent)
     if budget.max_tokens is None and budget.max_tool_tokens is None:

@@ -110,6 +110,8 @@ def check(
 def _left_out(report: Report, project: Project) -> list[str]:
     """An agent that is added after `targets` was written would otherwise pass in silence."""
     met = {span.path for span in (*report.seen_sites, *report.unseen_sites)}
+    met |= {root.span.path for target in report.targets for root in target.roots if root.span}
+    met |= {target.target for target in report.targets}
     files = [name for name in map(shown, files_that_build(project)) if name not in met]
     return [f"no target covers the agents of {listed(files)}: add them to `targets` or to `exclude`"] if files else []
 

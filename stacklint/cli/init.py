@@ -40,7 +40,7 @@ def init(targets: tuple[str, ...], github: bool, project: Project, options: Load
     index = Index(project.folder, snapshots)
     plans = plans_for(index, project, found, snapshots, is_named=bool(targets))
     is_mistyped = bool(targets) and any(target.error for target in found)
-    is_blind = not any(each.roots for each in snapshots) and any(map(is_unloadable, snapshots))
+    is_blind = all(each.is_empty for each in snapshots) and any(map(is_unloadable, snapshots))
     if is_mistyped or is_blind or not any(plan.targets for plan in plans):
         report_snapshots(snapshots)
         raise StacklintError("nothing was written, since no agent could be loaded from this")
@@ -77,6 +77,11 @@ def _summary(outcome: Outcome, snapshots: Sequence[Snapshot], steps: Sequence[st
     lines = [f"Wrote {one_line(shown(file))}." for file in outcome.written] or ["Nothing was changed."]
     lines += [
         f"The targets build {counted(total, 'agent')}, {real} with a real model, tools, prompt and middleware.",
+        *(
+            [f"They build {counted(graphs, 'graph')}."]
+            if (graphs := sum(len(each.graphs) for each in snapshots))
+            else []
+        ),
         "",
     ]
     if not steps:

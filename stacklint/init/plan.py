@@ -125,8 +125,10 @@ class Plan:
         is_broken = is_unloadable(snapshot) and not (
             target.is_incidental and target.factories and not self._builds(target)
         )
-        if kept or target.server or is_broken or not (snapshot.roots or named or target.is_incidental):
+        has_graph = bool(snapshot.graphs) and len(kept) == len(snapshot.roots)
+        if kept or has_graph or target.server or is_broken or not (snapshot.roots or named or target.is_incidental):
             is_whole = len(kept) == len(snapshot.roots) and not snapshot.repeated and not snapshot.unreached
+            is_whole |= has_graph
             self._keep(target, snapshot, [] if is_whole or target.name else kept)
         elif snapshot.crash and is_unloadable(snapshot):
             self.steps.append(f"{shown(str(target.location))} is left out of `targets`: {snapshot.crash.message}")

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from stacklint.kit.declaring import Severity
 from stacklint.lint.results.report import Report, Skip, Span, TargetResult, Unseen
 from stacklint.output.access import WORDS, access_tables
+from stacklint.output.graphs import links, role_of, shown_name
 from stacklint.output.html_agents import dearest_tools, savings_of, views_of
 from stacklint.output.html_arguments import arguments_of
 from stacklint.output.show import hidden_tools, hook_order
@@ -30,6 +31,7 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
     numbers = itertools.count(1)
     roots = [view for snapshot in snapshots for view in views_of(snapshot, numbers)]
     views = [view for root in roots for view in root.walk()]
+    graphs = [graph for snapshot in snapshots for graph in snapshot.graphs]
     broken = {finding.rule for finding in report.findings}
     page = _environment().get_template("report.html")
     text = page.render(
@@ -37,7 +39,8 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
         roots=roots,
         views=views,
         report=report,
-        nothing_seen=not report.findings and not any(view.agent.assembled for view in views),
+        graphs=graphs,
+        nothing_seen=not (report.findings or graphs) and not any(view.agent.assembled for view in views),
         findings=sorted(report.findings, key=lambda finding: list(Severity).index(finding.severity)),
         rules=[rule for rule in report.rules if rule.name in broken],
         tables=[table for snapshot in snapshots for table in access_tables(snapshot)],
@@ -55,7 +58,7 @@ def render_html(title: str, snapshots: Sequence[Snapshot], report: Report) -> st
 
 def _is_unloaded(run: Snapshot, target: Snapshot) -> bool:
     """Whether a table is missing for one of a target's scenarios, or for the run with none."""
-    return bool(run.failure) and not run.roots and bool(run.scenario or target.scenarios)
+    return bool(run.failure) and run.is_empty and bool(run.scenario or target.scenarios)
 
 
 def _environment() -> jinja2.Environment:
@@ -68,7 +71,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     functions = (advice_on, arguments_of, facts, hidden_tools, hook_order, savings_note, skips_by_cause, trace_rows)
-    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals |= {function.__name__: function for function in (*functions, links, role_of, shown_name)}
     environment.globals |= {"term_for": term_for, "ACTIONS": ACTIONS, "CALLS": CALLS, "WORDS": WORDS}
     environment.filters |= {
         "number": "{:,}".format,

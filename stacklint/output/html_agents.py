@@ -94,14 +94,14 @@ class CostlyTool:
 
 
 def views_of(snapshot: Snapshot, numbers: Iterator[int]) -> list[AgentView]:
-    """One for each root."""
+    """One for each root, and for each node that calls a model."""
     sheets = {sheet.route: sheet for sheet in agent_sheets(snapshot, CountOptions())}
 
     def view_of(agent: Agent) -> AgentView:
         anchor = f"agent-{next(numbers)}"
         return AgentView(agent, snapshot, anchor, sheets.get(agent.route), tuple(map(view_of, agent.subagents)))
 
-    return list(map(view_of, snapshot.roots))
+    return list(map(view_of, (*snapshot.roots, *(node for node in snapshot.node_agents if node.assembled))))
 
 
 def dearest_tools(views: Sequence[AgentView]) -> list[CostlyTool]:

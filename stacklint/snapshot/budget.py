@@ -25,8 +25,9 @@ class Budget:
 
     def of(self, agent: "Agent") -> "Budget":
         """The limits that hold for one agent. Of two names that fit it, the longer decides."""
-        # A subagent makes too few requests to reach the share of a whole conversation.
-        own = replace(self, named=(), min_cached_share=None if agent.parent_name else self.min_cached_share)
+        # A subagent makes too few requests to reach the share of a whole conversation, and a node is not played.
+        is_played = not agent.parent_name and agent.kind != "node"
+        own = replace(self, named=(), min_cached_share=self.min_cached_share if is_played else None)
         for name, table in sorted(self.named, key=lambda entry: len(entry[0])):
             if agent.is_named(name):
                 own = replace(own, **{key: getattr(table, key) for key in LIMITS if getattr(table, key) is not None})

@@ -53,7 +53,7 @@ class Sheet:
 
 def agent_sheets(snapshot: Snapshot, counting: CountOptions) -> Iterator[Sheet]:
     """One for each agent whose request was captured, parents first."""
-    for root in snapshot.roots:
+    for root in (*snapshot.roots, *snapshot.node_agents):
         models: Sequence[str | None] = counting.models or (None,)
         played = {model: conversation_of(root, model=model, method=counting.method) for model in models}
         for agent in root.walk():

@@ -178,3 +178,16 @@ graph = StateGraph(MessagesState).add_node(rag).add_edge(START, "rag").compile()
     assert [gap["reason"].partition(": blocked")[0] for gap in target["gaps"]] == [
         "the request of the node `rag` is unknown"
     ]
+
+
+def test_the_other_commands_take_a_graph_too(project):
+    project.write("graph.py", HEAD + "graph = loop('clerk')")
+
+    assert [each["name"] for each in project.json("tokens")["agents"]] == ["clerk"]
+    assert project.run("report", "--output", "page.html").exit_code == 0
+    assert "if tools_condition gives tools" in (project.folder / "page.html").read_text()
+    assert project.run("init").exit_code == 0
+    assert 'targets = ["graph.py"]' in (project.folder / "pyproject.toml").read_text()
+    assert "no target covers" not in project.run("check").stderr
+    project.write("pyproject.toml", "[tool.stacklint]\nmax-tokens = 10")
+    assert [each["rule"] for each in project.json("check")["findings"]] == ["token-budget-exceeded"]
