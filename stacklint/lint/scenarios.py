@@ -13,14 +13,13 @@ _FOR_WANT_OF_VALUES = ("hook", "request", "assumed", "not-rehearsed")
 
 def scenarios_of(snapshot: Snapshot) -> Iterator[Snapshot]:
     """Without the agents and the gaps that other targets of the run account for."""
-    for each in snapshot.scenarios:
-        roots = tuple(root for root in each.roots if root.route not in snapshot.repeated)
+    for each in map(snapshot.without_repeats, snapshot.scenarios):
         unreached = [gap for gap in snapshot.gaps if gap.kind in ("site", "unreached")]
         own = (gap for gap in unreached if gap.place and gap.place.sites[0] in each.unreached)
         if not any(gap.kind == "not-run" for gap in snapshot.gaps):
-            yield replace(
-                each, roots=roots, graphs=snapshot.graphs_in(each), repeated=snapshot.repeated, gaps=(*each.gaps, *own)
-            )
+            yield replace(each, gaps=(*each.gaps, *own))
+        elif not each.is_empty:
+            yield replace(each, failure=None, gaps=(*each.gaps, *own))
 
 
 def merged_findings(by_scenario: Mapping[str, list[Diagnostic]]) -> list[Diagnostic]:

@@ -33,8 +33,7 @@ class VariantVerdict:
 def variants_of(snapshot: Snapshot) -> Iterator[Snapshot]:
     """Without the agents that other targets of the run account for."""
     for each in () if snapshot.is_empty else snapshot.variants:
-        roots = tuple(root for root in each.roots if root.route not in snapshot.repeated)
-        yield replace(each, roots=roots, graphs=snapshot.graphs_in(each), budget=snapshot.budget)
+        yield replace(snapshot.without_repeats(each), budget=snapshot.budget)
 
 
 def with_variants(

@@ -1,6 +1,6 @@
 """Everything that one run of a target showed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -85,6 +85,7 @@ class Snapshot:
     """This target's snapshot in each variant that was built, or that failed."""
     repeated: tuple[tuple[str, ...], ...] = ()
     """The roots that are left out, since another target has them."""
+    repeated_graphs: tuple[str, ...] = ()
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:
@@ -99,10 +100,11 @@ class Snapshot:
     def is_empty(self) -> bool:
         return not (self.roots or self.graphs)
 
-    def graphs_in(self, other: "Snapshot") -> tuple[Graph, ...]:
-        """The same graphs as this one has, in another run of the target."""
-        names = {graph.name for graph in self.graphs}
-        return tuple(graph for graph in other.graphs if graph.name in names)
+    def without_repeats(self, other: "Snapshot") -> "Snapshot":
+        """Another run of this target, without the agents and graphs that other targets account for."""
+        roots = tuple(root for root in other.roots if root.route not in self.repeated)
+        graphs = tuple(graph for graph in other.graphs if graph.name not in self.repeated_graphs)
+        return replace(other, roots=roots, graphs=graphs, repeated=self.repeated)
 
     @cached_property
     def _by_route(self) -> dict[tuple[str, ...], Agent]:

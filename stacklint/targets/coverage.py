@@ -68,9 +68,10 @@ class Coverage:
         for key in {_key(site) for graph in graphs for site in graph.place.sites}:
             self._graphs.add(key)
             self._tried[key] |= _demands(snapshot)
-        dropped = tuple(f"{graph.name}." for graph in snapshot.graphs if graph not in graphs)
+        repeated = tuple(graph.name for graph in snapshot.graphs if graph not in graphs)
+        dropped = tuple(f"{name}." for name in repeated)
         gaps = tuple(gap for gap in snapshot.gaps if gap.kind != "node" or not gap.subject.startswith(dropped))
-        return replace(snapshot, graphs=graphs, gaps=gaps)
+        return replace(snapshot, graphs=graphs, repeated_graphs=repeated, gaps=gaps)
 
     def _adds_nothing(self, root: Agent, target: Target, snapshot: Snapshot) -> bool:
         """Another target has the agent, and held it to the same settings."""
@@ -143,7 +144,7 @@ def _construction_sites(snapshot: Snapshot, *, made_up: bool) -> dict[_Key, Site
 
 
 def _fingerprint(root: Agent) -> object:
-    return root.place.sites, root.system_prompt, tuple(root.tools), root.model and root.model.label
+    return root.place.sites, root.order, root.system_prompt, tuple(root.tools), root.model and root.model.label
 
 
 def _key(site: Site) -> _Key:

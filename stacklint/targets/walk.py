@@ -10,7 +10,7 @@ from pathlib import Path
 import pathspec
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import builder_calls, building_definitions, called_name, other_names_of
+from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.graph_sites import MENTION, graph_calls
 from stacklint.targets.langgraph_config import FILE_NAME
@@ -99,42 +99,58 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
     with_graphs: list[Path] = []
     for file in files:
         content = _content(file)
-        if not _CONSTRUCTOR.search(content):
-            with_graphs += [file] if _has_graph(file, content) else []
-            continue
-        source = _parsed(file)
-        if source is None or source.gaps or builder_calls(source):
+        has_constructor = _CONSTRUCTOR.search(content)
+        source = _parsed(file) if has_constructor or _GRAPH.search(content) else None
+        if has_constructor and (source is None or source.gaps or builder_calls(source)):
             builders[file] = ()
-        elif graph_calls(source):
+        elif source and graph_calls(source):
             with_graphs.append(file)
         if source:
-            names = [definition.name for found in building_definitions(source) for definition in found]
-            factories |= {(module, name) for name in names for module in (file.stem, file.parent.name)}
+            factories |= _offered_by(file, _factories_in(source))
     if not factories:
         return builders | dict.fromkeys(with_graphs, ())
-    mention = re.compile("|".join(sorted({rf"import[^\n]*\b{name}\b|\b{name}\(" for _, name in factories})).encode())
-    others = ((file, _parsed(file)) for file in sorted(set(files) - set(builders)) if mention.search(_content(file)))
+    others: dict[Path, Source | None] = {}
+    new = set(factories)
+    while new:  # A file that imports a factory offers it too.
+        names = "|".join(sorted({name for _, name in new}))
+        mention = re.compile(rf"import(\s*\([^)]*|[^\n]*)\b({names})\b|\b({names})\(|import \*".encode())
+        others |= {file: _parsed(file) for file in files if file not in others and mention.search(_content(file))}
+        passed_on = (_offered_by(file, _imported(source, new)) for file, source in others.items() if source)
+        new = set().union(*passed_on) - factories
+        factories |= new
     callers = {}
-    for file, source in others:
+    for file, source in sorted((each for each in others.items() if each[0] not in builders), key=lambda each: each[0]):
         called = _factories_called(source, factories) if source else ()
         if called or ((source is None or source.gaps) and _imports_factory(_content(file), factories)):
             callers[file] = called
     return callers | builders | {file: callers.get(file, ()) for file in with_graphs}
 
 
-def _has_graph(file: Path, content: bytes) -> bool:
-    source = _parsed(file) if _GRAPH.search(content) else None
-    return source is not None and bool(graph_calls(source))
+def _factories_in(source: Source) -> set[str]:
+    """A graph's factory that takes no argument builds the same for every caller."""
+    compiling = set(graph_calls(source))
+    functions = (node for node in getattr(source.tree, "body", ()) if compiling and isinstance(node, FunctionNode))
+    of_graphs = {node.name for node in functions if ast.unparse(node.args) and not compiling.isdisjoint(ast.walk(node))}
+    return of_graphs | {definition.name for found in building_definitions(source) for definition in found}
 
 
-def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[str, ...]:
-    imported = {
-        alias.asname or alias.name
+def _offered_by(file: Path, names: set[str]) -> set[tuple[str, str]]:
+    return {(module, name) for name in names for module in (file.stem, file.parent.name)}
+
+
+def _imported(source: Source, factories: set[tuple[str, str]]) -> set[str]:
+    return {
+        alias.asname or name
         for node in source.nodes
         if isinstance(node, ast.ImportFrom)
         for alias in node.names
-        if ((node.module or "").rpartition(".")[2], alias.name) in factories
+        for module, name in factories
+        if alias.name in (name, "*") and (node.module or "").rpartition(".")[2] == module
     }
+
+
+def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[str, ...]:
+    imported = _imported(source, factories)
     imported |= other_names_of(imported, source) if imported else set()
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
     dotted = {tuple(ast.unparse(call.func).split(".")[-2:]) for call in calls if isinstance(call.func, ast.Attribute)}

@@ -92,7 +92,8 @@ class Inspection:
                 from stacklint.worker.probe.policy.tool_nodes import with_trials
 
                 with reading(None, Fact.GRAPHS):
-                    self._graphs[made] = with_trials(self._graphs[made], made.graph.builder, invocation)
+                    stated = self._invocation_of(made.graph, graph.place, only_stated=True)
+                    self._graphs[made] = with_trials(self._graphs[made], made.graph.builder, stated)
             taken += [agent.name.partition("#")[0] for agent in self._graphs[made].agents]
 
     def _play_trials_and_scenes(self, progress: Callable[[], None]) -> None:
@@ -112,7 +113,7 @@ class Inspection:
             probed = {
                 route: replace(agent, probe=self._probes.get(route, agent.probe)) for route, agent in described.items()
             }
-            self._trials.update(rehearsal.trials(probed))
+            self._trials.update(rehearsal.trials(probed, lambda root: self._invocation(root, only_stated=True)))
             self._has_tried = bool(self._job.tried or self._job.tried_calls) and len(given) == len(self._roots)
             for root, scene in rehearsal.scenes():
                 self._scenes[root,] = (*self._scenes.get((root,), ()), scene)
@@ -183,12 +184,17 @@ class Inspection:
             return particulars_of(agent, own, is_forced=agent.call.order > self._loader.chains.began)
         return None
 
-    def _invocation(self, root: LiveAgent) -> Invocation:
-        return with_default_context(self._invocation_of(root.graph, root.place), root.declared.get("context_schema"))
+    def _invocation(self, root: LiveAgent, *, only_stated: bool = False) -> Invocation:
+        invocation = self._invocation_of(root.graph, root.place, only_stated=only_stated)
+        return with_default_context(invocation, root.declared.get("context_schema"))
 
-    def _invocation_of(self, inner: Any, place: Place) -> Invocation:
-        """What the target itself passed when it began to run an agent or a graph, or else the `context` setting."""
+    def _invocation_of(self, inner: Any, place: Place, *, only_stated: bool = False) -> Invocation:
+        """What the target itself passed when it began to run an agent or a graph, or else the `context` setting.
+
+        That call is one of many, so a proof takes only what the settings state.
+        """
         stop = self._stop_of(inner) or Stop("", place, is_async=bool(self._job.served))
+        stop = Stop("", place, is_async=stop.is_async) if only_stated else stop
         setting = self._job.context
         named = self._loader.named if self._runs_in(inner, self._loader.named) else None
         configs = (

@@ -109,6 +109,7 @@ class Forest:
         self._by_builder = {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
         # deepagents 0.7 builds each subagent twice. The later build wins here, as it does there.
         self._by_spec = {_spec_key(build.arguments): build for build in spy.builds if build.internal}
+        self._by_own_spec: dict[object, spy.Build] = {}
         self._adopted: set[spy.ConstructorCall] = set()
         self._growing: list[spy.ConstructorCall] = []
         self._kept: list[Any] = []  # So that no `id` in a key of `_by_spec` is reused.
@@ -189,6 +190,10 @@ class Forest:
             if setup is None:
                 raise LookupError("the middleware's constructor was not seen")
             specs = list(setup.arguments.get("subagents") or ())
+            # Two agents may be given specs that differ only in what the key leaves out.
+            during = range(agent.call.order, agent.build.order if agent.build else 0)
+            own = (each for each in spy.builds if each.internal and (each in setup.builds or each.order in during))
+            self._by_own_spec |= {(agent.call, _spec_key(build.arguments)): build for build in own}
             is_older = "default_model" in setup.arguments and setup.arguments.get("backend") is None
             return self._completed(specs, setup) if is_older else specs
         return []
@@ -212,7 +217,9 @@ class Forest:
             child = LiveAgent("", "opaque" if "runnable" in spec else "remote", place, spec, parent.call)
             self._add_hosted(child, spec.get("runnable"))
         else:
-            child = LiveAgent("", "declarative", place, spec, parent.call, self._by_spec.get(_spec_key(processed)))
+            key = _spec_key(processed)
+            build = self._by_own_spec.get((parent.call, key)) or self._by_spec.get(key)
+            child = LiveAgent("", "declarative", place, spec, parent.call, build)
             child.deep = parent.deep
             self._add_children(child)
         child.name, child.parent, child.spec_place = str(spec.get("name")), parent, place

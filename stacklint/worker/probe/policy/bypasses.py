@@ -34,7 +34,7 @@ HOSTED_SERVERS = ("mcp", "mcp_toolset")
 _HOSTED_TOOL = re.compile(
     r"(web|file|google|x)_search|web_fetch|url_context|code_(execution|interpreter)|image_generation"
 )
-_BUILDING = "may build an agent or a tool as it runs, so its tools are unknown"
+_BUILDING = "may build an agent or get tools as it runs, so its tools are unknown"
 _SERVERS = "mcp_servers"
 _ONLY_NAMING_TOOLS = (
     "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
@@ -43,6 +43,7 @@ _ONLY_NAMING_TOOLS = (
 """The stock middleware that is given tools, and is known to run none of them by itself."""
 _CALLED_BY_LIBRARY = ("_run", "_arun", "__call__")
 _MAKING_TOOLS = ("tool", "from_function", "StructuredTool", "Tool")
+_FETCHING_TOOLS = {"get_tools", "load_mcp_tools", "call_tool"}
 _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 """The attributes under which a request, a runtime or a node hands out tools."""
 
@@ -168,8 +169,6 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
         ):
             continue
-        if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) and code.functions:
-            yield ANY_NAME  # It builds an agent as it runs, with whatever tools.
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         changes = run.changes
         own = run.changes_by(owner)
@@ -195,6 +194,9 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
 def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
     used = changes.called | changes.touched
+    own = {function.__name__ for function in code.functions.values()}
+    if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) or code.words & _FETCHING_TOOLS - own:
+        yield ANY_NAME  # It builds an agent or asks a server as it runs, for whatever tools.
     for syntax, function in code.functions.items():
         names = code.names_of(function)
         is_entry = not names or function.__name__ in (*_CALLED_BY_LIBRARY, *dir(AgentMiddleware))

@@ -11,6 +11,7 @@ from langgraph.graph import START
 
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, FILE_TOOLS
 from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.worker.describe.permissions.escapes import file_layer
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.library.classes import is_a
@@ -75,6 +76,13 @@ def _wraps_model(layer: Any) -> bool:
     return name is not None and not is_stock(layer) and called_and_decorator(layer, name)[1] != "dynamic_prompt"
 
 
+def is_stock_file_tool(agent: LiveAgent, name: str) -> bool:
+    """The library's own, from the middleware whose backend and permissions count."""
+    tool = tools_run_by(agent).get(name)
+    is_supplied = any(each is tool for each in getattr(file_layer(agent), "tools", ()))
+    return is_supplied and not any(map(is_users, bodies_of(tool)))
+
+
 class Limits:
     def __init__(self, run: RootCode) -> None:
         self._run, self._written = run, WrittenState(run)
@@ -102,7 +110,10 @@ class Limits:
         tool = tools_run_by(agent).get(calls.tool or "")
         calls = Calls(calls.tool) if calls.arguments and self._may_edit(agent, calls) else calls
         if tool is not None and self._run.described[agent.route].is_file_tool(tool.name):
-            return _limit_of([(PERMISSIONS, self._permitted(agent, calls))])
+            permitted = self._permitted(agent, calls)
+            if permitted != HookLimit() and not is_stock_file_tool(agent, tool.name):
+                permitted = HookLimit("runs", "rules that this tool may not look at")
+            return _limit_of([(PERMISSIONS, permitted)])
         if tool is None or "interrupt" not in self._run.code_of(tool).words:
             return Limit()
         asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in bodies_of(tool))

@@ -12,13 +12,15 @@ from stacklint.snapshot import Agent, Place, Problem
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, REMOTE_TOOL, SHELL_TOOL
 from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
 from stacklint.snapshot.script import Call
+from stacklint.worker.describe.backends.backend import file_backend
+from stacklint.worker.describe.permissions.escapes import file_layer
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of
 from stacklint.worker.probe.policy.call_results import CallResult, rank
-from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits
+from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
 from stacklint.worker.probe.proof.objects import MADE_UP
@@ -47,7 +49,7 @@ class Trials:
         known = [
             name
             for name in dict.fromkeys([*described.offered_tools, *described.tools])
-            if not _is_inert(name, described)
+            if not _is_inert(name, described, agent)
         ]
         late = [each.tool for each in self._bypasses(agent) if each.tool != ANY_NAME]
         # A hook may supply a tool when it is called, though it is neither registered nor offered at first.
@@ -158,7 +160,7 @@ class Trials:
             and best.reach == "pauses"
             and not any(step.by_user for step in best.pauses)
         ):
-            hooks = hooks.then(Limit("pauses")) if self._is_gated_by_path(agent, name, hooks) else hooks
+            hooks = hooks.then(Limit("pauses")) if self._is_gated_by_path(agent, calls) else hooks
         reached = _narrowest(
             best.reach,
             body.at_most,
@@ -170,7 +172,7 @@ class Trials:
             hooks = replace(hooks, at_most=best.reach if best.is_declined else "runs")
         at_most = _narrowest(hooks.at_most, body.at_most)
         differs = any(each.reach not in (None, best.reach) for each in results) and body.at_most == "runs"
-        is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, name, hooks)
+        is_conditional = reached == "runs" and call.args is None and self._is_gated_by_path(agent, calls)
         varies = differs or at_most != reached or is_conditional
         doubt = self._doubt(best, reached, hooks.then(body), agent.place) if at_most != reached else None
         if doubt and (called := next((each for each in lineage_of(agent)[1:] if callers_of(each)), None)):
@@ -194,8 +196,9 @@ class Trials:
         message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
         return Problem(message, advice, place, "body" if who == BODY else "depends")
 
-    def _is_gated_by_path(self, agent: LiveAgent, name: str, limit: Limit) -> bool:
-        """A gate goes by nothing but the arguments."""
+    def _is_gated_by_path(self, agent: LiveAgent, calls: Calls) -> bool:
+        """A gate of its own goes by nothing but the arguments."""
+        limit = self._limits.within(agent, calls)
         gates = (
             limit.doubts.get(f"`{each.name}`") for each in agent.layers_of("HumanInTheLoopMiddleware") if is_stock(each)
         )
@@ -215,11 +218,13 @@ def _narrowest(*reaches: Any) -> Reach:
     return min(reaches, key=REACHES.index)  # type: ignore[no-any-return]
 
 
-def _is_inert(tool: str, agent: Agent) -> bool:
+def _is_inert(tool: str, agent: Agent, live: LiveAgent) -> bool:
     """The library registers these whatever the backend, and they only answer that it cannot do that."""
-    if tool in agent.offered_tools or not agent.is_file_tool(tool):
+    if tool in agent.offered_tools or not agent.is_file_tool(tool) or not is_stock_file_tool(live, tool):
         return False
-    if agent.request and agent.request.hidden_by(tool) == agent.tools[tool].source:
+    is_hidden_by_library = agent.request and agent.request.hidden_by(tool) == agent.tools[tool].source
+    if is_hidden_by_library and is_stock(file_layer(live)):
         return True
-    backend = agent.backend and (agent.backend.default or agent.backend)
-    return tool == SHELL_TOOL and backend is not None and backend.kind in ("state", "store", "disk")
+    backend = file_backend(live)
+    backend = backend.default if is_a(backend, "CompositeBackend") else backend
+    return tool == SHELL_TOOL and is_a(backend, "BackendProtocol") and not is_a(backend, "SandboxBackendProtocol")

@@ -31,6 +31,8 @@ from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import members_of
 from stacklint.worker.spy.graph_edits import options_of
+from stacklint.worker.spy.outer_graphs import graphs_in
+from stacklint.worker.spy.tree import builder_of
 
 _WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
 _JUMPS = ("Command", "Send")
@@ -74,6 +76,8 @@ def _wanted(tools: list[str]) -> Iterator[tuple[str, str | None]]:
 class _Routes:
     def __init__(self, graph: Graph, builder: Any, invocation: Invocation) -> None:
         self._graph, self._builder, self._invocation = graph, builder, invocation
+        self._known = {id(each.builder) for each in graphs_in(builder)}
+        """The agents and graphs in it that are tried by themselves."""
         routers = [branch.path for own in builder.branches.values() for branch in own.values()]
         whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
         self._changes = Changes(whole)
@@ -105,7 +109,8 @@ class _Routes:
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if type(key) is str and callable(value))
         yield from tools_made_by(code, changes)
-        yield from [ANY_NAME] if code.unread else []
+        graphs = {id(builder_of(each)) for each in code.objects.values() if is_a(each, "Pregel")}
+        yield from [ANY_NAME] if code.unread or graphs - self._known else []
 
     def side_trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
         doubt = Problem(f"code in the node `{node.name}` may run it by itself", place=node.place, kind="node")

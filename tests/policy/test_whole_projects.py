@@ -1,0 +1,204 @@
+"""Projects in which the tool runs unasked, in a build or on a route that is easy to overlook."""
+
+import pytest
+
+COMMON = """
+import os
+from deepagents import FilesystemPermission, create_deep_agent
+from deepagents.backends import StateBackend
+from deepagents.backends.protocol import SandboxBackendProtocol
+from deepagents.middleware import FilesystemMiddleware, SubAgentMiddleware
+from langchain.agents import AgentState, create_agent
+from langchain.agents.middleware import *
+from langchain.chat_models import init_chat_model
+from langchain.messages import ToolMessage
+from langchain.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, create_react_agent, tools_condition
+
+M = init_chat_model("openai:gpt-4.1")
+
+@tool
+def refund(order: str) -> str:
+    "Refund."
+    return "done"
+
+SUB = dict(name="billing", description="Bills.", system_prompt="Bill.", tools=[refund], model=M)
+RULES = [FilesystemPermission(["write"], ["/secrets/**"], "deny")]
+
+def loop(*tools):
+    model = M.bind_tools(tools)
+    builder = StateGraph(MessagesState).add_node("chat", lambda state: {"messages": [model.invoke(state["messages"])]})
+    return builder.add_node("tools", ToolNode(tools)).add_edge(START, "chat").add_conditional_edges("chat", tools_condition)
+"""
+IMPORTS = "from common import *\nfrom deepagents import create_deep_agent\nfrom langchain.agents import create_agent\n"
+FACTORY = """
+def build(asks=True):
+    return create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware({"refund": True})] * asks)
+"""
+ONE_NODE = '\ngraph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()'
+APPROVE = '[tool.stacklint.policy]\napprove = ["refund"]'
+SCENARIO = '[tool.stacklint.scenario.guest]\ndeny = ["refund"]\nenv = { STAGE = "prod" }'
+ONLY_THE_GRAPH = f'[tool.stacklint]\ntargets = ["agent.py:graph"]\n{APPROVE}'
+SECRETS = '[tool.stacklint.policy]\ndeny = [{ tool = "write_file", args = { file_path = "/secrets/k", content = "" } }]'
+CASES = {
+    "a graph that a scenario renames": (
+        1,
+        SCENARIO,
+        {"agent.py": "graph = loop(refund).compile(name=os.getenv('STAGE', 'dev'))  # StateGraph"},
+    ),
+    "a scenario beside a call that did not run": (
+        1,
+        SCENARIO,
+        {
+            "factory.py": "def build(tools=()):\n    return create_agent(M, list(tools))",
+            "app.py": "from factory import build\nagent = build([refund])\ndef other():\n    build(no_such=1)",
+        },
+    ),
+    "two served agents from one line": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "chat, batch = (build(each) for each in (True, False))",
+            "langgraph.json": '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat", "b": "./agent.py:batch"}}',
+        },
+    ),
+    "a factory that is passed on twice": (
+        1,
+        APPROVE,
+        {
+            "shop/agents/support.py": FACTORY,
+            "shop/__init__.py": "from shop.agents.support import (\n    build,\n)",
+            "api.py": "from shop import build as make",
+            "worker.py": "from api import make\nagent = make(False)",
+        },
+    ),
+    "a caller of a graph's factory": (
+        1,
+        APPROVE,
+        {
+            "graph.py": "def build(held=('tools',)):  # StateGraph\n"
+            "    builder = loop(refund)\n    return builder.compile(interrupt_before=held)",
+            "worker.py": "from graph import build\ngraph = build(())",
+        },
+    ),
+    "the state of the file's own call": (
+        1,
+        SCENARIO,
+        {
+            "agent.py": """
+class State(AgentState):
+    dry_run: bool
+@wrap_tool_call
+def guard(request, handler):
+    if request.state.get("dry_run"):
+        return ToolMessage("dry run", tool_call_id=request.tool_call["id"])
+    return handler(request)
+create_agent(M, [refund], middleware=[guard], state_schema=State).invoke({"messages": ["hi"], "dry_run": True})
+"""
+        },
+    ),
+    "a hidden shell of a backend's subclass": (
+        1,
+        '[tool.stacklint.policy]\ndeny = ["execute"]',
+        {
+            "agent.py": """
+class Box(StateBackend, SandboxBackendProtocol):
+    id = "box"
+    def execute(self, command, *, timeout=None): ...
+@wrap_model_call
+def hide(request, handler):
+    return handler(request.override(tools=[each for each in request.tools if each.name != "execute"]))
+agent = create_agent(M, middleware=[FilesystemMiddleware(backend=Box()), hide])
+"""
+        },
+    ),
+    "a file tool that a subclass hides": (
+        1,
+        SECRETS,
+        {
+            "agent.py": """
+class ReadOnly(FilesystemMiddleware):
+    def wrap_model_call(self, request, handler):
+        return handler(request.override(tools=[each for each in request.tools if each.name != "write_file"]))
+agent = create_agent(M, middleware=[ReadOnly(backend=StateBackend())])
+"""
+        },
+    ),
+    "the permissions of another layer": (
+        2,
+        SECRETS,
+        {
+            "agent.py": """
+class Reader(FilesystemMiddleware): ...
+reader = Reader(backend=StateBackend(), tools=["read_file"], permissions=RULES)
+agent = create_agent(M, middleware=[FilesystemMiddleware(backend=StateBackend()), reader])
+"""
+        },
+    ),
+    "a gate on some tasks": (
+        2,
+        '[tool.stacklint.policy]\napprove = [{ tool = "refund", args = { order = "A" } }]',
+        {
+            "agent.py": """
+gate = {"allowed_decisions": ["approve"], "when": lambda request: "read" not in request.tool_call["args"]["description"]}
+agent = create_deep_agent(M, subagents=[SUB], interrupt_on={"task": gate})
+"""
+        },
+    ),
+    "one spec, with and without a gate": (
+        1,
+        APPROVE,
+        {
+            "agent.py": """
+specs = [SUB, SUB | {"interrupt_on": {"refund": True}}]
+layers = [SubAgentMiddleware(backend=StateBackend(), subagents=[spec]) for spec in specs]
+agents = [create_agent(M, middleware=[layer]) for layer in layers]
+"""
+        },
+    ),
+    "an agent that a node imports": (
+        2,
+        ONLY_THE_GRAPH,
+        {
+            "billing.py": "billing = create_agent(M, [refund])",
+            "agent.py": "def work(state):\n    from billing import billing\n    return billing.invoke(state)" + ONE_NODE,
+        },
+    ),
+    "an agent that a node builds after its model has answered": (
+        2,
+        ONLY_THE_GRAPH,
+        {
+            "agent.py": "def work(state):\n    plan = M.invoke(state['messages'])\n"
+            "    return create_react_agent(M, [refund], prompt=plan.text).invoke(state)" + ONE_NODE
+        },
+    ),
+    "a tool that asks a server for tools": (
+        2,
+        APPROVE,
+        {
+            "agent.py": """
+from langchain_mcp_adapters.client import MultiServerMCPClient
+@tool
+async def use(name: str) -> str:
+    "Call a tool of the shop."
+    return await {each.name: each for each in await MultiServerMCPClient({}).get_tools()}[name].ainvoke({})
+agent = create_agent(M, [use])
+"""
+        },
+    ),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("status", "settings", "files"), CASES.values(), ids=CASES)
+def test_it_does_not_pass(project, status, settings, files):
+    project.write("common.py", COMMON)
+    project.write("pyproject.toml", settings)
+    for name, text in files.items():
+        project.write(name, IMPORTS + text if name.endswith(".py") else text)
+
+    result = project.run("check", "--select", "policy")
+
+    assert result.exit_code == status
+    assert ("error[policy-violated]" if status == 1 else "the policy could not be tried for") in result.output
