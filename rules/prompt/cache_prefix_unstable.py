@@ -18,15 +18,22 @@ def with_date(request):
     return f"{request.system_prompt} Today is {date.today()}."
 ```
 Put what must change with every call in the last message, or behind a tool.
+
+## When it runs
+A plain check compares two calls of the first turn. `--rehearse` also finds a prompt that changes with each turn, as
+when `before_agent` puts the time into the state.
 """
 
 import ast
+import itertools
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from stacklint import Agent, Finding, Place, Severity, Snapshot, View, rule
-from stacklint.kit import Author, HookSyntax, Value, last_name, prompt_authors
+from stacklint.kit import Author, HookSyntax, Value, last_name, prompt_authors, user_hooks
+from stacklint.snapshot.rehearsal import Step
 
 _CLOCKS = frozenset(
     {"now", "utcnow", "time", "time_ns", "ctime", "asctime", "strftime", "localtime", "gmtime", "today"}
@@ -37,6 +44,7 @@ _RANDOM = frozenset(
 _TIME_OF_DAY = re.compile(r"\d+(?::\d\d)+|\b\d{10}")
 _TIME_FORMAT = re.compile(r"%-?[HIMSTRXcrsf]")
 _PARTS_OF_A_DATE = ("date", "year", "month", "day", "weekday")
+_MIN_TURNS = 4
 
 
 @rule(Severity.INFO, needs=View.SENT)
@@ -62,6 +70,36 @@ def cache_prefix_unstable(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]
                 help="move what changes to the last message, or compute it once",
                 subject=author.middleware.name,
             )
+        elif spans and (changing := _changes_each_turn(author, agent, snapshot, shows_time=shows_time)):
+            yield Finding(
+                f"`{author.middleware.name}` changes the cached part of the system prompt from turn to turn",
+                at=changing.labelled("this differs in each turn"),
+                help="move what changes to the last message, or compute it once",
+                subject=author.middleware.name,
+            )
+
+
+def _changes_each_turn(author: Author, agent: Agent, snapshot: Snapshot, *, shows_time: bool) -> Place | None:
+    scene = next((scene for scene in agent.scenes if scene.name == "long"), None)
+    steps = [step for step in scene.steps if step.agent == agent.route] if scene else []
+    starts = [index for index, step in enumerate(steps) if step.kind == "user"]
+    turns = [steps[start:end] for start, end in itertools.pairwise(starts)][1:]
+    if len(turns) < _MIN_TURNS:
+        return None
+    own = [[step for step in turn if step.middleware == author.middleware.name] for turn in turns]
+    differs = len(set(map(_cached_prompt, turns))) == len(turns)
+    differs &= all(any("prompt" in step.unsettles for step in turn) for turn in own)
+    # All turns may be played within one second, so a clock that is saved anew in each counts too.
+    saves = all(any(change.what == "state" for step in turn for change in step.changes) for turn in own)
+    whole = replace(author, hooks=tuple(user_hooks(author.middleware, snapshot, "before_agent")))
+    clocks = _calls(whole, _CLOCKS) if shows_time and saves else []
+    return next(iter(clocks), author.definition if differs else None)
+
+
+def _cached_prompt(turn: list[Step]) -> str:
+    """Of the turn's first request: the system prompt up to its last mark."""
+    blocks = next((step.request.system for step in turn if step.request and not step.middleware), ())
+    return "".join(block.text for block in itertools.dropwhile(lambda block: not block.cached, reversed(blocks)))
 
 
 def _spans(agent: Agent, source: str, limit: int) -> list[tuple[int, int]]:

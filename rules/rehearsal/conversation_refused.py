@@ -24,7 +24,7 @@ def recent_only(request, handler):
 With `--rehearse`. It reads the request that the provider's class builds, so it stays quiet where that class repairs the
 conversation. It knows OpenAI, Anthropic, Gemini, Bedrock, Vertex, Mistral, OpenRouter, Groq and Ollama, and reports
 only what each is known to refuse. It is skipped for any other class, and for an irregular conversation on which the
-provider's answer is not known.
+provider's answer is not known. A refusal that takes a flawed reply, such as an unparsable call, is a warning.
 """
 
 from collections.abc import Iterator
@@ -41,6 +41,7 @@ _ADVICE = {
     "client": "add the text to the system prompt, or send it as a `HumanMessage`",
     "system": "add the text to the system prompt",
 }
+_UNPARSABLE = "a call that is not JSON is in `invalid_tool_calls`, and has a result too; keep or remove both"
 
 
 @rule(Severity.ERROR, supersedes=["system-message-mid-conversation"])
@@ -53,8 +54,8 @@ def conversation_refused(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
             at=fault.place.labelled("this changes the messages"),
             related=fault.related,
             notes=[f"the request goes to {fault.subject}", *notes],
-            help=_ADVICE[fault.cause],
-            severity=Severity.WARNING if is_other_server else None,
+            help=_UNPARSABLE if fault.occasion == "unparsable" else _ADVICE[fault.cause],
+            severity=Severity.WARNING if is_other_server or fault.occasion else None,
             agent=agent,
             subject=fault.middleware if fault.cause == "client" else fault.detail,
         )

@@ -19,7 +19,8 @@ class ScratchState(AgentState):
 What must outlive the run belongs in plain data, a dataclass or a Pydantic model.
 
 ## When it runs
-With `--rehearse`, on an agent that has a checkpointer. The checkpointer's own serializer decides.
+With `--rehearse`, on an agent that has a checkpointer. The checkpointer's own serializer decides. One that you
+wrote or configured also gets 40 short turns, and is reported if it raises or loses the messages.
 """
 
 from collections.abc import Iterator
@@ -31,6 +32,15 @@ from stacklint.kit import rehearsed_faults
 @rule(Severity.ERROR)
 def state_not_serializable(snapshot: Snapshot) -> Iterator[Finding]:
     for agent, fault, notes in rehearsed_faults(snapshot, "unsaved"):
+        if fault.cause == "serializer":
+            yield Finding(
+                str(fault),
+                at=fault.place.labelled("the same turns pass without this serializer"),
+                notes=notes,
+                help="hand every value that it does not know on to `JsonPlusSerializer`, in both directions",
+                agent=agent,
+            )
+            continue
         what = {"": "the value of this interrupt", "messages": "this message"}.get(fault.subject)
         untracked = "" if what else "; or mark the key `UntrackedValue`, if it need not outlive the run"
         yield Finding(

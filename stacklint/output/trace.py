@@ -10,6 +10,7 @@ import click
 from stacklint.output.terminal import dim, heading, one_line
 from stacklint.snapshot import Agent
 from stacklint.snapshot.rehearsal import Scene, Sent, Step
+from stacklint.snapshot.script import FLAWS
 from stacklint.tokens.conversation import sent_tokens
 from stacklint.wording import counted, shortened
 
@@ -65,6 +66,7 @@ def trace_rows(root: Agent, scene: Scene) -> Iterator[TraceRow]:
             yield TraceRow(f"  {rails}", one_line(f"{step.hook} of {_names([step, *folded])}, as before"), dim=True)
             continue
         title, *details = map(one_line, _described(step, next(numbers) if step.request else 0))
+        title = f"(thread {step.thread + 1}) {title}" if step.thread else title
         yield _title_row(step, rails if is_a_persons else f"  {rails}", title)
         yield from (TraceRow(f"  {rails}    ", detail) for detail in details)
     yield TraceRow()
@@ -79,7 +81,7 @@ def _folded(steps: Sequence[Step]) -> Iterator[list[Step]]:
         key = (step.kind, step.agent, step.middleware, step.hook)
         is_known, last[key] = last.get(key) == step.changes, step.changes
         is_quiet = step.kind == "hook" and is_known and not (step.by_user or step.text)
-        return (step.agent, step.hook) if is_quiet else object()
+        return (step.agent, step.thread, step.hook) if is_quiet else object()
 
     return (list(run) for _, run in itertools.groupby(steps, run_of))
 
@@ -95,7 +97,8 @@ def _described(step: Step, number: int) -> list[str]:
         return [f"request {number}{whose} to {step.request.model}: {_tokens(step.request)}"]
     if step.kind == "reply":
         said = [f"model says {_quoted(step.text)}"] if step.text else []
-        return [*said, *(f"model calls {call.tool} {_cut(call.text)}" for call in step.calls)] or ["model is silent"]
+        lines = [*said, *(f"model calls {call.tool} {_cut(call.text)}" for call in step.calls)] or ["model is silent"]
+        return [*lines, f"this is {FLAWS[step.flaw]}"] if step.flaw else lines
     hook = f"{step.middleware}.{step.hook}"
     titles = {
         "user": f"user says {_quoted(step.text)}",

@@ -7,6 +7,7 @@ from typing import Literal
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.problem import GapKind, Problem
 from stacklint.snapshot.request import SentTool
+from stacklint.snapshot.script import FLAWS, Flaw
 from stacklint.snapshot.wire import Api
 
 NOT_REHEARSED: GapKind = "not-rehearsed"
@@ -15,7 +16,10 @@ MAX_OUTLINED = 6
 
 StepKind = Literal["user", "hook", "return", "request", "reply", "tool", "pause", "resume", "raise"]
 """`return` is the end of a subagent's `task`, or a wrapper on its way out that has changed the result."""
-FaultKind = Literal["refused", "crash", "unsaved", "conflict", "loop", "repeat"]
+FaultKind = Literal[
+    "refused", "crash", "unsaved", "conflict", "loop", "repeat", "unrunnable",
+    "lost", "drift", "leak", "twins", "error", "reasoning", "dropped",
+]  # fmt: skip
 Prefix = Literal["model", "tools", "prompt", "messages"]
 """The parts of a request that must stay the same for a provider's cache to be read."""
 
@@ -59,6 +63,10 @@ class Sent:
     forces_tool: bool = False
     continued: bool = False
     """The request names an earlier response, whose messages the provider still has."""
+    lacks_reasoning: bool = False
+    """The model thinks, and its latest calls are sent back without the reasoning that its provider needs with them."""
+    has_unsigned_reasoning: bool = False
+    """A thinking block lacks the signature that Claude demands, as one from another model does."""
     doubt: str = ""
     """What is irregular in the conversation, if it is not known whether this provider accepts that."""
     repeats: tuple[Literal["system", "tools"], ...] = ()
@@ -98,7 +106,10 @@ class Step:
     failed: bool = False
     """The tool raises, as the script asked."""
     place: Place | None = None
-    """Where a hook of the user's returned, paused or raised."""
+    """Where a hook of the user's changed something, returned, paused or raised."""
+    flaw: Flaw | None = None
+    """What is wrong with a reply, as the script asked."""
+    thread: int = 0
 
 
 @dataclass(frozen=True)
@@ -117,22 +128,29 @@ class Fault:
     cause: str = ""
     """Which variety of its kind it is. For a crash: what the hook has mistaken, if that is evident."""
     related: tuple[Place, ...] = ()
+    occasion: Flaw | Literal["answer"] | None = None
+    """The flawed reply, or the malformed answer to a pause, without which it does not happen."""
 
     def __str__(self) -> str:
         hook = f"`{self.middleware}.{self.hook}`"
-        return {
+        if self.cause == "serializer":
+            return f"`{self.middleware}` does not keep the thread: {self.detail}"
+        sentences = {
             "refused": f"after {hook}, the provider refuses the request: {self.detail}",
             "crash": f"{hook} raises {self.detail}",
             "unsaved": f"{hook} hands over what the checkpointer cannot save: {self.detail}",
             "conflict": f"the state key `{self.subject}` has no reducer, and is written by {self.detail} in one step",
-            "loop": f"{hook} {self.detail}",
             "repeat": f"{hook} {self.detail}, so the tool runs twice",
-        }[self.kind]
+        }
+        return sentences.get(self.kind, f"{hook} {self.detail}" if self.hook else self.detail)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """One script, played to its end, to a fault, or to where it could not go on."""
+    """One script, played to its end, to a fault, or to where it could not go on.
+
+    A scene without steps holds a fault that was read from a class, in code that a rehearsal does not run.
+    """
 
     name: str
     recorded: tuple[Step, ...] = ()
@@ -170,6 +188,8 @@ class Scene:
 def _in_outline(step: Step) -> str:
     if step.kind != "reply" or step.middleware:
         return {"user": "user", "pause": "pause", "resume": "resume"}.get(step.kind, "it fails" if step.failed else "")
+    if step.flaw:
+        return FLAWS[step.flaw]
     names = [call.tool for call in step.calls]
     called = " + ".join(names) if len(names) <= 3 else f"{len(names)} tools at once"
     return f"call {called}" if names else "answer"

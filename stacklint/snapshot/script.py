@@ -14,8 +14,18 @@ SAME_CALL = "="
 """In place of a tool's name: the agent's first call again, with the same arguments."""
 QUESTION = "Please help me with this."
 
-Decision = Literal["approve", "reject", "wait"]
-"""The answer to every pause. `wait` gives none, which ends the conversation there."""
+Decision = Literal["approve", "reject", "wait", "garble"]
+"""The answer to every pause. `wait` gives none, which ends the conversation there. `garble` gives nonsense."""
+Flaw = Literal["unparsable", "cut-off", "empty", "missing", "mistyped", "unknown"]
+"""What is wrong with a reply. The last three are calls that break the schema of the tools."""
+FLAWS: dict[Flaw, str] = {
+    "unparsable": "a call whose arguments are not JSON",
+    "cut-off": "a reply that is cut off",
+    "empty": "an empty reply",
+    "missing": "a call without its required arguments",
+    "mistyped": "a call that gives a number or a list as a string",
+    "unknown": "a call of a tool that does not exist",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,8 @@ class Call:
     """For a subagent that is a graph of the user's: the agent in it whose replies these are. Its nodes then run."""
     is_last: bool = False
     """The conversation ends when the tool is about to run."""
+    is_invalid: bool = False
+    """The arguments break the schema, so the tool checks them as in a real run."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,9 @@ class Reply:
     calls: tuple[Call, ...] = ()
     text: str | None = None
     """Made up if it is None."""
+    flaw: Flaw | None = None
+    then_summarized: bool = False
+    """Each summarizer that can fire does so before the next request, and keeps only this reply and its results."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +67,12 @@ class Turn:
     replies: tuple[Reply, ...] = ()
     summarized: bool = False
     """Each summarizer that can fire does so once in this turn, however short the conversation."""
+    thread: int = 0
+    """Turns with the same number are one conversation."""
+    overlaps: bool = False
+    """It runs at the same time as the turn before it: the two take their steps by turns, until they end or pause."""
+    person: str = ""
+    """Appended to each value of the context and the state that says who the user is."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +91,10 @@ class Script:
     """Passed beside the message of each turn."""
     long_results: bool = False
     """Made-up results fill a page, so that a limit in tokens is reached."""
+    history: tuple[str, ...] = ()
+    """What the user has asked before the first turn. The thread holds that and the answers, and no hook has seen it."""
+    own_limit: bool = False
+    """The runs have the target's own recursion limit, which a made-up turn of many calls would exceed."""
 
     def from_root(self, route: tuple[str, ...], hosts: Container[tuple[str, ...]] = ()) -> "Script":
         """This script as the root's model plays it, for the agent with this route.
@@ -94,6 +119,6 @@ class Script:
 
 def _replies(owner: dict[str, Any]) -> tuple[Reply, ...]:
     return tuple(
-        Reply(tuple(Call(**call | {"replies": _replies(call)}) for call in reply["calls"]), reply["text"])
+        Reply(**reply | {"calls": tuple(Call(**call | {"replies": _replies(call)}) for call in reply["calls"])})
         for reply in owner["replies"]
     )

@@ -162,7 +162,8 @@ agents = [create_agent(M, middleware=[layer]) for layer in layers]
         ONLY_THE_GRAPH,
         {
             "billing.py": "billing = create_agent(M, [refund])",
-            "agent.py": "def work(state):\n    from billing import billing\n    return billing.invoke(state)" + ONE_NODE,
+            "agent.py": "def work(state):\n    from billing import billing\n    return billing.invoke(state)"
+            + ONE_NODE,
         },
     ),
     "an agent that a node builds after its model has answered": (

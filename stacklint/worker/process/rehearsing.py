@@ -11,6 +11,7 @@ from stacklint.worker.probe.policy.routes import Trials
 from stacklint.worker.probe.rebuild import Invocation, RootAgent
 from stacklint.worker.probe.rehearsal import patches
 from stacklint.worker.probe.rehearsal.player import Player
+from stacklint.worker.probe.rehearsal.production import production_scenes
 from stacklint.worker.runtime.state import current
 from stacklint.worker.spy.tree import LiveAgent
 
@@ -39,7 +40,8 @@ class Rehearsal:
 
     def scenes(self) -> Iterator[tuple[str, Scene]]:
         """Each scene, with the name of its root agent."""
-        scripts = [Script.from_dict(script) for script in current.job.scripts]
+        job = current.job
+        scripts = [Script.from_dict(script) for script in job.scripts]
         for root, player in self._players(self._roots):
-            usual = player.usual_scenes() if current.job.rehearse else ()
+            usual = itertools.chain(player.usual_scenes(), production_scenes(root, player)) if job.rehearse else ()
             yield from ((root.agent.name, scene) for scene in itertools.chain(player.given_scenes(scripts), usual))

@@ -23,6 +23,8 @@ from stacklint.worker.providers.base import (
     message_of,
 )
 
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoningContent")
+
 
 class MessagesRequest(BuiltRequest):
     """The API's format, whichever class speaks it."""
@@ -35,6 +37,24 @@ class MessagesRequest(BuiltRequest):
 
     def prompt_blocks(self) -> list[Block]:
         return [block for block in self.sent.system if block.kind == "text"]
+
+    def lacks_reasoning(self) -> bool:
+        replies = [each for each in self.body["messages"] if each["role"] == "assistant"]
+        if not (replies and _is_on(self.body.get("thinking"))):
+            return False
+        blocks = list(content_blocks(replies[-1]["content"]))
+        thinks = any(block.kind == "other" and block.text in _THOUGHTS for block in blocks)
+        return not thinks and any(block.kind == "call" for block in blocks)
+
+    def has_unsigned_reasoning(self) -> bool:
+        parts = (
+            as_mapping(part)
+            for each in self.body["messages"]
+            if isinstance(each["content"], list)
+            for part in each["content"]
+        )
+        is_claude = "claude" in str(self.body.get("model"))
+        return is_claude and any(part.get("type") == "thinking" and not part.get("signature") for part in parts)
 
     def reply_body(self, reply: NeutralReply) -> dict[str, Any]:
         text = [{"type": "text", "text": reply.text}] if reply.text else []
@@ -52,7 +72,7 @@ class MessagesRequest(BuiltRequest):
             "role": "assistant",
             "model": self.model_name,
             "content": [*([thought] if _is_on(self.body.get("thinking")) else []), *text, *calls],
-            "stop_reason": "tool_use" if calls else "end_turn",
+            "stop_reason": "max_tokens" if reply.is_cut_off else "tool_use" if calls else "end_turn",
             "usage": self.usage("input_tokens", "output_tokens") | cached,
         }
 

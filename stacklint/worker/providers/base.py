@@ -47,7 +47,9 @@ class NeutralReply:
     id: str
     text: str
     calls: list[dict[str, Any]]
-    """Each has a `name`, `args` and an `id`."""
+    """Each has a `name`, `args` and an `id`. `args` is a string if it is not valid JSON."""
+    is_cut_off: bool = False
+    """It ends at the limit on output tokens."""
 
 
 class BuiltRequest:
@@ -63,6 +65,8 @@ class BuiltRequest:
     """The classes that call `sdk_method` with exactly the `arguments`."""
     format_on_model = on_vertex = False
     """See `Request`."""
+    has_arguments_as_text = False
+    """A reply gives the arguments of a call as a string, which need not be valid JSON."""
 
     def __init__(self, call: ChatCall, arguments: JsonObject) -> None:
         self.call, self.model, self.arguments = call, call.model, arguments
@@ -82,6 +86,8 @@ class BuiltRequest:
             only_marked=as_mapping(body.get("prompt_cache_options")).get("mode") == "explicit",
             forces_tool=_forces_tool((body if self.api else call.options).get("tool_choice")),
             continued=bool(body.get("previous_response_id") or body.get("conversation")),
+            lacks_reasoning=self.lacks_reasoning(),
+            has_unsigned_reasoning=self.has_unsigned_reasoning(),
         )
 
     @classmethod
@@ -126,6 +132,13 @@ class BuiltRequest:
     def thinking(self) -> bool | None:
         """See `Request.thinking`."""
         return None
+
+    def lacks_reasoning(self) -> bool:
+        """See `Sent.lacks_reasoning`."""
+        return False
+
+    def has_unsigned_reasoning(self) -> bool:
+        return False
 
     def check_with_sdk(self) -> None:
         """Raises what the SDK would, before it connects."""

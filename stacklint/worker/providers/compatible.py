@@ -33,6 +33,8 @@ class MistralRequest(CompatibleRequest):
 class OllamaRequest(CompatibleRequest):
     """Ollama's class keeps its client in one of pydantic's private attributes."""
 
+    has_arguments_as_text = False
+
     @classmethod
     def can_read(cls, model: Any) -> bool:
         return bool(_ollama_clients(model))
@@ -49,7 +51,8 @@ class OllamaRequest(CompatibleRequest):
     def response(self, reply: NeutralReply) -> Any:
         calls = [{"function": {"name": each["name"], "arguments": each["args"]}} for each in reply.calls]
         message = {"role": "assistant", "content": reply.text, "tool_calls": calls}
-        chunk = {"model": self.model_name, "message": message, "done": True, "done_reason": "stop"}
+        ending = "length" if reply.is_cut_off else "stop"
+        chunk = {"model": self.model_name, "message": message, "done": True, "done_reason": ending}
         chunk |= self.usage("prompt_eval_count", "eval_count")
         return [chunk] if self.body.get("stream") else chunk
 

@@ -52,8 +52,9 @@ class GeminiRequest(BuiltRequest):
             *([{"text": reply.text}] if reply.text else []),
             *({"function_call": {"name": each["name"], "args": each["args"]}} for each in reply.calls),
         ]
+        ending = "MAX_TOKENS" if reply.is_cut_off else "STOP"
         return {
-            "candidates": [{"content": {"role": "model", "parts": parts}, "finish_reason": "STOP"}],
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finish_reason": ending}],
             "model_version": self.model_name.removeprefix("models/"),
             "usage_metadata": self.usage("prompt_token_count", "candidates_token_count", "total_token_count"),
         }

@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions and Responses APIs."""
 
 import importlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -24,12 +25,14 @@ from stacklint.worker.providers.base import (
 from stacklint.worker.runtime.conversions import as_json
 
 _REASONS_BY_DEFAULT = re.compile(r"o\d|gpt-5(-mini|-nano)?$")
+_THINKS_BY_DEFAULT = re.compile(r"deepseek-(v4|reasoner)")
 
 
 class ChatRequest(BuiltRequest):
     """The format of Chat Completions, whichever class speaks it."""
 
     api: Api = "chat"
+    has_arguments_as_text = True
 
     def read_messages(self) -> Iterator[SentMessage]:
         return map(_message, self.body["messages"])
@@ -49,9 +52,21 @@ class ChatRequest(BuiltRequest):
         )
         return next((switch not in (False, "disabled", "none") for switch in switches if switch is not None), None)
 
+    def lacks_reasoning(self) -> bool:
+        replies = [each for each in self.body["messages"] if each.get("role") == "assistant"]
+        has_calls = bool(replies and replies[-1].get("tool_calls"))
+        return has_calls and self._has_reasoning_content() and not replies[-1].get("reasoning_content")
+
+    def _has_reasoning_content(self) -> bool:
+        """Whether this is DeepSeek in thinking mode."""
+        name, switch = str(self.body.get("model")), self.thinking()
+        return bool(_THINKS_BY_DEFAULT.match(name)) if switch is None else switch and name.startswith("deepseek-")
+
     def response(self, reply: NeutralReply) -> Any:
         calls = [{"id": each["id"], "type": "function", "function": _function(each)} for each in reply.calls]
         message = {"role": "assistant", "content": reply.text or None} | ({"tool_calls": calls} if calls else {})
+        message |= {"reasoning_content": THOUGHT} if self._has_reasoning_content() else {}
+        ending = "length" if reply.is_cut_off else "tool_calls" if calls else "stop"
         details = {
             "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0},
             "completion_tokens_details": {"reasoning_tokens": 0, "audio_tokens": 0},
@@ -61,7 +76,7 @@ class ChatRequest(BuiltRequest):
             "object": "chat.completion",
             "created": 0,
             "model": self.model_name,
-            "choices": [{"index": 0, "finish_reason": "tool_calls" if calls else "stop", "message": message}],
+            "choices": [{"index": 0, "finish_reason": ending, "message": message}],
             "usage": self.usage("prompt_tokens", "completion_tokens", "total_tokens") | details,
         }
 
@@ -97,6 +112,20 @@ class OpenAIRequest(ChatRequest):
             yield message_of("system", *content_blocks(self.body.get("instructions")))
             yield from map(_item, self.body["input"])
 
+    def lacks_reasoning(self) -> bool:
+        """Responses refuses a call that has its item's `id`, if the reasoning item before it is gone."""
+        if self.api == "chat":
+            return super().lacks_reasoning()
+        items = itertools.dropwhile(lambda item: not _is_of_a_reply(item), reversed(self.body["input"]))
+        latest = list(itertools.takewhile(_is_of_a_reply, items))
+        has_id = any(item.get("type") == "function_call" and item.get("id") for item in latest)
+        return has_id and self._reasons() and all(item.get("type") != "reasoning" for item in latest)
+
+    def _reasons(self) -> bool:
+        reasoning = self.body.get("reasoning")
+        by_default = _REASONS_BY_DEFAULT.match(str(self.body.get("model")))
+        return reasoning.get("effort") != "none" if reasoning else bool(by_default)
+
     def check_with_sdk(self) -> None:
         """With a `response_format`, an unstreamed chat request takes only strict tools."""
         if self.api == "chat" and "response_format" in self.arguments and not self.arguments.get("stream"):
@@ -126,16 +155,16 @@ class OpenAIRequest(ChatRequest):
             for each in reply.calls
         ]
         reasoning = self.body.get("reasoning") or {}
-        thinks = reasoning.get("effort") != "none" if reasoning else _REASONS_BY_DEFAULT.match(self.model_name)
         summary = [{"type": "summary_text", "text": THOUGHT}] if reasoning.get("summary") else []
-        thoughts = [{"type": "reasoning", "id": f"rs_{reply.id}", "summary": summary}] if thinks else []
+        thoughts = [{"type": "reasoning", "id": f"rs_{reply.id}", "summary": summary}] if self._reasons() else []
         details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
         return importlib.import_module("openai.types.responses").Response.construct(
             id=f"resp_{reply.id}",
             object="response",
             created_at=0,
             model=self.model_name,
-            status="completed",
+            status="incomplete" if reply.is_cut_off else "completed",
+            incomplete_details={"reason": "max_output_tokens"} if reply.is_cut_off else None,
             output=[*thoughts, *([message] if reply.text else []), *calls],
             text={"format": {"type": "json_schema", "name": "answer", "schema": {}} if schema else {"type": "text"}},
             usage=self.usage("input_tokens", "output_tokens", "total_tokens") | details,
@@ -143,7 +172,12 @@ class OpenAIRequest(ChatRequest):
 
 
 def _function(call: JsonObject) -> JsonObject:
-    return {"name": call["name"], "arguments": json.dumps(call["args"])}
+    arguments = call["args"]
+    return {"name": call["name"], "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+
+
+def _is_of_a_reply(item: JsonObject) -> bool:
+    return item.get("type") in ("reasoning", "function_call") or item.get("role") == "assistant"
 
 
 def _message(message: JsonObject) -> SentMessage:

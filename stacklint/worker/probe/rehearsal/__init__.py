@@ -16,4 +16,6 @@ breaks the provider's rule on pairing, and `trim` made the last edit to that cal
 
 `player` plays and replays, `conversation` runs the turns, and `play` holds the state. `observing` puts a `HookCall`
 around each hook. `models` and `tools` stand in for the two edges, through `patches`.
+`production` plays further scripts where `layer_code` gives a reason, holds them to `expectations`, and confirms
+each lapse with `controls`.
 """

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
+from stacklint.worker.probe.rehearsal.made_up import GARBLED
 from stacklint.worker.runtime import blame, frames
 from stacklint.worker.source.code import expression_at, statement_at
 from stacklint.worker.source.flow import feeding, keys_stored_in
@@ -28,6 +29,8 @@ class CrashCause:
     """How the hook mistakes something that is the same in a real run. Empty if that is not evident."""
     lacks_value: bool = False
     """A key or an object was not there, which an earlier call might have supplied."""
+    refuses_answer: bool = False
+    """A parser raised on the garbled answer to a pause."""
 
 
 def is_deliberate(error: BaseException) -> bool:
@@ -39,6 +42,8 @@ def is_deliberate(error: BaseException) -> bool:
 def read_crash(error: BaseException, replies: Sequence[Any], given: Sequence[Any]) -> CrashCause:
     """`replies` are the model's so far, and `given` is what stands in for the caller's context and state."""
     last = list(frames.entries(error))[-1]
+    if isinstance(error, ValueError) and GARBLED in f"{error} {getattr(error, 'doc', '')}":
+        return CrashCause(refuses_answer=True)
     if "NoneType" in str(error) or re.search(r"\bNone\b", str(error)):
         return CrashCause(lacks_value=True)
     if isinstance(error, LookupError):

@@ -1,6 +1,7 @@
 """One run of one hook: what it was given, what it changed, and what went wrong in it."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
@@ -32,6 +33,7 @@ from stacklint.worker.spy.creations import place_of
 
 MAX_ROUNDS = 40
 MAX_SOURCES = 3
+DOUBLINGS = 6
 
 current_hook_call: ContextVar["HookCall | None"] = ContextVar("current_firing", default=None)
 """The hook whose own code is running. None inside its handler, unless another hook runs there."""
@@ -64,7 +66,7 @@ class HookCall:
     def returned(self, result: Any) -> None:
         update = changes.update_of(result)
         after = changes.updated(changes.digests_of(self._messages), update.get("messages", []))
-        self.play.amend(self._step, changes=(*self._edited(self._before, after), *changes.state_changes(update)))
+        self._note((*self._edited(self._before, after), *changes.state_changes(update)))
         if not changes.only_grows(self._before, after):
             self.play.amend(self._step, unsettles=("messages",))
         self._check_saving(update)
@@ -72,6 +74,9 @@ class HookCall:
             self._check_saved(self._messages[-1:], "messages", self.place())  # It may have been edited in place.
         if update.get("jump_to") in ("model", "tools"):
             self._count_jump()
+
+    def _note(self, found: tuple[Change, ...]) -> None:
+        self.play.amend(self._step, changes=found, place=self.place() if found and self.function else None)
 
     def record(self, kind: StepKind, **fields: Any) -> int:
         who = {"middleware": str(self.layer.name), "hook": self.hook, "by_user": self.function is not None}
@@ -139,6 +144,17 @@ class HookCall:
         for key, value in update.items() if self.function else ():
             if key in channels and not is_a(channels[key], "UntrackedValue"):
                 self._check_saved(value, key, self.place())
+                self._check_growth(key, value)
+
+    def _check_growth(self, key: str, value: Any) -> None:
+        """A value that keeps doubling would also use up our own memory."""
+        if isinstance(value, list | tuple | str):
+            sizes = self.play.sizes.setdefault((id(self.layer), self.hook, key), [])
+            sizes.append(len(value))
+            pairs = list(itertools.pairwise(sizes[-DOUBLINGS - 1 :]))
+            if len(pairs) == DOUBLINGS and all(0 < 2 * earlier <= later for earlier, later in pairs):
+                detail = f"doubles the size of `{key}` each time it runs"
+                self.end_with_fault("drift", detail, subject=key, cause="doubles")
 
     def _check_saved(self, value: Any, subject: str, place: Place) -> None:
         if reason := why_unsaved(value, self.play.serializer, self.agent_turn.agent):
@@ -207,7 +223,7 @@ class WrapperCall(HookCall):
         self._rounds += 1
         found = tuple(self._changes_to(request))
         if self._rounds == 1:
-            self.play.amend(self._step, changes=found)
+            self._note(found)
         else:
             self.record("hook", changes=found, text="again")
         settings: list[tuple[ContextVar[Any], Any]] = [
@@ -268,6 +284,9 @@ class ModelHookCall(WrapperCall):
             return
         self.passed_request, self.passed, self.passed_at = request, RequestState.of(request), self.place()
         yield from self.received.changes_to(self.passed)
+        for name in set(self.passed.tools) - set(self.received.tools) if self.function else ():
+            detail = f"offers the model `{name}`, which the agent cannot run"
+            self.play.added_tools[name] = self._fault("unrunnable", detail, self.passed_at, subject=name)
         key = (self.agent_turn.agent.route, id(self.layer))
         now = (changes.outline(self.received), changes.outline(self.passed))
         self.play.amend(self._step, unsettles=changes.unsettled(self.play.outlines.get(key, now), now))

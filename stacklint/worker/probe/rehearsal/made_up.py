@@ -1,7 +1,10 @@
 """The arguments, questions and answers that a rehearsal makes up, in each of its styles."""
 
+import copy
 import itertools
 import json
+import re
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +15,10 @@ from stacklint.snapshot.script import Decision
 ValueStyle = Literal["sentence", "json", "blocks"]
 STYLES: tuple[ValueStyle, ...] = ("sentence", "json", "blocks")
 MAX_NESTING = 6
+GARBLED = "garbled"
+PERSON = re.compile(r"user|tenant|customer|account|client|owner|member|org|session|e?mail|^name$", re.IGNORECASE)
+"""In the name of a value that says whose conversation this is."""
+MARKER = re.compile(r"topic-x[a-z]{2}", re.IGNORECASE)
 _PAGE = " It goes on with many details that nobody needs." * 24
 _FORMATS = {
     "date": "2025-01-15",
@@ -38,6 +45,10 @@ class PlayMode:
     """Async where the target runs it sync, and the other way round."""
     watched: Site | None = None
     """The play reports whether this expression was evaluated."""
+    by_reference: bool = False
+    """For a control: nothing goes through the user's serializer."""
+    without: int | None = None
+    """For a control: the `id` of the layer that is left out, or that its stock base class stands in for."""
 
 
 class SchemaFiller:
@@ -123,6 +134,29 @@ def question(text: str, mode: PlayMode) -> Any:
     return [{"type": "text", "text": text}] if mode.style == "blocks" else text
 
 
+def marker(number: int) -> str:
+    """A word by which a user's message is recognised. It has no digits, which a hook may mask."""
+    return "topic-x" + "".join(string.ascii_lowercase[place] for place in divmod(number, len(string.ascii_lowercase)))
+
+
+def marked_question(number: int) -> str:
+    return f"Please help me with {marker(number)}."
+
+
+def for_person(values: Any, suffix: str) -> Any:
+    """A copy of a context or a state, as another user would have it."""
+    if not suffix:
+        return values
+    fields = values if isinstance(values, Mapping) else getattr(values, "__dict__", {})
+    own = {name: f"{value}-{suffix}" for name, value in fields.items() if type(value) is str and PERSON.search(name)}
+    if isinstance(values, Mapping):
+        return {**values, **own}
+    other = copy.copy(values)
+    for name, value in own.items():
+        object.__setattr__(other, name, value)
+    return other
+
+
 def result_text(tool: str, number: int, mode: PlayMode, *, long: bool) -> str:
     sentence = f"Result {number}, from {tool}.{_PAGE if long else ''}"
     return json.dumps({"result": sentence}) if mode.style == "json" else sentence
@@ -131,6 +165,8 @@ def result_text(tool: str, number: int, mode: PlayMode, *, long: bool) -> str:
 def answer_to(pause: Any, decision: Decision, mode: PlayMode) -> Any:
     """What a person sends back. Only LangChain's own approvals, and a pause with a schema, say what that must be."""
     asked, is_yes = pause.value, decision == "approve"
+    if decision == "garble":
+        return {GARBLED: True} if mode.style == "json" else GARBLED
     if isinstance(asked, Mapping) and isinstance(actions := asked.get("action_requests"), list):
         allowed = {
             review.get("action_name"): review.get("allowed_decisions") for review in asked.get("review_configs", ())

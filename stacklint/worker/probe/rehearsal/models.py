@@ -1,6 +1,7 @@
 """The model in a rehearsal: each request is built by the provider's class, checked, and answered from the script."""
 
 import ast
+import json
 from collections.abc import AsyncIterator, Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -119,9 +120,14 @@ def _answer(call: ChatCall) -> ChatResult:
     calls: list[dict[str, Any]] = [
         {"name": each.tool, "args": each.args, "id": f"call_{play.new_id()}"} for each in reply.calls
     ]
-    play.record("reply", agent_turn, depth, middleware=who, text=reply.text, calls=tuple(map(call_block, calls)))
+    if reply.flaw == "unparsable":  # An open bracket alone would be repaired by some clients.
+        calls = [each | {"args": json.dumps(each["args"]).replace("{", "{,", 1)} for each in calls]
+    blocks = tuple(map(call_block, calls))
+    play.record("reply", agent_turn, depth, middleware=who, text=reply.text, calls=blocks, flaw=reply.flaw)
+    if reply.then_summarized:
+        play.summarized, play.keeps_little = set(), True
     try:
-        result = built.answer(NeutralReply(play.new_id(), reply.text or "", calls))
+        result = built.answer(NeutralReply(play.new_id(), reply.text or "", calls, reply.flaw == "cut-off"))
     except Exception as error:
         play.give_up(f"a made-up reply was not accepted: {failures.crash_of(error)}", place=agent_turn.agent.place)
     message = result.generations[0].message

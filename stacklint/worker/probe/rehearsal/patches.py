@@ -62,6 +62,8 @@ def _patch_trigger(engine: Any) -> None:
             return bool(own_test(*args, **kwargs))
         fired.add(id(engine))
         engine.keep = keep if keep[0] == "messages" else ("messages", KEPT_MESSAGES)
+        if current_play().keeps_little:  # Whatever `keep` is, some turn is longer.
+            engine.keep = ("messages", 2)
         return True
 
     setattr(engine, names.SHOULD_SUMMARIZE.name, should_summarize)

@@ -49,6 +49,8 @@ class PlayResult:
     """The guard or the deadline ended it, as they would in any style."""
     last_calls: Reply | None = None
     """The root agent's latest reply that called a tool."""
+    ends_on_result: bool = False
+    """The last message of the last turn is a tool's result."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class AgentTurn:
     agent: LiveAgent
     model: ScriptedModel
     depth: int = 0
+    thread: int = 0
     requests: int = 0
     jumps: Counter[str] = field(default_factory=Counter)
     jumps_since_request: int = 0
@@ -105,8 +108,14 @@ class Play:
         self.histories: dict[tuple[str, ...], ModelHistory] = {}
         self.summarized: set[int] | None = None
         """The summarizers that have fired, while one is due."""
+        self.keeps_little = False
+        """The summary that is due keeps only the latest reply."""
+        self.sizes: dict[tuple[int, str, str], list[int]] = {}
+        """The length of each value that a hook has written, by the identity of its layer, its name and the key."""
+        self.added_tools: dict[str, Fault] = {}
+        """What is at fault if the tool with this name, which a wrapper has offered, cannot run."""
         self.hook_calls = 0
-        self.reached_watched = self.has_paused = False
+        self.reached_watched = self.has_paused = self.ends_on_result = False
         self.last_calls: Reply | None = None
         self._ids = (f"{number}{count:03}" for count in itertools.count(1))
         self._steps: list[Step] = []
@@ -137,7 +146,8 @@ class Play:
             last, self._last_sent[agent_turn.agent.route] = self._last_sent.get(agent_turn.agent.route), sent
             repeats = [name for name in ("system", "tools") if last and getattr(last, name) == getattr(sent, name)]
             fields["request"] = replace(sent, repeats=tuple(repeats), **dict.fromkeys(repeats, ()))
-        self._steps.append(Step(kind, agent_turn.agent.route, depth=agent_turn.depth + depth, **fields))
+        depth += agent_turn.depth
+        self._steps.append(Step(kind, agent_turn.agent.route, depth=depth, thread=agent_turn.thread, **fields))
         return len(self._steps) - 1
 
     def amend(self, index: int, **fields: Any) -> None:
@@ -155,7 +165,11 @@ class Play:
     def result(self) -> PlayResult:
         ending = self._ending or self._unless_refused(PlayResult(Scene(self.script.name, tuple(self._steps))))
         return replace(
-            ending, hook_calls=self.hook_calls, reached_watched=self.reached_watched, last_calls=self.last_calls
+            ending,
+            hook_calls=self.hook_calls,
+            reached_watched=self.reached_watched,
+            last_calls=self.last_calls,
+            ends_on_result=self.ends_on_result,
         )
 
     def _end(self, played: PlayResult) -> NoReturn:

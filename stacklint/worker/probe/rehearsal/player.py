@@ -29,6 +29,8 @@ class Player:
         """The style changes if the agent turns out to need values of another kind."""
         self._known: dict[object, Scene] = {}
         """The verdict on each trouble, which other scenes tend to meet again."""
+        self.usual: list[tuple[Script, Scene]] = []
+        """What `usual_scenes` has played so far."""
         assert root.agent.build
         with contextlib.suppress(OSError):
             os.chdir(root.agent.build.folder)
@@ -46,6 +48,7 @@ class Player:
     def usual_scenes(self) -> Iterator[Scene]:
         for script in scripts_for(self._root.agent):
             scene = self._shortest(script)
+            self.usual.append((script, scene))
             yield scene
             if (scene.unplayed and not scene.requests) or (
                 scene.fault and scene.fault.kind == "loop" and not scene.fault.agent[1:]
@@ -58,6 +61,14 @@ class Player:
         self._progress()
         play = Play(script, replace(PlayMode(self._style), **mode), next(_numbers), self._root.results)
         return isolated(play, functools.partial(run_script, self._root, play), self._seconds)
+
+    def further_scene(self, script: Script) -> Scene:
+        """Without the trouble that an earlier scene has shown, and without an end that the script may well deserve."""
+        played = self.play(script)
+        is_meant = played.scene.unplayed and not played.is_blocked
+        if is_meant or _trouble(played.scene) in self._known:
+            return replace(played.scene, fault=None, unplayed=None)
+        return self._judged(script, played, may_restyle=False)
 
     def _shortest(self, script: Script) -> Scene:
         """A fault is shown by the latest calls alone, if that is enough."""

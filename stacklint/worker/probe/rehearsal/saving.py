@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 
 from stacklint.worker.guard import failures
@@ -27,6 +28,12 @@ def serializer_of(checkpointer: Any) -> Any:
     """None if there is no checkpointer, or if the user's own class may save in another way."""
     is_own = any(definition_of(getattr(type(checkpointer), name, None)) for name in ("put", "aput", "put_writes"))
     return None if is_own else getattr(checkpointer, "serde", None)
+
+
+def chosen_serializer(checkpointer: Any) -> Any:
+    """None if the checkpointer has the library's default."""
+    serializer = serializer_of(checkpointer)
+    return None if serializer is BaseCheckpointSaver.serde else serializer
 
 
 def saver_with(serializer: Any) -> InMemorySaver:

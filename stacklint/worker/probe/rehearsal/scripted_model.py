@@ -9,16 +9,17 @@ from typing import Any
 from stacklint.snapshot import SentTool
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.rehearsal import Sent
-from stacklint.snapshot.script import ANY_TOOL, EVERY_TOOL, SAME_CALL, Call, Reply
-from stacklint.worker.probe.rehearsal.made_up import PlayMode, SchemaFiller
+from stacklint.snapshot.script import ANY_TOOL, EVERY_TOOL, SAME_CALL, Call, Flaw, Reply
+from stacklint.worker.probe.rehearsal.made_up import MARKER, PlayMode, SchemaFiller
 from stacklint.worker.probe.rehearsal.tool_results import body_of, built_in_name
 from stacklint.worker.providers.base import BuiltRequest
-from stacklint.worker.runtime.conversions import tool_name
+from stacklint.worker.runtime.conversions import as_json, tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.spy.tree import LiveAgent
 
 ANSWER = "Here is my answer."
 REMARK = "Let me look into that."
+UNKNOWN_TOOL = "no_such_tool"
 MAX_ECHO = 400
 _NEVER_AGAIN = 1000
 
@@ -40,6 +41,11 @@ class Offer:
         return not is_off and {**self.options, **self.built.body}.get("parallel_tool_calls") is not False
 
     @property
+    def is_strict(self) -> bool:
+        """The provider holds each call to its tool's schema."""
+        return '"strict": true' in json.dumps(self.built.body.get("tools"), default=str)
+
+    @property
     def callable(self) -> list[SentTool]:
         choice = self.options.get("tool_choice")
         chosen = tool_name(choice) if isinstance(choice, Mapping) else choice
@@ -54,6 +60,7 @@ class ModelHistory:
 
     called: Counter[str] = field(default_factory=Counter)
     replies_with_calls: int = 0
+    answers: int = 0
     first_call: Call | None = None
 
 
@@ -75,9 +82,10 @@ class ScriptedModel:
         reply = self._replies.popleft() if self._replies else Reply()
         calls = [each for call in reply.calls for each in self._named(call, offer)]
         if len(calls) > 1 and (self._mode.plain or not offer.allows_parallel):
-            self._replies.extendleft(Reply((call,)) for call in reversed(calls[1:]))
+            self._replies.extendleft(Reply((call,), flaw=reply.flaw) for call in reversed(calls[1:]))
             del calls[1:]
-        if not calls and reply.text is None:
+        flaw = None if self._mode.plain else _possible(reply.flaw, offer)
+        if not calls and reply.text is None and flaw not in ("cut-off", "empty"):
             calls = list(self._instead_of_answering(offer))
         self._was_sent_back |= self._has_answered
         self._has_answered = not calls
@@ -88,7 +96,8 @@ class ScriptedModel:
             # No model makes the very same call twice in one reply.
             filled = list({(call.tool, json.dumps(call.args)): call for call in filled}.values())
         self._history.first_call = self._history.first_call or next(iter(filled), None)
-        return Reply(tuple(filled), self._text(offer, filler, bool(calls)) if reply.text is None else reply.text)
+        text = self._text(offer, filler, bool(calls)) if reply.text is None else reply.text
+        return _with_flaw(replace(reply, calls=tuple(filled), text=text, flaw=flaw), schemas)
 
     def _named(self, call: Call, offer: Offer) -> Iterator[Call]:
         ordinary = self._ordinary(offer)
@@ -96,7 +105,7 @@ class ScriptedModel:
             together = [tool for tool in ordinary if not built_in_name(offer.tools[tool.name])]
             yield from (Call(tool.name) for tool in together)
             # The second call leaves out what is optional, as a model does unless the schema is strict.
-            is_strict = '"strict": true' in json.dumps(offer.built.body.get("tools"), default=str)
+            is_strict = offer.is_strict
             again = (tool for tool in together if tool.parameters.get("properties"))
             yield from (Call(tool.name, None if is_strict else {}) for tool in again)
         elif call.tool == SAME_CALL:
@@ -159,7 +168,37 @@ class ScriptedModel:
         # A hook that sends an answer back tends to say which words it wants.
         told = (block for message in offer.sent.messages if message.role != "assistant" for block in message.blocks)
         wishes = [block.text for block in told if block.kind == "text"] if self._was_sent_back else []
-        return " ".join([ANSWER, *(wish[:MAX_ECHO] for wish in wishes[-1:])])
+        self._history.answers += 1
+        is_marked = any(MARKER.search(block.text) for message in offer.sent.messages for block in message.blocks)
+        # In a long thread, a hook may take equal answers for a model that is stuck.
+        answer = f"{ANSWER} It is number {self._history.answers}." if is_marked else ANSWER
+        return " ".join([answer, *(wish[:MAX_ECHO] for wish in wishes[-1:])])
+
+
+def _possible(flaw: Flaw | None, offer: Offer) -> Flaw | None:
+    """None if this provider cannot answer this request so."""
+    if flaw == "unparsable":
+        return flaw if offer.built.has_arguments_as_text else None
+    if flaw in ("cut-off", "empty"):
+        return None if offer.sent.forces_tool or offer.built.response_schema else flaw
+    return None if offer.is_strict else flaw
+
+
+def _with_flaw(reply: Reply, schemas: Mapping[str, Any]) -> Reply:
+    text, calls = reply.text or "", reply.calls
+    match reply.flaw:
+        case "cut-off" | "empty":
+            return replace(reply, text=text[: len(text) // 2] if reply.flaw == "cut-off" else "")
+        case "missing":
+            names = dict.fromkeys(call.tool for call in calls if schemas[call.tool].get("required"))
+            calls = tuple(Call(name, {}, is_invalid=True) for name in names)
+        case "mistyped":
+            first = {call.tool: call.args or {} for call in reversed(calls)}
+            texts = {tool: {name: as_json(value) for name, value in args.items()} for tool, args in first.items()}
+            calls = tuple(Call(tool, args, is_invalid=True) for tool, args in texts.items() if args != first[tool])
+        case "unknown":
+            calls = tuple(replace(call, tool=UNKNOWN_TOOL) for call in calls)
+    return replace(reply, calls=calls) if calls else Reply(text=text or ANSWER)
 
 
 def side_reply(offer: Offer, filler: SchemaFiller, mode: PlayMode) -> Reply:

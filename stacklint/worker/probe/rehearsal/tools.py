@@ -10,6 +10,7 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph.pregel import Pregel
 from langgraph.types import Command
+from pydantic import ValidationError
 
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.script import Call, Reply
@@ -70,7 +71,7 @@ class _ToolRun:
     """One attempt at a call."""
 
     def __init__(self, tool: Any, arguments: Any, call_id: str | None) -> None:
-        self._tool, self._id, self._play = tool, call_id, current_play()
+        self._tool, self._arguments, self._id, self._play = tool, arguments, call_id, current_play()
         self._agent_turn = current_turn.get(self._play.root_turn)
         self._call = self._play.scripted.get(call_id or "", Call())
         caller = current_hook_call.get()
@@ -132,6 +133,8 @@ class _ToolRun:
 
     def stand_in(self) -> Any:
         play, tool = self._play, self._tool
+        if self._call.is_invalid and (refusal := self._validated()):
+            return refusal
         if self._fails():
             play.amend(self._step, failed=True)
             if getattr(tool, "handle_tool_error", None):
@@ -166,6 +169,19 @@ class _ToolRun:
         if play.mode.plain and isinstance(result, Command) and (built_in_name(self._tool) or len(update) == 1):
             return ToolMessage(text, tool_call_id=self._id, name=self._tool.name)
         return result
+
+    def _validated(self) -> ToolMessage | None:
+        """Raises as the tool would, unless it handles invalid arguments itself."""
+        schema, tool = self._tool.tool_call_schema, self._tool
+        try:
+            if hasattr(schema, "model_validate"):
+                schema.model_validate(self._arguments)
+        except ValidationError as error:
+            self._play.amend(self._step, failed=True)
+            if not tool.handle_validation_error:
+                raise
+            return ToolMessage(str(error), tool_call_id=self._id, name=tool.name, status="error")
+        return None
 
     def _given(self) -> Any:
         return self._play.results.get(self._tool.name) if self._call.result is None else self._call.result
