@@ -106,7 +106,8 @@ def test_a_thinking_model_answers_in_blocks(project):
 
         @after_agent
         def hook(state, runtime):
-            print(state["messages"][-1].content[-1]["text"])
+            if state["messages"][-1].text:
+                print(state["messages"][-1].content[-1]["text"])
     """
 
     report = rehearsed(project, body)

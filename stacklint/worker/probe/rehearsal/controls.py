@@ -14,7 +14,7 @@ from stacklint.worker.runtime.frames import definition_of
 def stock_base(layer: Any) -> type | None:
     """The library's middleware that a class of the user's extends."""
     lineage = type(layer).__mro__
-    base = next(each for each in lineage if issubclass(each, AgentMiddleware) and not definition_of(each))
+    base = next((each for each in lineage if issubclass(each, AgentMiddleware) and not definition_of(each)), None)
     return None if base in (type(layer), AgentMiddleware) else base
 
 

@@ -43,10 +43,10 @@ def request_lost(steps: Sequence[Step]) -> Lapse | None:
         elif step.request and latest and not is_passed_on and not step.request.continued:
             shown = _markers(_text_of(step.request))
             # A hook that hides every one of our questions may be turning down their subject.
-            has_shown_any |= bool(shown)
+            has_shown_any |= latest in shown
             if has_shown_any and latest not in shown:
                 return Lapse("lost", "gone", "removes the request that the model is working on", index, ("messages",))
-            if _ends_on_an_earlier_question(step.request, latest):
+            if latest in shown and _ends_on_an_earlier_question(step.request, latest):
                 return Lapse("lost", "moved", "puts an earlier request after the latest", index, ("messages",))
     return None
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
-from stacklint.snapshot import Place
+from stacklint.snapshot import HOOKS, Place
 from stacklint.wording import snake_case
 from stacklint.worker.describe.stack.hooks import hook_names, user_function
+from stacklint.worker.probe.rehearsal.controls import has_own_hook, stock_base
 from stacklint.worker.probe.rehearsal.made_up import PERSON
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.code import site_of
@@ -27,6 +28,8 @@ from stacklint.worker.source.functions import (
 
 MAX_FUNCTIONS = 60
 _ADDING = ("append", "appendleft", "extend", "insert", "add", "update", "setdefault")
+_ASYNC_SPELLING = re.compile(r"\b(await|async) |\b_?a(?=wrap_|before_|after_|invoke)")
+_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _CONTAINERS = (list, dict, set, deque)
 
 
@@ -89,10 +92,22 @@ class LayerCode:
         words = " . ".join(snake_case(text).replace("_", " ").replace("-", " ") for text in texts)
         return bool(re.search(rf"\b(?:{pattern})\b", words.lower()))
 
+    def calls(self, *names: str) -> bool:
+        """Whether it calls a function or a method with one of these names."""
+        called = (node.func for node in self.nodes if isinstance(node, ast.Call))
+        return any(getattr(each, "attr", getattr(each, "id", "")) in names for each in called)
+
     @property
     def has_threshold(self) -> bool:
-        """It may begin to act at some number."""
-        return any(isinstance(node, ast.Lt | ast.LtE | ast.Gt | ast.GtE | ast.Slice) for node in self.nodes)
+        """It may begin to act at some number. `len(x) > 0` only asks whether there is anything."""
+        comparisons = (
+            node for node in self.nodes if isinstance(node, ast.Compare) and isinstance(node.ops[0], _ORDERS)
+        )
+        return any(getattr(each.comparators[0], "value", None) != 0 for each in comparisons)
+
+    @property
+    def has_slice(self) -> bool:
+        return any(isinstance(node, ast.Slice) for node in self.nodes)
 
     def writes(self) -> Iterator[Write]:
         """All but those under a key that names a person, which may be meant for each thread of that person."""
@@ -144,7 +159,7 @@ def _called_by(function: FunctionType, owner: Any) -> Iterator[tuple[Any, Any]]:
     for name, value in values_named_by(function, owner):
         if type(value) in (FunctionType, staticmethod, classmethod):
             yield value, owner if name.startswith("self.") else None
-        elif not isinstance(value, type) and is_users(value):
+        elif not issubclass(type(value), type) and is_users(value):
             yield from (
                 (method, value)
                 for each, method in _methods(value)
@@ -187,3 +202,33 @@ def _root_of(target: ast.expr) -> tuple[ast.expr, list[ast.expr]]:
             case _:
                 return target, keys
         target = inner
+
+
+def _body(layer: Any, hook: str) -> list[ast.stmt]:
+    """Without its docstring. Empty unless the user wrote the hook."""
+    function = user_function(layer, hook)[0] if hook in hook_names(layer) else None
+    syntax = syntax_of(function.__code__) if inspect.isfunction(function) and definition_of(function) else None
+    if not isinstance(syntax, ast.FunctionDef | ast.AsyncFunctionDef):
+        return []
+    return syntax.body[bool(ast.get_docstring(syntax)) :] or [ast.Pass()]
+
+
+def _spelling(body: list[ast.stmt]) -> str:
+    return _ASYNC_SPELLING.sub("", "\n".join(map(ast.unparse, body)))
+
+
+def twins_are_unlike(layer: Any, hook: str) -> bool:
+    """Whether the user wrote both twins of a hook, in different words."""
+    twins = [_body(layer, name) for name in (hook, f"a{hook}")]
+    return all(twins) and _spelling(twins[0]) != _spelling(twins[1])
+
+
+def replacement_of(code: LayerCode, hook: str) -> Place | None:
+    """Where a hook overrides its base's without calling it. One that does nothing at all is there to switch it off."""
+    body = _body(code.layer, hook) if has_own_hook(stock_base(code.layer), hook) else []
+    is_off = re.fullmatch(r"pass|\.\.\.|return( None| \{\}| \w+\(\w+\))?", _spelling(body))
+    event = hook.removeprefix("a") if hook not in HOOKS else hook
+    owners = (node.value for node in code.nodes if isinstance(node, ast.Attribute) and node.attr.endswith(event))
+    if not body or is_off or any(ast.unparse(owner) != "self" for owner in owners):
+        return None
+    return definition_of(user_function(code.layer, hook)[0])

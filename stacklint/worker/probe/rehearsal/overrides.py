@@ -8,9 +8,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
-
-from stacklint.snapshot import Place
+from stacklint.snapshot import HOOKS, Place
+from stacklint.snapshot.hooks import HOOK_NAMES
 from stacklint.snapshot.rehearsal import Fault
 from stacklint.wording import listed
 from stacklint.worker.describe.backends.backend import file_backend
@@ -62,8 +61,12 @@ def _lone_twins(subject: Any, agent: LiveAgent, among: tuple[str, ...] = ()) -> 
         if twin in own or not inspect.isfunction(other) or inspect.iscoroutinefunction(other) == is_async:
             continue
         # A hook that the base lacks has rules of its own, or is run for both.
-        is_new_hook = hasattr(AgentMiddleware, name) and not has_own_hook(stock_base(subject), twin)
-        if not is_new_hook and not _leads_to(kind, twin, name, set()):
+        is_new_hook = name in HOOK_NAMES and not has_own_hook(stock_base(subject), twin)
+        # A hook of the user's for the other way need not call the base's helper at all.
+        has_own_way = name not in HOOK_NAMES and not own.isdisjoint(
+            HOOKS if is_async else {f"a{each}" for each in HOOKS}
+        )
+        if not is_new_hook and not has_own_way and not _leads_to(kind, twin, name, set()):
             mode = "sync" if is_async else "async"
             detail = f"`{kind.__name__}` overrides `{name}`, but {mode} runs use the `{twin}` of its base class"
             place = place.labelled(f"{mode} runs never call this")
@@ -90,7 +93,7 @@ def _keys_dropped(layer: Any, agent: LiveAgent) -> Iterator[Fault]:
     """A `state_schema` that does not extend the base's, so that what the base writes is thrown away."""
     base: Any = stock_base(layer)
     missing = sorted(getattr(base.state_schema, "__annotations__", {}).keys() - agent.graph.builder.channels.keys())
-    if missing and (place := definition_of(type(layer))):
+    if missing and layer.state_schema is not base.state_schema and (place := definition_of(type(layer))):
         detail = f"the `state_schema` of `{layer.name}` lacks the {listed(missing)} of `{base.__name__}`"
         schema = base.state_schema.__name__
         yield Fault(

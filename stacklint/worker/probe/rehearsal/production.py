@@ -3,35 +3,32 @@
 A lapse is a fault only if it goes away in a *control*: the same script without one layer, which is then named.
 """
 
-import ast
 import functools
-import inspect
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from stacklint.snapshot import HOOKS, Place
+from stacklint.snapshot import HOOKS
 from stacklint.snapshot.rehearsal import Fault, Scene, Step
 from stacklint.snapshot.script import Script
-from stacklint.worker.describe.stack.hooks import hook_names, user_function, user_hooks
+from stacklint.worker.describe.stack.hooks import user_function, user_hooks
 from stacklint.worker.describe.tools.registered import tools_of
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.goal import goal
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal import expectations, scripts
-from stacklint.worker.probe.rehearsal.controls import has_own_hook, stock_base
+from stacklint.worker.probe.rehearsal.controls import stock_base
 from stacklint.worker.probe.rehearsal.conversation import runs_async
 from stacklint.worker.probe.rehearsal.expectations import Lapse
-from stacklint.worker.probe.rehearsal.layer_code import LayerCode, Write
+from stacklint.worker.probe.rehearsal.layer_code import LayerCode, Write, replacement_of, twins_are_unlike
 from stacklint.worker.probe.rehearsal.overrides import override_faults
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.probe.rehearsal.saving import chosen_serializer
 from stacklint.worker.probe.rehearsal.tool_results import body_of
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import is_users, is_users_class, members_of, syntax_of
+from stacklint.worker.source.functions import is_users, members_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of
 
@@ -44,12 +41,12 @@ _ONE_THREAD = (
 )
 _ONE_THREAD += r"|(thread|conversation|session) (limit|budget)"
 _ALL_THREADS = r"across|long term|(all|every) (users?|threads?|conversations?|sessions?)|process wide|global"
-_ELSEWHERE = r"get store|a?put|a?search|backend|open|execute|write text"
+_ELSEWHERE = ("put", "aput", "search", "asearch", "open", "execute", "write", "awrite", "write_text", "upload_files")
 """A layer that keeps memories in a store or a file shares them on purpose."""
-_NOT_OF_A_THREAD = r"rate|quota|daily|circuit|time|monotonic|datetime|random"
+_CHANCE = ("time", "monotonic", "perf_counter", "now", "utcnow", "today", "random", "choice", "randint")
 _SIZE = r"tokens?|context window|summar\w+|compact\w*|history"
+_COUNTED = r"messages|state|langgraph step"
 _TOOL_CALLS, _LIMIT = r"tool calls?|tool message", r"max|limit|budget|cap|count|used"
-_ASYNC_SPELLING = re.compile(r"\b(await|async) |\b_?a(?=wrap_|before_|after_|invoke)")
 
 Expectation = Callable[[Sequence[Step]], Lapse | None]
 
@@ -107,7 +104,9 @@ class _AgentScenes:
         steps = (step for _, scene in self._usual for step in self._steps(scene))
         editing = {step.middleware for step in steps if any(each.what == "messages" for each in step.changes)}
         editing &= set(self._chosen())
-        may_begin = any(code.has_threshold and code.says("messages") for code in self._codes.values())
+        may_begin = any(
+            (code.has_threshold or code.has_slice) and code.says("messages") for code in self._codes.values()
+        )
         if editing or may_begin:
             scene = self._player.further_scene(script := scripts.long_task())
             yield self._controlled(script, scene, expectations.request_lost) or scene
@@ -202,10 +201,13 @@ class _AgentScenes:
             yield replace(scene, fault=fault, unplayed=None)
 
     def _many_turns(self) -> Iterator[Scene]:
-        counting = [code for code in self._codes.values() if code.has_threshold]
-        if not (counting or any(next(code.writes(), None) for code in self._codes.values())):
+        counting = [code for code in self._codes.values() if code.has_threshold and code.says(_COUNTED)]
+        keeping = [code for code in self._codes.values() if next(code.writes(), None)]
+        if not (counting or keeping):
             return
-        script = scripts.many_turns(with_calls=any(code.says(_TOOL_CALLS) and code.says(_LIMIT) for code in counting))
+        script = scripts.many_turns(
+            with_calls=any(code.says(_TOOL_CALLS) and code.says(_LIMIT) for code in counting + keeping)
+        )
         scene = self._player.further_scene(script)
         yield (
             self._new_thread(script, scene)
@@ -217,10 +219,10 @@ class _AgentScenes:
     def _used_up(self, script: Script, scene: Scene) -> Scene | None:
         """Only its own words tell a limit on a run from a limit on a thread, which rightly acts in late turns."""
         lapse = expectations.late_turn_differs(self._steps(scene))
-        if lapse is None or not (code := self._codes[lapse.middleware]).has_threshold:
+        if lapse is None or not (code := self._codes.get(lapse.middleware)) or not code.has_threshold:
             return None
         is_for_a_thread = code.says(_ONE_THREAD) and not code.says("langgraph step")
-        if is_for_a_thread or code.says(_NOT_OF_A_THREAD) or (code.says(_SIZE) and not code.says(_ONE_RUN)):
+        if is_for_a_thread or _is_about_time(code) or (code.says(_SIZE) and not code.says(_ONE_RUN)):
             return None
         found = self._controlled(script, scene, expectations.late_turn_differs)
         if found and found.fault and not code.says(_ONE_RUN):
@@ -229,11 +231,7 @@ class _AgentScenes:
 
     def _new_thread(self, script: Script, scene: Scene) -> Scene | None:
         lapse = expectations.new_thread_differs(self._steps(scene))
-        if (
-            lapse is None
-            or not self._shared_writes(lapse.middleware)
-            or self._codes[lapse.middleware].says(_NOT_OF_A_THREAD)
-        ):
+        if lapse is None or not self._shared_writes(lapse.middleware) or _is_about_time(self._codes[lapse.middleware]):
             return None
         if any(turn.person for turn in script.turns):  # A hook may well treat two people differently.
             script = scripts.three_threads(as_three_people=False)
@@ -249,7 +247,7 @@ class _AgentScenes:
         if fault.cause == "text":
             writes = (
                 []
-                if self._codes[fault.middleware].says(_ELSEWHERE)
+                if self._codes[fault.middleware].calls(*_ELSEWHERE)
                 else [each for each in writes if each.is_of_the_run]
             )
         if not writes:
@@ -271,7 +269,9 @@ class _AgentScenes:
         return any(each is layer or (is_a(each, "Pregel") and builder_of(each) is builder) for each in _globals())
 
     def _twins(self) -> Iterator[Scene]:
-        layers = [code.layer for code in self._codes.values() if any(_are_unlike(code.layer, each) for each in HOOKS)]
+        layers = [
+            code.layer for code in self._codes.values() if any(twins_are_unlike(code.layer, each) for each in HOOKS)
+        ]
         script = self._routed(scripts.every_hook("async", self._agent))
         plays = self._both_ways(script) if layers else None
         if not plays or not (found := expectations.first_difference(*map(self._steps, plays))):
@@ -297,7 +297,7 @@ class _AgentScenes:
 
     def _twin_fault(self, layer: Any, plays: tuple[Scene, Scene], ends: tuple[int, int]) -> Iterator[Scene]:
         modes = ("async", "sync") if runs_async(self._root) else ("sync", "async")
-        for hook in (each for each in HOOKS if _are_unlike(layer, each)):
+        for hook in (each for each in HOOKS if twins_are_unlike(layer, each)):
             first, second = (
                 expectations.deeds_of(self._steps(scene)[: end + 1], str(layer.name), hook)
                 for scene, end in zip(plays, ends, strict=True)
@@ -324,7 +324,7 @@ class _AgentScenes:
         """A hook that replaces its base's and does other work, while the base's part of the request is gone."""
         prefix = "a" if runs_async(self._root) else ""
         for name, code in self._codes.items():
-            replaced = {hook: place for hook in HOOKS if (place := _replacement(code, prefix + hook))}
+            replaced = {hook: place for hook in HOOKS if (place := replacement_of(code, prefix + hook))}
             script = self._routed(scripts.every_hook("base", self._agent))
             own = self._whole(script) if replaced else None
             control = own and self._whole(script, without=id(code.layer))
@@ -369,6 +369,11 @@ class _AgentScenes:
         return step.middleware not in self._codes and not has_asked
 
 
+def _is_about_time(code: LayerCode) -> bool:
+    """A limit on a rate rightly spans turns and threads, and a rehearsal plays them all within seconds."""
+    return code.calls(*_CHANCE) or code.says("rate|quota|daily|circuit")
+
+
 def _requests(steps: Sequence[Step]) -> int:
     return sum(step.kind == "request" for step in steps)
 
@@ -378,34 +383,12 @@ def _globals() -> list[Any]:
     """What the user's modules hold, directly or in an object of the user's."""
     modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType and is_users(each))
     values = [value for names in (goal.namespace, *map(vars, modules)) for value in names.values()]
-    return [*values, *(member for each in values if is_users_class(type(each)) for member in members_of(each).values())]
-
-
-def _body(layer: Any, hook: str) -> list[ast.stmt]:
-    """Without its docstring. Empty unless the user wrote the hook."""
-    function = user_function(layer, hook)[0] if hook in hook_names(layer) else None
-    syntax = syntax_of(function.__code__) if inspect.isfunction(function) and definition_of(function) else None
-    if not isinstance(syntax, ast.FunctionDef | ast.AsyncFunctionDef):
-        return []
-    return syntax.body[bool(ast.get_docstring(syntax)) :] or [ast.Pass()]
-
-
-def _spelling(body: list[ast.stmt]) -> str:
-    return _ASYNC_SPELLING.sub("", "\n".join(map(ast.unparse, body)))
-
-
-def _are_unlike(layer: Any, hook: str) -> bool:
-    """Whether the user wrote both twins of a hook, in different words."""
-    twins = [_body(layer, name) for name in (hook, f"a{hook}")]
-    return all(twins) and _spelling(twins[0]) != _spelling(twins[1])
-
-
-def _replacement(code: LayerCode, hook: str) -> Place | None:
-    """Where a hook overrides its base's without calling it. One that does nothing at all is there to switch it off."""
-    body = _body(code.layer, hook) if has_own_hook(stock_base(code.layer), hook) else []
-    is_off = re.fullmatch(r"pass|\.\.\.|return( None| \{\}| \w+\(\w+\))?", _spelling(body))
-    event = hook.removeprefix("a") if hook not in HOOKS else hook
-    owners = (node.value for node in code.nodes if isinstance(node, ast.Attribute) and node.attr.endswith(event))
-    if not body or is_off or any(ast.unparse(owner) != "self" for owner in owners):
-        return None
-    return definition_of(user_function(code.layer, hook)[0])
+    return [
+        *values,
+        *(
+            member
+            for each in values
+            if not issubclass(type(each), type | ModuleType) and is_users(each)
+            for member in members_of(each).values()
+        ),
+    ]
