@@ -28,6 +28,7 @@ class Invocation:
     store: Any = None
     message: str | None = None
     """What the user says, if a scenario gives that."""
+    recursion_limit: int | None = None
 
     def safe_store(self) -> Any:
         """Never one outside this process."""

@@ -202,6 +202,7 @@ class Inspection:
             stop.config,
             {"configurable": (setting or {}) | self._job.configurable},
         )
+        limiting = (stop.config, *(graph.config for graph in reversed(self._outer_graphs.around(inner))))
         return Invocation(
             stop.is_async,
             {key: value for config in configs for key, value in ((config or {}).get("configurable") or {}).items()},
@@ -209,6 +210,7 @@ class Inspection:
             (dict(stop.state) if isinstance(stop.state, Mapping) else {}) | self._job.state,
             next((graph.store for graph in self._outer_graphs.around(inner) if graph.store is not None), None),
             self._job.message,
+            next(filter(None, ((config or {}).get("recursion_limit") for config in limiting)), None),
         )
 
     def _assemble(self, unprobed: Problem | None) -> Snapshot:
