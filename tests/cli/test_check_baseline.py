@@ -120,3 +120,16 @@ def test_a_fault_met_through_two_targets_is_one_finding_which_either_wording_exc
         project.run("check", *written, "--write-baseline", "baseline.json")
         report = project.json("check", *checked, "--baseline", "baseline.json")
         assert (report["findings"], report["baselined"]) == ([], 1)
+
+
+def test_a_finding_that_names_a_temporary_folder_stays_accepted(project):
+    backend = "backend=FilesystemBackend(folder, virtual_mode=False), skills=[folder + '/skills/']"
+    project.write(
+        "agent.py",
+        "import tempfile\nfrom deepagents import create_deep_agent\nfrom deepagents.backends import FilesystemBackend\n"
+        f"folder = tempfile.mkdtemp(prefix='shop-')\ncreate_deep_agent('anthropic:claude-sonnet-4-6', {backend})",
+    )
+    project.run("check", "--write-baseline", "base.json")
+
+    assert "`<tmp>/shop-<id>/skills/`" in (project.folder / "base.json").read_text()
+    assert project.run("check", "--baseline", "base.json").exit_code == 0

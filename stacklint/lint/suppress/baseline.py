@@ -12,7 +12,7 @@ import msgspec
 from stacklint.atomic import write_atomically
 from stacklint.errors import StacklintError
 from stacklint.lint.results.report import Diagnostic
-from stacklint.lint.suppress.identity import line_hash, stable_message
+from stacklint.lint.suppress.identity import line_hash, stable_message, without_temporary_names
 from stacklint.paths import shown
 from stacklint.wording import merge_conflict
 
@@ -67,7 +67,7 @@ def write_baseline(file: Path, findings: Iterable[Diagnostic]) -> None:
 
 def _entries(finding: Diagnostic, baseline: Path) -> list[BaselineEntry]:
     path = Path(os.path.relpath(Path(finding.span.path).resolve(), baseline.parent.resolve()))
-    messages = (finding.message, *finding.repeats)
+    messages = map(without_temporary_names, (finding.message, *finding.repeats))
     return [BaselineEntry(path.as_posix(), finding.rule, message, line_hash(finding)) for message in messages]
 
 
