@@ -80,6 +80,17 @@ def test_github(report):
     assert failure.startswith("::error file=gone.py,")
 
 
+def test_what_was_not_seen_is_among_the_ten_annotations_that_github_shows(project):
+    add_rule(project, 'for n in "abcdefghijkl":\n    yield Finding(n, at=agent.place)', settings='select = ["custom"]')
+    project.write("agent.py", CLEAN)
+
+    lines = project.run("check", "--no-probe", "--format", "github").stdout.splitlines()
+
+    warnings = [line for line in lines if line.startswith("::warning")]
+    assert warnings[0] == "::warning title=stacklint::4 more of this severity are only in the log of this step"
+    assert ("target-partial" in warnings[1], len(warnings)) == (True, 14)
+
+
 def test_paths_start_at_the_checkout(project, report, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(project.folder.parent))
     assert f"file={project.folder.name}/my app/agent.py," in report("github")
