@@ -48,7 +48,7 @@ def lock(
     Exits 2 if a target was not seen. The lock then keeps what it had for that target.
     """
     path = lock_file or project.folder / FILE_NAME
-    options, locked = replace(options, lock=path), _read(path)
+    options, locked = replace(options, lock=path, every_tool=True), _read(path)
     found = survey(select(targets, project, locked), project, options, locked, progress_for(options))
     results = report_snapshots(found.snapshots)
     locked, written = _update(path, found.applied_to)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stacklint.compare.change import LockChange
 from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedTool
-from stacklint.compare.particulars import layer_changes, setting_changes
+from stacklint.compare.particulars import layer_changes, setting_changes, structure_changes
 from stacklint.compare.powers import backend_changes, gate_changes, permission_changes
 from stacklint.compare.sequences import line_diff, moved, schema_diff
 
@@ -18,6 +18,8 @@ def agent_changes(old: LockedAgent, new: LockedAgent, *, tools_unseen: bool = Fa
         yield LockChange("view-changed", new.route[-1], message.replace("its part", "part"))
     if diff := line_diff(old.description, new.description):
         yield LockChange("description-changed", new.route[-1], "the subagent's description changed", diff=diff)
+    if old.seen == new.seen or "name" not in (old.seen, new.seen):
+        yield from structure_changes(old, new)
     if "name" in (old.seen, new.seen):
         return
     if old.seen == new.seen:
@@ -88,7 +90,7 @@ def _stack_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
         elif _layer(before[name]) != _layer(layer):
             yield LockChange("middleware-changed", name, f"`{name}` is now {_layer(layer)}; was {_layer(before[name])}")
         if name in before and name in after:
-            yield from layer_changes(before[name], layer)
+            yield from layer_changes(before[name], layer, is_prompt_told=_parts(old).get(name) != _parts(new).get(name))
     for name in moved(list(before), list(after)):
         yield LockChange("middleware-moved", name, f"middleware moved: `{name}` {_position(name, list(after))}")
 

@@ -16,6 +16,8 @@ class LockChange:
     """The lines of a unified diff, if a text changed."""
     target: str = ""
     route: tuple[str, ...] = ()
+    moved: frozenset[int] = frozenset()
+    """The indexes of the lines of `diff` whose text has gone to, or come from, another place."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Comparison:
     targets: tuple[str, ...]
     libraries: tuple[tuple[str, str], ...]
     """The release before and after, where they differ."""
+    uncompared: tuple[str, ...] = ()
+    """The values in which a change would not show."""
 
 
 def merged(changes: Iterable[LockChange]) -> dict[LockChange, list[LockChange]]:

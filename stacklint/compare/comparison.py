@@ -7,8 +7,9 @@ from stacklint.compare.access import access_changes
 from stacklint.compare.agents import agent_changes
 from stacklint.compare.change import Comparison, LockChange, TokenChange
 from stacklint.compare.lockfile import AgentRoute, LockedAgent, LockedTarget, Targets
+from stacklint.compare.moved_text import with_moves
 from stacklint.compare.older_locks import comparable, with_names_of_secrets
-from stacklint.compare.particulars import server_changes
+from stacklint.compare.particulars import server_changes, uncompared
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.cost import AgentCost
@@ -25,14 +26,14 @@ def compare(before: Targets, after: Targets) -> Comparison:
     keys = sorted(before | after)
     for key in keys:
         old, new = (side.get(key, LockedTarget(key)) for side in (before, after))
-        pairs = _pairs(old, new)
+        pairs = paired(old, new)
         found = list(_target_changes(old, new, pairs))
         if key in before and key in after and old.partial != new.partial:
             message = "the target is no longer seen in full" if new.partial else "the target is now seen in full"
             found.insert(0, LockChange("view-changed", key, message))
         renamed = {was.route: now.route for was, now in pairs if was and now}
         found += [*access_changes(old, new, renamed, found), *server_changes(old, new)]
-        changes += [replace(change, target=key) for change in found]
+        changes += [replace(change, target=key) for change in with_moves(found)]
         tokens += _token_changes(key, pairs)
         if old.library and new.library and old.library != new.library:
             libraries.add((old.library, new.library))
@@ -42,10 +43,11 @@ def compare(before: Targets, after: Targets) -> Comparison:
         sum(len(target.agents) for target in after.values()),
         tuple(keys),
         tuple(sorted(libraries)),
+        tuple(dict.fromkeys(name for target in after.values() for each in target.agents for name in uncompared(each))),
     )
 
 
-def _pairs(old: LockedTarget, new: LockedTarget) -> list[Pair]:
+def paired(old: LockedTarget, new: LockedTarget) -> list[Pair]:
     """Each agent with its former self: the one in its place, else one of its name elsewhere, else one just like it."""
     unpaired = {agent.route: agent for agent in old.agents}
     routes = {agent.route for agent in new.agents}

@@ -16,7 +16,7 @@ from stacklint.targets.servers import LOCK_FILE
 from stacklint.wording import merge_conflict
 
 FILE_NAME = LOCK_FILE
-VERSION = 2
+VERSION = 3
 
 Lines = tuple[str, ...]
 AgentRoute = tuple[str, ...]
@@ -36,6 +36,7 @@ class LockedMiddleware(_Record, frozen=True):
     code: str = ""
     """A digest of the user's own."""
     stops_calls: bool = False
+    reads: dict[str, Any] = {}
 
 
 class LockedGate(_Record, frozen=True):
@@ -95,6 +96,8 @@ class LockedAgent(_Record, frozen=True):
     memory: dict[str, str] = {}
     assumed: bool = False
     """stacklint made something up to get it built."""
+    structures: dict[str, dict[str, Any]] = {}
+    """The other settings: of `agent`, and of each `tool NAME`, `gate TOOL`, `backend ROUTE` and `routes ROUTE`."""
 
     @property
     def system_prompt(self) -> str:

@@ -14,12 +14,12 @@ _NAME = re.compile(r"\$[A-Za-z_]\w*")
 
 
 def comparable(before: Targets, after: Targets) -> Targets:
-    """`after`, without what the entries of `before` could not have held."""
+    """`after`, without what the entries of `before` could not have held. For one of version 2 it is recorded so."""
     is_old = bool(before) and all(entry.format == 1 for entry in before.values())
     kept = {}
     for key, new in after.items():
         if key in before:
-            kept[key] = _as_first(before[key], new) if before[key].format < new.format else new
+            kept[key] = _as_first(before[key], new) if before[key].format == 1 < new.format else new
         elif not (is_old and new.agents and all(agent.assumed for agent in new.agents if not agent.route[1:])):
             kept[key] = new
     return kept
@@ -70,7 +70,7 @@ def _likeness(old: LockedAgent, new: LockedAgent) -> int:
 
 def _plain(agent: LockedAgent, old: LockedAgent | None, served: set[object]) -> LockedAgent:
     layers = tuple(LockedMiddleware(layer.name, layer.origin, layer.hooks) for layer in agent.middleware)
-    agent = replace(agent, middleware=layers, endpoint="", model_settings={}, skills={}, memory={})
+    agent = replace(agent, middleware=layers, endpoint="", model_settings={}, skills={}, memory={}, structures={})
     if old is None:
         return agent
     if _VIEWS.index(old.seen) < _VIEWS.index(agent.seen) and old.seen != "name":

@@ -1,75 +1,100 @@
 """Changes to settings, to the user's own hooks, to skills and memory, and to what MCP servers list."""
 
-import json
-import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from stacklint.compare.change import LockChange
 from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedServer, LockedTarget
 from stacklint.compare.sequences import line_diff, schema_diff
+from stacklint.compare.structures import aligned, hidden_in, value_changes
+from stacklint.secrets import UNNAMED
 
-MAX_SHOWN = 60
-_LIMIT = re.compile(r"limit|max|budget|quota|threshold|(^|_)cap($|_)", re.IGNORECASE)
-_ALLOWING = re.compile(r"allow|permit|white|trusted|safe(?<!unsafe)", re.IGNORECASE)
-_FORBIDDING = re.compile(r"block|den[yi]|forbid|black|banned|danger|restrict|sensitive|disallow|protect", re.IGNORECASE)
-_ABOUT_CONTEXT = re.compile(r"Summariz|ContextEditing")
+_ABOUT_CONTEXT = re.compile(r"Summariz|ContextEditing|Retry|ToolSelector")
 """The middleware whose limits hold nothing back."""
+_CREDENTIAL = re.compile(rf"\$\w+|{UNNAMED}")
+_COMES_WITH_MODEL = ("max_tokens", "max_retries", "use_responses_api", "stream_usage", "output_version")
+_OWNERS = {
+    "agent": "the agent",
+    "tool": "the tool `{}`",
+    "gate": "the approval of `{}`",
+    "backend": "the backend under `{}`",
+    "routes": "the composite backend under `{}`",
+}
 
 
 def setting_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
+    told = set(_COMES_WITH_MODEL if old.model != new.model else ())
     if old.endpoint and new.endpoint and old.endpoint != new.endpoint:
         yield LockChange("endpoint-changed", new.endpoint, f"requests now go to `{new.endpoint}`; was `{old.endpoint}`")
-    for key in _differing(old.model_settings, new.model_settings) if old.model == new.model else ():
+        told |= {"base_url", "stream_usage"}  # OpenAI's client sets the second by the first.
+    for key in _differing(old.model_settings, new.model_settings):
         was, now = old.model_settings.get(key), new.model_settings.get(key)
-        yield _value_change("model-setting-changed", key, f"the model's `{key}`", was, now, widens=False)
+        is_unset_here = None in (was, now) and _CREDENTIAL.fullmatch(str(was or now)) and key.endswith("key")
+        if key not in told and not is_unset_here:
+            changes = value_changes("model-setting-changed", key, "the model", {key: was}, {key: now})
+            # A model's own limits, such as `max_tokens`, hold no tool back.
+            yield from (replace(each, widens=each.widens and not isinstance(was, int | float)) for each in changes)
     for kind, before, after in (("skill", old.skills, new.skills), ("memory", old.memory, new.memory)):
         for path in _differing(before, after):
             verb = "added" if path not in before else "removed" if path not in after else "changed"
             yield LockChange(f"{kind}-{verb}", path, f"{kind} {verb}: `{path}`")
 
 
-def layer_changes(old: LockedMiddleware, new: LockedMiddleware) -> Iterator[LockChange]:
-    name = new.name
-    for key in _differing(old.arguments, new.arguments):
-        was, now = old.arguments.get(key), new.arguments.get(key)
-        widens = not _ABOUT_CONTEXT.search(name) and _is_looser(key, was, now)
-        yield _value_change("middleware-argument-changed", name, f"`{key}` of `{name}`", was, now, widens=widens)
+def layer_changes(old: LockedMiddleware, new: LockedMiddleware, *, is_prompt_told: bool) -> Iterator[LockChange]:
+    name, reads = new.name, aligned(old.reads, new.reads, is_same_code=old.code == new.code)
+    # Other code reads other values. What it no longer reads, or reads at last, is part of that change.
+    shared = [key for key in reads | new.reads if old.code == new.code or (key in reads and key in new.reads)]
+    was = old.arguments | {key: reads.get(key) for key in shared}
+    now = new.arguments | {key: new.reads.get(key) for key in shared}
+    was |= {"system_prompt": now.get("system_prompt")} if is_prompt_told else {}
+    for change in value_changes("middleware-argument-changed", name, f"`{name}`", was, now):
+        yield replace(change, widens=change.widens and not _ABOUT_CONTEXT.search(name))
     if old.code != new.code:
         is_gutted = old.stops_calls and not new.stops_calls
         message = f"the code of `{name}` changed{', and it no longer stops anything' if is_gutted else ''}"
         yield LockChange("hook-changed", name, message, widens=is_gutted)
 
 
+def structure_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
+    """Leaves out the tools, gates and backends that have come or gone, which is a change of its own."""
+    for subject in _differing(old.structures, new.structures):
+        kind, _, name = subject.partition(" ")
+        was, now = old.structures.get(subject, {}), new.structures.get(subject, {})
+        if _holder(old, kind, name) != _holder(new, kind, name):
+            continue
+        if kind == "tool" and " " in name and not (was and now):  # One of several hosted tools of one type.
+            message = f"hosted tool {'added' if now else 'removed'}: `{name}`"
+            yield LockChange("tool-added" if now else "tool-removed", name, message, widens=bool(now))
+            continue
+        owner, kind = _owner(subject), kind.replace("routes", "backend")
+        yield from value_changes(f"{kind}-setting-changed", name or new.route[-1], owner, was, now)
+
+
+def _holder(agent: LockedAgent, kind: str, name: str) -> object:
+    if kind == "tool":
+        return any(tool.name == name.partition(" ")[0] for tool in agent.tools)
+    if kind == "gate":
+        return [gate.conditional for gate in agent.gates if gate.tool == name]
+    return [backend.name for backend in agent.backends if backend.route == name and kind == "backend"]
+
+
+def _owner(subject: str) -> str:
+    kind, _, name = subject.partition(" ")
+    return _OWNERS.get(kind, "`{}`").format(name)
+
+
+def uncompared(agent: LockedAgent) -> Iterator[str]:
+    """Each value in which a change would not show."""
+    parts = {"the model": agent.model_settings} | {_owner(key): each for key, each in agent.structures.items()}
+    parts |= {f"`{layer.name}`": layer.arguments | layer.reads for layer in agent.middleware}
+    for owner, structure in parts.items():
+        yield from (f"`{path}` of {owner} ({why})" for path, why in hidden_in(structure))
+
+
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [key for key in old | new if old.get(key) != new.get(key)]
-
-
-def _value_change(kind: str, name: str, subject: str, was: Any, now: Any, *, widens: bool) -> LockChange:
-    before, after = ("not set" if each is None else json.dumps(each, ensure_ascii=False) for each in (was, now))
-    if max(len(before), len(after)) <= MAX_SHOWN:
-        return LockChange(kind, name, f"{subject} is now {after}; was {before}", widens)
-    return LockChange(kind, name, f"{subject} changed", widens, line_diff(_lines(was), _lines(now)))
-
-
-def _lines(value: Any) -> list[str]:
-    return (value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)).split("\n")
-
-
-def _is_looser(key: str, was: Any, now: Any) -> bool:
-    """Whether a value holds less back than it did. Only its name says what a value of the user's is for."""
-    if isinstance(was, bool):
-        return was and not now and key.startswith("apply_to")
-    if isinstance(was, int | float):
-        return bool(_LIMIT.search(key)) and (now if isinstance(now, int | float) else math.inf) > was
-    if isinstance(was, list) and isinstance(now, list | None):
-        if _FORBIDDING.search(key):
-            return any(item not in (now or ()) for item in was)
-        return bool(_ALLOWING.search(key)) and (now is None or any(item not in was for item in now))
-    if isinstance(was, dict) and isinstance(now, dict):
-        return any(_is_looser(f"{key}_{inner}", value, now.get(inner)) for inner, value in was.items())
-    return key == "strategy" and was == "block"
 
 
 def server_changes(old: LockedTarget, new: LockedTarget) -> Iterator[LockChange]:
@@ -95,5 +120,5 @@ def _list_changes(old: LockedServer, new: LockedServer, server: str) -> Iterator
         else:
             verb = "added" if name in after else "removed"
             yield LockChange(f"server-tool-{verb}", name, f"the MCP server {server} has {verb} `{name}`")
-    if diff := line_diff(_lines(old.instructions or ""), _lines(new.instructions or "")):
+    if diff := line_diff((old.instructions or "").split("\n"), (new.instructions or "").split("\n")):
         yield LockChange("server-changed", new.name, f"the MCP server {server} has other instructions", diff=diff)

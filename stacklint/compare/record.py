@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
@@ -22,7 +23,7 @@ from stacklint.compare.lockfile import (
     LockedTool,
     Seen,
 )
-from stacklint.compare.volatile import LockMasks
+from stacklint.compare.volatile import Copy, LockMasks
 from stacklint.snapshot import Agent, Backend, Middleware, SentTool, Snapshot
 from stacklint.snapshot.access import outcomes_of
 from stacklint.snapshot.context import Document
@@ -33,13 +34,16 @@ MAX_SKILL_FILES = 500
 MAX_FILE_BYTES = 2**24
 
 
-def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetime) -> LockedTarget:
-    masks = LockMasks(snapshot, project, now)
+def record_target(
+    snapshot: Snapshot, found_in: str, project: Path, now: datetime, version: int = VERSION, copy: Copy | None = None
+) -> LockedTarget:
+    """`version` is the present one or 2."""
+    masks = LockMasks(snapshot, project, now, copy)
     return LockedTarget(
         found_in,
         library=main_library(snapshot.versions),
         partial=bool(snapshot.gaps) or snapshot.tools_unknown,
-        agents=tuple(_agent(agent, masks, bool(snapshot.assumed)) for agent in snapshot.agents),
+        agents=tuple(_agent(agent, masks, bool(snapshot.assumed), version) for agent in snapshot.agents),
         access=tuple(
             LockedAccess(tuple(map(masks.text, agent.route)), run.scenario, outcomes)
             for run in (snapshot, *snapshot.scenarios)
@@ -47,7 +51,7 @@ def record_target(snapshot: Snapshot, found_in: str, project: Path, now: datetim
             if not run.untried and (outcomes := outcomes_of(run, agent))
         ),
         servers=tuple(_servers(snapshot, masks)),
-        format=VERSION,
+        format=version,
     )
 
 
@@ -59,8 +63,11 @@ def _servers(snapshot: Snapshot, masks: LockMasks) -> Iterator[LockedServer]:
                 yield LockedServer(server.name, server.key, run.scenario, masks.json(server.instructions), tools)
 
 
-def _agent(agent: Agent, masks: LockMasks, is_assumed: bool) -> LockedAgent:
+def _agent(agent: Agent, masks: LockMasks, is_assumed: bool, version: int) -> LockedAgent:
     request, particulars = agent.request, agent.particulars or Particulars()
+    if version == 2:
+        older = particulars.version_2 or Particulars()
+        particulars = replace(older, endpoint=particulars.endpoint, is_forced=particulars.is_forced)
     skills = {skill.path for source in agent.context.skill_sources for skill in source.skills}
     documents = sorted(agent.context.documents, key=lambda document: document.path)
     gates = {gate.tool: gate for gate in reversed(agent.safety.gates) if gate.enabled}
@@ -86,19 +93,21 @@ def _agent(agent: Agent, masks: LockMasks, is_assumed: bool) -> LockedAgent:
         forces_tool=bool(request and request.forces_tool),
         response_schema=masks.json(request.response_schema) if request else None,
         endpoint=particulars.endpoint,
-        model_settings=masks.json(particulars.model_settings),
+        model_settings=masks.structure(particulars.model_settings),
         skills={
             masks.text(each.path): _digest(each, masks, with_folder=True) for each in documents if each.path in skills
         },
         memory={masks.text(each.path): _digest(each, masks) for each in documents if each.path not in skills},
         assumed=is_assumed or particulars.is_forced,
+        structures=masks.structure(particulars.structures),
     )
 
 
 def _layer(layer: Middleware, particulars: Particulars, masks: LockMasks) -> LockedMiddleware:
     detail = particulars.layers.get(layer.name, LayerDetail())
     name, hooks = masks.text(layer.name), ", ".join(layer.events)
-    return LockedMiddleware(name, layer.origin, hooks, masks.json(detail.arguments), detail.code, detail.stops_calls)
+    arguments, reads = masks.structure(detail.arguments), masks.structure(detail.reads)
+    return LockedMiddleware(name, layer.origin, hooks, arguments, detail.code, detail.stops_calls, reads)
 
 
 def _digest(document: Document, masks: LockMasks, *, with_folder: bool = False) -> str:

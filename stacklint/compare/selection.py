@@ -36,7 +36,7 @@ def select(arguments: Sequence[str], project: Project, locked: Targets, *, confi
     own = [name for name in _origins(locked) if not arguments or any(_holds(each, name) for each in asked)]
     found: dict[str, Selected] = {}
     for name in dict.fromkeys([*own, *asked]):
-        if name not in asked and _is_deleted(name, project):
+        if name not in asked and is_deleted(name, project):
             continue
         for target in find_targets([_local(name, project)], project):
             key = _key(target, project)
@@ -64,7 +64,7 @@ def _holds(folder: str, name: str) -> bool:
     return name == folder or name.startswith(f"{folder}/") or (folder == "." and not name.startswith(".."))
 
 
-def _is_deleted(name: str, project: Project) -> bool:
+def is_deleted(name: str, project: Project) -> bool:
     paths = (name, name.rpartition(":")[0] or name)
     return not _is_module(name) and not any((project.folder / path).exists() for path in paths)
 

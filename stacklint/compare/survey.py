@@ -1,5 +1,6 @@
 """Builds the selected targets, and records them as the lock would."""
 
+import contextlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,15 +9,16 @@ from pathlib import Path
 
 from msgspec import structs
 
-from stacklint.compare.lockfile import FILE_NAME, LockedServer, Targets
+from stacklint.compare.lockfile import FILE_NAME, VERSION, LockedServer, Targets
 from stacklint.compare.record import record_target
 from stacklint.compare.selection import TargetSelection
+from stacklint.compare.volatile import Copy
 from stacklint.settings import Project
-from stacklint.snapshot import Snapshot
+from stacklint.snapshot import Agent, Snapshot
 from stacklint.targets.inspection import Progress, run_targets, without_repeats
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.tables import project_of, settings_key
-from stacklint.targets.workers import Workers
+from stacklint.targets.workers import Runner, Workers
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,16 @@ class Survey:
     targets: Targets
     """The targets that did not fail."""
     failed: frozenset[str]
+    unsettled: frozenset[str]
+    """The arguments of which a target failed."""
     settled: frozenset[str]
     """The arguments of which no target failed, so that all that they hold is known."""
     nested: dict[Path, Targets]
     """By the lock of each nested project, its targets that use MCP servers, as that lock would hold them."""
+    roots: dict[tuple[str, tuple[str, ...]], Agent]
+    """By target and route. One that several targets have comes under the first."""
+    sources: dict[str, Snapshot]
+    """What each of `targets` was recorded from."""
 
     def applied_to(self, locked: Targets) -> Targets:
         """The lock brought up to date. What failed, and what was not asked for, stays as it is."""
@@ -51,15 +59,25 @@ class Survey:
 
 
 def survey(
-    selection: TargetSelection, project: Project, options: LoadOptions, locked: Targets, progress: Progress | None
+    selection: TargetSelection,
+    project: Project,
+    options: LoadOptions,
+    locked: Targets,
+    progress: Progress | None,
+    *,
+    as_locked: bool = False,
+    runner: Runner | None = None,
+    copy: Copy | None = None,
 ) -> Survey:
+    """With `as_locked`, a target whose entry has version 2 is recorded in that version, to be compared with it."""
     snapshots = []
     targets: Targets = {}
     failed: dict[str, str] = {}
     nested: dict[Path, Targets] = {}
+    roots: dict[tuple[str, tuple[str, ...]], Agent] = {}
+    sources = {}
     now, asked = datetime.now(), [selected.target for selected in selection.targets]
-    options = replace(options, every_tool=True)
-    with Workers() as workers:
+    with contextlib.nullcontext(runner) if runner else Workers() as workers:
         running, kept = itertools.tee(run_targets(asked, project, options, workers))
         settled = {snapshot.target: snapshot for snapshot in without_repeats(asked, running, progress)}
     for selected, snapshot in zip(selection.targets, kept, strict=True):
@@ -74,9 +92,21 @@ def survey(
             failed[selected.key] = selected.found_in
             continue
         # With the agents that other targets have too: an entry must not depend on what was run beside it.
-        whole = replace(novel or snapshot, roots=snapshot.roots)
-        targets[selected.key] = record_target(whole, selected.found_in, project.folder, now)
+        whole = sources[selected.key] = replace(novel or snapshot, roots=snapshot.roots)
+        version = 2 if as_locked and selected.key in locked and locked[selected.key].format == 2 else VERSION
+        targets[selected.key] = record_target(whole, selected.found_in, project.folder, now, version, copy)
+        roots |= {(selected.key, root.route): root for root in (novel.roots if novel else ())}
         if targets[selected.key].servers and (own := project_of(selected.target, project)) is not project:
             key = settings_key(selected.target, own)
             nested.setdefault(own.folder / FILE_NAME, {})[key] = record_target(whole, key, own.folder, now)
-    return Survey(snapshots, targets, frozenset(failed), frozenset(selection.arguments) - set(failed.values()), nested)
+    unsettled = frozenset(failed.values())
+    return Survey(
+        snapshots,
+        targets,
+        frozenset(failed),
+        unsettled,
+        frozenset(selection.arguments) - unsettled,
+        nested,
+        roots,
+        sources,
+    )

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from stacklint.compare.clock import CUE, TIME, Clock
 from stacklint.compare.lockfile import FILE_NAME
@@ -33,17 +33,25 @@ _REST_OF_PATH = r"(?![\w-]|\.\w)(?P<rest>(?:[/\\][\w.@+~-]*[\w@+~-])*)"
 _TEMPORARY_NAME = r"(?:(?<=/tmp)|(?<=[-_]))[a-z0-9_]{8}(?=$|[/.])"
 
 
+class Copy(Protocol):
+    """The project was built in a copy of its folder."""
+
+    def as_original(self, text: str) -> str: ...
+
+
 class LockMasks:
-    def __init__(self, snapshot: Snapshot, project: Path, now: datetime) -> None:
+    def __init__(self, snapshot: Snapshot, project: Path, now: datetime, copy: Copy | None = None) -> None:
         self._snapshot = snapshot
         self._clock = Clock(now)
         self._date, self._part_of_date = self._clock.date, self._clock.part_of_date
-        self._project = project
+        self._copy = copy
+        self._project = Path(self._as_original(str(project)))
         self._masked: dict[str, str] = {}
 
     def text(self, text: str) -> str:
         if text not in self._masked:  # Subagents repeat most of their parent's texts.
-            self._masked[text] = self._ids(self._readings(self._paths(self._secrets(text.replace("\r\n", "\n")))))
+            plain = self._as_original(text.replace("\r\n", "\n"))
+            self._masked[text] = self._ids(self._readings(self._paths(self._secrets(plain))))
         return self._masked[text]
 
     def json(self, value: Any) -> Any:
@@ -52,6 +60,15 @@ class LockMasks:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+    def structure(self, value: Any) -> Any:
+        """Here a key too may be a path or an id."""
+        if isinstance(value, dict):
+            return {self.text(key): self.structure(item) for key, item in value.items()}
+        return [self.structure(item) for item in value] if isinstance(value, list) else self.json(value)
+
+    def _as_original(self, text: str) -> str:
+        return self._copy.as_original(text) if self._copy else text
 
     def _secrets(self, text: str) -> str:
         """The worker has written `$NAME` for a credential that is set."""

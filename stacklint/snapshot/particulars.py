@@ -3,6 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+# What a structure holds beside the user's own keys and values.
+CLASS, CODE = "<class>", "<code>"
+ENVIRONMENT = "<the whole environment>"
+ASKS = "<asks for approval itself>"
+SCOPED_BY = "<namespace goes by>"
+OPAQUE = "<opaque "
+"""The start of what stands for a value that could not be looked into."""
+
 
 @dataclass(frozen=True)
 class ServerTools:
@@ -21,11 +29,13 @@ class ServerTools:
 @dataclass(frozen=True)
 class LayerDetail:
     arguments: dict[str, Any] = field(default_factory=dict)
-    """As JSON. For the user's own: also the variables and constants that its hooks go by."""
+    """As JSON."""
     code: str = ""
     """A digest of the user's code in it, without comments and formatting."""
     stops_calls: bool = False
     """The user's code in the layer can refuse a call, pause or end the turn."""
+    reads: dict[str, Any] = field(default_factory=dict)
+    """The attributes, closure variables, constants and files that the user's code in it goes by, as JSON."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +45,7 @@ class Particulars:
     layers: dict[str, LayerDetail] = field(default_factory=dict)
     is_forced: bool = False
     """The target did not build it by itself."""
+    structures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The other settings: of `agent`, and of each `tool NAME`, `gate TOOL`, `backend ROUTE` and `routes ROUTE`."""
+    version_2: "Particulars | None" = None
+    """The model's settings and the layers, as version 2 of the lock holds them."""

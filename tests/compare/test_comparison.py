@@ -15,6 +15,7 @@ from stacklint.compare.lockfile import (
     LockedTarget,
     LockedTool,
 )
+from stacklint.compare.moved_text import shown_lines
 from stacklint.compare.sequences import moved
 
 PAY = LockedTool("pay", "user", ("Pay.",))
@@ -113,6 +114,20 @@ def test_without_a_request_the_gates_are_still_compared():
 def test_both_sides_are_counted_for_the_new_model():
     (tokens,) = compared([agent(model="anthropic:claude-sonnet-4-6", api="messages")], [agent()]).tokens
     assert tokens.before == tokens.after > 0
+
+
+def test_text_that_moves_to_another_agent_shows_as_moved():
+    def prompt(*lines):
+        return (LockedPart("user", lines),)
+
+    rules = ("Never refund twice.", "", "Ask for the order's number.")
+    before = [agent(prompt=prompt("Help.", *rules)), agent("main/clerk", prompt=prompt("File."))]
+    after = [agent(prompt=prompt("Help.")), agent("main/clerk", prompt=prompt("File.", *rules, "Be quick."))]
+
+    gone, come = compared(before, after).changes
+
+    assert gone.message == "your system prompt changed: the text has only moved"
+    assert list(shown_lines(come))[1:] == [" File.", "~ moved here, 2 lines: Never refund twice.", "+Be quick."]
 
 
 def unique(*values):

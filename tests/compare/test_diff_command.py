@@ -80,6 +80,8 @@ def test_markdown(shop):
     assert shop.run("diff", "--format", "markdown").stdout == snapshot("""\
 ## stacklint diff
 
+- **Wider powers:** 2
+
 3 changes in 1 agent. 2 widen what an agent can do.
 
 ### Wider powers

@@ -121,7 +121,7 @@ def test_every_spelling_of_a_target_is_one_entry(project, monkeypatch):
         (b'{"version": 1, "targets": {"a.py": {"found_in": 3}}}', "is damaged: Expected `str`, got `int`"),
         (b"[]", "is damaged: Expected `object`"),
         ('{"version": 1}'.encode("utf-16"), "is damaged: it is not UTF-8"),
-        (b'{"version": 3, "graphs": []}', "has format version 3, and this stacklint reads up to 2; upgrade"),
+        (b'{"version": 4, "graphs": []}', "has format version 4, and this stacklint reads up to 3; upgrade"),
         (b'{\n<<<<<<< HEAD\n"version": 1\n=======\n>>>>>>> topic\n}', "stacklint.lock:2 holds a merge conflict"),
     ],
 )
