@@ -1,5 +1,5 @@
 name: stacklint
-description: Lint the agents that deepagents and LangChain's create_agent build, and annotate the pull request.
+description: Lint the agents that deepagents and LangChain's create_agent build, and say what a pull request does to them.
 branding:
   icon: layers
   color: blue
@@ -9,7 +9,7 @@ inputs:
     description: The targets, one on each line. By default the configured ones, else the working directory.
     default: ""
   args:
-    description: More flags for `stacklint check`, separated by spaces.
+    description: More flags for `stacklint check`, separated by spaces. Those for loading hold for the diff too.
     default: ""
   format:
     description: The format of the report.
@@ -23,6 +23,26 @@ inputs:
   working-directory:
     description: Where to run.
     default: .
+  diff:
+    description: Whether to compare the agents with those of the base.
+    default: "true"
+  base:
+    description: The branch, tag or commit to compare with. By default the base of the pull request.
+    default: ""
+  fail-on-diff:
+    description: When the comparison fails the job. One of never, wider and change.
+    default: never
+  comment:
+    description: Whether to keep a comment on the pull request up to date.
+    default: "true"
+  token:
+    description: The token for the comment. No other step gets it.
+    default: ${{ github.token }}
+
+outputs:
+  diff:
+    description: One of same, change, wider and unknown. Empty if there was no base to compare with.
+    value: ${{ steps.diff.outputs.result }}
 
 runs:
   using: composite
@@ -34,25 +54,60 @@ runs:
         python -m venv --system-site-packages "$RUNNER_TEMP/stacklint"
         "$RUNNER_TEMP/stacklint/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
 
-    # Inputs reach the script as variables, so that none of them is ever run as shell code.
+    - name: Fetch the base
+      id: base
+      if: inputs.diff == 'true'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_BASE: ${{ inputs.base }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
+      run: bash "$GITHUB_ACTION_PATH/action/base.sh"
+
+    - name: Compare the agents
+      id: diff
+      if: steps.base.outputs.ref != ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_TARGETS: ${{ inputs.targets }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_FAIL_ON_DIFF: ${{ inputs.fail-on-diff }}
+        BASE: ${{ steps.base.outputs.ref }}
+      run: bash "$GITHUB_ACTION_PATH/action/diff.sh"
+
+    - name: Comment on the pull request
+      if: inputs.comment == 'true' && steps.diff.outputs.result != '' && github.event.pull_request.number != ''
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        COMMENT_KEY: ${{ github.workflow }} ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.targets }}
+      run: bash "$GITHUB_ACTION_PATH/action/comment.sh"
+
+    # After the comment, which a pull request with findings needs most.
     - name: Check the agents
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_TARGETS: ${{ inputs.targets }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_PYTHON: ${{ inputs.python }}
         INPUT_FORMAT: ${{ inputs.format }}
         INPUT_OUTPUT: ${{ inputs.output }}
-        INPUT_PYTHON: ${{ inputs.python }}
+      run: bash "$GITHUB_ACTION_PATH/action/check.sh"
+
+    - name: Fail on the comparison
+      if: inputs.fail-on-diff != 'never'
+      shell: bash
+      env:
+        OUTCOME: ${{ inputs.fail-on-diff }} ${{ steps.diff.outputs.result }}
       run: |
-        # stacklint's environment has agent libraries of its own, which must never stand in for the project's.
-        STACKLINT_FALLBACK_PYTHON=$(command -v python)
-        export STACKLINT_FALLBACK_PYTHON
-        read -r -a arguments <<< "--format=$INPUT_FORMAT ${INPUT_ARGS//$'\n'/ }"
-        if [ -n "$INPUT_OUTPUT" ]; then arguments+=("--output=$INPUT_OUTPUT"); fi
-        if [ -n "$INPUT_PYTHON" ]; then arguments+=("--python=$INPUT_PYTHON"); fi
-        arguments+=(--)
-        while read -r target; do
-          if [ -n "$target" ]; then arguments+=("$target"); fi
-        done <<< "$INPUT_TARGETS"
-        "$RUNNER_TEMP/stacklint/bin/python" -P -m stacklint check "${arguments[@]}"
+        case $OUTCOME in
+          *" wider" | *" unknown" | "change change")
+            echo "::error title=stacklint::The result of the comparison is '${OUTCOME#* }'. See the job's summary."
+            exit 1
+        esac

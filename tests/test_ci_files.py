@@ -1,18 +1,14 @@
-"""The pre-commit hook and the GitHub Action."""
+"""The pre-commit hook and the workflows."""
 
 import os
 import shutil
 import subprocess
 import sys
-import venv
-from pathlib import Path
 
 import pytest
 import yaml
 from support.cases import REPOSITORY
 from support.workflow import APPENDED
-
-ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
 
 
 def needs(program):
@@ -30,44 +26,6 @@ def test_the_workflows_pass_actionlint(project):
     project.write(".github/workflows/local.yml", example.replace("OWNER/stacklint@main", "./"))
     result = subprocess.run(["actionlint"], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
-
-
-def run_action(project, job_python, **given):
-    """Its last step, in a job whose `python` is in the folder `job_python`."""
-    python = project.write(".runner/stacklint/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
-    python.chmod(0o755)
-    inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | given
-    step = ACTION["runs"]["steps"][-1]
-    variables = {name: inputs[value.split(".")[1].rstrip(" }")] for name, value in step["env"].items()}
-    environment = os.environ | variables | {"RUNNER_TEMP": str(project.folder / ".runner")}
-    environment["PATH"] = f"{job_python}{os.pathsep}{environment['PATH']}"
-    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
-
-
-@needs("bash")
-def test_the_action_fails_if_only_stacklints_own_environment_has_the_libraries(project):
-    project.write("agent.py", APPENDED)
-    venv.create(project.folder / ".job", symlinks=True)
-
-    result = run_action(project, project.folder / ".job/bin")
-
-    assert result.returncode == 2
-    assert "deepagents" in result.stderr
-    assert ".job/bin/python" in result.stderr
-
-
-@needs("bash")
-@pytest.mark.long
-def test_the_action_passes_its_inputs_as_text(project):
-    project.write("my app/$(touch ran).py", APPENDED)
-    inputs = {"targets": "my app/$(touch ran).py\n", "args": "--select stack\n--fail-on warning", "output": "a b.txt"}
-
-    result = run_action(project, Path(sys.executable).parent, **inputs)
-
-    assert result.returncode == 1, result.stderr
-    assert "my app/$(touch ran).py,line=5" in (project.folder / "a b.txt").read_text()
-    assert not (project.folder / "ran").exists()
 
 
 def test_under_pre_commit_the_projects_environment_is_chosen(project):

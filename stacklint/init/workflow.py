@@ -20,6 +20,7 @@ on:
 
 permissions:
   contents: read
+  pull-requests: write # For the comment. Without it, the job's summary has the comparison.
 
 jobs:
   agents:
@@ -28,6 +29,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          fetch-depth: 2 # A pull request and its base.
       - uses: actions/setup-python@v7
         with:
           python-version: {python}
