@@ -114,7 +114,10 @@ def _against_base(targets: Sequence[str], checkout: Checkout, project: Project, 
             old_findings = lint_project(old.snapshots, sides.old.project).findings
         except StacklintError as error:
             raise StacklintError(f"{checkout.name} cannot be linted: {error}") from error
-    results = _results(map(target_result, new.snapshots), old_results, f"at {checkout.name}")
+    results = [target_result(snapshot) for snapshot in new.snapshots]
+    partial = {each.target for each in results if each.status == "partial"}
+    telling = (each for each in old_results if each.failure or each.target not in partial)
+    results = _results(results, telling, f"at {checkout.name}")
     report_targets(results)
 
     failed = old.failed | new.failed

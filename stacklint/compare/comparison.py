@@ -43,7 +43,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
         sum(len(target.agents) for target in after.values()),
         tuple(keys),
         tuple(sorted(libraries)),
-        tuple(dict.fromkeys(name for target in after.values() for each in target.agents for name in uncompared(each))),
+        tuple(uncompared(agent for target in after.values() for agent in target.agents)),
     )
 
 

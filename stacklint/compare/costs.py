@@ -49,8 +49,8 @@ def _cost(root: Agent) -> Cost:
     conversation = conversation_of(root)
     if conversation is None or not conversation.is_whole:
         stop = next((each.unplayed for each in root.scenes if each.unplayed), None)
-        return Cost(unknown=f"its conversation could not be played to the end{f' ({stop.message})' if stop else ''}")
+        return Cost(unknown=f"the conversation could not be played to the end{f' ({stop.message})' if stop else ''}")
     if conversation.dollars is None:
-        unknown = "its model is made up" if "model" in root.assumed else f"`{conversation.unpriced[0]}` has no price"
+        unknown = "the model is made up" if "model" in root.assumed else f"`{conversation.unpriced[0]}` has no price"
         return Cost(None, conversation.cached_share, conversation.breaker, unknown)
     return Cost(CONVERSATIONS * conversation.dollars, conversation.cached_share, conversation.breaker)

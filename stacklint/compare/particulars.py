@@ -1,7 +1,7 @@
 """Changes to settings, to the user's own hooks, to skills and memory, and to what MCP servers list."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,9 @@ from stacklint.compare.lockfile import LockedAgent, LockedMiddleware, LockedServ
 from stacklint.compare.sequences import line_diff, schema_diff
 from stacklint.compare.structures import aligned, hidden_in, value_changes
 from stacklint.secrets import UNNAMED
+from stacklint.wording import abridged
 
+MAX_OWNERS = 3
 _ABOUT_CONTEXT = re.compile(r"Summariz|ContextEditing|Retry|ToolSelector")
 """The middleware whose limits hold nothing back."""
 _CREDENTIAL = re.compile(rf"\$\w+|{UNNAMED}")
@@ -85,12 +87,18 @@ def _owner(subject: str) -> str:
     return _OWNERS.get(kind, "`{}`").format(name)
 
 
-def uncompared(agent: LockedAgent) -> Iterator[str]:
-    """Each value in which a change would not show."""
-    parts = {"the model": agent.model_settings} | {_owner(key): each for key, each in agent.structures.items()}
-    parts |= {f"`{layer.name}`": layer.arguments | layer.reads for layer in agent.middleware}
-    for owner, structure in parts.items():
-        yield from (f"`{path}` of {owner} ({why})" for path, why in hidden_in(structure))
+def uncompared(agents: Iterable[LockedAgent]) -> Iterator[str]:
+    """Each value in which a change would not show. One that many hooks reach, each by its own path, is named once."""
+    places: dict[tuple[str, str], dict[str, str]] = {}
+    for agent in agents:
+        parts = {"the model": agent.model_settings} | {_owner(key): each for key, each in agent.structures.items()}
+        parts |= {f"`{layer.name}`": layer.arguments | layer.reads for layer in agent.middleware}
+        for owner, structure in parts.items():
+            for path, why in hidden_in(structure):
+                places.setdefault((path.rpartition(".")[2], why), {}).setdefault(owner, path)
+    for (_, why), paths in places.items():
+        owners = sorted(paths, key=lambda owner: len(paths[owner]))
+        yield f"`{paths[owners[0]]}` of {', '.join(abridged(owners, MAX_OWNERS))} ({why})"
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -11,7 +11,9 @@ from typing import Any
 from msgspec import structs
 
 from stacklint.compare.checkout import Checkout
+from stacklint.compare.comparison import paired
 from stacklint.compare.lockfile import FILE_NAME, LockedMiddleware, LockedTarget, Targets
+from stacklint.compare.particulars import layer_changes
 from stacklint.compare.selection import Selected, TargetSelection, is_deleted, select
 from stacklint.compare.survey import Survey, survey
 from stacklint.errors import StacklintError
@@ -77,7 +79,12 @@ class Sides:
         before, after = self._build(workers, progress, old, new)
         former = {now: was for was, now in with_former_names(before.targets, after.targets)[1].items()}
         pairs = {was: key for key in after.targets if (was := former.get(key, key)) in before.targets}
-        due = {was: now for was, now in pairs.items() if _guards(before, was, old) != _guards(after, now, new)}
+        due = {
+            was: now
+            for was, now in pairs.items()
+            if _has_unclear_guard(before.targets[was], after.targets[now])
+            or _scenarios(before, was, old) != _scenarios(after, now, new)
+        }
         old, new = _for(self.old, due.keys(), every_tool=True), _for(self.new, due.values(), every_tool=True)
         tried = self._build(workers, progress, old, new) if due else (None, None)
         return _with_access(before, tried[0]), _with_access(after, tried[1])
@@ -124,7 +131,7 @@ class Sides:
             gone = [name for name in settings.targets if is_configured and is_deleted(name, present)]
             wanted = [name for name in (*names, *gone) if not is_deleted(name, project)]
             found = select([], project.overridden(targets=wanted), {}).targets if wanted else ()
-        selection = TargetSelection(tuple(wanted), tuple(each for each in found if not _is_absent(each)))
+            selection = TargetSelection(tuple(wanted), tuple(each for each in found if not _is_absent(each)))
         lock = home / FILE_NAME if options.lock == present.folder / FILE_NAME else None
         lock = lock if lock and lock.exists() else options.lock and options.lock.resolve()
         # One interpreter gives one batch, in order. Each job then gets the one that the working tree has for it.
@@ -181,13 +188,22 @@ def _for(side: Side, keys: Collection[str] | None = None, **options: Any) -> Sid
     return replace(side, options=replace(side.options, **options), selection=replace(side.selection, targets=targets))
 
 
-def _guards(found: Survey, key: str, side: Side) -> object:
-    """All that decides how far a call gets, beside the gates and the permissions, whose changes are told anyway."""
-    layers = [
-        (len(agent.route), layer.hooks, layer.code, layer.arguments, list(layer.reads.values()))
-        for agent in found.targets[key].agents
-        for layer in filter(_may_refuse, agent.middleware)
-    ]
+def _has_unclear_guard(old: LockedTarget, new: LockedTarget) -> bool:
+    """A hook that may refuse a call has changed or gone, and only a trial can tell whether more gets through."""
+    for was, now in ((was, now) for was, now in paired(old, new) if was and now):
+        layers = {layer.name: layer for layer in now.middleware}
+        for layer in filter(_may_refuse, was.middleware):
+            if layer.name in layers:
+                widening = [each.widens for each in layer_changes(layer, layers[layer.name], is_prompt_told=True)]
+            else:
+                widening = [layer.stops_calls]
+            if widening and not any(widening):
+                return True
+    return False
+
+
+def _scenarios(found: Survey, key: str, side: Side) -> object:
+    """Their settings, and what sets the agents of each apart from the usual ones."""
     usual = {agent.route: _reach(agent) for agent in found.sources[key].agents}
     scenarios = {
         run.scenario: [(agent.route, _reach(agent) ^ usual.get(agent.route, set())) for agent in run.agents]
@@ -195,7 +211,7 @@ def _guards(found: Survey, key: str, side: Side) -> object:
     }
     target = next(each.target for each in side.selection.targets if each.key == key)
     tables = settings_of(target, project_of(target, side.project))
-    return layers, scenarios, [(each.context, each.scenario) for each in tables if each.context or each.scenario]
+    return scenarios, [(each.context, each.scenario) for each in tables if each.context or each.scenario]
 
 
 def _may_refuse(layer: LockedMiddleware) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from stacklint.compare.costs import CONVERSATIONS, Cost, CostChange
 from stacklint.tokens.conversation import Breaker
-from stacklint.wording import counted
+from stacklint.wording import counted, listed
 
 COST_TITLE = f"Input of {CONVERSATIONS:,} rehearsed conversations"
 COST_HEADERS = ("agent", "before", "after", "change", "cached")
+MAX_NAMED = 4
 _PARTS = {"model": "model", "prompt": "system prompt", "tools": "list of tools", "messages": "earlier messages"}
 
 
@@ -21,13 +22,15 @@ def money_lines(costs: Sequence[CostChange], names: Sequence[str]) -> list[tuple
         if len(costs) > 1:
             text += f", for {CONVERSATIONS:,} with each of {counted(len(priced), 'agent')}"
         lines.append((COST_TITLE, text))
+    unpriced: dict[str, list[str]] = {}
     for cost, name in zip(costs, names, strict=True):
         if cost not in priced:
-            lines.append(("Not priced", f"`{name}`, {_unpriced(cost)}"))
+            unpriced.setdefault(_unpriced(cost), []).append(name)
+    lines += [("Not priced", f"{listed(agents, limit=MAX_NAMED)}, {why}") for why, agents in unpriced.items()]
     for cost, name in zip(costs, names, strict=True):
         before_share, after_share = map(_share, _sides(cost))
         was, now = (side.breaker if side else None for side in _sides(cost))
-        if after_share and (len(costs) == 1 or now or was or before_share != after_share):
+        if after_share and (len(costs) == 1 or now or was or before_share not in ("", after_share)):
             label = "Cached" if len(costs) == 1 else f"Cached in `{name}`"
             lines.append((label, _shares(cost) + _breaking(was, now, is_compared=bool(before_share))))
     return lines

@@ -108,6 +108,17 @@ def test_the_tools_are_tried_when_a_guard_has_changed(shop):
     assert [(each["kind"], each["widens"]) for each in found] == [("access-changed", True), ("hook-changed", False)]
 
 
+def test_a_gate_that_goes_in_one_scenario_widens(shop):
+    shop.write("pyproject.toml", "[tool.stacklint.scenario.guest]\nenv = { ROLE = 'guest' }")
+    shop.write("shop.py", SHOP.replace("[gate]", "[gate] if __import__('os').getenv('ROLE') else []"))
+    commit()
+    shop.write("shop.py", SHOP.replace("[gate]", "[]"))
+
+    (change,) = shop.json("diff", "--base", "HEAD")["changes"]
+
+    assert change["message"] == "`refund` now runs without asking in the scenario guest; before, it needs approval"
+
+
 def test_new_moved_and_deleted_files_and_other_dependencies(shop):
     shop.write("old.py", SHOP.replace("Be kind.", "Old."))
     commit()

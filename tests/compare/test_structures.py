@@ -123,6 +123,7 @@ OTHER = {
     "lower": "agent(NAME, Ceiling(Rules(max_cents=«50|5»)))",
     "not_loaded": "def late(cents):\n    from policy import unloaded\n    return cents > unloaded.MAX\n"
     "agent(NAME, guard(late))",
+    "flags": "FLAGS = ['--token', '«--field|--form»']\nagent(NAME, guard(lambda cents: cents in FLAGS))",
     "swapped": "def between(low, high):\n    return lambda cents: «low < cents < high|high < cents < low»\n"
     "agent(NAME, guard(between(9, 1)))",
     "keywords": "def less(«a, b|b, a»):\n    return «a < b|b < a»\n"
@@ -133,6 +134,7 @@ SAME = {
     "    return «cents|amount» in «most|top»\nagent(NAME, guard(renamed))",
     "closure": "def make(«limit|most»):\n    return lambda cents: cents > «limit|most»\nagent(NAME, guard(make(5)))",
     "unread_field": "agent(NAME, Ceiling(Rules(max_cents=5«|, colour='blue'»)))",
+    "credential": "BOT_TOKEN = «None|os.environ['PATH'][::-1]»\nagent(NAME, guard(lambda cents: BOT_TOKEN))",
     "order": "agent(NAME, ToolRetryMiddleware(«max_retries=1, jitter=False|jitter=False, max_retries=1»))",
 }
 
@@ -202,8 +204,7 @@ def test_no_secret_is_recorded_and_what_cannot_be_compared_is_named(project):
     assert "$TEAM" in repr(targets)
     assert {
         "`default_headers` of the model (masked)",
-        "`headers` of the agent (masked)",
-        "`headers` of the tool `mcp shop` (masked)",
+        "`headers` of the tool `mcp shop`, the agent (masked)",
         "`client` of `guard` (Client)",
     } <= set(compare(targets, targets).uncompared)
 

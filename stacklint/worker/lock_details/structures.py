@@ -15,6 +15,7 @@ import fractions
 import functools
 import inspect
 import ipaddress
+import itertools
 import json
 import os
 import re
@@ -25,7 +26,7 @@ from pathlib import Path, PurePath
 from types import MappingProxyType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from stacklint.secrets import UNNAMED, is_env_file, is_secret_store, names_secret
+from stacklint.secrets import UNNAMED, is_env_file, is_secret_store, names_credential, names_secret
 from stacklint.snapshot.particulars import CLASS, CODE, ENVIRONMENT, OPAQUE, LayerDetail
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.outside import is_literal
@@ -167,9 +168,8 @@ class Walker:
             )
         if base := next((each for each in (*_SEQUENCES, set, frozenset) if issubclass(kind, each)), None):
             held = list(base.__iter__(value))
-            # A header may be given as a pair, and a key as the argument after its flag.
-            names = ["", *(each.lstrip("-") if type(each) is str and _labels(each, held) else "" for each in held)]
-            items = [self.plain(item, label, is_secret=is_secret) for item, label in zip(held, names, strict=False)]
+            names = _labels(held) if base in _SEQUENCES else [""] * len(held)
+            items = [self.plain(item, label, is_secret=is_secret) for item, label in zip(held, names, strict=True)]
             items = items if base in _SEQUENCES else sorted(items, key=str)
             return [*items[:MAX_ITEMS], *([_rest(items[MAX_ITEMS:])] if items[MAX_ITEMS:] else [])]
         if is_secret and not callable(value):
@@ -240,7 +240,8 @@ class Walker:
     def _reads(self, code: HookCode, attributes: Mapping[str, Any]) -> dict[str, Any]:
         """With each file of data that the code or its values name, since a hook may read that on every call."""
         outer, self._files, self._folders = (self._files, self._folders), {}, {}
-        reads = self.members({**code.values, **attributes})
+        values = {**code.values, **attributes}
+        reads = self.members({label: each for label, each in values.items() if not _is_credential(label, each)})
         named = [*self._files, *(Path(text) for text, _ in code.texts if _DATA_FILE.fullmatch(text))]
         near = [folder for _, own in code.texts for folder in (own, own.parent)]
         below = [own / text for text, own in code.texts if text.isidentifier()] if named else []
@@ -285,8 +286,20 @@ def _simple(value: Any) -> str | int | float | None:
     return str(value) if (issubclass(kind, _SPELLED_OUT) or is_address) and not is_users(value) else None
 
 
-def _labels(text: str, items: list[Any]) -> bool:
-    return text.startswith("--") or (len(items) == 2 and text.lower() in ("authorization", "cookie", "x-api-key"))
+def _labels(items: list[Any]) -> list[str]:
+    """A header may be given as a pair, and a key as the argument after its flag."""
+    words = [each if type(each) is str else "" for each in items]
+    if len(words) == 2 and words[0].lower() in ("authorization", "cookie", "x-api-key"):
+        return ["", words[0]]
+    pairs = itertools.pairwise(["", *words])
+    return [flag.lstrip("-") if flag.startswith("--") and not word.startswith("-") else "" for flag, word in pairs]
+
+
+def _is_credential(label: str, value: Any) -> bool:
+    """One that the environment supplies is set on some machines, and on others not."""
+    return names_credential(label.rpartition(".")[2]) and (
+        value is None or (type(value) is str and not (value and is_literal(value)))
+    )
 
 
 def _rest(items: list[Any]) -> str:
