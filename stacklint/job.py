@@ -115,6 +115,10 @@ class Job:
     particulars: bool = False
     is_for_lock: bool = False
     """The snapshot goes into a file that is committed, so it holds no value of a variable."""
+    repository: str = ""
+    """For both sides of `diff --base`: the folder of the working tree."""
+    base: str = ""
+    """For its old side: the copy that takes the place of `repository`."""
     allow: list[str] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     probe: bool = True

@@ -25,7 +25,7 @@ _COMMANDS = {
     "tokens": "Show what each tool and each part of the prompt costs.",
     "profile-key": "Show which profile keys a model is looked up under.",
     "lock": "Record the agents in stacklint.lock.",
-    "diff": "Compare the agents with stacklint.lock, or with another environment.",
+    "diff": "Compare the agents with a git branch, with stacklint.lock, or with another environment.",
     "report": "Write one self-contained HTML page.",
     "server": "Run the language server, for editors.",
     "rules": "List the rules.",

@@ -18,6 +18,7 @@ from typing import Any
 from stacklint.job import Job
 from stacklint.snapshot import Source
 from stacklint.syntax.blanks import is_driver
+from stacklint.worker.load.base_imports import redirect_imports
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.skipping.compiling import compiled, is_rewriting
 from stacklint.worker.runtime import frames
@@ -84,6 +85,7 @@ def enter_project(job: Job) -> None:
     inside = (Path(folder) for folder in job.folders if Path(folder).is_relative_to(job.root))
     sys.path += [str(folder) for folder in inside if not (folder / package).exists()]
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    redirect_imports(job)
     importlib.invalidate_caches()
     if job.path:
         frames.claim(job.path)

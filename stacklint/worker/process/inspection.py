@@ -11,6 +11,7 @@ from stacklint.worker import spy
 from stacklint.worker.describe.agent import describe_agent
 from stacklint.worker.describe.stack.middleware import replaces_by_name
 from stacklint.worker.describe.stack.profiles import describe_profiles, resolve_forms
+from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.unknowns import reading, with_unknowns
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
@@ -166,9 +167,7 @@ class Inspection:
         stop, described = self._stop_of(agent.root.graph), marked(describe_agent(agent), agent)
         return replace(
             described,
-            particulars=self._particulars(agent, described)
-            if self._job.particulars and agent.graph is not None
-            else None,
+            particulars=self._particulars(agent, described, graphs) if self._job.particulars else None,
             subagents=tuple(self._describe(child) for child in agent.children),
             has_checkpointer=any(graph.checkpointer not in (None, False, True) for graph in graphs),
             has_store=any(graph.store is not None for graph in graphs),
@@ -176,12 +175,14 @@ class Inspection:
             invoked=None if stop is None else "async" if stop.is_async else "sync",
         )
 
-    def _particulars(self, agent: LiveAgent, described: Agent) -> Particulars | None:
+    def _particulars(self, agent: LiveAgent, described: Agent, graphs: list[Any]) -> Particulars | None:
         from stacklint.worker.lock_details.settings import particulars_of
 
         with reading(agent, Fact.MIDDLEWARE):
             own = {layer.name for layer in described.middleware if layer.origin != "default"}
-            return particulars_of(agent, own, is_forced=agent.call.order > self._loader.chains.began)
+            named = [self._loader.named] if is_a(self._loader.named, "Pregel") else []
+            copies = [*graphs, *(each for each in named if self._runs_in(agent.root, each))]
+            return particulars_of(agent, own, copies, is_forced=agent.call.order > self._loader.chains.began)
         return None
 
     def _invocation(self, root: LiveAgent, *, only_stated: bool = False) -> Invocation:

@@ -17,7 +17,7 @@ _FREE_TEXT = frozenset((
 ))  # fmt: skip
 """The last four are keys of a JSON schema."""
 _TEXTS_BY_KEY = frozenset(("loaded_memory", "tool_description_overrides"))
-_ARGUMENTS = frozenset(("arguments", "model_settings"))
+_ARGUMENTS = frozenset(("arguments", "model_settings", "reads", "structures"))
 """Fields that hold any JSON, in which a key or a number too may be the value of a variable."""
 
 

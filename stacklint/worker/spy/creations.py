@@ -29,6 +29,8 @@ class Creation:
     arguments: dict[str, Any]
     direct: bool
     """The user called the class itself, not a library that did."""
+    more: tuple[Any, ...] = ()
+    """What went to `*args`."""
 
 
 _creations: dict[int, Creation] = {}
@@ -71,7 +73,8 @@ def _track(base: Any, limit: int | None) -> None:
         direct = bool(callers) and frames.is_user_frame(callers[0])
         names = frames.positional_names(cls.__init__)
         if place := frames.call_place(callers, names if direct else ()):
-            _creations[id(subject)] = Creation(subject, place, dict(zip(names, args, strict=False)) | kwargs, direct)
+            arguments = dict(zip(names, args, strict=False)) | kwargs
+            _creations[id(subject)] = Creation(subject, place, arguments, direct, args[len(names) :])
             _class_names.add(cls.__name__)
             made_here = _by_site[place.sites[0]]
             made_here.append(id(subject))
