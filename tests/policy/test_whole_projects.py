@@ -29,7 +29,8 @@ RULES = [FilesystemPermission(["write"], ["/secrets/**"], "deny")]
 def loop(*tools):
     model = M.bind_tools(tools)
     builder = StateGraph(MessagesState).add_node("chat", lambda state: {"messages": [model.invoke(state["messages"])]})
-    return builder.add_node("tools", ToolNode(tools)).add_edge(START, "chat").add_conditional_edges("chat", tools_condition)
+    builder.add_node("tools", ToolNode(tools)).add_edge(START, "chat")
+    return builder.add_conditional_edges("chat", tools_condition)
 """
 IMPORTS = "from common import *\nfrom deepagents import create_deep_agent\nfrom langchain.agents import create_agent\n"
 FACTORY = """
@@ -141,7 +142,7 @@ agent = create_agent(M, middleware=[FilesystemMiddleware(backend=StateBackend())
         '[tool.stacklint.policy]\napprove = [{ tool = "refund", args = { order = "A" } }]',
         {
             "agent.py": """
-gate = {"allowed_decisions": ["approve"], "when": lambda request: "read" not in request.tool_call["args"]["description"]}
+gate = {"allowed_decisions": ["approve"], "when": lambda each: "read" not in each.tool_call["args"]["description"]}
 agent = create_deep_agent(M, subagents=[SUB], interrupt_on={"task": gate})
 """
         },

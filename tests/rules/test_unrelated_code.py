@@ -65,7 +65,8 @@ def checked(project, case, addition):
     file.write_text(f"{file.read_text(encoding='utf-8')}\n{textwrap.dedent(addition)}", encoding="utf-8")
     report = stacklint.check(case)
     (target,) = report.targets
-    assert target.status == "ok", target.reason
+    assert not target.failure
+    assert {gap.kind for gap in target.gaps} <= {"graph", "raised"}, target.reason  # Nothing builds the added graphs.
     return [(each.rule, each.span.line, each.message) for each in report.findings], list(target.skipped_rules)
 
 

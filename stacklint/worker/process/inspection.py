@@ -181,7 +181,7 @@ class Inspection:
         with reading(agent, Fact.MIDDLEWARE):
             own = {layer.name for layer in described.middleware if layer.origin != "default"}
             named = [self._loader.named] if is_a(self._loader.named, "Pregel") else []
-            copies = [*graphs, *(each for each in named if self._runs_in(agent.root, each))]
+            copies = [*graphs, *(each for each in named if self._runs_in(agent.root.graph, each))]
             return particulars_of(agent, own, copies, is_forced=agent.call.order > self._loader.chains.began)
         return None
 

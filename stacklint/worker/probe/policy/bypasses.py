@@ -17,6 +17,7 @@ from stacklint.syntax.scopes import last_name
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import Changes
@@ -41,7 +42,7 @@ _ONLY_NAMING_TOOLS = (
     "ToolErrorMiddleware", "ToolRetryMiddleware", "ToolSearchMiddleware",
 )  # fmt: skip
 """The stock middleware that is given tools, and is known to run none of them by itself."""
-_CALLED_BY_LIBRARY = ("_run", "_arun", "__call__")
+_CALLED_BY_LIBRARY = (TOOL_RUN.name, TOOL_ARUN.name, "__call__")
 _MAKING_TOOLS = ("tool", "from_function", "StructuredTool", "Tool")
 _FETCHING_TOOLS = {"get_tools", "load_mcp_tools", "call_tool"}
 _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
