@@ -9,7 +9,7 @@ from stacklint.compare.change import Comparison, LockChange, TokenChange
 from stacklint.compare.lockfile import AgentRoute, LockedAgent, LockedTarget, Targets
 from stacklint.compare.moved_text import with_moves
 from stacklint.compare.older_locks import comparable, with_names_of_secrets
-from stacklint.compare.particulars import server_changes, uncompared
+from stacklint.compare.particulars import graph_changes, server_changes, uncompared
 from stacklint.snapshot import PromptPart, Request, SentTool
 from stacklint.tokens.agent_cost import request_cost
 from stacklint.tokens.cost import AgentCost
@@ -32,7 +32,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
             message = "the target is no longer seen in full" if new.partial else "the target is now seen in full"
             found.insert(0, LockChange("view-changed", key, message))
         renamed = {was.route: now.route for was, now in pairs if was and now}
-        found += [*access_changes(old, new, renamed, found), *server_changes(old, new)]
+        found += [*access_changes(old, new, renamed, found), *server_changes(old, new), *graph_changes(old, new)]
         changes += [replace(change, target=key) for change in with_moves(found)]
         tokens += _token_changes(key, pairs)
         if old.library and new.library and old.library != new.library:

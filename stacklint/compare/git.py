@@ -29,7 +29,7 @@ class Repository:
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        found = cls(folder)._run("rev-parse", "--show-toplevel")
+        found = cls(folder)._git("rev-parse", "--show-toplevel")
         if found.returncode:
             raise StacklintError(f"--base needs a git repository, and git says: {_complaint(found)}")
         return cls(Path(os.fsdecode(found.stdout).removesuffix("\n")).resolve())
@@ -91,15 +91,15 @@ class Repository:
                 yield git.stdout.read(int(header[2]) + 1)[:-1]
 
     def _line(self, *arguments: str) -> str | None:
-        done = self._run(*arguments)
+        done = self._git(*arguments)
         return None if done.returncode else done.stdout.decode().strip()
 
     def _rows(self, *arguments: str) -> list[str]:
-        if (done := self._run(*arguments)).returncode:
+        if (done := self._git(*arguments)).returncode:
             raise StacklintError(f"`git {arguments[0]}` failed: {_complaint(done)}")
         return os.fsdecode(done.stdout).split("\0")[:-1]
 
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    def _git(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run([*_GIT, *arguments], cwd=self.folder, env=_environment(), capture_output=True)
         except OSError as error:

@@ -131,6 +131,8 @@ class LockedTarget(_Record, frozen=True):
     servers: tuple[LockedServer, ...] = ()
     format: int = 1
     """The version that wrote this entry. Locking one target leaves the others as they are."""
+    graphs: dict[str, dict[str, dict[str, Any]]] = {}
+    """By name, the settings of the `graph`, and of each `node NAME` and `router NODE`."""
 
 
 Targets = dict[str, LockedTarget]

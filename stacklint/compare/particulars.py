@@ -23,6 +23,9 @@ _OWNERS = {
     "gate": "the approval of `{}`",
     "backend": "the backend under `{}`",
     "routes": "the composite backend under `{}`",
+    "graph": "the graph",
+    "node": "the node `{}`",
+    "router": "the router after `{}`",
 }
 
 
@@ -72,6 +75,34 @@ def structure_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange
             continue
         owner, kind = _owner(subject), kind.replace("routes", "backend")
         yield from value_changes(f"{kind}-setting-changed", name or new.route[-1], owner, was, now)
+
+
+def graph_changes(old: LockedTarget, new: LockedTarget) -> Iterator[LockChange]:
+    before = dict(old.graphs)
+    gone, come = ([name for name in one.graphs if name not in other.graphs] for one, other in ((old, new), (new, old)))
+    if len(gone) == len(come) == 1:
+        before[come[0]] = before.pop(gone[0])
+        yield LockChange("graph-changed", come[0], f"the graph was `{gone[0]}`", route=(come[0],))
+    for name in _differing(before, new.graphs):
+        if name in before and name in new.graphs:
+            yield from (replace(each, route=(name,)) for each in _part_changes(name, before[name], new.graphs[name]))
+        else:
+            verb, widens = ("removed", False) if name in before else ("added", _runs_tools(*new.graphs[name].values()))
+            yield LockChange(f"graph-{verb}", name, f"graph {verb}: `{name}`", widens, route=(name,))
+
+
+def _part_changes(graph: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[LockChange]:
+    for part in _differing(old, new):
+        if part in old and part in new:
+            yield from value_changes("graph-changed", graph, _owner(part), old[part], new[part])
+        elif part in new:
+            yield LockChange("graph-changed", graph, f"{_owner(part)} is new", _runs_tools(new[part]))
+        else:
+            yield LockChange("graph-changed", graph, f"{_owner(part)} is gone", bool(old[part].get("calls_interrupt")))
+
+
+def _runs_tools(*parts: dict[str, Any]) -> bool:
+    return any(part.get("tools") for part in parts)
 
 
 def _holder(agent: LockedAgent, kind: str, name: str) -> object:

@@ -39,6 +39,10 @@ def record_target(
 ) -> LockedTarget:
     """`version` is the present one or 2."""
     masks = LockMasks(snapshot, project, now, copy)
+    if version == 2:  # It knew no graphs.
+        scenarios = tuple(replace(each, graphs=()) for each in snapshot.scenarios)
+        gaps = tuple(gap for gap in snapshot.gaps if gap.kind not in ("graph", "node"))
+        snapshot = replace(snapshot, graphs=(), scenarios=scenarios, gaps=gaps)
     return LockedTarget(
         found_in,
         library=main_library(snapshot.versions),
@@ -52,6 +56,11 @@ def record_target(
         ),
         servers=tuple(_servers(snapshot, masks)),
         format=version,
+        graphs={
+            masks.text(graph.name): masks.structure(graph.particulars.structures)
+            for graph in snapshot.graphs
+            if graph.particulars
+        },
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from stacklint.compare.change import LockChange
 from stacklint.compare.sequences import line_diff
 from stacklint.secrets import UNNAMED
-from stacklint.snapshot.particulars import CLASS, CODE, ENVIRONMENT, OPAQUE, SCOPED_BY
+from stacklint.snapshot.particulars import CLASS, CODE, ENVIRONMENT, OPAQUE, REACHED_FROM, SCOPED_BY
 from stacklint.wording import listed, snake_case
 
 MAX_SHOWN = 60
@@ -113,6 +113,8 @@ def _is_looser(key: str, was: Any, now: Any) -> bool:
     last = key.rpartition(".")[2]
     if last == CODE:
         return False
+    if last == REACHED_FROM:
+        return _has_lost(now, was)
     if last == SCOPED_BY:
         return _is_wider_scope(was, now)
     if last == ENVIRONMENT or (isinstance(now, dict) and ENVIRONMENT in now):

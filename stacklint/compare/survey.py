@@ -69,7 +69,7 @@ def survey(
     runner: Runner | None = None,
     copy: Copy | None = None,
 ) -> Survey:
-    """With `as_locked`, a target whose entry has version 2 is recorded in that version, to be compared with it."""
+    """With `as_locked`, a target whose entry is older is recorded in version 2, to be compared with it."""
     snapshots = []
     targets: Targets = {}
     failed: dict[str, str] = {}
@@ -92,8 +92,13 @@ def survey(
             failed[selected.key] = selected.found_in
             continue
         # With the agents that other targets have too: an entry must not depend on what was run beside it.
-        whole = sources[selected.key] = replace(novel or snapshot, roots=snapshot.roots)
-        version = 2 if as_locked and selected.key in locked and locked[selected.key].format == 2 else VERSION
+        whole = sources[selected.key] = replace(novel or snapshot, roots=snapshot.roots, graphs=snapshot.graphs)
+        # A file that has only graphs is no new target to a lock that could hold none.
+        formats = [locked[selected.key].format] if selected.key in locked else [each.format for each in locked.values()]
+        is_older = as_locked and bool(formats) and max(formats) < VERSION
+        if is_older and selected.key not in locked and not snapshot.roots:
+            continue
+        version = 2 if is_older and selected.key in locked else VERSION
         targets[selected.key] = record_target(whole, selected.found_in, project.folder, now, version, copy)
         roots |= {(selected.key, root.route): root for root in (novel.roots if novel else ())}
         if targets[selected.key].servers and (own := project_of(selected.target, project)) is not project:

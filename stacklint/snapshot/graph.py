@@ -6,6 +6,7 @@ from typing import Literal
 
 from stacklint.snapshot.agent import Agent
 from stacklint.snapshot.hooks import Function
+from stacklint.snapshot.particulars import Particulars
 from stacklint.snapshot.place import Place
 from stacklint.snapshot.tool import Tool
 
@@ -93,6 +94,8 @@ class Graph:
     """`create_react_agent` has made it."""
     is_assumed: bool = False
     """It was built after an argument or a step had been made up, so a real run may add more to it."""
+    particulars: Particulars | None = None
+    """Only for a lock or a diff."""
 
     def node(self, name: str) -> Node | None:
         return next((node for node in self.nodes if node.name == name), None)

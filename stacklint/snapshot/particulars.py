@@ -8,6 +8,7 @@ CLASS, CODE = "<class>", "<code>"
 ENVIRONMENT = "<the whole environment>"
 ASKS = "<asks for approval itself>"
 SCOPED_BY = "<namespace goes by>"
+REACHED_FROM = "reached_from"
 OPAQUE = "<opaque "
 """The start of what stands for a value that could not be looked into."""
 

@@ -66,7 +66,7 @@ def checked(project, case, addition):
     report = stacklint.check(case)
     (target,) = report.targets
     assert not target.failure
-    assert {gap.kind for gap in target.gaps} <= {"graph", "raised"}, target.reason  # Nothing builds the added graphs.
+    assert {gap.kind for gap in target.gaps} <= {"graph", "unseen"}, target.reason  # Nothing builds the added graphs.
     return [(each.rule, each.span.line, each.message) for each in report.findings], list(target.skipped_rules)
 
 

@@ -191,3 +191,28 @@ def test_the_other_commands_take_a_graph_too(project):
     assert "no target covers" not in project.run("check").stderr
     project.write("pyproject.toml", "[tool.stacklint]\nmax-tokens = 10")
     assert [each["rule"] for each in project.json("check")["findings"]] == ["token-budget-exceeded"]
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ('review=ask, interrupt_before=["tools"]', []),
+        ("review=ask", [('`interrupt_before` of the graph is now []; was ["tools"]', True)]),
+        (
+            'review=lambda state: None, interrupt_before=["tools"]',
+            [
+                ("`calls_interrupt` of the node `review` is now false; was true", True),
+                ("the code of `function` of the node `review` changed", False),
+            ],
+        ),
+    ],
+)
+def test_a_diff_shows_that_a_graph_asks_less(project, after, expected):
+    source = HEAD + 'def ask(state):\n    interrupt("Go on?")\ngraph = loop("shop", %s)'
+    project.write("agent.py", source % 'review=ask, interrupt_before=["tools"]')
+    project.run("lock", "agent.py")
+    project.write("agent.py", source % after)
+
+    changes = project.json("diff", "agent.py")["changes"]
+
+    assert [(each["message"], each["widens"]) for each in changes if each["kind"].startswith("graph")] == expected

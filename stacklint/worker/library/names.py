@@ -107,6 +107,7 @@ SHELL_WORKSPACE = Private(EXECUTION_POLICY.owner, "_workspace_root", (Fact.MIDDL
 RETRIED_TOOLS = Private("langchain.agents.middleware:ToolRetryMiddleware", "_tool_filter", (Fact.MIDDLEWARE_OPTIONS,))
 HANDLED_TOOLS = Private("langchain.agents.middleware:ToolErrorMiddleware", "_tool_filter", (Fact.MIDDLEWARE_OPTIONS,))
 HAS_NATIVE_OUTPUT = Private("langchain.agents.factory", "_supports_provider_strategy", (Fact.RESPONSE_FORMAT,))
+CONFIGURABLE_FIELDS = Private("langchain.chat_models.base:_ConfigurableModel", "_configurable_fields", (Fact.MODEL,))
 DEFAULT_MODEL = Private("langchain.chat_models.base:_ConfigurableModel", "_model", (Fact.MODEL,))
 MODEL_PARAMETERS = Private(_CHAT_MODEL, "_get_ls_params", (Fact.MODEL,))
 TOOL_RUN = Private("langchain_core.tools:BaseTool", "_run", (Fact.REGISTERED_TOOLS,))

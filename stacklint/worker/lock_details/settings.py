@@ -14,6 +14,7 @@ from stacklint.snapshot.particulars import ASKS, CLASS, OPAQUE, SCOPED_BY, Layer
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names, user_hooks
 from stacklint.worker.describe.stack.wrapped import bare, peeled
+from stacklint.worker.library import names
 from stacklint.worker.library.classes import is_a, is_configurable_model
 from stacklint.worker.lock_details import version_2
 from stacklint.worker.lock_details.code import HookCode
@@ -83,7 +84,7 @@ def _model_settings(agent: LiveAgent, model: Any) -> dict[str, Any]:
     for wrapper in list(peeled(agent.model))[:-1]:
         settings[type(wrapper).__name__] = walker.fields(wrapper, ("bound", "runnable", "default"))
     if is_configurable_model(given):
-        settings["configurable_fields"] = walker.plain(members_of(given).get("_configurable_fields"))
+        settings["configurable_fields"] = walker.plain(names.CONFIGURABLE_FIELDS.of(given))
     return settings
 
 
@@ -93,7 +94,7 @@ def _detail(layer: Any, agent: LiveAgent, is_own: bool) -> LayerDetail:
     given = [
         called for called, decorator in (called_and_decorator(layer, each) for each in hook_names(layer)) if decorator
     ]
-    without = [name for kind, names in _OF_LAYER.items() if is_a(layer, kind) for name in names]
+    without = [name for kind, own in _OF_LAYER.items() if is_a(layer, kind) for name in own]
     if (backend := members_of(layer).get("_backend")) and backend is file_backend(agent):
         without.append("backend")
     walker, functions = Walker(), [each for each in given if type(each) is FunctionType]

@@ -50,7 +50,13 @@ class NodeAgents:
                     described = replace(node, agent=self._agent_of(node, graph, made))
                     progress()
             nodes.append(described)
-        return replace(graph, nodes=tuple(nodes))
+        graph = replace(graph, nodes=tuple(nodes))
+        if current.job.particulars:
+            from stacklint.worker.lock_details.graphs import particulars_of_graph  # A check does not pay for this.
+
+            with reading(None, Fact.GRAPHS):
+                return replace(graph, particulars=particulars_of_graph(graph, made.graph.builder))
+        return graph
 
     def _agent_of(self, node: Node, graph: Graph, made: UserGraph) -> Agent | None:
         builder = made.graph.builder
@@ -127,7 +133,12 @@ def _described(name: str, place: Place, call: ChatCall, known: dict[str, Any]) -
         current.job.message or GREETING
     ):  # Many nodes write their prompt as a user's message.
         sent = replace(sent, prompt=(PromptPart(USER, opening),))
-    return replace(describe_agent(live), probe=Probe(sent))
+    described = replace(describe_agent(live), probe=Probe(sent))
+    if not current.job.particulars:
+        return described
+    from stacklint.worker.lock_details.settings import particulars_of
+
+    return replace(described, particulars=particulars_of(live, set(), (), is_forced=False))
 
 
 def _declarations(tool: Any) -> list[Any]:

@@ -1,0 +1,54 @@
+"""How a graph of the user's own is wired, and what its nodes and routers go by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from stacklint.snapshot import Graph
+from stacklint.snapshot.graph import START
+from stacklint.snapshot.particulars import REACHED_FROM, Particulars
+from stacklint.worker.describe.graph import tool_node_in
+from stacklint.worker.lock_details.code import HookCode
+from stacklint.worker.lock_details.structures import Walker
+from stacklint.worker.source.functions import is_users
+from stacklint.worker.spy.graph_edits import options_of
+from stacklint.worker.spy.nesting import functions_of
+
+
+def particulars_of_graph(graph: Graph, builder: Any) -> Particulars:
+    own = {
+        "interrupt_before": sorted(graph.pauses_before),
+        "interrupt_after": sorted(graph.pauses_after),
+        "checkpointer": graph.has_checkpointer,
+        "edges": sorted(f"{' + '.join(edge.sources)} -> {edge.target}" for edge in graph.edges),
+        "state": {key.name: key.reducer or "no reducer" for key in graph.keys},
+    }
+    return Particulars(structures={"graph": own, **dict(_nodes(graph, builder)), **dict(_routers(builder))})
+
+
+def _nodes(graph: Graph, builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    for node in graph.nodes:
+        runnable = builder.nodes[node.name].runnable
+        if (tool_node := tool_node_in(runnable)) is None:
+            yield f"node {node.name}", {"runs": sorted(node.runs), **_code(runnable)}
+            continue
+        sources = [name for name in (START, *builder.nodes) if node.name in graph.successors(name)]
+        options = {name: value for name, value in options_of(tool_node).items() if name != "tools"}
+        own = {"tools": sorted(tool_node.tools_by_name), REACHED_FROM: sorted(sources)}
+        asking = [name for name, tool in sorted(tool_node.tools_by_name.items()) if _asks(tool)]
+        yield f"node {node.name}", {**own, "tools_that_interrupt": asking, **Walker().members(options)}
+
+
+def _routers(builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    for source, branches in builder.branches.items():
+        for index, branch in enumerate(branches.values()):
+            targets = {str(result): target for result, target in (branch.ends or {}).items()}
+            yield f"router {source}{f' #{index + 1}' if index else ''}", {"targets": targets, **_code(branch.path)}
+
+
+def _code(runnable: Any) -> dict[str, Any]:
+    functions = list(filter(is_users, functions_of(runnable)))
+    return {"calls_interrupt": _asks(runnable), "function": Walker().code(*functions)} if functions else {}
+
+
+def _asks(runnable: Any) -> bool:
+    return "interrupt" in HookCode(*filter(is_users, functions_of(runnable))).words
