@@ -1,7 +1,7 @@
 """A LangGraph graph that the user has compiled, or has had `create_react_agent` compile."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stacklint.snapshot.agent import Agent
@@ -20,6 +20,17 @@ class StateKey:
     """Its dotted name, such as `operator.add`. Without one, a write replaces the value, and two at once fail."""
     reducer_function: Function | None = None
     """If the user wrote it."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What the source of a node's or a router's function does not show."""
+
+    state_parameter: str = ""
+    constants: dict[str, str] = field(default_factory=dict)
+    """The closure variables, arguments of a partial and attributes such as `self.key` that name a node or a key."""
+    wrappers: tuple[Function, ...] = ()
+    """What the user's own decorators put around the function."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,7 @@ class Node:
     """The keywords that a `ToolNode` was given, unless as None; and `wrapped`, if it has a retry or the like."""
     agent: Agent | None = None
     """The node as an agent, if it calls a model. A `ToolNode` that no such node leads to has one for its trials."""
+    wiring: Wiring = Wiring()
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,9 @@ class Router:
     """If the user wrote it."""
     targets: dict[str, str] | None = None
     """The node for each result, by that result as JSON. None if the result itself names the node."""
+    wiring: Wiring = Wiring()
+    has_own_schema: bool = False
+    """Its parameter is annotated with a class of state, so it gets only the keys of that."""
 
 
 @dataclass(frozen=True)

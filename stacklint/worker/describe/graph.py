@@ -3,14 +3,14 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from stacklint.snapshot import Function, Place
-from stacklint.snapshot.graph import Edge, Graph, Node, Router, StateKey
+from stacklint.snapshot.graph import END, Edge, Graph, Node, Router, StateKey, Wiring
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import members_of
+from stacklint.worker.source.functions import closure_of, members_of, wrappers_of
 from stacklint.worker.spy import UserGraph
 from stacklint.worker.spy.graph_edits import options_of, place_of_part
 from stacklint.worker.spy.tree import builder_of
@@ -30,7 +30,7 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
         ),
         tuple(edges),
         tuple(
-            _router(source, branch, at([source, each]))
+            _router(source, branch, builder, at([source, each]))
             for source, own in builder.branches.items()
             for each, branch in own.items()
         ),
@@ -46,14 +46,38 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
 
 
 def function_in(runnable: Any) -> Any:
+    return _work_of(runnable, ())[0]
+
+
+def _work_of(runnable: Any, names: Collection[str]) -> tuple[Any, Wiring]:
     """What does the work of a node or of a router, past partials, bound methods and objects that can be called."""
     members = members_of(runnable)  # A runnable with fallbacks computes its other attributes.
     work = members.get("func") or members.get("afunc")
+    given: dict[str, Any] = {}
+    filled = 0
     while isinstance(work, functools.partial):
-        work = work.func
-    if work is not None and not inspect.isroutine(work) and not inspect.isclass(work):
-        work = type(work).__call__
-    return inspect.unwrap(getattr(work, "__func__", work)) if work is not None else None
+        work, given, filled = work.func, work.keywords | given, filled + len(work.args)
+    if work is None:
+        return None, Wiring()
+    if not inspect.isroutine(work) and not inspect.isclass(work):
+        work = work.__call__
+    *wrappers, function = wrappers_of(getattr(work, "__func__", work))
+    if not _written(function):
+        return function, Wiring()
+    if inspect.ismethod(work):
+        given |= {f"self.{name}": value for name, value in members_of(work.__self__).items()}
+    parameters = function.__code__.co_varnames[inspect.ismethod(work) + filled : function.__code__.co_argcount]
+    # Only names are kept, so that no secret gets into the snapshot.
+    values = (closure_of(function) | given).items()
+    return function, Wiring(
+        next(iter(parameters), ""),
+        {name: value for name, value in values if type(value) is str and value in names},
+        tuple(filter(None, map(_written, wrappers))),
+    )
+
+
+def _names_in(builder: Any) -> set[str]:
+    return {END, *builder.nodes, *builder.channels}
 
 
 def tool_node_in(runnable: Any) -> Any:
@@ -76,7 +100,7 @@ def _dotted(function: Any) -> str:
 def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...]) -> Node:
     runnable, inner = spec.runnable, builder_of(spec.runnable)
     is_tools = (tool_node := tool_node_in(runnable)) is not None
-    function = None if is_tools or inner else function_in(runnable)
+    function, wiring = (None, Wiring()) if is_tools or inner else _work_of(runnable, _names_in(builder))
     return Node(
         name,
         place,
@@ -89,15 +113,23 @@ def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...
         is_deferred=spec.defer,
         is_cached=spec.cache_policy is not None,
         options=(*options_of(tool_node), *(["wrapped"] if tool_node is not runnable else [])) if is_tools else (),
+        wiring=wiring,
     )
 
 
-def _router(source: str, branch: Any, place: Place) -> Router:
-    function = function_in(branch.path)
+def _router(source: str, branch: Any, builder: Any, place: Place) -> Router:
+    function, wiring = _work_of(branch.path, _names_in(builder))
     targets = branch.ends and {
-        json.dumps(getattr(result, "value", result), default=str): str(target) for result, target in branch.ends.items()
+        json.dumps(_plain(result), default=str): str(_plain(target)) for result, target in branch.ends.items()
     }
-    return Router(source, place, _dotted(function), _written(function), targets or None)
+    return Router(
+        source, place, _dotted(function), _written(function), targets or None, wiring, bool(branch.input_schema)
+    )
+
+
+def _plain(name: Any) -> Any:
+    """A member of an enum stands for its value."""
+    return getattr(name, "value", name)
 
 
 def _keys_of(builder: Any, schema: Any) -> tuple[str, ...]:

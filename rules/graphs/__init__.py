@@ -1,0 +1,1 @@
+"""The graphs that the user has built with LangGraph."""

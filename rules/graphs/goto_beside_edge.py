@@ -1,0 +1,96 @@
+"""A node chooses where to go and has a static edge too, so both ways are taken.
+
+## Why it matters
+`Command(goto=...)` and a router add to a node's edges; they do not replace them. The edge fires whatever was chosen, so
+the step that was meant to be skipped still runs, and `goto=END` ends nothing. That holds for a tool's `Command` too.
+
+## Example
+```python
+def check(state) -> Command[Literal["charge", "ship"]]:
+    return Command(goto="ship" if state["paid"] else "charge")
+
+
+builder.add_edge("check", "charge")
+```
+
+## Use instead
+Remove the edge, and give each `return` of the node a `goto`.
+
+## When it runs
+It is a warning where the two ways compete: the node also names the edge's target as one of its choices, it goes to
+`END`, or one way leads to the other or back to the node. A `goto` to a branch of its own is a fan-out, and no fault. If
+the node takes that only sometimes, it may be meant as either, and is a hint.
+"""
+
+from collections.abc import Iterator
+
+from stacklint import Finding, Severity, Snapshot, rule
+from stacklint.kit.graphs.flow import Exit, Flow, Step, flow_of
+from stacklint.snapshot import Graph
+from stacklint.snapshot.graph import END
+
+
+@rule(Severity.WARNING, supersedes=["join-runs-twice", "parallel-state-conflict"])
+def goto_beside_edge(graph: Graph, snapshot: Snapshot) -> Iterator[Finding]:
+    flow = flow_of(graph, snapshot)
+    for node in graph.nodes:
+        edges = [step for step in flow.steps_from(node.name) if step.is_static]
+        static = {edge.target for edge in edges}
+        gotos = flow.gotos_of(node)
+        routers = [flow.ways_of(router) for router in graph.routers if router.source == node.name]
+        for edge in edges:
+            rivals = (_left_out(edge, ways, static) for ways in (gotos, *routers))
+            if rival := next(filter(None, rivals), None) or _competing(flow, edge, gotos, static):
+                yield _finding(graph, edge, rival, is_sure=True)
+                break
+        else:
+            yield from (_finding(graph, edges[0], each, is_sure=False) for each in _occasional(flow, gotos, static)[:1])
+
+
+def _left_out(edge: Step, ways: Exit, static: set[str]) -> Step | None:
+    """A choice that leaves out the edge's target, where another one names it."""
+    named = [step for way in ways for step in way if step.target == edge.target]
+    if sent := next((step for step in named if step.is_sent), None):
+        return sent
+    others = (way for way in ways if named and edge.target not in {step.target for step in way})
+    return next((step for way in others for step in way if step.target not in static or len(way) == 1), None)
+
+
+def _competing(flow: Flow, edge: Step, gotos: Exit, static: set[str]) -> Step | None:
+    steps = [step for way in gotos for step in way if step.target not in static]
+    if steps and all(step.target == END for step in steps):
+        return steps[0]
+    closed = {edge.source, *flow.deferred}
+    later = flow.reached_from(edge.target, closed, waiting=False).keys() - flow.deferred
+    is_choice = len(gotos) > 1
+    for step in (each for each in steps if each.target != END and edge.target not in flow.deferred):
+        after = {step.target, *flow.reached_from(step.target, closed, waiting=False)}
+        if edge.target in after or (is_choice and (edge.source in after or step.target in later)):
+            return step
+    return None
+
+
+def _occasional(flow: Flow, gotos: Exit, static: set[str]) -> list[Step]:
+    """Unless the two ways are joined again by a node that waits for both."""
+    steps = [step for way in gotos for step in way if step.target not in {*static, END} and not step.is_sent]
+    is_open = bool(static) and () in gotos
+    return [step for step in steps if is_open and flow.deferred.isdisjoint({*static, *flow.reached_from(step.target)})]
+
+
+def _finding(graph: Graph, edge: Step, rival: Step, *, is_sure: bool) -> Finding:
+    chosen = "`END`" if rival.target == END else f"`{rival.target}`"
+    message = f"when `{edge.source}` goes to {chosen}, `{edge.target}` runs too"
+    if rival.target == edge.target:
+        message = f"`{edge.target}` runs for each `Send` of `{edge.source}`, and once more on the whole state"
+    choice = rival.chosen.written.place() if rival.chosen else rival.place
+    advice = f"remove the edge, and let the choice name `{edge.target}` where it is meant"
+    if graph.is_prebuilt:
+        advice = "set `return_direct=True` on a tool that ends the run, or go to the parent with `Command.PARENT`"
+    return Finding(
+        message,
+        at=edge.place.labelled("this edge always fires"),
+        related=[choice.labelled("this does not replace it")],
+        help=advice if is_sure else f"unless both are meant to run, {advice}",
+        severity=None if is_sure else Severity.INFO,
+        subject=f"{graph.name}.{edge.source}" if is_sure else edge.source,
+    )

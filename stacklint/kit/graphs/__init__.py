@@ -1,0 +1,1 @@
+"""Questions about the graphs that the user has built."""
