@@ -92,7 +92,7 @@ def _finding(graph: Graph, node: Node, write: Write, filled: list[Place]) -> Fin
         advice = f"leave `{key}` out of the subgraph's `input_schema`, or use a reducer that drops repeats"
     return Finding(
         f"`{node.name}` hands back all of `{key}`, and the reducer adds it to what is there",
-        at=write.place.labelled(f"`{write.through.name}` returns what it was given too" if write.through else ""),
+        at=write.place.labelled("a graph's result holds its input too" if write.through else "the old items too"),
         related=[
             *([graph.schema.member(key).labelled("its reducer keeps repeats")] if graph.schema else []),
             *(place for place in filled if place.sites != write.place.sites),

@@ -16,7 +16,7 @@ builder.add_conditional_edges("cook", tools_condition, {"tools": "lookup", END: 
 ```
 
 ## When it runs
-It reads constants, members of enums, tables and helpers. It stays quiet for a branch that may be dead here: one of a
+It reads constants, members of enums, tables and helpers, or else the router's `Literal`. It stays quiet for a branch that may be dead here: one of a
 function that is also used where the target exists, and one of `tools_condition` that the node's request rules out. It
 is skipped where a setting decides whether the target is added or returned.
 """
@@ -32,7 +32,7 @@ from stacklint.kit.graphs.flow import path_map
 from stacklint.kit.graphs.reading import Reading, is_added_elsewhere, reading_of, readings_in
 from stacklint.kit.graphs.results import Target, choices_of
 from stacklint.snapshot import Graph, Place
-from stacklint.snapshot.graph import END, Router
+from stacklint.snapshot.graph import END, START, Router
 
 _TOOLS = "tools"
 
@@ -60,7 +60,7 @@ def route_unknown_target(graph: Graph, snapshot: Snapshot) -> Iterator[Finding |
             continue
         if _may_be_dead(reading, route):
             place = route.written.place() if route.written else graph.place
-            yield Unsure(f"whether `{route.source}` can lead to {_shown(route.result)} here is not known", at=place)
+            yield Unsure(f"whether {_source(route)} can lead to {_shown(route.result)} here is not known", at=place)
         else:
             yield _finding(graph, route)
 
@@ -74,6 +74,8 @@ def _routes(reading: Reading) -> Iterator[_Route]:
             is_mapped = results is not None and target.payload is None
             known = tuple(results or ()) if is_mapped else names
             yield _Route(router.source, target.constant, known, router, code, target.written, is_mapped)
+        if results and code and _is_opaque(code) and _is_used_once(router, reading.snapshot):
+            yield from (_Route(router.source, each, tuple(results), router, is_mapped=True) for each in router.declared)
         if results and _is_tools_condition(router, code):
             live = _live_results(graph, router)
             yield from (_Route(router.source, each, tuple(results), router, is_mapped=True) for each in live)
@@ -89,12 +91,22 @@ def _targets(code: Code, value: Value | None) -> list[Target]:
     return [each for choice in choices for each in choice if each.constant is not UNKNOWN and each.written.is_reached()]
 
 
+def _is_opaque(code: Code) -> bool:
+    """It names none of its results and tests nothing, so only its annotation tells them."""
+    is_straight = not any(isinstance(node, ast.If | ast.IfExp | ast.Match) for node in code.body.nodes)
+    return is_straight and not any(_targets(code, each) for each in code.body.returned)
+
+
+def _is_used_once(router: Router, snapshot: Snapshot) -> bool:
+    return sum(each.function == router.function for graph in snapshot.graphs for each in graph.routers) == 1
+
+
 def _returned(reading: Reading, router: Router, code: Code) -> Iterator[Target]:
     """If it only passes on a key of the state, then what its node writes there."""
     returned, node = code.body.returned, reading.graph.node(router.source)
     yield from (target for each in returned for target in _targets(code, each))
-    key = code.key_read(returned[0]) if len(returned) == 1 and len(code.body.nodes) < 20 else None
-    channel = reading.graph.key(key) if key and not code.body.empty_exits() else None
+    key = code.key_read(returned[0]) if len(returned) == 1 and _is_opaque(code) else None
+    channel = reading.graph.key(key) if key else None
     for result in reading.own_results(node) if node and channel and not channel.reducer else ():
         for entry in (each for each in result.update.entries if each.key == key):
             yield from _targets(result.code, entry.value)
@@ -174,6 +186,10 @@ def _is_given(value: Value, code: Code) -> bool:
     return value.node in required and getattr(value.node, "arg", "") != "self"
 
 
+def _source(route: _Route) -> str:
+    return "the start" if route.source == START else f"`{route.source}`"
+
+
 def _shown(result: object) -> str:
     return "`END`" if result == END else f"`{result!r}`"
 
@@ -187,7 +203,7 @@ def _finding(graph: Graph, route: _Route) -> Finding:
     places: list[Place] = [route.written.place("it is returned here")] if route.written else []
     if router and route.is_mapped:
         return Finding(
-            f"the router of `{route.source}` returns {result}, which its path map lacks",
+            f"the router of {_source(route)} returns {result}, which its path map lacks",
             at=router.place.labelled(f"it knows only {listed(_shown(each).strip('`') for each in route.known)}"),
             related=places,
             notes=["the run then ends with `KeyError`"],
@@ -196,7 +212,7 @@ def _finding(graph: Graph, route: _Route) -> Finding:
             else f"add {result} to the map as a key",
         )
     return Finding(
-        f"`{route.source}` leads to {result}, which is no node of the graph",
+        f"{_source(route)} leads to {result}, which is no node of the graph",
         at=places[0].labelled("no node has this name"),
         related=[router.place.labelled("it has no path map")] if router and router.targets is None else [],
         notes=[

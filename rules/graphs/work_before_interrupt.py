@@ -91,7 +91,7 @@ def _repeated(reading: Reading, node: Node, call: Value) -> str | None:
         ]
         is_off = bool(savers) and all(isinstance(each, ast.Constant) and each.value is False for each in savers)
         is_costly = inner is None or isinstance(inner, Agent) or any(one.agent or one.runs for one in inner.nodes)
-        return (f"`{inner.name}`" if inner else "an agent") if is_costly and (is_off or _has_own_thread(call)) else None
+        return "an agent" if is_costly and (is_off or _has_own_thread(call)) else None
     end = call.source.site_of(call.node).end
     is_probed = node.agent and any((site.path, site.end) == (call.source.path, end) for site in node.agent.place.sites)
     is_cached = any(build.argument("cache") for build in builds)

@@ -59,6 +59,8 @@ class Node:
     agent: Agent | None = None
     """The node as an agent, if it calls a model. A `ToolNode` that no such node leads to has one for its trials."""
     wiring: Wiring = Wiring()
+    handles_errors: bool = False
+    """It has an error handler, or it is a `ToolNode` whose settings or subclass decide what becomes of an error."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Router:
     targets: dict[str, str] | None = None
     """The node for each result, by that result as JSON. None if the result itself names the node."""
     wiring: Wiring = Wiring()
+    declared: tuple[str, ...] = ()
+    """The strings of the `Literal` that it is annotated to return."""
     has_own_schema: bool = False
     """Its parameter is annotated with a class of state, so it gets only the keys of that."""
 

@@ -17,7 +17,7 @@ MESSAGES = "messages"
 Part = Literal["history", "earlier", "reply", "result", "text", "unknown"]
 """The whole history, all before its last message, a model's reply, one tool result, or a message with neither."""
 
-_REPAIRING = {"tool_calls", "tool_call_id", "ToolMessage", "RemoveMessage", "trim_messages", "filter_messages"}
+_REPAIRING = {"tool", "tool_calls", "tool_call_id", "ToolMessage", "RemoveMessage", "trim_messages", "filter_messages"}
 _PLAIN_MESSAGES = ("HumanMessage", "SystemMessage", "AIMessage")
 _SLICES: dict[str, Part] = {"-1": "reply", "-1:": "reply", ":-1": "earlier", ":": "history"}
 

@@ -181,7 +181,7 @@ def go_together(first: Target, second: Target) -> bool:
     one, other = first.item.value, second.item.value
     if one.node is other.node:
         return first.is_each or first.item.repeats
-    if one.body is other.body and not (one.leads_to(other) or other.leads_to(one)):
+    if one.body is other.body and one.body.flow and not (one.leads_to(other) or other.leads_to(one)):
         return False
     tests, others = _equalities_around(one), _equalities_around(other)
     return all(others.get(subject, constant) == constant for subject, constant in tests.items())

@@ -3,17 +3,21 @@
 import functools
 import inspect
 import json
+import typing
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 from stacklint.snapshot import Function, Place
 from stacklint.snapshot.graph import END, Edge, Graph, Node, Router, StateKey, Wiring
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import closure_of, members_of, wrappers_of
+from stacklint.worker.source.functions import closure_of, members_of, syntax_of, wrappers_of
 from stacklint.worker.spy import UserGraph
 from stacklint.worker.spy.graph_edits import options_of, place_of_part
 from stacklint.worker.spy.tree import builder_of
+
+_ERROR_OPTIONS = ("handle_tool_errors", "wrap_tool_call", "awrap_tool_call")
 
 
 def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tuple[str, ...]]) -> Graph:
@@ -89,6 +93,8 @@ def tool_node_in(runnable: Any) -> Any:
 
 def _written(function: Any) -> Function | None:
     place = definition_of(function) if inspect.isfunction(function) else None
+    if place and function.__code__.co_name == "<lambda>" and (syntax := syntax_of(function.__code__)):
+        place = replace(place, sites=(replace(place.sites[0], column=syntax.col_offset),))
     return Function(function.__code__.co_name, place, inspect.iscoroutinefunction(function)) if place else None
 
 
@@ -114,7 +120,15 @@ def _node(name: str, spec: Any, builder: Any, place: Place, runs: tuple[str, ...
         is_cached=spec.cache_policy is not None,
         options=(*options_of(tool_node), *(["wrapped"] if tool_node is not runnable else [])) if is_tools else (),
         wiring=wiring,
+        handles_errors=f"__error_handler__{name}" in builder.nodes or (is_tools and _decides_on_errors(runnable)),
     )
+
+
+def _decides_on_errors(tool_node: Any) -> bool:
+    if definition_of(type(tool_node)) or not options_of(tool_node).keys().isdisjoint(_ERROR_OPTIONS):
+        return True
+    # The first releases caught every error by default.
+    return getattr(inspect.signature(type(tool_node)).parameters.get("handle_tool_errors"), "default", True) is True
 
 
 def _router(source: str, branch: Any, builder: Any, place: Place) -> Router:
@@ -122,9 +136,20 @@ def _router(source: str, branch: Any, builder: Any, place: Place) -> Router:
     targets = branch.ends and {
         json.dumps(_plain(result), default=str): str(_plain(target)) for result, target in branch.ends.items()
     }
+    written = _written(function)
+    declared = _literals(function) if written else ()
     return Router(
-        source, place, _dotted(function), _written(function), targets or None, wiring, bool(branch.input_schema)
+        source, place, _dotted(function), written, targets or None, wiring, declared, bool(branch.input_schema)
     )
+
+
+def _literals(function: Any) -> tuple[str, ...]:
+    try:
+        returned = typing.get_type_hints(function).get("return")
+    except (NameError, TypeError):  # A name that is imported only for type checkers.
+        return ()
+    members = typing.get_args(returned) if typing.get_origin(returned) is typing.Literal else ()
+    return tuple(each for each in map(_plain, members) if isinstance(each, str))
 
 
 def _plain(name: Any) -> Any:
