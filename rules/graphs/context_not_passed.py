@@ -65,7 +65,7 @@ def _lacks_context(call: Value) -> bool:
 
 
 def _is_in_an_agent(call: Value, snapshot: Snapshot) -> bool:
-    """An agent's tools and hooks may be anywhere, so with an agent only a module's own statement is sure to be outside."""
+    """A tool or a hook may call any function, so with an agent only a module's own statement is sure to be outside."""
     if isinstance(call.body.node, ast.Module):
         return False
     return bool(snapshot.roots) or any(

@@ -18,21 +18,24 @@ Remove the edge, and give each `return` of the node a `goto`.
 
 ## When it runs
 It is a warning where the two ways compete: the node also names the edge's target as one of its choices, it goes to
-`END`, or one way leads to the other or back to the node. A `goto` to a branch of its own is a fan-out, and no fault. If
-the node takes that only sometimes, it may be meant as either, and is a hint.
+`END`, one way leads to the other or back to the node, or an agent hands over. A `goto` to a branch of its own is a
+fan-out, and no fault. If the node takes that only sometimes, or computes the target, it may be meant as either, and is
+a hint.
 """
 
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
+from stacklint.kit.graphs.code import UNKNOWN
 from stacklint.kit.graphs.flow import Exit, Flow, Step, flow_of
-from stacklint.snapshot import Graph
+from stacklint.kit.graphs.reading import Reading, reading_of
+from stacklint.snapshot import Graph, Node
 from stacklint.snapshot.graph import END
 
 
 @rule(Severity.WARNING, supersedes=["join-runs-twice", "parallel-state-conflict"])
 def goto_beside_edge(graph: Graph, snapshot: Snapshot) -> Iterator[Finding]:
-    flow = flow_of(graph, snapshot)
+    flow, reading = flow_of(graph, snapshot), reading_of(graph, snapshot)
     for node in graph.nodes:
         edges = [step for step in flow.steps_from(node.name) if step.is_static]
         static = {edge.target for edge in edges}
@@ -44,7 +47,10 @@ def goto_beside_edge(graph: Graph, snapshot: Snapshot) -> Iterator[Finding]:
                 yield _finding(graph, edge, rival, is_sure=True)
                 break
         else:
-            yield from (_finding(graph, edges[0], each, is_sure=False) for each in _occasional(flow, gotos, static)[:1])
+            # An agent that hands over has not finished, so the edge for a finished one is not meant.
+            is_handoff = bool(edges and reading.handoffs(node))
+            for rival in (_occasional(flow, gotos, static) or _computed(reading, node, edges))[:1]:
+                yield _finding(graph, edges[0], rival, is_sure=is_handoff and bool(rival.target))
 
 
 def _left_out(edge: Step, ways: Exit, static: set[str]) -> Step | None:
@@ -77,8 +83,15 @@ def _occasional(flow: Flow, gotos: Exit, static: set[str]) -> list[Step]:
     return [step for step in steps if is_open and flow.deferred.isdisjoint({*static, *flow.reached_from(step.target)})]
 
 
+def _computed(reading: Reading, node: Node, edges: list[Step]) -> list[Step]:
+    """A `goto` that cannot be read, and of which the node declares nothing either."""
+    choices = (choice for result in reading.results(node) for choice in result.choices) if edges else ()
+    unread = (each for choice in choices for each in choice if each.constant is UNKNOWN and not each.item.repeats)
+    return [] if node.destinations else [Step(node.name, "", each.written.place(), each) for each in unread]
+
+
 def _finding(graph: Graph, edge: Step, rival: Step, *, is_sure: bool) -> Finding:
-    chosen = "`END`" if rival.target == END else f"`{rival.target}`"
+    chosen = "`END`" if rival.target == END else f"`{rival.target}`" if rival.target else "a node of its choice"
     message = f"when `{edge.source}` goes to {chosen}, `{edge.target}` runs too"
     if rival.target == edge.target:
         message = f"`{edge.target}` runs for each `Send` of `{edge.source}`, and once more on the whole state"

@@ -23,7 +23,8 @@ def chat(text):
 
 ## When it runs
 It reports a list that only grows and outlives the call, sent whole under a `thread_id` that stays the same. Message
-objects are no fault under `add_messages`, which gives each an id the first time.
+objects are no fault under `add_messages`, which gives each an id the first time. It stays quiet if the graph's
+files use `RemoveMessage`, or if the caller deletes the thread.
 """
 
 import ast
@@ -40,18 +41,15 @@ from stacklint.snapshot import Graph
 @rule(Severity.WARNING)
 def history_sent_again(graph: Graph, snapshot: Snapshot) -> Iterator[Finding]:
     reading, channel = reading_of(graph, snapshot), graph.key(MESSAGES)
-    if (
-        channel is None
-        or not graph.has_checkpointer
-        or any(occurrences(snapshot, "RemoveMessage", "delete_thread", "adelete_thread"))
-    ):
+    if channel is None or not graph.has_checkpointer or reading.mentions("RemoveMessage"):
         return
     knows_ids = channel.reducer == "add_messages"
     for call in reading.runs if knows_ids or concatenates(reading, graph, MESSAGES) else ():
         given = call.argument("input", 0)
         for log in (entry.value for entry in (given.entries() if given else ()) if entry.key == MESSAGES):
             added = [each for each in _turns_added(log, call, snapshot) if not knows_ids or _has_no_id(each)]
-            if added and _keeps_thread(call):
+            is_reset = any(last_name(node).endswith("delete_thread") for node in call.body.nodes)
+            if added and _keeps_thread(call) and not is_reset:
                 yield Finding(
                     f"each call sends all of `{ast.unparse(log.node)}` to a thread that has its earlier turns",
                     at=log.place("these are added to the saved history"),

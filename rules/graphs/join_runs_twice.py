@@ -22,15 +22,18 @@ Where a router or a `Send` leads to the node, add it with `defer=True`.
 
 ## When it runs
 It stays quiet for branches that exclude each other, for a loop that comes back to the node, and where the short branch
-may end without it. It is skipped if the node can return nothing, since that may be how it waits.
+goes on only after a look at what the long one writes. It is skipped if the node can return nothing, since that may be
+how it waits.
 """
 
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import counted
+from stacklint.kit.graphs.code import code_behind
 from stacklint.kit.graphs.flow import Branch, Flow, Step, flow_of
 from stacklint.kit.graphs.reading import reading_of
+from stacklint.kit.graphs.writes import writes_of
 from stacklint.snapshot import Graph, Node
 from stacklint.snapshot.graph import START
 
@@ -44,7 +47,7 @@ def join_runs_twice(graph: Graph, snapshot: Snapshot) -> Iterator[Finding | Unsu
             # What follows a node that runs twice does so too.
             if node is None or any(step.target == name for step in short.steps for name, _ in reported):
                 continue
-            if (late := _late_step(flow, short, long)) and flow.always_leads(short.steps[0].target, node.name):
+            if (late := _late_step(flow, short, long)) and _both_arrive(graph, snapshot, short, long):
                 reported.add((node.name, fork))
                 yield from _verdict(graph, snapshot, node, short, late)
 
@@ -57,8 +60,23 @@ def _late_step(flow: Flow, short: Branch, long: Branch) -> Step | None:
     # A way through what follows the node is a loop.
     after = flow.reached_from(short.node, {long.node, fork}).keys() - {long.node}
     closed = {*after, *flow.deferred, fork, *(step.target for step in short.steps)}
-    late = flow.reached_from(long.node, closed, waiting=False).get(short.node)
+    late = flow.reached_from(long.node, closed).get(short.node)
     return late if late and not late.is_sent and late.source != short.steps[-1].source else None
+
+
+def _both_arrive(graph: Graph, snapshot: Snapshot, short: Branch, long: Branch) -> bool:
+    """Two choices may exclude each other, and the short branch may go on only once the long one is done."""
+    flow, reading = flow_of(graph, snapshot), reading_of(graph, snapshot)
+    if flow.always_leads(short.steps[0].target, short.node):
+        return True
+    if not flow.always_leads(long.steps[0].target, short.node):
+        return False
+    own = {step.source for step in short.steps[1:]}
+    routers = [code_behind(each, snapshot) for each in graph.routers if each.source in own]
+    deciders = routers or [reading.code.get(name) for name in own]
+    later = {*(step.target for step in long.steps), *flow.reached_from(long.node, {short.node})} - {short.node}
+    written = {each.key for node in graph.nodes if node.name in later for each in writes_of(reading, node)}
+    return all(code is not None and code.reads and written.isdisjoint(code.reads) for code in deciders)
 
 
 def _verdict(graph: Graph, snapshot: Snapshot, node: Node, short: Branch, late: Step) -> Iterator[Finding | Unsure]:

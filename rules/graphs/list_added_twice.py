@@ -29,7 +29,7 @@ A node returns only the new items. For messages, `add_messages` drops the repeat
 
 ## When it runs
 It stays quiet for a reducer that looks at the items, and where nothing shows that the list has items by then: an
-earlier node, the input of a call, or an earlier turn that a checkpointer keeps.
+earlier node, the input of a call or of an `input_schema`, or an earlier turn that a checkpointer keeps.
 """
 
 import ast
@@ -82,7 +82,8 @@ def _filled_at(reading: Reading, node: Node, key: str) -> list[Place] | None:
         each.key == key and each.is_new for one in graph.nodes for each in writes_of(reading, one)
     )
     is_nested = any(graph.name in one.runs for other in reading.snapshot.graphs for one in other.nodes)
-    return [] if (is_kept and not is_nested) or (key == "messages" and key in graph.input_keys) else None
+    is_input = key in graph.input_keys and (key == "messages" or len(graph.input_keys) < len(graph.output_keys))
+    return [] if is_input or (is_kept and not is_nested) else None
 
 
 def _finding(graph: Graph, node: Node, write: Write, filled: list[Place]) -> Finding:

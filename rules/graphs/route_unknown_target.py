@@ -16,9 +16,10 @@ builder.add_conditional_edges("cook", tools_condition, {"tools": "lookup", END: 
 ```
 
 ## When it runs
-It reads constants, members of enums, tables and helpers, or else the router's `Literal`. It stays quiet for a branch that may be dead here: one of a
-function that is also used where the target exists, and one of `tools_condition` that the node's request rules out. It
-is skipped where a setting decides whether the target is added or returned.
+It reads constants, members of enums, tables, helpers and the `Literal` of a structured output, or else the router's
+own. It stays quiet for a branch that may be dead here: one of a function that is also used where the target exists, and
+one of `tools_condition` that the node's request rules out. It is skipped where a setting decides whether the target is
+added or returned. A router whose last `if` has no `else` is a warning, unless its tests may cover every case together.
 """
 
 import ast
@@ -26,9 +27,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stacklint import Finding, Severity, Snapshot, Unsure, rule
-from stacklint.kit import Value, listed, nearest
+from stacklint.kit import Value, last_name, listed, nearest
 from stacklint.kit.graphs.code import UNKNOWN, Code, code_behind
 from stacklint.kit.graphs.flow import path_map
+from stacklint.kit.graphs.history import MESSAGES, needs_a_call
 from stacklint.kit.graphs.reading import Reading, is_added_elsewhere, reading_of, readings_in
 from stacklint.kit.graphs.results import Target, choices_of
 from stacklint.snapshot import Graph, Place
@@ -56,7 +58,7 @@ def route_unknown_target(graph: Graph, snapshot: Snapshot) -> Iterator[Finding |
     everywhere = [each for other in readings_in(snapshot) for each in _routes(other)] if lost else []
     served = {(each.written.node, each.result) for each in everywhere if each.written and each.result in each.known}
     for route in lost.values():
-        if route.written and (route.written.node, route.result) in served:
+        if route.written and (route.written.node, route.result) in served and not _is_live_everywhere(graph, route):
             continue
         if _may_be_dead(reading, route):
             place = route.written.place() if route.written else graph.place
@@ -74,6 +76,8 @@ def _routes(reading: Reading) -> Iterator[_Route]:
             is_mapped = results is not None and target.payload is None
             known = tuple(results or ()) if is_mapped else names
             yield _Route(router.source, target.constant, known, router, code, target.written, is_mapped)
+        if code and (end := _open_end(code)):
+            yield _Route(router.source, None, tuple(results or names), router, code, end, results is not None)
         if results and code and _is_opaque(code) and _is_used_once(router, reading.snapshot):
             yield from (_Route(router.source, each, tuple(results), router, is_mapped=True) for each in router.declared)
         if results and _is_tools_condition(router, code):
@@ -88,7 +92,38 @@ def _routes(reading: Reading) -> Iterator[_Route]:
 
 def _targets(code: Code, value: Value | None) -> list[Target]:
     choices = choices_of(code, value, certain=True) if value else []
-    return [each for choice in choices for each in choice if each.constant is not UNKNOWN and each.written.is_reached()]
+    known = (each for choice in choices for each in choice if each.constant is not UNKNOWN)
+    return [each for each in known if each.written.is_reached() and not _is_tested_for(code, each)]
+
+
+def _is_tested_for(code: Code, target: Target) -> bool:
+    """It comes from a table or a schema, and the code compares such a value before it returns one."""
+    if isinstance(target.item.value.node, ast.Constant):
+        return False
+    tests = (each for each in code.body.walk() if isinstance(each.node, ast.Compare | ast.Match))
+    subjects = (
+        each.at(each.node.subject if isinstance(each.node, ast.Match) else next(ast.iter_child_nodes(each.node)))
+        for each in tests
+    )
+    outcomes = ([constant for constant, _ in code.constants_of(each)] for each in subjects)
+    return any(len(each) > 1 and target.constant in each for each in outcomes)
+
+
+def _open_end(code: Code) -> Value | None:
+    """A last `if` without `else`. If other tests look at the same value, they may cover every case together."""
+
+    def subjects(branch: ast.If) -> set[str]:
+        operands = ast.iter_child_nodes(branch.test) if isinstance(branch.test, ast.Compare) else [branch.test]
+        inner = (node for each in operands for node in ast.walk(each))
+        named = (node for node in inner if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call))
+        return {ast.unparse(node) for node in named if not any(map(code.is_state, code.body.at(node).origins()))}
+
+    branches = [node for node in code.body.nodes if isinstance(node, ast.If)]
+    for end in code.body.empty_exits():
+        if isinstance(end.node, ast.If) and end.body is code.body:
+            others = (subjects(each) for each in branches if each is not end.node)
+            return end.at(end.node.test) if all(map(subjects(end.node).isdisjoint, others)) else None
+    return None
 
 
 def _is_opaque(code: Code) -> bool:
@@ -115,7 +150,7 @@ def _returned(reading: Reading, router: Router, code: Code) -> Iterator[Target]:
 def _is_tools_condition(router: Router, code: Code | None) -> bool:
     if code is None:
         return router.name.startswith("langgraph.prebuilt") and router.name.endswith(".tools_condition")
-    return [each.called() for each in code.body.returned] == ["tools_condition"]
+    return [origin.called() for each in code.body.returned for origin in each.origins()] == ["tools_condition"]
 
 
 def _live_results(graph: Graph, router: Router) -> Iterator[str]:
@@ -128,14 +163,33 @@ def _live_results(graph: Graph, router: Router) -> Iterator[str]:
         yield END
 
 
+def _is_live_everywhere(graph: Graph, route: _Route) -> bool:
+    """A router that looks only at what a message says cannot tell which node it follows."""
+    code, node = route.code, graph.node(route.source)
+    if not (route.is_mapped and code and route.written and node and node.agent) or route.result == route.source:
+        return False
+    is_blind = code.reads.keys() == {MESSAGES} and not any(last_name(each.node) == "name" for each in code.body.walk())
+    has_tools = bool(node.agent.request and node.agent.request.tools)
+    return is_blind and (has_tools or not needs_a_call(route.written))
+
+
 def _may_be_dead(reading: Reading, route: _Route) -> bool:
     graph, node = reading.graph, reading.graph.node(route.source)
-    if graph.is_assumed and not route.is_mapped:
+    if graph.is_assumed and not route.is_mapped and _may_add_more(reading):
         return True
     if route.router is None and node and is_added_elsewhere(node, reading.snapshot):
         return True
     tests = _tests_around(route.written) if route.written else ()
     return _is_added_on_a_condition(reading, route) or any(_is_setting(each, route.code) for each in tests)
+
+
+def _may_add_more(reading: Reading) -> bool:
+    """Some `add_node` did not run, or is in a loop that a made-up value may have left short."""
+    ran = {
+        (site.path, site.end) for graph in reading.snapshot.graphs for node in graph.nodes for site in node.place.sites
+    }
+    calls = (each.at(each.parent) for each in reading.mentions("add_node", "add_sequence") if each.is_called)
+    return any(call.is_in_loop or (call.source.path, call.source.site_of(call.node).end) not in ran for call in calls)
 
 
 def _is_added_on_a_condition(reading: Reading, route: _Route) -> bool:
@@ -200,6 +254,14 @@ def _finding(graph: Graph, route: _Route) -> Finding:
     if str(route.result).strip("_").lower() == "end" and END in route.known:
         meant = END
     use = f"return {_shown(meant)}, if that is what you meant; otherwise " if meant and route.written else ""
+    if route.result is None and route.written and not isinstance(route.written.node, ast.Constant):
+        return Finding(
+            f"the router of {_source(route)} returns None, which leads nowhere",
+            at=route.written.place("if this does not hold, nothing is returned"),
+            notes=[f"the run then ends with `{'KeyError' if route.is_mapped else 'ValueError'}`"],
+            help="return `END`, or the name of a node, in the other case",
+            severity=Severity.WARNING,
+        )
     places: list[Place] = [route.written.place("it is returned here")] if route.written else []
     if router and route.is_mapped:
         return Finding(

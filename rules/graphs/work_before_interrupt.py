@@ -25,7 +25,8 @@ def confirm(state):
 ## When it runs
 It stays quiet for work whose result is saved: in a `@task`, in a cache, or in an agent or a graph that uses the
 checkpoints of the run. One with `checkpointer=False`, or with a `thread_id` of its own, does not. It is skipped if
-something other than the state decides whether the call is made. It reads the tools of a `ToolNode` too.
+something other than the state decides whether the call is made. It reads the tools of a `ToolNode` too, and
+counts the pause of a graph or an agent that the node runs afterwards.
 """
 
 import ast
@@ -35,31 +36,54 @@ from collections.abc import Iterator
 from stacklint import Agent, Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Value, last_name, occurrences
 from stacklint.kit.code.modes import builds_behind
+from stacklint.kit.code.referents import MAKES_A_MODEL
 from stacklint.kit.graphs.code import Code, code_of_tool
 from stacklint.kit.graphs.reading import Reading, reading_of, receiver_of
 from stacklint.snapshot import Graph, Node
 
+_APPROVAL = "HumanInTheLoopMiddleware"
 _SAVING = {"task", "cache", "lru_cache", "alru_cache", "cached"}
 _WRAPPING = ("bind", "bind_tools", "with_structured_output", "with_fallbacks", "pipe")
-_MODEL = re.compile(r"langchain\w*\..*\b(init_chat_model|(Azure)?Chat(?!Prompt|Message|Gen|Result)\w+)")
+_SDK_CALL = re.compile(r".*\.((completions|messages|responses)\.(create|parse)|models\.generate_content)")
 _AGENT = re.compile(r"(langchain|langgraph|deepagents)\..*\bcreate_(deep_|react_)?agent")
 
 
 @rule(Severity.WARNING)
 def work_before_interrupt(graph: Graph, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
-    if not any(occurrences(snapshot, "interrupt")):
+    if not any(occurrences(snapshot, "interrupt", _APPROVAL)):
         return
     reading = reading_of(graph, snapshot)
     for node in graph.nodes:
         tools = (code_of_tool(tool, snapshot) for tool in node.tools)
         for code in filter(None, (reading.code.get(node.name), *tools)):
             calls = [each for each in code.body.walk() if isinstance(each.node, ast.Call)]
-            pauses = [each for each in calls if "langgraph.types.interrupt" in each.library_names()]
-            for call in (each for each in calls if pauses and receiver_of(each) and not _is_saved(each)):
-                pause = next((each for each in pauses if _precedes(call, each)), None)
+            pauses = [each for each in calls if _is_interrupt(each) or _may_pause(reading.run_by(each, node), snapshot)]
+            for call in (
+                each for each in calls if pauses and (receiver_of(each) or _is_sdk_call(each)) and not _is_saved(each)
+            ):
+                later = (each for each in pauses if _is_interrupt(each) or not _has_own_thread(each))
+                pause = next((each for each in later if _precedes(call, each)), None)
                 if pause and (what := _repeated(reading, node, call)):
                     yield _verdict(snapshot, node, code, call, pause, what)
                     break
+
+
+def _is_interrupt(call: Value) -> bool:
+    return "langgraph.types.interrupt" in call.library_names()
+
+
+def _may_pause(inner: Graph | Agent | None, snapshot: Snapshot) -> bool:
+    """A pause in a graph or an agent is one of the node that runs it, too."""
+    if isinstance(inner, Agent):
+        return bool(inner.layers_of(_APPROVAL))
+    codes = reading_of(inner, snapshot).code.values() if inner else ()
+    return any(isinstance(each.node, ast.Call) and _is_interrupt(each) for code in codes for each in code.body.walk())
+
+
+def _is_sdk_call(call: Value) -> bool:
+    return call.argument("model") is not None and bool(
+        _SDK_CALL.fullmatch(ast.unparse(getattr(call.node, "func", call.node)))
+    )
 
 
 def _is_saved(call: Value) -> bool:
@@ -80,8 +104,9 @@ def _precedes(call: Value, pause: Value) -> bool:
 
 def _repeated(reading: Reading, node: Node, call: Value) -> str | None:
     """What the call runs, if a resume runs that again."""
-    receiver = receiver_of(call)
-    builds = list(_builds(receiver)) if receiver else []
+    if (receiver := receiver_of(call)) is None:
+        return "a model"
+    builds = list(_builds(receiver))
     names = [name for build in builds for name in build.library_names()]
     inner = reading.run_by(call, node)
     if inner or any(map(_AGENT.fullmatch, names)):
@@ -95,7 +120,7 @@ def _repeated(reading: Reading, node: Node, call: Value) -> str | None:
     end = call.source.site_of(call.node).end
     is_probed = node.agent and any((site.path, site.end) == (call.source.path, end) for site in node.agent.place.sites)
     is_cached = any(build.argument("cache") for build in builds)
-    return "a model" if (is_probed or any(map(_MODEL.fullmatch, names))) and not is_cached else None
+    return "a model" if (is_probed or any(map(MAKES_A_MODEL.fullmatch, names))) and not is_cached else None
 
 
 def _builds(receiver: Value) -> Iterator[Value]:

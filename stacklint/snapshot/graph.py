@@ -86,6 +86,8 @@ class Router:
     wiring: Wiring = Wiring()
     declared: tuple[str, ...] = ()
     """The strings of the `Literal` that it is annotated to return."""
+    gives_list: bool = False
+    """It is annotated to return a list, and never one name."""
     has_own_schema: bool = False
     """Its parameter is annotated with a class of state, so it gets only the keys of that."""
 

@@ -4,7 +4,6 @@ import itertools
 import random
 import runpy
 import textwrap
-from collections import Counter
 
 import pytest
 from langgraph.errors import InvalidUpdateError
@@ -52,6 +51,30 @@ KEY, CONFLICT = "state-key-undeclared", "parallel-state-conflict"
 RESUME, HANDOFF = "work-before-interrupt", "handoff-breaks-history"
 
 
+PARALLEL = "handoff-loses-parallel-call"
+CHOOSING = """
+class Way(BaseModel): next: Literal["b", "FINISH"]
+model = init_chat_model(GPT).with_structured_output(Way)
+def by_kind(state): return state["kind"]
+"""
+CALLING = """
+@tool
+def to_b():
+    "Hand over."
+    return Command(goto="b")
+@tool(return_direct=True)
+def ping():
+    "Ping."
+model = init_chat_model(GPT)
+def a(state): return {"messages": [model.bind_tools([to_b, ping]).invoke(state["messages"])]}
+def b(state): return {"messages": [model.invoke(state["messages"])]}
+def on_call(name): return lambda state: name if state["messages"][-1].tool_calls else END
+def first(state): return {"messages": [ToolMessage("ok", tool_call_id=state["messages"][-1].tool_calls[0]["id"])]}
+def every(state):
+    return {"messages": [ToolMessage("ok", tool_call_id=each["id"]) for each in state["messages"][-1].tool_calls]}
+"""
+
+
 def handing(messages, receiver="create_agent(GPT)", tools="", goto="'b'"):
     return f"""
         @tool
@@ -76,7 +99,10 @@ CASES = [
     (JOIN, "build('^a bd ce ed', a=lambda s: Command(goto=['b', 'c']))"),
     (None, "build('^a ^b ac bc', routers=[('c', lambda s: 'a' if s['text'] else END)])"),
     (None, "build('^a ^b ac bc d ed', routers=[('c', lambda s: s['kind'], ['d', 'e'])])"),
-    (None, "build('^a ^b bc cd', routers=[('a', lambda s: 'd' if s.get('out') else END)])"),
+    (None, "build('^a ^b bc cd', routers=[('a', lambda s: 'd' if len(s['log']) > 2 else END)])"),
+    (JOIN, "build('^a ^b bc cd', routers=[('a', lambda s: 'd' if s['text'] else END)])"),
+    (JOIN, "build('^a bd ce ed', routers=[('a', lambda s: [name for name in s['text']], ['b', 'c'])])"),
+    (None, "build('^a bd ce ed', routers=[('a', lambda s: s['text'], ['b', 'c'])])"),
     (None, """
         def pick(state):
             names = []
@@ -127,7 +153,15 @@ CASES = [
         def pick(state) -> Literal["x", "y"]: return state["kind"]
         build('^a b', routers=[('a', pick, {'x': 'b'})])
     """),
+    (ROUTE, CHOOSING + "build('^a b', a=lambda s: Command(goto=model.invoke('Who?').next))"),
+    (ROUTE, CHOOSING + "build('^a b', a=lambda s: {'kind': model.invoke('?').next}, routers=[('a', by_kind, ['b'])])"),
+    (None, CHOOSING + "def boss(s):\n way = model.invoke('?')\n return END if way.next == 'FINISH' else way.next\n"
+        "build('^a b', routers=[('a', boss)])"),
     (None, "build('^a b', routers=[('a', lambda s: True if s['text'] else False, {1: 'b', 0: END})])"),
+    (ROUTE, "build('^a b', routers=[('a', lambda s: len(s['text']) > 3, {'True': 'b', 'False': END})])"),
+    (ROUTE, "def pick(s):\n if s['text']: return 'b'\nbuild('^a b', routers=[('a', pick)])"),
+    (None, "def pick(s):\n if s['kind'] == 'x': return 'b'\n elif s['kind'] == 'y': return END\n"
+        "build('^a b', routers=[('a', pick)])"),
     (None, "REVIEW = False\nbuild('^a b', routers=[('a', lambda s: 'c' if REVIEW and s['text'] else 'b')])"),
     (None, """
         def boss(state):
@@ -241,6 +275,10 @@ CASES = [
             return {"kind": interrupt(state["out"])}
         build('^a', a=review)
     """),
+    (RESUME, """
+        model, approval = init_chat_model(GPT), build('^x', x=lambda s: {"kind": interrupt(s["out"])})
+        build('^a', a=lambda s: {"kind": approval.invoke({"out": model.invoke("Write.").text})["kind"]})
+    """),
     (None, "model = init_chat_model(GPT)\nbuild('^a', a=lambda s: {'out': model.invoke(interrupt('Topic?')).text})"),
     (None, """
         model, drafts = init_chat_model(GPT), {}
@@ -251,7 +289,14 @@ CASES = [
     """),
     (HANDOFF, handing("state['messages']")),
     (HANDOFF, handing("state['messages'][:-1] + [done]")),
-    (HANDOFF, handing("[state['messages'][-1], done]", tools=", ping")),
+    (PARALLEL, handing("[state['messages'][-1], done]", tools=", ping")),
+    (HANDOFF, CALLING + "build('^a b', MessagesState, [('a', on_call('b'))], a=a, b=b)"),
+    (HANDOFF, CALLING + "build('^a', MessagesState, [('a', on_call('t'))], a=a, b=b, t=ToolNode([to_b]))"),
+    (PARALLEL, CALLING + "build('^a cb', MessagesState, [('a', on_call('c'))], a=a, b=b, c=first)"),
+    (None, CALLING + "build('^a cb', MessagesState, [('a', on_call('c'))], a=a, b=b, c=every)"),
+    (None, CALLING + "build('^a ta', MessagesState, [('a', on_call('t'))], a=a, t=ToolNode([ping]))"),
+    (HANDOFF, CALLING + "worker = create_agent(GPT, [ping])\n"
+        "build('^a ab', MessagesState, a=lambda s: {'messages': [worker.invoke(s)['messages'][-1]]}, b=b)"),
     (HANDOFF, handing("[]", goto="[Send('b', state)]")),
     (None, handing("state['messages'] + [done]")),
     (None, handing("state['messages'][:-1]", tools=", ping")),
@@ -268,41 +313,59 @@ def test_each_way_to_write_a_fault_is_found_and_no_near_miss(project):
     report = stacklint.check(*sources)
 
     assert not [target.target for target in report.targets if target.failure or target.broken_rules]
-    rules = {JOIN, GOTO, ROUTE, TWICE, KEY, CONFLICT, RESUME, HANDOFF}
+    rules = {JOIN, GOTO, ROUTE, TWICE, KEY, CONFLICT, RESUME, HANDOFF, PARALLEL}
     found = [{each.rule for each in report.findings if each.span.path == name} & rules for name in sources]
     wrong = [f"{got}: {source}" for got, (rule, source) in zip(found, CASES, strict=True) if got != {rule} - {None}]
     assert not wrong, "\n".join(wrong)
 
 
-def random_graph(number, chance):
-    """Edges go only forwards. Some nodes write the one key that has no reducer."""
-    names = [f"{letter}{number}" for letter in "abcdef"]
-    lines = [f"g{number} = StateGraph(S)"]
+def random_graph(number, chance, *, is_static):
+    """Edges go only forwards. Some nodes write the one key that has no reducer. Each router tests its own letter."""
+    names, builder = [f"{letter}{number}" for letter in "abcdef"], f"g{number}"
+    lines = [f"{builder} = StateGraph(S).add_edge(START, {names[0]!r})"]
     for name in names:
         update = "'out': 'x', " if chance.random() < 0.25 else ""
-        lines.append(f"g{number}.add_node({name!r}, lambda s: {{{update}'log': [{name!r}]}})")
-    pairs = (pair for pair in itertools.combinations(names, 2) if chance.random() < 0.33)
-    lines += [f"g{number}.add_edge{pair}" for pair in (("__start__", names[0]), *pairs)]
-    return "\n".join([*lines, f"graph{number} = g{number}.compile()\n"])
+        defer = not is_static and chance.random() < 0.1
+        lines.append(f"{builder}.add_node({name!r}, lambda s: {{{update}'log': [{name!r}]}}, defer={defer})")
+    routed = (
+        {}
+        if is_static
+        else {
+            name: chance.sample([*names[names.index(name) + 1 :], "__end__"], 2)
+            for name in chance.sample(names[1:4], 2)
+        }
+    )
+    pairs = (pair for pair in itertools.combinations(names, 2) if pair[0] not in routed)
+    lines += [f"{builder}.add_edge{pair}" for pair in pairs if chance.random() < (0.33 if is_static else 0.45)]
+    for letter, (name, (one, other)) in zip("xy", routed.items(), strict=False):
+        lines.append(
+            f"{builder}.add_conditional_edges({name!r}, lambda s: {one!r} if {letter!r} in s['text'] else {other!r})"
+        )
+    return "\n".join([*lines, f"graph{number} = {builder}.compile()\n"])
 
 
-def test_on_static_edges_the_verdict_is_what_a_run_does(project):
-    chance, count = random.Random(3), 60
-    file = project.write("graphs.py", PRELUDE + "".join(random_graph(number, chance) for number in range(count)))
-    graphs, found = runpy.run_path(str(file)), stacklint.check("graphs.py").findings
-    outcomes = Counter()
+def fault_in_run(graph, text):
+    try:
+        log = graph.invoke({"text": text})["log"]
+    except InvalidUpdateError:
+        return CONFLICT
+    return JOIN if len(set(log)) < len(log) else None
+
+
+@pytest.mark.parametrize("is_static", [True, False])
+def test_each_finding_shows_in_a_run_and_on_static_edges_none_is_missed(project, is_static):
+    chance, count = random.Random(3), 40
+    source = "".join(random_graph(number, chance, is_static=is_static) for number in range(count))
+    graphs = runpy.run_path(str(project.write("graphs.py", PRELUDE + source)))
+    found, seen = stacklint.check("graphs.py").findings, set()
 
     for number in range(count):
-        nodes = [f"`{letter}{number}`" for letter in "abcdef"]
-        rules = {each.rule for each in found if each.message.startswith(tuple(nodes))}
-        try:
-            log = graphs[f"graph{number}"].invoke({})["log"]
-        except InvalidUpdateError:
-            outcome = CONFLICT
-            assert CONFLICT in rules, number
-        else:
-            outcome = JOIN if len(set(log)) < len(log) else None
-            assert rules == {outcome} - {None}, number
-        outcomes[outcome] += 1
+        nodes = tuple(f"`{letter}{number}`" for letter in "abcdef")
+        rules = {each.rule for each in found if each.message.startswith(nodes)}
+        faults = {fault_in_run(graphs[f"graph{number}"], text) for text in ("", "x", "y", "xy")} - {None}
+        # A conflict ends the run before a join may show.
+        assert CONFLICT in faults or rules <= faults, number
+        assert faults <= rules or not is_static, number
+        seen |= rules
 
-    assert len(outcomes) == 3
+    assert seen == {JOIN, CONFLICT}

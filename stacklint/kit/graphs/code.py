@@ -11,7 +11,7 @@ from stacklint.snapshot import Snapshot, Tool
 from stacklint.snapshot.graph import END, Node, Router
 from stacklint.syntax.items import COLLECTIONS
 from stacklint.syntax.results import passes_result_on
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import class_member, last_name
 from stacklint.syntax.values import Body, Value
 
 UNKNOWN = object()
@@ -81,9 +81,9 @@ class Code:
         return text if len(found) == 1 and isinstance(text := found.pop(), str) else None
 
     def constants_of(self, value: Value) -> list[tuple[object, Value]]:
-        """Each constant that it may be, with where that is written. Enums, tables and loops are looked into."""
+        """Each constant that it may be, with where that is written. See `_chosen_from`."""
         origins = (origin for origin in value.unfolded(_chosen_from) if not _chosen_from(origin))
-        return [(self._constant(origin), origin) for origin in origins]
+        return [(each, origin) for origin in origins for each in _outcomes(origin) or [self._constant(origin)]]
 
     def _constant(self, origin: Value) -> object:
         if isinstance(origin.node, ast.Constant):
@@ -187,8 +187,15 @@ def loop_source(origin: Value) -> Value | None:
     )
 
 
+def _outcomes(origin: Value) -> list[object]:
+    is_test = isinstance(origin.node, ast.Compare) or isinstance(getattr(origin.node, "op", None), ast.Not)
+    return [True, False] if is_test else []
+
+
 def _chosen_from(origin: Value) -> list[Value]:
     """The expressions of which it is one: the member behind `.value`, the values of a table, the items of a loop."""
+    if choices := _model_choices(origin):
+        return choices
     match origin.node:
         case ast.Attribute(value=member, attr="value"):
             return [origin.at(member)]
@@ -200,6 +207,29 @@ def _chosen_from(origin: Value) -> list[Value]:
     sources = source.origins() if (source := loop_source(origin)) else []
     is_written = all(isinstance(each.node, ast.List | ast.Tuple) for each in sources)
     return [each.at(item) for each in sources for item in getattr(each.node, "elts", ())] if is_written else []
+
+
+def _model_choices(origin: Value) -> list[Value]:
+    """The members of a `Literal`, for a field of what `with_structured_output(Schema)` has given."""
+    match origin.node:
+        case (
+            ast.Attribute(value=owner, attr=name) | ast.Subscript(value=owner, slice=ast.Constant(value=str() as name))
+        ):
+            replies = origin.at(owner).origins()
+        case _:
+            return []
+    for method in ("invoke", "with_structured_output"):
+        call = replies[0] if len(replies) == 1 else None
+        if not (call and isinstance(call.node, ast.Call) and last_name(call.node) in (method, f"a{method}")):
+            return []
+        schema = call.argument("schema", 0)
+        replies = call.at(getattr(call.node.func, "value", call.node)).origins()
+    for kind in schema.origins() if schema else ():
+        member = class_member(kind.node, name) if isinstance(kind.node, ast.ClassDef) else None
+        annotation = member.annotation if isinstance(member, ast.AnnAssign) else None
+        if isinstance(annotation, ast.Subscript) and last_name(annotation.value) == "Literal":
+            return list(map(kind.at, getattr(annotation.slice, "elts", [annotation.slice])))
+    return []
 
 
 def _looked_up(table: Value, key: Value) -> list[Value]:

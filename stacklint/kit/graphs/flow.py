@@ -1,7 +1,7 @@
 """Which nodes run in the same step, and which lead to which.
 
 A run is followed two branches at a time, from each fork. Both move one node in each step, as LangGraph moves them.
-They end where they meet, at an edge that waits for several nodes, and at a deferred node.
+They end where they meet, at an edge that waits for nodes of other steps, and at a deferred node.
 """
 
 import itertools
@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stacklint.kit.graphs.code import UNKNOWN, code_behind
-from stacklint.kit.graphs.reading import Reading, reading_of
-from stacklint.kit.graphs.results import Choice, Target, choices_of, go_together
+from stacklint.kit.graphs.reading import Reading, reading_of, tools_of
+from stacklint.kit.graphs.results import Choice, Result, Target, choices_of, go_together
 from stacklint.snapshot import Graph, Node, Place, Snapshot
 from stacklint.snapshot.graph import END, START, Router
 
@@ -79,19 +79,38 @@ class Flow:
         choices = [choice for each in code.body.returned for choice in choices_of(code, each)] if code else []
         ways = [self._steps(router.source, choice, router.place, targets) for choice in choices]
         if not choices or _has_unknown(choices):
-            ways += [(Step(router.source, each, router.place),) for each in (targets or {}).values()] or [()]
+            ways += self._unread_ways(router, choices, named={step.target for way in ways for step in way})
         return _distinct(ways)
+
+    def _unread_ways(self, router: Router, choices: list[Choice], named: set[str]) -> Exit:
+        """Any one target of its map. A list that is computed may hold all of those that the code does not name."""
+        names = list(dict.fromkeys((router.targets or {}).values()))
+        ways: Exit = [(Step(router.source, each, router.place),) for each in names] or [()]
+        unread = (each for choice in choices for each in choice if each.constant is UNKNOWN)
+        if many := next(
+            (each for each in unread if each.item.repeats or each.item.is_spread or router.gives_list), None
+        ):
+            chosen = replace(many, is_each=True)
+            ways.append(
+                tuple(Step(router.source, each, router.place, chosen) for each in names if each not in {*named, END})
+            )
+        return [way for way in ways if way] or [()]
 
     def gotos_of(self, node: Node) -> Exit:
         """An empty alternative is a result without `goto`, or with one that cannot be read."""
         results = self._reading.results(node)
         choices = [choice for result in results for choice in result.choices]
         ways = [self._steps(node.name, choice) for choice in choices]
-        is_read = node.name in self._reading.code
-        bases = (base for result in results if not result.is_command for base in result.update.bases)
-        if not is_read or _has_unknown(choices) or not all(map(self._reading.code[node.name].is_state, bases)):
+        if _has_unknown(choices) or self._may_hide_a_goto(node, results):
             ways += [(Step(node.name, each, node.place),) for each in node.destinations]
-        return _distinct(ways if is_read else [*ways, ()])
+        return _distinct(ways if node.name in self._reading.code else [*ways, ()])
+
+    def _may_hide_a_goto(self, node: Node, results: list[Result]) -> bool:
+        if node.kind == "graph":
+            return any(tool.definition is None for inner in self._reading.inner(node) for tool in tools_of(inner))
+        code = self._reading.code.get(node.name)
+        bases = (base for result in results if not result.is_command for base in result.update.bases)
+        return code is None or not all(map(code.is_state, bases))
 
     def _steps(
         self, source: str, choice: Choice, place: Place | None = None, targets: dict[object, str] | None = None
@@ -166,9 +185,16 @@ class Flow:
         return found
 
     def _continued(self, branch: Branch) -> list[Branch]:
+        last = branch.steps[-1]
+        siblings = {step.target for step in self.steps_from(last.source) if step.is_static and last.is_static}
+        # An edge that waits only for nodes of this step fires at once.
+        joins = (edge for edge in self._graph.edges if len(edge.sources) > 1 and branch.node in edge.sources)
+        ready: list[Exit] = [
+            [(Step(branch.node, each.target, each.place),)] for each in joins if siblings >= {*each.sources}
+        ]
         return [
             replace(branch, steps=(*branch.steps, step), has_choice=branch.has_choice or len(ways) > 1)
-            for ways in self.exits[branch.node]
+            for ways in (*self.exits[branch.node], *ready)
             for step in itertools.chain(*ways)
             if step.target != branch.steps[0].source
         ]

@@ -72,6 +72,17 @@ class Reading:
         held = self.inner(node)
         return held[0] if len(held) == len(calls) == 1 and node.agent is None else None
 
+    def mentions(self, *names: str) -> list[Value]:
+        """As `occurrences`, but only in the files that build the graph or hold its nodes."""
+        nodes = self.graph.nodes
+        places = (
+            self.graph.place,
+            *(each.place for each in nodes),
+            *(each.function.definition for each in nodes if each.function),
+        )
+        paths = {site.path for place in places for site in place.sites}
+        return [each for each in occurrences(self.snapshot, *names) if each.source.path in paths]
+
     @cached_property
     def runs(self) -> list[Value]:
         """The calls that run this very graph."""
@@ -88,6 +99,10 @@ def receiver_of(call: Value) -> Value | None:
     return None
 
 
+def tools_of(inner: Graph | Agent) -> tuple[Tool, ...]:
+    return inner.user_tools if isinstance(inner, Agent) else tuple(tool for each in inner.nodes for tool in each.tools)
+
+
 def commands_of(tool: Tool, snapshot: Snapshot) -> list[Result]:
     has_commands = any("Command" in source.text for source in snapshot.sources.values())
     code = code_of_tool(tool, snapshot) if has_commands else None
@@ -101,6 +116,7 @@ def readings_in(snapshot: Snapshot) -> Iterator[Reading]:
 def is_added_elsewhere(node: Node, snapshot: Snapshot) -> bool:
     """Whether some code that did not run adds the node's function to a graph too."""
     function = node.function
+    body = project_of(snapshot).body_of(function) if function else None
     lines = {
         (site.path, site.end[0])
         for graph in snapshot.graphs
@@ -112,7 +128,8 @@ def is_added_elsewhere(node: Node, snapshot: Snapshot) -> bool:
         calls = (mention.at(above) for above in mention.ancestors() if isinstance(above, ast.Call))
         adding = next((call for call in calls if call.called() in ("add_node", "add_sequence")), None)
         if adding and (adding.source.path, adding.source.site_of(adding.node).end[0]) not in lines:
-            is_named = isinstance(mention.node, ast.Name | ast.Attribute)
-            if is_named and any(getattr(each.node, "name", "") for each in mention.origins()):
+            is_method = isinstance(mention.node, ast.Attribute) and not mention.earlier()
+            is_method &= mention.source is getattr(body, "source", None) or ast.unparse(mention.node)[:5] != "self."
+            if is_method or any(body and each.node is body.node for each in mention.origins()):
                 return True
     return False

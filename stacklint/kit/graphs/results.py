@@ -150,30 +150,35 @@ def choices_of(code: Code, value: Value, *, certain: bool = False) -> list[Choic
     """With `certain`, a value that a test on the way may have ruled out is `UNKNOWN`."""
     found: list[Choice] = []
     for origin in value.certain_origins() if certain else value.origins():
+        use = _use_of(code, origin, value)
         if len(origin.origins()) > 1:
             found.append((Target(UNKNOWN, origin, Item(origin)),))
         elif (items := items_of(origin)) is None:
-            found += [(target,) for target in _targets(code, Item(origin))]
+            found += [(target,) for target in _targets(code, Item(origin), use)]
         else:
-            found.append(tuple(target for item in items for target in _targets(code, item)))
+            found.append(tuple(target for item in items for target in _targets(code, item, use)))
     return found
 
 
-def _targets(code: Code, item: Item) -> Iterator[Target]:
+def _targets(code: Code, item: Item, use: Value) -> Iterator[Target]:
     for origin in item.value.origins():
         name, payload = origin, None
         if origin.called() == "Send" and (node := origin.argument("node", 0)):
             name, payload = node, origin.argument("arg", 1) or origin
         is_each = any(map(loop_source, name.origins()))
         for constant, written in code.constants_of(name):
-            # A shared constant, or an import of `END`, is not where the choice is made.
-            place = _use_of(code, written) if isinstance(written.body.node, ast.Module | ast.ClassDef) else written
-            yield Target(UNKNOWN if item.is_spread else constant, place, item, payload, is_each)
+            inside = next((each for each in (written, name, item.value) if _is_inside(code, each)), use)
+            yield Target(UNKNOWN if item.is_spread else constant, inside, item, payload, is_each)
 
 
-def _use_of(code: Code, origin: Value) -> Value:
-    names = (each for each in code.body.walk() if isinstance(each.node, ast.Name | ast.Attribute))
-    return next((each for each in names if any(one.node is origin.node for one in each.origins())), origin)
+def _is_inside(code: Code, value: Value) -> bool:
+    return value.body.call_stack[-1].node is code.body.node
+
+
+def _use_of(code: Code, origin: Value, value: Value) -> Value:
+    """Where the function itself names an origin: a shared constant is not where the choice is made."""
+    uses = value.origins(stop=lambda step: not all(_is_inside(code, each) for each in step.earlier()))
+    return next((use for use in uses if any(each.node is origin.node for each in use.origins())), value)
 
 
 def go_together(first: Target, second: Target) -> bool:

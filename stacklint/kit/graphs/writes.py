@@ -40,6 +40,9 @@ def _writes(reading: Reading, node: Node) -> Iterator[Write]:
         for inner in reading.inner(node)[:1]:
             given = set(node.input_keys)
             yield from _handed_back(reading, inner, node.place, given, node.output_keys)
+        handed_over = (each for result in reading.handoffs(node) for each in _in_update(reading, node, result))
+        for each in handed_over:
+            yield replace(each, has_old=each.has_old and each.key in node.input_keys, is_always=False)
         return
     results = [each for each in reading.own_results(node) if not each.is_for_parent]
     by_result = [(result, list(_in_update(reading, node, result))) for result in results]

@@ -4,7 +4,7 @@ import functools
 import inspect
 import json
 import typing
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -60,7 +60,8 @@ def _work_of(runnable: Any, names: Collection[str]) -> tuple[Any, Wiring]:
     given: dict[str, Any] = {}
     filled = 0
     while isinstance(work, functools.partial):
-        work, given, filled = work.func, work.keywords | given, filled + len(work.args)
+        given, filled = work.keywords | given, filled + len(work.args)
+        work = work.func
     if work is None:
         return None, Wiring()
     if not inspect.isroutine(work) and not inspect.isclass(work):
@@ -137,19 +138,26 @@ def _router(source: str, branch: Any, builder: Any, place: Place) -> Router:
         json.dumps(_plain(result), default=str): str(_plain(target)) for result, target in branch.ends.items()
     }
     written = _written(function)
-    declared = _literals(function) if written else ()
+    returned = _return_type(function) if written else None
+    members = typing.get_args(returned) if typing.get_origin(returned) is typing.Literal else ()
     return Router(
-        source, place, _dotted(function), written, targets or None, wiring, declared, bool(branch.input_schema)
+        source,
+        place,
+        _dotted(function),
+        written,
+        targets or None,
+        wiring,
+        tuple(each for each in map(_plain, members) if isinstance(each, str)),
+        gives_list=(typing.get_origin(returned) or returned) in (list, Sequence),
+        has_own_schema=branch.input_schema is not None,
     )
 
 
-def _literals(function: Any) -> tuple[str, ...]:
+def _return_type(function: Any) -> Any:
     try:
-        returned = typing.get_type_hints(function).get("return")
+        return typing.get_type_hints(function).get("return")
     except (NameError, TypeError):  # A name that is imported only for type checkers.
-        return ()
-    members = typing.get_args(returned) if typing.get_origin(returned) is typing.Literal else ()
-    return tuple(each for each in map(_plain, members) if isinstance(each, str))
+        return None
 
 
 def _plain(name: Any) -> Any:

@@ -76,8 +76,8 @@ def test_handoff_breaks_history_for_the_next_agent(harm, case, reply, sent):
     assert roles(harm.requests[1]) == sent
 
 
-def test_handoff_breaks_history_beside_a_second_call(harm):
-    graph = harm.load("handoff-breaks-history/bad_parallel_call_loses_its_result.py").graph
+def test_handoff_loses_parallel_call_beside_it(harm):
+    graph = harm.load("handoff-loses-parallel-call/bad_tool_beside_another.py").graph
 
     harm.run(graph, [call("balance"), call("to_loans")])
 
