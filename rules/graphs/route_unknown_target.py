@@ -19,7 +19,8 @@ builder.add_conditional_edges("cook", tools_condition, {"tools": "lookup", END: 
 It reads constants, members of enums, tables, helpers and the `Literal` of a structured output, or else the router's
 own. It stays quiet for a branch that may be dead here: one of a function that is also used where the target exists, and
 one of `tools_condition` that the node's request rules out. It is skipped where a setting decides whether the target is
-added or returned. A router whose last `if` has no `else` is a warning, unless its tests may cover every case together.
+added or returned. A router whose last `if` has no `else` is a warning, if it has no other result or if the model need
+not call a tool.
 """
 
 import ast
@@ -76,7 +77,7 @@ def _routes(reading: Reading) -> Iterator[_Route]:
             is_mapped = results is not None and target.payload is None
             known = tuple(results or ()) if is_mapped else names
             yield _Route(router.source, target.constant, known, router, code, target.written, is_mapped)
-        if code and (end := _open_end(code)):
+        if code and (end := _open_end(graph, router, code)):
             yield _Route(router.source, None, tuple(results or names), router, code, end, results is not None)
         if results and code and _is_opaque(code) and _is_used_once(router, reading.snapshot):
             yield from (_Route(router.source, each, tuple(results), router, is_mapped=True) for each in router.declared)
@@ -109,21 +110,16 @@ def _is_tested_for(code: Code, target: Target) -> bool:
     return any(len(each) > 1 and target.constant in each for each in outcomes)
 
 
-def _open_end(code: Code) -> Value | None:
-    """A last `if` without `else`. If other tests look at the same value, they may cover every case together."""
-
-    def subjects(branch: ast.If) -> set[str]:
-        operands = ast.iter_child_nodes(branch.test) if isinstance(branch.test, ast.Compare) else [branch.test]
-        inner = (node for each in operands for node in ast.walk(each))
-        named = (node for node in inner if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call))
-        return {ast.unparse(node) for node in named if not any(map(code.is_state, code.body.at(node).origins()))}
-
-    branches = [node for node in code.body.nodes if isinstance(node, ast.If)]
-    for end in code.body.empty_exits():
-        if isinstance(end.node, ast.If) and end.body is code.body:
-            others = (subjects(each) for each in branches if each is not end.node)
-            return end.at(end.node.test) if all(map(subjects(end.node).isdisjoint, others)) else None
-    return None
+def _open_end(graph: Graph, router: Router, code: Code) -> Value | None:
+    """A last `if` without `else`, whose test can fail. Any other may always hold, for reasons that are not seen."""
+    node, returned = graph.node(router.source), code.body.returned
+    request = node.agent.request if node and node.agent else None
+    if all(map(needs_a_call, returned)):
+        can_fail = request is not None and not request.forces_tool
+    else:  # Otherwise it would have nothing to choose.
+        can_fail = len(returned) == 1 and len(_targets(code, returned[0])) == 1
+    ends = code.body.empty_exits() if returned and can_fail else ()
+    return next((end.at(end.node.test) for end in ends if isinstance(end.node, ast.If)), None)
 
 
 def _is_opaque(code: Code) -> bool:

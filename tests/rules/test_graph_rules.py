@@ -162,6 +162,14 @@ CASES = [
     (ROUTE, "def pick(s):\n if s['text']: return 'b'\nbuild('^a b', routers=[('a', pick)])"),
     (None, "def pick(s):\n if s['kind'] == 'x': return 'b'\n elif s['kind'] == 'y': return END\n"
         "build('^a b', routers=[('a', pick)])"),
+    *(
+        (rule, CALLING + f"model = model.bind(tool_choice={choice!r})\n"
+            "def a(s): return {'messages': [model.invoke(s['messages'], tools=[{'type': 'function', 'function': "
+            "{'name': 'ping'}}])]}\n"
+            "def pick(s):\n if s['messages'][-1].tool_calls: return END if len(s['messages']) > 9 else 't'\n"
+            "build('^a', MessagesState, [('a', pick)], a=a, t=ToolNode([ping]))")
+        for rule, choice in [(ROUTE, "auto"), (None, "required")]
+    ),
     (None, "REVIEW = False\nbuild('^a b', routers=[('a', lambda s: 'c' if REVIEW and s['text'] else 'b')])"),
     (None, """
         def boss(state):
