@@ -1,9 +1,13 @@
-"""A hook returns a key that the agent's state does not have.
+"""A hook or a node returns a key that the state does not have.
 
 ## Why it matters
 The state has only the keys that some `state_schema` declares: the agent's, or that of any of its middleware. An update
 to another key is dropped without a message, so a counter stays at zero. The type parameter in
 `AgentMiddleware[MyState]` is for type checkers only, and declares nothing.
+
+A graph drops such a key too, be it from a node, from a tool's `Command` or from a `Command` for the parent graph. That
+is a warning if no code reads the key. It is not reported if another graph runs the same code and has the key, or if the
+node's own router reads it, which LangGraph allows.
 
 ## Example
 ```python
@@ -32,11 +36,12 @@ from collections.abc import Iterator
 
 from stacklint import Agent, Finding, Severity, Snapshot, rule
 from stacklint.kit import HookSyntax, user_hooks
+from stacklint.kit.graphs.undeclared import undeclared_keys
 
 _TYPO_SIMILARITY = 0.8
 
 
-@rule(Severity.ERROR)
+@rule(Severity.ERROR, on_graphs=undeclared_keys)
 def state_key_undeclared(agent: Agent, snapshot: Snapshot) -> Iterator[Finding]:
     for hook in user_hooks(agent, snapshot) if agent.state_keys else ():
         for entry in hook.returned_entries():

@@ -1,4 +1,4 @@
-"""Two tool calls in one reply write the same state key, which has no reducer.
+"""Two tool calls in one reply, or two nodes in one step, write the same state key, which has no reducer.
 
 ## Why it matters
 The calls of one reply run in one step, and a key without a reducer takes one value in a step. The second write ends the
@@ -20,15 +20,20 @@ Each call then returns only what it adds.
 ## When it runs
 With `--rehearse`. No tool runs, so a tool's keys are read from the `return Command(update=...)` in which it ends. It
 stays quiet if the request turns parallel calls off.
+
+A graph needs no rehearsal. There it reports parallel nodes and the workers of several `Send`s. A node that returns its
+whole state, and a subgraph, write every key that they hand back. It stays quiet for branches that exclude each other,
+and is skipped where a condition decides on each side whether the key is written.
 """
 
 from collections.abc import Iterator
 
 from stacklint import Finding, Severity, Snapshot, rule
 from stacklint.kit import rehearsed_faults
+from stacklint.kit.graphs.conflicts import parallel_writes
 
 
-@rule(Severity.WARNING, supersedes=["subagent-state-conflict"])
+@rule(Severity.WARNING, supersedes=["subagent-state-conflict"], on_graphs=parallel_writes)
 def parallel_state_conflict(snapshot: Snapshot) -> Iterator[Finding]:
     for agent, fault, notes in rehearsed_faults(snapshot, "conflict"):
         yield Finding(

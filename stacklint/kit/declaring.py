@@ -4,7 +4,7 @@ import enum
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from stacklint.kit.fix import Fix
 from stacklint.snapshot import Agent, Place
@@ -98,6 +98,14 @@ class Rule:
     check: Check
     parameters: tuple[str, ...]
     for_nodes: bool = False
+    on_graphs: Check | None = None
+
+    @property
+    def forms(self) -> tuple["Rule", ...]:
+        """Itself, and under the same name its check of graphs."""
+        if self.on_graphs is None:
+            return (self,)
+        return self, replace(self, check=self.on_graphs, parameters=("graph", "snapshot"), needs=View.ASSEMBLED)
 
     @property
     def summary(self) -> str:
@@ -105,13 +113,19 @@ class Rule:
 
 
 def rule(
-    severity: Severity, *, needs: View = View.ASSEMBLED, supersedes: Iterable[str] = (), for_nodes: bool = False
+    severity: Severity,
+    *,
+    needs: View = View.ASSEMBLED,
+    supersedes: Iterable[str] = (),
+    for_nodes: bool = False,
+    on_graphs: Check | None = None,
 ) -> Callable[[Check], Rule]:
     """Make a rule of a function. Its name is the rule's, and its docstring, or else its module's, is the page.
 
     The function asks for what it needs by parameter name. With `agent` it runs once for each agent, and with `graph`
     once for each graph; with only `snapshot`, once for each target. `supersedes` names the rules that report a mere
     effect of the same cause. Only with `for_nodes` are the nodes that call a model among the agents that it is shown.
+    `on_graphs` is a second function, of `graph` and `snapshot`, that finds the same fault in a graph.
     """
 
     def decorate(check: Check) -> Rule:
@@ -124,6 +138,8 @@ def rule(
         package = check.__module__.rpartition(".")[0]
         family = package.removeprefix("stacklint.rules.") if package.startswith("stacklint.rules.") else "custom"
         name = check.__name__.replace("_", "-")
-        return Rule(name, family, Severity(severity), needs, tuple(supersedes), page, check, parameters, for_nodes)
+        return Rule(
+            name, family, Severity(severity), needs, tuple(supersedes), page, check, parameters, for_nodes, on_graphs
+        )
 
     return decorate

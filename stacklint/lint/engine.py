@@ -120,7 +120,7 @@ def _lint_run(snapshot: Snapshot, rules: Sequence[Rule]) -> TargetVerdict:
     bugs = {}
     with_nodes = withheld(snapshot)
     guarded = withheld(_without_node_agents(snapshot)) if snapshot.node_agents else with_nodes
-    for rule in rules:
+    for rule in (form for each in rules for form in each.forms):
         try:
             for entry in list(_run(rule, with_nodes if rule.for_nodes or "graph" in rule.parameters else guarded)):
                 # The target's failure already says that nothing there was seen, and no run could confirm a fix.

@@ -91,6 +91,8 @@ class Request:
     roles: tuple[str, ...] = ()
     """The type of each message after the system prompt."""
     forces_tool: bool = False
+    allows_parallel: bool = True
+    """One reply may hold several tool calls."""
     response_strategy: Literal["tool", "provider"] | None = None
     response_schema: dict[str, Any] | None = None
     """The schema of native structured output."""

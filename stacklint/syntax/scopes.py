@@ -163,7 +163,8 @@ def find_function(sources: Mapping[str, Source], function: Function) -> tuple[So
     site = function.definition.sites[0]
     source = sources.get(site.path)
     found = _functions(source.tree).get((function.name, site.line), []) if source and source.tree else []
-    # Two lambdas on one line cannot be told apart.
+    # Only a column tells two lambdas on one line apart.
+    found = [each for each in found if site.column in (None, each.col_offset)]
     return (source, found[0]) if source and len(found) == 1 else None
 
 

@@ -12,7 +12,7 @@ from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Value
 
 _MODEL = Referent(("langchain_core.BaseChatModel",))
-_MAKES_A_MODEL = re.compile(r"langchain\w*\..*\b(init_chat_model|(Azure)?Chat(?!Prompt|Message|Gen|Result)\w+)")
+MAKES_A_MODEL = re.compile(r"langchain\w*\..*\b(init_chat_model|(Azure)?Chat(?!Prompt|Message|Gen|Result)\w+)")
 _WRAPS = ("bind", "bind_tools", "with_config", "with_retry", "with_fallbacks", "with_structured_output")
 
 
@@ -52,7 +52,7 @@ def _made(hook: HookSyntax, origin: Value, seen: set[object]) -> Referent | None
             return model and replace(model, tags=(*model.tags, *_tags_in(origin)), replies_in_blocks=is_reply)
         case ast.Call(), _:
             name = next(iter(origin.library_names()), "")
-            if _MAKES_A_MODEL.fullmatch(name):
+            if MAKES_A_MODEL.fullmatch(name):
                 return replace(_MODEL, tags=_tags_in(origin))
             return Referent((f"{name.partition('.')[0]}.{origin.called()}",)) if name else None
         case ast.BinOp(op=ast.BitOr(), left=left, right=right), _:

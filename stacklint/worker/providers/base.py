@@ -90,6 +90,12 @@ class BuiltRequest:
             has_unsigned_reasoning=self.has_unsigned_reasoning(),
         )
 
+    @property
+    def allows_parallel(self) -> bool:
+        choice = self.body.get("tool_choice")
+        is_off = isinstance(choice, Mapping) and choice.get("disable_parallel_tool_use")
+        return not is_off and {**self.call.options, **self.body}.get("parallel_tool_calls") is not False
+
     @classmethod
     def can_read(cls, model: Any) -> bool:
         return True

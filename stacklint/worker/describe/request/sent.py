@@ -73,6 +73,7 @@ def describe_request(agent: LiveAgent, trace: RequestLog, rejection: Exception |
         tuple(_layers(sightings)),
         tuple(str(getattr(message, "type", "human")) for message in final.request.messages),
         built.sent.forces_tool,
+        built.allows_parallel,
         None if output is None else "provider" if output.is_native else "tool",
         built.response_schema,
         _cached_system(built),

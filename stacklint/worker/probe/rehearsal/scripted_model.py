@@ -35,12 +35,6 @@ class Offer:
     """The live tools by name. One that is sent and is not here carries the response schema."""
 
     @property
-    def allows_parallel(self) -> bool:
-        choice = self.built.body.get("tool_choice")
-        is_off = isinstance(choice, Mapping) and choice.get("disable_parallel_tool_use")
-        return not is_off and {**self.options, **self.built.body}.get("parallel_tool_calls") is not False
-
-    @property
     def is_strict(self) -> bool:
         """The provider holds each call to its tool's schema."""
         return '"strict": true' in json.dumps(self.built.body.get("tools"), default=str)
@@ -81,7 +75,7 @@ class ScriptedModel:
     def next_reply(self, offer: Offer, filler: SchemaFiller) -> Reply:
         reply = self._replies.popleft() if self._replies else Reply()
         calls = [each for call in reply.calls for each in self._named(call, offer)]
-        if len(calls) > 1 and (self._mode.plain or not offer.allows_parallel):
+        if len(calls) > 1 and (self._mode.plain or not offer.built.allows_parallel):
             self._replies.extendleft(Reply((call,), flaw=reply.flaw) for call in reversed(calls[1:]))
             del calls[1:]
         flaw = None if self._mode.plain else _possible(reply.flaw, offer)
