@@ -11,6 +11,8 @@ below it. It is not if the schema already limits those arguments, if the test al
 the project catches its own class elsewhere. A request with `httpx`, `requests` or `urlopen` that no `try` surrounds
 is a hint.
 
+In a graph, a `ToolNode` without `handle_tool_errors` catches as little, and so does `create_react_agent`.
+
 ## Example
 ```python
 @tool
@@ -28,12 +30,12 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from stacklint import Agent, Finding, Severity, Snapshot, Tool, Unsure, rule
 from stacklint.kit import Body, Value, code_of, handling, last_name, occurrences, route_note
 from stacklint.kit.code.runs import mentions
-from stacklint.snapshot import ANY_ERROR, ErrorKind
+from stacklint.snapshot import ANY_ERROR, ErrorKind, Graph
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 
 _BASES = ("Exception", "BaseException")
@@ -54,7 +56,24 @@ _LIMITS = (
 _REQUEST = re.compile(r"(httpx|requests)\.(get|post|put|patch|delete|request)|urllib\.request\.urlopen")
 
 
-@rule(Severity.WARNING)
+def _in_tool_nodes(graph: Graph, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
+    for node, tool in ((each, own) for each in graph.nodes if not each.handles_errors for own in each.tools):
+        caller = next((each for each in graph.agents if tool.name in each.offered_tools), None)
+        bodies = [body for function in tool.functions for body in code_of(function, snapshot)[:1]]
+        for statement, error in islice(_escaping(caller, tool, bodies, snapshot), 1):
+            if _is_under_a_catching_decorator(statement):
+                yield Unsure(f"a decorator may catch what `{tool.name}` raises", at=tool.definition or tool.place)
+                continue
+            yield Finding(
+                f"nothing handles the `{error.lineage[0]}` of `{tool.name}`, so it ends the run",
+                at=statement.line("the model never sees this"),
+                related=[node.place.labelled("by default, it catches no error of a tool's body")],
+                help="run the tools in a `ToolNode` with `handle_tool_errors=True`, or return the text",
+                subject=tool.name,
+            )
+
+
+@rule(Severity.WARNING, on_graphs=_in_tool_nodes)
 def tool_error_unhandled(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for tool in () if agent.automatic else agent.user_tools:
         if tool.name in agent.offered_tools:
@@ -129,7 +148,9 @@ def _near(body: Body) -> Iterator[Value]:
             yield from _near(callee)
 
 
-def _escaping(agent: Agent, tool: Tool, bodies: list[Body], snapshot: Snapshot) -> Iterator[tuple[Value, ErrorKind]]:
+def _escaping(
+    agent: Agent | None, tool: Tool, bodies: list[Body], snapshot: Snapshot
+) -> Iterator[tuple[Value, ErrorKind]]:
     has_tool_exception = any("ToolException" in source.text for source in snapshot.sources.values())
     for body in bodies:
         for value in body.walk() if has_tool_exception else _near(body):
@@ -143,7 +164,7 @@ def _escaping(agent: Agent, tool: Tool, bodies: list[Body], snapshot: Snapshot) 
                 yield value, ErrorKind(lineage)
 
 
-def _refuses_arguments(statement: Value, agent: Agent, tool: Tool, function: Body) -> bool:
+def _refuses_arguments(statement: Value, agent: Agent | None, tool: Tool, function: Body) -> bool:
     if len(statement.body.calls) > _MAX_CALLS or not statement.is_reached():
         return False
     steps = [step for condition in _conditions(statement) for step in condition.unfolded(_locals_in)]
@@ -153,7 +174,7 @@ def _refuses_arguments(statement: Value, agent: Agent, tool: Tool, function: Bod
     is_look_up = any(isinstance(above, ast.ExceptHandler) for above in statement.ancestors())
     if not is_look_up and any(not each.shown_as for each in used):
         return False
-    sent = agent.request.tool(tool.name) if agent.request else None
+    sent = agent.request.tool(tool.name) if agent and agent.request else None
     properties = sent.parameters.get("properties", {}) if sent else {}
     schemas = (str(properties.get(each.shown_as)) for each in used if each.shown_as)
     return not all(any(f"'{word}" in schema for word in _LIMITS) for schema in schemas)

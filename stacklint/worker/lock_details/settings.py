@@ -95,7 +95,7 @@ def _detail(layer: Any, agent: LiveAgent, is_own: bool) -> LayerDetail:
         called for called, decorator in (called_and_decorator(layer, each) for each in hook_names(layer)) if decorator
     ]
     without = [name for kind, own in _OF_LAYER.items() if is_a(layer, kind) for name in own]
-    if (backend := members_of(layer).get("_backend")) and backend is file_backend(agent):
+    if (backend := members_of(layer).get(names.MEMORY_BACKEND.name)) and backend is file_backend(agent):
         without.append("backend")
     walker, functions = Walker(), [each for each in given if type(each) is FunctionType]
     detail = walker.detail(layer, *functions, *hooks, without=without, is_given=is_own)
