@@ -5,7 +5,8 @@ The model either calls the tool and gets an error, or drops that part of its ins
 renamed tool, one that the project defines and this agent is not given, `execute` on a backend that cannot run commands,
 and `write_todos`, which deepagents stopped adding in 0.7. Loaded memory and skills count as your text too.
 
-The rule is quiet about a tool that the text forbids, one that a code interpreter offers, a value of the response schema
+The rule is quiet about a tool that the text forbids or calls unavailable, one that a code interpreter offers,
+a value of the response schema
 or of a tool's parameter, and the actions that an agent without tools is told to plan with.
 
 ## Example
@@ -85,6 +86,9 @@ _DISCLAIMED = re.compile(
     r"|\b(?:unavailable|not available|disabled|removed|no longer|does not exist|doesn't exist)\b",
     re.IGNORECASE,
 )
+_WITHDRAWN = re.compile(
+    r"(?<![\w-])([\w-]+)[`'\"*]*(?: tool)? is(?: not|n['’]t| un) ?available\b(?! (?:for|to|on|until|unless))"
+)
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,7 @@ def prompt_unknown_tool(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | 
     in_tree = {name for other in snapshot.root_of(agent).walk() for name in other.offered_tools}
     elsewhere = {name for other in snapshot.agents for name in other.offered_tools} - in_tree
     in_code, is_planner = _interpreter_tools(agent.request), not agent.tools
+    harmless |= {match[1] for match in _WITHDRAWN.finditer(agent.request.system_prompt)}
     reported = set()
     for text in authored_texts(agent, snapshot):
         for mention in _mentions(text.text):

@@ -128,3 +128,8 @@ def test_state_not_serializable_in_a_late_turn(harm):
         [harm.run(agent) for _ in range(40)]
 
     assert len(harm.requests) > 10
+
+
+def test_subclass_drops_base_download(harm):
+    with pytest.raises(NotImplementedError):
+        harm.run(harm.load("subclass-drops-base/bad_backend_without_download.py").agent)

@@ -25,6 +25,7 @@ from stacklint.worker.spy.tree import LiveAgent
 _OWN_NOTICE = re.compile(r"more|truncat|remain|continu|offset", re.IGNORECASE)
 _FILE_TOOLS = ("ls", "read", "write", "edit", "delete", "glob", "grep", "execute")
 """The methods of a backend that the model's tools call."""
+_DOWNLOADERS = {"MemoryMiddleware": names.MEMORY_BACKEND, "SkillsMiddleware": names.SKILLS_BACKEND}
 
 
 def override_faults(agent: LiveAgent) -> Iterator[Fault]:
@@ -37,6 +38,8 @@ def override_faults(agent: LiveAgent) -> Iterator[Fault]:
     for backend in _backends(file_backend(agent)):
         yield from _lone_twins(backend, agent, (*_FILE_TOOLS, *(f"a{name}" for name in _FILE_TOOLS)))
         yield from _window_untold(backend, agent)
+    for layer, held in ((layer, held) for kind, held in _DOWNLOADERS.items() for layer in agent.layers_of(kind)):
+        yield from _cannot_download(held.of(layer), layer, agent)
 
 
 def _backends(backend: Any) -> Iterator[Any]:
@@ -112,6 +115,16 @@ def _leads_to(kind: type, name: str, target: str, visited: set[str]) -> bool:
         return False
     used = {each for code in codes_in(inspect.unwrap(method).__code__) for each in code.co_names}
     return target in used or any(_leads_to(kind, each, target, visited) for each in used - visited)
+
+
+def _cannot_download(backend: Any, layer: Any, agent: LiveAgent) -> Iterator[Fault]:
+    """The protocol's own method only raises, and nothing makes a subclass replace it."""
+    kind = type(backend)
+    methods = [inspect.getattr_static(backend, name, None) for name in ("download_files", "adownload_files")]
+    is_inherited = all(getattr(each, "__module__", "") == "deepagents.backends.protocol" for each in methods)
+    if is_inherited and not stock_base(layer) and (place := definition_of(kind)):
+        detail = f"`{kind.__name__}` has no `download_files`, by which `{layer.name}` reads its files"
+        yield Fault("dropped", agent.route, detail, place, kind.__name__, cause="download")
 
 
 def _window_untold(backend: Any, agent: LiveAgent) -> Iterator[Fault]:
