@@ -43,6 +43,8 @@ _STATES_THE_DATE = re.compile(
 )
 _SHOWS_A_PATTERN = re.compile(r"\b(?:format|pattern|example|e\.g|like|such as|replac\w+|literal\w*)\b", re.IGNORECASE)
 _SHOWS_A_TEMPLATE = re.compile(r"\b(?:template|placeholder)s?\b", re.IGNORECASE)
+_IN_A_SAMPLE = re.compile(r"""(?:\bf["'][^"'\n]*|\b(?:GET|POST|PUT|PATCH|DELETE) \S*)\Z""")
+"""An f-string or a route that the text shows."""
 _FILLERS = ("format", "format_map", "replace")
 
 
@@ -77,6 +79,8 @@ def _evidence(field: re.Match[str], text: AuthoredText, snapshot: Snapshot) -> _
     literals = [each for each in strings_with(snapshot, field[0]) if _is_part_of(each, text.text)]
     if any(f"{{{field[0]}}}" in _as_written(each) for each in literals):
         return None  # Doubled braces ask for single ones.
+    if _IN_A_SAMPLE.search(text.text, max(field.start() - 300, 0), field.start()):
+        return None
     if _SHOWS_A_TEMPLATE.search(text.text, max(field.start() - 300, 0), field.start()):
         return None  # The code may fill it for some other use.
     for literal in literals:
@@ -91,7 +95,8 @@ def _evidence(field: re.Match[str], text: AuthoredText, snapshot: Snapshot) -> _
                 "the string is no f-string", "put an `f` before the string", variable.line("a variable of that name")
             )
     before = text.text[max(field.start() - 60, 0) : field.start()]
-    if field[1] in _OF_OLD_TEMPLATES:
+    stands_apart = re.search(r"[:\[]\s*\Z", before) or re.match(r"[\].]*[ \t]*(\n|\Z)", text.text[field.end() :])
+    if field[1] in _OF_OLD_TEMPLATES and stands_apart:
         return _Evidence(
             "this agent uses no prompt template", "remove it: tools and messages are sent beside the prompt"
         )
@@ -149,7 +154,8 @@ def _variable_at_hand(field: re.Match[str], literal: Value) -> Value | None:
     is_local = not isinstance(variable.body.node, ast.Module)
     if (is_unused and is_local) or (is_code and not _is_in_code_block(field)):
         return variable
-    return variable if (is_unused or is_local) and not _is_a_pattern(field) else None
+    is_specific = is_local and field[1] != "name"
+    return variable if (is_unused or is_specific) and not _is_a_pattern(field) else None
 
 
 def _is_in_code_block(field: re.Match[str]) -> bool:

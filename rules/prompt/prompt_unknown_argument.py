@@ -78,8 +78,11 @@ def _has_fixed_arguments(tool: SentTool) -> bool:
 def _arguments_shown(text: AuthoredText, tools: dict[str, SentTool]) -> Iterator[tuple[str, str, int, int]]:
     """The tool, the argument, and the span from the one to the other."""
     for call in _CALL.finditer(text.text):
-        # In a skill, `glob(...)` or `search(...)` may be a function of some program.
-        if call[1] in tools and ("_" in call[1] or not text.path):
+        # In a skill or in an assignment, `glob(...)` or `search(...)` may be a function of some program.
+        is_in_program = text.path or re.search(
+            r"(=| in|await|return) *\Z", text.text[max(call.start() - 9, 0) : call.start()]
+        )
+        if call[1] in tools and ("_" in call[1] or not is_in_program):
             yield from ((call[1], each[1], call.start(), each.end(1)) for each in _keywords(text.text, call.end()))
     for phrase in _IN_WORDS.finditer(text.text):
         if phrase["tool"] in tools and ("_" in phrase["tool"] or phrase["mark"]):

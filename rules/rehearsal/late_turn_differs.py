@@ -23,7 +23,8 @@ def before_agent(self, state, runtime):
 ## When it runs
 With `--rehearse`, in 40 short turns under the agent's own recursion limit. A limit on a whole thread acts in the same
 way, so the layer's own names and texts decide. It is left alone if they speak of a thread or of the context's size.
-It is a warning if they speak of a run, a turn or steps, and advice if they say neither.
+It is a warning if they speak of a run, a turn or steps, and advice if they say neither or there is no checkpointer. A
+hook that only adds text counts only if its names, such as `MAX_STEPS`, speak of a run.
 """
 
 from collections.abc import Iterator

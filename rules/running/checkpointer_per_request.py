@@ -92,7 +92,8 @@ def _is_made_for_each_run(saver: Value, run: Run, thread: Value) -> bool:
     if run.is_in_streamlit_script:
         return "session_state" not in _conditions(here)
     if run.loop:
-        return run.loop in here.ancestors()
+        # A loop over data keeps its cases apart on purpose.
+        return run.loop in here.ancestors() and not isinstance(run.loop, ast.For)
     decorators = (each for each in getattr(run.call.body.node, "decorator_list", ()) if isinstance(each, ast.Call))
     return run.is_from_outside(thread) or any(last_name(each) in _ROUTES for each in decorators)
 

@@ -36,7 +36,7 @@ from stacklint.kit import HookSyntax, Value, code_of, last_name, listed, snake_c
 
 _RIGHTS = re.compile(
     r"(?<![a-z])(roles?|admins?|permissions?|privileged?s?|scopes|entitlements?|(un)?authori[sz]ed|authenticated|rbac"
-    r"|acl|superuser|is_staff|clearance|access_level|tier|premium)(?![a-z])"
+    r"|acl|superuser|is_staff|clearance|access_level|(?<!model_)tier|premium)(?![a-z])"
 )
 _OF_THE_RUN = ("request.runtime", "request.state")
 

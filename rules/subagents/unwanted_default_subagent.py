@@ -54,6 +54,7 @@ _FORBIDS_ALL = re.compile(
     rf"{_NEVER}(?:{_VERB}\s*(?:the {_MARKS}{DELEGATING_TOOL}{_MARKS} tool|(?:any )?sub-?agents)|delegate){_END}",
     re.IGNORECASE,
 )
+_DELEGATION = re.compile(rf"{DELEGATING_TOOL}{_MARKS} tool|sub-?agent|delegat", re.IGNORECASE)
 _CONDITION = re.compile(
     r"\b(?:if|when|whenever|unless|for|while|during|once|after|before|until|otherwise|in)\b", re.IGNORECASE
 )
@@ -65,8 +66,9 @@ def unwanted_default_subagent(agent: Agent, snapshot: Snapshot) -> Iterator[Find
     if default is None or DELEGATING_TOOL not in agent.offered_tools:
         return
     for text in authored_prompts(agent, snapshot):
-        # To forbid all delegation with subagents of one's own can only be meant for some case.
-        for pattern in (_FORBIDS_DEFAULT, _FORBIDS_ALL) if len(agent.subagents) == 1 else (_FORBIDS_DEFAULT,):
+        # With subagents of one's own, or with other words on delegation, to forbid it all is meant for some case.
+        is_only_word = len(agent.subagents) == 1 and not _DELEGATION.search(_FORBIDS_ALL.sub("", text.text))
+        for pattern in (_FORBIDS_DEFAULT, _FORBIDS_ALL) if is_only_word else (_FORBIDS_DEFAULT,):
             order = next(_orders(pattern, text.text), None)
             if order and not _is_refused_by_a_hook(default.name, agent, snapshot):
                 yield Finding(

@@ -55,9 +55,22 @@ def _possible_supplier(name: str, agent: Agent, snapshot: Snapshot) -> Value | N
         for value in hook.walk():
             spelled = value.node.value if isinstance(value.node, ast.Constant) else getattr(value.node, "arg", None)
             is_wrapper = hook.hook.is_wrapper
-            if spelled == name or (is_wrapper and last_name(value.node) in ("override", "invoke", "ainvoke")):
+            edits_call = (
+                spelled == "args" and isinstance(value.parent, ast.Subscript) and _is_edited(value.at(value.parent))
+            )
+            if (
+                spelled == name
+                or edits_call
+                or (is_wrapper and last_name(value.node) in ("override", "invoke", "ainvoke"))
+            ):
                 return value
     return None
+
+
+def _is_edited(mapping: Value) -> bool:
+    around = mapping.parent
+    is_stored = any(isinstance(getattr(each, "ctx", None), ast.Store) for each in (mapping.node, around))
+    return is_stored or getattr(around, "attr", "") in ("update", "setdefault")
 
 
 def _next_step(parameter: Parameter, agent: Agent) -> str:

@@ -174,10 +174,27 @@ def _refuses_arguments(statement: Value, agent: Agent | None, tool: Tool, functi
     is_look_up = any(isinstance(above, ast.ExceptHandler) for above in statement.ancestors())
     if not is_look_up and any(not each.shown_as for each in used):
         return False
+    if _is_ruled_out(statement, function, names):
+        return False
     sent = agent.request.tool(tool.name) if agent and agent.request else None
     properties = sent.parameters.get("properties", {}) if sent else {}
     schemas = (str(properties.get(each.shown_as)) for each in used if each.shown_as)
     return not all(any(f"'{word}" in schema for word in _LIMITS) for schema in schemas)
+
+
+def _is_ruled_out(statement: Value, function: Body, arguments: set[str]) -> bool:
+    """The tool returns on the same test before it calls its helper, or a validator of its file checks the argument."""
+
+    def shape(test: ast.AST, body: Body) -> str:
+        own = "|".join(node.arg for node in ast.walk(body.node) if isinstance(node, ast.arg))
+        return re.sub(rf"\b({own})\b", "_", ast.unparse(test))
+
+    exits = (node for node in function.nodes if isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return))
+    tests = {shape(node.test, function) for node in exits if statement.body.calls}
+    guard = next((above.test for above in statement.ancestors() if isinstance(above, ast.If)), None)
+    validators = (node for node in function.at(function.node).source.nodes if last_name(node) == "field_validator")
+    checked = {getattr(each, "value", None) for node in validators for each in getattr(node, "args", ())}
+    return (guard is not None and shape(guard, statement.body) in tests) or not arguments.isdisjoint(checked)
 
 
 def _locals_in(origin: Value) -> list[Value]:

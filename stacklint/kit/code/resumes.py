@@ -66,10 +66,17 @@ def own_pauses(snapshot: Snapshot) -> list[Value]:
 
 def origins_given(value: Value) -> list[Value]:
     """As `given`, without what a test on the way may have ruled out."""
+
+    def is_tested(step: Value) -> bool:
+        return isinstance(step.node, ast.arg) and _is_tested(step)
+
     found = []
+    sifted = {origin.node for each in filter(is_tested, value.origins(stop=is_tested)) for origin in each.origins()}
     for origin in value.certain_origins():
-        is_sifted = isinstance(origin.node, ast.Name) or (isinstance(origin.node, ast.arg) and _is_tested(origin))
-        found += [origin] if is_sifted else given(origin)
+        if isinstance(origin.node, ast.Name) or is_tested(origin):
+            found.append(origin)
+        elif origin.node not in sifted:
+            found += given(origin)
     return found
 
 

@@ -1,6 +1,7 @@
 """The calls that run an agent, and what they are given. They are also looked for in the snapshot's `callers`."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from stacklint.syntax.values import Codebase, Value
 
 _RUNNERS = ("invoke", "ainvoke", "stream", "astream", "stream_events", "astream_events")
 _CALLING_LATER = ("to_thread", "run_in_threadpool", "partial", "submit")
+_OF_ONE_JOB = re.compile(r"(?<![a-z])(job|ticket|task|run|request|case|trace)_id")
 _MAKING_IDS = ("uuid", "token_", "time", "now", "rand", "ulid", "ULID")
 _TYPED_DICTS = (
     "RunnableConfig", "HITLResponse", "ApproveDecision", "EditDecision", "RejectDecision", "RespondDecision", "Action",
@@ -97,6 +99,8 @@ class Run:
     @property
     def keeps_thread(self) -> bool:
         """Whether it may get the same `thread_id` the next time, where others make a new one for each run."""
+        if self.thread and _OF_ONE_JOB.search(ast.unparse(self.thread.value.node)):
+            return False
         origins = given(self.thread.value if self.thread else None)
         return any(not any(map(self._is_new_each_time, origin.dependencies())) for origin in origins)
 

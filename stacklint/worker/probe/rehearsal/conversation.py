@@ -95,7 +95,9 @@ class _ScriptRun:
                 if (result := self._turn(turn)) is None:
                     return
                 messages = list(result.get("messages", ()))
-                self._play.ends_on_result = bool(messages) and is_a(messages[-1], "ToolMessage")
+                self._play.final_result = "".join(
+                    str(each.content) for each in messages[-1:] if is_a(each, "ToolMessage")
+                )
                 if not (self._root.checkpointer or self._root.served):  # The caller keeps the conversation.
                     self._histories[turn.thread] = messages
                     self._thread_ids[turn.thread] = f"{THREAD_ID}-{number}"

@@ -153,7 +153,12 @@ def deeds_of(steps: Sequence[Step], middleware: str, hook: str) -> Counter[str]:
     for step in (step for step in steps if (step.middleware, step.hook) == (middleware, hook)):
         doing = {"pause": "pauses", "raise": "raises", "hook": "calls its handler again", "return": "skips its handler"}
         deeds.update([doing[step.kind]] if step.text else [])
-        deeds.update(map(_in_words, step.changes))
+        # Twins may word a tool's error differently.
+        is_result = (each.what == "result" and hook == "wrap_tool_call" for each in step.changes)
+        deeds.update(
+            "changes a tool's result" if is_one else _in_words(each)
+            for each, is_one in zip(step.changes, is_result, strict=True)
+        )
     return deeds
 
 

@@ -29,6 +29,7 @@ from stacklint.worker.source.functions import (
 MAX_FUNCTIONS = 60
 _ADDING = ("append", "appendleft", "extend", "insert", "add", "update", "setdefault")
 _ASYNC_SPELLING = re.compile(r"\b(await|async) |\b_?a(?=wrap_|before_|after_|invoke)")
+_OF_A_CALL = re.compile(r"'args'")
 _ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _CONTAINERS = (list, dict, set, deque)
 
@@ -86,9 +87,10 @@ class LayerCode:
                 pending += _called_by(function, owner)
         self.nodes = [node for syntax, _ in self._functions.values() for node in ast.walk(syntax)]
 
-    def says(self, pattern: str) -> bool:
+    def says(self, pattern: str, *, in_names: bool = False) -> bool:
         """Whether its names and texts have these words. `max_steps` and `MaxSteps` count as `max steps`."""
         texts = [str(self.layer.name), vars(type(self.layer)).get("__doc__") or "", *_spelt(self.nodes)]
+        texts = [text for text in texts if not (in_names and " " in text)]
         words = " . ".join(snake_case(text).replace("_", " ").replace("-", " ") for text in texts)
         return bool(re.search(rf"\b(?:{pattern})\b", words.lower()))
 
@@ -110,7 +112,7 @@ class LayerCode:
         return any(isinstance(node, ast.Slice) for node in self.nodes)
 
     def writes(self) -> Iterator[Write]:
-        """All but those under a key that names a person, which may be meant for each thread of that person."""
+        """All but those under a key that names a person or a call's arguments, which may be meant for each thread."""
         for function, (syntax, owner) in self._functions.items():
             code = function.__code__
             given = set(code.co_varnames[: code.co_argcount]) - {"self", "cls"}
@@ -120,7 +122,9 @@ class LayerCode:
                 # An object of a library, such as a `threading.local`, may keep the threads apart.
                 if holder is None or (root is not target and not _is_plain(holder.value)):
                     continue
-                if not any(PERSON.search(ast.unparse(each)) for each in feeding(syntax, keys)):
+                if not any(
+                    PERSON.search(each) or _OF_A_CALL.search(each) for each in map(ast.unparse, feeding(syntax, keys))
+                ):
                     place = Place("exact", (site_of(statement, code.co_filename),))
                     yield Write(holder, place, bool(given & names_in(feeding(syntax, [value]))))
 

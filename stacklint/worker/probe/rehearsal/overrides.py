@@ -69,7 +69,9 @@ def _lone_twins(subject: Any, agent: LiveAgent, among: tuple[str, ...] = ()) -> 
         has_own_way = name not in HOOK_NAMES and not own.isdisjoint(
             HOOKS if is_async else {f"a{each}" for each in HOOKS}
         )
-        if not is_new_hook and not has_own_way and not _leads_to(kind, twin, name, set()):
+        used = {each for code in codes_in(inspect.unwrap(method).__code__) for each in code.co_names}
+        is_wrapper = twin in used  # It only runs its twin in another way.
+        if not (is_new_hook or has_own_way or is_wrapper) and not _leads_to(kind, twin, name, set()):
             mode = "sync" if is_async else "async"
             detail = f"`{kind.__name__}` overrides `{name}`, but {mode} runs use the `{twin}` of its base class"
             place = place.labelled(f"{mode} runs never call this")

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -12,11 +13,14 @@ from stacklint.worker import guard
 from stacklint.worker.library import names, releases
 from stacklint.worker.library.classes import library_base
 from stacklint.worker.probe.rehearsal import models, tools
-from stacklint.worker.probe.rehearsal.play import current_play
+from stacklint.worker.probe.rehearsal.play import current_play, current_turn
+from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept, when_imported
 from stacklint.worker.spy.tree import LiveAgent
 
 SHORT_SLEEP = 0.005
+MAX_WAITS = 100
+"""Between two replies. A limiter that sleeps until the clock has moved would spin until the deadline."""
 KEPT_MESSAGES = 20
 """In place of a `keep` in tokens, which would keep all of a made-up conversation."""
 
@@ -38,6 +42,11 @@ def install(agents: list[LiveAgent]) -> None:
 
 
 def _sleep(original: Callable[..., Any], delay: float, *args: Any, **kwargs: Any) -> Any:
+    if delay > SHORT_SLEEP and current_turn in copy_context():
+        play = current_play()
+        play.waits[len(play.replies)] += 1
+        if play.waits[len(play.replies)] > MAX_WAITS:
+            play.give_up("a hook waits for time to pass", place=frames.here())
     return original(min(delay, SHORT_SLEEP), *args, **kwargs)
 
 

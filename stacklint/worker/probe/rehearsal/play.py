@@ -49,7 +49,8 @@ class PlayResult:
     """The guard or the deadline ended it, as they would in any style."""
     last_calls: Reply | None = None
     """The root agent's latest reply that called a tool."""
-    ends_on_result: bool = False
+    final_result: str = ""
+    """The text of the tool's result on which the last turn ended, if it did."""
     """The last message of the last turn is a tool's result."""
 
 
@@ -115,7 +116,10 @@ class Play:
         self.added_tools: dict[str, Fault] = {}
         """What is at fault if the tool with this name, which a wrapper has offered, cannot run."""
         self.hook_calls = 0
-        self.reached_watched = self.has_paused = self.ends_on_result = False
+        self.reached_watched = self.has_paused = False
+        self.final_result = ""
+        self.waits = Counter[int]()
+        """How many sleeps were cut short, by the number of replies before them."""
         self.last_calls: Reply | None = None
         self._ids = (f"{number}{count:03}" for count in itertools.count(1))
         self._steps: list[Step] = []
@@ -169,7 +173,7 @@ class Play:
             hook_calls=self.hook_calls,
             reached_watched=self.reached_watched,
             last_calls=self.last_calls,
-            ends_on_result=self.ends_on_result,
+            final_result=self.final_result,
         )
 
     def _end(self, played: PlayResult) -> NoReturn:

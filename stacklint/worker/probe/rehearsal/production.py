@@ -3,7 +3,10 @@
 A lapse is a fault only if it goes away in a *control*: the same script without one layer, which is then named.
 """
 
+import ast
 import functools
+import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -27,8 +30,9 @@ from stacklint.worker.probe.rehearsal.overrides import override_faults
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.probe.rehearsal.saving import chosen_serializer
 from stacklint.worker.probe.rehearsal.tool_results import body_of
+from stacklint.worker.probe.rehearsal.tools import FAILURE
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import is_users, members_of
+from stacklint.worker.source.functions import is_users, members_of, syntax_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of
 
@@ -41,6 +45,8 @@ _ONE_THREAD = (
 )
 _ONE_THREAD += r"|(thread|conversation|session) (limit|budget)"
 _ALL_THREADS = r"across|long term|(all|every) (users?|threads?|conversations?|sessions?)|process wide|global"
+_ALL_THREADS += r"|in total"
+_FOR_A_PERSON = r"sorry|apolog\w+|your"
 _ELSEWHERE = ("put", "aput", "search", "asearch", "open", "execute", "write", "awrite", "write_text", "upload_files")
 """A layer that keeps memories in a store or a file shares them on purpose."""
 _CHANCE = ("time", "monotonic", "perf_counter", "now", "utcnow", "today", "random", "choice", "randint")
@@ -153,12 +159,15 @@ class _AgentScenes:
         direct = [tool for tool in tools_of(self._agent) if getattr(tool, "return_direct", False)]
         # A text or a function of the tool's own words the error for whoever reads that tool's results.
         handled = [
-            tool for tool in direct if tool.handle_tool_error is True or (catching and not tool.handle_tool_error)
+            tool
+            for tool in direct
+            if (tool.handle_tool_error is True or (catching and not tool.handle_tool_error))
+            and not _words_errors_for_a_person(tool)
         ]
         for tool in handled[:MAX_DIRECT_TOOLS]:
             played = self._player.play(scripts.failing_call(tool.name))
             attempts = [step for step in played.scene.recorded if step.kind == "tool"]
-            if played.ends_on_result and attempts and attempts[-1].failed and len(played.scene.requests) == 1:
+            if FAILURE in played.final_result and attempts and attempts[-1].failed and len(played.scene.requests) == 1:
                 answering = (
                     step.middleware for step in played.scene.recorded if step.kind == "return" and step.changes
                 )
@@ -224,8 +233,13 @@ class _AgentScenes:
         is_for_a_thread = code.says(_ONE_THREAD) and not code.says("langgraph step")
         if is_for_a_thread or _is_about_time(code) or (code.says(_SIZE) and not code.says(_ONE_RUN)):
             return None
+        step = self._steps(scene)[lapse.at]
+        only_adds_text = not step.text and all(each.what in ("prompt", "messages") for each in step.changes)
+        if only_adds_text and not code.says(_ONE_RUN, in_names=True):
+            return None  # A reminder in a long chat.
         found = self._controlled(script, scene, expectations.late_turn_differs)
-        if found and found.fault and not code.says(_ONE_RUN):
+        has_threads = self._root.checkpointer or self._root.served
+        if found and found.fault and not (code.says(_ONE_RUN) and has_threads):
             return replace(found, fault=replace(found.fault, cause="unsaid"))
         return found
 
@@ -330,6 +344,10 @@ class _AgentScenes:
             control = own and self._whole(script, without=id(code.layer))
             if not (own and control and expectations.first_difference(self._steps(own), self._steps(control))):
                 continue
+            if any(
+                isinstance(each, ast.Attribute) and ast.unparse(each) == "self.system_prompt" for each in code.nodes
+            ):
+                replaced.pop("wrap_model_call", None)  # It sends the base's text in a way of its own.
             for hook, place in replaced.items():
                 if lost := expectations.lost_deed(self._steps(own), self._steps(control), name, hook):
                     base = getattr(stock_base(code.layer), "__name__", "")
@@ -367,6 +385,12 @@ class _AgentScenes:
         """A stock layer that has asked no model does only what its settings say, and the rules on those judge it."""
         has_asked = any(each.request and each.middleware == step.middleware for each in steps)
         return step.middleware not in self._codes and not has_asked
+
+
+def _words_errors_for_a_person(tool: Any) -> bool:
+    syntax = syntax_of(body.__code__) if inspect.isfunction(body := body_of(tool)) else None
+    raised = [ast.unparse(node) for node in ast.walk(syntax) if isinstance(node, ast.Raise)] if syntax else []
+    return bool(raised) and all(re.search(rf"\b({_FOR_A_PERSON})\b", each, re.IGNORECASE) for each in raised)
 
 
 def _is_about_time(code: LayerCode) -> bool:
