@@ -69,9 +69,11 @@ def _competing(flow: Flow, edge: Step, gotos: Exit, static: set[str]) -> Step | 
     closed = {edge.source, *flow.deferred}
     later = flow.reached_from(edge.target, closed, waiting=False).keys() - flow.deferred
     is_choice = len(gotos) > 1
+    # A loop that names its own way out does not need the edge for that.
+    has_way_out = any(each.target == END or edge.source not in flow.reached_from(each.target) for each in steps)
     for step in (each for each in steps if each.target != END and edge.target not in flow.deferred):
         after = {step.target, *flow.reached_from(step.target, closed, waiting=False)}
-        if edge.target in after or (is_choice and (edge.source in after or step.target in later)):
+        if edge.target in after or (is_choice and ((edge.source in after and not has_way_out) or step.target in later)):
             return step
     return None
 

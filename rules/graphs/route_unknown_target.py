@@ -26,6 +26,7 @@ not call a tool.
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from stacklint import Finding, Severity, Snapshot, Unsure, rule
 from stacklint.kit import Value, last_name, listed, nearest
@@ -94,20 +95,43 @@ def _routes(reading: Reading) -> Iterator[_Route]:
 def _targets(code: Code, value: Value | None) -> list[Target]:
     choices = choices_of(code, value, certain=True) if value else []
     known = (each for choice in choices for each in choice if each.constant is not UNKNOWN)
-    return [each for each in known if each.written.is_reached() and not _is_tested_for(code, each)]
+    return [
+        each
+        for each in known
+        if each.written.is_reached() and not (_is_tested_for(code, each) or _is_passed_over(each))
+    ]
 
 
 def _is_tested_for(code: Code, target: Target) -> bool:
     """It comes from a table or a schema, and the code compares such a value before it returns one."""
     if isinstance(target.item.value.node, ast.Constant):
         return False
-    tests = (each for each in code.body.walk() if isinstance(each.node, ast.Compare | ast.Match))
-    subjects = (
-        each.at(each.node.subject if isinstance(each.node, ast.Match) else next(ast.iter_child_nodes(each.node)))
-        for each in tests
-    )
+    reply = getattr(target.item.value.node, "value", None)
+    tests = (above.test for above in target.item.value.ancestors() if isinstance(above, ast.If | ast.IfExp))
+    fields = (node for test in tests for node in ast.walk(test) if isinstance(node, ast.Attribute | ast.Subscript))
+    if isinstance(reply, ast.Name) and any(last_name(each.value) == reply.id for each in fields):
+        return True  # Another field of the same reply says whether this one counts.
+    subjects = (each.at(node) for each in code.body.walk() for node in _compared_in(each.node))
     outcomes = ([constant for constant, _ in code.constants_of(each)] for each in subjects)
     return any(len(each) > 1 and target.constant in each for each in outcomes)
+
+
+def _compared_in(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq(), *_], comparators=others):
+            return [left, *others]
+        case ast.Compare(left=subject) | ast.Match(subject=subject):
+            return [subject]
+        case ast.Call(func=ast.Attribute(attr="get"), args=[key, _]):
+            return [key]
+    return []
+
+
+def _is_passed_over(target: Target) -> bool:
+    """Before its last operand, `or` returns nothing false, and `and` nothing true."""
+    steps = pairwise((target.written.node, *target.written.ancestors()))
+    operators = (above.op for inner, above in steps if isinstance(above, ast.BoolOp) and inner is not above.values[-1])
+    return any(isinstance(each, ast.And) == bool(target.constant) for each in operators)
 
 
 def _open_end(graph: Graph, router: Router, code: Code) -> Value | None:
@@ -175,6 +199,12 @@ def _may_be_dead(reading: Reading, route: _Route) -> bool:
         return True
     if route.router is None and node and is_added_elsewhere(node, reading.snapshot):
         return True
+    if route.router and route.written and route.result == END and not _is_used_once(route.router, reading.snapshot):
+        written = (
+            {entry.key for result in reading.own_results(node) for entry in result.update.entries} if node else set()
+        )
+        if route.code and not written.isdisjoint(route.code.reads.keys() - {MESSAGES}):
+            return True  # The fallback of a shared router, after a node that sets what it goes by.
     tests = _tests_around(route.written) if route.written else ()
     return _is_added_on_a_condition(reading, route) or any(_is_setting(each, route.code) for each in tests)
 

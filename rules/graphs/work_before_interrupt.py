@@ -39,6 +39,7 @@ from stacklint.kit.code.modes import builds_behind
 from stacklint.kit.code.referents import MAKES_A_MODEL
 from stacklint.kit.graphs.code import Code, code_of_tool
 from stacklint.kit.graphs.reading import Reading, reading_of, receiver_of
+from stacklint.kit.graphs.results import are_exclusive
 from stacklint.snapshot import Graph, Node
 
 _APPROVAL = "HumanInTheLoopMiddleware"
@@ -98,6 +99,10 @@ def _precedes(call: Value, pause: Value) -> bool:
         for other in (pause, *pause.body.calls):
             if one.body is other.body:
                 is_earlier = one.source.site_of(one.node).end < one.source.site_of(other.node).end
+                handlers = (above for above in other.ancestors() if isinstance(above, ast.ExceptHandler))
+                tried = (other.at(each).parent for each in handlers)
+                if are_exclusive(one, other) or any(each in one.ancestors() for each in tried):
+                    return False  # After a failure, the pause is there to try again.
                 return is_earlier and (one.body.flow is None or one.leads_to(other))
     return False
 

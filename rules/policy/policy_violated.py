@@ -41,7 +41,7 @@ _Route = tuple[Agent, Trial]
 
 @rule(Severity.ERROR, needs=View.DECLARED, supersedes=["approval-bypassed"], for_nodes=True)
 def policy_violated(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
-    if not snapshot.agents or snapshot.failure:
+    if snapshot.is_empty or snapshot.failure:
         return
     untried: dict[Problem, dict[str, None]] = {}
     for demand in sorted(snapshot.policy.demands, key=lambda demand: demand.kind != "deny"):
@@ -59,7 +59,7 @@ def policy_violated(snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     for doubt, subjects in untried.items():
         yield Unsure(
             f"the policy could not be tried for {listed(subjects)}: {doubt.message}",
-            at=doubt.place or snapshot.agents[0].place,
+            at=doubt.place or (snapshot.agents or snapshot.graphs)[0].place,
             help=doubt.help,
             fails_as=f"{doubt.kind}:{_name_of([doubt.subject, *subjects])}",
         )

@@ -31,6 +31,8 @@ class Wiring:
     """The closure variables, arguments of a partial and attributes such as `self.key` that name a node or a key."""
     wrappers: tuple[Function, ...] = ()
     """What the user's own decorators put around the function."""
+    is_overridden: bool = False
+    """It is a method of a base class, and the object's own class replaces others that it may call."""
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,9 @@ def _compiles(call: Value) -> bool:
     # What cannot be traced, such as `self.workflow`, is a builder in a file that has one, or if it is named like one.
     has_builder = any(name in call.source.text for name in BUILDERS)
     if not has_builder:
-        return not getattr(call.node, "args", ()) and bool(_NAMED_AS_BUILDER.search(ast.unparse(call.node)))
+        given = getattr(call.node, "args", [])
+        is_plain = len(given) <= 1 and not any(isinstance(each, ast.Constant | ast.JoinedStr) for each in given)
+        return is_plain and bool(_NAMED_AS_BUILDER.search(ast.unparse(call.node)))
     origins = [each for each in call.at(receiver).unfolded(_receiver) if not _receiver(each)]
     return any(each.called() in BUILDERS or not (each.library_name() or each.library_names()) for each in origins)
 

@@ -115,7 +115,11 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
         names = "|".join(sorted({name for _, name in new}))
         mention = re.compile(rf"import(\s*\([^)]*|[^\n]*)\b({names})\b|\b({names})\(|import \*".encode())
         others |= {file: _parsed(file) for file in files if file not in others and mention.search(_content(file))}
-        passed_on = (_offered_by(file, _imported(source, new)) for file, source in others.items() if source)
+        passed_on = (
+            _offered_by(file, _with_wrappers(source, _imported(source, new)))
+            for file, source in others.items()
+            if source
+        )
         new = set().union(*passed_on) - factories
         factories |= new
     callers = {}
@@ -127,11 +131,30 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
 
 
 def _factories_in(source: Source) -> set[str]:
-    """A graph's factory that takes no argument builds the same for every caller."""
+    """A graph's factory counts only if it takes arguments, since otherwise it builds the same for every caller."""
     compiling = set(graph_calls(source))
-    functions = (node for node in getattr(source.tree, "body", ()) if compiling and isinstance(node, FunctionNode))
-    of_graphs = {node.name for node in functions if ast.unparse(node.args) and not compiling.isdisjoint(ast.walk(node))}
+    definitions = (node for node in getattr(source.tree, "body", ()) if isinstance(node, FunctionNode | ast.ClassDef))
+    of_graphs = {
+        node.name for node in definitions if compiling and _parameters_of(node) and compiling & {*ast.walk(node)}
+    }
     return of_graphs | {definition.name for found in building_definitions(source) for definition in found}
+
+
+def _parameters_of(definition: FunctionNode | ast.ClassDef) -> set[str]:
+    signatures = (node.args for node in (definition, *definition.body) if isinstance(node, FunctionNode))
+    return {node.arg for each in signatures for node in ast.walk(each) if isinstance(node, ast.arg)} - {"self"}
+
+
+def _with_wrappers(source: Source, factories: set[str]) -> set[str]:
+    """A function that hands a parameter on to a factory, and whose default would hide what its callers pass."""
+    wrappers = set()
+    for node in (each for each in getattr(source.tree, "body", ()) if factories and isinstance(each, FunctionNode)):
+        names = [each.arg for each in node.args.args]
+        optional = {*names[len(names) - len(node.args.defaults) :], *(each.arg for each in node.args.kwonlyargs)}
+        calls = (each for each in ast.walk(node) if isinstance(each, ast.Call) and called_name(each) in factories)
+        if any(isinstance(each, ast.Name) and each.id in optional for call in calls for each in ast.walk(call)):
+            wrappers.add(node.name)
+    return factories | wrappers
 
 
 def _offered_by(file: Path, names: set[str]) -> set[tuple[str, str]]:
@@ -154,6 +177,8 @@ def _factories_called(source: Source, factories: set[tuple[str, str]]) -> tuple[
     imported |= other_names_of(imported, source) if imported else set()
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
     dotted = {tuple(ast.unparse(call.func).split(".")[-2:]) for call in calls if isinstance(call.func, ast.Attribute)}
+    modules = {node.asname: node.name.rpartition(".")[2] for node in source.nodes if isinstance(node, ast.alias)}
+    dotted = {(modules.get(each[0], each[0]), each[-1]) for each in dotted}
     return tuple(sorted(imported.intersection(map(called_name, calls)) | {name for *_, name in dotted & factories}))
 
 

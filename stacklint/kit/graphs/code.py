@@ -106,11 +106,16 @@ class Code:
 
 
 def code_behind(part: Node | Router, snapshot: Snapshot) -> Code | None:
-    """None if the user did not write it, or if a decorator of theirs may change what it returns."""
+    """None if the user did not write it, or if a decorator or a subclass of theirs may change what it returns."""
     project, wiring = project_of(snapshot), part.wiring
     body = project.body_of(part.function) if part.function else None
     wrappers = map(project.body_of, wiring.wrappers)
-    if body is None or body.is_generator or not all(each and passes_result_on(each) for each in wrappers):
+    if (
+        body is None
+        or body.is_generator
+        or wiring.is_overridden
+        or not all(each and passes_result_on(each) for each in wrappers)
+    ):
         return None
     return Code(body, (wiring.state_parameter,) if wiring.state_parameter else (), wiring.constants)
 
@@ -149,7 +154,8 @@ def _joined(origin: Value) -> list[Item] | None:
             ]
             return [*written, *_added(origin)]
         case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops), _:
-            is_single = all(_has_one_item(origin.at(loop.iter)) for loop in loops)
+            is_single = all(_has_one_item(each) for loop in loops for each in origin.at(loop.iter).origins())
+            is_single = is_single or any(map(_picks_one, loops))
             return [Item(origin.at(item), repeats=not is_single), *_added(origin)]
         case ast.BinOp(op=ast.Add(), left=left, right=right), _:
             return [*(Item(origin.at(each), is_spread=True) for each in (left, right)), *_added(origin)]
@@ -171,6 +177,12 @@ def _added(container: Value) -> Iterator[Item]:
 def _is_repeated(value: Value) -> bool:
     loops = (above for above in value.ancestors() if isinstance(above, ast.For | ast.AsyncFor | ast.While))
     return any(not any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(loop)) for loop in loops)
+
+
+def _picks_one(loop: ast.comprehension) -> bool:
+    """As in `for name in NAMES if name == kind`."""
+    tests = (each for each in loop.ifs if isinstance(each, ast.Compare) and isinstance(each.ops[0], ast.Eq))
+    return any(ast.unparse(loop.target) in map(ast.unparse, (test.left, *test.comparators)) for test in tests)
 
 
 def _has_one_item(collection: Value) -> bool:

@@ -4,13 +4,14 @@ A run is followed two branches at a time, from each fork. Both move one node in 
 They end where they meet, at an edge that waits for nodes of other steps, and at a deferred node.
 """
 
+import ast
 import itertools
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stacklint.kit.graphs.code import UNKNOWN, code_behind
+from stacklint.kit.graphs.code import UNKNOWN, Item, code_behind
 from stacklint.kit.graphs.reading import Reading, reading_of, tools_of
 from stacklint.kit.graphs.results import Choice, Result, Target, choices_of, go_together
 from stacklint.snapshot import Graph, Node, Place, Snapshot
@@ -87,9 +88,7 @@ class Flow:
         names = list(dict.fromkeys((router.targets or {}).values()))
         ways: Exit = [(Step(router.source, each, router.place),) for each in names] or [()]
         unread = (each for choice in choices for each in choice if each.constant is UNKNOWN)
-        if many := next(
-            (each for each in unread if each.item.repeats or each.item.is_spread or router.gives_list), None
-        ):
+        if many := next((each for each in unread if _may_hold_any(each.item, router)), None):
             chosen = replace(many, is_each=True)
             ways.append(
                 tuple(Step(router.source, each, router.place, chosen) for each in names if each not in {*named, END})
@@ -198,6 +197,15 @@ class Flow:
             for step in itertools.chain(*ways)
             if step.target != branch.steps[0].source
         ]
+
+
+def _may_hold_any(item: Item, router: Router) -> bool:
+    """Not one item of a written list, not a list from a table, and not what a filter has left."""
+    around = item.value.parent
+    is_filtered = any(loop.ifs for loop in getattr(around, "generators", ()))
+    is_one = isinstance(around, ast.List) and not item.is_spread
+    is_from_table = isinstance(item.value.node, ast.Subscript) and not isinstance(item.value.node.slice, ast.Constant)
+    return (item.repeats or item.is_spread or router.gives_list) and not (is_filtered or is_one or is_from_table)
 
 
 def _has_unknown(choices: list[Choice]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from stacklint.kit.graphs.code import UNKNOWN, Code, code_behind
+from stacklint.kit.graphs.code import UNKNOWN, Code, Item, code_behind, items_of
 from stacklint.kit.graphs.flow import Step, flow_of
 from stacklint.kit.graphs.history import (
     MESSAGES,
@@ -17,9 +17,10 @@ from stacklint.kit.graphs.history import (
     needs_a_call,
     sends_history,
 )
-from stacklint.kit.graphs.reading import Reading, commands_of, reading_of, tools_of
+from stacklint.kit.graphs.reading import Reading, commands_of, reading_of, receiver_of, tools_of
 from stacklint.kit.graphs.results import Result, update_of
 from stacklint.snapshot import Agent, Graph, Node, Place, Snapshot, Tool
+from stacklint.syntax.builders import FunctionNode
 
 Fault = Literal["uncalled", "unanswered", "parallel"]
 """A result lacks its call; a call lacks its result; or a call does only if the same reply holds another."""
@@ -131,8 +132,25 @@ def _steps_with_a_call(reading: Reading, node: Node) -> Iterator[Step]:
         results = [each for each in reading.own_results(node) if _may_take(each, step)]
         lists = [parts for each in results for parts in messages_in(code, each.update)]
         is_saved = bool(lists) and all(parts[-1:] == ["reply"] for parts in lists)
+        is_saved = is_saved and all(_saves_probed_reply(each, node) for each in results)
         if is_saved and not step.is_sent and (request.forces_tool or _needs_a_call(reading, step)):
             yield step
+
+
+def _saves_probed_reply(result: Result, node: Node) -> bool:
+    """Not that of a second call, and not what a parser has made of it."""
+    probed = {(site.path, site.end) for site in (node.agent.place.sites if node.agent else ())}
+    lists = (origin for entry in result.update.entries if entry.key == MESSAGES for origin in entry.value.origins())
+    for call in (each for origin in lists for each in (items_of(origin) or [Item(origin)])[-1].value.origins()):
+        if receiver := receiver_of(call):
+            ends = (each.at(each.node.right) for each in receiver.origins() if isinstance(each.node, ast.BinOp))
+            steps = [step for end in ends for step in end.origins()]
+            is_parsed = any(
+                isinstance(each.node, ast.Lambda | FunctionNode) or "Parser" in each.called() for each in steps
+            )
+            if is_parsed or (call.source.path, call.source.site_of(call.node).end) not in probed:
+                return False
+    return True
 
 
 def _may_take(result: Result, step: Step) -> bool:

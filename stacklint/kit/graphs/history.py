@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from stacklint.kit.code.hooks import user_hooks
@@ -68,10 +69,18 @@ def _kind(code: Code, origin: Value) -> Part:
 
 def _edits_history(code: Code) -> bool:
     edits = (each for each in code.body.walk() if each.is_called and isinstance(each.node, ast.Attribute))
-    owners = (
+    owners: Iterable[Value] = (
         each.at(each.node.value) for each in edits if isinstance(each.node, ast.Attribute) and each.node.attr != "copy"
     )
+    cuts = (each for each in code.body.walk() if _is_cut(each.node))
+    copies = (items_of(one) or () for each in cuts for one in each.at(next(ast.iter_child_nodes(each.node))).origins())
+    owners = chain(owners, (item.value for items in copies for item in items))
     return MESSAGES in code.stores or any(code.key_read(one) == MESSAGES for each in owners for one in each.origins())
+
+
+def _is_cut(node: ast.AST) -> bool:
+    is_deleted = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Del)
+    return is_deleted or (isinstance(node, ast.Attribute) and node.attr in ("pop", "remove"))
 
 
 def sends_history(reading: Reading, node: Node, *, lacks_result: bool) -> bool:

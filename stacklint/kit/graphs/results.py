@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from stacklint.kit.graphs.code import UNKNOWN, Code, Item, items_of, loop_source
 from stacklint.syntax.mappings import Entry
@@ -185,14 +186,34 @@ def go_together(first: Target, second: Target) -> bool:
     """Whether two targets of one choice can be in the list at once."""
     one, other = first.item.value, second.item.value
     if one.node is other.node:
-        return first.is_each or first.item.repeats
+        return first.item.repeats or (first.is_each and not isinstance(one.parent, ast.ListComp | ast.GeneratorExp))
     if one.body is other.body and one.body.flow and not (one.leads_to(other) or other.leads_to(one)):
         return False
-    tests, others = _equalities_around(one), _equalities_around(other)
-    return all(others.get(subject, constant) == constant for subject, constant in tests.items())
+    return not (_is_fallback(one) or _is_fallback(other) or are_exclusive(one, other))
 
 
-def _equalities_around(value: Value) -> dict[str, str]:
-    tests = (above.test for above in value.ancestors() if isinstance(above, ast.If))
-    compared = (test for test in tests if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.Is))
-    return {ast.unparse(test.left): ast.unparse(test.comparators[0]) for test in compared}
+def are_exclusive(one: Value, other: Value) -> bool:
+    """They stand under opposite tests, or under tests of one thing for two values."""
+    tests, others = _demands_around(one), _demands_around(other)
+    return any(others.get(subject, constant) != constant for subject, constant in tests.items())
+
+
+def _is_fallback(item: Value) -> bool:
+    """It is added to a list only while that is empty."""
+    owner = getattr(getattr(item.parent, "func", None), "value", None)
+    name, demands = ast.unparse(owner) if owner else "", _demands_around(item)
+    return demands.get(f"bool({name})") == "False" or demands.get(f"len({name})") == "0"
+
+
+def _demands_around(value: Value) -> dict[str, str]:
+    """What the `if`s whose bodies hold it take for granted: the value of each expression, as text."""
+    demands = {}
+    for inner, above in pairwise((value.node, *value.ancestors())):
+        match above.test if isinstance(above, ast.If) and inner in above.body else None:
+            case ast.Compare(left=left, ops=[ast.Eq() | ast.Is()], comparators=[right]):
+                demands[ast.unparse(left)] = ast.unparse(right)
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                demands[f"bool({ast.unparse(operand)})"] = "False"
+            case ast.expr() as test:
+                demands[f"bool({ast.unparse(test)})"] = "True"
+    return demands

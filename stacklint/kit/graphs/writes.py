@@ -58,13 +58,22 @@ def _in_update(reading: Reading, node: Node, result: Result) -> Iterator[Write]:
             has_old, through = _holds_old(reading, node, code, entry.value, entry.key)
             is_new = not _is_empty(entry.value)
             yield Write(entry.key, entry.written.place(), is_new, has_old, not _is_conditional(entry), through)
-    named = {entry.key for entry in update.entries}
+    named = {entry.key for entry in update.entries} | (_removed_keys(code) if update.bases else set())
     for base in update.bases:
         place = _returned(result).place()
         if code.is_state(base):
             yield from (Write(key, place, is_new=False, has_old=True) for key in node.input_keys if key not in named)
         elif inner := reading.run_by(base, node):
             yield from (each for each in _from_run(reading, node, code, base, inner) if each.key not in named)
+
+
+def _removed_keys(code: Code) -> set[str | None]:
+    keys = set()
+    for value in code.body.walk():
+        match value.node:
+            case ast.Subscript(slice=key, ctx=ast.Del()) | ast.Call(func=ast.Attribute(attr="pop"), args=[key, *_]):
+                keys.add(code.text_of(value.at(key)))
+    return keys
 
 
 def _returned(result: Result) -> Value:
@@ -80,6 +89,8 @@ def _from_run(reading: Reading, node: Node, code: Code, call: Value, inner: Grap
     given -= {entry.key for entry in update.entries}
     given |= {each.key for each in update.entries if each.key and _is_from_state(code, each.value, each.key)}
     taken, output = (inner.input_keys, inner.output_keys) if isinstance(inner, Graph) else (inner.state_keys,) * 2
+    if chosen := call.argument("output_keys"):
+        output = tuple(key for key in output if any(key in each.strings() for each in chosen.dependencies()))
     return _handed_back(reading, inner, call.place(), given & set(taken), output)
 
 

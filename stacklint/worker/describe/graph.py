@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 import json
 import typing
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from stacklint.snapshot import Function, Place
-from stacklint.snapshot.graph import END, Edge, Graph, Node, Router, StateKey, Wiring
+from stacklint.snapshot.graph import END, START, Edge, Graph, Node, Router, StateKey, Wiring
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import closure_of, members_of, syntax_of, wrappers_of
@@ -25,18 +26,23 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
     at = functools.partial(place_of_part, builder, fallback=made.place)
     edges = [Edge((edge[0],), edge[1], at(edge)) for edge in sorted(builder.edges)]
     edges += [Edge(tuple(edge[0]), edge[1], at(edge)) for edge in sorted(builder.waiting_edges)]
-    every = tuple(builder.nodes)
+    # The builder may have been changed since it was compiled.
+    every = tuple(name for name in builder.nodes if name in graph.nodes)
+    edges = [edge for edge in edges if {*edge.sources, edge.target} <= {START, END, *every}]
     return Graph(
         name,
         made.place,
         tuple(
-            _node(each, spec, builder, at(each), names_run_by(spec.runnable)) for each, spec in builder.nodes.items()
+            _node(each, spec, builder, at(each), names_run_by(spec.runnable))
+            for each, spec in builder.nodes.items()
+            if each in every
         ),
         tuple(edges),
         tuple(
             _router(source, branch, builder, at([source, each]))
             for source, own in builder.branches.items()
             for each, branch in own.items()
+            if source in (START, *every)
         ),
         tuple(_keys(builder)),
         _keys_of(builder, builder.input_schema),
@@ -56,6 +62,7 @@ def function_in(runnable: Any) -> Any:
 def _work_of(runnable: Any, names: Collection[str]) -> tuple[Any, Wiring]:
     """What does the work of a node or of a router, past partials, bound methods and objects that can be called."""
     members = members_of(runnable)  # A runnable with fallbacks computes its other attributes.
+    members = members_of(members["bound"]) if "bound" in members else members  # As after `with_retry`.
     work = members.get("func") or members.get("afunc")
     given: dict[str, Any] = {}
     filled = 0
@@ -78,7 +85,15 @@ def _work_of(runnable: Any, names: Collection[str]) -> tuple[Any, Wiring]:
         next(iter(parameters), ""),
         {name: value for name, value in values if type(value) is str and value in names},
         tuple(filter(None, map(_written, wrappers))),
+        inspect.ismethod(work) and _is_overridden(work),
     )
+
+
+def _is_overridden(method: Any) -> bool:
+    lineage = type(method.__self__).__mro__
+    heirs = list(itertools.takewhile(lambda kind: method.__func__ not in vars(kind).values(), lineage))
+    own = {name for kind in heirs for name, member in vars(kind).items() if inspect.isfunction(member)} - {"__init__"}
+    return any(name in vars(base) for base in lineage[len(heirs) : -1] for name in own)
 
 
 def _names_in(builder: Any) -> set[str]:

@@ -21,21 +21,36 @@ def particulars_of_graph(graph: Graph, builder: Any) -> Particulars:
         "checkpointer": graph.has_checkpointer,
         "edges": sorted(f"{' + '.join(edge.sources)} -> {edge.target}" for edge in graph.edges),
         "state": {key.name: key.reducer or "no reducer" for key in graph.keys},
+        "input": sorted(graph.input_keys),
+        "output": sorted(graph.output_keys),
+        "reducers": Walker().code(
+            *filter(is_users, (getattr(each, "operator", None) for each in builder.channels.values()))
+        ),
     }
     return Particulars(structures={"graph": own, **dict(_nodes(graph, builder)), **dict(_routers(builder))})
 
 
 def _nodes(graph: Graph, builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     for node in graph.nodes:
-        runnable = builder.nodes[node.name].runnable
-        if (tool_node := tool_node_in(runnable)) is None:
-            yield f"node {node.name}", {"runs": sorted(node.runs), **_code(runnable)}
+        spec = builder.nodes[node.name]
+        shared = Walker().members({name: getattr(spec, name) for name in ("defer", "retry_policy", "cache_policy")})
+        if (tool_node := tool_node_in(spec.runnable)) is None:
+            yield f"node {node.name}", {"runs": sorted(node.runs), **shared, **_code(spec.runnable)}
             continue
         sources = [name for name in (START, *builder.nodes) if node.name in graph.successors(name)]
         options = {name: value for name, value in options_of(tool_node).items() if name != "tools"}
-        own = {"tools": sorted(tool_node.tools_by_name), REACHED_FROM: sorted(sources)}
+        own: dict[str, Any] = {"tools": sorted(tool_node.tools_by_name), REACHED_FROM: sorted(sources)}
+        own["only_after_an_interrupt"] = node.name not in _reached_unasked(graph, builder)
         asking = [name for name, tool in sorted(tool_node.tools_by_name.items()) if _asks(tool)]
-        yield f"node {node.name}", {**own, "tools_that_interrupt": asking, **Walker().members(options)}
+        yield f"node {node.name}", {**own, "tools_that_interrupt": asking, **shared, **Walker().members(options)}
+
+
+def _reached_unasked(graph: Graph, builder: Any) -> list[str]:
+    reached = [START]
+    for name in reached:
+        if name == START or not _asks(builder.nodes[name].runnable):
+            reached += sorted(graph.successors(name) & builder.nodes.keys() - set(reached))
+    return reached
 
 
 def _routers(builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:

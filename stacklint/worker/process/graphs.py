@@ -7,7 +7,7 @@ from typing import Any
 
 from stacklint.snapshot import Fact, Graph
 from stacklint.worker import spy
-from stacklint.worker.describe.graph import describe_graph
+from stacklint.worker.describe.graph import describe_graph, tool_node_in
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.unknowns import reading
 from stacklint.worker.load.entries import Loader
@@ -28,7 +28,7 @@ def graphs_of(loader: Loader, roots: Sequence[LiveAgent]) -> Iterator[tuple[User
     names = {id(root.graph.builder): root.name for root in roots if root.graph is not None}
     variables = {id(builder_of(value)): name for name, value in goal.namespace.items() if is_a(value, "Pregel")}
     taken = Counter(names.values())
-    for made in chosen:
+    for made in sorted(chosen, key=lambda each: id(each.graph.builder) not in variables):  # A variable keeps its name.
         key, given = id(made.graph.builder), made.graph.name
         taken[name := given if given != _UNNAMED else variables.get(key, "graph")] += 1
         names[key] = name if taken[name] == 1 else f"{name}#{taken[name]}"
@@ -41,12 +41,35 @@ def graphs_of(loader: Loader, roots: Sequence[LiveAgent]) -> Iterator[tuple[User
         graph = None
         with reading(None, Fact.GRAPHS):
             graph = replace(
-                describe_graph(made, names[id(made.graph.builder)], names_run_by),
+                _with_shared_pauses(describe_graph(made, names[id(made.graph.builder)], names_run_by), made, loader),
                 has_checkpointer=any(each.checkpointer not in (None, False, True) for each in outer.around(made.graph)),
                 served=bool(loader.job.served),
                 is_assumed=is_assumed,
             )
         yield from [(made, graph)] if graph else []
+
+
+def _with_shared_pauses(graph: Graph, made: UserGraph, loader: Loader) -> Graph:
+    """It stands for all the graphs of its builder, so it has only the breakpoints that they all have."""
+    is_alone = made.graph is loader.named
+    twins = [each.graph for each in spy.user_graphs.compiled if each.graph.builder is made.graph.builder]
+
+    def shared(pauses: tuple[str, ...], lists: list[Any]) -> tuple[str, ...]:
+        return tuple(name for name in pauses if is_alone or all(each == "*" or name in each for each in lists))
+
+    return replace(
+        graph,
+        pauses_before=shared(graph.pauses_before, [each.interrupt_before_nodes for each in twins]),
+        pauses_after=shared(graph.pauses_after, [each.interrupt_after_nodes for each in twins]),
+    )
+
+
+def _outline(made: UserGraph) -> object:
+    graph = made.graph
+    nodes = [
+        (name, *getattr(tool_node_in(spec.runnable), "tools_by_name", ())) for name, spec in graph.builder.nodes.items()
+    ]
+    return made.place.sites[0], tuple(nodes), tuple(graph.interrupt_before_nodes), tuple(graph.interrupt_after_nodes)
 
 
 def _chosen(loader: Loader) -> list[UserGraph]:
@@ -58,7 +81,7 @@ def _chosen(loader: Loader) -> list[UserGraph]:
 
     ranked = {id(made.graph.builder): made for made in sorted(spy.user_graphs.compiled, key=rank)}
     latest = dict(sorted(ranked.items(), key=lambda each: each[1].order))
-    first_at = {made.place.sites[0]: made for made in reversed(latest.values())}
+    first_at = {_outline(made): made for made in reversed(latest.values())}
     latest = {
         key: made for key, made in latest.items() if made.order < loader.chains.began or made in first_at.values()
     }

@@ -42,7 +42,9 @@ class Inspection:
         self._probes: dict[tuple[str, ...], Probe] = {}
         self._scenes: dict[tuple[str, ...], tuple[Scene, ...]] = {}
         self._trials: dict[tuple[str, ...], tuple[Trial, ...]] = {}
-        self._is_rehearsing = self._has_tried = False
+        self._has_tried = False
+        self._running = "the probe of a graph" if self._graphs else ""
+        """What would be lost at the deadline, other than the requests of the agents."""
 
     def finish(self, progress: Callable[[], None]) -> None:
         snapshot = self._snapshot
@@ -88,7 +90,9 @@ class Inspection:
         taken = [root.name for root in self._roots]
         for made, graph in self._graphs.items():
             invocation = self._invocation_of(made.graph, graph.place)
-            self._graphs[made] = NodeAgents(taken, invocation, wait).added_to(graph, made, progress)
+            for described in NodeAgents(taken, invocation, wait).added_to(graph, made):
+                self._graphs[made] = described
+                progress()
             if job.probe and (job.tried or job.tried_calls):
                 from stacklint.worker.probe.policy.tool_nodes import with_trials
 
@@ -107,7 +111,7 @@ class Inspection:
             for root in self._roots
             if root.graph is not None
         ]
-        self._is_rehearsing = True
+        self._running = "the rehearsal"
         with reading(None, Fact.REHEARSAL):
             rehearsal = Rehearsal(given, progress)
             described = {agent.route: agent for root in self._described for agent in root.walk()}
@@ -125,8 +129,8 @@ class Inspection:
 
     def give_up(self, place: Place | None) -> None:
         reason = Problem("the probe was still running here at the deadline", "raise `--timeout`", place)
-        if self._is_rehearsing:
-            observed.gaps.append(replace(reason, message="the rehearsal was still running here at the deadline"))
+        if self._running:
+            observed.gaps.append(replace(reason, message=f"{self._running} was still running here at the deadline"))
         publish(self._job, self._assemble(reason), done=True)
 
     def _select(self, forest: Forest) -> list[LiveAgent]:

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -38,8 +38,8 @@ class NodeAgents:
     def __init__(self, taken: Iterable[str], invocation: Invocation, wait: Callable[[Any], Any]) -> None:
         self._taken, self._invocation, self._wait = Counter(taken), invocation, wait
 
-    def added_to(self, graph: Graph, made: UserGraph, progress: Callable[[], None]) -> Graph:
-        nodes = []
+    def added_to(self, graph: Graph, made: UserGraph) -> Iterator[Graph]:
+        """The graph after each node, so that one which hangs does not take the earlier ones with it."""
         for node in graph.nodes:
             runnable, described = made.graph.builder.nodes[node.name].runnable, node
             with reading(None, Fact.GRAPHS):
@@ -48,15 +48,13 @@ class NodeAgents:
                     described = replace(node, tools=tools.supplied_tools)
                 elif node.kind != "graph" and current.job.probe and may_call_model(code_of(runnable)):
                     described = replace(node, agent=self._agent_of(node, graph, made))
-                    progress()
-            nodes.append(described)
-        graph = replace(graph, nodes=tuple(nodes))
+            yield (graph := replace(graph, nodes=tuple(described if each is node else each for each in graph.nodes)))
         if current.job.particulars:
             from stacklint.worker.lock_details.graphs import particulars_of_graph  # A check does not pay for this.
 
             with reading(None, Fact.GRAPHS):
-                return replace(graph, particulars=particulars_of_graph(graph, made.graph.builder))
-        return graph
+                graph = replace(graph, particulars=particulars_of_graph(graph, made.graph.builder))
+            yield graph
 
     def _agent_of(self, node: Node, graph: Graph, made: UserGraph) -> Agent | None:
         builder = made.graph.builder

@@ -1,10 +1,12 @@
 """Which graph runs which: an agent inherits the checkpointer and the store of the graph around it."""
 
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 from stacklint.worker import spy
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.source.functions import is_users
 from stacklint.worker.spy.nesting import functions_of, values_used_by
 from stacklint.worker.spy.tree import builder_of
 
@@ -42,5 +44,8 @@ def graphs_in(builder: Any) -> list[Any]:
 def _graphs_used_by(member: Any) -> Iterator[Any]:
     if builder_of(member) is not None:
         yield member
-    for function in functions_of(member):
-        yield from (value for _, value in values_used_by(function) if is_a(value, "Pregel"))
+    functions = list(functions_of(member))
+    for function in functions:
+        for _, value in values_used_by(function):
+            yield from [value] if is_a(value, "Pregel") else []
+            functions += [value] if type(value) is FunctionType and is_users(value) and value not in functions else []

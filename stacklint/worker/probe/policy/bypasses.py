@@ -195,7 +195,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
 def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
     used = changes.called | changes.touched
-    own = {function.__name__ for function in code.functions.values()}
+    own = {each.__name__ for each in code.functions.values() if each.__name__ not in each.__code__.co_names}
     if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) or code.words & _FETCHING_TOOLS - own:
         yield ANY_NAME  # It builds an agent or asks a server as it runs, for whatever tools.
     for syntax, function in code.functions.items():

@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import functools
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -107,10 +108,11 @@ class _Routes:
         yield from (each.__name__ for each in called)
         yield from (tool.name for tool in self._tools if any(holds(called, body) for body in bodies_of(tool)))
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
-        yield from (key for each in tables for key, value in each.items() if type(key) is str and callable(value))
+        yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
         yield from tools_made_by(code, changes)
         graphs = {id(builder_of(each)) for each in code.objects.values() if is_a(each, "Pregel")}
-        yield from [ANY_NAME] if code.unread or graphs - self._known else []
+        gets_tools = "ToolNode" in code.words or ({"context", "tools"} <= code.words and not binds)
+        yield from [ANY_NAME] if code.unread or gets_tools or graphs - self._known else []
 
     def side_trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
         doubt = Problem(f"code in the node `{node.name}` may run it by itself", place=node.place, kind="node")
@@ -176,7 +178,18 @@ class _Routes:
         """Whether a reply with such a call goes straight from a node that calls a model to the `ToolNode`."""
         reply = AIMessage("", tool_calls=[{"name": tool, "args": json.loads(arguments or "{}"), "id": "call"}])
         speakers = (node for node in self._speakers if node.agent and tool in node.agent.offered_tools)
-        return any(goal.name in self._routed(node.name, reply) for node in speakers)
+        return any(node.name in self._open and goal.name in self._routed(node.name, reply) for node in speakers)
+
+    @functools.cached_property
+    def _open(self) -> set[str]:
+        """The nodes that a run may get to, if a router at the start goes by who is asking."""
+        words = _all_of([each.path for each in self._builder.branches[START].values()]).words
+        if words.isdisjoint(("context", "configurable")):
+            return set(self._builder.nodes)
+        pending = sorted(self._routed(START, AIMessage("")))
+        for name in pending:
+            pending += sorted(self._successors(name) - {END, *pending})
+        return set(pending)
 
     def _routed(self, source: str, reply: AIMessage) -> set[str]:
         """The user's edges and routers, between nodes that do nothing."""
@@ -184,7 +197,8 @@ class _Routes:
         copy = StateGraph(builder.state_schema, builder.context_schema)
         for name in builder.nodes:
             copy.add_node(name, (lambda _: {"messages": [reply]}) if name == source else _noting(name, reached))
-        copy.add_edge(START, source)
+        if source != START:
+            copy.add_edge(START, source)
         copy.edges |= {edge for edge in builder.edges if edge[0] == source}
         copy.branches[source] = builder.branches[source]
         with contextlib.suppress(BaseException):
@@ -197,6 +211,10 @@ class _Routes:
                 context = with_default_context(self._invocation, builder.context_schema).context
                 graph.invoke(state, {"configurable": self._invocation.configurable}, context=context)
         return reached
+
+
+def _is_name(key: Any) -> bool:
+    return type(key) is str and not key.startswith("_")
 
 
 def _noting(name: str, reached: set[str]) -> Any:
