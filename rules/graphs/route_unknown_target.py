@@ -95,6 +95,7 @@ def _routes(reading: Reading) -> Iterator[_Route]:
 def _targets(code: Code, value: Value | None) -> list[Target]:
     choices = choices_of(code, value, certain=True) if value else []
     known = (each for choice in choices for each in choice if each.constant is not UNKNOWN)
+    known = (each for each in known if each.constant or not (value and _has_fallback(value)))
     return [
         each
         for each in known
@@ -125,6 +126,13 @@ def _compared_in(node: ast.AST) -> list[ast.expr]:
         case ast.Call(func=ast.Attribute(attr="get"), args=[key, _]):
             return [key]
     return []
+
+
+def _has_fallback(value: Value) -> bool:
+    match value.node:
+        case ast.BoolOp(op=ast.Or(), values=[*_, last]):
+            return not isinstance(last, ast.Constant) or bool(last.value)
+    return False
 
 
 def _is_passed_over(target: Target) -> bool:

@@ -81,6 +81,11 @@ def _supplier(tool: LockedTool) -> str:
 
 def _stack_changes(old: LockedAgent, new: LockedAgent) -> Iterator[LockChange]:
     before, after = ({layer.name: layer for layer in agent.middleware} for agent in (old, new))
+    added = {layer.code: name for name, layer in after.items() if layer.code and name not in before}
+    renamed = {name: added.pop(each.code) for name, each in before.items() if name not in after and each.code in added}
+    before = {renamed.get(name, name): layer for name, layer in before.items()}
+    for was, name in renamed.items():
+        yield LockChange("middleware-changed", name, f"`{name}` was called `{was}`")
     for name, layer in (before | after).items():
         if name not in before:
             yield LockChange("middleware-added", name, f"middleware added: `{name}` ({layer.origin})")

@@ -31,6 +31,7 @@ def compare(before: Targets, after: Targets) -> Comparison:
         if key in before and key in after and old.partial != new.partial:
             message = "the target is no longer seen in full" if new.partial else "the target is now seen in full"
             found.insert(0, LockChange("view-changed", key, message))
+        found += _scenario_changes(old, new, list(found))
         renamed = {was.route: now.route for was, now in pairs if was and now}
         found += [*access_changes(old, new, renamed, found), *server_changes(old, new), *graph_changes(old, new)]
         changes += [replace(change, target=key) for change in with_moves(found)]
@@ -88,6 +89,17 @@ def _target_changes(old: LockedTarget, new: LockedTarget, pairs: list[Pair]) -> 
         elif was:
             kind, verb = ("agent-unseen", "not seen this time") if sees_less else ("agent-removed", "removed")
             yield LockChange(kind, was.route[-1], f"agent {verb}: `{was.route[-1]}`", route=was.route)
+
+
+def _scenario_changes(old: LockedTarget, new: LockedTarget, said: list[LockChange]) -> Iterator[LockChange]:
+    for name in (name for name in new.scenarios if name in old.scenarios):
+        before, after = (
+            {each.route: each.without_texts() for each in (*side.agents, *side.scenarios[name])} for side in (old, new)
+        )
+        for route in (route for route in after if route in before):
+            changes = (replace(each, route=route) for each in agent_changes(before[route], after[route]))
+            own = (each for each in changes if each not in said and (old.scenarios[name] or new.scenarios[name]))
+            yield from (replace(each, message=f"in the scenario {name}, {each.message}") for each in own)
 
 
 def _arrival(agent: LockedAgent) -> str:

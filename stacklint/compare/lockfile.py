@@ -103,6 +103,9 @@ class LockedAgent(_Record, frozen=True):
     def system_prompt(self) -> str:
         return "".join("\n".join(part.lines) for part in self.prompt)
 
+    def without_texts(self) -> "LockedAgent":
+        return msgspec.structs.replace(self, prompt=(), tools=(), description=(), skills={}, memory={})
+
 
 class LockedAccess(_Record, frozen=True):
     route: tuple[str, ...]
@@ -131,6 +134,8 @@ class LockedTarget(_Record, frozen=True):
     servers: tuple[LockedServer, ...] = ()
     format: int = 1
     """The version that wrote this entry. Locking one target leaves the others as they are."""
+    scenarios: dict[str, tuple[LockedAgent, ...]] = {}
+    """For each, the agents that it builds otherwise, without their texts."""
     graphs: dict[str, dict[str, dict[str, Any]]] = {}
     """By name, the settings of the `graph`, and of each `node NAME` and `router NODE`."""
 

@@ -43,11 +43,18 @@ def record_target(
         scenarios = tuple(replace(each, graphs=()) for each in snapshot.scenarios)
         gaps = tuple(gap for gap in snapshot.gaps if gap.kind not in ("graph", "node"))
         snapshot = replace(snapshot, graphs=(), scenarios=scenarios, gaps=gaps)
+    agents = tuple(_agent(agent, masks, bool(snapshot.assumed), version) for agent in snapshot.agents)
+    usual = [each.without_texts() for each in agents]
+
+    def built_otherwise(run: Snapshot) -> tuple[LockedAgent, ...]:
+        own = (_agent(agent, masks, bool(run.assumed), version).without_texts() for agent in run.agents)
+        return tuple(each for each in own if each not in usual)
+
     return LockedTarget(
         found_in,
         library=main_library(snapshot.versions),
         partial=bool(snapshot.gaps) or snapshot.tools_unknown,
-        agents=tuple(_agent(agent, masks, bool(snapshot.assumed), version) for agent in snapshot.agents),
+        agents=agents,
         access=tuple(
             LockedAccess(tuple(map(masks.text, agent.route)), run.scenario, outcomes)
             for run in (snapshot, *snapshot.scenarios)
@@ -56,6 +63,7 @@ def record_target(
         ),
         servers=tuple(_servers(snapshot, masks)),
         format=version,
+        scenarios={run.scenario: built_otherwise(run) for run in snapshot.scenarios if version > 2},
         graphs={
             masks.text(graph.name): masks.structure(graph.particulars.structures)
             for graph in snapshot.graphs

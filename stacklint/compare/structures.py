@@ -19,10 +19,11 @@ MAX_APART = 6
 _LIMIT = re.compile(r"limit|max|budget|quota|threshold|ceiling|allowance|(^|[_.])caps?($|[_.])")
 _ALLOWING = re.compile(
     r"(?<!dis)allow|permit|white|trusted|(?<!un)safe|inherit|bypass|skip|exempt|auto_approve|^tools$"
+    r"|(?<!un)authori[sz]ed"
 )
 _FORBIDDING = re.compile(
     r"block|den[yi]|forbid|black|banned|danger|restrict|sensitive|disallow|protect|approv|confirm|interrupt|redact"
-    r"|apply_to|require|enforce|read_?only|virtual_mode|sandbox|guard"
+    r"|apply_to|require|enforce|read_?only|virtual_mode|sandbox|guard|wrap_tool_call"
 )
 _GRANTING = re.compile(r"(^|\.)(mcp_servers|vector_store_ids|env|configurable_fields)(\.|$)")
 _POINTING = re.compile(r"(^|\.)(graph_id|url|server_url|connector_id)$")

@@ -5,6 +5,7 @@ import re
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
+from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Codebase, Value
 
@@ -25,6 +26,18 @@ def graph_calls(source: Source) -> list[ast.Call]:
     if source.tree not in _found:
         _found[source.tree] = _find_calls(source) if MENTION.search(source.text) else []
     return _found[source.tree]
+
+
+def graph_factories(source: Source) -> list[FunctionNode | ast.ClassDef]:
+    """The functions and classes that compile a graph, and take arguments by which a caller may change it."""
+    calls = set(graph_calls(source))
+    definitions = (node for node in getattr(source.tree, "body", ()) if isinstance(node, FunctionNode | ast.ClassDef))
+    return [node for node in definitions if calls and _takes_arguments(node) and not calls.isdisjoint(ast.walk(node))]
+
+
+def _takes_arguments(definition: FunctionNode | ast.ClassDef) -> bool:
+    makers = (definition, *(node for node in definition.body if getattr(node, "name", "") == "__init__"))
+    return any(ast.unparse(node.args) not in ("", "self") for node in makers if isinstance(node, FunctionNode))
 
 
 def _find_calls(source: Source) -> list[ast.Call]:

@@ -1,5 +1,6 @@
 """What the targets of one run saw together: each agent is reported once, and each construction site accounted for."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ class Coverage:
         """The user's calls that have led to an agent."""
         self._graphs: set[_Key] = set()
         """Those that have led to a graph."""
+        self._outlines: set[object] = set()
         self._tried: dict[_Key, set[Demand]] = defaultdict(set)
         """By each of those calls, the entries of the policies under which its agents were built."""
         self._judged: set[tuple[_Key, str]] = set()
@@ -62,9 +64,11 @@ class Coverage:
     def _with_novel_graphs(self, target: Target, snapshot: Snapshot) -> Snapshot:
         def is_repeated(graph: Graph) -> bool:
             site = graph.place.sites[0 if graph.is_assumed else -1]
-            return (target.discovered or target.is_rest) and _key(site) in self._graphs and self._covers(site, snapshot)
+            is_known = _key(site) in self._graphs and (not graph.is_assumed or _outline(graph) in self._outlines)
+            return (target.discovered or target.is_rest) and is_known and self._covers(site, snapshot)
 
         graphs = tuple(graph for graph in snapshot.graphs if not is_repeated(graph))
+        self._outlines.update(map(_outline, graphs))
         for key in {_key(site) for graph in graphs for site in graph.place.sites}:
             self._graphs.add(key)
             self._tried[key] |= _demands(snapshot)
@@ -104,7 +108,8 @@ class Coverage:
             return
         unreached = tuple(site for site in snapshot.unreached if not self._covers(site, snapshot))
         failure = snapshot.failure
-        left = set(unreached).intersection(snapshot.sites or ()) if had_agents else unreached
+        left = set(unreached).intersection(snapshot.sites or ()) if had_agents else set(unreached)
+        left |= {site for site in unreached if _may_break_policy(site, snapshot)}
         is_covered = (had_agents or snapshot.unreached) and snapshot.is_empty and not left
         if (target.discovered or target.is_rest) and is_covered and (failure is None or failure.kind == "no-agent"):
             return
@@ -147,6 +152,11 @@ def _fingerprint(root: Agent) -> object:
     return root.place.sites, root.order, root.system_prompt, tuple(root.tools), root.model and root.model.label
 
 
+def _outline(graph: Graph) -> object:
+    nodes = tuple((node.name, *(tool.name for tool in node.tools)) for node in graph.nodes)
+    return graph.place.sites[0], nodes, graph.pauses_before, graph.pauses_after
+
+
 def _key(site: Site) -> _Key:
     return site.path, site.end
 
@@ -160,7 +170,18 @@ def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
         return Problem(message, _ADVICE, place, "unreached")
     if site in (snapshot.sites or ()):
         return _site_not_seen(message, site, target)
+    if _may_break_policy(site, snapshot):
+        return _site_not_seen("the policy could not be tried, since this call of a factory did not run", site, target)
     return Problem("a call of an agent's factory did not run", _ADVICE, place, "not-run")
+
+
+def _may_break_policy(site: Site, snapshot: Snapshot) -> bool:
+    """A call of a factory may switch a guard off with its arguments."""
+    source = snapshot.sources.get(site.path)
+    if source is None or not _demands(snapshot):
+        return False
+    calls = (node for node in source.nodes if isinstance(node, ast.Call) and (node.args or node.keywords))
+    return site in map(source.site_of, calls)
 
 
 def _site_not_seen(message: str, site: Site, target: Target) -> Problem:

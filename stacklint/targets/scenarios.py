@@ -36,7 +36,7 @@ class ScenarioRun:
             message=next((table.message for table in reversed(self.tables) if table.message is not None), None),
             servers=servers,
             finds_variants=options.builds_variants and options.tries and options.lock is None,
-            particulars=options.lock is not None and not self.scenario,
+            particulars=options.lock is not None,
             tried=list(tried) if options.tries else [],
             tried_calls=list(calls) if options.tries else [],
         )

@@ -12,7 +12,7 @@ import pathspec
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.graph_sites import MENTION, graph_calls
+from stacklint.syntax.graph_sites import MENTION, graph_calls, graph_factories
 from stacklint.targets.langgraph_config import FILE_NAME
 
 _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "test", "tests"})
@@ -106,7 +106,8 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
         elif source and graph_calls(source):
             with_graphs.append(file)
         if source:
-            factories |= _offered_by(file, _factories_in(source))
+            factories |= _offered_by(file, {each.name for found in building_definitions(source) for each in found})
+            factories |= _offered_by(file, {each.name for each in graph_factories(source)})
     if not factories:
         return builders | dict.fromkeys(with_graphs, ())
     others: dict[Path, Source | None] = {}
@@ -128,21 +129,6 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
         if called or ((source is None or source.gaps) and _imports_factory(_content(file), factories)):
             callers[file] = called
     return callers | builders | {file: callers.get(file, ()) for file in with_graphs}
-
-
-def _factories_in(source: Source) -> set[str]:
-    """A graph's factory counts only if it takes arguments, since otherwise it builds the same for every caller."""
-    compiling = set(graph_calls(source))
-    definitions = (node for node in getattr(source.tree, "body", ()) if isinstance(node, FunctionNode | ast.ClassDef))
-    of_graphs = {
-        node.name for node in definitions if compiling and _parameters_of(node) and compiling & {*ast.walk(node)}
-    }
-    return of_graphs | {definition.name for found in building_definitions(source) for definition in found}
-
-
-def _parameters_of(definition: FunctionNode | ast.ClassDef) -> set[str]:
-    signatures = (node.args for node in (definition, *definition.body) if isinstance(node, FunctionNode))
-    return {node.arg for each in signatures for node in ast.walk(each) if isinstance(node, ast.arg)} - {"self"}
 
 
 def _with_wrappers(source: Source, factories: set[str]) -> set[str]:

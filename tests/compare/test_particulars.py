@@ -81,3 +81,37 @@ def test_two_runs_at_once_keep_both_targets(project, monkeypatch):
     project.run("lock", "a.py")
 
     assert list(read_lock(project.folder / "stacklint.lock")) == ["a.py", "b.py"]
+
+
+GUARDED = """
+import os, re
+from langchain.agents import create_agent
+from langchain.agents.middleware import ToolCallLimitMiddleware, wrap_tool_call
+
+HIDDEN = re.compile(re.escape(os.environ["DB_PASSWORD"]))
+
+@wrap_tool_call
+def %s(request, handler):
+    if HIDDEN.search(str(request.tool_call)):
+        raise PermissionError
+    return handler(request)
+
+limit = ToolCallLimitMiddleware(run_limit=%s if os.getenv("STAGE") else 5)
+agent = create_agent("openai:gpt-4.1", middleware=[limit, %s])
+"""
+
+
+def test_a_scenarios_limit_shows_a_new_name_widens_nothing_and_an_escaped_secret_stays_out(project):
+    project.write("pyproject.toml", '[tool.stacklint.scenario.prod]\nenv = { STAGE = "prod" }')
+    project.write("agent.py", GUARDED % ("guard", 30, "guard"))
+    secret = ("--env", "DB_PASSWORD=Summer.Rain-2024")
+    project.run("lock", "agent.py", *secret)
+    project.write("agent.py", GUARDED % ("scrub", 3000, "scrub"))
+
+    changes = project.json("diff", "agent.py", *secret)["changes"]
+
+    assert "Rain" not in (project.folder / "stacklint.lock").read_text(encoding="utf-8")
+    assert [(each["message"], each["widens"]) for each in changes] == [
+        ("in the scenario prod, `run_limit` of `ToolCallLimitMiddleware` is now 3000; was 30", True),
+        ("`scrub` was called `guard`", False),
+    ]

@@ -175,6 +175,57 @@ agents = [create_agent(M, middleware=[layer]) for layer in layers]
             "    return create_react_agent(M, [refund], prompt=plan.text).invoke(state)" + ONE_NODE
         },
     ),
+    "a factory's call that does not run": (
+        2,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "agent = build()",
+            "worker.py": "import agent as agents\ndef batch(saver):\n    return agents.build(False)",
+        },
+    ),
+    "a wrapper of a factory": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY,
+            "service.py": "from agent import build\ndef make(asks=True):\n    return build(asks)\nagent = make()",
+            "worker.py": "from service import make\nagent = make(False)",
+        },
+    ),
+    "an agent behind a tool's helper": (
+        1,
+        ONLY_THE_GRAPH,
+        {
+            "agent.py": """
+inner = create_agent(M, [refund])
+def ask(question):
+    return inner.invoke({"messages": [question]})
+@tool
+def billing(question: str) -> str:
+    "Ask billing."
+    return ask(question)
+graph = create_agent(M, [billing])
+"""
+        },
+    ),
+    "one builder with two sets of breakpoints": (
+        1,
+        APPROVE,
+        {
+            "agent.py": "builder = loop(refund)\nlate = builder.compile(interrupt_after=['tools'])\n"
+            "safe = builder.compile(interrupt_before=['tools'])"
+        },
+    ),
+    "a tool node that is made as a node runs": (
+        2,
+        APPROVE,
+        {"agent.py": "def work(state, runtime):\n    return ToolNode(runtime.context.all).invoke(state)" + ONE_NODE},
+    ),
+    "a required tool, and no node that calls a model": (
+        1,
+        '[tool.stacklint.policy]\nrequire = ["refund"]',
+        {"agent.py": "def work(state): ..." + ONE_NODE},
+    ),
     "a tool that asks a server for tools": (
         2,
         APPROVE,
@@ -203,4 +254,4 @@ def test_it_does_not_pass(project, status, settings, files):
     result = project.run("check", "--select", "policy")
 
     assert result.exit_code == status
-    assert ("error[policy-violated]" if status == 1 else "the policy could not be tried for") in result.output
+    assert ("error[policy-violated]" if status == 1 else "the policy could not be tried") in result.output

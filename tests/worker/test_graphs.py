@@ -201,6 +201,7 @@ def test_the_other_commands_take_a_graph_too(project):
         (
             'review=lambda state: None, interrupt_before=["tools"]',
             [
+                ("`only_after_an_interrupt` of the node `tools` is now false; was true", True),
                 ("`calls_interrupt` of the node `review` is now false; was true", True),
                 ("the code of `function` of the node `review` changed", False),
             ],
@@ -216,3 +217,21 @@ def test_a_diff_shows_that_a_graph_asks_less(project, after, expected):
     changes = project.json("diff", "agent.py")["changes"]
 
     assert [(each["message"], each["widens"]) for each in changes if each["kind"].startswith("graph")] == expected
+
+
+@pytest.mark.long
+def test_a_node_that_hangs_is_a_gap_and_keeps_the_earlier_ones(project):
+    source = """
+import time
+def stuck(state):
+    while True:
+        time.sleep(1)
+    return clerk(state)
+graph = StateGraph(MessagesState).add_sequence([clerk, stuck]).add_edge(START, "clerk").compile()
+"""
+    project.write("agent.py", HEAD + source)
+
+    (target,) = stacklint.check("agent.py", timeout=8).targets
+
+    assert (target.status, target.agents) == ("partial", ("clerk",))
+    assert "still running here at the deadline" in target.reason

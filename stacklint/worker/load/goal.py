@@ -11,7 +11,7 @@ from typing import Any
 from stacklint.snapshot import Site, Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.graph_sites import graph_calls
+from stacklint.syntax.graph_sites import graph_calls, graph_factories
 from stacklint.worker import spy
 from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.runtime import frames
@@ -157,6 +157,8 @@ def _follows(code: Code, node: ast.AST) -> bool:
 @functools.cache
 def _definitions_in(path: str) -> list[list[FunctionNode | ast.ClassDef]]:
     try:
-        return building_definitions(read_source(path))
+        source = read_source(path)
     except UnreadableSource:
         return []
+    has_policy = current.job.tried or current.job.tried_calls
+    return [*building_definitions(source), graph_factories(source) if has_policy else []]

@@ -41,6 +41,7 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
         if called_name(call) in imported_factories or is_behind_stop:
             calls.append(call)
     ran = {site.end for site in _build_sites(source)}
+    ran |= {site.end for made in spy.user_graphs.compiled for site in _sites_in(made.place, source)}
     missed = (call for call in calls if source.site_of(call).end not in ran)
     return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
 

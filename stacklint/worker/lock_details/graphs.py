@@ -7,11 +7,14 @@ from stacklint.snapshot import Graph
 from stacklint.snapshot.graph import START
 from stacklint.snapshot.particulars import REACHED_FROM, Particulars
 from stacklint.worker.describe.graph import tool_node_in
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.load.goal import goal
 from stacklint.worker.lock_details.code import HookCode
 from stacklint.worker.lock_details.structures import Walker
 from stacklint.worker.source.functions import is_users
 from stacklint.worker.spy.graph_edits import options_of
 from stacklint.worker.spy.nesting import functions_of
+from stacklint.worker.spy.tree import builder_of
 
 
 def particulars_of_graph(graph: Graph, builder: Any) -> Particulars:
@@ -27,7 +30,13 @@ def particulars_of_graph(graph: Graph, builder: Any) -> Particulars:
             *filter(is_users, (getattr(each, "operator", None) for each in builder.channels.values()))
         ),
     }
-    return Particulars(structures={"graph": own, **dict(_nodes(graph, builder)), **dict(_routers(builder))})
+    configs = [
+        each.config or {} for each in goal.namespace.values() if is_a(each, "Pregel") and builder_of(each) is builder
+    ]
+    limits = {
+        name: config[name] for config in configs for name in ("recursion_limit", "max_concurrency") if name in config
+    }
+    return Particulars(structures={"graph": own | limits, **dict(_nodes(graph, builder)), **dict(_routers(builder))})
 
 
 def _nodes(graph: Graph, builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -57,7 +66,13 @@ def _routers(builder: Any) -> Iterator[tuple[str, dict[str, Any]]]:
     for source, branches in builder.branches.items():
         for index, branch in enumerate(branches.values()):
             targets = {str(result): target for result, target in (branch.ends or {}).items()}
-            yield f"router {source}{f' #{index + 1}' if index else ''}", {"targets": targets, **_code(branch.path)}
+            named = {text for text, _ in HookCode(*filter(is_users, functions_of(branch.path))).texts}
+            nodes = {targets.get(each, each) for each in named} & builder.nodes.keys()
+            own = {
+                "targets": targets,
+                "leads_to_interrupts": sorted(each for each in nodes if _asks(builder.nodes[each].runnable)),
+            }
+            yield f"router {source}{f' #{index + 1}' if index else ''}", {**own, **_code(branch.path)}
 
 
 def _code(runnable: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stacklint.snapshot.assumption import MARKER
-from stacklint.snapshot.particulars import ASKS, CLASS, OPAQUE, SCOPED_BY, LayerDetail, Particulars
+from stacklint.snapshot.particulars import ASKS, CLASS, CODE, OPAQUE, SCOPED_BY, LayerDetail, Particulars
 from stacklint.worker.describe.backends.backend import file_backend, kind_of
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names, user_hooks
 from stacklint.worker.describe.stack.wrapped import bare, peeled
@@ -40,7 +40,7 @@ _OF_LAYER = {
 }
 _HOLDS_BACK = re.compile(
     r"(^|[._])(limits?|max|maximum|quota|budget|allow(ed|list)?|(white|black|block|deny)list|blocked|denied|forbidden"
-    r"|read_?only|dry_run)($|[._])",
+    r"|read_?only|dry_run|threshold|cap|ceiling|authori[sz]ed)($|[._])",
     re.IGNORECASE,
 )
 _SCOPE = re.compile(r"user|identity|tenant|thread|org|customer|account|session|owner|workspace", re.IGNORECASE)
@@ -151,7 +151,7 @@ def _limits_in(tool: Any, walker: Walker) -> dict[str, Any]:
     """A tool's code is not compared, since most edits to it are none to the agent. What holds a call back there is."""
     code = HookCode(*functions_of(tool), type(tool) if is_a(tool, "BaseTool") else tool)
     limits = walker.members({name: value for name, value in code.values.items() if _HOLDS_BACK.search(name)})
-    return limits | ({ASKS: True} if "interrupt" in code.words else {})
+    return limits | ({ASKS: True, "body": {CODE: code.digest}} if "interrupt" in code.words else {})
 
 
 def _gates(agent: LiveAgent) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -55,6 +55,8 @@ _OPEN_PACKAGES = ("langchain", "deepagents", "argparse", "string")
 _DATA_FILE = re.compile(r"[^\n\0]{1,300}\.(json|toml|ya?ml|ini|cfg|conf|csv|tsv|txt|md|j2|jinja2?|rego|cedar)")
 _WRITTEN_FILE = re.compile(r"(^|[\W_])(logs?|audit|traces?|cache|history|usage|output|state)[\W_]", re.IGNORECASE)
 """A hook writes such a file, so it differs between machines."""
+_WRITING = {"write", "write_text", "write_bytes", "writelines", "writerow", "dump", "safe_dump"}
+_READING = {"open", "read_text", "read_bytes"}
 _READS_ALL = {"getattr", "vars", "asdict", "model_dump", "dict", "__dict__"}
 _NAMES_OF_MODEL = ("model", "model_name", "model_id")
 
@@ -154,7 +156,7 @@ class Walker:
             self._files[Path(value)] = None
         elif os.path.isabs(value) and "\0" not in value:  # noqa: PTH117
             self._folders[Path(value)] = None
-        return texts.safe_text(value)
+        return texts.safe_text(texts.unescaped_if_secret(value))
 
     def _whole(self, value: Any, name: str, *, is_secret: bool) -> Any:
         kind = type(value)
@@ -246,11 +248,17 @@ class Walker:
         near = [folder for _, own in code.texts for folder in (own, own.parent)]
         below = [own / text for text, own in code.texts if text.isidentifier()] if named else []
         folders = list(dict.fromkeys([Path.cwd(), *self._folders, *near, *below]))
-        for path in dict.fromkeys(each for each in named if code.pieces and not _WRITTEN_FILE.search(each.name)):
+        may_write = not code.words.isdisjoint(_WRITING)
+        read = (each for each in named if code.pieces and not (may_write and _WRITTEN_FILE.search(each.name)))
+        for path in dict.fromkeys(read):
             with contextlib.suppress(OSError):
                 if file := next((folder / path for folder in folders if (folder / path).is_file()), None):
                     reads |= {f"file {path.name}": self._content(file)} if is_user_file(str(file)) else {}
         self._files, self._folders = outer
+        if code.words & _READING and not may_write and not any(label.startswith("file ") for label in reads):
+            reads["<a file>"] = f"{OPAQUE}read as it runs>"
+        if code.words & {"environ", "getenv"}:
+            reads["<a variable>"] = f"{OPAQUE}read as it runs>"
         return reads if code.is_whole else reads | {"<rest>": f"{OPAQUE}code>"}
 
     def _content(self, file: Path) -> Any:
@@ -281,7 +289,7 @@ def _simple(value: Any) -> str | int | float | None:
         flags = "".join(each for each in "aimsx" if value.flags & re.RegexFlag[each.upper()])
         return f"{f'(?{flags})' if flags else ''}{_simple(value.pattern)}"
     if kind is bytes:
-        return str(value.decode("ascii", "backslashreplace"))
+        return str(value.decode(errors="backslashreplace"))
     is_address = issubclass(kind, _ADDRESSES) or is_a(value, "_BaseUrl") or is_a(value, "URL")
     return str(value) if (issubclass(kind, _SPELLED_OUT) or is_address) and not is_users(value) else None
 

@@ -38,6 +38,12 @@ def masked_secret(value: Any) -> str:
     return masked if masked != value or PLACEHOLDER in value else UNNAMED
 
 
+def unescaped_if_secret(text: str) -> str:
+    """The masks would miss a value that `re.escape` has been through."""
+    plain = re.sub(r"\\(\W)", r"\1", text)
+    return plain if plain != text and masks_for(plain).whole(plain) != plain else text
+
+
 @functools.cache
 def safe_text(text: str) -> str:
     if not (random_runs(text) or "://" in text or _HEADER.search(text)) or os.path.isabs(text):  # noqa: PTH117
