@@ -35,6 +35,7 @@ _CONSEQUENCES = {
     "screen": "the subagent runs the tool unscreened",
     "hook": "a call that the hook would refuse goes ahead in the subagent",
 }
+_ORDINARY_WORDS = {"delete", "ls", "glob", "grep"}
 _STORING_METHODS = ("set", "aset", "put", "aput", "setex", "setdefault", "write_text")
 
 
@@ -66,7 +67,11 @@ def _guards(agent: Agent, snapshot: Snapshot) -> Iterator[tuple[Guard, Middlewar
         if guard.kind != "hook":
             yield guard, layer, True
         elif hooks := _refusing_hooks(layer, snapshot):
-            yield guard, layer, not all(map(_has_another_job, hooks))
+            # A hook for tools that were not seen may have the word as a value of an argument.
+            is_namesake = (
+                bool(guard.tools) and {*guard.tools} <= _ORDINARY_WORDS and snapshot.may_have_more_tools(agent)
+            )
+            yield guard, layer, not (is_namesake or all(map(_has_another_job, hooks)))
 
 
 def _affected_tools(guard: Guard, agent: Agent, subagent: Agent) -> list[str]:

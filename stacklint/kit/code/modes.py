@@ -57,7 +57,14 @@ def calls_on(agent: Agent, snapshot: Snapshot, *methods: str) -> Iterator[Value]
 
 
 def _call_sites(lineage: list[Agent], snapshot: Snapshot, mode: Mode) -> Iterator[Value]:
-    return _uses(lineage, snapshot, RUNNERS[mode])
+    return (site for site in _uses(lineage, snapshot, RUNNERS[mode]) if not _only_mirrors(site, mode))
+
+
+def _only_mirrors(site: Value, mode: Mode) -> bool:
+    """A wrapper that offers the agent's own methods for both modes does not tell which its callers use."""
+    owner, other = class_around(site), RUNNERS["async" if mode == "sync" else "sync"]
+    is_forwarded = getattr(site.body.node, "name", "") == last_name(site.node)
+    return is_forwarded and owner is not None and any(getattr(each, "name", "") in other for each in owner.body)
 
 
 def _uses(agents: list[Agent], snapshot: Snapshot, methods: tuple[str, ...]) -> Iterator[Value]:
