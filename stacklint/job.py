@@ -83,6 +83,8 @@ class Job:
     """The target was found in a folder, so the files that call its factories are targets too."""
     factories: list[str] = field(default_factory=list)
     """The names by which it calls the factories of other files."""
+    has_policy: bool = False
+    """Then each call of a factory counts, since its arguments may switch a guard off."""
     script: str = ""
     """The function that a command of the project starts at."""
     served: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ import re
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.builders import FunctionNode, builder_calls
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Codebase, Value
 
@@ -35,9 +35,17 @@ def graph_factories(source: Source) -> list[FunctionNode | ast.ClassDef]:
     return [node for node in definitions if calls and _takes_arguments(node) and not calls.isdisjoint(ast.walk(node))]
 
 
+def factory_methods(source: Source) -> set[str]:
+    """The methods that build an agent or compile a graph themselves, and take arguments."""
+    calls = {*builder_calls(source), *graph_calls(source)}
+    members = (each for node in source.nodes if isinstance(node, ast.ClassDef) for each in node.body)
+    methods = (each for each in members if isinstance(each, FunctionNode) and _takes_arguments(each))
+    return {each.name for each in methods if not calls.isdisjoint(ast.walk(each))}
+
+
 def _takes_arguments(definition: FunctionNode | ast.ClassDef) -> bool:
     makers = (definition, *(node for node in definition.body if getattr(node, "name", "") == "__init__"))
-    return any(ast.unparse(node.args) not in ("", "self") for node in makers if isinstance(node, FunctionNode))
+    return any(ast.unparse(node.args) not in ("", "self", "cls") for node in makers if isinstance(node, FunctionNode))
 
 
 def _find_calls(source: Source) -> list[ast.Call]:

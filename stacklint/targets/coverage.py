@@ -154,7 +154,8 @@ def _fingerprint(root: Agent) -> object:
 
 def _outline(graph: Graph) -> object:
     nodes = tuple((node.name, *(tool.name for tool in node.tools)) for node in graph.nodes)
-    return graph.place.sites[0], nodes, graph.pauses_before, graph.pauses_after
+    edges = tuple((edge.sources, edge.target) for edge in graph.edges)
+    return graph.place.sites[0], nodes, edges, graph.pauses_before, graph.pauses_after
 
 
 def _key(site: Site) -> _Key:

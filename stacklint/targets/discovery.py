@@ -49,6 +49,7 @@ class _Search:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._excludes = {project.folder.resolve(): file_patterns("exclude", project.settings.exclude)}
+        self.has_policy = any(each.has_policy for each in (project.settings, *project.settings.target.values()))
         self.expanding: set[Path] = set()
         """The nested projects whose `targets` are being expanded, since those may name the project's own folder."""
 
@@ -65,6 +66,7 @@ class _Search:
         found = None if self.is_excluded(folder / SETTINGS_FILE) else self._project.at(folder)
         if found:
             self._excludes[folder] = file_patterns("exclude", found.settings.exclude)
+            self.has_policy |= found.settings.has_policy
         return found
 
     def enter_above(self, folder: Path) -> None:
@@ -141,7 +143,7 @@ def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
     targets += [target for own in nested.values() for target in own]
     targets = [each for each in targets if not search.is_excluded(each.location) or each.listed_in]
     taken = {target.location for target in targets}
-    code = agent_files([file for file in files if file.name != FILE_NAME])
+    code = agent_files([file for file in files if file.name != FILE_NAME], for_policy=search.has_policy)
     if not taken:  # A graph that is served, or that settings name, gets its real arguments there.
         scripts = scripts_reaching(code, folder).items()
         targets += [Target(shown(file), file, discovered=True, script=name) for file, name in scripts if file in files]

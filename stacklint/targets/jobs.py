@@ -51,6 +51,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         only_named=bool(target.name) and not target.discovered,
         discovered=target.discovered,
         factories=list(target.factories),
+        has_policy=any(layer.has_policy for layer in layers),
         script=target.script,
         served=served,
         listings=[asdict(graph.listing) for graph in graphs if graph.listing],

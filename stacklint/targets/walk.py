@@ -10,9 +10,16 @@ from pathlib import Path
 import pathspec
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
+from stacklint.syntax.builders import (
+    FunctionNode,
+    builder_calls,
+    building_definitions,
+    called_name,
+    factory_handed_on,
+    other_names_of,
+)
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.graph_sites import MENTION, graph_calls, graph_factories
+from stacklint.syntax.graph_sites import MENTION, factory_methods, graph_calls, graph_factories
 from stacklint.targets.langgraph_config import FILE_NAME
 
 _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages", "test", "tests"})
@@ -88,15 +95,17 @@ def _is_ignored(path: Path, suffix: str, ignores: _GitIgnores) -> bool:
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
+def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, tuple[str, ...]]:
     """First the files that call another file's factory, each with its names for those; then those with a constructor,
     and last those that only compile a graph.
 
-    A file that cannot be parsed here may do either, so it must not pass unseen.
+    A file that cannot be parsed here may do either, so it must not pass unseen. A policy holds for every build, so
+    for one a file also counts that gets at a factory through an object, a table or a subclass, or hands it on.
     """
     builders: dict[Path, tuple[str, ...]] = {}
     factories: set[tuple[str, str]] = set()
     with_graphs: list[Path] = []
+    methods: set[str] = set()
     for file in files:
         content = _content(file)
         has_constructor = _CONSTRUCTOR.search(content)
@@ -108,6 +117,9 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
         if source:
             factories |= _offered_by(file, {each.name for found in building_definitions(source) for each in found})
             factories |= _offered_by(file, {each.name for each in graph_factories(source)})
+        if source and for_policy:
+            factories |= _offered_by(file, _holders_in(source))
+            methods |= factory_methods(source)
     if not factories:
         return builders | dict.fromkeys(with_graphs, ())
     others: dict[Path, Source | None] = {}
@@ -126,9 +138,29 @@ def agent_files(files: list[Path]) -> dict[Path, tuple[str, ...]]:
     callers = {}
     for file, source in sorted((each for each in others.items() if each[0] not in builders), key=lambda each: each[0]):
         called = _factories_called(source, factories) if source else ()
+        if source and for_policy:
+            called = tuple(sorted({*called, *_factories_used(source, _imported(source, factories), methods)}))
         if called or ((source is None or source.gaps) and _imports_factory(_content(file), factories)):
             callers[file] = called
     return callers | builders | {file: callers.get(file, ()) for file in with_graphs}
+
+
+def _holders_in(source: Source) -> set[str]:
+    """The module's tables of factories, and its objects of a class that builds."""
+    definitions = [*(each for found in building_definitions(source) for each in found), *graph_factories(source)]
+    classes = {each.name for each in definitions if isinstance(each, ast.ClassDef)}
+    assignments = (node for node in getattr(source.tree, "body", ()) if isinstance(node, ast.Assign))
+    made = (node for node in assignments if isinstance(node.value, ast.Call) and called_name(node.value) in classes)
+    objects = {ast.unparse(target) for node in made for target in node.targets}
+    return objects | other_names_of({each.name for each in definitions}, source)
+
+
+def _factories_used(source: Source, imported: set[str], methods: set[str]) -> set[str]:
+    calls = [node for node in source.nodes if isinstance(node, ast.Call)] if imported else []
+    classes = (node for node in source.nodes if isinstance(node, ast.ClassDef))
+    heirs = {node.name for node in classes if imported.intersection(map(ast.unparse, node.bases))}
+    handed_on = imported.intersection(map(factory_handed_on, calls))
+    return handed_on | (heirs | methods).intersection(map(called_name, calls))
 
 
 def _with_wrappers(source: Source, factories: set[str]) -> set[str]:

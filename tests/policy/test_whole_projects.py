@@ -183,6 +183,47 @@ agents = [create_agent(M, middleware=[layer]) for layer in layers]
             "worker.py": "import agent as agents\ndef batch(saver):\n    return agents.build(False)",
         },
     ),
+    "a call in the factory's own file": (
+        2,
+        APPROVE,
+        {"agent.py": FACTORY + "agent = build()\ndef batch():\n    return build(asks=False)"},
+    ),
+    "a table of factories": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "AGENTS = {'a': build}",
+            "worker.py": "from agent import AGENTS\nagent = AGENTS['a'](False)",
+        },
+    ),
+    "a method of an imported object": (
+        1,
+        APPROVE,
+        {
+            "agent.py": """
+class Service:
+    def make(self, asks=True):
+        return create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware({"refund": True})] * asks)
+service = Service()
+agent = service.make()
+""",
+            "worker.py": "from agent import service\nagent = service.make(False)",
+        },
+    ),
+    "a router that sends the scenario away": (
+        2,
+        '[tool.stacklint.scenario.guest]\nrequire = ["refund"]\ncontext = { role = "guest" }',
+        {
+            "agent.py": """
+def authorize(state, runtime):
+    return "chat" if runtime.context["role"] == "admin" else "__end__"
+builder = loop(refund).add_node("load", lambda state: None).add_conditional_edges("load", authorize)
+builder.edges.clear()
+builder.add_edge(START, "load")
+graph = builder.compile()
+"""
+        },
+    ),
     "a wrapper of a factory": (
         1,
         APPROVE,

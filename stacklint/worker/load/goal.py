@@ -160,5 +160,4 @@ def _definitions_in(path: str) -> list[list[FunctionNode | ast.ClassDef]]:
         source = read_source(path)
     except UnreadableSource:
         return []
-    has_policy = current.job.tried or current.job.tried_calls
-    return [*building_definitions(source), graph_factories(source) if has_policy else []]
+    return [*building_definitions(source), graph_factories(source) if current.job.has_policy else []]

@@ -4,7 +4,15 @@ import ast
 from collections.abc import Collection, Iterator
 
 from stacklint.snapshot import Place, Problem, Site, Source
-from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, is_deferred
+from stacklint.syntax.builders import (
+    FunctionNode,
+    builder_calls,
+    building_definitions,
+    called_name,
+    factory_handed_on,
+    is_deferred,
+)
+from stacklint.syntax.graph_sites import factory_methods, graph_factories
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.runtime.state import current, observed
@@ -33,12 +41,16 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
     names = _other_served_names()
     served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     calls = construction_sites(source)
-    others = source.nodes if imported_factories or stopped else ()
+    has_policy = current.job.has_policy
+    varied = local | {each.name for each in graph_factories(source)} | factory_methods(source) if has_policy else set()
+    others = source.nodes if imported_factories or stopped or varied else ()
     for call in (node for node in others if isinstance(node, ast.Call) and node not in calls):
         is_behind_stop = called_name(call) in local and any(
             call.lineno > stop.site.line and Code(source, call).scope is stop.scope for stop in stopped
         )
-        if called_name(call) in imported_factories or is_behind_stop:
+        is_varied = called_name(call) in varied and bool(call.args or call.keywords)
+        is_handed_on = has_policy and factory_handed_on(call) in {*varied, *imported_factories}
+        if called_name(call) in imported_factories or is_behind_stop or is_varied or is_handed_on:
             calls.append(call)
     ran = {site.end for site in _build_sites(source)}
     ran |= {site.end for made in spy.user_graphs.compiled for site in _sites_in(made.place, source)}

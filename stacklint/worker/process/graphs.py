@@ -57,6 +57,8 @@ def _with_shared_pauses(graph: Graph, made: UserGraph, loader: Loader) -> Graph:
     def shared(pauses: tuple[str, ...], lists: list[Any]) -> tuple[str, ...]:
         return tuple(name for name in pauses if is_alone or all(each == "*" or name in each for each in lists))
 
+    if made.graph.builder is loader.named:  # A server compiles it anew.
+        return replace(graph, pauses_before=(), pauses_after=())
     return replace(
         graph,
         pauses_before=shared(graph.pauses_before, [each.interrupt_before_nodes for each in twins]),
@@ -69,6 +71,7 @@ def _outline(made: UserGraph) -> object:
     nodes = [
         (name, *getattr(tool_node_in(spec.runnable), "tools_by_name", ())) for name, spec in graph.builder.nodes.items()
     ]
+    nodes += sorted(graph.builder.edges)
     return made.place.sites[0], tuple(nodes), tuple(graph.interrupt_before_nodes), tuple(graph.interrupt_after_nodes)
 
 

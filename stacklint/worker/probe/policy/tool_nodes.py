@@ -89,10 +89,13 @@ class _Routes:
         return self._builder.nodes[name].runnable
 
     def tools_beside(self, node: Node) -> list[str]:
-        """What its code, a wrapper or the body of one of its tools may run by itself."""
+        """What its code, a router next to it, a wrapper or the body of one of its tools may run by itself."""
+        sources = (node.name, *([START] if node.name in self._graph.successors(START) else []))
+        routers = (branch.path for source in sources for branch in self._builder.branches[source].values())
+        names = [name for each in routers if _all_of([each]).functions for name in self._run_by(each, binds=True)]
         if (tool_node := tool_node_in(self._runnable(node.name))) is None:
-            return list(dict.fromkeys(self._run_by(self._runnable(node.name), binds=bool(node.agent))))
-        names = [name for each in options_of(tool_node).values() for name in self._run_by(each)]
+            return list(dict.fromkeys([*names, *self._run_by(self._runnable(node.name), binds=bool(node.agent))]))
+        names += [name for each in options_of(tool_node).values() for name in self._run_by(each)]
         for tool in tool_node.tools_by_name.values():
             names += (name for body in bodies_of(tool) for name in self._run_by(body) if name != tool.name)
         return list(dict.fromkeys(names))
@@ -112,7 +115,7 @@ class _Routes:
         yield from tools_made_by(code, changes)
         graphs = {id(builder_of(each)) for each in code.objects.values() if is_a(each, "Pregel")}
         gets_tools = "ToolNode" in code.words or ({"context", "tools"} <= code.words and not binds)
-        yield from [ANY_NAME] if code.unread or gets_tools or graphs - self._known else []
+        yield from [ANY_NAME] if code.unread or code.reflects or gets_tools or graphs - self._known else []
 
     def side_trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
         doubt = Problem(f"code in the node `{node.name}` may run it by itself", place=node.place, kind="node")
@@ -152,7 +155,8 @@ class _Routes:
         """They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
         has_graph = any(is_a(each, "Pregel") for each in code.objects.values())
-        return bool(node.agent) or has_graph or may_call_model(code) or "AIMessage" in code.words
+        may_use_client = bool(code.other_packages) and not self._asks(node.name)
+        return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or "AIMessage" in code.words
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
@@ -182,13 +186,15 @@ class _Routes:
 
     @functools.cached_property
     def _open(self) -> set[str]:
-        """The nodes that a run may get to, if a router at the start goes by who is asking."""
-        words = _all_of([each.path for each in self._builder.branches[START].values()]).words
-        if words.isdisjoint(("context", "configurable")):
-            return set(self._builder.nodes)
-        pending = sorted(self._routed(START, AIMessage("")))
+        """The nodes that a run may get to. A router is played if it goes only by what the run is given."""
+        written = _all_of([spec.runnable for spec in self._builder.nodes.values()]).words | {"messages"}
+        pending = [START]
         for name in pending:
-            pending += sorted(self._successors(name) - {END, *pending})
+            words = _all_of([each.path for each in self._builder.branches[name].values()]).words
+            keys = words & self._builder.channels.keys()
+            is_fixed = bool(keys or words & {"context", "configurable"}) and keys.isdisjoint(written)
+            following = self._routed(name, AIMessage("")) if is_fixed else self._successors(name)
+            pending += sorted(following - {END, *pending})
         return set(pending)
 
     def _routed(self, source: str, reply: AIMessage) -> set[str]:
