@@ -31,9 +31,9 @@ def compare(before: Targets, after: Targets) -> Comparison:
         if key in before and key in after and old.partial != new.partial:
             message = "the target is no longer seen in full" if new.partial else "the target is now seen in full"
             found.insert(0, LockChange("view-changed", key, message))
-        found += _scenario_changes(old, new, list(found))
         renamed = {was.route: now.route for was, now in pairs if was and now}
-        found += [*access_changes(old, new, renamed, found), *server_changes(old, new), *graph_changes(old, new)]
+        found += [*access_changes(old, new, renamed, found), *_scenario_changes(old, new, found)]
+        found += [*server_changes(old, new), *graph_changes(old, new)]
         changes += [replace(change, target=key) for change in with_moves(found)]
         tokens += _token_changes(key, pairs)
         if old.library and new.library and old.library != new.library:

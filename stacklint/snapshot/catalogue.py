@@ -30,6 +30,7 @@ CLASSES = {
     ),
     "deepagents.backends.protocol": ("BackendProtocol", "SandboxBackendProtocol"),
     "langchain_anthropic.middleware": ("AnthropicPromptCachingMiddleware", "FilesystemClaudeTextEditorMiddleware"),
+    "langchain_aws.middleware": ("BedrockPromptCachingMiddleware",),
     "langchain_openai.middleware": ("OpenAIAutoModeMiddleware",),
 }  # fmt: skip
 """The middleware and the backends, by the module that exports them."""

@@ -113,6 +113,8 @@ class Graph:
     has_checkpointer: bool = False
     """It has one, or a graph that runs it has."""
     served: bool = False
+    takes_any_key: bool = False
+    """Its state is a plain `dict`, or another value that is written whole."""
     is_prebuilt: bool = False
     """`create_react_agent` has made it."""
     is_assumed: bool = False

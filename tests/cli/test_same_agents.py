@@ -1,5 +1,7 @@
 """With no target, every command covers what `check` covers."""
 
+import re
+
 import pytest
 from support.sources import agent_file
 
@@ -38,7 +40,9 @@ def test_the_page_has_them_all(shop):
 
     page = (shop.folder / "page.html").read_text(encoding="utf-8")
     assert (result.exit_code, "ping" in page, "refund" in page) == (0, True, True)
-    assert f"<title>{shop.folder.name} " in page
+    assert {"agent.py", "billing.py"} <= set(
+        re.findall(r"\w+\.py", page.partition("</title>")[0].partition("<title>")[2])
+    )
 
 
 def test_a_trace_names_each_target_and_calls_a_tool_only_where_it_is(shop):

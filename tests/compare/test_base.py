@@ -114,9 +114,10 @@ def test_a_gate_that_goes_in_one_scenario_widens(shop):
     commit()
     shop.write("shop.py", SHOP.replace("[gate]", "[]"))
 
-    (change,) = shop.json("diff", "--base", "HEAD")["changes"]
+    access, *others = (each["message"] for each in shop.json("diff", "--base", "HEAD")["changes"])
 
-    assert change["message"] == "`refund` now runs without asking in the scenario guest; before, it needs approval"
+    assert access == "`refund` now runs without asking in the scenario guest; before, it needs approval"
+    assert all(each.startswith("in the scenario guest, ") for each in others)
 
 
 def test_new_moved_and_deleted_files_and_other_dependencies(shop):

@@ -14,13 +14,12 @@ from stacklint.syntax.mappings import Entry
 from stacklint.syntax.values import Value
 
 _TYPO_SIMILARITY = 0.8
-_WHOLE_STATE = "__root__"
 """The one key of a state that is no class, but a list or a dict."""
 
 
 def undeclared_keys(graph: Graph, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     reading, declared = reading_of(graph, snapshot), _declared(graph)
-    for node in () if _WHOLE_STATE in declared else graph.nodes:
+    for node in () if graph.takes_any_key else graph.nodes:
         dropped = {
             entry.key: (result, entry)
             for result in reversed(reading.results(node))

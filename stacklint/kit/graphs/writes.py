@@ -28,7 +28,7 @@ class Write:
 
 
 def writes_of(reading: Reading, node: Node) -> list[Write]:
-    kept: dict[str, list[Write]] = vars(reading).setdefault("_writes", {})
+    kept: dict[str, list[Write]] = vars(reading).setdefault("_graph_writes", {})
     if node.name not in kept:
         kept[node.name] = []  # A graph may run itself.
         kept[node.name] = [each for each in _writes(reading, node) if reading.graph.key(each.key)]

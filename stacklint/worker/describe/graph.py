@@ -11,6 +11,7 @@ from typing import Any
 
 from stacklint.snapshot import Function, Place
 from stacklint.snapshot.graph import END, START, Edge, Graph, Node, Router, StateKey, Wiring
+from stacklint.worker.library import detect
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import closure_of, members_of, syntax_of, wrappers_of
@@ -51,6 +52,7 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
         getattr(builder.context_schema, "__name__", ""),
         every if graph.interrupt_before_nodes == "*" else tuple(graph.interrupt_before_nodes),
         every if graph.interrupt_after_nodes == "*" else tuple(graph.interrupt_after_nodes),
+        takes_any_key=detect.whole_state_channel() in builder.channels,
         is_prebuilt=made.is_prebuilt,
     )
 
