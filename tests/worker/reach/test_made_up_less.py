@@ -105,6 +105,27 @@ MADE_UP = {
                 tools.append(each)
             return create_agent("openai:gpt-4.1", tools)
     """,
+    "a filter that closes over it": """
+        def make(role: str):
+            def allowed(tool):
+                return role != "guest"
+            return create_agent("openai:gpt-4.1", list(filter(allowed, [ping])))
+    """,
+    "a method of the settings": """
+        from pydantic_settings import BaseSettings
+        class Settings(BaseSettings):
+            pings: bool
+            def may_ping(self):
+                return self.pings
+        settings = Settings()
+        create_agent("openai:gpt-4.1", [ping] if settings.may_ping() else [])
+    """,
+    "the settings as a dict": """
+        from pydantic_settings import BaseSettings
+        class Settings(BaseSettings):
+            pings: bool
+        create_agent("openai:gpt-4.1", [ping] if Settings().model_dump()["pings"] else [])
+    """,
     "a helper that appends": """
         def register(tools, role):
             if role == "admin":

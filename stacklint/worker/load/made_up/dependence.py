@@ -35,6 +35,7 @@ MAX_STEPS = 4000
 MAX_PATH = 3
 START_UP = Assumption("result", "start-up code", "it did not run")
 
+_CHOOSING = ("filter", "map", "filterfalse", "takewhile")
 _COPYING = ("list", "tuple", "set", "sorted", "cast")
 
 
@@ -129,12 +130,50 @@ class Dependence:
                 yield Assumption("argument", "config")
             case ast.Call() if focus.members and called_name(node)[:1].isupper():
                 parts = []
+            case ast.Call(args=[chooser, _]) if called_name(node) in _CHOOSING:
+                yield from self._result_of(code.at(chooser))
+                focus = WHOLE
             case ast.Call() if called_name(node) not in _COPYING:
+                yield from self._words_read_whole(code, node)
                 focus = WHOLE
             case ast.Lambda():
                 parts = []
         for part in parts:
             yield from self._expression(code.at(part), focus)
+
+    def _result_of(self, function: Code) -> Iterator[Assumption]:
+        """Of a lambda, or of a function nearby that is given by its name."""
+        written: list[ast.AST] = [function.node]
+        if isinstance(function.node, ast.Name):
+            statements = (each for scope in function.scopes for each in writers_in(scope).get(function.node.id, []))
+            written = [getattr(each, "value", each) for each in statements]
+        for node in written:
+            if isinstance(node, ast.Lambda):
+                yield from self._expression(function.at(node.body), WHOLE)
+            elif isinstance(node, FunctionNode):
+                yield from self._returned(function.at(node), WHOLE)
+
+    def _words_read_whole(self, code: Code, call: ast.Call) -> Iterator[Assumption]:
+        """Settings or a command line that are read without naming a field may give any that was made up."""
+        match call:
+            case (
+                ast.Call(func=ast.Attribute(value=whole, attr="model_dump"))
+                | ast.Call(func=ast.Name(id="vars"), args=[whole])
+            ):
+                pass
+            case ast.Call(func=ast.Name(id="getattr"), args=[whole, ast.JoinedStr() | ast.BinOp(), *_]):
+                pass
+            case _:
+                return
+        live = namespace_of(code.source).get(ast.unparse(getattr(whole, "func", whole)))
+        kind = live if isinstance(live, type) else type(live)
+        fields = kind.model_fields if any(each.__name__ == "BaseSettings" for each in kind.__mro__) else ()  # type: ignore[attr-defined]
+        is_command_line = ast.unparse(whole).removesuffix("()").endswith(("args", "options"))
+        yield from (
+            each
+            for word, each in self._words.items()
+            if word in fields or (is_command_line and each.kind == "argument")
+        )
 
     def _failed_at(self, code: Code) -> Iterator[Assumption]:
         for site, assumption in self._unknown.items():
@@ -225,6 +264,9 @@ class Dependence:
             sources = filter(None, map(source_of, assumptions.files))
             classes = [Code(each, owner) for each in sources for owner in each.nodes if isinstance(owner, ast.ClassDef)]
             holders = [owner.at(each) for owner in classes for each in members_of(owner.node).get(node.attr, [])]
+            if getattr(code.source.parents.get(node), "func", None) is node:
+                for method in (each for each in holders if isinstance(each.node, FunctionNode)):
+                    yield from self._returned(method, WHOLE)
         for holder in holders:
             yield from self._written(holder, node.attr, focus._replace(path=()))
 
