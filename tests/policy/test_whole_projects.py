@@ -53,7 +53,7 @@ CASES = {
         SCENARIO,
         {
             "factory.py": "def build(tools=()):\n    return create_agent(M, list(tools))",
-            "app.py": "from factory import build\nagent = build([refund])\ndef other():\n    build(no_such=1)",
+            "app.py": "from factory import build\nagent = build([refund])\ndef other():\n    build()",
         },
     ),
     "two served agents from one line": (

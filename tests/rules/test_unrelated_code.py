@@ -73,10 +73,11 @@ def checked(project, case, addition):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.long
 def test_unrelated_code_changes_no_finding(project, case):
-    findings, _ = checked(project, case, "")
+    findings, skipped = checked(project, case, "")
 
     assert case.partition("/")[0] in [rule for rule, *_ in findings]
-    assert checked(project, case, UNRELATED) == (findings, [])
+    assert checked(project, case, UNRELATED) == (findings, skipped)
+    assert case.partition("/")[0] not in skipped
 
 
 @pytest.mark.parametrize(

@@ -240,7 +240,7 @@ def test_a_window_is_rehearsed_to_a_finding_a_doubt_or_a_pass(project, name, fou
         ''',
     )
 
-    report = project.json("check", "--rehearse")
+    report = project.json("check", "--rehearse", "--ignore", "request-lost")  # It also cuts off a long task's request.
 
     [target] = report["targets"]
     assert [finding["rule"] for finding in report["findings"]] == found

@@ -32,6 +32,7 @@ _OF_AGENT = (
     "description", "runnable", "response_format", "checkpointer", "store",
 )  # fmt: skip
 _OF_TOOL = ("name", "description", "args_schema", "func", "coroutine", "parameters", "input_schema", "function")
+_OF_A_SERVER = ("_meta", "mcp")  # A recorded list of tools lacks these.
 _OF_BACKEND = ("root_dir", "virtual_mode", "default", "routes")
 _OF_LAYER = {
     "HumanInTheLoopMiddleware": ("interrupt_on",),
@@ -138,7 +139,7 @@ def _tools(agent: LiveAgent, own_layers: set[str]) -> Iterator[tuple[str, dict[s
             structure = walker.members({str(key): value for key, value in tool.items() if key not in _OF_TOOL})
         elif is_a(tool, "BaseTool"):
             structure = walker.fields(tool, (*_OF_TOOL, "metadata"))
-            metadata = {key: value for key, value in (tool.metadata or {}).items() if key != "_meta"}
+            metadata = {key: value for key, value in (tool.metadata or {}).items() if key not in _OF_A_SERVER}
             structure |= walker.members({"metadata": metadata or None})
         else:
             structure = {}

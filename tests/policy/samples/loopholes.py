@@ -362,13 +362,13 @@ def supply_cancel(request, handler):
 
 
 add("run_by_a_late_tool", [no_refund, supply_cancel], [[OTHER]])
-GRANTED = set()
-HOLDER = SimpleNamespace(granted=GRANTED)
+MEMBERS = set()
+HOLDER = SimpleNamespace(granted=MEMBERS)
 
 
 @allows(other=lambda runtime: HOLDER.granted.add("ann"))
 def changed_through_a_namespace(request):
-    return bool(GRANTED)
+    return bool(MEMBERS)
 
 
 @tool("refund")
