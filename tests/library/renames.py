@@ -129,6 +129,8 @@ DISPENSABLE = (
     "_validate_path", "_supports_forced_tool_choice",
 )  # fmt: skip
 """A public name or a trial tells the same as each of these."""
+ONLY_FOR_A_LOCK = ("_configurable_fields",)
+"""`check` does not read these."""
 DISPENSABLE_CASES = [
     "builtin-suffix-replaced/bad_sonnet",
     "excluded-not-a-set/bad_list_registered_twice",
@@ -145,7 +147,7 @@ DISPENSABLE_CASES = [
 ]
 
 
-@pytest.mark.parametrize("name", sorted({private.name for private in TABLE} - {*DISPENSABLE}))
+@pytest.mark.parametrize("name", sorted({private.name for private in TABLE} - {*DISPENSABLE, *ONLY_FOR_A_LOCK}))
 def test_a_rename_is_reported_and_changes_no_verdict(name, project, tmp_path_factory):
     entries = [private for private in TABLE if private.name == name]
     cases = [case for private in entries for fact in private.facts for case in cases_for(fact, private.package)]

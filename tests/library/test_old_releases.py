@@ -55,7 +55,7 @@ DEEP_FAULTS = {"store-missing", "subagent-no-description"}
 
 RELEASES = {
     "langchain-1.0": (PLAIN, {"jump-undeclared", "shell-without-approval"}, []),
-    "langchain-1.3": (PLAIN, {"jump-undeclared", "shell-without-approval"}, []),
+    "langchain-1.3": (PLAIN, {"jump-undeclared", "shell-without-approval", "summary-drops-history"}, []),
     "deepagents-0.2": (DEEP.format(arguments=""), DEEP_FAULTS, []),
     "deepagents-0.4": (DEEP.format(arguments=LOADING), {*DEEP_FAULTS, "memory-not-found", "skill-invalid"}, []),
     "deepagents-0.5": (
