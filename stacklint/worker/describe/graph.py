@@ -57,10 +57,6 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
     )
 
 
-def function_in(runnable: Any) -> Any:
-    return _work_of(runnable, ())[0]
-
-
 def _work_of(runnable: Any, names: Collection[str]) -> tuple[Any, Wiring]:
     """What does the work of a node or of a router, past partials, bound methods and objects that can be called."""
     members = members_of(runnable)  # A runnable with fallbacks computes its other attributes.
