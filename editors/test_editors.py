@@ -72,7 +72,7 @@ def folder(tmp_path):
 
 
 def test_neovim_with_the_lines_from_the_docs(folder, tmp_path):
-    docs = (REPOSITORY / "docs" / "editors.md").read_text(encoding="utf-8")
+    docs = (REPOSITORY / "docs" / "integrations.md").read_text(encoding="utf-8")
     (tmp_path / "init.lua").write_text(re.search(r"```lua\n(.*?)```", docs, re.DOTALL)[1])
     (tmp_path / "steps.lua").write_text(NEOVIM_STEPS)
     environment = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -1,4 +1,4 @@
-"""What rules are written with, ours and the user's. `docs/kit.md` describes it.
+"""What rules are written with, ours and the user's. `docs/custom-rules.md` describes it.
 
 Only what `__all__` lists is public. Each name is imported on first use, so that a command which runs no rule pays for
 none.

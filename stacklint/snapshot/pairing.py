@@ -137,7 +137,7 @@ _NO_MESSAGE = SentMessage("system")
 _CLAUDE = (_results_in_next_message, _results_open_their_message, _no_empty_user_message)
 _IN_ORDER = (_results_follow_directly,)
 _TABLE = (
-    # docs/rehearsal.md gives the source of each entry. The first that fits is taken.
+    # docs/providers.md gives the source of each entry. The first that fits is taken.
     Pairing("messages", "bedrock", _CLAUDE, (_user_opens,), models="claude"),
     Pairing("messages", "bedrock", (_results_in_next_message,), (_user_opens, _no_text_beside_results)),
     Pairing("messages", None, _CLAUDE),

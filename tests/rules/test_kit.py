@@ -10,7 +10,7 @@ from support.workflow import configure
 
 from stacklint import kit, snapshot
 
-PAGE = (REPOSITORY / "docs/kit.md").read_text(encoding="utf-8")
+PAGE = (REPOSITORY / "docs/custom-rules.md").read_text(encoding="utf-8").partition("\n## The kit\n")[2]
 
 
 def test_our_rules_work_as_copies_in_a_users_folder(project):

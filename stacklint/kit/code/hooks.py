@@ -83,7 +83,7 @@ class HookSyntax:
         return self.body.walk()
 
     def doubts(self) -> list[Unsure]:
-        """The list is always empty, since helpers are followed to any depth. `docs/kit.md` promises the method."""
+        """Always empty, since helpers are followed to any depth. `docs/custom-rules.md` promises the method."""
         return []
 
     def place_of(self, node: ast.AST, label: str = "") -> Place:
