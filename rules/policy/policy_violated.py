@@ -34,7 +34,7 @@ from stacklint.snapshot.policy import ANY_NAME
 
 _FORBIDDEN = {"approve": ("runs",), "deny": ("runs", "pauses")}
 _LABELS = {"approve": "a person must approve this", "deny": "no route may reach this", "require": "required here"}
-_HIDING_AGENTS = ("unreached", "site")
+_HIDING_AGENTS = ("unreached", "site", "cut-short", "variants")
 
 _Route = tuple[Agent, Trial]
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from stacklint.editor.trust import Trust
 from stacklint.settings import Project
+from stacklint.targets.agent_files import agent_files
 from stacklint.targets.discovery import Target
 from stacklint.targets.inspection import targets_to_check
-from stacklint.targets.walk import agent_files
 
 
 @dataclass(frozen=True)

@@ -124,13 +124,6 @@ def other_names_of(functions: Collection[str], source: Source) -> set[str]:
     return names - {"", *functions}
 
 
-def factory_handed_on(call: ast.Call) -> str:
-    """The name of `build` in `to_thread(build, approval=False)` or in `partial(build, False)`."""
-    has_more = len(call.args) > 1 or bool(call.args and call.keywords)
-    is_runner = called_name(call) in ("to_thread", "partial", "submit", "run_in_threadpool", "run_sync")
-    return last_name(call.args[0]) if has_more and is_runner else ""
-
-
 def called_name(call: ast.Call) -> str:
     """The last part of the callee's name. For `table[key](...)`, that of the table."""
     callee = call.func.value if isinstance(call.func, ast.Subscript) else call.func

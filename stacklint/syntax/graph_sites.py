@@ -1,20 +1,23 @@
 """Finding the code that compiles a graph of the user's own."""
 
 import ast
+import contextlib
 import re
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
-from stacklint.syntax.builders import FunctionNode, builder_calls
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import bound_name, last_name
 from stacklint.syntax.values import Codebase, Value
 
 PREBUILT = "create_react_agent"
 BUILDERS = ("StateGraph", "MessageGraph", "create_supervisor", "create_swarm")
 """What gives an object whose `compile` makes a graph."""
+_OPTIONS = ("checkpointer", "store", "cache", "interrupt_before", "interrupt_after", "debug", "name")
 _NAMED_AS_BUILDER = re.compile(r"(?i:graph|workflow|builder)\w*(\([^()]*\))?\.compile\(")
-MENTION = re.compile("|".join((PREBUILT, *BUILDERS, _NAMED_AS_BUILDER.pattern)))
-_OPTIONS = {"checkpointer", "store", "cache", "interrupt_before", "interrupt_after", "debug", "name", None}
+_WRITTEN_AS_BUILDER = re.compile(r"\.add_(edge|conditional_edges)\(|[( ](checkpointer|interrupt_(before|after))=")
+_WITH_OPTIONS = rf"\.compile\(\s*(\)|\*\*|({'|'.join(_OPTIONS)})\s*=)"
+MENTION = re.compile("|".join((PREBUILT, *BUILDERS, _NAMED_AS_BUILDER.pattern, _WITH_OPTIONS)))
 _BUILDING_METHODS = ("add_", "set_")
 _found: WeakKeyDictionary[ast.Module, list[ast.Call]] = WeakKeyDictionary()
 
@@ -26,26 +29,6 @@ def graph_calls(source: Source) -> list[ast.Call]:
     if source.tree not in _found:
         _found[source.tree] = _find_calls(source) if MENTION.search(source.text) else []
     return _found[source.tree]
-
-
-def graph_factories(source: Source) -> list[FunctionNode | ast.ClassDef]:
-    """The functions and classes that compile a graph, and take arguments by which a caller may change it."""
-    calls = set(graph_calls(source))
-    definitions = (node for node in getattr(source.tree, "body", ()) if isinstance(node, FunctionNode | ast.ClassDef))
-    return [node for node in definitions if calls and _takes_arguments(node) and not calls.isdisjoint(ast.walk(node))]
-
-
-def factory_methods(source: Source) -> set[str]:
-    """The methods that build an agent or compile a graph themselves, and take arguments."""
-    calls = {*builder_calls(source), *graph_calls(source)}
-    members = (each for node in source.nodes if isinstance(node, ast.ClassDef) for each in node.body)
-    methods = (each for each in members if isinstance(each, FunctionNode) and _takes_arguments(each))
-    return {each.name for each in methods if not calls.isdisjoint(ast.walk(each))}
-
-
-def _takes_arguments(definition: FunctionNode | ast.ClassDef) -> bool:
-    makers = (definition, *(node for node in definition.body if getattr(node, "name", "") == "__init__"))
-    return any(ast.unparse(node.args) not in ("", "self", "cls") for node in makers if isinstance(node, FunctionNode))
 
 
 def _find_calls(source: Source) -> list[ast.Call]:
@@ -61,16 +44,44 @@ def _compiles(call: Value) -> bool:
     receiver = getattr(getattr(call.node, "func", None), "value", None)
     if receiver is None:
         return False
-    if any(each.arg not in _OPTIONS for each in getattr(call.node, "keywords", ())):
+    if any(each.arg not in (*_OPTIONS, None) for each in getattr(call.node, "keywords", ())):
         return False
-    # What cannot be traced, such as `self.workflow`, is a builder in a file that has one, or if it is named like one.
-    has_builder = any(name in call.source.text for name in BUILDERS)
-    if not has_builder:
-        given = getattr(call.node, "args", [])
-        is_plain = len(given) <= 1 and not any(isinstance(each, ast.Constant | ast.JoinedStr) for each in given)
-        return is_plain and bool(_NAMED_AS_BUILDER.search(ast.unparse(call.node)))
     origins = [each for each in call.at(receiver).unfolded(_receiver) if not _receiver(each)]
+    given = getattr(call.node, "args", [])
+    is_plain = len(given) <= 1 and not any(isinstance(each, ast.Constant | ast.JoinedStr) for each in given)
+    if is_plain and any(_is_from_file_with_builder(each) for each in origins):
+        return True
+    # What cannot be traced, such as `self.workflow`, is a builder in a file that has one, or if it looks like one.
+    if not _has_builder(call.source.text):
+        text = ast.unparse(call.node)
+        return is_plain and bool(_NAMED_AS_BUILDER.search(text) or _WRITTEN_AS_BUILDER.search(text))
     return any(each.called() in BUILDERS or not (each.library_name() or each.library_names()) for each in origins)
+
+
+def _has_builder(text: str) -> bool:
+    return any(name in text for name in BUILDERS)
+
+
+def _is_from_file_with_builder(origin: Value) -> bool:
+    """It is imported from a file or a package of the project that makes builders, or is the result of such a name."""
+    root = origin.node
+    while isinstance(root, ast.Call | ast.Attribute):
+        root = root.func if isinstance(root, ast.Call) else root.value
+    source, name = origin.source, getattr(root, "id", None) or bound_name(root)
+    aliases = (node for node in source.nodes if isinstance(node, ast.alias) and bound_name(node) == name)
+    for file in (file for alias in aliases for file in _files_behind(alias, source)):
+        with contextlib.suppress(OSError):
+            if _has_builder(file.read_text("utf-8", "replace")):
+                return True
+    return False
+
+
+def _files_behind(alias: ast.alias, source: Source) -> list[Path]:
+    dotted = f"{getattr(source.parents[alias], 'module', None) or ''}.{alias.name}".strip(".")
+    modules = filter(None, (dotted, dotted.rpartition(".")[0]))
+    paths = (folder.joinpath(*module.split(".")) for module in modules for folder in Path(source.path).parents)
+    found = ([*path.parent.glob(f"{path.name}.py"), *path.glob("*.py")] for path in paths if path.name != "*")
+    return next(filter(None, found), [])
 
 
 def _receiver(value: Value) -> list[Value]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Demand, Graph, Place, Problem, Site, Snapshot
+from stacklint.syntax.builders import called_name
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.targets.discovery import Target
 
@@ -24,6 +25,8 @@ class Coverage:
         """By each of those calls, the entries of the policies under which its agents were built."""
         self._judged: set[tuple[_Key, str]] = set()
         """Each of those calls, with each file of settings under which it was made."""
+        self._outcomes: dict[_Key, set[object]] = defaultdict(set)
+        """By construction site, how far the trials of its agents and graphs got."""
         self._real: set[_Key] = set()
         """The construction sites of the agents that are not made up."""
         self._served: set[object] = set()
@@ -34,7 +37,8 @@ class Coverage:
     def add(self, target: Target, snapshot: Snapshot) -> Iterator[Snapshot]:
         """A target waits, if what the others see may make up for what it lacks."""
         is_incomplete = snapshot.failure or snapshot.unreached or snapshot.assumed
-        if (target.is_incidental and is_incomplete) or _construction_sites(snapshot, made_up=True):
+        may_wait = target.is_incidental or bool(snapshot.unreached and _demands(snapshot))
+        if (may_wait and is_incomplete) or _construction_sites(snapshot, made_up=True):
             self._waiting.append((target, snapshot))
         else:
             yield from self._settled(target, self._novel(target, snapshot), had_agents=not snapshot.is_empty)
@@ -57,6 +61,8 @@ class Coverage:
         for agent in (agent for root in roots for agent in root.walk() if agent.kind in ("deep", "plain")):
             for site in agent.place.sites[:1]:
                 self._built_at[_key(site)].append((set(agent.tools), set(agent.assumed)))
+        for root in (root for root in roots if root.place.sites):
+            self._outcomes[_key(root.place.sites[0])] |= _outcomes_in(snapshot, root)
         kept = {root.route for root in roots}
         repeated = tuple(root.route for root in snapshot.roots if root.route not in kept)
         return replace(self._with_novel_graphs(target, snapshot), roots=roots, repeated=repeated)
@@ -65,10 +71,13 @@ class Coverage:
         def is_repeated(graph: Graph) -> bool:
             site = graph.place.sites[0 if graph.is_assumed else -1]
             is_known = _key(site) in self._graphs and (not graph.is_assumed or _outline(graph) in self._outlines)
+            is_known = is_known and self._knows_outcomes(graph, snapshot)
             return (target.discovered or target.is_rest) and is_known and self._covers(site, snapshot)
 
         graphs = tuple(graph for graph in snapshot.graphs if not is_repeated(graph))
         self._outlines.update(map(_outline, graphs))
+        for graph in graphs:
+            self._outcomes[_key(graph.place.sites[0])] |= _outcomes_in(snapshot, graph)
         for key in {_key(site) for graph in graphs for site in graph.place.sites}:
             self._graphs.add(key)
             self._tried[key] |= _demands(snapshot)
@@ -86,7 +95,16 @@ class Coverage:
             return False  # They come from one loop, so the one that has a table cannot be told from the others.
         site = sites[0] if root.assumed else sites[-1]
         is_judged = bool(root.assumed) or (_key(site), snapshot.settings_file) in self._judged
-        return is_judged and self._covers(site, snapshot)
+        return is_judged and self._covers(site, snapshot) and self._knows_outcomes(root, snapshot)
+
+    def _knows_outcomes(self, built: Agent | Graph, snapshot: Snapshot) -> bool:
+        """However alike two builds look, one in which a tool gets further is no repeat.
+
+        A factory that we called ourselves, with made-up arguments, tells nothing beside its real callers.
+        """
+        if len(built.place.sites) == 1 and (built.assumed if isinstance(built, Agent) else built.is_assumed):
+            return True
+        return _outcomes_in(snapshot, built) <= self._outcomes[_key(built.place.sites[0])]
 
     def _covers(self, site: Site, snapshot: Snapshot) -> bool:
         is_graph = _key(site) in self._graphs and site not in (snapshot.sites or ())
@@ -114,6 +132,10 @@ class Coverage:
         if (target.discovered or target.is_rest) and is_covered and (failure is None or failure.kind == "no-agent"):
             return
         if failure and self._is_no_loss(target, snapshot):
+            if any(_may_break_policy(site, snapshot) for site in unreached):
+                untried = replace(failure, message=f"the policy could not be tried: {failure.message}")
+                yield replace(snapshot, failure=untried, unreached=unreached)
+                return
             message = failure.message if failure.kind == "no-agent" else f"it could not be run: {failure.message}"
             gap = Problem(message, place=failure.place, kind="not-run")
             yield replace(snapshot, failure=None, unreached=unreached, gaps=(gap, *self._made_up(target, snapshot)))
@@ -140,6 +162,20 @@ def _demands(snapshot: Snapshot) -> set[Demand]:
     return {demand for run in (snapshot, *snapshot.scenarios) for demand in run.policy.demands}
 
 
+def _outcomes_in(snapshot: Snapshot, built: Agent | Graph) -> set[object]:
+    if not _demands(snapshot):
+        return set()
+    runs = [each for run in (snapshot, *snapshot.scenarios) for each in (run, *run.variants)]
+    return {
+        (run.scenario, trial.tool, trial.call, trial.reached, trial.at_most)
+        for run in runs
+        for same in (run.roots if isinstance(built, Agent) else run.graphs)
+        if same.place.sites == built.place.sites
+        for agent in (same.walk() if isinstance(same, Agent) else same.agents)
+        for trial in agent.trials
+    }
+
+
 def _construction_sites(snapshot: Snapshot, *, made_up: bool) -> dict[_Key, Site]:
     """Where the agents that are made up were built, or where the others were, in any scenario."""
     runs = (snapshot, *snapshot.scenarios, *(() if made_up else snapshot.variants))
@@ -164,9 +200,11 @@ def _key(site: Site) -> _Key:
 
 def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
     place, message = Place("call", (site,)), "nothing built the agent"
-    source = snapshot.sources.get(site.path)
-    if source and site in map(source.site_of, graph_calls(source)):
-        return Problem("nothing built the graph", "name its factory as a target, or call it in `setup`", place, "graph")
+    if _is_graph(site, snapshot):
+        advice = "name its factory as a target, or call it in `setup`"
+        if _demands(snapshot):
+            return Problem("the policy could not be tried, since nothing built the graph", advice, place, "site")
+        return Problem("nothing built the graph", advice, place, "graph")
     if not target.is_incidental:
         return Problem(message, _ADVICE, place, "unreached")
     if site in (snapshot.sites or ()):
@@ -176,13 +214,18 @@ def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
     return Problem("a call of an agent's factory did not run", _ADVICE, place, "not-run")
 
 
+def _is_graph(site: Site, snapshot: Snapshot) -> bool:
+    source = snapshot.sources.get(site.path)
+    return source is not None and site in map(source.site_of, graph_calls(source))
+
+
 def _may_break_policy(site: Site, snapshot: Snapshot) -> bool:
-    """A call of a factory may switch a guard off with its arguments."""
+    """A factory's arguments, or their defaults, may switch a guard off. `Service()` alone may build nothing."""
     source = snapshot.sources.get(site.path)
     if source is None or not _demands(snapshot):
         return False
-    calls = (node for node in source.nodes if isinstance(node, ast.Call) and (node.args or node.keywords))
-    return site in map(source.site_of, calls)
+    calls = (node for node in source.nodes if isinstance(node, ast.Call) and source.site_of(node) == site)
+    return any(call.args or call.keywords or not called_name(call)[:1].isupper() for call in calls)
 
 
 def _site_not_seen(message: str, site: Site, target: Target) -> Problem:

@@ -8,9 +8,10 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
 from stacklint.settings import SETTINGS_FILE, Project, file_patterns
+from stacklint.targets.agent_files import agent_files
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
 from stacklint.targets.scripts import scripts_reaching
-from stacklint.targets.walk import agent_files, project_files
+from stacklint.targets.walk import project_files
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")

@@ -9,10 +9,12 @@ from typing import Any
 from stacklint.errors import StacklintError
 from stacklint.job import Job
 from stacklint.settings import DEMANDS, Project, Scenario, TargetSettings
-from stacklint.snapshot import Place, Site, Snapshot, Source
+from stacklint.snapshot import Place, Problem, Site, Snapshot, Source
 from stacklint.snapshot.policy import ANY_NAME, Demand, Policy
 from stacklint.targets.options import LoadOptions
 from stacklint.wording import did_you_mean, listed
+
+_FOR_VARIANTS = "give it a value that works, in `env` or `context`"
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,13 @@ def _in_run(snapshot: Snapshot, scenario: str, policy: Policy) -> Snapshot:
     """A variant may well lack a tool that the usual build must have."""
     limits = replace(policy, demands=tuple(each for each in policy.demands if each.kind != "require"))
     variants = tuple(replace(each, scenario=scenario, policy=limits) for each in snapshot.variants)
-    failed = (each.variant for each in variants if each.failure and limits.demands)
-    notes = (f"the policy was not tried with {each.condition}, since that build fails" for each in failed if each)
-    return replace(snapshot, scenario=scenario, policy=policy, variants=variants, notes=(*snapshot.notes, *notes))
+    built = {each.variant for each in variants if not each.failure}
+    untried = (each for each in snapshot.possible_variants if limits.demands and each not in built)
+    gaps = (
+        Problem(f"it could not be built with {each.condition}", _FOR_VARIANTS, kind="variants", subject=each.condition)
+        for each in untried
+    )
+    return replace(snapshot, scenario=scenario, policy=policy, variants=variants, gaps=(*snapshot.gaps, *gaps))
 
 
 def _source(project: Project) -> Source:

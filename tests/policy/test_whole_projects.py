@@ -37,6 +37,18 @@ FACTORY = """
 def build(asks=True):
     return create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware({"refund": True})] * asks)
 """
+GATED = "builder = loop(refund)\ngraph = builder.compile(interrupt_before=['tools'])\n"
+GRAPH_FACTORY = "def build(held):  # StateGraph\n    return loop(refund).compile(interrupt_before=held)\n"
+SERVED = '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat", "b": "./agent.py:batch"}}'
+WRAPPERS = """
+from agent import build
+def agent_for(channel):
+    return build(channel == "web")
+class Service:
+    def __init__(self, channel):
+        self.agent = agent_for(channel)
+service = Service("web")
+"""
 ONE_NODE = '\ngraph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()'
 APPROVE = '[tool.stacklint.policy]\napprove = ["refund"]'
 SCENARIO = '[tool.stacklint.scenario.guest]\ndeny = ["refund"]\nenv = { STAGE = "prod" }'
@@ -61,7 +73,7 @@ CASES = {
         APPROVE,
         {
             "agent.py": FACTORY + "chat, batch = (build(each) for each in (True, False))",
-            "langgraph.json": '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat", "b": "./agent.py:batch"}}',
+            "langgraph.json": SERVED,
         },
     ),
     "a factory that is passed on twice": (
@@ -175,8 +187,8 @@ agents = [create_agent(M, middleware=[layer]) for layer in layers]
             "    return create_react_agent(M, [refund], prompt=plan.text).invoke(state)" + ONE_NODE
         },
     ),
-    "a factory's call that does not run": (
-        2,
+    "a factory's call in a function": (
+        1,
         APPROVE,
         {
             "agent.py": FACTORY + "agent = build()",
@@ -184,7 +196,7 @@ agents = [create_agent(M, middleware=[layer]) for layer in layers]
         },
     ),
     "a call in the factory's own file": (
-        2,
+        1,
         APPROVE,
         {"agent.py": FACTORY + "agent = build()\ndef batch():\n    return build(asks=False)"},
     ),
@@ -281,18 +293,215 @@ agent = create_agent(M, [use])
 """
         },
     ),
+    "a default that switches the gate off": (
+        1,
+        APPROVE,
+        {"agent.py": FACTORY.replace("=True", "=False") + "agent = build(True)\ndef batch(job):\n    return build()"},
+    ),
+    "a class around a wrapper": (
+        1,
+        APPROVE,
+        {"agent.py": FACTORY, "service.py": WRAPPERS, "worker.py": "from service import Service\nService('mail')"},
+    ),
+    "a subclass that drops the breakpoint": (
+        1,
+        APPROVE,
+        {
+            "agent.py": "class Bot:  # StateGraph\n    held = ['tools']\n    def build(self):\n"
+            "        return loop(refund).compile(interrupt_before=self.held)\ngraph = Bot().build()",
+            "worker.py": "from agent import Bot\nclass Batch(Bot):\n    held = []\ngraph = Batch().build()",
+        },
+    ),
+    "a factory that an executor calls": (
+        2,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "agent = build()",
+            "worker.py": "from agent import build\ndef batch(loop):\n    loop.run_in_executor(None, build, False)",
+        },
+    ),
+    "a factory from the package itself": (
+        1,
+        APPROVE,
+        {
+            "shop/core.py": FACTORY + "agent = build()",
+            "shop/__init__.py": "from .core import build",
+            "shop/worker.py": "from . import build\nagent = build(False)",
+        },
+    ),
+    "a caller that cannot be imported": (
+        2,
+        APPROVE,
+        {"agent.py": FACTORY + "agent = build()", "worker.py": "import missing\nfrom agent import build\nbuild(False)"},
+    ),
+    "a graph in a branch that is not taken": (
+        2,
+        APPROVE,
+        {"agent.py": GATED + "if os.getenv('BATCH'):\n    graph = builder.compile()"},
+    ),
+    "a builder that is compiled again for a checkpointer": (
+        1,
+        APPROVE,
+        {
+            "agent.py": """
+class Bot:
+    def __init__(self):
+        self.builder = loop(refund)
+        self.graph = self.builder.compile(interrupt_before=["tools"])
+    def save_to(self, saver):
+        self.graph = self.builder.compile(checkpointer=saver)
+bot = Bot()
+"""
+        },
+    ),
+    "a builder that grows after it was compiled": (
+        1,
+        APPROVE,
+        {
+            "agent.py": """
+builder = StateGraph(MessagesState).add_node("chat", loop(refund).nodes["chat"].runnable).add_edge(START, "chat")
+small = builder.compile()
+builder.add_node("tools", ToolNode([refund])).add_conditional_edges("chat", tools_condition)
+large = builder.compile(interrupt_after=["tools"])
+"""
+        },
+    ),
+    "a loop that runs its first agent": (
+        2,
+        APPROVE,
+        {"agent.py": FACTORY + "for asks in (True, False):\n    build(asks).invoke({'messages': ['hi']})"},
+    ),
+    "a variant that cannot be built": (
+        2,
+        APPROVE,
+        {
+            "agent.py": "tools = []\nif key := os.getenv('STRIPE_API_KEY'):\n    assert key.startswith('sk_')\n"
+            "    tools.append(refund)\nagent = create_agent(M, tools)"
+        },
+    ),
+    "breakpoints that go by a made-up role": (
+        2,
+        APPROVE,
+        {"agent.py": GRAPH_FACTORY + "def handle(role: str):\n    build([] if role == 'admin' else ['tools'])"},
+    ),
+    "tools that go by a made-up role": (
+        2,
+        APPROVE,
+        {
+            "agent.py": """
+def handle(role: str):
+    builder = StateGraph(MessagesState).add_edge(START, "tools")
+    builder.add_node("tools", ToolNode([refund] if role == "admin" else []))
+    return builder.compile()
+"""
+        },
+    ),
+    "two served graphs from one line": (
+        1,
+        APPROVE,
+        {
+            "agent.py": GRAPH_FACTORY + "chat, batch = (lambda: build(['tools'])), (lambda: build([]))",
+            "langgraph.json": SERVED,
+        },
+    ),
+    "two served agents from one closure": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "def maker(asks):\n    return lambda: build(asks)\n"
+            "chat = maker(True)\nbatch = maker(False)",
+            "langgraph.json": SERVED,
+        },
+    ),
+    "two graphs that differ in a router": (
+        1,
+        APPROVE,
+        {
+            "agent.py": """
+def build(target):
+    builder = loop(refund).add_node("held", lambda state: None).add_edge("held", "tools")
+    builder.branches.clear()
+    builder.add_conditional_edges("chat", tools_condition, {"tools": target, "__end__": "__end__"})
+    return builder.compile(interrupt_before=["held"])
+def serve(app):
+    return build("held"), build("tools")
+"""
+        },
+    ),
+    "a builder under a short name": (
+        1,
+        APPROVE,
+        {"agent.py": GATED, "worker.py": "from common import loop\nwf = loop(refund)\napp = wf.compile()"},
+    ),
+    **{
+        f"a node that {does}": (
+            2,
+            APPROVE,
+            {
+                "agent.py": f"""
+import asyncio
+from langchain_core.tools import StructuredTool
+class Shop:
+    def pay(self, order: str):
+        "Refund."
+shop = Shop()
+def send(order: str):
+    "Refund."
+refund = StructuredTool.from_function({body}, name="refund")
+builder = loop(refund).add_node("work", {work}).add_edge(START, "work")
+graph = builder.compile(interrupt_before=["tools"])
+"""
+            },
+        )
+        for does, body, work in (
+            ("hands the tool's function to a thread", "send", "lambda state: asyncio.to_thread(send, 'A')"),
+            ("calls the tool's method", "shop.pay", "lambda state: shop.pay('A')"),
+            ("is a chain through the tool", "send", "(lambda state: 'hi') | M | (lambda reply: reply.text) | refund"),
+        )
+    },
 }
+GUARDED = {
+    "a handler that calls the factory": {
+        "agent.py": FACTORY + "agent = build()",
+        "api.py": "from agent import build\ndef handle(request):\n    return build().invoke(request)",
+    },
+    "wrappers that all ask": {
+        "agent.py": FACTORY.replace("=True", ""),
+        "service.py": WRAPPERS,
+        "worker.py": "import asyncio\nfrom service import Service\nother = Service('web')\nasyncio.run(asyncio.sleep(0))",
+    },
+    "a served partial": {
+        "agent.py": FACTORY + "from functools import partial\nchat = partial(build, True)\nbatch = partial(build, 1)",
+        "langgraph.json": SERVED,
+    },
+    "a graph with a made-up checkpointer": {
+        "agent.py": "def build(checkpointer):  # StateGraph\n"
+        "    return loop(refund).compile(checkpointer=checkpointer, interrupt_before=['tools'])"
+    },
+    "a pattern beside a graph": {"agent.py": GATED + "import re\ndef find(text):\n    return re.compile(text)"},
+}
+
+
+def check(project, settings, files):
+    project.write("common.py", COMMON)
+    project.write("pyproject.toml", settings)
+    for name, text in files.items():
+        project.write(name, IMPORTS + text if name.endswith(".py") else text)
+    return project.run("check", "--select", "policy")
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(("status", "settings", "files"), CASES.values(), ids=CASES)
 def test_it_does_not_pass(project, status, settings, files):
-    project.write("common.py", COMMON)
-    project.write("pyproject.toml", settings)
-    for name, text in files.items():
-        project.write(name, IMPORTS + text if name.endswith(".py") else text)
-
-    result = project.run("check", "--select", "policy")
+    result = check(project, settings, files)
 
     assert result.exit_code == status
     assert ("error[policy-violated]" if status == 1 else "the policy could not be tried") in result.output
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("files", GUARDED.values(), ids=GUARDED)
+def test_a_project_whose_every_build_asks_passes(project, files):
+    result = check(project, APPROVE, files)
+
+    assert result.exit_code == 0, result.output

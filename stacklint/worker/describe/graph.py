@@ -43,7 +43,7 @@ def describe_graph(made: UserGraph, name: str, names_run_by: Callable[[Any], tup
             _router(source, branch, builder, at([source, each]))
             for source, own in builder.branches.items()
             for each, branch in own.items()
-            if source in (START, *every)
+            if source in (START, *every) and set(builder.nodes).intersection((branch.ends or {}).values()) <= {*every}
         ),
         tuple(_keys(builder)),
         _keys_of(builder, builder.input_schema),

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stacklint.snapshot import Site, Source
-from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name
+from stacklint.snapshot.catalogue import CONSTRUCTORS
+from stacklint.syntax.builders import builder_calls, building_definitions, called_name
+from stacklint.syntax.factories import factories_in
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.graph_sites import graph_calls, graph_factories
+from stacklint.syntax.graph_sites import PREBUILT, graph_calls
 from stacklint.worker import spy
 from stacklint.worker.load.unreached import construction_sites, unreached_calls
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.source.code import Code, at_site, source_of
 
 
 @dataclass(frozen=True)
@@ -63,24 +65,23 @@ class Goal:
             if (inspect.isfunction(value) or inspect.isclass(value)) and (place := frames.definition_of(value)):
                 by_file.setdefault(place.sites[0].path, {})[value.__name__] = name
         return set(current.job.factories) | {
-            names[definition.name]
+            names[own]
             for path, names in by_file.items()
             if self.source and path != self.source.path
-            for definitions in _definitions_in(path)
-            for definition in definitions
-            if definition.name in names
+            for own in _factories_of(path) & names.keys()
         }
 
     def unreached(self) -> list[ast.Call]:
         return unreached_calls(self.source, self.imported_factories()) if self.source else []
 
     def unbuilt_graphs(self) -> list[ast.Call]:
-        """A builder that is compiled again elsewhere in the file, as with a checkpointer, gives no other graph."""
+        """A builder that is compiled again elsewhere in the file, as with a checkpointer, differs only for a policy."""
         if (source := self.source) is None or self.only_named:
             return []
         built = [call for call in graph_calls(source) if was_built(source.site_of(call))]
         kept = {text for call in built if (text := ast.unparse(call.func)).startswith("self.")}
-        return [call for call in graph_calls(source) if call not in built and ast.unparse(call.func) not in kept]
+        unbuilt = (call for call in graph_calls(source) if call not in built)
+        return [call for call in unbuilt if current.job.has_policy or ast.unparse(call.func) not in kept]
 
     def lacks_agents(self) -> bool:
         """Whether the target still has anything to build."""
@@ -155,9 +156,18 @@ def _follows(code: Code, node: ast.AST) -> bool:
 
 
 @functools.cache
-def _definitions_in(path: str) -> list[list[FunctionNode | ast.ClassDef]]:
+def _factories_of(path: str) -> set[str]:
+    # Most files build nothing, and are not worth parsing.
+    source = source_of(path) if _may_build(path) else None
+    if source is None:
+        return set()
+    names = {each.name for found in building_definitions(source) for each in found}
+    return names | factories_in(source) if current.job.has_policy else names
+
+
+def _may_build(path: str) -> bool:
     try:
-        source = read_source(path)
+        text = read_source(path).text
     except UnreadableSource:
-        return []
-    return [*building_definitions(source), graph_factories(source) if current.job.has_policy else []]
+        return False
+    return any(word in text for word in (*CONSTRUCTORS, *([".compile(", PREBUILT] if current.job.has_policy else [])))

@@ -9,10 +9,9 @@ from stacklint.syntax.builders import (
     builder_calls,
     building_definitions,
     called_name,
-    factory_handed_on,
     is_deferred,
 )
-from stacklint.syntax.graph_sites import factory_methods, graph_factories
+from stacklint.syntax.factories import factories_in, uses_of
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.runtime.state import current, observed
@@ -34,28 +33,41 @@ def construction_sites(source: Source) -> list[ast.Call]:
 
 
 def unreached_calls(source: Source, imported_factories: Collection[str]) -> list[ast.Call]:
-    """Constructors and imported factories that never ran, and further calls of a local factory behind a stop."""
+    """Constructors and imported factories that never ran, and further calls of a local factory behind a stop.
+
+    For a policy, each use of any factory.
+    """
     stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in observed.stops if not stop.has_gone_on)
     stopped = [code for sites in stacks for site in sites[-1:] if (code := at_site(site))]
     local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
     names = _other_served_names()
     served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     calls = construction_sites(source)
-    has_policy = current.job.has_policy
-    varied = local | {each.name for each in graph_factories(source)} | factory_methods(source) if has_policy else set()
+    varied = uses_of(factories_in(source, imported_factories), source) if current.job.has_policy else []
+    varied = [call for call in varied if not _is_served(source.parents[call])]
     others = source.nodes if imported_factories or stopped or varied else ()
     for call in (node for node in others if isinstance(node, ast.Call) and node not in calls):
         is_behind_stop = called_name(call) in local and any(
             call.lineno > stop.site.line and Code(source, call).scope is stop.scope for stop in stopped
         )
-        is_varied = called_name(call) in varied and bool(call.args or call.keywords)
-        is_handed_on = has_policy and factory_handed_on(call) in {*varied, *imported_factories}
-        if called_name(call) in imported_factories or is_behind_stop or is_varied or is_handed_on:
+        is_use = call in varied if current.job.has_policy else called_name(call) in imported_factories
+        if is_use or is_behind_stop:
             calls.append(call)
     ran = {site.end for site in _build_sites(source)}
     ran |= {site.end for made in spy.user_graphs.compiled for site in _sites_in(made.place, source)}
+    ran |= {source.site_of(each).end for call in varied if source.site_of(call).end in ran for each in _receiver(call)}
     missed = (call for call in calls if source.site_of(call).end not in ran)
     return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
+
+
+def _is_served(statement: ast.AST) -> bool:
+    """As in `graph = partial(build, False)`. The target for that name calls it."""
+    return any(last_name(target) in current.job.served for target in getattr(statement, "targets", ()))
+
+
+def _receiver(call: ast.Call) -> list[ast.Call]:
+    """`Service(...)` in `Service(...).build()`."""
+    return [inner] if isinstance(inner := getattr(call.func, "value", None), ast.Call) else []
 
 
 def cut_short(source: Source) -> Iterator[Problem]:

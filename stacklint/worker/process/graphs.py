@@ -1,7 +1,7 @@
 """Which of the user's graphs belong to a job's answer, and under which names."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -54,15 +54,18 @@ def _with_shared_pauses(graph: Graph, made: UserGraph, loader: Loader) -> Graph:
     is_alone = made.graph is loader.named
     twins = [each.graph for each in spy.user_graphs.compiled if each.graph.builder is made.graph.builder]
 
-    def shared(pauses: tuple[str, ...], lists: list[Any]) -> tuple[str, ...]:
-        return tuple(name for name in pauses if is_alone or all(each == "*" or name in each for each in lists))
+    def shared(pauses: tuple[str, ...], of: Callable[[Any], Any]) -> tuple[str, ...]:
+        def is_shared(name: str) -> bool:
+            return all(of(each) == "*" or name in of(each) for each in twins if name in each.nodes)
+
+        return tuple(name for name in pauses if is_alone or is_shared(name))
 
     if made.graph.builder is loader.named:  # A server compiles it anew.
         return replace(graph, pauses_before=(), pauses_after=())
     return replace(
         graph,
-        pauses_before=shared(graph.pauses_before, [each.interrupt_before_nodes for each in twins]),
-        pauses_after=shared(graph.pauses_after, [each.interrupt_after_nodes for each in twins]),
+        pauses_before=shared(graph.pauses_before, lambda each: each.interrupt_before_nodes),
+        pauses_after=shared(graph.pauses_after, lambda each: each.interrupt_after_nodes),
     )
 
 
@@ -76,18 +79,21 @@ def _outline(made: UserGraph) -> object:
 
 
 def _chosen(loader: Loader) -> list[UserGraph]:
-    """Of a builder's graphs, the named one or else that with the fewest breakpoints. A call chain may repeat one."""
+    """Of a builder's graphs, the named one, or else the largest with the fewest breakpoints.
 
-    def rank(made: UserGraph) -> tuple[bool, int, int]:
+    A call chain may repeat one. For a policy none is left out, since its nodes and routers may differ.
+    """
+
+    def rank(made: UserGraph) -> tuple[bool, int, int, int]:
         graph = made.graph
-        return graph is loader.named, -len([*graph.interrupt_before_nodes, *graph.interrupt_after_nodes]), made.order
+        pauses = len([*graph.interrupt_before_nodes, *graph.interrupt_after_nodes])
+        return graph is loader.named, len(graph.nodes), -pauses, made.order
 
     ranked = {id(made.graph.builder): made for made in sorted(spy.user_graphs.compiled, key=rank)}
     latest = dict(sorted(ranked.items(), key=lambda each: each[1].order))
-    first_at = {_outline(made): made for made in reversed(latest.values())}
-    latest = {
-        key: made for key, made in latest.items() if made.order < loader.chains.began or made in first_at.values()
-    }
+    if not loader.job.has_policy:
+        firsts = {_outline(made): made for made in reversed(latest.values())}.values()
+        latest = {key: made for key, made in latest.items() if made.order < loader.chains.began or made in firsts}
     if goal.only_named and loader.named is not None:
         wanted = _builders_in(loader.named)
         for key in wanted:

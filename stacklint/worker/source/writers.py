@@ -15,6 +15,7 @@ from stacklint.worker.source.code import Code, namespace_of, source_of
 
 ADDING_ONE = ("append", "insert", "add")
 _CHANGING = (*ADDING_ONE, "extend", "update", "setdefault", "remove", "pop")
+_BUILDING = ("add_node", "add_edge", "add_conditional_edges", "add_sequence", "set_entry_point")
 
 
 def statements_in(scope: ast.AST) -> Iterator[ast.AST]:
@@ -42,6 +43,10 @@ def _written_names(statement: ast.AST) -> list[str]:
         case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
             return [alias.asname or alias.name for alias in aliases]
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=target, attr=method))) if method in _CHANGING:
+            targets = [target]
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=target, attr=method))) if method in _BUILDING:
+            while isinstance(target, ast.Call) and isinstance(target.func, ast.Attribute):
+                target = target.func.value
             targets = [target]
         case ast.With(items=items) | ast.AsyncWith(items=items):
             targets = [item.optional_vars for item in items if item.optional_vars]

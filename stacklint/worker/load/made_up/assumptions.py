@@ -36,6 +36,8 @@ class Assumptions:
     """The variables that a start with the examples would supply."""
     arguments_at: dict[tuple[Site, ...], tuple[str, ...]] = field(default_factory=dict)
     """By the user's calls that led to a constructor: the names of its arguments that rest on an assumption."""
+    graphs: set[tuple[Site, ...]] = field(default_factory=set)
+    """The user's calls that led to a graph whose nodes, edges or breakpoints rest on an assumption."""
     known_backend_classes: set[tuple[Site, ...]] = field(default_factory=set)
     """The keys of `arguments_at` whose backend is of a class that is certain, whatever it was given."""
     is_midway: bool = False

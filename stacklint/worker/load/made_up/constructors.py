@@ -9,6 +9,7 @@ from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.library.classes import is_a
@@ -18,7 +19,7 @@ from stacklint.worker.load.made_up.dependence import Dependence, Focus
 from stacklint.worker.load.made_up.standins import AnyKey, StandIn
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.patching import intercept_in
-from stacklint.worker.runtime.state import observed
+from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site
 from stacklint.worker.source.writers import statements_in
 from stacklint.worker.spy.tree import concrete
@@ -26,6 +27,8 @@ from stacklint.worker.spy.tree import concrete
 LISTS = ("tools", "middleware", "subagents")
 
 _MAY_BE_LEFT_OUT = (*LISTS, "model", "checkpointer", "store", "backend", "interrupt_on", "permissions", "skills")
+_HARMLESS = ("model", "checkpointer", "store", "cache", "prompt", "name")
+"""These arguments of `compile` and `create_react_agent` decide nothing about who reaches a tool."""
 _IN_PLACE: dict[str, Callable[[], Any]] = {
     "model": standins.chat_model,
     "checkpointer": standins.checkpointer,
@@ -39,6 +42,7 @@ def install() -> None:
     """After the spy's, so that the spy sees what is really passed."""
     for name, module in CONSTRUCTORS.items():
         intercept_in(module, name, _construct)
+    intercept_in("langgraph.graph.state", "StateGraph.compile", _compile, optional=True)
 
 
 def holds_made_up(value: Any, depth: int = 3) -> bool:
@@ -87,6 +91,19 @@ def _construct(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     if "backend" in assumed and "backend" in given:
         given["backend"] = _with_sandbox(given["backend"])
     return original(**_usable(given, assumed))
+
+
+def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    is_asked = current.has_job and current.job.has_policy and not spy.probing.get()
+    sites = frames.here().sites if is_asked and (assumptions.made or assumptions.is_midway or observed.blocked) else ()
+    call = at_site(sites[0]) if sites else None
+    if call and isinstance(call.node, ast.Call) and call.node in graph_calls(call.source):
+        dependence = Dependence(sites, _caught_refusals())
+        parts = [each.value for each in call.node.keywords if each.arg not in _HARMLESS]
+        parts += [*call.node.args[1:], getattr(call.node.func, "value", call.node.func)]
+        if [assumptions.add(cause) for part in parts for cause in dependence.of(call.at(part))]:
+            assumptions.graphs.add(sites)
+    return original(*args, **kwargs)
 
 
 def _with_sandbox(backend: Any) -> Any:

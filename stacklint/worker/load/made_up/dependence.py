@@ -298,6 +298,7 @@ class Dependence:
                 yield from self._returned(code, focus)
             case ast.Expr(value=ast.Call() as call):
                 parts = [] if focus.members and called_name(call) in ADDING_ONE else [*call.args, *call.keywords]
+                parts += [earlier] if isinstance(earlier := getattr(call.func, "value", None), ast.Call) else []
             case ast.For(iter=value) | ast.AsyncFor(iter=value):
                 parts, focus = [value], WHOLE
             case ast.With(items=items) | ast.AsyncWith(items=items):

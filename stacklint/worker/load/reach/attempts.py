@@ -119,16 +119,20 @@ class ChainAttempts:
         def key(agent: LiveAgent) -> Site | None:
             return next((site for site in agent.call.place.sites if site.path == path), None)
 
+        def build(agent: LiveAgent) -> object:
+            """For a policy, another caller gives another agent."""
+            return agent.call.place.sites if current.job.has_policy else key(agent)
+
         def chain_number(agent: LiveAgent) -> int:
             return sum(start < agent.call.order for start in self._starts)
 
-        first = {key(root): chain_number(root) for root in reversed(roots)}
-        nested = {key(each) for root in roots for each in root.walk() if each.parent and each.call is not root.call}
+        first = {build(root): chain_number(root) for root in reversed(roots)}
+        nested = {build(each) for root in roots for each in root.walk() if each.parent and each.call is not root.call}
         return [
             root
             for root in roots
             if not chain_number(root)
-            or (key(root) and chain_number(root) == first[key(root)] and key(root) not in nested)
+            or (key(root) and chain_number(root) == first[build(root)] and build(root) not in nested)
         ]
 
     def _leave_chain(self, call: Code, refused: list[BlockedAction], gaps: int, is_fruitless: bool) -> None:

@@ -1,5 +1,6 @@
 """How far a call of each tool gets in a graph of the user's own."""
 
+import ast
 import contextlib
 import fnmatch
 import functools
@@ -13,11 +14,14 @@ from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME
+from stacklint.syntax.scopes import last_name
 from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.guard.stops import probe_graph
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.arguments import made_up_fields
+from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
+from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS, tools_made_by
 from stacklint.worker.probe.proof.branches import holds
@@ -36,6 +40,7 @@ from stacklint.worker.spy.outer_graphs import graphs_in
 from stacklint.worker.spy.tree import builder_of
 
 _WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
+_CHAINS = ("RunnableSequence", "RunnableParallel", "RunnableBranch", "RunnableAssign")
 _JUMPS = ("Command", "Send")
 
 
@@ -55,6 +60,8 @@ def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
         doubt = Problem("no `ToolNode` has it, so the provider or other code runs it", place=node.place, kind="node")
         untried = _wanted([name for name in names if name not in tried])
         trials[node.name] += [Trial(tool, doubt=doubt, call=arguments) for tool, arguments in untried]
+    if graph.place.sites in assumptions.graphs and graph.nodes:
+        trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=assumptions_gap()))
     return replace(graph, nodes=tuple(_with(node, graph, trials[node.name]) for node in graph.nodes))
 
 
@@ -105,11 +112,15 @@ class _Routes:
         code = _all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
-        yield from (tool.name for tool in self._tools if id(tool) in code.objects and not binds)
+        held = (tool for tool in self._tools if id(tool) in code.objects)
+        yield from (tool.name for tool in held if not binds or _is_step_of_chain(tool, code))
         yield from (tool.name for tool in self._tools if code.names_of(tool) & used)
         called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
         yield from (each.__name__ for each in called)
-        yield from (tool.name for tool in self._tools if any(holds(called, body) for body in bodies_of(tool)))
+        handed_on = [each for each in code.functions.values() if each.__name__ in _handed_on_in(code)]
+        for tool in self._tools:
+            bodies = (getattr(body, "__func__", body) for body in bodies_of(tool))
+            yield from [tool.name] if any(holds([*called, *handed_on], body) for body in bodies) else []
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
         yield from tools_made_by(code, changes)
@@ -217,6 +228,18 @@ class _Routes:
                 context = with_default_context(self._invocation, builder.context_schema).context
                 graph.invoke(state, {"configurable": self._invocation.configurable}, context=context)
         return reached
+
+
+def _is_step_of_chain(tool: Any, code: Reachable) -> bool:
+    """As in `prompt | model | tool`. Whatever a model is bound to has become a schema by then."""
+    chains = (each for each in code.objects.values() if any(is_a(each, kind) for kind in _CHAINS))
+    return any(id(tool) in _all_of([each]).objects for each in chains)
+
+
+def _handed_on_in(code: Reachable) -> set[str]:
+    """The names that a call is given as arguments of their own, as in `to_thread(refund, order)`."""
+    calls = (node for node in code.nodes if isinstance(node, ast.Call))
+    return {last_name(each) for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))}
 
 
 def _is_name(key: Any) -> bool:
