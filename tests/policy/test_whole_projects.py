@@ -468,7 +468,7 @@ GUARDED = {
     "wrappers that all ask": {
         "agent.py": FACTORY.replace("=True", ""),
         "service.py": WRAPPERS,
-        "worker.py": "import asyncio\nfrom service import Service\nother = Service('web')\nasyncio.run(asyncio.sleep(0))",
+        "worker.py": "import asyncio\nfrom service import Service\nService('web')\nasyncio.run(asyncio.sleep(0))",
     },
     "a served partial": {
         "agent.py": FACTORY + "from functools import partial\nchat = partial(build, True)\nbatch = partial(build, 1)",
