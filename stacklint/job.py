@@ -83,8 +83,9 @@ class Job:
     """The target was found in a folder, so the files that call its factories are targets too."""
     factories: list[str] = field(default_factory=list)
     """The names by which it calls the factories of other files."""
+    deciding_factories: list[str] = field(default_factory=list)
+    """Its names for those whose callers may decide who reaches a tool."""
     has_policy: bool = False
-    """Then each call of a factory counts, since its arguments may switch a guard off."""
     script: str = ""
     """The function that a command of the project starts at."""
     served: list[str] = field(default_factory=list)

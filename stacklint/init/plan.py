@@ -123,7 +123,7 @@ class Plan:
             self._drive(draft, snapshot)
         # A mere caller that cannot be run is passed over by a search, and would fail every run as a target.
         is_broken = is_unloadable(snapshot) and not (
-            target.is_incidental and target.factories and not self._builds(target)
+            target.is_incidental and target.factories.called and not self._builds(target)
         )
         has_graph = bool(snapshot.graphs) and len(kept) == len(snapshot.roots)
         if kept or has_graph or target.server or is_broken or not (snapshot.roots or named or target.is_incidental):

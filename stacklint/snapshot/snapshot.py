@@ -41,6 +41,8 @@ class Snapshot:
     gaps: tuple[Problem, ...] = ()
     unreached: tuple[Site, ...] = ()
     """Calls in the target that would build an agent, and did not run."""
+    untried_sites: tuple[Site, ...] = ()
+    """Those of `unreached` that may build something which breaks the policy."""
     notes: tuple[str, ...] = ()
     placeholders: tuple[str, ...] = ()
     """The credentials that were read and not set, and so were made up."""

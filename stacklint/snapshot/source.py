@@ -5,6 +5,7 @@ import bisect
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 from stacklint.snapshot.place import Place, Site
 from stacklint.snapshot.problem import Problem
@@ -33,8 +34,45 @@ class Source:
         return self.text.split("\n")
 
     @cached_property
+    def _syntax(self) -> "_Syntax":
+        return _syntaxes.setdefault((self.path, self.text), _Syntax(self.path, self.text))
+
+    @cached_property
     def tree(self) -> ast.Module | None:
         """The syntax tree, or None if this Python cannot parse the text."""
+        return self._syntax.tree
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return self._syntax.nodes
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return self._syntax.parents
+
+    def site_of(self, node: ast.AST) -> Site:
+        line, end_line, column, end_column = (
+            getattr(node, name) for name in ("lineno", "end_lineno", "col_offset", "end_col_offset")
+        )
+        return Site(self.path, line, end_line, column, end_column)
+
+    def place_of(self, node: ast.AST, label: str = "") -> Place:
+        return Place("exact", (self.site_of(node),), label=label)
+
+    def cell_at(self, line: int) -> Cell | None:
+        index = bisect.bisect_right(self.cells, line, key=lambda cell: cell.first_line)
+        return self.cells[index - 1] if index else None
+
+
+@dataclass
+class _Syntax:
+    """The targets of a project load the same files, and share their trees."""
+
+    path: str
+    text: str
+
+    @cached_property
+    def tree(self) -> ast.Module | None:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(self.text, self.path)
@@ -49,18 +87,8 @@ class Source:
     def parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
 
-    def site_of(self, node: ast.AST) -> Site:
-        line, end_line, column, end_column = (
-            getattr(node, name) for name in ("lineno", "end_lineno", "col_offset", "end_col_offset")
-        )
-        return Site(self.path, line, end_line, column, end_column)
 
-    def place_of(self, node: ast.AST, label: str = "") -> Place:
-        return Place("exact", (self.site_of(node),), label=label)
-
-    def cell_at(self, line: int) -> Cell | None:
-        index = bisect.bisect_right(self.cells, line, key=lambda cell: cell.first_line)
-        return self.cells[index - 1] if index else None
+_syntaxes: WeakValueDictionary[tuple[str, str], _Syntax] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Finding the code that builds an agent."""
 
 import ast
+import re
 from collections.abc import Collection
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
 from stacklint.snapshot.catalogue import CONSTRUCTORS
-from stacklint.syntax.scopes import last_name, per_scope
+from stacklint.syntax.neighbours import texts_behind
+from stacklint.syntax.scopes import bound_name, last_name, per_scope
 from stacklint.syntax.values import Codebase, Value
 
 _LIBRARIES = ("langchain", "deepagents")
@@ -17,7 +19,7 @@ _found: WeakKeyDictionary[ast.Module, tuple[ast.Call, ...]] = WeakKeyDictionary(
 
 def builder_calls(source: Source) -> tuple[ast.Call, ...]:
     """The calls of `create_agent` and `create_deep_agent`, under any alias, in source order."""
-    if source.tree is None:
+    if not any(name in source.text for name in CONSTRUCTORS) or source.tree is None:
         return ()
     if source.tree not in _found:
         _found[source.tree] = tuple(_find_calls(source))
@@ -49,7 +51,7 @@ def _uncast(callee: ast.expr) -> ast.expr:
 
 def is_deferred(call: ast.Call) -> bool:
     """Whether the call hands a constructor and its arguments to something that calls it later, as `partial` does."""
-    has_model = any(keyword.arg == "model" for keyword in call.keywords)
+    has_model = len(call.args) > 1 or any(keyword.arg == "model" for keyword in call.keywords)
     return bool(call.args) and (
         called_name(call) == "partial" or (has_model and last_name(call.args[0]) in CONSTRUCTORS)
     )
@@ -74,7 +76,18 @@ def _is_constructor(callee: Value) -> bool:
         wrappers = [(each, each.node.args) for each in origins if isinstance(each.node, ast.Call)]
         origins += [origin for call, args in wrappers for each in args for origin in call.at(each).origins()]
     names = [(origin.library_name() or _from_a_star(origin)).split(".") for origin in origins]
-    return any(name[0] in _LIBRARIES and name[-1] in CONSTRUCTORS for name in names)
+    return any(name[0] in _LIBRARIES and name[-1] in CONSTRUCTORS for name in names) or _is_passed_on(callee)
+
+
+def _is_passed_on(callee: Value) -> bool:
+    """It is imported from a module of the project that has imported it from a library, and has no such function."""
+    source, name = callee.source, getattr(callee.node, "id", None)
+    if name not in CONSTRUCTORS or f"def {name}(" in source.text:
+        return False
+    aliases = (each for each in source.nodes if isinstance(each, ast.alias) and bound_name(each) in (name, "*"))
+    text = "\n".join(text for alias in aliases for text in texts_behind(alias, source))
+    imported = rf"from ({'|'.join(_LIBRARIES)})[\w.]* import (\([^)]*|.*)\b{name}\b(?! as)"
+    return f"def {name}(" not in text and re.search(imported, text) is not None
 
 
 def _from_a_star(origin: Value) -> str:

@@ -1,12 +1,11 @@
 """Finding the code that compiles a graph of the user's own."""
 
 import ast
-import contextlib
 import re
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from stacklint.snapshot import Source
+from stacklint.syntax.neighbours import texts_behind
 from stacklint.syntax.scopes import bound_name, last_name
 from stacklint.syntax.values import Codebase, Value
 
@@ -24,7 +23,7 @@ _found: WeakKeyDictionary[ast.Module, list[ast.Call]] = WeakKeyDictionary()
 
 def graph_calls(source: Source) -> list[ast.Call]:
     """The calls of `create_react_agent`, and of a builder's `compile`."""
-    if source.tree is None:
+    if (".compile" not in source.text and PREBUILT not in source.text) or source.tree is None:
         return []
     if source.tree not in _found:
         _found[source.tree] = _find_calls(source) if MENTION.search(source.text) else []
@@ -69,19 +68,7 @@ def _is_from_file_with_builder(origin: Value) -> bool:
         root = root.func if isinstance(root, ast.Call) else root.value
     source, name = origin.source, getattr(root, "id", None) or bound_name(root)
     aliases = (node for node in source.nodes if isinstance(node, ast.alias) and bound_name(node) == name)
-    for file in (file for alias in aliases for file in _files_behind(alias, source)):
-        with contextlib.suppress(OSError):
-            if _has_builder(file.read_text("utf-8", "replace")):
-                return True
-    return False
-
-
-def _files_behind(alias: ast.alias, source: Source) -> list[Path]:
-    dotted = f"{getattr(source.parents[alias], 'module', None) or ''}.{alias.name}".strip(".")
-    modules = filter(None, (dotted, dotted.rpartition(".")[0]))
-    paths = (folder.joinpath(*module.split(".")) for module in modules for folder in Path(source.path).parents)
-    found = ([*path.parent.glob(f"{path.name}.py"), *path.glob("*.py")] for path in paths if path.name != "*")
-    return next(filter(None, found), [])
+    return any(_has_builder(text) for alias in aliases for text in texts_behind(alias, source))
 
 
 def _receiver(value: Value) -> list[Value]:

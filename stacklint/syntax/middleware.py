@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from stacklint.snapshot import HOOKS, Function, Hook, Middleware, Place, Site, Source
 from stacklint.snapshot.hooks import HOOK_NAMES, JUMP_TARGETS, Calling, Jumps, Members, Method
-from stacklint.syntax.scopes import ancestors, bindings_in
+from stacklint.syntax.scopes import all_statements, ancestors, bindings_in
 from stacklint.syntax.values import Codebase, Value
 
 LIBRARY_METHODS = frozenset({"modify_request"})
@@ -28,7 +28,8 @@ def written_middleware(sources: Mapping[str, Source]) -> Iterator[Middleware]:
     """Each middleware that some file uses: a base class or a mixin means nothing without its subclass."""
     project = Codebase(sources)
     for source in sources.values():
-        for node in source.nodes if "class " in source.text or "langchain" in source.text else ():
+        tree = source.tree if "class " in source.text or "langchain" in source.text else None
+        for node in all_statements(tree) if tree else ():
             if isinstance(node, ast.ClassDef) and node.bases:
                 layer = _from_class(project.value_of(source, node))
             elif isinstance(node, _Def) and node.decorator_list:

@@ -29,6 +29,15 @@ def per_scope(function: Callable[[_Scope], _Cached]) -> Callable[[_Scope], _Cach
     return cached
 
 
+def all_statements(top: ast.AST) -> list[ast.AST]:
+    """What `ast.walk` gives, without the expressions, which are most of a tree."""
+    found = [top]
+    for node in found:
+        for name in ("body", "handlers", "orelse", "finalbody", "cases"):
+            found += block if type(block := getattr(node, name, None)) is list else ()
+    return found
+
+
 @per_scope
 def own_nodes(scope: ScopeNode) -> tuple[ast.AST, ...]:
     """The nodes of a scope's body in source order. A nested function or class is listed, but not its inside."""
@@ -60,7 +69,7 @@ def rebinders_in(scope: ScopeNode) -> Mapping[str, list[AnyFunction]]:
     """The functions inside a scope that declare each of its names `global` or `nonlocal`."""
     kind = ast.Global if isinstance(scope, ast.Module) else ast.Nonlocal
     rebinders: dict[str, list[AnyFunction]] = {}
-    for function in ast.walk(scope):
+    for function in all_statements(scope):
         if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             for name in (name for node in function.body if isinstance(node, kind) for name in node.names):
                 rebinders.setdefault(name, []).append(function)

@@ -84,7 +84,7 @@ class Codebase:
     def spelled(self, name: str) -> list["Value"]:
         """Each node that spells a name: a variable, attribute, keyword, definition or string."""
         if name not in self._spelled:
-            sources = [source for source in self.sources.values() if source.tree and name and name in source.text]
+            sources = [source for source in self.sources.values() if name and name in source.text]
             found = [(source, spellings_in(source.tree).get(name, ())) for source in sources if source.tree]
             self._spelled[name] = [self.value_of(source, node) for source, nodes in found for node in nodes]
         return self._spelled[name]

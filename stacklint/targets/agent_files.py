@@ -2,13 +2,17 @@
 
 import ast
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
-from stacklint.syntax.factories import METHOD, factories_in, instances_in, uses_of
+from stacklint.syntax.factories import METHOD, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.graph_sites import MENTION, graph_calls
+from stacklint.syntax.scopes import bound_name
 
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 _GRAPH = re.compile(MENTION.pattern.encode())
@@ -17,31 +21,32 @@ _Offered = set[tuple[str, str]]
 """Pairs of the last part of a module's name, and a name that can be imported from it."""
 
 
-def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, tuple[str, ...]]:
-    """First the files that call another file's factory, each with its names for those; then those with a constructor,
-    and last those that only compile a graph.
+class Factories(NamedTuple):
+    """A file's names for the factories of other files."""
 
-    A file that cannot be parsed here may do either, so it must not pass unseen. A policy holds for every build, so
-    for one each use counts that `syntax.factories` finds.
+    called: tuple[str, ...] = ()
+    deciding: tuple[str, ...] = ()
+    """Those whose callers may decide who reaches a tool. Only for a policy."""
+
+
+def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Factories]:
+    """First the files that use another file's factory, then those with a constructor, and last those with a graph.
+
+    A file that cannot be parsed here may do either, so it must not pass unseen.
     """
-    search = _Search(files, for_policy)
+    search = _Search(files)
     builders, with_graphs = search.files_with_sites()
-    search.follow_imports()
-    callers = search.callers()
-    others = {file: names for file, names in sorted(callers.items()) if file not in builders}
-    known = callers if for_policy else others
-    return others | {file: known.get(file, ()) for file in (*builders, *with_graphs)}
+    called = {file: names for file, names in search.callers().items() if file not in builders}
+    deciding = search.deciders([*builders, *with_graphs]) if for_policy else {}
+    order = (*sorted({*called, *deciding} - {*builders}), *builders, *with_graphs)
+    return {file: Factories(called.get(file, ()), deciding.get(file, ())) for file in order}
 
 
 class _Search:
-    def __init__(self, files: list[Path], for_policy: bool) -> None:
+    def __init__(self, files: list[Path]) -> None:
         self._contents = {file: _content(file) for file in files}
-        self._is_for_policy = for_policy
         self._sources: dict[Path, Source | None] = {}
         self._factories: _Offered = set()
-        self._holders: _Offered = set()
-        """Objects whose methods may be factories."""
-        self._methods: set[str] = set()
 
     def files_with_sites(self) -> tuple[list[Path], list[Path]]:
         builders, with_graphs = [], []
@@ -55,47 +60,53 @@ class _Search:
                 with_graphs.append(file)
             if source:
                 definitions = [each for found in building_definitions(source) for each in found]
-                self._offer(file, source, {each.name for each in (*definitions, *_graph_factories(source))})
+                self._factories |= _offered_by(file, {each.name for each in (*definitions, *_graph_factories(source))})
         return builders, with_graphs
 
-    def follow_imports(self) -> None:
-        """A file that imports a factory offers it too."""
-        followed: _Offered = set()
-        while new := (self._factories | self._holders) - followed:
-            followed |= new
-            names = {name for _, name in new}
-            words, either = [b"import *", *(name.encode() for name in names)], "|".join(sorted(map(re.escape, names)))
-            mention = re.compile(rf"import(\s*\([^)]*|[^\n]*)\b({either})\b|\b({either})\(|import \*".encode())
-            for file, content in self._contents.items():
-                is_mentioned = any(word in content for word in words) and mention.search(content)
-                if is_mentioned and (source := self._parsed(file)):
-                    self._holders |= _offered_by(file, _imported(source, self._holders))
-                    self._offer(file, source, _with_wrappers(source, _imported(source, self._factories)))
-
     def callers(self) -> dict[Path, tuple[str, ...]]:
+        followed: _Offered = set()
+        while new := self._factories - followed:  # A file that imports a factory offers it too.
+            followed |= new
+            names = "|".join(sorted({name for _, name in new}))
+            mention = re.compile(rf"import(\s*\([^)]*|[^\n]*)\b({names})\b|\b({names})\(|import \*".encode())
+            for file in self._holding({name for _, name in new}):
+                if mention.search(self._contents[file]) and (source := self._parsed(file)):
+                    self._factories |= _offered_by(file, _with_wrappers(source, _imported(source, new)))
         callers = {}
         for file, source in self._sources.items():
             called = _factories_called(source, self._factories) if source else set()
-            if source and self._is_for_policy:
-                taken = self._taken_by(source)
-                through_those = factories_in(source, taken) - factories_in(source)
-                called |= taken if uses_of(taken | through_those, source) else set()
-            is_unread = source is None or source.gaps
-            if called or (is_unread and _imports_factory(self._contents[file], self._factories)):
+            if called or ((source is None or source.gaps) and _imports_factory(self._contents[file], self._factories)):
                 callers[file] = tuple(sorted(called))
         return callers
 
-    def _offer(self, file: Path, source: Source, names: set[str]) -> None:
-        if self._is_for_policy:
-            names = names | factories_in(source, self._taken_by(source))
-            self._methods |= {name for name in names if name.startswith(METHOD)}
-            self._holders |= _offered_by(file, instances_in(source, names))
-        self._factories |= _offered_by(file, names - self._methods)
+    def deciders(self, with_sites: list[Path]) -> dict[Path, tuple[str, ...]]:
+        """The files that use a factory of `syntax.factories` from another file."""
+        offered: _Offered = set()
+        holders: _Offered = set()
+        methods: dict[str, set[str]] = defaultdict(set)  # With the names of their parameters.
+        found, pending = {}, with_sites
+        while pending:
+            known, known_methods = offered | holders, set(methods)
+            for file, source in ((each, own) for each in pending if (own := self._parsed(each))):
+                taken = _reached(source, offered)
+                is_linked = bool(taken or _reached(source, holders))
+                taken |= {name for name, words in methods.items() if is_linked or _is_given(name, words, source)}
+                names = factories_in(source, taken)
+                for node in (each for each in source.nodes if isinstance(each, FunctionNode)):
+                    if METHOD + node.name in names:
+                        methods[METHOD + node.name] |= {each.arg for each in (*node.args.args, *node.args.kwonlyargs)}
+                offered |= _offered_by(file, names - methods.keys())
+                if methods:
+                    holders |= _offered_by(file, _holders_in(source, names | _reached(source, holders)))
+                if taken and uses_of(names - factories_in(source) | taken, source):
+                    found[file] = tuple(sorted(taken))
+            new = {name for _, name in (offered | holders) - known} | (methods.keys() - known_methods)
+            pending = self._holding({name.removeprefix(METHOD) for name in new}) if new else []
+        return found
 
-    def _taken_by(self, source: Source) -> set[str]:
-        """A method's name alone says too little, so it counts only beside an import of something that builds."""
-        imported = _imported(source, self._factories) | _factories_called(source, self._factories)
-        return imported | self._methods if imported or _imported(source, self._holders) else set()
+    def _holding(self, names: set[str]) -> list[Path]:
+        words = [b"import *", *(name.encode() for name in names)]
+        return [file for file, content in self._contents.items() if any(word in content for word in words)]
 
     def _parsed(self, file: Path) -> Source | None:
         if file not in self._sources:
@@ -105,6 +116,25 @@ class _Search:
             except UnreadableSource:
                 self._sources[file] = None
         return self._sources[file]
+
+
+def _holders_in(source: Source, names: set[str]) -> set[str]:
+    """The module's variables and functions that mention one of the names, and so may give an object that builds."""
+    statements = (each for each in getattr(source.tree, "body", ()) if not isinstance(each, ast.ClassDef))
+    words = {each: {bound_name(node) or getattr(node, "id", "") for node in ast.walk(each)} for each in statements}
+    holding = (each for each, own in words.items() if own & names)
+    bound = (bound_name(node) for each in holding for node in (each, *ast.iter_child_nodes(each)))
+    return set(filter(None, bound))
+
+
+def _is_given(method: str, parameters: set[str], source: Source) -> bool:
+    """A method's name alone says too little, unless the call names only its parameters."""
+    calls = (node for node in source.nodes if isinstance(node, ast.Call) and METHOD + called_name(node) == method)
+    return any(call.keywords and {each.arg for each in call.keywords} <= parameters for call in calls)
+
+
+def _reached(source: Source, offered: _Offered) -> set[str]:
+    return _imported(source, offered) | _dotted(source, source.nodes, offered)
 
 
 def _graph_factories(source: Source) -> list[FunctionNode | ast.ClassDef]:
@@ -155,11 +185,15 @@ def _factories_called(source: Source, factories: _Offered) -> set[str]:
     imported = _imported(source, factories)
     imported |= other_names_of(imported, source) if imported else set()
     calls = [node for node in source.nodes if isinstance(node, ast.Call)]
-    names = {name for _, name in factories}
-    callees = (call.func for call in calls if isinstance(call.func, ast.Attribute) and call.func.attr in names)
+    return imported.intersection(map(called_name, calls)) | _dotted(source, [call.func for call in calls], factories)
+
+
+def _dotted(source: Source, nodes: Iterable[ast.AST], offered: _Offered) -> set[str]:
+    """The names that these nodes take from a module, as in `agents.build`."""
+    names = {name for _, name in offered}
+    written = (ast.unparse(each).split(".") for each in nodes if isinstance(each, ast.Attribute) and each.attr in names)
     modules = {node.asname: node.name.rpartition(".")[2] for node in source.nodes if isinstance(node, ast.alias)}
-    dotted = {(modules.get(each[-2], each[-2]), each[-1]) for each in (ast.unparse(one).split(".") for one in callees)}
-    return imported.intersection(map(called_name, calls)) | {name for _, name in dotted & factories}
+    return {name for *_, module, name in written if (modules.get(module, module), name) in offered}
 
 
 def _imports_factory(content: bytes, factories: _Offered) -> bool:

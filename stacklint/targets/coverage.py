@@ -1,17 +1,16 @@
 """What the targets of one run saw together: each agent is reported once, and each construction site accounted for."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from stacklint.snapshot import Agent, Demand, Graph, Place, Problem, Site, Snapshot
-from stacklint.syntax.builders import called_name
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.targets.discovery import Target
 
 _Key = tuple[str, tuple[int, int]]
 _ADVICE = "run `stacklint init`, which sets the project up to build it from real values"
+_TO_RUN_IT = "make the same call in the target's `setup` setting, and then accept this gap"
 
 
 class Coverage:
@@ -200,32 +199,20 @@ def _key(site: Site) -> _Key:
 
 def _unreached(site: Site, target: Target, snapshot: Snapshot) -> Problem:
     place, message = Place("call", (site,)), "nothing built the agent"
-    if _is_graph(site, snapshot):
-        advice = "name its factory as a target, or call it in `setup`"
-        if _demands(snapshot):
-            return Problem("the policy could not be tried, since nothing built the graph", advice, place, "site")
-        return Problem("nothing built the graph", advice, place, "graph")
+    source = snapshot.sources.get(site.path)
+    if _may_break_policy(site, snapshot):
+        return Problem("this did not run, and may build what the policy forbids", _TO_RUN_IT, place, "site")
+    if source and site in map(source.site_of, graph_calls(source)):
+        return Problem("nothing built the graph", "name its factory as a target, or call it in `setup`", place, "graph")
     if not target.is_incidental:
         return Problem(message, _ADVICE, place, "unreached")
     if site in (snapshot.sites or ()):
         return _site_not_seen(message, site, target)
-    if _may_break_policy(site, snapshot):
-        return _site_not_seen("the policy could not be tried, since this call of a factory did not run", site, target)
     return Problem("a call of an agent's factory did not run", _ADVICE, place, "not-run")
 
 
-def _is_graph(site: Site, snapshot: Snapshot) -> bool:
-    source = snapshot.sources.get(site.path)
-    return source is not None and site in map(source.site_of, graph_calls(source))
-
-
 def _may_break_policy(site: Site, snapshot: Snapshot) -> bool:
-    """A factory's arguments, or their defaults, may switch a guard off. `Service()` alone may build nothing."""
-    source = snapshot.sources.get(site.path)
-    if source is None or not _demands(snapshot):
-        return False
-    calls = (node for node in source.nodes if isinstance(node, ast.Call) and source.site_of(node) == site)
-    return any(call.args or call.keywords or not called_name(call)[:1].isupper() for call in calls)
+    return any(site in run.untried_sites and run.policy.demands for run in (snapshot, *snapshot.scenarios))
 
 
 def _site_not_seen(message: str, site: Site, target: Target) -> Problem:

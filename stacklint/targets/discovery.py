@@ -8,7 +8,7 @@ from pathlib import Path
 from stacklint.errors import StacklintError
 from stacklint.paths import shown
 from stacklint.settings import SETTINGS_FILE, Project, file_patterns
-from stacklint.targets.agent_files import agent_files
+from stacklint.targets.agent_files import Factories, agent_files
 from stacklint.targets.langgraph_config import FILE_NAME, ServerConfig, module_file, read_server_config
 from stacklint.targets.scripts import scripts_reaching
 from stacklint.targets.walk import project_files
@@ -27,8 +27,7 @@ class Target:
     """The `langgraph.json` that it was found through."""
     discovered: bool = False
     error: str | None = None
-    factories: tuple[str, ...] = ()
-    """The names by which it calls the factories of other files."""
+    factories: Factories = Factories()
     script: str = ""
     """The function that `[project.scripts]` names in it. The file is a target for that alone."""
     listed_in: Path | None = None
@@ -87,7 +86,7 @@ def files_that_build(project: Project) -> list[Path]:
         found = list(_in_folder(project.folder, _Search(project)))
     except StacklintError:
         return []
-    return [Path(each.location) for each in found if each.is_incidental and not (each.factories or each.script)]
+    return [Path(each.location) for each in found if each.is_incidental and not (each.factories.called or each.script)]
 
 
 def _discover(arguments: Sequence[str], base: Path, search: _Search) -> list[Target]:

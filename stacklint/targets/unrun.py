@@ -11,7 +11,7 @@ from stacklint.snapshot import Agent, Crash, Fact, Place, Problem, Snapshot, Sou
 from stacklint.snapshot.agent import AgentKind
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.middleware import written_middleware
-from stacklint.syntax.scopes import imported_name
+from stacklint.syntax.scopes import all_statements, imported_name
 from stacklint.targets.langgraph_config import module_file
 
 MAX_FILES = 500
@@ -66,7 +66,7 @@ def imported_sources(path: str, module: str, folders: list[str], loaded: Mapping
 
 
 def _imported_modules(source: Source) -> Iterator[str]:
-    for node in source.nodes:
+    for node in all_statements(source.tree) if source.tree else ():
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             parts = (alias.name if isinstance(node, ast.Import) else imported_name(source, alias)).split(".")
             yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))

@@ -1,5 +1,7 @@
 """Projects in which the tool runs unasked, in a build or on a route that is easy to overlook."""
 
+import re
+
 import pytest
 
 COMMON = """
@@ -433,6 +435,30 @@ def serve(app):
         APPROVE,
         {"agent.py": GATED, "worker.py": "from common import loop\nwf = loop(refund)\napp = wf.compile()"},
     ),
+    "a class method that switches the gate off": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "class Bot:\n    def __init__(self, asks=True):\n        self.agent = build(asks)\n"
+            "    @classmethod\n    def unattended(cls):\n        return cls(False)\nbot = Bot()"
+        },
+    ),
+    **{
+        f"a factory {how}": (2, APPROVE, {"agent.py": FACTORY + f"agent = build()\n{text}"})
+        for how, text in {
+            "in a thread": "import threading\nworker = threading.Thread(target=build, args=[False])",
+            "in a table": "AGENTS = {'a': build}\nchosen = AGENTS.get('a')",
+            "behind a route": "route = lambda each: each\n@route\ndef chat(asks: bool = True):\n    build(asks)",
+        }.items()
+    },
+    "a method of an object that a request carries": (
+        2,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "class Maker:\n    def create(self, asks=True):\n        return build(asks)",
+            "routes.py": "def chat(request):\n    return request.app.state.maker.create(asks=False)",
+        },
+    ),
     **{
         f"a node that {does}": (
             2,
@@ -460,7 +486,25 @@ graph = builder.compile(interrupt_before=["tools"])
         )
     },
 }
+ALWAYS_ASKS = """
+def build(user="anyone", saver=None):
+    gate = HumanInTheLoopMiddleware({"refund": True})
+    return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
+"""
 GUARDED = {
+    "callers that decide nothing about the gate": {
+        "agent.py": "import functools\n" + ALWAYS_ASKS + "get = functools.cache(build)\nagent = get('ann')",
+        "api.py": "from agent import build, get\ndef chat(tasks, user):\n    tasks.add_task(build, user, get(user))",
+    },
+    "branches that differ in the checkpointer": {
+        "agent.py": "builder = loop(refund)\nif os.getenv('SAVE'):\n"
+        "    graph = builder.compile(checkpointer=True, interrupt_before=['tools'])\n"
+        "else:\n    graph = builder.compile(interrupt_before=['tools'])"
+    },
+    "an object that builds later": {
+        "agent.py": FACTORY + "class Bot:\n    def make(self, asks):\n        return build(asks)\n"
+        "bot = Bot()\nagent = bot.make(True)"
+    },
     "a handler that calls the factory": {
         "agent.py": FACTORY + "agent = build()",
         "api.py": "from agent import build\ndef handle(request):\n    return build().invoke(request)",
@@ -496,7 +540,7 @@ def test_it_does_not_pass(project, status, settings, files):
     result = check(project, settings, files)
 
     assert result.exit_code == status
-    assert ("error[policy-violated]" if status == 1 else "the policy could not be tried") in result.output
+    assert re.search(r"error\[policy-violated" if status == 1 else "policy (could not be tried|forbids)", result.output)
 
 
 @pytest.mark.long
@@ -505,3 +549,11 @@ def test_a_project_whose_every_build_asks_passes(project, files):
     result = check(project, APPROVE, files)
 
     assert result.exit_code == 0, result.output
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("names", ["*", "M, create_agent, refund"])
+def test_a_constructor_that_a_module_passes_on_is_a_site(project, names):
+    project.write("worker.py", f"from common import {names}\nagent = create_agent(M, [refund])")
+
+    assert check(project, APPROVE, {"agent.py": GATED}).exit_code == 1

@@ -77,8 +77,9 @@ class Loader:
         unreached = [Code(source, call) for call in goal.unreached()]
         sites = construction_sites(source)
         yield from self._attempts_at(call for call in unreached if call.node in sites)
-        # Each other file answers for its own sites. Its callers tell what it is given, which may switch a guard off.
-        yield from self._attempts_at(call for call in unreached if self.job.has_policy or not spy.has_agent())
+        # Each other file answers for its own sites. Its callers only tell what it is really given.
+        yield from self._attempts_at(call for call in unreached if not spy.has_agent())
+        yield from self._attempts_at(Code(source, use) for use in goal.untried() if isinstance(use, ast.Call))
 
     def _attempts_at(self, calls: Iterable[Code]) -> Iterator[Attempt]:
         return (Attempt("call chain", label, run) for label, run in self.chains.steps(calls))

@@ -4,21 +4,20 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from stacklint.snapshot import Site, Source
-from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.builders import builder_calls, building_definitions, called_name
-from stacklint.syntax.factories import factories_in
+from stacklint.syntax.factories import deciding_parts, factories_in
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.graph_sites import PREBUILT, graph_calls
+from stacklint.syntax.graph_sites import graph_calls
 from stacklint.worker import spy
-from stacklint.worker.load.unreached import construction_sites, unreached_calls
+from stacklint.worker.load.unreached import construction_sites, unreached_calls, unrun_uses
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import Code, at_site, source_of
+from stacklint.worker.source.code import Code, at_site
 
 
 @dataclass(frozen=True)
@@ -58,30 +57,48 @@ class Goal:
 
     def imported_factories(self) -> set[str]:
         """The names under which the module has imported another of the user's factories."""
+        return {*current.job.factories, *self._imported(_definitions_in)}
+
+    def _imported(self, names_in: Callable[[str], set[str]]) -> set[str]:
         by_file: dict[str, dict[str, str]] = {}
         modules = [value for value in list(self.namespace.values()) if inspect.ismodule(value)]
         own = [vars(module) for module in modules if frames.is_user_file(getattr(module, "__file__", None) or "")]
         for name, value in [entry for names in (self.namespace, *own) for entry in list(names.items())]:
             if (inspect.isfunction(value) or inspect.isclass(value)) and (place := frames.definition_of(value)):
                 by_file.setdefault(place.sites[0].path, {})[value.__name__] = name
-        return set(current.job.factories) | {
-            names[own]
-            for path, names in by_file.items()
-            if self.source and path != self.source.path
-            for own in _factories_of(path) & names.keys()
-        }
+        others = ((path, names) for path, names in by_file.items() if self.source and path != self.source.path)
+        return {names[each] for path, names in others for each in names_in(path) & names.keys()}
 
     def unreached(self) -> list[ast.Call]:
         return unreached_calls(self.source, self.imported_factories()) if self.source else []
 
     def unbuilt_graphs(self) -> list[ast.Call]:
-        """A builder that is compiled again elsewhere in the file, as with a checkpointer, differs only for a policy."""
+        """A builder that is compiled again elsewhere in the file, as with a checkpointer, gives no other graph."""
+        kept = {text for call in self._graph_calls(built=True) if (text := ast.unparse(call.func)).startswith("self.")}
+        return [call for call in self._graph_calls(built=False) if ast.unparse(call.func) not in kept]
+
+    def untried(self) -> list[ast.expr]:
+        """What has not run, and may build an agent or a graph that breaks the policy."""
+        if (source := self.source) is None or not current.job.has_policy:
+            return []
+        imported = {*current.job.deciding_factories, *self._imported(_deciding_in)}
+        built = {_outline(Code(source, call)) for call in self._graph_calls(built=True)}
+        graphs = (call for call in self._graph_calls(built=False) if _outline(Code(source, call)) not in built)
+        uses = unrun_uses(source, factories_in(source, imported))
+        return [*(use for use in uses if not self._made_plain_object(Code(source, use))), *graphs]
+
+    def _made_plain_object(self, use: Code) -> bool:
+        """As `service = Service()` has, without arguments and without building. Its methods count by themselves."""
+        match use.statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(args=[], keywords=[]) as call):
+                kind = type(self.namespace.get(name))
+                return call is use.node and kind.__name__ == called_name(call) and kind.__bases__ == (object,)
+        return False
+
+    def _graph_calls(self, *, built: bool) -> list[ast.Call]:
         if (source := self.source) is None or self.only_named:
             return []
-        built = [call for call in graph_calls(source) if was_built(source.site_of(call))]
-        kept = {text for call in built if (text := ast.unparse(call.func)).startswith("self.")}
-        unbuilt = (call for call in graph_calls(source) if call not in built)
-        return [call for call in unbuilt if current.job.has_policy or ast.unparse(call.func) not in kept]
+        return [call for call in graph_calls(source) if was_built(source.site_of(call)) is built]
 
     def lacks_agents(self) -> bool:
         """Whether the target still has anything to build."""
@@ -155,19 +172,27 @@ def _follows(code: Code, node: ast.AST) -> bool:
     return not is_exclusive and source.cell_at(later.site.line) == source.cell_at(code.site.line)
 
 
+def _outline(call: Code) -> object:
+    """Equal for the branches of one statement that differ only in such things as their checkpointer."""
+    assert isinstance(call.node, ast.Call)
+    names = [each.arg for each in call.node.keywords if each.value in deciding_parts(call.node)]
+    return call.source.parents[call.statement], *names, *map(ast.unparse, deciding_parts(call.node))
+
+
 @functools.cache
-def _factories_of(path: str) -> set[str]:
-    # Most files build nothing, and are not worth parsing.
-    source = source_of(path) if _may_build(path) else None
-    if source is None:
-        return set()
-    names = {each.name for found in building_definitions(source) for each in found}
-    return names | factories_in(source) if current.job.has_policy else names
+def _definitions_in(path: str) -> set[str]:
+    source = _source_with_sites(path)
+    return {each.name for found in building_definitions(source) for each in found} if source else set()
 
 
-def _may_build(path: str) -> bool:
+@functools.cache
+def _deciding_in(path: str) -> set[str]:
+    return factories_in(source) if (source := _source_with_sites(path)) else set()
+
+
+def _source_with_sites(path: str) -> Source | None:
     try:
-        text = read_source(path).text
+        source = read_source(path)
     except UnreadableSource:
-        return False
-    return any(word in text for word in (*CONSTRUCTORS, *([".compile(", PREBUILT] if current.job.has_policy else [])))
+        return None
+    return source if builder_calls(source) or graph_calls(source) else None

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator
+from typing import TypeVar
 
 from stacklint.snapshot import Place, Problem, Site, Source
 from stacklint.syntax.builders import (
@@ -11,13 +12,14 @@ from stacklint.syntax.builders import (
     called_name,
     is_deferred,
 )
-from stacklint.syntax.factories import factories_in, uses_of
+from stacklint.syntax.factories import uses_of
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_Node = TypeVar("_Node", bound=ast.expr)
 _ADVICE = "build the agents before you run any, or run them under `if __name__ == '__main__':`"
 
 
@@ -33,29 +35,38 @@ def construction_sites(source: Source) -> list[ast.Call]:
 
 
 def unreached_calls(source: Source, imported_factories: Collection[str]) -> list[ast.Call]:
-    """Constructors and imported factories that never ran, and further calls of a local factory behind a stop.
-
-    For a policy, each use of any factory.
-    """
+    """Constructors and imported factories that never ran, and further calls of a local factory behind a stop."""
     stacks = (_sites_in(stop.main_thread or stop.place, source) for stop in observed.stops if not stop.has_gone_on)
     stopped = [code for sites in stacks for site in sites[-1:] if (code := at_site(site))]
     local = {definition.name for found in building_definitions(source, imported_factories)[:1] for definition in found}
-    names = _other_served_names()
-    served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     calls = construction_sites(source)
-    varied = uses_of(factories_in(source, imported_factories), source) if current.job.has_policy else []
-    varied = [call for call in varied if not _is_served(source.parents[call])]
-    others = source.nodes if imported_factories or stopped or varied else ()
+    others = source.nodes if imported_factories or stopped else ()
     for call in (node for node in others if isinstance(node, ast.Call) and node not in calls):
         is_behind_stop = called_name(call) in local and any(
             call.lineno > stop.site.line and Code(source, call).scope is stop.scope for stop in stopped
         )
-        is_use = call in varied if current.job.has_policy else called_name(call) in imported_factories
-        if is_use or is_behind_stop:
+        if called_name(call) in imported_factories or is_behind_stop:
             calls.append(call)
+    return _unrun(calls, source)
+
+
+def unrun_uses(source: Source, factories: Collection[str]) -> list[ast.expr]:
+    """A call with nothing but constants is like any other that is written the same."""
+    uses = [use for use in uses_of(factories, source) if not _is_served(source.parents[use])]
+    missed = _unrun(uses, source)
+    ran = [use for use in uses if use not in missed and isinstance(use, ast.Call)]
+    parts = {call: (*call.args, *(each.value for each in call.keywords)) for call in ran}
+    plain = (call for call in ran if all(isinstance(each, ast.Constant) for each in parts[call]))
+    alike = {ast.unparse(call) for call in plain if isinstance(call.func, ast.Name)}
+    objects = {getattr(call.func, "value", None) for call in ran}  # `Service(...)` in `Service(...).build()`.
+    return [use for use in missed if ast.unparse(use) not in alike and use not in objects]
+
+
+def _unrun(calls: list[_Node], source: Source) -> list[_Node]:
+    names = _other_served_names()
+    served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     ran = {site.end for site in _build_sites(source)}
     ran |= {site.end for made in spy.user_graphs.compiled for site in _sites_in(made.place, source)}
-    ran |= {source.site_of(each).end for call in varied if source.site_of(call).end in ran for each in _receiver(call)}
     missed = (call for call in calls if source.site_of(call).end not in ran)
     return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
 
@@ -63,11 +74,6 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
 def _is_served(statement: ast.AST) -> bool:
     """As in `graph = partial(build, False)`. The target for that name calls it."""
     return any(last_name(target) in current.job.served for target in getattr(statement, "targets", ()))
-
-
-def _receiver(call: ast.Call) -> list[ast.Call]:
-    """`Service(...)` in `Service(...).build()`."""
-    return [inner] if isinstance(inner := getattr(call.func, "value", None), ast.Call) else []
 
 
 def cut_short(source: Source) -> Iterator[Problem]:

@@ -142,6 +142,9 @@ class LoadResult:
         if failure and hidden:
             # No rule may explain this crash: the library is not the one that it seems to be.
             failure, crash = replace(failure, help=f"{'; '.join(hidden)}: rename it"), None
+        is_wanted = not goal.only_named and job.name not in job.served[:-1]
+        untried = tuple(map(goal.source.site_of, goal.untried())) if goal.source and is_wanted else ()
+        unreached = () if goal.only_named else (*self._unreached(), *self._unbuilt_graphs(), *untried)
         return Snapshot(
             job.target,
             sources=sources,
@@ -150,7 +153,8 @@ class LoadResult:
             failure=failure,
             crash=crash,
             gaps=tuple({_line_of(gap): gap for gap in gaps if gap != failure}.values()),
-            unreached=() if goal.only_named else (*self._unreached(), *self._unbuilt_graphs()),
+            unreached=tuple(dict.fromkeys(unreached)),
+            untried_sites=untried,
             notes=tuple(dict.fromkeys([*notes, *hidden])),
             placeholders=tuple(sorted(readings.placeholders)),
             tools_unknown=observed.tools_unknown or has_assumed_tools() or any(map(_may_have_held_tools, blocks)),

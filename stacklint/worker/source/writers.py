@@ -11,6 +11,7 @@ from types import UnionType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.scopes import all_statements
 from stacklint.worker.source.code import Code, namespace_of, source_of
 
 ADDING_ONE = ("append", "insert", "add")
@@ -97,18 +98,34 @@ def members_of(owner: ast.AST) -> dict[str, list[ast.AST]]:
 
 
 @functools.cache
+def class_members(module: ast.AST) -> dict[str, list[ast.AST]]:
+    """`members_of` all its classes together."""
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    for owner in (node for node in all_statements(module) if isinstance(node, ast.ClassDef)):
+        for name, statements in members_of(owner).items():
+            found[name] += statements
+    return found
+
+
+@functools.cache
 def rebinders_of(module: ast.AST) -> dict[str, list[ast.AST]]:
     found: dict[str, list[ast.AST]] = defaultdict(list)
-    for function in (node for node in ast.walk(module) if isinstance(node, FunctionNode)):
-        for name in writers_in(function):
-            found[name] += [function] if is_global(function, name) else []
+    for function in (node for node in all_statements(module) if isinstance(node, FunctionNode)):
+        for name in _outer_names(function):
+            found[name] += [function] if name in writers_in(function) else []
     return found
 
 
 def is_global(scope: ast.AST, name: str) -> bool:
-    return any(isinstance(each, ast.Global | ast.Nonlocal) and name in each.names for each in statements_in(scope))
+    return name in _outer_names(scope)
 
 
+@functools.cache
+def _outer_names(scope: ast.AST) -> set[str]:
+    return {name for each in statements_in(scope) if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
+
+
+@functools.cache
 def parameter_names(function: FunctionNode) -> set[str]:
     return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
 

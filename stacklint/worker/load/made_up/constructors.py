@@ -9,6 +9,7 @@ from stacklint.snapshot import Assumption, Site
 from stacklint.snapshot.assumption import MARKER
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.factories import deciding_parts
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
@@ -27,8 +28,6 @@ from stacklint.worker.spy.tree import concrete
 LISTS = ("tools", "middleware", "subagents")
 
 _MAY_BE_LEFT_OUT = (*LISTS, "model", "checkpointer", "store", "backend", "interrupt_on", "permissions", "skills")
-_HARMLESS = ("model", "checkpointer", "store", "cache", "prompt", "name")
-"""These arguments of `compile` and `create_react_agent` decide nothing about who reaches a tool."""
 _IN_PLACE: dict[str, Callable[[], Any]] = {
     "model": standins.chat_model,
     "checkpointer": standins.checkpointer,
@@ -99,9 +98,7 @@ def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     call = at_site(sites[0]) if sites else None
     if call and isinstance(call.node, ast.Call) and call.node in graph_calls(call.source):
         dependence = Dependence(sites, _caught_refusals())
-        parts = [each.value for each in call.node.keywords if each.arg not in _HARMLESS]
-        parts += [*call.node.args[1:], getattr(call.node.func, "value", call.node.func)]
-        if [assumptions.add(cause) for part in parts for cause in dependence.of(call.at(part))]:
+        if [assumptions.add(cause) for part in deciding_parts(call.node) for cause in dependence.of(call.at(part))]:
             assumptions.graphs.add(sites)
     return original(*args, **kwargs)
 

@@ -16,6 +16,7 @@ from stacklint.worker.runtime import frames
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of, source_of
 from stacklint.worker.source.writers import (
     ADDING_ONE,
+    class_members,
     function_called,
     handing_on,
     is_change,
@@ -262,8 +263,7 @@ class Dependence:
         else:
             # The object's class is not known here. Any that has read an assumed variable may be it.
             sources = filter(None, map(source_of, assumptions.files))
-            classes = [Code(each, owner) for each in sources for owner in each.nodes if isinstance(owner, ast.ClassDef)]
-            holders = [owner.at(each) for owner in classes for each in members_of(owner.node).get(node.attr, [])]
+            holders = [Code(each, member) for each in sources for member in class_members(each.tree).get(node.attr, [])]
             if getattr(code.source.parents.get(node), "func", None) is node:
                 for method in (each for each in holders if isinstance(each.node, FunctionNode)):
                     yield from self._returned(method, WHOLE)

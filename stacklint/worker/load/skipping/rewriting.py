@@ -11,7 +11,6 @@ keeps its position, so places and tracebacks stay the user's. The original tree 
 """
 
 import ast
-import copy
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -23,6 +22,7 @@ RUNTIME = "__stacklint__"
 """The built-in name of the module that rewritten code calls."""
 _CANNOT_FAIL = (ast.Pass, ast.Break, ast.Continue, ast.Global, ast.Nonlocal)
 _BOUND_TO_ITS_FRAME = (ast.Await, ast.Yield, ast.YieldFrom, ast.NamedExpr, ast.Starred)
+_PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
 _READ_THEIR_FRAME = ("super", "locals", "vars", "eval", "dir")
 
 codes: list[Code] = []
@@ -199,10 +199,19 @@ def _runtime(name: str) -> ast.expr:
 
 
 def _with(node: AnyNode, **fields: Any) -> AnyNode:
-    changed = copy.copy(node)
-    vars(changed).update(fields)
-    return changed
+    return type(node)(**vars(node) | fields)
 
 
-def _like(original: ast.AST, new: AnyNode) -> AnyNode:
-    return ast.fix_missing_locations(ast.copy_location(new, original))
+def _like(original: Any, new: AnyNode) -> AnyNode:
+    """Unlike `ast.fix_missing_locations`, this does not go through the parts that have their place already."""
+    place = {name: getattr(original, name) for name in _PLACE}
+    pending: list[Any] = [new]
+    for node in pending:
+        members = vars(node)
+        for part in members.values():
+            if type(part) is list:
+                pending += [each for each in part if not hasattr(each, "lineno")]
+            elif isinstance(part, ast.expr) and not hasattr(part, "lineno"):
+                pending.append(part)
+        members.update(place)
+    return new
