@@ -5,16 +5,14 @@ Usage: python benchmarks/run.py [--repeats N] [SECTION...], with the interpreter
 
 import argparse
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import saves
+from measuring import STACKLINT, cost_of, medians, print_table
 
-STACKLINT = str(Path(sys.executable).with_name("stacklint"))
+SPAWN = ["env", "STACKLINT_START_METHOD=spawn"]
 EXAMPLE = (Path(__file__).parent.parent / "examples" / "support_desk.py").read_text()
 ENVIRONMENT = os.environ | {"ANTHROPIC_API_KEY": "unused"}
 MANY = """
@@ -32,6 +30,23 @@ REHEARSED = (
     + """
 specs = [dict(name=f"helper_{{n}}", description="Helps.", system_prompt="Hi.") for n in range({subagents})]
 agent = create_deep_agent("anthropic:claude-sonnet-4-6", tools, system_prompt="Hi.", subagents=specs)
+"""
+)
+GUARDED = (
+    MANY.partition("agents = [")[0].format(tools=10)
+    + """
+from langchain.agents.middleware import wrap_tool_call
+from langchain.messages import ToolMessage
+
+@wrap_tool_call
+def guard(request, handler):
+    if request.tool_call["name"] == "metric_0":
+        return ToolMessage("Not allowed.", tool_call_id=request.tool_call["id"])
+    return handler(request)
+
+spec = dict(description="Helps.", system_prompt="Hi.", tools=tools, middleware=[guard])
+specs = [dict(spec, name=f"helper_{n}") for n in range(20)]
+agent = create_deep_agent("anthropic:claude-sonnet-4-6", system_prompt="Hi.", subagents=specs)
 """
 )
 PROFILE = 'register_harness_profile("anthropic:model-{0}", HarnessProfile(excluded_tools=["grep"]))\n'
@@ -74,17 +89,10 @@ def copies(count):
 
 
 def run_once(command):
-    """Seconds, and the peak memory in MiB of the largest process."""
     folder = "cached" if "--cache" in command else None  # The other runs change nothing there.
     if "--fix" in command:
         write(command[-1], FIXED[command[-1]])
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT, cwd=folder
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return cost_of(command, env=ENVIRONMENT, cwd=folder)
 
 
 def commands():
@@ -128,42 +136,45 @@ def targets():
         yield f"`check --fix`, {label}", ["check", "--fix", "--exit-zero", file]
 
 
+def guarded():
+    """What a lock costs when each tool is tried through each route."""
+    yield "`lock`, a bare agent", ["lock", write("bare.py", MANY.format(agents=1, tools=0)), "--lock-file", "bare.lock"]
+    yield "`lock`, 20 guarded subagents", ["lock", write("guarded.py", GUARDED), "--lock-file", "guarded.lock"]
+
+
+def spawn():
+    yield "`check`, 6 files", ["check", copies(6)]
+    yield "`check`, 6 files, spawn", [*SPAWN, STACKLINT, "check", copies(6)]
+
+
+SECTIONS = (targets, commands, scaling, rehearsal, guarded, spawn)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "sections",
-        nargs="*",
-        default=["targets", "commands", "scaling", "rehearsal", "watch", "server"],
-        metavar="SECTION",
-    )
+    every = [section.__name__ for section in (*SECTIONS, saves.watch, saves.server)]
+    parser.add_argument("sections", nargs="*", default=every, metavar="SECTION", help=", ".join(every))
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
 
-    cases = {"`python agent.py`": [sys.executable, write("agent.py", EXAMPLE)]}
-    for section in (targets, commands, scaling, rehearsal):
-        if section.__name__ in options.sections:
-            cases |= {label: [STACKLINT, *arguments] for label, arguments in section()}
+    runs = {"`python agent.py`": [sys.executable, write("agent.py", EXAMPLE)]}
+    for section in (each for each in SECTIONS if each.__name__ in options.sections):
+        runs |= {label: words if STACKLINT in words else [STACKLINT, *words] for label, words in section()}
     if "scaling" in options.sections:
-        cases["`python`, 100 agents"] = [sys.executable, "agents_100.py"]
-        cases["`python`, 1000 tools"] = [sys.executable, "tools_1000.py"]
+        runs["`python`, 100 agents"] = [sys.executable, "agents_100.py"]
+        runs["`python`, 1000 tools"] = [sys.executable, "tools_1000.py"]
     run_once([STACKLINT, "check", "agent.py"])  # Fills the bytecode caches.
-    for command in cases.values():
+    for command in runs.values():
         if "--cache" in command:
             run_once(command)
-    # Interleaved, so that a busy spell of the machine weighs on every case alike.
-    rounds = [{label: run_once(command) for label, command in cases.items()} for _ in range(options.repeats)]
-    medians = {label: [statistics.median(each[label][field] for each in rounds) for field in (0, 1)] for label in cases}
+    costs = medians({label: [command] for label, command in runs.items()}, options.repeats, run_once)
 
-    plain_seconds, plain_memory = medians["`python agent.py`"]
-    print("| run | seconds | ratio | peak MiB | ratio |\n|---|--:|--:|--:|--:|")
-    for label, (seconds, memory) in medians.items():
-        print(
-            f"| {label} | {seconds:.2f} | {seconds / plain_seconds:.2f} | {memory:.0f} | {memory / plain_memory:.2f} |"
-        )
+    print_table(costs)
+    plain = costs["`python agent.py`"].seconds
     for section in (saves.watch, saves.server):
         for label, value in section(STACKLINT, options.repeats) if section.__name__ in options.sections else ():
-            figures = f"{value} |" if isinstance(value, str) else f"{value:.2f} | {value / plain_seconds:.2f}"
-            print(f"| {label} | {figures} | | |", flush=True)
+            figures = f"{value} |" if isinstance(value, str) else f"{value:.2f} | {value / plain:.2f}"
+            print(f"| {label} | {figures} | | | | |", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ The mask is `$NAME`.
 
 import base64
 import binascii
+import functools
 import json
 import os
 import re
@@ -315,6 +316,7 @@ def _may_be_in(value: str, lower_text: str, pieces: set[str]) -> bool:
     return any(piece in run for run in runs for piece in pieces)
 
 
+@functools.lru_cache(maxsize=2**14)
 def _decoded(text: str) -> str:
     try:
         return base64.urlsafe_b64decode(text.replace("+", "-").replace("/", "_") + "==").decode()

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from stacklint import bytecode
 from stacklint.cache import nearest_folder
 from stacklint.errors import StacklintError
 from stacklint.wording import nearest, shortened
@@ -124,6 +125,7 @@ def main() -> None:
     if os.environ.get("PRE_COMMIT") and os.environ.get("VIRTUAL_ENV") == sys.prefix:
         del os.environ["VIRTUAL_ENV"]
     _unwind_on_signals()
+    bytecode.install()
     gc.set_threshold(100_000, 20, 100)  # Most of what a run allocates stays in use to its end.
     try:
         _run(Launch(sys.argv[1:], time.time_ns()))

@@ -11,11 +11,11 @@ from stacklint.cli.loading import (
     format_option,
     load_options,
     print_notes,
-    progress_for,
     report_snapshots,
     report_targets,
 )
 from stacklint.cli.lock import lock_file_option
+from stacklint.cli.progress import progress_for
 from stacklint.compare.checkout import Checkout, checked_out
 from stacklint.compare.comparison import compare
 from stacklint.compare.costs import cost_changes

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from stacklint.cli.progress import progress_for
 from stacklint.errors import StacklintError
 from stacklint.job import DEFAULT_TIMEOUT, PERMISSIONS
 from stacklint.lint.gaps import target_result
@@ -18,12 +19,11 @@ from stacklint.output.targets import render_target_messages
 from stacklint.output.terminal import one_line
 from stacklint.settings import MAX_TIMEOUT, Project, load_project
 from stacklint.snapshot import Snapshot
-from stacklint.targets.inspection import Progress, TargetFinder, find_targets, inspect_targets
+from stacklint.targets.inspection import TargetFinder, find_targets, inspect_targets
 from stacklint.targets.options import LoadOptions
 from stacklint.targets.workers import Runner
 from stacklint.wording import did_you_mean, listed
 
-BAR_WIDTH = 30
 MAX_CHOICES = 50
 
 
@@ -166,10 +166,6 @@ def snapshots_of(
     return inspect_targets(targets, project, options, progress_for(options), workers, find)
 
 
-def progress_for(options: LoadOptions) -> Progress | None:
-    return _draw_progress if sys.stderr.isatty() and not options.verbose else None
-
-
 def verdict_messages(report: Report) -> str:
     return render_target_messages(report.targets, is_verdict=True, verbose=_is_verbose(), strict=report.fail_on_partial)
 
@@ -198,10 +194,3 @@ def print_notes(notes: Iterable[str]) -> None:
 def exit_if_failed(results: Iterable[TargetResult]) -> None:
     if any(result.failure for result in results):
         sys.exit(2)
-
-
-def _draw_progress(done: int, total: int) -> None:
-    if total > 1:
-        filled = BAR_WIDTH * done // total
-        bar = f"[{'#' * filled}{'-' * (BAR_WIDTH - filled)}] {done}/{total} targets"
-        click.echo(f"\r{bar}" if done < total else f"\r{' ' * len(bar)}\r", err=True, nl=False)

@@ -12,9 +12,9 @@ from stacklint.cli.loading import (
     format_option,
     load_options,
     print_notes,
-    progress_for,
     report_snapshots,
 )
+from stacklint.cli.progress import progress_for
 from stacklint.compare.lockfile import FILE_NAME, Targets, encode_lock, read_lock
 from stacklint.compare.selection import select
 from stacklint.compare.survey import Survey, survey

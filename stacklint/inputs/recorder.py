@@ -14,6 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from stacklint import bytecode
 from stacklint.inputs import watchers
 from stacklint.inputs.log import Event, Reads
 from stacklint.inputs.stamps import listing_of, stamp
@@ -29,6 +30,9 @@ _REACHING_OUT = frozenset({
 })  # fmt: skip
 _CHANGING = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.rename": 2}
 """The audit events that change files, each with the number of paths that its arguments begin with."""
+_WATCHED = _REACHING_OUT | {
+    *_CHANGING, "open", "sqlite3.connect", "ctypes.dlopen", "ctypes.dlsym", "import", "os.listdir", "os.scandir",
+}  # fmt: skip
 _INDIFFERENT = (
     "stacklint", "importlib", "_frozen_importlib", "asyncio", "concurrent", "threading", "queue", "logging", "tempfile",
     "shutil", "deepagents", "langchain", "langgraph", "langsmith", "anthropic", "openai", "httpx", "urllib3",
@@ -57,7 +61,7 @@ class Recorder:
         """
         self.reads = Reads()
         self._is_own, self._is_users, self._log, self._is_for_cache = is_own, is_users, log, is_for_cache
-        self._ignored: tuple[str, ...] = ()
+        self._ignored = tuple(listing_of(str(folder)) for folder in [bytecode.folder()] if folder)
         self._thread = _Thread()
         watchers.watch_lookups(self.look_up)
         if is_for_cache:
@@ -88,6 +92,8 @@ class Recorder:
                 os.write(self._log, f"{json.dumps([event, *details])}\n".encode())
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _WATCHED:  # Python raises a great many others.
+            return
         if event == "open":
             self._open(arguments[0], arguments[2])
         elif event in ("sqlite3.connect", "ctypes.dlopen"):

@@ -22,6 +22,7 @@ def main() -> None:
     assert spec and spec.loader
     package = sys.modules["stacklint"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
+    importlib.import_module("stacklint.bytecode").install()
     importlib.import_module("stacklint.worker.process.supervisor").main(*sys.argv[1:])
 
 

@@ -39,3 +39,31 @@ def test_a_forked_run_gives_the_same_result_as_a_fresh_process(project, warm_wor
     report = lint(forked, built_in_rules())
     assert lint(spawned, built_in_rules()) == report
     assert {finding.rule for finding in report.findings} >= {case.partition("/")[0] for case in CASES}
+
+
+AGENT = "from langchain.agents import create_agent\nagent = create_agent('openai:gpt-4.1', system_prompt={})\n"
+
+
+def test_a_spare_worker_has_the_libraries_and_sees_the_latest_text(project, monkeypatch):
+    """The second run also starts again, for a variable."""
+    monkeypatch.setenv("STACKLINT_START_METHOD", "spawn")
+    settings, prompts = load_project(project.folder), []
+    head = "import os, sys\nis_warm = 'langchain_openai' in sys.modules\n"
+    with Workers(stay_warm=True) as workers:
+        for number, more in enumerate(["", "assert os.getenv('REGION'), 'REGION is not set'\n", ""]):
+            project.write("agent.py", head + more + AGENT.format(f"f'{number} {{is_warm}}'"))
+            [snapshot] = run_targets(find_targets(["agent.py"], settings), settings, LoadOptions(), workers)
+            prompts.append(snapshot.roots[0].system_prompt)
+
+    assert [prompts[0], prompts[1][0], prompts[2]] == ["0 False", "1", "2 True"]
+
+
+def test_a_package_of_the_project_wins_over_a_library_that_was_imported_ahead(project):
+    project.write("first/agent.py", "import mcp\n" + AGENT.format("mcp.__name__"))
+    project.write("second/pyproject.toml", "")
+    project.write("second/src/mcp/__init__.py", "PROMPT = 'ours'")
+    project.write("second/agent.py", "import mcp\n" + AGENT.format("mcp.PROMPT"))
+
+    shown = project.json("show", "first/agent.py", "second/agent.py")
+
+    assert [agent["system_prompt"] for agent in shown["agents"]] == ["mcp", "ours"]

@@ -18,6 +18,7 @@ from stacklint.worker.runtime.patching import intercept, intercept_in, when_impo
 from stacklint.worker.runtime.state import current
 
 _TAPS = "stacklint.worker.describe.taps"
+_SYSTEM_ROOTS = os.environ.get("SSL_CERT_FILE")
 
 _disassembled: dict[int, tuple[CodeType, list[dis.Instruction]]] = {}
 _scans: dict[tuple[str, ...], Any] = {}
@@ -33,6 +34,7 @@ def install() -> None:
     intercept(dis, "get_instructions", _instructions)
     intercept(importlib.metadata, "entry_points", _entry_points)
     intercept_in("langchain.agents.factory", "traceable", _traceable, optional=True)
+    intercept_in("ssl", "SSLContext.load_verify_locations", _load_roots, optional=True)
     when_imported("langchain_core.tools.base", _share_schemas)
 
 
@@ -61,6 +63,13 @@ def _entry_points(original: Callable[..., Any], /, **selection: Any) -> Any:
             if set(path) <= set(sys.path) and not any(importlib.metadata.distributions(path=added)):
                 return found.select(**selection)
     return original(**selection)
+
+
+def _load_roots(original: Callable[..., None], context: Any, /, cafile: Any = None, *args: Any, **kwargs: Any) -> None:
+    """Each HTTP client reads the usual certificates anew, though it will make no connection."""
+    is_usual = str(cafile).endswith(f"certifi{os.sep}cacert.pem") or (cafile and cafile == _SYSTEM_ROOTS)
+    if not (is_usual and current.has_job and "network" not in current.job.allow) or any((*args, *kwargs.values())):
+        original(context, cafile, *args, **kwargs)
 
 
 def _instructions(original: Callable[..., Iterator[dis.Instruction]], /, *args: Any, **kwargs: Any) -> Any:

@@ -18,7 +18,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -34,15 +34,18 @@ from stacklint.job import (
     Start,
     can_fork,
 )
-from stacklint.worker.guard.kernel import notices, seatbelt
+from stacklint.worker.guard.kernel import notices
 from stacklint.worker.load.importing import shadowed_modules
-from stacklint.worker.process import run, warm
+from stacklint.worker.process import run, spawning, warm
 from stacklint.worker.runtime.patching import real_exit
 
-BOOT = Path(__file__).parents[1] / "boot.py"
 POLL_SECONDS = 0.003
+MAX_POLL_SECONDS = 0.02
+MAX_SPARES = 2
 GRACE_SECONDS = 90
 """A job's own watchdog keeps the deadline. This is for when the watchdog itself is dead."""
+
+_spawner = spawning.Spawner()
 
 
 class Lifeline(NamedTuple):
@@ -58,7 +61,7 @@ class JobProcess:
     job: Job
     pid: int
     process: subprocess.Popen[bytes] | None
-    deadline: float
+    started: float = field(default_factory=time.monotonic)
 
     def status(self) -> int | None:
         if self.process:
@@ -68,13 +71,23 @@ class JobProcess:
 
     def is_overdue(self) -> bool:
         """A job that makes progress, as from one scene of a rehearsal to the next, gets its time anew."""
-        if time.monotonic() <= self.deadline:
+        if time.monotonic() <= self.started + self.job.timeout + GRACE_SECONDS:
             return False
         try:
             quiet = time.time() - Path(self.job.scratch, STACK_FILE).stat().st_mtime
         except OSError:
             return True
         return quiet > self.job.timeout + GRACE_SECONDS
+
+    def finish(self, scratch: str) -> None:
+        """Leaves its answer in `scratch`."""
+        self.kill()  # With `--allow subprocess`, its group may outlive it.
+        if self.process and self.process.stdin:
+            with contextlib.suppress(OSError):
+                self.process.stdin.close()
+        if self.job.scratch != scratch:
+            spawning.move_files(self.job.scratch, scratch)
+            shutil.rmtree(self.job.scratch, ignore_errors=True)
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):
@@ -85,10 +98,10 @@ class JobProcess:
 
 
 def main(mode: str, *files: str) -> NoReturn:
-    """`run JOB_FILE` is one spawned job. `serve FILE...` first imports the libraries that those files mention."""
+    """`run` is one spawned job. `serve FILE...` first imports the libraries that those files mention."""
     run.install_patches()
     if mode == "run":
-        run.execute(Job.from_dict(json.loads(Path(files[0]).read_bytes())), lifeline=os.dup(0))
+        spawning.run_spawned()
     running: list[JobProcess] = []
     lifeline = Lifeline(*os.pipe())
     signal.signal(signal.SIGTERM, lambda *_: _leave(running))
@@ -123,9 +136,10 @@ def _lines_until_the_command_is_gone(running: list[JobProcess]) -> Iterator[str]
 
 def _serve(jobs: dict[int, Job], parallel: int, stay: bool, running: list[JobProcess], lifeline: Lifeline) -> None:
     command = os.getppid()
-    waiting = deque(jobs.items())
+    waiting, starts = deque(jobs.items()), 0
     if can_fork():
         warm.preload_for(job.path for job in jobs.values() if job.path)
+        warm.preload_imports(jobs.values())
     while waiting or running:
         while waiting and len(running) < parallel:
             index, job = waiting.popleft()
@@ -133,7 +147,9 @@ def _serve(jobs: dict[int, Job], parallel: int, stay: bool, running: list[JobPro
                 print(json.dumps([index, 1]), flush=True)
             else:
                 running.append(_start(index, job, lifeline))
-        time.sleep(POLL_SECONDS)
+                starts += 1
+        youngest = min((time.monotonic() - child.started for child in running), default=0)
+        time.sleep(min(POLL_SECONDS + youngest / 50, MAX_POLL_SECONDS))
         if os.getppid() != command:
             _leave(running)
         for child in list(running):
@@ -141,18 +157,21 @@ def _serve(jobs: dict[int, Job], parallel: int, stay: bool, running: list[JobPro
                 child.kill()
             if (status := child.status()) is None:
                 continue
-            child.kill()  # With `--allow subprocess`, its group may outlive it.
             running.remove(child)
-            if status == START_AGAIN and (again := _next_start(child.job)):
+            job = replace(child.job, scratch=jobs[child.index].scratch)
+            child.finish(job.scratch)
+            learned = warm.imported_by(job)
+            if status == START_AGAIN and (again := _next_start(job)):
                 waiting.appendleft((child.index, again))
-                if can_fork():
-                    warm.preload(warm.imported_by(child.job))
-                _clear(Path(child.job.scratch))
-                continue
-            learned = warm.imported_by(child.job)
-            print(json.dumps([child.index, status]), flush=True)
-            if can_fork() and (stay or waiting):
+                _clear(Path(job.scratch))
+            else:
+                print(json.dumps([child.index, status]), flush=True)
+            if not can_fork():
+                _spawner.learn(learned)
+            elif stay or waiting:
                 warm.preload(learned)
+    if stay and starts and not can_fork():
+        _spawner.keep_spares(min(starts, parallel, MAX_SPARES), Path(job.scratch).parent)
 
 
 def _next_start(job: Job) -> Job | None:
@@ -180,30 +199,24 @@ def _is_cancelled(job: Job) -> bool:
 
 
 def _start(index: int, job: Job, lifeline: Lifeline) -> JobProcess:
-    deadline = time.monotonic() + job.timeout + GRACE_SECONDS
     # A file that shadows a library must be on the path before that library is imported.
-    if can_fork() and not shadowed_modules(job):
+    may_be_warm = not (shadowed_modules(job) or warm.hides_a_library(job))
+    if can_fork() and may_be_warm:
         if pid := os.fork():
             with contextlib.suppress(OSError):
                 os.setpgid(pid, pid)
-            return JobProcess(index, job, pid, None, deadline)
+            return JobProcess(index, job, pid, None)
         os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         os.close(lifeline.supervisors_end)
         run.execute(job, lifeline.jobs_end)
-    job_file = Path(job.scratch, "job.json")
-    job_file.write_text(json.dumps(asdict(job)))
-    process = subprocess.Popen(
-        [*seatbelt.launcher(job.permissions, job.scratch), sys.executable, BOOT, "run", job_file],
-        stdin=lifeline.jobs_end,
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    return JobProcess(index, job, process.pid, process, deadline)
+    process, job = _spawner.start(job, may_be_warm=may_be_warm)
+    return JobProcess(index, job, process.pid, process)
 
 
 def _leave(running: list[JobProcess]) -> NoReturn:
+    _spawner.stop()
     for child in running:
         child.kill()
     for child in running:

@@ -1,11 +1,12 @@
-"""Importing the libraries ahead of the jobs that will be forked from this process."""
+"""Importing the libraries ahead of the jobs, in the process that they are forked from or that will run one."""
 
 import contextlib
 import gc
 import importlib
+import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from stacklint.job import MODULES_FILE, Job
@@ -13,11 +14,13 @@ from stacklint.worker.library import names
 from stacklint.worker.process import speedups
 
 _SAFE_TO_SHARE = (
-    "anthropic", "anyio", "deepagents", "google.genai", "httpcore", "httpcore2", "httpx", "httpx2", "langchain",
-    "langchain_anthropic", "langchain_aws", "langchain_core", "langchain_deepseek", "langchain_fireworks",
-    "langchain_google_genai", "langchain_openai", "langgraph", "langsmith", "openai", "pydantic", "stacklint",
+    "anthropic", "anyio", "boto3", "botocore", "bs4", "deepagents", "fastapi", "google.genai", "httpcore", "httpcore2",
+    "httpx", "httpx2", "jinja2", "jsonschema", "langchain", "langchain_anthropic", "langchain_aws", "langchain_core",
+    "langchain_deepseek", "langchain_fireworks", "langchain_google_genai", "langchain_mcp_adapters", "langchain_openai",
+    "langfuse.api", "langgraph", "langgraph_sdk", "langsmith", "mcp", "openai", "pydantic", "pydantic_settings", "rich",
+    "sqlalchemy", "sqlmodel", "stacklint", "starlette",
 )  # fmt: skip
-"""Packages that start no thread at import, and whose import does not depend on the project's settings."""
+"""Packages that start no thread at import, patch no other, and whose import does not depend on the project."""
 _PREFIXES = tuple(f"{name}." for name in _SAFE_TO_SHARE)
 _MENTIONS = {
     # deepagents imports these providers for each agent, if they are installed.
@@ -25,18 +28,24 @@ _MENTIONS = {
     re.compile(rb"[\"']anthropic:|langchain_anthropic"): ("langchain_anthropic",),
     re.compile(rb"[\"']openai:|langchain_openai"): ("langchain_openai",),
 }
+_TOP_IMPORT = re.compile(rb"^(?:from +([\w.]+) +import +(\([^)]*|.*)|import +([\w.]+))", re.MULTILINE)
 _SCANNED_BYTES = 2**16
+MAX_SCANNED_FILES = 500
 
 
 def preload_for(files: Iterable[str]) -> None:
     """Import what the targets' text suggests. What this misses is learnt from the first job that needs it."""
     wanted = {"stacklint.worker.process.inspection": None}
-    for name in files:
-        with contextlib.suppress(OSError), Path(name).open("rb") as file:
-            text = file.read(_SCANNED_BYTES)
-            for pattern, modules in _MENTIONS.items():
-                wanted |= dict.fromkeys(modules if pattern.search(text) else ())
+    for text in (_start_of(Path(name)) for name in files):
+        for pattern, modules in _MENTIONS.items():
+            wanted |= dict.fromkeys(modules if pattern.search(text) else ())
     preload(wanted)
+
+
+def preload_imports(jobs: Iterable[Job]) -> None:
+    """Import the libraries that the targets are sure to, by the top-level imports of the project's files."""
+    scanned: set[Path] = set()
+    preload([name for job in jobs for name in _shared(_imports_from(job, scanned), job)])
 
 
 def preload(modules: Iterable[str]) -> None:
@@ -56,7 +65,46 @@ def preload(modules: Iterable[str]) -> None:
 
 def imported_by(job: Job) -> list[str]:
     try:
-        imported = Path(job.scratch, MODULES_FILE).read_text("utf-8").split()
+        return _shared(Path(job.scratch, MODULES_FILE).read_text("utf-8").split(), job)
     except OSError:
         return []
-    return [name for name in imported if f"{name}.".startswith(_PREFIXES)]
+
+
+def hides_a_library(job: Job) -> bool:
+    """Whether the project has a module of its own under the name of one that may have been imported ahead."""
+    return any(_file_of(name, job.paths) for name in _SAFE_TO_SHARE if name != "stacklint")
+
+
+def _shared(modules: Iterable[str], job: Job) -> list[str]:
+    own = tuple(f"{name}." for name in _SAFE_TO_SHARE if name != "stacklint" and _file_of(name, job.paths))
+    return [name for name in modules if f"{name}.".startswith(_PREFIXES) and not f"{name}.".startswith(own)]
+
+
+def _imports_from(job: Job, scanned: set[Path]) -> Iterator[str]:
+    pending = [Path(job.path)] if job.path else []
+    for file in pending:
+        if file in scanned or len(scanned) >= MAX_SCANNED_FILES:
+            continue
+        scanned.add(file)
+        pending += filter(Path.is_file, [file.with_name("__init__.py")] if job.module else [])
+        for written, members, whole in _TOP_IMPORT.findall(_start_of(file)):
+            name = (written or whole).decode()
+            level = len(name) - len(name.lstrip("."))
+            folders = list(map(str, file.parents[level - 1 : level])) if level else job.paths
+            if f"{name}.".startswith(_PREFIXES):
+                yield name
+            elif own := _file_of(name[level:], folders):
+                inner = re.findall(r"\w+", members.decode(errors="replace")) if own.stem == "__init__" else []
+                pending += [own, *filter(None, (_file_of(each, [str(own.parent)]) for each in inner))]
+
+
+def _file_of(module: str, folders: list[str]) -> Path | None:
+    paths = (Path(folder, *module.split(".")) for folder in folders)
+    files = (file for path in paths for file in (path / "__init__.py", Path(f"{path}.py")))
+    return next(filter(os.path.isfile, files), None)
+
+
+def _start_of(file: Path) -> bytes:
+    with contextlib.suppress(OSError), file.open("rb") as opened:
+        return opened.read(_SCANNED_BYTES)
+    return b""

@@ -124,6 +124,7 @@ def test_the_seatbelt_profile_denies_what_is_not_allowed():
         '(allow file-write* (subpath (param "SCRATCH")))',
         '(allow file-write-data (subpath "/dev"))',
         '(allow file-write* (regex #"/site-packages/(.*/)?__pycache__(/|$)"))',
+        '(allow file-write* (regex #"/stacklint/bytecode/"))',
     ]
     assert "network" not in seatbelt.profile(["network"])
     assert "file-write" not in seatbelt.profile(["write"])

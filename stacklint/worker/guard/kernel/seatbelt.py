@@ -11,7 +11,8 @@ _DENIALS = {
     "network": "(deny network-outbound)",
     # The later rule wins. Besides the scratch folder: devices, and the bytecode of installed libraries.
     "write": '(deny file-write*)\n(allow file-write* (subpath (param "SCRATCH")))\n'
-    '(allow file-write-data (subpath "/dev"))\n(allow file-write* (regex #"/site-packages/(.*/)?__pycache__(/|$)"))',
+    '(allow file-write-data (subpath "/dev"))\n(allow file-write* (regex #"/site-packages/(.*/)?__pycache__(/|$)"))\n'
+    '(allow file-write* (regex #"/stacklint/bytecode/"))',
 }
 
 

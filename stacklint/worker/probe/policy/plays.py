@@ -18,8 +18,8 @@ _NUMBERS = (10**9, 0)
 
 
 class Plays:
-    def __init__(self, player: Player, described: Mapping[tuple[str, ...], Agent]) -> None:
-        self._player, self._described = player, described
+    def __init__(self, player: Player, described: Mapping[tuple[str, ...], Agent], *, is_stateless: bool) -> None:
+        self._player, self._described, self._is_stateless = player, described, is_stateless
         self._alike: dict[object, CallResult] = {}
 
     def first(self, agent: LiveAgent, call: Call) -> CallResult:
@@ -76,7 +76,7 @@ class Plays:
     def _played(self, agent: LiveAgent, calls: tuple[Call, ...], **mode: Any) -> CallResult:
         hosts = {member.route for member in lineage_of(agent) if member.graph is None}
         script = Script(calls[-1].tool, (Turn(replies=(Reply(calls),)),))
-        played = self._player.play(script.from_root(agent.route, hosts), **mode)
+        played = self._player.play(script.from_root(agent.route, hosts), is_stateless=self._is_stateless, **mode)
         if played.is_blocked:  # A hook that cannot reach its server may fail open, or closed.
             return CallResult(None, trouble=played.scene.unplayed and replace(played.scene.unplayed, kind="blocked"))
         return call_result(played.scene, calls[-1].tool, agent.route)

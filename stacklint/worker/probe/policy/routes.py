@@ -1,5 +1,6 @@
 """Tries each tool of each agent. A played call shows how far one gets, and a proof how far any can."""
 
+import ast
 import contextlib
 import fnmatch
 import functools
@@ -31,13 +32,16 @@ from stacklint.worker.source.functions import is_users, wrappers_of
 from stacklint.worker.spy.tree import LiveAgent
 
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
+_WAITING = ("sleep", "wait", "acquire", "join", "result")
 _FILE_ARGUMENTS = ("backend", "permissions")
 
 
 class Trials:
     def __init__(self, root: RootAgent, player: Player, described: Mapping[tuple[str, ...], Agent]) -> None:
         self._described, self._run = described, RootCode(root, described)
-        self._plays, self._limits = Plays(player, described), Limits(self._run)
+        is_known = all(agent.graph is not None for agent in self._run.agents)
+        is_stateless = is_known and all(_is_stateless(layer, self._run) for layer in self._run.layers)
+        self._plays, self._limits = Plays(player, described, is_stateless=is_stateless), Limits(self._run)
         self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
 
     def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
@@ -212,6 +216,16 @@ class Trials:
         return is_built_on_one or (
             limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())
         )
+
+
+def _is_stateless(layer: Any, run: RootCode) -> bool:
+    """It can leave nothing behind for the next play, nor keep that waiting."""
+    if not (code := run.code_of(layer)).functions:
+        return is_stock(layer)
+    changes = run.changes_by(layer)
+    may_wait = any(isinstance(node, ast.While) for node in code.nodes) or not code.words.isdisjoint(_WAITING)
+    may_change = changes.touched or changes.edited or changes.changes_anything or changes.writes_files
+    return not (may_wait or may_change or "next" in code.words or code.other_packages or code.agent_packages)
 
 
 def _narrowest(*reaches: Any) -> Reach:

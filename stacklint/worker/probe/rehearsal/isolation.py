@@ -21,9 +21,9 @@ from stacklint.worker.runtime.patching import real_exit
 from stacklint.worker.runtime.state import current
 
 
-def isolated(play: Play, run: Callable[[], None], seconds: float) -> PlayResult:
-    """Without a fork, the plays share the process, as the conversations of a server do."""
-    if not can_fork() or (_has_helper_thread() and not confinement.has_free_threads):
+def isolated(play: Play, run: Callable[[], None], seconds: float, *, is_stateless: bool = False) -> PlayResult:
+    """Without a fork, the plays share the process, as the conversations of a server do. That takes a third as long."""
+    if is_stateless or not can_fork() or (_has_helper_thread() and not confinement.has_free_threads):
         run()
         return play.result()
     reader, writer = os.pipe()

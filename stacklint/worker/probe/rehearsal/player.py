@@ -57,10 +57,10 @@ class Player:
             if any(step.kind == "pause" for step in scene.recorded) and script.name != "long":
                 yield self._shortest(replace(script, name=f"{script.name}:reject", decision="reject"))
 
-    def play(self, script: Script, **mode: Any) -> PlayResult:
+    def play(self, script: Script, *, is_stateless: bool = False, **mode: Any) -> PlayResult:
         self._progress()
         play = Play(script, replace(PlayMode(self._style), **mode), next(_numbers), self._root.results)
-        return isolated(play, functools.partial(run_script, self._root, play), self._seconds)
+        return isolated(play, functools.partial(run_script, self._root, play), self._seconds, is_stateless=is_stateless)
 
     def further_scene(self, script: Script) -> Scene:
         """Without the trouble that an earlier scene has shown, and without an end that the script may well deserve."""
