@@ -8,14 +8,14 @@ import pytest
 from stacklint.bytecode import KEPT_SECONDS
 
 SCRIPT = """
-import sys
+import os, sys
 from stacklint import bytecode
 bytecode.install()
 compiled = []
 sys.addaudithook(lambda event, arguments: event == "compile" and compiled.append(arguments[1]))
 sys.path[:0] = ["site-packages", "."]
 import library, own
-print(library.VALUE, *sorted(name[:-3].replace("\\", "/").split("/")[-1] for name in compiled))
+print(library.VALUE, *sorted(os.path.basename(name)[:-3] for name in compiled))
 """
 
 

@@ -64,6 +64,6 @@ def test_a_package_of_the_project_wins_over_a_library_that_was_imported_ahead(pr
     project.write("second/src/mcp/__init__.py", "PROMPT = 'ours'")
     project.write("second/agent.py", "import mcp\n" + AGENT.format("mcp.PROMPT"))
 
-    shown = project.json("show", "first/agent.py", "second/agent.py")
+    shown = [project.json("show", f"{name}/agent.py")["agents"][0] for name in ("first", "second")]
 
-    assert [agent["system_prompt"] for agent in shown["agents"]] == ["mcp", "ours"]
+    assert [agent["system_prompt"] for agent in shown] == ["mcp", "ours"]
