@@ -35,6 +35,7 @@ def test_under_pre_commit_the_projects_environment_is_chosen(project):
     assert "the project interpreter" in result.stderr
 
 
+@pytest.mark.long
 @needs("pre-commit")
 def test_the_hook_runs_through_pre_commit(project, tmp_path_factory):
     """It installs stacklint and its dependencies, so it needs a package index, and takes a minute."""

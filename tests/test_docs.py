@@ -45,7 +45,7 @@ def examples(pages):
         yield from ((f"{page.name}-{number}", textwrap.dedent(code)) for number, code in enumerate(blocks, 1))
 
 
-PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]
+PAGES = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("docs/how-to/*.md")]
 RUNNABLE = {name: code for name, code in examples(PAGES) if WHOLE.search(code)}
 
 
@@ -72,7 +72,7 @@ def test_the_readme_counts_the_rules_and_links_every_page():
     readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
 
     assert re.findall(r"(\d+) rules", readme) == [str(len(built_in_rules()))]
-    assert [page.name for page in REPOSITORY.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(REPOSITORY).as_posix()})" not in readme] == []
 
 
 def test_every_link_between_pages_leads_somewhere():

@@ -105,7 +105,8 @@ class StandIns:
             return ()
         is_awaited = isinstance(call.source.parents[setups[0]], ast.Await)
         mock = self._recipe.imported("unittest.mock", "AsyncMock" if is_awaited else "Mock")
-        return tuple(ast.parse(f"{_IN_MEMORY} = {ast.unparse(in_memory)}; {_IN_MEMORY}.setup = {mock.id}()").body)
+        kind = ast.unparse(in_memory).removesuffix("()")  # A subclass, since a store takes no new attribute.
+        return tuple(ast.parse(f"{_IN_MEMORY} = type({kind!r}, ({kind},), {{'setup': {mock.id}()}})()").body)
 
     def _for_helper(self, step: Value) -> Iterator[StandIn]:
         """For the calls of the function around a failed step."""

@@ -89,27 +89,28 @@ def test_a_file_with_both_kinds_is_narrowed_to_the_agent_that_builds(project):
     assert sorted(settings(project)["targets"]) == ["both.py:agent", "stacklint_agents.py:agent_of_build"]
 
 
-def test_a_database_gets_a_ready_stand_in(project):
+@pytest.mark.parametrize(("kind", "argument"), [("PostgresSaver", "checkpointer"), ("BaseStore", "store")])
+def test_a_database_gets_a_ready_stand_in(project, kind, argument):
     project.write(
         "db.py",
-        """
+        f"""
         import socket
 
-        class PostgresSaver:
+        class {kind}:
             def __init__(self):
                 socket.socket().connect(("127.0.0.1", 9))
         """,
     )
     project.write(
         "agent.py",
-        """
+        f"""
         from langchain.agents import create_agent
-        from db import PostgresSaver
+        from db import {kind}
 
         def make():
-            saver = PostgresSaver()
-            saver.setup()
-            return create_agent("openai:gpt-4.1", [], checkpointer=saver)
+            database = {kind}()
+            database.setup()
+            return create_agent("openai:gpt-4.1", [], {argument}=database)
         """,
     )
 

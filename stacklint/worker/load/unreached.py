@@ -19,7 +19,7 @@ from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_Node = TypeVar("_Node", bound=ast.expr)
+AnyExpression = TypeVar("AnyExpression", bound=ast.expr)
 _ADVICE = "build the agents before you run any, or run them under `if __name__ == '__main__':`"
 
 
@@ -62,7 +62,7 @@ def unrun_uses(source: Source, factories: Collection[str]) -> list[ast.expr]:
     return [use for use in missed if ast.unparse(use) not in alike and use not in objects]
 
 
-def _unrun(calls: list[_Node], source: Source) -> list[_Node]:
+def _unrun(calls: list[AnyExpression], source: Source) -> list[AnyExpression]:
     names = _other_served_names()
     served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
     ran = {site.end for site in _build_sites(source)}

@@ -72,7 +72,10 @@ def imported_by(job: Job) -> list[str]:
 
 def hides_a_library(job: Job) -> bool:
     """Whether the project has a module of its own under the name of one that may have been imported ahead."""
-    return any(_file_of(name, job.paths) for name in _SAFE_TO_SHARE if name != "stacklint")
+    own = {file.stem for folder in job.paths for file in Path(folder).glob("*")}
+    own -= {"__main__", "stacklint", *sys.stdlib_module_names}
+    files = ((name, _file_of(name, job.paths)) for name in own if name in sys.modules or name in _SAFE_TO_SHARE)
+    return any(file and str(file) != getattr(sys.modules.get(name), "__file__", None) for name, file in files)
 
 
 def _shared(modules: Iterable[str], job: Job) -> list[str]:

@@ -46,8 +46,8 @@ def test_native_clients_are_refused(project, listener):
     ("files", "missing"),
     [
         ({"psycopg2/__init__.py": "def dial(): ..."}, "psycopg2.connect"),
-        ({"uvicorn/__init__.py": "", "uvicorn/launch.py": "def run(): ..."}, "uvicorn.main.run"),
-        ({"uvicorn/__init__.py": "", "uvicorn/main.py": "def run(): ..."}, None),
+        ({"chromadb/__init__.py": "", "chromadb/client.py": ""}, "chromadb.api.client.Client.__init__"),
+        ({"chromadb/__init__.py": "", "chromadb/api/__init__.py": "", "chromadb/api/client.py": ""}, None),
     ],
     ids=["renamed", "moved", "not imported"],
 )

@@ -109,7 +109,13 @@ WAYS_IN = {
 }
 
 
-@pytest.mark.parametrize("body", WAYS_IN.values(), ids=WAYS_IN)
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytest.param(body, id=name, marks=[pytest.mark.long] * ("while True: pass" in body))
+        for name, body in WAYS_IN.items()
+    ],
+)
 def test_the_agent_is_seen_and_what_was_made_up_is_listed(project, body):
     project.write("agent.py", agent_file(body))
 
