@@ -109,13 +109,12 @@ WAYS_IN = {
 }
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        pytest.param(body, id=name, marks=[pytest.mark.long] * ("while True: pass" in body))
-        for name, body in WAYS_IN.items()
-    ],
-)
+def way_in(name):
+    """One that never ends waits for its deadline."""
+    return pytest.param(WAYS_IN[name], id=name, marks=[pytest.mark.long] * ("while True: pass" in WAYS_IN[name]))
+
+
+@pytest.mark.parametrize("body", [way_in(name) for name in WAYS_IN])
 def test_the_agent_is_seen_and_what_was_made_up_is_listed(project, body):
     project.write("agent.py", agent_file(body))
 
