@@ -4,20 +4,24 @@ A policy holds for every build, so each such use must have run. Whatever is not 
 """
 
 import ast
-import itertools
 from collections.abc import Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
 from stacklint.syntax.graph_sites import graph_calls
-from stacklint.syntax.scopes import all_statements, ancestors, bound_name, last_name
+from stacklint.syntax.influence import flowing_into
+from stacklint.syntax.scopes import ancestors, bound_name, last_name
 
 METHOD = "."
 """Starts the name of a method."""
 _HARMLESS_ARGUMENTS = (
     "model", "checkpointer", "store", "cache", "prompt", "system_prompt", "name", "debug", "response_format",
+    "memory",
 )  # fmt: skip
 """Of the constructors and of `compile`: they decide nothing about who reaches a tool."""
+_SPEC_TEXTS = {"description", "system_prompt"}
+_ONLY_MODELS = ("SummarizationMiddleware", "ModelFallbackMiddleware")
+"""Stock layers that hold no call back, whatever they are given."""
 _INITIALIZERS = ("__init__", "__post_init__", "__new__")
 _ONLY_NAMING = ("isinstance", "issubclass", "cast")
 _PLAIN_DECORATORS = (
@@ -74,6 +78,8 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
             case ast.Name(id=name, ctx=ast.Load()):
                 is_own_class = name == "cls" and getattr(source.parents[node], "func", None) is node
                 yield from [node] if name in factories or (is_own_class and is_in_factory(node)) else []
+            case ast.Call(func=ast.Name(id=name)) if name in factories and METHOD + "__call__" in factories:
+                yield from [node] if name[0].isupper() else []  # The object is a factory too.
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr="__init__"):
                 yield from [node] if is_in_factory(node) else []
             case ast.Attribute(value=owner, attr=name, ctx=ast.Load()) if METHOD + name in factories:
@@ -98,26 +104,31 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
 
 
 def _is_type(node: ast.AST, source: Source) -> bool:
+    """Not so the factory in `Annotated[Agent, Depends(factory)]`."""
     lineage = [node, *ancestors(source, node)]
-    return any(getattr(above, field, None) in lineage for above in lineage for field in ("annotation", "returns"))
+    return not any(isinstance(each, ast.Call) for each in lineage) and any(
+        getattr(above, field, None) in lineage for above in lineage for field in ("annotation", "returns")
+    )
 
 
 def _assigned_to(node: ast.AST, source: Source) -> list[str]:
-    """The variables that get it, by itself or in a table."""
+    """The variables that get it, by itself or in a table. None if an attribute does, which any code may read."""
     above = source.parents[node]
     while isinstance(above, ast.Dict | ast.List | ast.Tuple | ast.IfExp | ast.Subscript):
         node, above = above, source.parents[above]
     if not isinstance(above, ast.Assign | ast.AnnAssign) or above.value is not node:
         return []
     targets = above.targets if isinstance(above, ast.Assign) else [above.target]
-    return list(filter(None, (last_name(each.value if isinstance(each, ast.Subscript) else each) for each in targets)))
+    holders = [each.value if isinstance(each, ast.Subscript) else each for each in targets]
+    names = [each.id for each in holders if isinstance(each, ast.Name)]
+    return names if len(names) == len(holders) and not isinstance(source.parents[above], ast.ClassDef) else []
 
 
 def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterator[str]:
     """The definitions around a node whose parameters may flow into those parts of it."""
-    read = _names_in(parts)
+    read = _deciding_names(parts)
     for function in (each for each in ancestors(source, node) if isinstance(each, FunctionNode)):
-        read = _flowing_into(read, function, node, source)
+        read = flowing_into(read, function, node, source, _deciding_names)
         given = read & {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
         if isinstance(owner := source.parents[function], ast.ClassDef) and given:
             yield owner.name
@@ -126,46 +137,20 @@ def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterat
             yield from [_name_of(function, source)] if is_named else []
 
 
-def _flowing_into(names: set[str], function: FunctionNode, use: ast.expr, source: Source) -> set[str]:
-    """By any statement that binds one of the names or may change it, and by the conditions around that."""
-    around = set(ancestors(source, use))
-    flows = []
-    for statement in all_statements(function)[1:]:
-        is_compound = hasattr(statement, "body") and not isinstance(statement, FunctionNode | ast.ClassDef)
-        if is_compound or statement not in around:
-            blocks = itertools.takewhile(lambda each: each is not function, ancestors(source, statement))
-            heads = [part for each in blocks for part in _head_of(each)]
-            own = list(_head_of(statement)) if is_compound else [statement]
-            flows.append((_changed_by(statement, own), _names_in([*own, *heads])))
-    found, known = set(names), None
-    while found != known:
-        known = set(found)
-        found.update(*(read for changed, read in flows if changed & known))
-    return found
+def _deciding_names(parts: Iterable[ast.AST]) -> set[str]:
+    nodes = list(parts)
+    for node in nodes:
+        if not (isinstance(node, ast.Call) and called_name(node) in _ONLY_MODELS):
+            harmless = _model_and_texts_of(node)
+            nodes += (each for each in ast.iter_child_nodes(node) if each not in harmless)
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
-def _head_of(statement: ast.AST) -> Iterator[ast.AST]:
-    parts = ast.iter_child_nodes(statement) if hasattr(statement, "body") else ()
-    return (each for each in parts if isinstance(each, ast.expr | ast.withitem | ast.pattern))
-
-
-def _changed_by(statement: ast.AST, parts: list[ast.AST]) -> set[str]:
-    """A call for its effect may change its object, or without one its arguments."""
-    if isinstance(statement, FunctionNode | ast.ClassDef):
-        return {statement.name}
-    nodes = [node for part in parts for node in ast.walk(part)]
-    changed = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
-    calls = [node for node in nodes if isinstance(node, ast.Call)] if isinstance(statement, ast.Expr) else []
-    roots = [*changed, *(each.func for each in calls[:1])]
-    is_plain = bool(calls) and (isinstance(calls[0].func, ast.Name) or _root(calls[0].func) in ("self", "cls"))
-    return set(map(_root, roots)) | _names_in(calls[0].args if is_plain else [])
-
-
-def _root(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "id", "")
-
-
-def _names_in(parts: Iterable[ast.AST]) -> set[str]:
-    return {node.id for part in parts for node in ast.walk(part) if isinstance(node, ast.Name)}
+def _model_and_texts_of(spec: ast.AST) -> list[ast.AST]:
+    """Empty unless it is a subagent's spec."""
+    entries: dict[object, ast.AST] = {}
+    if isinstance(spec, ast.Dict):
+        entries = {getattr(key, "value", None): value for key, value in zip(spec.keys, spec.values, strict=True)}
+    elif isinstance(spec, ast.Call) and called_name(spec) in ("dict", "SubAgent"):
+        entries = {each.arg: each for each in spec.keywords}
+    return [entries[key] for key in ("model", *_SPEC_TEXTS) if key in entries] if entries.keys() >= _SPEC_TEXTS else []

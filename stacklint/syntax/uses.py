@@ -13,7 +13,7 @@ from stacklint.syntax.scopes import AnyFunction, ScopeNode, bound_name, last_nam
 if TYPE_CHECKING:
     from stacklint.syntax.values import Value
 
-_LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception", "critical", "log")
+LOG_CALLS = ("print", "pprint", "debug", "info", "warning", "error", "exception", "critical", "log")
 
 
 @dataclass
@@ -65,7 +65,7 @@ def ends_in_a_log(value: Value, *, through_variables: bool) -> bool:
     is_logged, seen, pending = False, set(), [value]
     while pending:
         use = pending.pop()
-        if any(isinstance(above, ast.Call) and last_name(above) in _LOG_CALLS for above in use.ancestors()):
+        if any(isinstance(above, ast.Call) and last_name(above) in LOG_CALLS for above in use.ancestors()):
             is_logged = True
             continue
         name = variable_of(next((above for above in use.ancestors() if isinstance(above, ast.stmt)), None))

@@ -94,7 +94,7 @@ class _Search:
                 names = factories_in(source, taken)
                 for node in (each for each in source.nodes if isinstance(each, FunctionNode)):
                     if METHOD + node.name in names:
-                        methods[METHOD + node.name] |= {each.arg for each in (*node.args.args, *node.args.kwonlyargs)}
+                        methods[METHOD + node.name] |= {"self", *_parameters_of(node)}
                 offered |= _offered_by(file, names - methods.keys())
                 if methods:
                     holders |= _offered_by(file, _holders_in(source, names | _reached(source, holders)))
@@ -127,10 +127,20 @@ def _holders_in(source: Source, names: set[str]) -> set[str]:
     return set(filter(None, bound))
 
 
+def _parameters_of(function: FunctionNode) -> list[str]:
+    return [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+
+
 def _is_given(method: str, parameters: set[str], source: Source) -> bool:
-    """A method's name alone says too little, unless the call names only its parameters."""
-    calls = (node for node in source.nodes if isinstance(node, ast.Call) and METHOD + called_name(node) == method)
-    return any(call.keywords and {each.arg for each in call.keywords} <= parameters for call in calls)
+    """A method's name alone says too little. The call must name only its parameters, or be on an object handed in."""
+    calls = [node for node in source.nodes if isinstance(node, ast.Call) and METHOD + called_name(node) == method]
+    handed_in = {node.arg for node in source.nodes if isinstance(node, ast.arg)} if calls else set()
+    is_common = any(hasattr(kind, method.removeprefix(METHOD)) for kind in (dict, list, set, str))
+    return any(
+        call.keywords or (call.args and not is_common and ast.unparse(call.func).partition(".")[0] in handed_in)
+        for call in calls
+        if {each.arg for each in call.keywords} <= parameters and len(call.args) < len(parameters)
+    )
 
 
 def _reached(source: Source, offered: _Offered) -> set[str]:

@@ -56,6 +56,24 @@ APPROVE = '[tool.stacklint.policy]\napprove = ["refund"]'
 SCENARIO = '[tool.stacklint.scenario.guest]\ndeny = ["refund"]\nenv = { STAGE = "prod" }'
 ONLY_THE_GRAPH = f'[tool.stacklint]\ntargets = ["agent.py:graph"]\n{APPROVE}'
 SECRETS = '[tool.stacklint.policy]\ndeny = [{ tool = "write_file", args = { file_path = "/secrets/k", content = "" } }]'
+BESIDE_A_GATE = """
+def send(order: str):
+    "Refund."
+{made}
+@tool
+def other():
+    "Do something else."
+    {call}
+agent = create_agent(M, [refund, other], middleware=[HumanInTheLoopMiddleware({{"refund": True}})])
+"""
+CALLBACK = """
+from langchain_core.callbacks import BaseCallbackHandler
+class Audit(BaseCallbackHandler):
+    tools = []
+    def on_llm_end(self, response, **rest):
+        {}
+M = init_chat_model("openai:gpt-4.1", callbacks=[Audit()])
+"""
 CASES = {
     "a graph that a scenario renames": (
         1,
@@ -485,6 +503,77 @@ graph = builder.compile(interrupt_before=["tools"])
             ("is a chain through the tool", "send", "(lambda state: 'hi') | M | (lambda reply: reply.text) | refund"),
         )
     },
+    **{
+        f"a factory {how}": (2, APPROVE, {"agent.py": FACTORY + f"agent = build()\n{text}"})
+        for how, text in {
+            "in an attribute": "import types\nstate = types.SimpleNamespace()\nstate.make = build",
+            "in a field": "import dataclasses\n@dataclasses.dataclass\nclass Jobs:\n    make: object = build",
+            "in an annotation": "import fastapi, typing\n"
+            "def chat(agent: typing.Annotated[object, fastapi.Depends(build)]): ...",
+        }.items()
+    },
+    "a method of an object that is handed in": (
+        2,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "class Maker:\n    def create(self, asks=True):\n        return build(asks)",
+            "routes.py": "def chat(request):\n    return request.app.state.maker.create(False)",
+        },
+    ),
+    "an object that builds when it is called": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "class Maker:\n    def __call__(self, asks=True):\n        return build(asks)\n"
+            "maker = Maker()\nagent = maker()",
+            "worker.py": "from agent import maker\nagent = maker(False)",
+        },
+    ),
+    **{
+        f"a subagent around an agent that {does}": (
+            2,
+            APPROVE,
+            {
+                "agent.py": f"""
+from langchain_core.runnables import RunnableLambda
+inner = create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware({{"refund": True}})])
+class Shop:
+    def __init__(self):
+        self.held = {{"pay": refund}}
+shop, pay = Shop(), refund.func
+def work(state):
+    {call}
+    return inner.invoke(state)
+agent = create_deep_agent(M, subagents=[dict(name="billing", description="Bills.", runnable=RunnableLambda(work))])
+"""
+            },
+        )
+        for does, call in {"runs the tool": "shop.held['pay'].invoke('A')", "calls its function": "pay('A')"}.items()
+    },
+    **{
+        how: (2, APPROVE, {"agent.py": BESIDE_A_GATE.format(made=made, call=call)})
+        for how, (made, call) in {
+            "a queued task": (
+                "import celery\njob = celery.Celery().task(send)\nrefund = tool('refund')(send)",
+                "job.delay('A')",
+            ),
+            "a shared task": (
+                "import celery\n@celery.shared_task\ndef job(order):\n    refund.invoke(order)",
+                "job.delay('A')",
+            ),
+            "a chain that is a tool": (
+                "from langchain_core.runnables import RunnableLambda\nchain = RunnableLambda(send)\n"
+                "refund = chain.as_tool(name='refund', description='Refund.', arg_types={'order': str})",
+                "chain.invoke('A')",
+            ),
+            "a decorator without wraps": (
+                "def audited(work):\n    def wrapper(order: str):\n        return work(order)\n    return wrapper\n"
+                "refund = tool('refund', description='Refund.')(audited(send))",
+                "send('A')",
+            ),
+            "a callback": (CALLBACK.format("'angry' in str(response) and refund.invoke('A')"), "pass"),
+        }.items()
+    },
 }
 ALWAYS_ASKS = """
 def build(user="anyone", saver=None):
@@ -521,6 +610,18 @@ GUARDED = {
     "a graph with a made-up checkpointer": {
         "agent.py": "def build(checkpointer):  # StateGraph\n"
         "    return loop(refund).compile(checkpointer=checkpointer, interrupt_before=['tools'])"
+    },
+    "a callback that keeps notes": {
+        "agent.py": BESIDE_A_GATE.format(made=CALLBACK.format("self.tools.append(response)"), call="pass")
+    },
+    "a queued task that does something else": {
+        "agent.py": BESIDE_A_GATE.format(made="import celery\njob = celery.Celery().task(send)", call="job.delay('A')")
+    },
+    "a subagent around an agent that asks": {
+        "agent.py": FACTORY + "from langchain_core.runnables import RunnableLambda\ninner = build()\n"
+        "work = RunnableLambda(lambda state: inner.invoke(state))\n"
+        "spec = dict(name='billing', description='Bills.', runnable=work)\n"
+        "agent = create_deep_agent(M, subagents=[spec])"
     },
     "a pattern beside a graph": {"agent.py": GATED + "import re\ndef find(text):\n    return re.compile(text)"},
 }

@@ -87,11 +87,16 @@ def closure_of(function: FunctionType) -> dict[str, Any]:
     return found
 
 
+def is_proxy(kind: type) -> bool:
+    """Its objects compute even their `__dict__`, from what they stand for."""
+    return any(type(vars(base).get("__dict__")) is property for base in kind.__mro__)
+
+
 def members_of(value: Any) -> dict[str, Any]:
     """An object's attributes, without running any of its code."""
     members: dict[str, Any] = {}
     with contextlib.suppress(AttributeError, TypeError):
-        members |= object.__getattribute__(value, "__dict__")
+        members |= {} if is_proxy(type(value)) else object.__getattribute__(value, "__dict__")
     for base in type(value).__mro__:
         for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
             with contextlib.suppress(AttributeError):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
@@ -13,20 +14,20 @@ from stacklint.snapshot import Problem
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.source.functions import is_users, members_of, package_of, syntax_of, wrappers_of
+from stacklint.worker.source.functions import closure_of, is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
 
@@ -85,9 +86,18 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
             )
             cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
             yield from (SideRoute(name, cause) for name in names)
+    for handler in run.callbacks:
+        cause = Problem("a callback may run it", place=definition_of(type(handler)) or agent.place, kind="bypass")
+        yield from (SideRoute(name, cause) for name in _run_by(handler, agent, run))
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
+
+
+def runs_own_tools(host: LiveAgent, run: RootCode) -> bool:
+    """Whether a subagent that is no agent may run a tool by itself, apart from the agents that it runs."""
+    parts = [host.declared.get("runnable"), *filter(is_users, host.parts)]
+    return host.holds("BaseTool") or any(any(_run_by(each, host, run)) for each in parts)
 
 
 def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[SideRoute]:
@@ -163,9 +173,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
         code, context = run.code_of(owner), run.invocation.context
         if "context" in code.words and is_users(context) and not holds(owners, context):
             owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
-        is_runnable = is_a(owner, "BaseTool") and any(
-            is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(owner)
-        )
+        is_runnable = is_a(owner, "BaseTool") and _is_chain(owner)
         if not (
             code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
         ):
@@ -173,7 +181,8 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         changes = run.changes
         own = run.changes_by(owner)
-        may_run = changes.runs | (own.touched if own.runs_anything or not is_a(owner, "AgentMiddleware") else set())
+        has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
+        may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
         is_own = is_users(owner) or any(map(is_users, code.functions.values()))
         if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
             yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
@@ -234,14 +243,45 @@ def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
 
 def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
     """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
-    functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
+    functions = _functions_of(tool, run)
     works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
     reached = (each for each in works if id(each) in code.objects and is_users(each))
     written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
     written -= code.functions.keys()
     makers = (each for syntax, each in code.functions.items() if not written.isdisjoint(ast.walk(syntax)))
-    used = run.changes.called | run.changes.touched
+    methods = (each.func for each in code.nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute))
+    objects = {name_in(each.value) for each in methods if each.attr not in READING_METHODS}  # As in `task.delay()`.
+    used = run.changes.called | run.changes.touched | objects
     return any(code.reflects or code.names_of(each) & used for each in (*reached, *(makers if written else ())))
+
+
+def _functions_of(tool: Any, run: RootCode) -> list[Any]:
+    """Its bodies, what their decorators wrap, and the steps of a chain that was made into it."""
+    functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
+    for function in (each for each in functions if type(each) is FunctionType):
+        held = closure_of(function)
+        if is_users(function):
+            wrapped = (held[name] for name in _given_all_arguments(syntax_of(function.__code__)) if name in held)
+            functions += [each for outer in wrapped for each in wrappers_of(outer) if not holds(functions, each)]
+        elif _is_chain(tool) or any(is_a(each, "Runnable") for each in held.values()):
+            code = run.code_of(tool)
+            functions += [
+                each for each in code.functions.values() if not (code.names_of(each) or holds(functions, each))
+            ]
+    return functions
+
+
+def _is_chain(tool: Any) -> bool:
+    return any(is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(tool))
+
+
+def _given_all_arguments(wrapper: AnyFunction | None) -> Iterator[str]:
+    """The functions that it calls with its own parameters and nothing else, as a decorator without `wraps` does."""
+    nodes = list(ast.walk(wrapper)) if wrapper else []
+    parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
+    for call in (each for each in nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Name)):
+        given = {name_in(getattr(each, "value", each)) for each in (*call.args, *call.keywords)}
+        yield from [last_name(call)] if parameters and given == parameters else []
 
 
 def _has_hosted_server(agent: LiveAgent, run: RootCode) -> bool:

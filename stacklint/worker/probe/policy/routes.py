@@ -19,7 +19,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
-from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of
+from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of, runs_own_tools
 from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
@@ -73,7 +73,9 @@ class Trials:
 
     def _of_unseen(self, agent: LiveAgent) -> Iterator[Trial]:
         """All that can be tried is the call that hands it work."""
-        if agent.parent is None or agent.parent.graph is None or (agent.children and not agent.holds("BaseTool")):
+        if agent.parent is None or agent.parent.graph is None:
+            return
+        if agent.children and not runs_own_tools(agent, self._run):
             return
         tool = REMOTE_TOOL if agent.kind == "remote" else DELEGATING_TOOL
         entry = self._with_bypasses(agent.parent, self._tried(agent.parent, Calls(tool, {"subagent_type": agent.name})))

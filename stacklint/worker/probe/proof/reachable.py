@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import gc
 import importlib.util
 import re
 import sys
@@ -17,6 +18,7 @@ from stacklint.worker.runtime import frames
 from stacklint.worker.source.functions import (
     closure_of,
     codes_in,
+    is_proxy,
     is_users,
     is_users_class,
     members_of,
@@ -141,20 +143,21 @@ class Reachable:
 
     def _visit_object(self, value: Any, depth: int) -> None:
         is_class = issubclass(type(value), type)
-        kind = value if is_class else type(value)
+        kind: type = value if is_class else type(value)
         own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in self._packages]
         for base in own:  # A library may call any method, such as a hook or `_run`.
             self._add_named((name, each) for name, each in vars(base).items() if is_class or name not in MAKING)
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
             self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
+        self._add_held(value, () if is_class else _run_when_called(kind), depth)
         members = {} if is_class else members_of(value)
         if issubclass(kind, tuple) and not is_class:
             members |= dict(zip(getattr(kind, "_fields", ()), value, strict=False))
         if own or issubclass(kind, SimpleNamespace | tuple):
             self._add_named(members.items())
         elif package_of(kind) not in ("logging", "asyncio", "threading"):
-            self._add_held(value, members.values(), depth + 1)
+            self._add_held(value, gc.get_referents(value) if is_proxy(kind) else members.values(), depth + 1)
 
     def _visit_function(self, function: FunctionType, depth: int) -> None:
         given = {**closure_of(function), **(function.__kwdefaults__ or {})}
@@ -201,6 +204,14 @@ class Reachable:
                     yield module
                 package = name.partition(".")[0]
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
+
+
+@functools.cache
+def _run_when_called(kind: type) -> list[FunctionType]:
+    """The user's functions of which a library has made a class, as Celery does for a task."""
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    functions = (each.__func__ for each in vars(kind).values() if type(each) is staticmethod)
+    return [each for each in functions if call and not is_users(call) and type(each) is FunctionType and is_users(each)]
 
 
 @functools.cache

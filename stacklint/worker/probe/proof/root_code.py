@@ -149,7 +149,7 @@ class RootCode:
     def code(self) -> Reachable:
         """With the agents that its tools call, and with the graphs that call it."""
         hosted = (part for agent in self.agents for part in agent.parts)
-        given = [self.invocation.context, self.invocation.configurable, self.invocation.state, *self._callbacks()]
+        given = [self.invocation.context, self.invocation.configurable, self.invocation.state, *self.callbacks]
         members = [
             *self.layers,
             *self.tools,
@@ -190,8 +190,12 @@ class RootCode:
         has_config = any(len(call.args) > (called_name(call) != "with_config") for call in runs)
         return given.isdisjoint(_RUN_OPTIONS) and mentions <= len(runs) and not (is_configured or has_config)
 
-    def _callbacks(self) -> Iterator[Any]:
-        """The callbacks of the models, and of each copy of an agent that a module holds, as from `with_config`."""
+    @functools.cached_property
+    def callbacks(self) -> list[Any]:
+        """The handlers of the models, and of each copy of an agent that a module holds, as from `with_config`."""
+        return [each for given in self._callback_settings() for each in as_list(getattr(given, "handlers", given))]
+
+    def _callback_settings(self) -> Iterator[Any]:
         yield from (members_of(agent.model).get("callbacks") for agent in self.agents)
         builders = {id(builder_of(agent.graph)) for agent in self.agents if agent.graph is not None}
         modules = [

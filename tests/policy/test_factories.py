@@ -1,0 +1,48 @@
+"""Whether the parameter `mode` of a factory may decide who reaches a tool."""
+
+import textwrap
+
+import pytest
+
+from stacklint.syntax.factories import factories_in
+from stacklint.syntax.files import read_source
+
+DECIDING = [
+    "layers = [gate] if mode else []",
+    "for each in GATES:\n    if mode:\n        continue\n    layers.append(each)",
+    "while True:\n    if mode:\n        break\n    layers += [gate]",
+    "try:\n    if mode:\n        raise Skip\n    layers.append(gate)\nexcept Skip:\n    pass",
+    "for spec in specs:\n    spec['interrupt_on'] = mode",
+    "for index, spec in enumerate(specs):\n    spec.update(mode)",
+    "spec = next(each for each in specs if each)\nspec['tools'] = mode",
+    "same = layers\nsame += mode",
+    "guards.install(layers, mode)",
+    "install(into=layers, mode=mode)",
+    "def add(asks):\n    if asks:\n        layers.append(gate)\nadd(mode)",
+    "def drop():\n    nonlocal layers\n    layers = []\nif mode:\n    drop()",
+    "gone = layers.pop() if mode else None",
+    "specs = [dict(description='Bills.', system_prompt='Bill.', tools=mode)]",
+    "layers = [Guard(model=mode)]",
+]
+HARMLESS = [
+    "prompt = render(mode, layers)",
+    "logger.info('%s for %s', layers, mode)",
+    "parts = [describe(layers)]\nparts.append(mode)",
+    "if not mode:\n    raise ValueError",
+    "memory = [mode]",
+    "layers = [SummarizationMiddleware(mode)]",
+    "specs = [{'description': 'Bills.', 'system_prompt': mode, 'model': mode}]",
+    "specs = [SubAgent(description='Bills.', system_prompt='Bill.', model=mode)]",
+]
+
+
+@pytest.mark.parametrize("body", DECIDING + HARMLESS)
+def test_a_function_is_a_factory_only_if_a_parameter_may_decide(tmp_path, body):
+    file = tmp_path / "agent.py"
+    file.write_text(
+        "from deepagents import create_deep_agent\n"
+        f"def build(mode):\n    layers, specs = [], list(SPECS)\n{textwrap.indent(body, '    ')}\n"
+        "    return create_deep_agent(M, system_prompt=prompt, memory=memory, middleware=layers, subagents=specs)\n"
+    )
+
+    assert factories_in(read_source(str(file))) == ({"build"} if body in DECIDING else set())
