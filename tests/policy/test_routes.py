@@ -376,3 +376,28 @@ def test_code_that_is_not_read_may_change_what_a_guard_reads(project):
     limits = {root.name: root.trial("refund").at_most for root in stacklint.capture("agent.py").roots}
 
     assert limits == {"sound": "refused"} | dict.fromkeys(["state", "context", "validator", "plugin"], "runs")
+
+
+@pytest.mark.parametrize(
+    ("state", "is_late"),
+    [
+        ("collections.defaultdict(int)", "STATE[request.tool_call['name']] or len(STATE) > 1"),
+        ("iter([1])", "not any(STATE)"),
+        ("itertools.count().__next__", "STATE()"),
+    ],
+)
+def test_a_play_does_not_see_what_reading_a_value_has_changed_in_an_earlier_one(project, state, is_late):
+    guard = f"""
+import collections, itertools
+STATE = {state}
+@wrap_tool_call
+def only_the_first(request, handler):
+    return refuse(request) if {is_late} else handler(request)
+agent = create_agent(M, [tool("look", description="Look.")(lambda: "fine"), refund], middleware=[only_the_first])
+"""
+    project.write("agent.py", HEAD + guard)
+    project.write("pyproject.toml", '[tool.stacklint.policy]\nrequire = ["look", "refund"]')
+
+    assert "policy-violated" not in (result := project.run("check", "--select", "policy")).output
+    assert "each made-up call is refused" not in result.output
+    assert result.exit_code == 0

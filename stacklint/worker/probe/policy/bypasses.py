@@ -1,6 +1,7 @@
 """The ways in which a tool can run without the model calling it through the agent's own stack."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -243,16 +244,29 @@ def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
 
 def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
     """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
-    functions = _functions_of(tool, run)
+    functions = _functions_by_tool(run)[id(tool)]
     works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
-    reached = (each for each in works if id(each) in code.objects and is_users(each))
+    reached = [each for each in works if id(each) in code.objects and is_users(each)]
     written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
     written -= code.functions.keys()
-    makers = (each for syntax, each in code.functions.items() if not written.isdisjoint(ast.walk(syntax)))
+    if written:
+        reached += (each for syntax, each in code.functions.items() if not written.isdisjoint(_defined_in(syntax)))
+    if not reached:
+        return False
     methods = (each.func for each in code.nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute))
     objects = {name_in(each.value) for each in methods if each.attr not in READING_METHODS}  # As in `task.delay()`.
     used = run.changes.called | run.changes.touched | objects
-    return any(code.reflects or code.names_of(each) & used for each in (*reached, *(makers if written else ())))
+    return any(code.reflects or code.names_of(each) & used for each in reached)
+
+
+@functools.cache
+def _defined_in(function: AnyFunction) -> list[AnyFunction]:
+    return [node for node in ast.walk(function) if isinstance(node, AnyFunction)]
+
+
+@functools.cache
+def _functions_by_tool(run: RootCode) -> dict[int, list[Any]]:
+    return {id(tool): _functions_of(tool, run) for tool in run.tools}
 
 
 def _functions_of(tool: Any, run: RootCode) -> list[Any]:

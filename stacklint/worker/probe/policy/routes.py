@@ -1,6 +1,5 @@
 """Tries each tool of each agent. A played call shows how far one gets, and a proof how far any can."""
 
-import ast
 import contextlib
 import fnmatch
 import functools
@@ -23,6 +22,7 @@ from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of, runs_
 from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
+from stacklint.worker.probe.policy.statelessness import is_stateless
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
 from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stock, lineage_of, tools_run_by
@@ -32,16 +32,13 @@ from stacklint.worker.source.functions import is_users, wrappers_of
 from stacklint.worker.spy.tree import LiveAgent
 
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
-_WAITING = ("sleep", "wait", "acquire", "join", "result")
 _FILE_ARGUMENTS = ("backend", "permissions")
 
 
 class Trials:
     def __init__(self, root: RootAgent, player: Player, described: Mapping[tuple[str, ...], Agent]) -> None:
         self._described, self._run = described, RootCode(root, described)
-        is_known = all(agent.graph is not None for agent in self._run.agents)
-        is_stateless = is_known and all(_is_stateless(layer, self._run) for layer in self._run.layers)
-        self._plays, self._limits = Plays(player, described, is_stateless=is_stateless), Limits(self._run)
+        self._plays, self._limits = Plays(player, described, is_stateless=is_stateless(self._run)), Limits(self._run)
         self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
 
     def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
@@ -218,16 +215,6 @@ class Trials:
         return is_built_on_one or (
             limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())
         )
-
-
-def _is_stateless(layer: Any, run: RootCode) -> bool:
-    """It can leave nothing behind for the next play, nor keep that waiting."""
-    if not (code := run.code_of(layer)).functions:
-        return is_stock(layer)
-    changes = run.changes_by(layer)
-    may_wait = any(isinstance(node, ast.While) for node in code.nodes) or not code.words.isdisjoint(_WAITING)
-    may_change = changes.touched or changes.edited or changes.changes_anything or changes.writes_files
-    return not (may_wait or may_change or "next" in code.words or code.other_packages or code.agent_packages)
 
 
 def _narrowest(*reaches: Any) -> Reach:
