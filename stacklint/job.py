@@ -43,6 +43,8 @@ class Start:
     variables: list[str] = field(default_factory=list)
     """The variables that are made up, since the target refuses to go on without them."""
     with_django: bool = False
+    is_cold: bool = False
+    """No library is imported ahead of the target, which has a say in how that goes."""
     folder: str | None = None
     """The working folder, if the target looks for its files in another than the usual one."""
     is_rewriting: bool = False

@@ -176,6 +176,29 @@ def test_shadowing_fails_as_in_plain_python_and_is_named(project, name, neighbou
     assert f"{neighbour or name} shadows the module" in result.stderr
 
 
+@pytest.mark.long
+def test_a_variable_that_a_library_reads_at_import_counts(project):
+    project.write(
+        "agent.py",
+        "from langchain.agents import create_agent\nfrom langgraph._internal._config import DEFAULT_RECURSION_LIMIT\n"
+        "agent = create_agent('anthropic:claude-haiku-4-5', name=f'limit_{int(DEFAULT_RECURSION_LIMIT)}')",
+    )
+
+    assert "limit_3" in project.run("show", "agent.py", "--env", "LANGGRAPH_DEFAULT_RECURSION_LIMIT=3").stdout
+
+
+@pytest.mark.long
+def test_a_library_that_the_target_puts_first_on_the_path_is_the_one_checked(project):
+    project.write("vendor/deepagents/__init__.py", "NAME = 'vendored'")
+    project.write(
+        "agent.py",
+        "import sys\nsys.path.insert(0, 'vendor')\nimport deepagents\nfrom langchain.agents import create_agent\n"
+        "agent = create_agent('anthropic:claude-haiku-4-5', name=getattr(deepagents, 'NAME', 'installed'))",
+    )
+
+    assert "vendored" in project.run("show", "agent.py").stdout
+
+
 FAULTY = """\
 from deepagents import HarnessProfile, create_deep_agent, register_harness_profile
 名字 = "中文"; register_harness_profile("Anthropic", HarnessProfile())

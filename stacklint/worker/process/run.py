@@ -35,7 +35,7 @@ from stacklint.worker.load.reach import entering
 from stacklint.worker.load.skipping import skip_step
 from stacklint.worker.load.skipping.caused_by_us import SkippedCall
 from stacklint.worker.mcp import listing
-from stacklint.worker.process import speedups
+from stacklint.worker.process import speedups, warm
 from stacklint.worker.process.graphs import graphs_of
 from stacklint.worker.process.load_result import LoadResult
 from stacklint.worker.process.publishing import publish
@@ -219,6 +219,8 @@ class JobRun:
     def _conclude(self) -> NoReturn:
         if not self._concluding.acquire(blocking=False):
             _park()
+        if warm.was_too_early() and not self.job.permissions:  # What was allowed must not be done twice.
+            start_again(is_cold=True)
         if not spy.has_agent() and not spy.crashed_sites():
             variables.start_again_with_examples()
         if optional_keys.may_hide_an_agent() and not spy.crashed_sites():

@@ -200,7 +200,7 @@ def _is_cancelled(job: Job) -> bool:
 
 def _start(index: int, job: Job, lifeline: Lifeline) -> JobProcess:
     # A file that shadows a library must be on the path before that library is imported.
-    may_be_warm = not (shadowed_modules(job) or warm.hides_a_library(job))
+    may_be_warm = not (job.start.is_cold or shadowed_modules(job) or warm.hides_a_library(job))
     if can_fork() and may_be_warm:
         if pid := os.fork():
             with contextlib.suppress(OSError):

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import itertools
 import os
 import re
 import sys
@@ -31,6 +32,12 @@ _MENTIONS = {
 _TOP_IMPORT = re.compile(rb"^(?:from +([\w.]+) +import +(\([^)]*|.*)|import +([\w.]+))", re.MULTILINE)
 _SCANNED_BYTES = 2**16
 MAX_SCANNED_FILES = 500
+_READ_AT_IMPORT = (
+    "LANGGRAPH_DEFAULT_RECURSION_LIMIT", "LANGGRAPH_DELTA_MAX_SUPERSTEPS_SINCE_SNAPSHOT", "LANGGRAPH_STRICT_MSGPACK",
+)  # fmt: skip
+
+_folders_at_import: list[str] = []
+_variables_at_import: dict[str, str | None] = {}
 
 
 def preload_for(files: Iterable[str]) -> None:
@@ -49,6 +56,8 @@ def preload_imports(jobs: Iterable[Job]) -> None:
 
 
 def preload(modules: Iterable[str]) -> None:
+    _folders_at_import[:] = sys.path
+    _variables_at_import.update({name: os.environ.get(name) for name in _READ_AT_IMPORT})
     # The job that needs a broken package will report it, with the user's line.
     for module in modules:
         with contextlib.suppress(Exception):
@@ -73,8 +82,21 @@ def imported_by(job: Job) -> list[str]:
 def hides_a_library(job: Job) -> bool:
     """Whether the project has a module of its own under the name of one that may have been imported ahead."""
     own = {file.stem for folder in job.paths for file in Path(folder).glob("*")}
-    own -= {"__main__", "stacklint", *sys.stdlib_module_names}
-    files = ((name, _file_of(name, job.paths)) for name in own if name in sys.modules or name in _SAFE_TO_SHARE)
+    own -= {"__main__", *sys.stdlib_module_names}
+    return _has_another((name for name in own if name in sys.modules or name in _SAFE_TO_SHARE), job.paths)
+
+
+def was_too_early() -> bool:
+    """Whether the target has set a variable or a path by which a library would have been imported otherwise."""
+    if not _folders_at_import:
+        return False
+    added = [str(each) for each in itertools.takewhile(lambda each: each not in _folders_at_import, sys.path)]
+    is_reconfigured = any(os.environ.get(name) != value for name, value in _variables_at_import.items())
+    return is_reconfigured or _has_another(filter(sys.modules.__contains__, _SAFE_TO_SHARE), added)
+
+
+def _has_another(modules: Iterable[str], folders: list[str]) -> bool:
+    files = ((name, _file_of(name, folders)) for name in modules if name != "stacklint")
     return any(file and str(file) != getattr(sys.modules.get(name), "__file__", None) for name, file in files)
 
 
