@@ -4,7 +4,7 @@
 There are six hooks: `before_agent`, `before_model`, `wrap_model_call`, `after_model`, `wrap_tool_call` and
 `after_agent`, each with an async twin prefixed with `a`. Any other name is an ordinary method, so a check in
 `before_tool` or `after_tool_call` silently never runs. Hooks are looked up on the class: one that is set only on the
-instance does not run either.
+instance does not run either. That is an error, and so is a name that can only have been meant as a hook.
 
 ## Example
 ```python

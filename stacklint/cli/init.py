@@ -28,8 +28,9 @@ from stacklint.wording import counted
 def init(targets: tuple[str, ...], github: bool, project: Project, options: LoadOptions) -> None:
     """Set a project up, so that stacklint sees its real agents.
 
-    Adds the entry points to pyproject.toml, and writes stacklint_agents.py for the agents that need arguments or
-    services. Nothing is overwritten, so run it again to see what is left to do. With no TARGET: the whole project.
+    Adds the entry points and `rehearse = true` to pyproject.toml, and writes stacklint_agents.py for the agents that
+    need arguments or services. Nothing is overwritten, so run it again to see what is left to do. With no TARGET: the
+    whole project.
 
     Exits 2, and writes nothing, if it finds no agent or can load none.
     """

@@ -9,6 +9,7 @@ from pathlib import Path
 from stacklint.atomic import exclusively, write_atomically
 from stacklint.errors import StacklintError
 from stacklint.init.driver import render_driver
+from stacklint.init.packaging import with_only_module_named
 from stacklint.init.plan import ROOT_MARKERS, Plan
 from stacklint.init.pyproject import TABLE, held_at, parsed, with_keys
 from stacklint.paths import shown
@@ -51,6 +52,8 @@ def write_plans(plans: Sequence[Plan], folder: Path, *, is_named: bool) -> Outco
                 if held.get(name, value) != value
             ]
             text = with_keys(text, path, table)
+        if any(plan.recipes and plan.driver.parent == folder and not plan.driver.exists() for plan in plans):
+            text = with_only_module_named(text, folder)
         for plan in plans:  # First, since settings that name a missing file are refused.
             _write_driver(plan, outcome)
         if text != before:

@@ -9,7 +9,8 @@ _INTRODUCTION = """\
 # Rules
 
 An **error** is provably broken, a **warning** is very likely unintended, and **info** is advice. Where one fault
-would trip several rules, only the one that names its cause is reported.
+would trip several rules, only the one that names its cause is reported. Each rule is listed with its usual severity.
+A finding may have another, if more or less is certain about it.
 
 These pages are generated from the rules' docstrings; `stacklint explain RULE` prints the same text."""
 

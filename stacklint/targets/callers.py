@@ -93,7 +93,9 @@ class _Files:
         with contextlib.suppress(_TooLarge):
             for file in project_files(self._root, count):
                 count(file)
-                is_excluded = file.is_relative_to(folder) and excluded.match_file(file.relative_to(folder))
+                is_excluded = (
+                    len(excluded) and file.is_relative_to(folder) and excluded.match_file(file.relative_to(folder))
+                )
                 with contextlib.suppress(OSError):
                     if file.suffix == ".py" and not is_excluded and file.stat().st_size <= MAX_SOURCE_BYTES:
                         texts[str(file)] = file.read_text("utf-8", "replace")

@@ -49,7 +49,8 @@ def record(command: str, project: Project, options: LoadOptions) -> Iterator[Sna
     gaps = [answer for answer in answers if isinstance(answer, Problem)]
     gaps += [Problem(f"the recorder failed: {each}", "please report this", kind="recorder") for each in troubles]
     if project.settings.rehearse:  # The command's own connections and files are open, and real.
-        gaps.append(Problem("not rehearsed: that cannot go with `--run`", "name a target instead", kind=NOT_REHEARSED))
+        advice = "name a target instead, or pass `--no-rehearse`"
+        gaps.append(Problem("not rehearsed: that cannot go with `--run`", advice, kind=NOT_REHEARSED))
     first, *others = merged(
         label, [each for each in answers if isinstance(each, CapturedSnapshot)], has_failed=status != 0
     )

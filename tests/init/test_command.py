@@ -274,3 +274,23 @@ def test_a_required_option_gets_a_line_to_fill(project):
         'import sys; sys.argv[1:] = ["-m", "openai:gpt-4.1"]',
     )
     assert project.json("show")["agents"][0]["assumed"] == []
+
+
+@pytest.mark.parametrize(
+    ("more", "other_file", "modules"),
+    [
+        ("", "tests/test_agent.py", ["agent"]),
+        ("", "shop/__init__.py", None),
+        ('[build-system]\nbuild-backend = "hatchling.build"', "README.md", None),
+    ],
+)
+def test_setuptools_still_finds_the_only_module_beside_a_driver(project, more, other_file, modules):
+    project.write("agent.py", FACTORY)
+    project.write(other_file, "")
+    project.write("pyproject.toml", f'[project]\nname = "shop"\nversion = "1"\n{more}')
+
+    project.run("init")
+
+    assert (project.folder / "stacklint_agents.py").exists()
+    tools = tomllib.loads((project.folder / "pyproject.toml").read_text())["tool"]
+    assert tools.get("setuptools", {}).get("py-modules") == modules
