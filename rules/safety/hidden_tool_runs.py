@@ -70,10 +70,12 @@ def hidden_tool_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
 def _by_rights(hook: HookSyntax) -> Iterator[tuple[Value, Value]]:
     """Each new list of tools that depends on the user's rights, with the node that says so."""
     lists = [*hook.overridden("tools"), *(each for each in hook.walk() if _sets_tools(hook, each))]
+    if not lists or not any(_rights(hook.body.dependencies())):
+        return  # One search for the whole hook, since each list may be made from all those before it.
+    branches = [each for each in hook.walk() if isinstance(each.node, ast.If | ast.Match)]
     for tools in (each for each in lists if not _only_adds(hook, each)):
         steps = list(tools.dependencies())
         chosen = {above for each in steps for above in each.ancestors()}
-        branches = (each for each in hook.walk() if isinstance(each.node, ast.If | ast.Match))
         deciding = (each for each in branches if each.node in chosen or _returns(each.node))
         tests = [each.at(next(ast.iter_child_nodes(each.node))) for each in deciding]
         steps += [step for test in tests for step in test.dependencies()]

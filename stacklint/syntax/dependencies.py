@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from stacklint.syntax.candidates import passed_as, stored_in
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 _ADDING = ("add", "append", "extend", "insert", "update", "setdefault")
 
 
-def dependencies_of(value: Value, into_definitions: bool) -> Iterator[Value]:
+def dependencies_of(values: Iterable[Value], into_definitions: bool) -> Iterator[Value]:
     """The nearest first. A node comes once for each call of its function."""
     seen = set()
-    pending = deque([value])
+    pending = deque(values)
     while pending:
         step = pending.popleft()
         if step.identity not in seen:

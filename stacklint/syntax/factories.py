@@ -10,7 +10,7 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import ancestors, bound_name, last_name
+from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name
 
 METHOD = "."
 """Starts the name of a method."""
@@ -127,9 +127,13 @@ def _assigned_to(node: ast.AST, source: Source) -> list[str]:
 def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterator[str]:
     """The definitions around a node whose parameters may flow into those parts of it."""
     read = _deciding_names(parts)
-    for function in (each for each in ancestors(source, node) if isinstance(each, FunctionNode)):
+    for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
+        parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+        if isinstance(function, ast.Lambda):
+            yield from _assigned_to(function, source) if read & parameters else ()
+            continue
         read = flowing_into(read, function, node, source, _deciding_names)
-        given = read & {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+        given = read & parameters
         if isinstance(owner := source.parents[function], ast.ClassDef) and given:
             yield owner.name
         if given and function.name not in _INITIALIZERS:

@@ -11,6 +11,8 @@ from stacklint.syntax.uses import LOG_CALLS
 
 _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
 """The methods by which a container changes, and that leave their arguments alone."""
+_EDITING_PREFIXES = ("add_", "register", "remove_", "set_")
+"""Of the methods that change a builder or a registry, whatever is done with their result."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
 _JUMPS = (ast.Break, ast.Continue, ast.Raise)
@@ -85,13 +87,16 @@ def _edited_by(statement: ast.AST) -> Iterator[str]:
             yield _root(node)
         elif isinstance(node, ast.AugAssign):
             yield _root(node.target)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _EDITING:
-            yield _root(node)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            yield from (
+                [_root(node)] if node.func.attr in _EDITING or node.func.attr.startswith(_EDITING_PREFIXES) else []
+            )
     match statement:
-        case ast.Expr(value=(ast.Call() as call) | ast.Await(value=ast.Call() as call)):
-            yield _root(call)
-            if called_name(call) not in (*_EDITING, *LOG_CALLS):
-                yield from _given_by([*call.args, *(each.value for each in call.keywords)])
+        case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
+            if isinstance(call := value.value if isinstance(value, ast.Await) else value, ast.Call):
+                yield _root(call)
+                if called_name(call) not in (*_EDITING, *LOG_CALLS):
+                    yield from _given_by([*call.args, *(each.value for each in call.keywords)])
 
 
 def _shared_values(statements: list[ast.AST]) -> dict[str, set[str]]:

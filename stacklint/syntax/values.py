@@ -197,6 +197,10 @@ class Body:
         """Every node of `with_helpers`."""
         return (body.at(node) for body in self.with_helpers for node in body.nodes)
 
+    def dependencies(self) -> Iterator["Value"]:
+        """Those of every node of `walk`, once each."""
+        return dependencies.dependencies_of(self.walk(), into_definitions=False)
+
     def empty_exits(self) -> list["Value"]:
         """The points after which it returns None. For `return helper(...)`, those of the helper."""
         return results.empty_exits(self)
@@ -364,7 +368,7 @@ class Value:
 
     def dependencies(self, *, into_definitions: bool = False) -> Iterator["Value"]:
         """Every node that it may be made from, on any branch. With `into_definitions`, the code that it names too."""
-        return dependencies.dependencies_of(self, into_definitions)
+        return dependencies.dependencies_of([self], into_definitions)
 
     @property
     def is_open_parameter(self) -> bool:

@@ -20,6 +20,8 @@ DECIDING = [
     "install(into=layers, mode=mode)",
     "def add(asks):\n    if asks:\n        layers.append(gate)\nadd(mode)",
     "def drop():\n    nonlocal layers\n    layers = []\nif mode:\n    drop()",
+    "_ = install(layers, mode)",
+    "same = layers.add_conditional_edges('chat', mode)",
     "gone = layers.pop() if mode else None",
     "specs = [dict(description='Bills.', system_prompt='Bill.', tools=mode)]",
     "layers = [Guard(model=mode)]",

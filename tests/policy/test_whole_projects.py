@@ -74,7 +74,66 @@ class Audit(BaseCallbackHandler):
         {}
 M = init_chat_model("openai:gpt-4.1", callbacks=[Audit()])
 """
+PLAIN_REFUND = 'def refund(order: str):\n    "Refund."\n'
+CLERK = """
+@tool
+def settle():
+    "Settle."
+    {}("A")
+clerk = create_agent(M, [settle])
+"""
+ASKING = "agent = create_agent(M, [{}], middleware=[HumanInTheLoopMiddleware({{'refund': True}})])\n"
+REVIEWED = """
+from langgraph.cache.memory import InMemoryCache
+from langgraph.types import CachePolicy, interrupt
+model = M.bind_tools([refund])
+def review(state):
+    interrupt("Refund?")
+builder = StateGraph(MessagesState).add_node("chat", lambda state: {{"messages": [model.invoke(state["messages"])]}})
+builder.add_node(review, cache_policy={}).add_node("tools", ToolNode([refund]))
+graph = builder.add_edge(START, "chat").add_edge("chat", "review").add_edge("review", "tools").compile(
+    cache=InMemoryCache()
+)
+"""
 CASES = {
+    "a function that is a tool of another agent": (
+        2,
+        APPROVE,
+        {
+            "agent.py": 'def send(order: str):\n    "Refund."\n'
+            + ASKING.format("tool('refund')(send)")
+            + CLERK.format("send")
+        },
+    ),
+    "a function that is a tool in another file": (
+        2,
+        APPROVE,
+        {
+            "work.py": PLAIN_REFUND,
+            "agent.py": "from work import refund\n" + ASKING.format("refund"),
+            "clerk.py": "import work\n" + CLERK.format("work.refund"),
+        },
+    ),
+    "one function under two names": (
+        2,
+        APPROVE,
+        {"agent.py": PLAIN_REFUND + ASKING.format("refund, tool('repay')(refund)")},
+    ),
+    "a lambda for a factory": (
+        2,
+        APPROVE,
+        {
+            "agent.py": "gate = HumanInTheLoopMiddleware({'refund': True})\n"
+            "build = lambda asks: create_agent(M, [refund], middleware=[gate] * asks)\n"
+            "agent = build(True)",
+            "jobs.py": "from agent import build\ndef nightly(queue):\n    queue.submit(build, False)",
+        },
+    ),
+    "a review whose answer is cached": (
+        2,
+        APPROVE,
+        {"agent.py": REVIEWED.format("CachePolicy(key_func=lambda _: '')")},
+    ),
     "a graph that a scenario renames": (
         1,
         SCENARIO,
@@ -581,6 +640,10 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a review that is not cached": {"agent.py": REVIEWED.format(None)},
+    "another agent that leaves the function alone": {
+        "agent.py": PLAIN_REFUND + ASKING.format("refund") + CLERK.format("print")
+    },
     "callers that decide nothing about the gate": {
         "agent.py": "import functools\n" + ALWAYS_ASKS + "get = functools.cache(build)\nagent = get('ann')",
         "api.py": "from agent import build, get\ndef chat(tasks, user):\n    tasks.add_task(build, user, get(user))",

@@ -20,7 +20,7 @@ from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
-from stacklint.worker.probe.policy.limits import Limits
+from stacklint.worker.probe.policy.limits import Limits, key_of
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.inputs import bodies_of
@@ -28,6 +28,7 @@ from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, nam
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
+from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import closure_of, is_users, members_of, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of, place_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
@@ -170,6 +171,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
     """The tools that its code gets at and may run, and those that they may run."""
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
+    yield from _other_names_of(first, run)
     for owner in owners:
         code, context = run.code_of(owner), run.invocation.context
         if "context" in code.words and is_users(context) and not holds(owners, context):
@@ -180,6 +182,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
         ):
             continue
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
+        yield from _named_by_policy(code, run)
         changes = run.changes
         own = run.changes_by(owner)
         has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
@@ -196,10 +199,34 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
             or code.names_of(each)
             & (changes.runs if holds(offered, each) else changes.runs | changes.touched | own.called)
         ]
-        for tool in (*held, *(each for each in run.tools if _calls_body(code, each, run))):
+        for tool in (*held, *(each for each in run.project_tools if _calls_body(code, each, run))):
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
+
+
+def _other_names_of(tool: Any, run: RootCode) -> Iterator[str]:
+    """The other tools that are made from the very same function of the user's."""
+    for body in filter(is_users, bodies_of(tool)) if is_a(tool, "BaseTool") else ():
+        yield from _names_by_body(run).get(key_of(body), set()) - {tool.name}
+
+
+@functools.cache
+def _names_by_body(run: RootCode) -> dict[tuple[int, int], set[str]]:
+    names: dict[tuple[int, int], set[str]] = {}
+    for tool in run.project_tools:
+        for body in bodies_of(tool):
+            names.setdefault(key_of(body), set()).add(tool.name)
+    return names
+
+
+def _named_by_policy(code: Reachable, run: RootCode) -> Iterator[str]:
+    """A function with the name of a tool that is not here may be that tool in another file or scenario."""
+    job = current.job
+    absent = {*job.tried, *(name for name, _ in job.tried_calls)} - {tool.name for tool in run.tools}
+    for function in (each for each in code.functions.values() if each.__name__ in absent and is_users(each)):
+        used = run.changes.called | run.changes.touched
+        yield from [function.__name__] if code.reflects or code.names_of(function) & used else []
 
 
 def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
@@ -266,7 +293,7 @@ def _defined_in(function: AnyFunction) -> list[AnyFunction]:
 
 @functools.cache
 def _functions_by_tool(run: RootCode) -> dict[int, list[Any]]:
-    return {id(tool): _functions_of(tool, run) for tool in run.tools}
+    return {id(tool): _functions_of(tool, run) for tool in run.project_tools}
 
 
 def _functions_of(tool: Any, run: RootCode) -> list[Any]:

@@ -65,9 +65,9 @@ def _hooks_for(agent: LiveAgent, event: str, *, is_async: bool) -> list[tuple[An
     return [(layer, hook_of(layer, name)) for layer, name in named if name]
 
 
-def _key_of(hook: Any) -> tuple[int, int]:
+def key_of(function: Any) -> tuple[int, int]:
     """Each mention of a method makes a new object."""
-    return id(getattr(hook, "__func__", hook)), id(getattr(hook, "__self__", None))
+    return id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
 
 
 def _wraps_model(layer: Any) -> bool:
@@ -184,7 +184,7 @@ class Limits:
             may_edit = hand_over.may_edit or bool(edits)
             return replace(hand_over, passed_on=passed_on, supplied=supplied, is_lost=False, may_edit=may_edit)
 
-        return self._once((agent.route, _key_of(hook), repr(calls)), make)
+        return self._once((agent.route, key_of(hook), repr(calls)), make)
 
     def supplied_by(self, agent: LiveAgent, layer: Any) -> list[Any]:
         """The tools that the layer may put into a request. Each is a live one, or unknown."""
@@ -222,11 +222,11 @@ class Limits:
         def make() -> Review:
             return understood(lambda: hooks.after_reply(self.inputs(agent, calls), hook, jumps, behind), Review)
 
-        return self._once((agent.route, _key_of(hook), repr(calls), behind), make)
+        return self._once((agent.route, key_of(hook), repr(calls), behind), make)
 
     def _may_call_unasked(self, agent: LiveAgent, hook: Any) -> bool:
         evaluate = functools.partial(hooks.may_call_unasked, self.inputs(agent, Calls(None)), hook)
-        return self._once((agent.route, _key_of(hook)), lambda: understood(evaluate, lambda _: True))
+        return self._once((agent.route, key_of(hook)), lambda: understood(evaluate, lambda _: True))
 
     def _may_extend_reply(self, agent: LiveAgent) -> bool:
         def may_extend(hook: Any) -> bool:

@@ -177,6 +177,8 @@ class _Routes:
         return set(self._builder.nodes) if may_jump else self._graph.successors(name)
 
     def _asks(self, name: str) -> bool:
+        if self._builder.nodes[name].cache_policy is not None:
+            return False  # A cached answer comes without the question.
         members = members_of(self._runnable(name))
         function = members.get("func") or members.get("afunc")  # As it is called, with its decorators.
         return function is not None and self._always_asks(function)

@@ -80,8 +80,16 @@ def is_exclusion(layer: Any) -> bool:
 
 
 def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
-    node = agent.graph.builder.nodes.get("tools") if agent.graph is not None else None
+    return _tools_of(agent.graph)
+
+
+def _tools_of(graph: Any) -> dict[str, Any]:
+    node = graph.builder.nodes.get("tools") if graph is not None else None
     return dict(node.runnable.tools_by_name) if node else {}
+
+
+def _has_users_body(tool: Any) -> bool:
+    return is_users(tool) or is_users(implementation(tool))
 
 
 def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
@@ -165,6 +173,12 @@ class RootCode:
                 return code
             entered |= new
             members += [each for key in new for each in members_of_graph(called[key])]
+
+    @functools.cached_property
+    def project_tools(self) -> list[Any]:
+        """With those of the target's other agents, whose functions this agent's code may call."""
+        others = (tool for build in spy.builds for tool in _tools_of(build.graph).values())
+        return list({id(each): each for each in (*self.tools, *filter(_has_users_body, others))}.values())
 
     @functools.cached_property
     def callers(self) -> list[Any]:
