@@ -137,7 +137,7 @@ def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRout
     """The tools of a skill are supplied under their own names, once the skill has been read."""
     code = run.code_of(layer)
     message = f"`{layer.name}` supplies it once a skill has been read"
-    for tool in _tools_in(code):
+    for tool in tools_in(code):
         yield SideRoute(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
         cause = Problem(
             f"`{tool.name}`, a tool of a skill, may run it", place=place_of(layer, agent.place), kind="late"
@@ -163,7 +163,7 @@ def _mappings_in(code: Reachable) -> Iterator[dict[str, str]]:
         }
 
 
-def _tools_in(code: Reachable) -> list[Any]:
+def tools_in(code: Reachable) -> list[Any]:
     return [each for each in code.objects.values() if is_a(each, "BaseTool")]
 
 
@@ -193,7 +193,7 @@ def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
         held = [
             each
-            for each in _tools_in(code)
+            for each in tools_in(code)
             if code.reflects
             or not code.functions
             or code.names_of(each)
@@ -263,7 +263,7 @@ def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
     if not is_a(layer, "AgentMiddleware") or any(is_a(layer, name) for name in _ONLY_NAMING_TOOLS):
         return []
     code, creation = run.code_of(layer), creation_of(layer)
-    held = [tool for tool in _tools_in(code) if not code.names_of(tool)]
+    held = [tool for tool in tools_in(code) if not code.names_of(tool)]
     held += filter(callable, as_list(creation.arguments.get("tools"))) if creation and is_stock(layer) else ()
     offered = {id(tool) for tool in getattr(layer, "tools", ())}
     return [each for each in held if id(each) not in offered and package_of(implementation(each)) not in CORE_PACKAGES]
