@@ -70,8 +70,9 @@ def hidden_tool_runs(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Uns
 def _by_rights(hook: HookSyntax) -> Iterator[tuple[Value, Value]]:
     """Each new list of tools that depends on the user's rights, with the node that says so."""
     lists = [*hook.overridden("tools"), *(each for each in hook.walk() if _sets_tools(hook, each))]
+    # Most hooks name no rights. One search shows that, where a search for each list would repeat those before it.
     if not lists or not any(_rights(hook.body.dependencies())):
-        return  # One search for the whole hook, since each list may be made from all those before it.
+        return
     branches = [each for each in hook.walk() if isinstance(each.node, ast.If | ast.Match)]
     for tools in (each for each in lists if not _only_adds(hook, each)):
         steps = list(tools.dependencies())

@@ -87,16 +87,18 @@ def _edited_by(statement: ast.AST) -> Iterator[str]:
             yield _root(node)
         elif isinstance(node, ast.AugAssign):
             yield _root(node.target)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            yield from (
-                [_root(node)] if node.func.attr in _EDITING or node.func.attr.startswith(_EDITING_PREFIXES) else []
-            )
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and _is_editing(node.func.attr):
+            yield _root(node)
     match statement:
         case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
             if isinstance(call := value.value if isinstance(value, ast.Await) else value, ast.Call):
                 yield _root(call)
                 if called_name(call) not in (*_EDITING, *LOG_CALLS):
                     yield from _given_by([*call.args, *(each.value for each in call.keywords)])
+
+
+def _is_editing(method: str) -> bool:
+    return method in _EDITING or method.startswith(_EDITING_PREFIXES)
 
 
 def _shared_values(statements: list[ast.AST]) -> dict[str, set[str]]:

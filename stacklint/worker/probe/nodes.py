@@ -59,7 +59,7 @@ def holds_model(code: Reachable) -> bool:
 
 def may_call_model(code: Reachable) -> bool:
     """Only such a node is run. One that names an agent or a tool, and no model, is taken to run that."""
-    has_other = any(is_a(each, "Pregel") or is_a(each, "BaseTool") for each in code.objects.values())
+    has_other = bool(code.tools) or any(is_a(each, "Pregel") for each in code.objects.values())
     may_bind = "bind_tools" in code.words
     return holds_model(code) or may_bind or (not has_other and any(map(_RUNNING.fullmatch, code.words)))
 

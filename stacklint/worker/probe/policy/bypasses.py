@@ -5,33 +5,22 @@ import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FunctionType
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
-from langchain_core.tools import BaseTool
-
 from stacklint.snapshot import Problem
-from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
-from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.worker.describe.stack.hooks import hook_names
-from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
-from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
-from stacklint.worker.probe.policy.limits import Limits, key_of
-from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
+from stacklint.worker.probe.policy.limits import Limits
+from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
+from stacklint.worker.probe.proof.reachable import Reachable, name_in
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
-from stacklint.worker.runtime.state import current
-from stacklint.worker.source.functions import closure_of, is_users, members_of, package_of, syntax_of, wrappers_of
-from stacklint.worker.spy.creations import creation_of, place_of
-from stacklint.worker.spy.tree import LiveAgent, as_list
+from stacklint.worker.source.functions import is_users, members_of
+from stacklint.worker.spy.creations import place_of
+from stacklint.worker.spy.tree import LiveAgent
 
 HOSTED_SERVERS = ("mcp", "mcp_toolset")
 """OpenAI's and Anthropic's types of tool that stand for all the tools of an MCP server."""
@@ -40,16 +29,6 @@ _HOSTED_TOOL = re.compile(
 )
 _BUILDING = "may build an agent or get tools as it runs, so its tools are unknown"
 _SERVERS = "mcp_servers"
-_ONLY_NAMING_TOOLS = (
-    "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
-    "ToolErrorMiddleware", "ToolRetryMiddleware", "ToolSearchMiddleware",
-)  # fmt: skip
-"""The stock middleware that is given tools, and is known to run none of them by itself."""
-_CALLED_BY_LIBRARY = (TOOL_RUN.name, TOOL_ARUN.name, "__call__")
-_MAKING_TOOLS = ("tool", "from_function", "StructuredTool", "Tool")
-_FETCHING_TOOLS = {"get_tools", "load_mcp_tools", "call_tool"}
-_HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
-"""The attributes under which a request, a runtime or a node hands out tools."""
 
 
 @dataclass(frozen=True)
@@ -66,17 +45,7 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
         message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
         yield SideRoute(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
     for tool in tools_run_by(agent).values():
-        for name in _run_by(tool, agent, run):
-            place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
-            yield SideRoute(
-                name,
-                Problem(
-                    f"`{tool.name}` {_BUILDING if name == ANY_NAME else 'may run it, past the hooks'}",
-                    place=place,
-                    kind="bypass",
-                ),
-                (tool.name,),
-            )
+        yield from _by_body(tool, agent, run)
     for graph in run.callers if agent.parent is None else ():
         for node in members_of_graph(graph) if not is_an_agent(graph) else ():
             names = (
@@ -84,13 +53,13 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
                 if is_a(node, "ToolNode")
                 else ()
                 if is_a(node, "Pregel")
-                else _run_by(node, agent, run)
+                else tools_reached_by(node, agent, run)
             )
             cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
             yield from (SideRoute(name, cause) for name in names)
     for handler in run.callbacks:
         cause = Problem("a callback may run it", place=definition_of(type(handler)) or agent.place, kind="bypass")
-        yield from (SideRoute(name, cause) for name in _run_by(handler, agent, run))
+        yield from (SideRoute(name, cause) for name in tools_reached_by(handler, agent, run))
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
@@ -99,7 +68,17 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
 def runs_own_tools(host: LiveAgent, run: RootCode) -> bool:
     """Whether a subagent that is no agent may run a tool by itself, apart from the agents that it runs."""
     parts = [host.declared.get("runnable"), *filter(is_users, host.parts)]
-    return host.holds("BaseTool") or any(any(_run_by(each, host, run)) for each in parts)
+    return host.holds("BaseTool") or any(any(tools_reached_by(each, host, run)) for each in parts)
+
+
+def _by_body(tool: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRoute]:
+    @functools.cache
+    def cause(does: str) -> Problem:
+        place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
+        return Problem(f"`{tool.name}` {does}", place=place, kind="bypass")
+
+    for name in tools_reached_by(tool, agent, run):
+        yield SideRoute(name, cause(_BUILDING if name == ANY_NAME else "may run it, past the hooks"), (tool.name,))
 
 
 def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[SideRoute]:
@@ -108,7 +87,7 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
 
     yield from (
         SideRoute(name, cause(_BUILDING if name == ANY_NAME else "may run it, past the other hooks"))
-        for name in _run_by(layer, agent, run)
+        for name in tools_reached_by(layer, agent, run)
     )
     own = tuple(tool.name for tool in getattr(layer, "tools", ()))
     if (
@@ -129,7 +108,7 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
         yield SideRoute(tool.name if is_known else ANY_NAME, cause(does))
-        further = _run_by(tool, agent, run) if is_known else ()
+        further = tools_reached_by(tool, agent, run) if is_known else ()
         yield from (SideRoute(name, cause(f"may supply `{tool.name}`, which may run it")) for name in further)
 
 
@@ -137,12 +116,12 @@ def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRout
     """The tools of a skill are supplied under their own names, once the skill has been read."""
     code = run.code_of(layer)
     message = f"`{layer.name}` supplies it once a skill has been read"
-    for tool in tools_in(code):
+    for tool in code.tools:
         yield SideRoute(tool.name, Problem(message, place=place_of(layer, agent.place), kind="late"), (tool.name,))
         cause = Problem(
             f"`{tool.name}`, a tool of a skill, may run it", place=place_of(layer, agent.place), kind="late"
         )
-        yield from (SideRoute(name, cause, (tool.name,)) for name in _run_by(tool, agent, run))
+        yield from (SideRoute(name, cause, (tool.name,)) for name in tools_reached_by(tool, agent, run))
     resolvers = [each for name, each in members_of(layer).items() if "resolver" in name and each]
     if any(is_users(each) or run.code_of(each).functions for each in resolvers):
         message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"
@@ -161,168 +140,6 @@ def _mappings_in(code: Reachable) -> Iterator[dict[str, str]]:
         yield {
             key: value if type(value) is str else "" for key, value in pairs if type(key) is str and key != "function"
         }
-
-
-def tools_in(code: Reachable) -> list[Any]:
-    return [each for each in code.objects.values() if is_a(each, "BaseTool")]
-
-
-def _run_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
-    """The tools that its code gets at and may run, and those that they may run."""
-    owners = [first, *_given_to_library(first, run)]
-    yield from map(tool_name, owners[1:])
-    yield from _other_names_of(first, run)
-    for owner in owners:
-        code, context = run.code_of(owner), run.invocation.context
-        if "context" in code.words and is_users(context) and not holds(owners, context):
-            owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
-        is_runnable = is_a(owner, "BaseTool") and _is_chain(owner)
-        if not (
-            code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
-        ):
-            continue
-        yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
-        yield from _named_by_policy(code, run)
-        changes = run.changes
-        own = run.changes_by(owner)
-        has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
-        may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
-        is_own = is_users(owner) or any(map(is_users, code.functions.values()))
-        if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
-            yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
-        offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
-        held = [
-            each
-            for each in tools_in(code)
-            if code.reflects
-            or not code.functions
-            or code.names_of(each)
-            & (changes.runs if holds(offered, each) else changes.runs | changes.touched | own.called)
-        ]
-        for tool in (*held, *(each for each in run.project_tools if _calls_body(code, each, run))):
-            if not any(tool is each for each in owners):
-                owners.append(tool)
-                yield tool.name
-
-
-def _other_names_of(tool: Any, run: RootCode) -> Iterator[str]:
-    """The other tools that are made from the very same function of the user's."""
-    for body in filter(is_users, bodies_of(tool)) if is_a(tool, "BaseTool") else ():
-        yield from _names_by_body(run).get(key_of(body), set()) - {tool.name}
-
-
-@functools.cache
-def _names_by_body(run: RootCode) -> dict[tuple[int, int], set[str]]:
-    names: dict[tuple[int, int], set[str]] = {}
-    for tool in run.project_tools:
-        for body in bodies_of(tool):
-            names.setdefault(key_of(body), set()).add(tool.name)
-    return names
-
-
-def _named_by_policy(code: Reachable, run: RootCode) -> Iterator[str]:
-    """A function with the name of a tool that is not here may be that tool in another file or scenario."""
-    job = current.job
-    absent = {*job.tried, *(name for name, _ in job.tried_calls)} - {tool.name for tool in run.tools}
-    for function in (each for each in code.functions.values() if each.__name__ in absent and is_users(each)):
-        used = run.changes.called | run.changes.touched
-        yield from [function.__name__] if code.reflects or code.names_of(function) & used else []
-
-
-def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
-    """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
-    used = changes.called | changes.touched
-    own = {each.__name__ for each in code.functions.values() if each.__name__ not in each.__code__.co_names}
-    if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) or code.words & _FETCHING_TOOLS - own:
-        yield ANY_NAME  # It builds an agent or asks a server as it runs, for whatever tools.
-    for syntax, function in code.functions.items():
-        names = code.names_of(function)
-        is_entry = not names or function.__name__ in (*_CALLED_BY_LIBRARY, *dir(AgentMiddleware))
-        if is_entry or code.reflects or names & used:
-            yield from (name for node in ast.walk(syntax) if node is not syntax for name in _tool_made_at(node, syntax))
-    for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
-        if BaseTool in kind.__mro__ and code.names_of(kind) & changes.called:
-            yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []
-
-
-def _tool_made_at(node: ast.AST, around: ast.AST) -> Iterator[str]:
-    if isinstance(node, FunctionNode):
-        makers = [each for each in node.decorator_list if last_name(each) == "tool"]
-        yield from (node.name for each in makers if not getattr(each, "args", None))
-    elif isinstance(node, ast.Call) and last_name(node) in _MAKING_TOOLS:
-        given = [*(each.value for each in node.keywords if each.arg == "name"), *node.args[:1]]
-        given += (each.value for each in node.keywords if each.arg in ("func", "coroutine"))
-        if given and node not in getattr(around, "decorator_list", ()):
-            defined = {each.name for each in ast.walk(around) if isinstance(each, FunctionNode)}
-            is_plain = isinstance(given[0], ast.Constant) or getattr(given[0], "id", None) in defined
-            yield str(name_in(given[0])) if is_plain else ANY_NAME
-
-
-def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
-    """The tools that a library's layer keeps to itself, as `RubricMiddleware` does for its grader."""
-    if not is_a(layer, "AgentMiddleware") or any(is_a(layer, name) for name in _ONLY_NAMING_TOOLS):
-        return []
-    code, creation = run.code_of(layer), creation_of(layer)
-    held = [tool for tool in tools_in(code) if not code.names_of(tool)]
-    held += filter(callable, as_list(creation.arguments.get("tools"))) if creation and is_stock(layer) else ()
-    offered = {id(tool) for tool in getattr(layer, "tools", ())}
-    return [each for each in held if id(each) not in offered and package_of(implementation(each)) not in CORE_PACKAGES]
-
-
-def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
-    """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
-    functions = _functions_by_tool(run)[id(tool)]
-    works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
-    reached = [each for each in works if id(each) in code.objects and is_users(each)]
-    written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
-    written -= code.functions.keys()
-    if written:
-        reached += (each for syntax, each in code.functions.items() if not written.isdisjoint(_defined_in(syntax)))
-    if not reached:
-        return False
-    methods = (each.func for each in code.nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute))
-    objects = {name_in(each.value) for each in methods if each.attr not in READING_METHODS}  # As in `task.delay()`.
-    used = run.changes.called | run.changes.touched | objects
-    return any(code.reflects or code.names_of(each) & used for each in reached)
-
-
-@functools.cache
-def _defined_in(function: AnyFunction) -> list[AnyFunction]:
-    return [node for node in ast.walk(function) if isinstance(node, AnyFunction)]
-
-
-@functools.cache
-def _functions_by_tool(run: RootCode) -> dict[int, list[Any]]:
-    return {id(tool): _functions_of(tool, run) for tool in run.project_tools}
-
-
-def _functions_of(tool: Any, run: RootCode) -> list[Any]:
-    """Its bodies, what their decorators wrap, and the steps of a chain that was made into it."""
-    functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
-    for function in (each for each in functions if type(each) is FunctionType):
-        held = closure_of(function)
-        if is_users(function):
-            wrapped = (held[name] for name in _given_all_arguments(syntax_of(function.__code__)) if name in held)
-            functions += [each for outer in wrapped for each in wrappers_of(outer) if not holds(functions, each)]
-        elif _is_chain(tool) or any(is_a(each, "Runnable") for each in held.values()):
-            code = run.code_of(tool)
-            functions += [
-                each for each in code.functions.values() if not (code.names_of(each) or holds(functions, each))
-            ]
-    return functions
-
-
-def _is_chain(tool: Any) -> bool:
-    return any(is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(tool))
-
-
-def _given_all_arguments(wrapper: AnyFunction | None) -> Iterator[str]:
-    """The functions that it calls with its own parameters and nothing else, as a decorator without `wraps` does."""
-    nodes = list(ast.walk(wrapper)) if wrapper else []
-    parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
-    for call in (each for each in nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Name)):
-        given = {name_in(getattr(each, "value", each)) for each in (*call.args, *call.keywords)}
-        yield from [last_name(call)] if parameters and given == parameters else []
 
 
 def _has_hosted_server(agent: LiveAgent, run: RootCode) -> bool:

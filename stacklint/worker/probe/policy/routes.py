@@ -18,7 +18,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
-from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of, runs_own_tools, tools_in
+from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of, runs_own_tools
 from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
@@ -134,15 +134,11 @@ class Trials:
                 )
         return trial
 
-    @functools.cached_property
-    def _reachable_tools(self) -> list[Any]:
-        return tools_in(self._run.code)
-
     def _is_one_body(self, agent: LiveAgent, name: str) -> bool:
         """Otherwise a side route may run a namesake, or what the tool wraps, and so pass by its question."""
         if self._described[agent.route].is_file_tool(name):
             return True
-        tools = [each for each in self._reachable_tools if each.name == name]
+        tools = [each for each in self._run.code.tools if each.name == name]
         bodies = [getattr(body, "__func__", body) for tool in tools for body in bodies_of(tool)]
         return len(tools) == 1 and all(len(wrappers_of(body)) == 1 or not is_users(body) for body in bodies)
 

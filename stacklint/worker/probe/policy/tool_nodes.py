@@ -23,7 +23,8 @@ from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
-from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS, tools_made_by
+from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
+from stacklint.worker.probe.policy.tool_runs import tools_made_by
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
@@ -89,7 +90,7 @@ class _Routes:
         routers = [branch.path for own in builder.branches.values() for branch in own.values()]
         whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
         self._changes = Changes(whole)
-        self._tools = [each for each in whole.objects.values() if is_a(each, "BaseTool")]
+        self._tools = whole.tools
         self._speakers = [node for node in graph.nodes if node.agent]
 
     def _runnable(self, name: str) -> Any:

@@ -274,7 +274,7 @@ class WrittenState:
         if run.callers or any(agent.graph is None and agent.kind != "remote" for agent in run.agents):
             return {None}
         # Any tool in reach may be supplied later, registered or not.
-        tools = (each for each in run.code.objects.values() if is_a(each, "BaseTool") and self._may_command(each))
+        tools = filter(self._may_command, run.code.tools)
         by_tools = (
             self._returned_by(run.agents[0], body, is_wrapper=True) for tool in tools for body in bodies_of(tool)
         )
@@ -295,9 +295,7 @@ class WrittenState:
             has_one = "Command" in code.words or any(each is Command or type(each) is Command for each in held)
             if has_one or code.unread or code.agent_packages:
                 return True
-            owners += [
-                each for each in held if is_a(each, "BaseTool") and code.names_of(each) and not holds(owners, each)
-            ]
+            owners += [each for each in code.tools if code.names_of(each) and not holds(owners, each)]
         return False
 
     def _returned_by(self, agent: LiveAgent, function: Any, *, is_wrapper: bool) -> Iterator[str | None]:

@@ -95,6 +95,10 @@ class Reachable:
         return {name for each in seen for name in self._names[each]}
 
     @functools.cached_property
+    def tools(self) -> list[Any]:
+        return [each for each in self.objects.values() if is_a(each, "BaseTool")]
+
+    @functools.cached_property
     def nodes(self) -> list[ast.AST]:
         return [node for syntax in self.functions for node in ast.walk(syntax)]
 
