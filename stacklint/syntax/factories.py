@@ -62,7 +62,9 @@ def deciding_parts(site: ast.Call) -> list[ast.expr]:
     return [*builder, *positional, *(each.value for each in site.keywords if each.arg not in _HARMLESS_ARGUMENTS)]
 
 
-def _name_of(function: FunctionNode, source: Source) -> str:
+def _name_of(function: AnyFunction, source: Source) -> str:
+    if isinstance(function, ast.Lambda):  # Named by its place, which is also its only mention.
+        return f"<lambda at {source.path}:{function.lineno}:{function.col_offset}>"
     return METHOD * isinstance(source.parents[function], ast.ClassDef) + function.name
 
 
@@ -75,6 +77,8 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
 
     for node in nodes:
         match node:
+            case ast.Lambda() if _name_of(node, source) in factories:
+                yield node
             case ast.Name(id=name, ctx=ast.Load()):
                 is_own_class = name == "cls" and getattr(source.parents[node], "func", None) is node
                 yield from [node] if name in factories or (is_own_class and is_in_factory(node)) else []
@@ -100,7 +104,17 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
     if is_only_read or _assigned_to(mention, source) or isinstance(above, ast.ClassDef) or _is_type(node, source):
         return None
     call = source.parents[above] if isinstance(above, ast.keyword) else above
-    return node if not isinstance(call, ast.Call) else None if called_name(call) in _ONLY_NAMING else call
+    if isinstance(call, ast.Call):
+        return None if called_name(call) in _ONLY_NAMING else call
+    if isinstance(node, ast.Lambda):
+        # Sites are told apart by their ends, and a lambda ends with the call in it. So a parameter stands for it.
+        parameters = _parameters_of(node)
+        return next((each for each in ast.walk(node) if isinstance(each, ast.Name) and each.id in parameters), node)
+    return node
+
+
+def _parameters_of(function: AnyFunction) -> set[str]:
+    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
 
 
 def _is_type(node: ast.AST, source: Source) -> bool:
@@ -128,9 +142,9 @@ def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterat
     """The definitions around a node whose parameters may flow into those parts of it."""
     read = _deciding_names(parts)
     for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
-        parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+        parameters = _parameters_of(function)
         if isinstance(function, ast.Lambda):
-            yield from _assigned_to(function, source) if read & parameters else ()
+            yield from [_name_of(function, source)] if read & parameters else []
             continue
         read = flowing_into(read, function, node, source, _deciding_names)
         given = read & parameters

@@ -119,16 +119,42 @@ CASES = {
         APPROVE,
         {"agent.py": PLAIN_REFUND + ASKING.format("refund, tool('repay')(refund)")},
     ),
-    "a lambda for a factory": (
+    "a second name that only another tool runs": (
         2,
         APPROVE,
         {
-            "agent.py": "gate = HumanInTheLoopMiddleware({'refund': True})\n"
-            "build = lambda asks: create_agent(M, [refund], middleware=[gate] * asks)\n"
-            "agent = build(True)",
-            "jobs.py": "from agent import build\ndef nightly(queue):\n    queue.submit(build, False)",
+            "agent.py": PLAIN_REFUND + "repay = tool('repay')(refund)\n"
+            '@tool\ndef settle():\n    "Settle."\n    repay.invoke("A")\n' + ASKING.format("refund, settle")
         },
     ),
+    "a second name in another graph": (
+        2,
+        APPROVE,
+        {"agent.py": PLAIN_REFUND + ASKING.format("refund") + "graph = loop(tool('repay')(refund)).compile()"},
+    ),
+    "a second name for a tool of a graph": (
+        2,
+        APPROVE,
+        {"agent.py": GATED + "other = create_agent(M, [tool('repay')(refund.func)])"},
+    ),
+    **{
+        f"a lambda for a factory, in `{made}`": (
+            2,
+            APPROVE,
+            {
+                "agent.py": "import functools\ngate = HumanInTheLoopMiddleware({'refund': True})\n"
+                + made.format("lambda asks: create_agent(M, [refund], middleware=[gate] * asks)")
+                + f"\nagent = {factory}(True)",
+                "jobs.py": f"from agent import build\ndef nightly(queue):\n    queue.submit({factory}, False)",
+            },
+        )
+        for made, factory in [
+            ("build = {}", "build"),
+            ("build = functools.cache({})", "build"),
+            ("class build: ...\nbuild.agent = {}", "build.agent"),
+            ("def build():\n    return {}", "build()"),
+        ]
+    },
     "a review whose answer is cached": (
         2,
         APPROVE,
@@ -640,6 +666,13 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a lambda whose argument decides nothing": {
+        "agent.py": ALWAYS_ASKS + "gate = HumanInTheLoopMiddleware({'refund': True})\n"
+        "agents = list(map(lambda name: create_agent(M, [refund], middleware=[gate], name=name), 'ab'))\nbuild()"
+    },
+    "one function that an agent and a graph both ask for": {
+        "agent.py": PLAIN_REFUND + ASKING.format("refund") + GATED.replace("(refund)", "(tool(refund))")
+    },
     "a review that is not cached": {"agent.py": REVIEWED.format(None)},
     "another agent that leaves the function alone": {
         "agent.py": PLAIN_REFUND + ASKING.format("refund") + CLERK.format("print")

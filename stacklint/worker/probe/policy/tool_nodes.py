@@ -24,13 +24,14 @@ from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
-from stacklint.worker.probe.policy.tool_runs import tools_made_by
+from stacklint.worker.probe.policy.tool_runs import SharedBodies, tools_made_by
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.probe.proof.root_code import with_users_tools
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
@@ -90,7 +91,8 @@ class _Routes:
         routers = [branch.path for own in builder.branches.values() for branch in own.values()]
         whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
         self._changes = Changes(whole)
-        self._tools = whole.tools
+        self._tools = with_users_tools(whole.tools)
+        self._shared = SharedBodies(self._tools)
         self._speakers = [node for node in graph.nodes if node.agent]
 
     def _runnable(self, name: str) -> Any:
@@ -106,6 +108,7 @@ class _Routes:
         names += [name for each in options_of(tool_node).values() for name in self._run_by(each)]
         for tool in tool_node.tools_by_name.values():
             names += (name for body in bodies_of(tool) for name in self._run_by(body) if name != tool.name)
+            names += self._shared.other_names_of(tool)
         return list(dict.fromkeys(names))
 
     def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
@@ -113,9 +116,9 @@ class _Routes:
         code = _all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
-        held = (tool for tool in self._tools if id(tool) in code.objects)
-        yield from (tool.name for tool in held if not binds or _is_step_of_chain(tool, code))
-        yield from (tool.name for tool in self._tools if code.names_of(tool) & used)
+        for tool in (each for each in self._tools if id(each) in code.objects):
+            if not binds or _is_step_of_chain(tool, code) or code.names_of(tool) & used:
+                yield from (tool.name, *self._shared.other_names_of(tool))
         called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
         yield from (each.__name__ for each in called)
         handed_on = [each for each in code.functions.values() if each.__name__ in _handed_on_in(code)]

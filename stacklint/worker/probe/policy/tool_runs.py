@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -44,8 +44,8 @@ def tools_reached_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[st
     """The tools that its code gets at and may run, and those that they may run."""
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
-    yield from _other_names_of(first, run)
     for owner in owners:
+        yield from _shared_bodies(run).other_names_of(owner)
         code, context = run.code_of(owner), run.invocation.context
         if "context" in code.words and is_users(context) and not holds(owners, context):
             owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
@@ -78,19 +78,23 @@ def tools_reached_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[st
                 yield tool.name
 
 
-def _other_names_of(tool: Any, run: RootCode) -> Iterator[str]:
-    """The other tools that are made from the very same function of the user's."""
-    for body in filter(is_users, bodies_of(tool)) if is_a(tool, "BaseTool") else ():
-        yield from _names_by_body(run).get(key_of(body), set()) - {tool.name}
+class SharedBodies:
+    """The tools that are made from the very same function of the user's."""
+
+    def __init__(self, tools: Iterable[Any]) -> None:
+        self._names: dict[tuple[int, int], set[str]] = {}
+        for tool in tools:
+            for body in bodies_of(tool):
+                self._names.setdefault(key_of(body), set()).add(tool.name)
+
+    def other_names_of(self, tool: Any) -> Iterator[str]:
+        for body in filter(is_users, bodies_of(tool)) if is_a(tool, "BaseTool") else ():
+            yield from sorted(self._names.get(key_of(body), set()) - {tool.name})
 
 
 @functools.cache
-def _names_by_body(run: RootCode) -> dict[tuple[int, int], set[str]]:
-    names: dict[tuple[int, int], set[str]] = {}
-    for tool in run.project_tools:
-        for body in bodies_of(tool):
-            names.setdefault(key_of(body), set()).add(tool.name)
-    return names
+def _shared_bodies(run: RootCode) -> SharedBodies:
+    return SharedBodies(run.project_tools)
 
 
 def _named_by_policy(code: Reachable, run: RootCode) -> Iterator[str]:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -17,6 +17,7 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
+from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
@@ -80,16 +81,17 @@ def is_exclusion(layer: Any) -> bool:
 
 
 def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
-    return _tools_of(agent.graph)
-
-
-def _tools_of(graph: Any) -> dict[str, Any]:
-    node = graph.builder.nodes.get("tools") if graph is not None else None
+    node = agent.graph.builder.nodes.get("tools") if agent.graph is not None else None
     return dict(node.runnable.tools_by_name) if node else {}
 
 
-def _has_users_body(tool: Any) -> bool:
-    return is_users(tool) or is_users(implementation(tool))
+def with_users_tools(tools: Iterable[Any]) -> list[Any]:
+    """Adds those that the user wrote for any agent or graph of the target, since any code may call their functions."""
+    graphs = (*(build.graph for build in spy.builds if build.graph is not None), *spy.compiled_graphs)
+    nodes = (tool_node_in(spec.runnable) for graph in graphs for spec in graph.builder.nodes.values())
+    others = (tool for node in nodes if node is not None for tool in node.tools_by_name.values())
+    written = (tool for tool in others if is_users(tool) or is_users(implementation(tool)))
+    return list({id(each): each for each in (*tools, *written)}.values())
 
 
 def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
@@ -176,9 +178,7 @@ class RootCode:
 
     @functools.cached_property
     def project_tools(self) -> list[Any]:
-        """With those of the target's other agents, whose functions this agent's code may call."""
-        others = (tool for build in spy.builds for tool in _tools_of(build.graph).values())
-        return list({id(each): each for each in (*self.tools, *filter(_has_users_body, others))}.values())
+        return with_users_tools(self.tools)
 
     @functools.cached_property
     def callers(self) -> list[Any]:
