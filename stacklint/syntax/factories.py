@@ -10,7 +10,7 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name
+from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name, parameter_names
 
 METHOD = "."
 """Starts the name of a method."""
@@ -108,13 +108,9 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
         return None if called_name(call) in _ONLY_NAMING else call
     if isinstance(node, ast.Lambda):
         # Sites are told apart by their ends, and a lambda ends with the call in it. So a parameter stands for it.
-        parameters = _parameters_of(node)
+        parameters = parameter_names(node)
         return next((each for each in ast.walk(node) if isinstance(each, ast.Name) and each.id in parameters), node)
     return node
-
-
-def _parameters_of(function: AnyFunction) -> set[str]:
-    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
 
 
 def _is_type(node: ast.AST, source: Source) -> bool:
@@ -142,7 +138,7 @@ def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterat
     """The definitions around a node whose parameters may flow into those parts of it."""
     read = _deciding_names(parts)
     for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
-        parameters = _parameters_of(function)
+        parameters = parameter_names(function)
         if isinstance(function, ast.Lambda):
             yield from [_name_of(function, source)] if read & parameters else []
             continue

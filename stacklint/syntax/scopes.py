@@ -105,6 +105,10 @@ def bound_name(node: ast.AST) -> str | None:
     return None
 
 
+def parameter_names(function: AnyFunction) -> set[str]:
+    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+
+
 def ancestors(source: Source, node: ast.AST) -> Iterator[ast.AST]:
     while node in source.parents:
         node = source.parents[node]

@@ -12,7 +12,7 @@ from stacklint.syntax.builders import FunctionNode, builder_calls, building_defi
 from stacklint.syntax.factories import METHOD, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.graph_sites import MENTION, graph_calls
-from stacklint.syntax.scopes import bound_name
+from stacklint.syntax.scopes import bound_name, parameter_names
 
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 _GRAPH = re.compile(MENTION.pattern.encode())
@@ -94,7 +94,7 @@ class _Search:
                 names = factories_in(source, taken)
                 for node in (each for each in source.nodes if isinstance(each, FunctionNode)):
                     if METHOD + node.name in names:
-                        methods[METHOD + node.name] |= {"self", *_parameters_of(node)}
+                        methods[METHOD + node.name] |= {"self", *parameter_names(node)}
                 offered |= _offered_by(file, names - methods.keys())
                 if methods:
                     holders |= _offered_by(file, _holders_in(source, names | _reached(source, holders)))
@@ -125,10 +125,6 @@ def _holders_in(source: Source, names: set[str]) -> set[str]:
     holding = (each for each, own in words.items() if own & names)
     bound = (bound_name(node) for each in holding for node in (each, *ast.iter_child_nodes(each)))
     return set(filter(None, bound))
-
-
-def _parameters_of(function: FunctionNode) -> list[str]:
-    return [each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)]
 
 
 def _is_given(method: str, parameters: set[str], source: Source) -> bool:

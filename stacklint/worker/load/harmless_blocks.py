@@ -13,12 +13,12 @@ from types import ModuleType
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.scopes import last_name, parameter_names
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import BlockedAction
 from stacklint.worker.source.code import Code, at_site, namespace_of
 from stacklint.worker.source.handlers import only_reports
-from stacklint.worker.source.writers import parameter_names, writers_in
+from stacklint.worker.source.writers import writers_in
 
 _CONVERSIONS = ("int", "float", "str", "bool", "len", "min", "max", "strip", "decode", "lower", "split", "splitlines")
 _FETCHING = ("check_output", "run", "getoutput", "get", "head", "urlopen", "gethostbyname", "json", "read", "loads")

@@ -126,10 +126,6 @@ def _outer_names(scope: ast.AST) -> set[str]:
 
 
 @functools.cache
-def parameter_names(function: FunctionNode) -> set[str]:
-    return {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
-
-
 def is_self(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id in ("self", "cls")
 

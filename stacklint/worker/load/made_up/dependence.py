@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from stacklint.snapshot import Assumption, Site
 from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.syntax.scopes import parameter_names
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.runtime import frames
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of, source_of
@@ -26,7 +27,6 @@ from stacklint.worker.source.writers import (
     members_of,
     module_named,
     origin_of_import,
-    parameter_names,
     rebinders_of,
     statements_in,
     writers_in,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from types import FunctionType, ModuleType
 from typing import Any
 
-from stacklint.syntax.scopes import AnyFunction
+from stacklint.syntax.scopes import AnyFunction, parameter_names
 from stacklint.worker.probe.proof.branches import Branch, Departures, holds, is_same
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
@@ -478,7 +478,7 @@ def _outline(function: AnyFunction) -> tuple[frozenset[str], bool]:
     """The function's own variables, and whether it is a generator."""
     body = function.body if isinstance(function.body, list) else [function.body]
     nodes = [node for part in body for node in _own_nodes(part)]
-    names = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)}
+    names = parameter_names(function)
     for node in nodes:
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
