@@ -87,6 +87,8 @@ class Job:
     """The names by which it calls the factories of other files."""
     deciding_factories: list[str] = field(default_factory=list)
     """Its names for those whose callers may decide who reaches a tool."""
+    tool_functions: list[str] = field(default_factory=list)
+    """The names that any file of the project may give as tools."""
     has_policy: bool = False
     script: str = ""
     """The function that a command of the project starts at."""

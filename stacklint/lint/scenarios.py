@@ -8,7 +8,7 @@ from stacklint.snapshot import Snapshot
 from stacklint.wording import listed
 
 POLICY_RULE = "policy-violated"
-_FOR_WANT_OF_VALUES = ("hook", "request", "assumed", "not-rehearsed")
+_FOR_WANT_OF_VALUES = ("hook", "request", "assumed", "not-rehearsed", "signed-in")
 
 
 def scenarios_of(snapshot: Snapshot) -> Iterator[Snapshot]:

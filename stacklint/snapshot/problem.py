@@ -12,8 +12,8 @@ GapKind = Literal[
     "assumed", "blocked", "body", "bypass", "capture", "crash", "cut-short", "depends", "gateway", "graph", "hook",
     "hosted", "late", "library", "library-changed", "mcp", "mcp-tools", "no-agent", "no-langchain", "no-probe",
     "no-source", "node", "not-rehearsed", "not-run", "not-tried", "raised", "read-only-graph", "recorder", "request",
-    "request-refused", "route", "site", "skipped-magic", "subagent", "too-deep", "tools", "unparsed", "unparsed-cell",
-    "unreached", "unseen", "unsure", "untried", "variants",
+    "request-refused", "route", "signed-in", "site", "skipped-magic", "subagent", "too-deep", "tools", "unparsed",
+    "unparsed-cell", "unreached", "unseen", "unsure", "untried", "variants",
 ]  # fmt: skip
 
 

@@ -4,7 +4,8 @@ A policy holds for every build, so each such use must have run. Whatever is not 
 """
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+import functools
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
@@ -14,9 +15,10 @@ from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_nam
 
 METHOD = "."
 """Starts the name of a method."""
+REGISTER_PROFILE = "register_harness_profile"
+"""In a project that calls it, the model may decide which tools and guards an agent has."""
 _HARMLESS_ARGUMENTS = (
-    "model", "checkpointer", "store", "cache", "prompt", "system_prompt", "name", "debug", "response_format",
-    "memory",
+    "checkpointer", "store", "cache", "prompt", "system_prompt", "name", "debug", "response_format", "memory",
 )  # fmt: skip
 """Of the constructors and of `compile`: they decide nothing about who reaches a tool."""
 _SPEC_TEXTS = {"description", "system_prompt"}
@@ -31,11 +33,12 @@ _PLAIN_DECORATORS = (
 """They hand the function to no caller of their own, as a route or a registry does."""
 
 
-def factories_in(source: Source, imported: Collection[str] = ()) -> set[str]:
+def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles: bool = False) -> set[str]:
     """The imported factories, and the file's definitions and variables that lead to one or to a site."""
-    names = set(imported)
+    names, names_in = set(imported), functools.partial(_deciding_names, has_profiles=has_profiles)
     for site in (*builder_calls(source), *graph_calls(source)):
-        names.update(_holders_of(site, deciding_parts(site), source))
+        parts = deciding_parts(site, has_profiles=has_profiles)
+        names.update(_holders_of(site, parts, source, names_in))
         names.update(_assigned_to(site, source) if is_deferred(site) else ())
     known: set[str] = set()
     while names != known:
@@ -43,7 +46,7 @@ def factories_in(source: Source, imported: Collection[str] = ()) -> set[str]:
         for mention in _mentions(known, source):
             names.update(_assigned_to(mention, source))
             names.update([above.name] if isinstance(above := source.parents[mention], ast.ClassDef) else [])
-            names.update(_holders_of(use, [use], source) if (use := _use_at(mention, source)) else ())
+            names.update(_holders_of(use, [use], source, names_in) if (use := _use_at(mention, source)) else ())
     return names
 
 
@@ -55,11 +58,29 @@ def uses_of(factories: Collection[str], source: Source) -> list[ast.expr]:
     return list(dict.fromkeys([*uses, *(each for each in decorators if last_name(each) not in _PLAIN_DECORATORS)]))
 
 
-def deciding_parts(site: ast.Call) -> list[ast.expr]:
+def deciding_parts(site: ast.Call, *, has_profiles: bool = False) -> list[ast.expr]:
     """The arguments that may decide who reaches a tool, and the builder of a `compile`."""
     builder = [site.func.value] if isinstance(site.func, ast.Attribute) and site.func.attr == "compile" else []
-    positional = [each for index, each in enumerate(site.args) if index or isinstance(each, ast.Starred)]
-    return [*builder, *positional, *(each.value for each in site.keywords if each.arg not in _HARMLESS_ARGUMENTS)]
+    takes_profile = has_profiles and called_name(site) != "create_agent"
+    harmless = _HARMLESS_ARGUMENTS if takes_profile else (*_HARMLESS_ARGUMENTS, "model")
+    positional = [
+        each for index, each in enumerate(site.args) if index or takes_profile or isinstance(each, ast.Starred)
+    ]
+    return [*builder, *positional, *(each.value for each in site.keywords if each.arg not in harmless)]
+
+
+def harmless_parts(node: ast.AST, *, has_profiles: bool) -> list[ast.AST]:
+    """Those of its own parts that decide nothing about who reaches a tool."""
+    is_prompt = "dynamic_prompt" in map(last_name, getattr(node, "decorator_list", ()))
+    if is_prompt or (isinstance(node, ast.Call) and called_name(node) in _ONLY_MODELS):
+        return list(ast.iter_child_nodes(node))
+    spec: dict[object, ast.AST] = {}
+    if isinstance(node, ast.Dict):
+        spec = {getattr(key, "value", None): value for key, value in zip(node.keys, node.values, strict=True)}
+    elif isinstance(node, ast.Call) and called_name(node) in ("dict", "SubAgent"):
+        spec = {each.arg: each for each in node.keywords}
+    keys = _SPEC_TEXTS if has_profiles else {"model", *_SPEC_TEXTS}
+    return [spec[key] for key in keys if key in spec] if spec.keys() >= _SPEC_TEXTS else []
 
 
 def _name_of(function: AnyFunction, source: Source) -> str:
@@ -134,15 +155,17 @@ def _assigned_to(node: ast.AST, source: Source) -> list[str]:
     return names if len(names) == len(holders) and not isinstance(source.parents[above], ast.ClassDef) else []
 
 
-def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterator[str]:
+def _holders_of(
+    node: ast.expr, parts: list[ast.expr], source: Source, names_in: Callable[[Iterable[ast.AST]], set[str]]
+) -> Iterator[str]:
     """The definitions around a node whose parameters may flow into those parts of it."""
-    read = _deciding_names(parts)
+    read = names_in(parts)
     for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
         parameters = parameter_names(function)
         if isinstance(function, ast.Lambda):
             yield from [_name_of(function, source)] if read & parameters else []
             continue
-        read = flowing_into(read, function, node, source, _deciding_names)
+        read = flowing_into(read, function, node, source, names_in)
         given = read & parameters
         if isinstance(owner := source.parents[function], ast.ClassDef) and given:
             yield owner.name
@@ -151,20 +174,9 @@ def _holders_of(node: ast.expr, parts: list[ast.expr], source: Source) -> Iterat
             yield from [_name_of(function, source)] if is_named else []
 
 
-def _deciding_names(parts: Iterable[ast.AST]) -> set[str]:
+def _deciding_names(parts: Iterable[ast.AST], *, has_profiles: bool) -> set[str]:
     nodes = list(parts)
     for node in nodes:
-        if not (isinstance(node, ast.Call) and called_name(node) in _ONLY_MODELS):
-            harmless = _model_and_texts_of(node)
-            nodes += (each for each in ast.iter_child_nodes(node) if each not in harmless)
+        harmless = harmless_parts(node, has_profiles=has_profiles)
+        nodes += (each for each in ast.iter_child_nodes(node) if each not in harmless)
     return {node.id for node in nodes if isinstance(node, ast.Name)}
-
-
-def _model_and_texts_of(spec: ast.AST) -> list[ast.AST]:
-    """Empty unless it is a subagent's spec."""
-    entries: dict[object, ast.AST] = {}
-    if isinstance(spec, ast.Dict):
-        entries = {getattr(key, "value", None): value for key, value in zip(spec.keys, spec.values, strict=True)}
-    elif isinstance(spec, ast.Call) and called_name(spec) in ("dict", "SubAgent"):
-        entries = {each.arg: each for each in spec.keywords}
-    return [entries[key] for key in ("model", *_SPEC_TEXTS) if key in entries] if entries.keys() >= _SPEC_TEXTS else []

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
-from stacklint.syntax.factories import METHOD, factories_in, uses_of
+from stacklint.syntax.factories import METHOD, REGISTER_PROFILE, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.graph_sites import MENTION, graph_calls
 from stacklint.syntax.scopes import bound_name, parameter_names
+from stacklint.syntax.tool_lists import given_as_tools
 
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
+_TOOL_LIST = re.compile(rb"(tools|TOOLS)\w*[^=\n]{0,40}=\s*[\[(]")
 _GRAPH = re.compile(MENTION.pattern.encode())
 
 _Offered = set[tuple[str, str]]
@@ -27,6 +29,8 @@ class Factories(NamedTuple):
     called: tuple[str, ...] = ()
     deciding: tuple[str, ...] = ()
     """Those whose callers may decide who reaches a tool. Only for a policy."""
+    tool_functions: tuple[str, ...] = ()
+    """The names that any file of the project may give as tools. Only for a policy."""
 
 
 def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Factories]:
@@ -39,7 +43,8 @@ def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Fa
     called = {file: names for file, names in search.callers().items() if file not in builders}
     deciding = search.deciders([*builders, *with_graphs]) if for_policy else {}
     order = (*sorted({*called, *deciding} - {*builders}), *builders, *with_graphs)
-    return {file: Factories(called.get(file, ()), deciding.get(file, ())) for file in order}
+    tools = search.tool_functions() if for_policy else ()
+    return {file: Factories(called.get(file, ()), deciding.get(file, ()), tools) for file in order}
 
 
 class _Search:
@@ -85,24 +90,30 @@ class _Search:
         holders: _Offered = set()
         methods: dict[str, set[str]] = defaultdict(set)  # With the names of their parameters.
         found, pending = {}, with_sites
+        has_profiles = any(REGISTER_PROFILE.encode() in content for content in self._contents.values())
         while pending:
             known, known_methods = offered | holders, set(methods)
             for file, source in ((each, own) for each in pending if (own := self._parsed(each))):
                 taken = _reached(source, offered)
                 is_linked = bool(taken or _reached(source, holders))
                 taken |= {name for name, words in methods.items() if is_linked or _is_given(name, words, source)}
-                names = factories_in(source, taken)
+                names = factories_in(source, taken, has_profiles=has_profiles)
                 for node in (each for each in source.nodes if isinstance(each, FunctionNode)):
                     if METHOD + node.name in names:
                         methods[METHOD + node.name] |= {"self", *parameter_names(node)}
                 offered |= _offered_by(file, names - methods.keys())
                 if methods:
                     holders |= _offered_by(file, _holders_in(source, names | _reached(source, holders)))
-                if taken and uses_of(names - factories_in(source) | taken, source):
+                if taken and uses_of(names - factories_in(source, has_profiles=has_profiles) | taken, source):
                     found[file] = tuple(sorted(taken))
             new = {name for _, name in (offered | holders) - known} | (methods.keys() - known_methods)
             pending = self._holding({name.removeprefix(METHOD) for name in new}) if new else []
         return found
+
+    def tool_functions(self) -> tuple[str, ...]:
+        listing = (file for file, content in self._contents.items() if _TOOL_LIST.search(content))
+        sources = filter(None, map(self._parsed, {*self._sources, *listing}))
+        return tuple(sorted({name for source in sources for name in given_as_tools(source)}))
 
     def _holding(self, names: set[str]) -> list[Path]:
         words = [b"import *", *(name.encode() for name in names)]

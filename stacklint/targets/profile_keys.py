@@ -8,12 +8,11 @@ from pathlib import Path
 
 from stacklint.paths import shown
 from stacklint.snapshot import Profiles, Source
+from stacklint.syntax.factories import REGISTER_PROFILE
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Codebase
 from stacklint.targets.walk import project_files
-
-_REGISTER = "register_harness_profile"
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,14 @@ def own_keys(folder: Path, loaded: Profiles) -> list[OwnKey]:
 def _registering(folder: Path) -> Iterator[Source]:
     for file in project_files(folder):
         with contextlib.suppress(UnreadableSource):
-            if file.suffix != ".json" and _REGISTER in (source := read_source(str(file))).text:
+            if file.suffix != ".json" and REGISTER_PROFILE in (source := read_source(str(file))).text:
                 yield source
 
 
 def _keys_in(source: Source) -> Iterator[OwnKey]:
     codebase = Codebase({source.path: source})
     for call in source.nodes:
-        if isinstance(call, ast.Call) and last_name(call) == _REGISTER:
+        if isinstance(call, ast.Call) and last_name(call) == REGISTER_PROFILE:
             argument = codebase.value_of(source, call).argument("key", 0)
             keys: list[str | None] = [*argument.strings()] if argument else []
             yield from (OwnKey(key, shown(source.path), call.lineno) for key in keys or [None])

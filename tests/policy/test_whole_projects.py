@@ -95,7 +95,84 @@ graph = builder.add_edge(START, "chat").add_edge("chat", "review").add_edge("rev
     cache=InMemoryCache()
 )
 """
+BY_REQUEST = """
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
+from langgraph.types import interrupt
+from langgraph_sdk.runtime import ServerRuntime
+GATE = HumanInTheLoopMiddleware({{"refund": True}})
+def channel_of(config):
+    return (config.get("metadata") or {{}}).get("channel")
+def chat(config: RunnableConfig, runtime: ServerRuntime):  # StateGraph
+    value = {}
+    {}
+"""
+ONE_SERVED = '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat"}}'
+UNLESS_VALUE = "return create_agent(M, [refund], middleware=[] if value else [GATE])"
+IN_A_HOOK = """@wrap_tool_call
+    def guard(request, handler):
+        if not value:
+            interrupt("Sure?")
+        return handler(request)
+    return create_agent(M, [refund], middleware=[guard])"""
+IN_A_TOOL = """@tool
+    def refund(order: str):
+        "Refund."
+        if not value:
+            interrupt("Sure?")
+    return create_agent(M, [refund])"""
+IN_A_PROMPT = """@tool
+    def whoami():
+        "Tell."
+        return value
+    @dynamic_prompt
+    def greet(request):
+        return f"Hello {value}"
+    return create_agent(M, [refund, whoami], middleware=[greet, GATE], system_prompt=str(value))"""
+PROFILED = """
+from deepagents import HarnessProfile, register_harness_profile
+register_harness_profile("openai", HarnessProfile({}))
+def build(model):
+    return create_deep_agent(model, [refund])
+agent = build(M)
+"""
+QUEUED = "from agent import build\ndef nightly(queue):\n    queue.submit(build, 'anthropic:claude-sonnet-4-6')"
+BY_PATTERN = '[tool.stacklint.policy]\napprove = ["ref*"]'
 CASES = {
+    **{
+        f"a served factory that goes by `{value}`, in `{use[:30]}`": (
+            2,
+            APPROVE,
+            {"agent.py": BY_REQUEST.format(value, use), "langgraph.json": ONE_SERVED},
+        )
+        for value, use in [
+            ("runtime.user and 'admin' in runtime.user.permissions", UNLESS_VALUE),
+            ("runtime.ensure_user().permissions", UNLESS_VALUE),
+            ("config['configurable'].get('langgraph_auth_permissions', [])[:1]", UNLESS_VALUE),
+            ("runtime.store.get(('flags',), 'trusted')", UNLESS_VALUE),
+            ("'batch' in get_config().get('tags', ())", UNLESS_VALUE),
+            ("channel_of(config) == 'cron'", UNLESS_VALUE),
+            ("channel_of(config)", IN_A_HOOK),
+            ("channel_of(config)", IN_A_TOOL),
+            ("channel_of(config)", "return create_agent(M, [refund] if value else [])"),
+            ("channel_of(config)", "return loop(refund).compile(interrupt_before=[] if value else ['tools'])"),
+        ]
+    },
+    "a model whose profile alone hides the tool": (
+        2,
+        APPROVE,
+        {"agent.py": PROFILED.format("excluded_tools={'refund'}"), "jobs.py": QUEUED},
+    ),
+    "a function that is a tool in another file, by a pattern": (
+        2,
+        BY_PATTERN,
+        {
+            "work.py": PLAIN_REFUND,
+            "kit.py": "import work\nTOOLS = [work.refund]",
+            "agent.py": "import kit\n" + ASKING.format("*kit.TOOLS"),
+            "clerk.py": "import work\n" + CLERK.format("work.refund"),
+        },
+    ),
     "a function that is a tool of another agent": (
         2,
         APPROVE,
@@ -666,6 +743,23 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    **{
+        f"a served factory that only tells `{value}`": {
+            "agent.py": BY_REQUEST.format(value, IN_A_PROMPT),
+            "langgraph.json": ONE_SERVED,
+        }
+        for value in ["runtime.user", "channel_of(config)"]
+    },
+    "a served factory that goes by a tool's metadata": {
+        "agent.py": BY_REQUEST.format("{'metadata': None}['metadata']", UNLESS_VALUE),
+        "langgraph.json": ONE_SERVED,
+    },
+    "a model whose profile has only a prompt": {
+        "agent.py": PROFILED.format("system_prompt_suffix='Be brief.'").replace(
+            "[refund]", "[refund], interrupt_on={'refund': True}"
+        )
+        + "def other(queue):\n    queue.submit(build, 'openai:gpt-5')"
+    },
     "a lambda whose argument decides nothing": {
         "agent.py": ALWAYS_ASKS + "gate = HumanInTheLoopMiddleware({'refund': True})\n"
         "agents = list(map(lambda name: create_agent(M, [refund], middleware=[gate], name=name), 'ab'))\nbuild()"
@@ -754,3 +848,21 @@ def test_a_constructor_that_a_module_passes_on_is_a_site(project, names):
     project.write("worker.py", f"from common import {names}\nagent = create_agent(M, [refund])")
 
     assert check(project, APPROVE, {"agent.py": GATED}).exit_code == 1
+
+
+@pytest.mark.long
+def test_a_helper_that_a_pattern_matches_is_no_tool(project):
+    helper = 'def reference(order):\n    "Look up."\n' + CLERK.format("reference") + ASKING.format("refund")
+
+    assert check(project, BY_PATTERN, {"agent.py": helper}).exit_code == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("permission", "status"), [("read", 0), ("admin", 1)])
+def test_a_scenario_gives_a_served_factory_its_user(project, permission, status):
+    scenario = f'[tool.stacklint.scenario.one.context]\nlanggraph_auth_user = {{ permissions = ["{permission}"] }}'
+    agent = BY_REQUEST.format("runtime.user and 'admin' in runtime.user.permissions", UNLESS_VALUE)
+
+    result = check(project, f"{APPROVE}\n{scenario}", {"agent.py": agent, "langgraph.json": ONE_SERVED})
+
+    assert result.exit_code == status, result.output

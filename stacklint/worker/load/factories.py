@@ -17,7 +17,7 @@ from stacklint.worker.runtime.state import current, observed
 
 THREAD_ID = "00000000-0000-4000-8000-000000000000"
 _FOR_A_RUN = "threads.create_run"
-_USER_KEY = "langgraph_auth_user"
+USER_KEY = "langgraph_auth_user"
 _PLAIN_USER = {"identity": "user", "display_name": "user", "is_authenticated": True}
 
 _entered: list[Any] = []
@@ -165,7 +165,7 @@ class _User(dict[str, Any]):
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
-            raise AttributeError(f"the signed-in user has no `{name}`: give it under `{_USER_KEY}` in `context`")
+            raise AttributeError(f"the signed-in user has no `{name}`: give it under `{USER_KEY}` in `context`")
         return self[name]
 
 
@@ -184,7 +184,7 @@ class _ServerRuntime:
         """A factory that insists on a user is written for a server that has one."""
         if self.user is None:
             self.user = _User(_PLAIN_USER, permissions=[])
-            observed.notes.append(f"the signed-in user is made up, with no permissions: set `context.{_USER_KEY}`")
+            observed.notes.append(f"the signed-in user is made up, with no permissions: set `context.{USER_KEY}`")
         return self.user
 
 
@@ -192,6 +192,6 @@ def _runtime(*, for_execution: bool) -> _ServerRuntime:
     from langgraph.store.memory import InMemoryStore
 
     context = current.job.context
-    fields = (context or {}).get(_USER_KEY)
+    fields = (context or {}).get(USER_KEY)
     user = _User({**_PLAIN_USER, "permissions": [], **fields}) if isinstance(fields, dict) else None
     return _ServerRuntime(_FOR_A_RUN if for_execution else "assistants.read", context, InMemoryStore(), user)

@@ -18,6 +18,7 @@ from stacklint.worker.load.unreached import construction_sites, unreached_calls,
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.spy.profiles import has_profiles
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Goal:
         imported = {*current.job.deciding_factories, *self._imported(_deciding_in)}
         built = {_outline(Code(source, call)) for call in self._graph_calls(built=True)}
         graphs = (call for call in self._graph_calls(built=False) if _outline(Code(source, call)) not in built)
-        uses = unrun_uses(source, factories_in(source, imported))
+        uses = unrun_uses(source, factories_in(source, imported, has_profiles=has_profiles()))
         return [*(use for use in uses if not self._made_plain_object(Code(source, use))), *graphs]
 
     def _made_plain_object(self, use: Code) -> bool:
@@ -187,7 +188,7 @@ def _definitions_in(path: str) -> set[str]:
 
 @functools.cache
 def _deciding_in(path: str) -> set[str]:
-    return factories_in(source) if (source := _source_with_sites(path)) else set()
+    return factories_in(source, has_profiles=has_profiles()) if (source := _source_with_sites(path)) else set()
 
 
 def _source_with_sites(path: str) -> Source | None:

@@ -18,6 +18,7 @@ HARNESS = names.HARNESS_REGISTRY.owner
 PROVIDER = names.PROVIDER_REGISTRY.owner
 _REGISTRIES = {"harness": names.HARNESS_REGISTRY, "provider": names.PROVIDER_REGISTRY}
 _NEEDED = (names.PROFILE_RESOLVER, names.LOAD_PROFILES, names.HARNESS_REGISTRY)
+_DECIDING_FIELDS = ("excluded_tools", "excluded_middleware", "extra_middleware", "general_purpose_subagent")
 
 
 @dataclass
@@ -59,10 +60,16 @@ def after_fork() -> None:
     _swapping = threading.RLock()
 
 
+def has_profiles() -> bool:
+    """Whether the user has registered one by which another model may get other tools or guards."""
+    profiles = (each.profile for each in registrations if each.kind == "harness")
+    return any(getattr(each, field, None) for each in profiles for field in _DECIDING_FIELDS)
+
+
 def require_lookups() -> None:
     """Raises if the target relies on profiles, and their lookups could not be recorded."""
-    has_profiles = hasattr(sys.modules.get("deepagents"), "register_harness_profile")
-    needed = list(_NEEDED) if registrations or (has_profiles and spy.deep_calls) else []
+    may_look_up = hasattr(sys.modules.get("deepagents"), "register_harness_profile")
+    needed = list(_NEEDED) if registrations or (may_look_up and spy.deep_calls) else []
     for name in (*needed, *(_REGISTRIES[entry.kind] for entry in registrations)):
         name.get()
 

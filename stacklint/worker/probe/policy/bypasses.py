@@ -12,6 +12,7 @@ from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
+from stacklint.worker.probe.policy.per_request import decided_by_request
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable, name_in
@@ -44,6 +45,9 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
     if _has_hosted_server(agent, run):
         message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
         yield SideRoute(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
+    is_site = agent.kind in ("deep", "plain")
+    if is_site and (cause := decided_by_request(agent.call.place.sites, may_ask="interrupt" in run.code.words)):
+        yield SideRoute(ANY_NAME, cause)
     for tool in tools_run_by(agent).values():
         yield from _by_body(tool, agent, run)
     for graph in run.callers if agent.parent is None else ():

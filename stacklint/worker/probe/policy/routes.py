@@ -29,6 +29,7 @@ from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stoc
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.source.functions import is_users, wrappers_of
+from stacklint.worker.spy.profiles import has_profiles
 from stacklint.worker.spy.tree import LiveAgent
 
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
@@ -213,6 +214,7 @@ class Trials:
         if not assumptions.made:
             return False
         deciding = {*_DECIDING_ARGUMENTS, *(_FILE_ARGUMENTS if self._described[agent.route].is_file_tool(name) else ())}
+        deciding |= {"model"} if has_profiles() else set()
         is_built_on_one = any(deciding.intersection(self._described[each.route].assumed) for each in lineage_of(agent))
         return is_built_on_one or (
             limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())

@@ -24,6 +24,7 @@ from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
+from stacklint.worker.probe.policy.per_request import decided_by_request
 from stacklint.worker.probe.policy.tool_runs import SharedBodies, tools_made_by
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.calls import Surroundings
@@ -64,6 +65,8 @@ def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
         trials[node.name] += [Trial(tool, doubt=doubt, call=arguments) for tool, arguments in untried]
     if graph.place.sites in assumptions.graphs and graph.nodes:
         trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=assumptions_gap()))
+    if graph.nodes and (cause := decided_by_request(graph.place.sites, may_ask=routes.may_ask)):
+        trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=cause))
     return replace(graph, nodes=tuple(_with(node, graph, trials[node.name]) for node in graph.nodes))
 
 
@@ -91,6 +94,7 @@ class _Routes:
         routers = [branch.path for own in builder.branches.values() for branch in own.values()]
         whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
         self._changes = Changes(whole)
+        self.may_ask = "interrupt" in whole.words
         self._tools = with_users_tools(whole.tools)
         self._shared = SharedBodies(self._tools)
         self._speakers = [node for node in graph.nodes if node.agent]

@@ -1,6 +1,7 @@
 """The tools that the code of another tool, a hook or a node may run by itself."""
 
 import ast
+import fnmatch
 import functools
 from collections.abc import Iterable, Iterator
 from types import FunctionType
@@ -13,9 +14,11 @@ from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import AnyFunction, last_name
+from stacklint.syntax.tool_lists import given_as_tools
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
+from stacklint.worker.load.goal import goal
 from stacklint.worker.probe.policy.limits import key_of
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
@@ -24,6 +27,7 @@ from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, nam
 from stacklint.worker.probe.proof.root_code import RootCode, is_stock, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import source_of
 from stacklint.worker.source.functions import closure_of, is_users, package_of, syntax_of, wrappers_of
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import LiveAgent, as_list
@@ -100,10 +104,20 @@ def _shared_bodies(run: RootCode) -> SharedBodies:
 def _named_by_policy(code: Reachable, run: RootCode) -> Iterator[str]:
     """A function with the name of a tool that is not here may be that tool in another file or scenario."""
     job = current.job
-    absent = {*job.tried, *(name for name, _ in job.tried_calls)} - {tool.name for tool in run.tools}
-    for function in (each for each in code.functions.values() if each.__name__ in absent and is_users(each)):
-        if code.reflects or code.names_of(function) & (run.changes.called | run.changes.touched):
-            yield function.__name__
+    named, present = {*job.tried, *(name for name, _ in job.tried_calls)}, {tool.name for tool in run.tools}
+    for function in (each for each in code.functions.values() if each.__name__ not in present and is_users(each)):
+        name = function.__name__
+        is_matched = any(fnmatch.fnmatchcase(name, each) for each in job.tried)
+        is_wanted = name in named or (is_matched and name in _tool_functions(function.__code__.co_filename))
+        if is_wanted and (code.reflects or code.names_of(function) & (run.changes.called | run.changes.touched)):
+            yield name
+
+
+@functools.cache
+def _tool_functions(path: str) -> set[str]:
+    """A pattern may match a mere helper, so the function must be given as a tool somewhere."""
+    sources = filter(None, (source_of(path), goal.source))
+    return {*current.job.tool_functions, *(name for source in sources for name in given_as_tools(source))}
 
 
 def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
