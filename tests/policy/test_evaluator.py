@@ -77,6 +77,31 @@ def test_what_does_not_depend_on_the_unknown_is_known(tmp_path, body, expected):
     assert answers(function_of(tmp_path, body), Unknown("the flag")) == expected
 
 
+@pytest.mark.parametrize(
+    ("body", "is_changed"),
+    [
+        ("names = set(ROLES['guest'])\nnames.add('refund')", False),
+        ("names = ROLES['guest'] | {'help'}\nnames -= {'lookup'}", False),
+        ("names = set()\nnames.update(ROLES['guest'])", False),
+        ("names = ROLES['guest']\nnames.add('refund')", True),
+        ("names = set()\nif flag:\n    names = ROLES['guest']\nnames.add('refund')", True),
+        ("table = dict(ROLES)\ntable['guest'] |= {'refund'}", True),
+        ("table = {}\ntable.update(ROLES)\ntable.setdefault('guest', set()).add('refund')", True),
+        ("sets = []\nsets.append(ROLES['guest'])\nsets.pop().add('refund')", True),
+    ],
+)
+def test_an_edit_of_a_copy_is_no_edit_of_the_table(tmp_path, body, is_changed):
+    file = tmp_path / "roles.py"
+    file.write_text(f"def hook(flag):\n{textwrap.indent(body, '    ')}\n")
+    hook = runpy.run_path(str(file))["hook"]
+    roles = {"guest": {"lookup"}}
+    hook.__globals__["ROLES"] = roles
+
+    assert Changes(Reachable([hook], (), lambda _: False)).may_change(roles, "ROLES") == is_changed
+    hook(True)
+    assert (roles != {"guest": {"lookup"}}) == is_changed
+
+
 MAIN = ("main",)
 RUN = Step("tool", MAIN, tool="refund")
 REFUSAL = Step("return", MAIN, middleware="Guard", hook="wrap_tool_call", text="without calling its handler")

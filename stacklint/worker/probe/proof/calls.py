@@ -13,7 +13,7 @@ import pathlib
 import typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType
+from types import BuiltinMethodType, FunctionType, GeneratorType, MethodType, UnionType
 from typing import Any
 
 from langgraph.errors import GraphInterrupt
@@ -21,9 +21,16 @@ from langgraph.types import Command, interrupt
 
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
-from stacklint.worker.probe.proof.branches import parts_of
+from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
-from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, ObjectEvaluator, is_simple, may_be_absent
+from stacklint.worker.probe.proof.objects import (
+    MADE_UP,
+    OWN_VALUES,
+    ObjectEvaluator,
+    is_plain_model,
+    is_simple,
+    may_be_absent,
+)
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -351,6 +358,8 @@ class CallEvaluator(ObjectEvaluator):
             )
         if any(base.__name__ == "BaseSettings" for base in kind.__mro__) and not arguments and not named:
             return self._read_settings(kind)
+        if is_users(kind) and is_plain_model(kind) and not arguments:
+            return self._validated(kind, named)
         if issubclass(kind, BaseException) and not self._is_followed(maker):
             return self.new(Entries(kind, {}, Unknown("an exception")))
         is_plain = type(kind) is type and not is_users(inspect.getattr_static(kind, "__new__"))
@@ -375,6 +384,24 @@ class CallEvaluator(ObjectEvaluator):
             known = {name: each if is_simple(each) else Unknown(f"`{name}`") for name, each in defaults.items()}
             return self.new(Entries(kind, known | given.arguments))
         return ABSENT
+
+    def _validated(self, model: Any, given: dict[str, Any]) -> Ref:
+        """Pydantic may convert a value, unless it is of the very type that its field asks for."""
+        why = f"what `{model.__name__}` makes of a value"
+        self.may_throw(Unknown(why))
+
+        def checked(value: Any, field: Any) -> Any:
+            choices = (field.annotation, *typing.get_args(field.annotation))
+            is_choice = typing.get_origin(field.annotation) in (None, typing.Literal, typing.Union, UnionType)
+            fits = holds(choices, value) or holds(choices, type(value))
+            if is_choice and fits and is_simple(value) and not field.metadata:
+                return value
+            self.escape(value, why)
+            return Unknown(self.why(value) if isinstance(value, Unknown) else why)
+
+        fields = model.model_fields.items()
+        known = {name: checked(given.get(name, field.default), field) for name, field in fields}
+        return self.new(Entries(model, known))
 
     def _call_method(self, method: Bound, arguments: list[Any], named: dict[str, Any]) -> Any:
         name, holder, content = method.function, method.holder, self.content(method.holder)

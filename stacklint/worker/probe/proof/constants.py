@@ -16,7 +16,7 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import AnyFunction
+from stacklint.syntax.scopes import AnyFunction, bound_name
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written, name_in
 from stacklint.worker.source.flow import keys_stored_in
@@ -40,6 +40,7 @@ _COPYING = frozenset((
     "set", "sorted", "sum", "tuple", "zip", *READING_METHODS,
 ))  # fmt: skip
 """Functions that only read their arguments, and may give parts of them back."""
+_FILLING = ("add", "append", "difference_update", "extend", "insert", "intersection_update", "update")
 _SUPERCLASS = re.compile(r"super\(|([\w.]+\.)?[A-Z]\w*\.__init__")
 """Any other call of `__init__` makes an object anew."""
 ANY_ITEM = "an item under a computed key"
@@ -162,6 +163,7 @@ class Changes:
             name for code in codes_in(self._code.functions[function].__code__) for name in code.co_names
         }
         self._also_global &= self._code.functions[function].__globals__.keys()
+        self._own_containers = (_holding_new_containers(nodes) & self._locals) - self._also_global
         # A default, or an argument of a partial, is known by its parameter's name.
         for parameter in _parameters(function):
             self._sources[function, parameter].update({parameter} & self._code.parameters)
@@ -217,17 +219,21 @@ class Changes:
                 self.rebound.update([] if is_new else [attribute])
                 self._rebound_in[attribute].update([] if is_new else [*self._holders(holder), str(name_in(holder))])
             case ast.Subscript(value=holder, slice=key, ctx=ast.Store() | ast.Del()):
-                self._edited.update(self._holders(holder))
+                self._note_edit(holder)
                 self.stored_keys.add(getattr(key, "value", None) if isinstance(key, ast.Constant) else ...)
             case ast.AugAssign(target=target):
-                self._edited.update(self._holders(target))
+                self._note_edit(target)
             case ast.Attribute(value=holder, attr=name) if name in CHANGING_METHODS or name.startswith(_SPECIAL_EDITS):
-                self._edited.update(self._holders(holder))
+                self._note_edit(holder)
             case ast.Attribute(value=holder, attr=attribute) if attribute.lstrip("_") in _RUNNING:
                 self._run.update(self._holders(holder))
             case ast.Call():
                 self._called.update(self._holders(node.func))
                 self._note_call(node, called_name(node))
+
+    def _note_edit(self, holder: ast.expr) -> None:
+        """An edit of a copy leaves the original as it was."""
+        self._edited.update(() if getattr(holder, "id", None) in self._own_containers else self._holders(holder))
 
     def _note_call(self, call: ast.Call, name: str) -> None:
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -254,6 +260,9 @@ class Changes:
         if name in self._by_name and name not in self._locals:
             for function in self._by_name[name]:
                 self._pass(call, function)
+        elif name in _FILLING and getattr(owner := getattr(call.func, "value", call), "id", 0) in self._own_containers:
+            for argument in arguments:
+                self._flow([owner], argument)
         elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
             self._touched.update(holder for argument in arguments for holder in self._holders(argument))
 
@@ -306,6 +315,27 @@ class Changes:
                 return
             case _:
                 yield from (holder for part in ast.iter_child_nodes(node) for holder in self._holders(part))
+
+
+def _holding_new_containers(nodes: list[ast.AST]) -> set[str]:
+    """The variables of a function that never get anything but a container which it has just made."""
+    own: set[ast.AST] = set()
+    for node in nodes:
+        match node:
+            case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
+                own.update([target] if _is_new_container(value) else [])
+    edited = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+    bound = [(name, node) for node in nodes if node not in edited and (name := bound_name(node))]
+    return {name for name, _ in bound} - {name for name, node in bound if node not in own}
+
+
+def _is_new_container(value: ast.expr) -> bool:
+    match value:
+        case ast.Call(func=ast.Name(id=name)):
+            return name in ("dict", "list", "set", "sorted")
+        case ast.Call(func=ast.Attribute(attr=name)):
+            return name in ("copy", "difference", "intersection", "union")
+    return isinstance(value, ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp | ast.BinOp)
 
 
 def _parameters(function: AnyFunction) -> list[str]:

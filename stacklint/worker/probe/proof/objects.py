@@ -516,6 +516,15 @@ def _constructors_of(context: type) -> Iterator[FunctionType]:
     return (each for each in plain if isinstance(each, FunctionType) and is_users(each))
 
 
+def is_plain_model(kind: Any) -> bool:
+    """A Pydantic model that only checks the types of its fields."""
+    if {base.__name__ for base in kind.__mro__ if not is_users_class(base)} != {"BaseModel", "object"}:
+        return False
+    is_renamed = any(each.validation_alias for each in kind.model_fields.values())
+    is_configured = kind.model_config.keys() - {"frozen", "strict", "arbitrary_types_allowed"}
+    return not (is_renamed or is_configured or kind.__private_attributes__ or any(_constructors_of(kind)))
+
+
 def _looks_around(function: FunctionType) -> bool:
     """Whether it names anything but its arguments, the builtins, and values that never change."""
     syntax = syntax_of(function.__code__)
