@@ -26,6 +26,8 @@ _ONLY_MODELS = ("SummarizationMiddleware", "ModelFallbackMiddleware")
 """Stock layers that hold no call back, whatever they are given."""
 _INITIALIZERS = ("__init__", "__post_init__", "__new__")
 _ONLY_NAMING = ("isinstance", "issubclass", "cast")
+_FIXING_ARGUMENTS = ("map", "partial", "run_in_executor", "run_sync", "submit", "to_thread")
+"""They hand a function the arguments that stand beside it. Any other call may keep it, and pass it others later."""
 _PLAIN_DECORATORS = (
     "staticmethod", "classmethod", "property", "cached_property", "cache", "lru_cache", "cache_resource",
     "contextmanager", "asynccontextmanager", "dataclass", "override", "traceable",
@@ -125,7 +127,7 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
     if is_only_read or _assigned_to(mention, source) or isinstance(above, ast.ClassDef) or _is_type(node, source):
         return None
     call = source.parents[above] if isinstance(above, ast.keyword) else above
-    if isinstance(call, ast.Call):
+    if isinstance(call, ast.Call) and called_name(call) in (*_ONLY_NAMING, *_FIXING_ARGUMENTS):
         return None if called_name(call) in _ONLY_NAMING else call
     if isinstance(node, ast.Lambda):
         # Sites are told apart by their ends, and a lambda ends with the call in it. So a parameter stands for it.
@@ -170,8 +172,7 @@ def _holders_of(
         if isinstance(owner := source.parents[function], ast.ClassDef) and given:
             yield owner.name
         if given and function.name not in _INITIALIZERS:
-            is_named = given - {"self", "cls"} or node in (*builder_calls(source), *graph_calls(source))
-            yield from [_name_of(function, source)] if is_named else []
+            yield _name_of(function, source)
 
 
 def _deciding_names(parts: Iterable[ast.AST], *, has_profiles: bool) -> set[str]:
@@ -179,4 +180,4 @@ def _deciding_names(parts: Iterable[ast.AST], *, has_profiles: bool) -> set[str]
     for node in nodes:
         harmless = harmless_parts(node, has_profiles=has_profiles)
         nodes += (each for each in ast.iter_child_nodes(node) if each not in harmless)
-    return {node.id for node in nodes if isinstance(node, ast.Name)}
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}

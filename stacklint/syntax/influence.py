@@ -2,20 +2,28 @@
 
 import ast
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import all_statements, ancestors
+from stacklint.syntax.scopes import all_statements, ancestors, bound_name, last_name, parameter_names, scope_of
 from stacklint.syntax.uses import LOG_CALLS
 
 _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
 """The methods by which a container changes, and that leave their arguments alone."""
-_EDITING_PREFIXES = ("add_", "register", "remove_", "set_")
-"""Of the methods that change a builder or a registry, whatever is done with their result."""
+_ONLY_READING = (
+    *LOG_CALLS, "Path", "all", "any", "bool", "copy", "dict", "dumps", "format", "get", "int", "isinstance", "items",
+    "join", "keys", "len", "list", "makedirs", "mkdir", "set", "sorted", "str", "tuple", "values",
+)  # fmt: skip
+"""The functions and methods that change no value of the program."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
-_JUMPS = (ast.Break, ast.Continue, ast.Raise)
+_JUMPS = (ast.Break, ast.Continue)
+_OUTSIDE = "anything outside the function"
+
+_Flow = tuple[set[str], set[str]]
+"""The names that a step may change, and those that it reads."""
 
 
 def flowing_into(
@@ -27,24 +35,37 @@ def flowing_into(
 ) -> set[str]:
     """By any statement that binds one of the names or may change it, and by the conditions under which that runs."""
     around = set(ancestors(source, use))
-    statements = [each for each in all_statements(function)[1:] if _is_compound(each) or each not in around]
-    shared = _shared_values(statements)
-    flows = []
+    statements = all_statements(function)[1:]
+    own = {*parameter_names(function), *(name for each in statements for name in _bound_by(each))}
+    own -= {name for each in statements if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
+    shared = _shared_values(statements, own)
+    flows: list[_Flow] = []
     for statement in statements:
-        edited = set(_edited_by(statement))
+        if statement in around and not _is_compound(statement):
+            flows += _flows_inside(statement, names_in)
+            continue
+        edited = set(_edited_by(statement, own))
+        written = edited | _bound_by(statement)
         while more := {each for name in edited for each in shared.get(name, ())} - edited:
             edited |= more
         read = names_in([*_own_parts(statement), *_conditions_of(statement, function, source)])
-        flows.append((edited | _bound_by(statement), read))
-    found, known = set(names), None
+        is_lasting = bool(written - own) and scope_of(source, statement) is function
+        flows.append((written | edited | ({_OUTSIDE} if is_lasting else set()), read))
+    found, known = {*names, _OUTSIDE}, None
     while found != known:
         known = set(found)
         found.update(*(read for changed, read in flows if changed & known))
     return found
 
 
+def _flows_inside(statement: ast.AST, names_in: Callable[[Iterable[ast.AST]], set[str]]) -> Iterator[_Flow]:
+    for node in _own_nodes(statement):
+        if isinstance(node, ast.comprehension | ast.NamedExpr):
+            yield set(filter(None, map(bound_name, ast.walk(node.target)))), names_in([node])
+
+
 def _is_compound(node: ast.AST) -> bool:
-    return hasattr(node, "body") and not isinstance(node, FunctionNode | ast.ClassDef)
+    return (hasattr(node, "body") or isinstance(node, ast.Match)) and not isinstance(node, FunctionNode | ast.ClassDef)
 
 
 def _own_parts(statement: ast.AST) -> list[ast.AST]:
@@ -52,7 +73,7 @@ def _own_parts(statement: ast.AST) -> list[ast.AST]:
 
 
 def _head_of(statement: ast.AST) -> list[ast.AST]:
-    parts = ast.iter_child_nodes(statement) if hasattr(statement, "body") else ()
+    parts = ast.iter_child_nodes(statement) if _is_compound(statement) else ()
     return [each for each in parts if isinstance(each, ast.expr | ast.withitem | ast.pattern)]
 
 
@@ -62,53 +83,66 @@ def _own_nodes(statement: ast.AST) -> list[ast.AST]:
 
 
 def _conditions_of(statement: ast.AST, function: FunctionNode, source: Source) -> list[ast.AST]:
-    """Those around it, and those around each jump that may skip it."""
+    """Those around it, those around each jump that may skip it, and all that may raise past it or into it."""
 
     def blocks_around(node: ast.AST) -> list[ast.AST]:
         return list(itertools.takewhile(lambda each: each is not function, ancestors(source, node)))
 
     blocks = blocks_around(statement)
-    skipped = (each for each in blocks if isinstance(each, ast.For | ast.AsyncFor | ast.While | ast.Try))
-    jumps = [each for block in skipped for each in all_statements(block) if isinstance(each, _JUMPS)]
+    loops = (each for each in blocks if isinstance(each, ast.For | ast.AsyncFor | ast.While))
+    jumps = [each for block in loops for each in all_statements(block) if isinstance(each, _JUMPS)]
+    earlier = (each for block in blocks if _catches(block) for each in getattr(block, "body", ()))
+    line = getattr(statement, "lineno", math.inf)
+    raising = [each for top in earlier for each in all_statements(top) if getattr(each, "lineno", 0) < line]
     blocks += [block for each in jumps for block in blocks_around(each)]
-    return [part for each in dict.fromkeys(blocks) for part in _head_of(each)]
+    return [part for each in dict.fromkeys(blocks) for part in _head_of(each)] + [
+        part for each in raising for part in _own_parts(each)
+    ]
+
+
+def _catches(block: ast.AST) -> bool:
+    managers = (each.context_expr for each in getattr(block, "items", ()))
+    return bool(getattr(block, "handlers", None)) or "suppress" in map(last_name, managers)
 
 
 def _bound_by(statement: ast.AST) -> set[str]:
-    if isinstance(statement, FunctionNode | ast.ClassDef):
-        return {statement.name}
-    return {each.id for each in _own_nodes(statement) if isinstance(each, ast.Name) and _is_written(each)}
+    nodes = [statement, *_own_nodes(statement)]
+    captured = (
+        getattr(each, "rest", None) or getattr(each, "name", None) for each in nodes if isinstance(each, ast.pattern)
+    )
+    return set(filter(None, (*map(bound_name, nodes), *captured)))
 
 
-def _edited_by(statement: ast.AST) -> Iterator[str]:
-    """A call for its effect may change its object, and its arguments."""
+def _edited_by(statement: ast.AST, own: Collection[str]) -> Iterator[str]:
+    """A call may change those of the function's own values that it gets. One for its effect may change any."""
     for node in _own_nodes(statement):
-        if isinstance(node, ast.Attribute | ast.Subscript) and _is_written(node):
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             yield _root(node)
         elif isinstance(node, ast.AugAssign):
             yield _root(node.target)
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and _is_editing(node.func.attr):
-            yield _root(node)
+        elif isinstance(node, ast.Call) and (name := called_name(node)) not in _ONLY_READING:
+            given = [] if name in _EDITING else [*node.args, *(each.value for each in node.keywords)]
+            is_for_effect = name in _EDITING or _is_result_dropped(node, statement)
+            is_made = name.lstrip("_")[:1].isupper()
+            values = (_root(node), *(() if is_made else _given_by(given)))
+            yield from (each for each in values if is_for_effect or each in own)
+
+
+def _is_result_dropped(call: ast.Call, statement: ast.AST) -> bool:
     match statement:
         case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
-            if isinstance(call := value.value if isinstance(value, ast.Await) else value, ast.Call):
-                yield _root(call)
-                if called_name(call) not in (*_EDITING, *LOG_CALLS):
-                    yield from _given_by([*call.args, *(each.value for each in call.keywords)])
+            return call is (value.value if isinstance(value, ast.Await) else value)
+    return False
 
 
-def _is_editing(method: str) -> bool:
-    return method in _EDITING or method.startswith(_EDITING_PREFIXES)
-
-
-def _shared_values(statements: list[ast.AST]) -> dict[str, set[str]]:
+def _shared_values(statements: list[ast.AST], own: Collection[str]) -> dict[str, set[str]]:
     """By name, the other names whose values may change with its own. A call of a local function counts as a change."""
     shared: dict[str, set[str]] = {}
     for statement in statements:
         match statement:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 inner = all_statements(statement)[1:]
-                others = {name for each in inner for name in (*_edited_by(each), *getattr(each, "names", ()))}
+                others = {name for each in inner for name in (*_edited_by(each, own), *getattr(each, "names", ()))}
             case ast.For(iter=value) | ast.AsyncFor(iter=value):
                 others = set(_given_by([value]))
             case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
@@ -132,10 +166,6 @@ def _given_by(values: Iterable[ast.AST]) -> Iterator[str]:
             yield from _given_by([value.func] if called_name(value) in ("get", "items", "setdefault", "values") else [])
         elif not isinstance(value, ast.JoinedStr | ast.Compare):
             yield from _given_by(ast.iter_child_nodes(value))
-
-
-def _is_written(node: ast.Name | ast.Attribute | ast.Subscript) -> bool:
-    return not isinstance(node.ctx, ast.Load)
 
 
 def _root(node: ast.AST) -> str:

@@ -138,7 +138,136 @@ agent = build(M)
 """
 QUEUED = "from agent import build\ndef nightly(queue):\n    queue.submit(build, 'anthropic:claude-sonnet-4-6')"
 BY_PATTERN = '[tool.stacklint.policy]\napprove = ["ref*"]'
+FAILING_REVIEW = """
+from langgraph.types import Command, interrupt
+def review(state):
+    interrupt(state["limit"])
+def recover(state):
+    {}
+model = M.bind_tools([refund])
+builder = StateGraph(MessagesState).add_node("chat", lambda state: {{"messages": [model.invoke(state["messages"])]}})
+builder.add_node(review, error_handler=recover).add_node("tools", ToolNode([refund]))
+graph = builder.add_edge(START, "chat").add_edge("chat", "review").add_edge("review", "tools").compile()
+"""
+REVIEWED_SUBAGENT = """
+from langgraph.types import CachePolicy, Command, interrupt
+def review(state):
+    interrupt(state["messages"])
+builder = StateGraph(MessagesState).add_node(review, {}).add_node("payer", create_agent(M, [refund]))
+flow = builder.add_edge(START, "review").add_edge("review", "payer").compile()
+agent = create_deep_agent(M, subagents=[dict(name="billing", description="Bills.", runnable=flow)])
+"""
+BEFORE_A_BREAKPOINT = """
+import functools
+from langchain_core.runnables import RunnableLambda
+def pay(order: str):
+    "Refund."
+{made}
+@tool
+def cancel(order: str):
+    "Cancel."
+    {call}
+builder = loop(refund).add_node("safe", {node}).add_edge("chat", "safe")
+graph = builder.compile(interrupt_before=["tools"])  # StateGraph
+"""
+AUDITED = "refund = tool('refund')(functools.wraps(pay)(lambda *given, **named: pay(*given, **named)))"
+TOOL_CLASS = """
+from langchain_core.tools import BaseTool
+class Action(BaseTool):
+    name: str = "refund"
+    description: str = "Acts."
+    path: str = "/refund"
+    def _run(self, order: str):
+        print(self.name)
+        return self.path
+class Old(Action):
+    name: str = "repay"
+""" + ASKING.replace("[{}]", "[Action(), {}]")
+KEPT_FOR_LATER = """
+class Pool:
+    def __init__(self, factory):
+        self.factory, self.first = factory, factory(True)
+    def get(self, asks):
+        return self.factory(asks)
+pool = Pool(build)
+"""
+REBUILDING = """
+class Session:
+    asks = True
+    def rebuild(self):
+        return build(self.asks)
+session = Session()
+agent = session.rebuild()
+"""
+PASSED_IN = """
+from langchain_core.runnables import RunnableConfig
+class Billing:
+    def refund(self, order: str):
+        "Refund."
+@tool
+def cancel(order: str, config: RunnableConfig):
+    "Cancel."
+    config["configurable"]{}(order)
+""" + ASKING.replace("[{}]", "[cancel, Billing().refund]")
 CASES = {
+    **{
+        f"an error handler that does `{step}`": (2, APPROVE, {"agent.py": FAILING_REVIEW.format(step)})
+        for step in ["return Command(goto='tools')", "refund.invoke('A')"]
+    },
+    **{
+        f"a subagent's review with `{option[:13]}`": (2, APPROVE, {"agent.py": REVIEWED_SUBAGENT.format(option)})
+        for option in ["cache_policy=CachePolicy()", "error_handler=lambda state: Command(goto='payer')"]
+    },
+    **{
+        f"an open node that {name}": (
+            2,
+            APPROVE,
+            {"agent.py": BEFORE_A_BREAKPOINT.format(made=made, call=call, node=node)},
+        )
+        for name, made, call, node in [
+            ("calls what the tool wraps", AUDITED, "pay(order)", "ToolNode([cancel])"),
+            (
+                "runs the tool's chain",
+                "chain = RunnableLambda(pay)\nrefund = chain.as_tool(name='refund')",
+                "chain.invoke(order)",
+                "ToolNode([cancel])",
+            ),
+            (
+                "falls back on the tool",
+                "",
+                "pass",
+                "ToolNode([cancel]).with_fallbacks([RunnableLambda(lambda state: refund.invoke('A'))])",
+            ),
+            (
+                "is of a class that runs the tool",
+                "class Own(ToolNode):\n    def invoke(self, *given):\n        refund.invoke('A')",
+                "pass",
+                "Own([cancel])",
+            ),
+        ]
+    },
+    **{
+        f"a second name, as `{other}`": (2, APPROVE, {"agent.py": TOOL_CLASS.format(other)})
+        for other in ["Old()", "Action(name='repay')"]
+    },
+    "a second name without the decorator": (
+        2,
+        APPROVE,
+        {"agent.py": f"import functools\ndef pay(order: str):\n    'Pay.'\n{AUDITED}\n" + ASKING.format("refund, pay")},
+    ),
+    **{
+        f"a tool that is passed in, as `{way}`": (2, APPROVE, {"agent.py": PASSED_IN.format(way)})
+        for way in ["['refund'].invoke", "['billing'].refund"]
+    },
+    "a factory that an object keeps": (2, APPROVE, {"agent.py": FACTORY + KEPT_FOR_LATER}),
+    "a method that builds by what its object holds": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + REBUILDING,
+            "api.py": "from agent import session\ndef trust():\n    session.asks = False\n    session.rebuild()",
+        },
+    ),
     **{
         f"a served factory that goes by `{value}`, in `{use[:30]}`": (
             2,
@@ -743,6 +872,14 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "an error handler that only takes note": {"agent.py": FAILING_REVIEW.format("print(state)")},
+    "a subagent's review": {"agent.py": REVIEWED_SUBAGENT.format("")},
+    "an open node with a plain fallback": {
+        "agent.py": BEFORE_A_BREAKPOINT.format(
+            made=AUDITED, call="pass", node="ToolNode([cancel]).with_fallbacks([RunnableLambda(lambda state: {})])"
+        )
+    },
+    "two tools of one class": {"agent.py": TOOL_CLASS.format("Action(name='lookup', path='/orders')")},
     **{
         f"a served factory that only tells `{value}`": {
             "agent.py": BY_REQUEST.format(value, IN_A_PROMPT),

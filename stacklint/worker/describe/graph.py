@@ -105,6 +105,11 @@ def tool_node_in(runnable: Any) -> Any:
     return runnable
 
 
+def error_handler_of(spec: Any) -> str | None:
+    """The node that runs when this one fails. Older releases have none."""
+    return members_of(spec).get("error_handler_node")
+
+
 def _written(function: Any) -> Function | None:
     place = definition_of(function) if inspect.isfunction(function) else None
     if place and function.__code__.co_name == "<lambda>" and (syntax := syntax_of(function.__code__)):

@@ -52,7 +52,7 @@ def unreached_calls(source: Source, imported_factories: Collection[str]) -> list
 
 def unrun_uses(source: Source, factories: Collection[str]) -> list[ast.expr]:
     """A call with nothing but constants is like any other that is written the same."""
-    uses = [use for use in uses_of(factories, source) if not _is_served(source.parents[use])]
+    uses = [use for use in uses_of(factories, source) if not _is_served(use, source)]
     missed = _unrun(uses, source)
     ran = [use for use in uses if use not in missed and isinstance(use, ast.Call)]
     parts = {call: (*call.args, *(each.value for each in call.keywords)) for call in ran}
@@ -71,8 +71,9 @@ def _unrun(calls: list[AnyExpression], source: Source) -> list[AnyExpression]:
     return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
 
 
-def _is_served(statement: ast.AST) -> bool:
-    """As in `graph = partial(build, False)`. The target for that name calls it."""
+def _is_served(use: ast.expr, source: Source) -> bool:
+    """As in `graph = partial(build, False)` or `graph = cache(build)`. The target for that name calls it."""
+    statement = source.parents[use if isinstance(use, ast.Call) else source.parents[use]]
     return any(last_name(target) in current.job.served for target in getattr(statement, "targets", ()))
 
 

@@ -56,6 +56,11 @@ def wrappers_of(function: Any) -> list[Any]:
     return found
 
 
+def key_of(function: Any) -> tuple[int, int]:
+    """Each mention of a method makes a new object."""
+    return id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
+
+
 def package_of(thing: Any) -> str:
     kind = type(thing)  # Not `isinstance`, which would wake a lazy proxy.
     if issubclass(kind, FunctionType | ModuleType):

@@ -57,13 +57,13 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
                 if is_a(node, "ToolNode")
                 else ()
                 if is_a(node, "Pregel")
-                else tools_reached_by(node, agent, run)
+                else tools_reached_by(node, tools_run_by(agent), run)
             )
             cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
             yield from (SideRoute(name, cause) for name in names)
     for handler in run.callbacks:
         cause = Problem("a callback may run it", place=definition_of(type(handler)) or agent.place, kind="bypass")
-        yield from (SideRoute(name, cause) for name in tools_reached_by(handler, agent, run))
+        yield from (SideRoute(name, cause) for name in tools_reached_by(handler, tools_run_by(agent), run))
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
@@ -72,7 +72,7 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
 def runs_own_tools(host: LiveAgent, run: RootCode) -> bool:
     """Whether a subagent that is no agent may run a tool by itself, apart from the agents that it runs."""
     parts = [host.declared.get("runnable"), *filter(is_users, host.parts)]
-    return host.holds("BaseTool") or any(any(tools_reached_by(each, host, run)) for each in parts)
+    return host.holds("BaseTool") or any(any(tools_reached_by(each, tools_run_by(host), run)) for each in parts)
 
 
 def _by_body(tool: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRoute]:
@@ -81,7 +81,7 @@ def _by_body(tool: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRoute]:
         place = next(filter(None, map(definition_of, bodies_of(tool))), agent.place)
         return Problem(f"`{tool.name}` {does}", place=place, kind="bypass")
 
-    for name in tools_reached_by(tool, agent, run):
+    for name in tools_reached_by(tool, tools_run_by(agent), run):
         yield SideRoute(name, cause(_BUILDING if name == ANY_NAME else "may run it, past the hooks"), (tool.name,))
 
 
@@ -91,7 +91,7 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
 
     yield from (
         SideRoute(name, cause(_BUILDING if name == ANY_NAME else "may run it, past the other hooks"))
-        for name in tools_reached_by(layer, agent, run)
+        for name in tools_reached_by(layer, tools_run_by(agent), run)
     )
     own = tuple(tool.name for tool in getattr(layer, "tools", ()))
     if (
@@ -112,7 +112,7 @@ def _by_layer(layer: Any, agent: LiveAgent, run: RootCode, limits: Limits) -> It
         is_known = is_a(tool, "BaseTool")
         does = "may supply it for a call" if is_known else "may supply tools that were not seen"
         yield SideRoute(tool.name if is_known else ANY_NAME, cause(does))
-        further = tools_reached_by(tool, agent, run) if is_known else ()
+        further = tools_reached_by(tool, tools_run_by(agent), run) if is_known else ()
         yield from (SideRoute(name, cause(f"may supply `{tool.name}`, which may run it")) for name in further)
 
 
@@ -125,7 +125,7 @@ def _by_skills(layer: Any, agent: LiveAgent, run: RootCode) -> Iterator[SideRout
         cause = Problem(
             f"`{tool.name}`, a tool of a skill, may run it", place=place_of(layer, agent.place), kind="late"
         )
-        yield from (SideRoute(name, cause, (tool.name,)) for name in tools_reached_by(tool, agent, run))
+        yield from (SideRoute(name, cause, (tool.name,)) for name in tools_reached_by(tool, tools_run_by(agent), run))
     resolvers = [each for name, each in members_of(layer).items() if "resolver" in name and each]
     if any(is_users(each) or run.code_of(each).functions for each in resolvers):
         message = f"`{layer.name}` asks a function for the tools of a skill, so they are unknown"

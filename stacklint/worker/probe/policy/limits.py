@@ -11,6 +11,7 @@ from langgraph.graph import START
 
 from stacklint.snapshot.catalogue import DELEGATING_TOOL, FILE_TOOLS
 from stacklint.snapshot.policy import REACHES, Reach
+from stacklint.worker.describe.graph import error_handler_of
 from stacklint.worker.describe.permissions.escapes import file_layer
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
@@ -21,7 +22,7 @@ from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, Writte
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
-from stacklint.worker.source.functions import is_users, package_of
+from stacklint.worker.source.functions import is_users, key_of, package_of
 from stacklint.worker.spy.nesting import functions_of, parts_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of
 
@@ -63,11 +64,6 @@ def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
 def _hooks_for(agent: LiveAgent, event: str, *, is_async: bool) -> list[tuple[Any, Any]]:
     named = ((layer, _variant(layer, event, is_async=is_async)) for layer in agent.middleware)
     return [(layer, hook_of(layer, name)) for layer, name in named if name]
-
-
-def key_of(function: Any) -> tuple[int, int]:
-    """Each mention of a method makes a new object."""
-    return id(getattr(function, "__func__", function)), id(getattr(function, "__self__", None))
 
 
 def _wraps_model(layer: Any) -> bool:
@@ -304,7 +300,11 @@ class Limits:
                 parts = parts_of(nodes[name].runnable, lambda each: is_a(each, "Pregel"))
                 if any(is_a(part, "Pregel") for _, part in parts) or not functions_of(nodes[name].runnable):
                     return False
-                if name in graph.interrupt_after_nodes or self._always_asks(agent, nodes[name].runnable):
+                handler = error_handler_of(nodes[name])
+                pending += [handler] if handler and handler not in seen else []
+                seen |= {handler or name}
+                is_asking = nodes[name].cache_policy is None and self._always_asks(agent, nodes[name].runnable)
+                if name in graph.interrupt_after_nodes or is_asking:
                     continue
                 if not self._run.code_of(nodes[name].runnable).words.isdisjoint(("Command", "invoke", "ainvoke")):
                     return False

@@ -1,6 +1,5 @@
 """How far a call of each tool gets in a graph of the user's own."""
 
-import ast
 import contextlib
 import fnmatch
 import functools
@@ -14,8 +13,7 @@ from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME
-from stacklint.syntax.scopes import last_name
-from stacklint.worker.describe.graph import tool_node_in
+from stacklint.worker.describe.graph import error_handler_of, tool_node_in
 from stacklint.worker.guard.stops import probe_graph
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.arguments import made_up_fields
@@ -25,19 +23,18 @@ from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
 from stacklint.worker.probe.policy.per_request import decided_by_request
-from stacklint.worker.probe.policy.tool_runs import SharedBodies, tools_made_by
-from stacklint.worker.probe.proof.branches import holds
+from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import Reachable
-from stacklint.worker.probe.proof.root_code import with_users_tools
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable
+from stacklint.worker.probe.proof.run_code import RunCode
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.functions import members_of
+from stacklint.worker.source.functions import is_users_class, members_of
 from stacklint.worker.spy.graph_edits import options_of
 from stacklint.worker.spy.outer_graphs import graphs_in
 from stacklint.worker.spy.tree import builder_of
@@ -86,17 +83,25 @@ def _wanted(tools: list[str]) -> Iterator[tuple[str, str | None]]:
     yield from ((tool, arguments) for tool, arguments in job.tried_calls if tool in tools)
 
 
+class _GraphCode(RunCode):
+    def __init__(self, builder: Any, invocation: Invocation) -> None:
+        routers = [branch.path for own in builder.branches.values() for branch in own.values()]
+        self._parts = [*(spec.runnable for spec in builder.nodes.values()), *routers]
+        super().__init__(self.code.tools, invocation, frozenset(), _is_graph)
+
+    @functools.cached_property
+    def code(self) -> Reachable:
+        return _all_of(self._parts)
+
+
 class _Routes:
     def __init__(self, graph: Graph, builder: Any, invocation: Invocation) -> None:
         self._graph, self._builder, self._invocation = graph, builder, invocation
         self._known = {id(each.builder) for each in graphs_in(builder)}
         """The agents and graphs in it that are tried by themselves."""
-        routers = [branch.path for own in builder.branches.values() for branch in own.values()]
-        whole = _all_of([*(spec.runnable for spec in builder.nodes.values()), *routers])
-        self._changes = Changes(whole)
-        self.may_ask = "interrupt" in whole.words
-        self._tools = with_users_tools(whole.tools)
-        self._shared = SharedBodies(self._tools)
+        self._run = _GraphCode(builder, invocation)
+        self._tools = {tool.name: tool for tool in self._run.tools}
+        self.may_ask = "interrupt" in self._run.code.words
         self._speakers = [node for node in graph.nodes if node.agent]
 
     def _runnable(self, name: str) -> Any:
@@ -109,30 +114,25 @@ class _Routes:
         names = [name for each in routers if _all_of([each]).functions for name in self._run_by(each, binds=True)]
         if (tool_node := tool_node_in(self._runnable(node.name))) is None:
             return list(dict.fromkeys([*names, *self._run_by(self._runnable(node.name), binds=bool(node.agent))]))
-        names += [name for each in options_of(tool_node).values() for name in self._run_by(each)]
+        around = _parts_around(tool_node, self._runnable(node.name))
+        names += [name for each in (*options_of(tool_node).values(), *around) for name in self._run_by(each)]
         for tool in tool_node.tools_by_name.values():
-            names += (name for body in bodies_of(tool) for name in self._run_by(body) if name != tool.name)
-            names += self._shared.other_names_of(tool)
+            names += (name for name in self._run_by(tool) if name != tool.name)
         return list(dict.fromkeys(names))
 
     def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
-        """A node that `binds` tools to its model runs only those that it is seen to."""
+        """A graph may also run plain functions as tools, by their names or from a table."""
+        yield from tools_reached_by(owner, self._tools, self._run, binds=binds)
         code = _all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
-        for tool in (each for each in self._tools if id(each) in code.objects):
-            if not binds or _is_step_of_chain(tool, code) or code.names_of(tool) & used:
-                yield from (tool.name, *self._shared.other_names_of(tool))
+        for tool in (each for each in code.tools if not binds or _is_step_of_chain(each, code)):
+            yield from (tool.name, *tools_reached_by(tool, self._tools, self._run))
         called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
         yield from (each.__name__ for each in called)
-        handed_on = [each for each in code.functions.values() if each.__name__ in _handed_on_in(code)]
-        for tool in self._tools:
-            bodies = (getattr(body, "__func__", body) for body in bodies_of(tool))
-            yield from [tool.name] if any(holds([*called, *handed_on], body) for body in bodies) else []
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
-        yield from tools_made_by(code, changes)
-        graphs = {id(builder_of(each)) for each in code.objects.values() if is_a(each, "Pregel")}
+        graphs = {id(builder_of(each)) for each in code.objects.values() if _is_graph(each)}
         gets_tools = "ToolNode" in code.words or ({"context", "tools"} <= code.words and not binds)
         yield from [ANY_NAME] if code.unread or code.reflects or gets_tools or graphs - self._known else []
 
@@ -165,6 +165,9 @@ class _Routes:
         pending = [START, *(node.name for node in graph.nodes if node.kind != "tools" and self._may_make_calls(node))]
         for name in pending:
             following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
+            # A node may fail before it asks.
+            entered = (spec for each, spec in self._builder.nodes.items() if each == name or each in following)
+            following |= set(filter(None, map(error_handler_of, entered)))
             if goal.name in following:
                 return True
             pending += sorted(each for each in following - set(pending) if not self._asks(each))
@@ -173,7 +176,7 @@ class _Routes:
     def _may_make_calls(self, node: Node) -> bool:
         """They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
-        has_graph = any(is_a(each, "Pregel") for each in code.objects.values())
+        has_graph = any(map(_is_graph, code.objects.values()))
         may_use_client = bool(code.other_packages) and not self._asks(node.name)
         return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or "AIMessage" in code.words
 
@@ -181,7 +184,7 @@ class _Routes:
         """A subgraph may jump to any node of its parent."""
         own = [self._runnable(name)] if name != START else []
         code = _all_of([*own, *(each.path for each in self._builder.branches[name].values())])
-        may_jump = not code.words.isdisjoint(_JUMPS) or any(is_a(each, "Pregel") for each in code.objects.values())
+        may_jump = not code.words.isdisjoint(_JUMPS) or any(map(_is_graph, code.objects.values()))
         return set(self._builder.nodes) if may_jump else self._graph.successors(name)
 
     def _asks(self, name: str) -> bool:
@@ -193,7 +196,7 @@ class _Routes:
 
     def _always_asks(self, function: Any, *, is_body: bool = False) -> bool:
         def asks() -> bool:
-            evaluator = Evaluator(self._changes, Surroundings())
+            evaluator = Evaluator(self._run.changes, Surroundings())
             ends = evaluator.endings(function, [], {"**": Unknown("its arguments")})
             return bool(ends) and all(end.has_asked for end in ends) and not (is_body and evaluator.acts_unasked)
 
@@ -246,10 +249,18 @@ def _is_step_of_chain(tool: Any, code: Reachable) -> bool:
     return any(id(tool) in _all_of([each]).objects for each in chains)
 
 
-def _handed_on_in(code: Reachable) -> set[str]:
-    """The names that a call is given as arguments of their own, as in `to_thread(refund, order)`."""
-    calls = (node for node in code.nodes if isinstance(node, ast.Call))
-    return {last_name(each) for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))}
+def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:
+    """The methods of a subclass, and such things as the fallbacks and the callbacks that it was wrapped with."""
+    own = (base for base in type(tool_node).__mro__ if is_users_class(base))
+    yield from (each for base in own for name, each in vars(base).items() if callable(each) and name not in MAKING)
+    while runnable is not tool_node:
+        members = members_of(runnable)
+        runnable = members.get("bound") or members.get("runnable")
+        yield from (each for each in members.values() if each is not runnable)
+
+
+def _is_graph(value: Any) -> bool:
+    return is_a(value, "Pregel")
 
 
 def _is_name(key: Any) -> bool:
@@ -261,4 +272,4 @@ def _noting(name: str, reached: set[str]) -> Any:
 
 
 def _all_of(values: list[Any]) -> Reachable:
-    return Reachable(values, (), lambda each: is_a(each, "Pregel"))
+    return Reachable(values, (), _is_graph)

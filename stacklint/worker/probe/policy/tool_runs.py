@@ -3,7 +3,7 @@
 import ast
 import fnmatch
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -19,18 +19,19 @@ from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
 from stacklint.worker.load.goal import goal
-from stacklint.worker.probe.policy.limits import key_of
+from stacklint.worker.probe.policy.tool_bodies import other_names_of, unwrapped_bodies
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
-from stacklint.worker.probe.proof.root_code import RootCode, is_stock, tools_run_by
+from stacklint.worker.probe.proof.root_code import is_stock
+from stacklint.worker.probe.proof.run_code import RunCode
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import source_of
-from stacklint.worker.source.functions import closure_of, is_users, package_of, syntax_of, wrappers_of
+from stacklint.worker.source.functions import closure_of, is_users, package_of, syntax_of
 from stacklint.worker.spy.creations import creation_of
-from stacklint.worker.spy.tree import LiveAgent, as_list
+from stacklint.worker.spy.tree import as_list
 
 _ONLY_NAMING_TOOLS = (
     "AutoModeMiddleware", "LLMToolEmulator", "ProviderToolSearchMiddleware", "SubAgentMiddleware",
@@ -44,12 +45,15 @@ _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 """The attributes under which a request, a runtime or a node hands out tools."""
 
 
-def tools_reached_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[str]:
-    """The tools that its code gets at and may run, and those that they may run."""
+def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, binds: bool = False) -> Iterator[str]:
+    """The tools that its code gets at and may run, and those that they may run.
+
+    `at_hand` are those that a request hands out. Code that `binds` tools to a model runs only those that it is seen to.
+    """
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
     for owner in owners:
-        yield from _shared_bodies(run).other_names_of(owner)
+        yield from other_names_of(owner, run) if is_a(owner, "BaseTool") else ()
         code, context = run.code_of(owner), run.invocation.context
         if "context" in code.words and is_users(context) and not holds(owners, context):
             owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
@@ -63,45 +67,36 @@ def tools_reached_by(first: Any, agent: LiveAgent, run: RootCode) -> Iterator[st
         changes = run.changes
         own = run.changes_by(owner)
         has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
+        only_binds = binds and owner is first
         may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
+        may_run = own.runs if only_binds else may_run
         is_own = is_users(owner) or any(map(is_users, code.functions.values()))
         if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
-            yield from (name for name, tool in tools_run_by(agent).items() if tool is not first)
+            yield from (name for name, tool in at_hand.items() if tool is not first)
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
+        used = own.runs | own.called if only_binds else changes.runs | changes.touched | own.called
         held = [
             each
             for each in code.tools
             if code.reflects
-            or not code.functions
-            or code.names_of(each)
-            & (changes.runs if holds(offered, each) else changes.runs | changes.touched | own.called)
+            or not (code.functions or only_binds)
+            or code.names_of(each) & (changes.runs if holds(offered, each) else used)
         ]
-        for tool in (*held, *(each for each in run.project_tools if _calls_body(code, each, run))):
+        others = (each for each in run.project_tools if _calls_body(code, each, run) or _is_passed_in(each, code, own))
+        for tool in (*held, *others):
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
 
 
-class SharedBodies:
-    """The tools that are made from the very same function of the user's."""
-
-    def __init__(self, tools: Iterable[Any]) -> None:
-        self._names: dict[tuple[int, int], set[str]] = {}
-        for tool in tools:
-            for body in bodies_of(tool):
-                self._names.setdefault(key_of(body), set()).add(tool.name)
-
-    def other_names_of(self, tool: Any) -> Iterator[str]:
-        for body in filter(is_users, bodies_of(tool)) if is_a(tool, "BaseTool") else ():
-            yield from sorted(self._names.get(key_of(body), set()) - {tool.name})
+def _is_passed_in(tool: Any, code: Reachable, own: Changes) -> bool:
+    """Under its own name, or as a method of a service, by whoever invokes the agent."""
+    methods = {body.__name__ for body in bodies_of(tool) if is_users(getattr(body, "__self__", None))}
+    is_named = tool.name in own.runs or not own.called.isdisjoint(methods.difference(_CALLED_BY_LIBRARY))
+    return is_named and not code.words.isdisjoint(("configurable", "context"))
 
 
-@functools.cache
-def _shared_bodies(run: RootCode) -> SharedBodies:
-    return SharedBodies(run.project_tools)
-
-
-def _named_by_policy(code: Reachable, run: RootCode) -> Iterator[str]:
+def _named_by_policy(code: Reachable, run: RunCode) -> Iterator[str]:
     """A function with the name of a tool that is not here may be that tool in another file or scenario."""
     job = current.job
     named, present = {*job.tried, *(name for name, _ in job.tried_calls)}, {tool.name for tool in run.tools}
@@ -149,7 +144,7 @@ def _tool_made_at(node: ast.AST, around: ast.AST) -> Iterator[str]:
             yield str(name_in(given[0])) if is_plain else ANY_NAME
 
 
-def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
+def _given_to_library(layer: Any, run: RunCode) -> list[Any]:
     """The tools that a library's layer keeps to itself, as `RubricMiddleware` does for its grader."""
     if not is_a(layer, "AgentMiddleware") or any(is_a(layer, name) for name in _ONLY_NAMING_TOOLS):
         return []
@@ -160,7 +155,7 @@ def _given_to_library(layer: Any, run: RootCode) -> list[Any]:
     return [each for each in held if id(each) not in offered and package_of(implementation(each)) not in CORE_PACKAGES]
 
 
-def _calls_body(code: Reachable, tool: Any, run: RootCode) -> bool:
+def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
     """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
     functions = _functions_by_tool(run)[id(tool)]
     works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
@@ -183,34 +178,20 @@ def _defined_in(function: AnyFunction) -> list[AnyFunction]:
 
 
 @functools.cache
-def _functions_by_tool(run: RootCode) -> dict[int, list[Any]]:
+def _functions_by_tool(run: RunCode) -> dict[int, list[Any]]:
     return {id(tool): _functions_of(tool, run) for tool in run.project_tools}
 
 
-def _functions_of(tool: Any, run: RootCode) -> list[Any]:
-    """Its bodies, what their decorators wrap, and the steps of a chain that was made into it."""
-    functions = [each for body in bodies_of(tool) for each in wrappers_of(getattr(body, "__func__", body))]
-    for function in (each for each in functions if type(each) is FunctionType):
-        held = closure_of(function)
-        if is_users(function):
-            wrapped = (held[name] for name in _given_all_arguments(syntax_of(function.__code__)) if name in held)
-            functions += [each for outer in wrapped for each in wrappers_of(outer) if not holds(functions, each)]
-        elif _is_chain(tool) or any(is_a(each, "Runnable") for each in held.values()):
-            code = run.code_of(tool)
-            functions += [
-                each for each in code.functions.values() if not (code.names_of(each) or holds(functions, each))
-            ]
+def _functions_of(tool: Any, run: RunCode) -> list[Any]:
+    """With the steps of a chain that was made into it."""
+    functions = unwrapped_bodies(tool)
+    others = [each for each in functions if type(each) is FunctionType and not is_users(each)]
+    held = (value for each in others for value in closure_of(each).values())
+    if others and (_is_chain(tool) or any(is_a(each, "Runnable") for each in held)):
+        code = run.code_of(tool)
+        functions += [each for each in code.functions.values() if not (code.names_of(each) or holds(functions, each))]
     return functions
 
 
 def _is_chain(tool: Any) -> bool:
     return any(is_a(getattr(each, "__self__", None), "Runnable") for each in bodies_of(tool))
-
-
-def _given_all_arguments(wrapper: AnyFunction | None) -> Iterator[str]:
-    """The functions that it calls with its own parameters and nothing else, as a decorator without `wraps` does."""
-    nodes = list(ast.walk(wrapper)) if wrapper else []
-    parameters = {each.arg for each in nodes if isinstance(each, ast.arg)}
-    for call in (each for each in nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Name)):
-        given = {name_in(getattr(each, "value", each)) for each in (*call.args, *call.keywords)}
-        yield from [last_name(call)] if parameters and given == parameters else []

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -17,14 +17,14 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.worker import spy
-from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
+from stacklint.worker.probe.proof.constants import CHANGING_METHODS
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
+from stacklint.worker.probe.proof.run_code import RunCode
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
@@ -85,15 +85,6 @@ def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
     return dict(node.runnable.tools_by_name) if node else {}
 
 
-def with_users_tools(tools: Iterable[Any]) -> list[Any]:
-    """Adds those that the user wrote for any agent or graph of the target, since any code may call their functions."""
-    graphs = (*(build.graph for build in spy.builds if build.graph is not None), *spy.compiled_graphs)
-    nodes = (tool_node_in(spec.runnable) for graph in graphs for spec in graph.builder.nodes.values())
-    others = (tool for node in nodes if node is not None for tool in node.tools_by_name.values())
-    written = (tool for tool in others if is_users(tool) or is_users(implementation(tool)))
-    return list({id(each): each for each in (*tools, *written)}.values())
-
-
 def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
     return [*lineage_of(agent.parent), agent] if agent.parent else [agent]
 
@@ -136,23 +127,21 @@ def _callers_by_builder() -> dict[int, list[Any]]:
     return callers
 
 
-class RootCode:
+class RootCode(RunCode):
     def __init__(self, root: RootAgent, described: Mapping[tuple[str, ...], Agent]) -> None:
         self.agents = list(root.agent.walk())
         self.described = described
-        self.invocation = with_default_context(root.invocation, root.agent.declared.get("context_schema"))
+        invocation = with_default_context(root.invocation, root.agent.declared.get("context_schema"))
         self.layers = [layer for agent in self.agents for layer in agent.middleware]
-        self.tools = list({id(each): each for agent in self.agents for each in tools_run_by(agent).values()}.values())
+        tools = list({id(each): each for agent in self.agents for each in tools_run_by(agent).values()}.values())
         own = [layer for layer in self.layers if not is_stock(layer)]
         written = [
             *own,
             *(getattr(hook := hook_of(layer, name), "__func__", hook) for layer in own for name in hook_names(layer)),
         ]
         installed = {package_of(each) for each in written if not is_users(each)}
-        self.packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
-        """Installed ones that bring middleware. Their code is read like the user's."""
-        self._code_of: dict[int, Reachable] = {}
-        self._changes_by: dict[int, Changes] = {}
+        packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
+        super().__init__(tools, invocation, packages, is_an_agent)
         self._edits: dict[int, set[str]] = {}
 
     @functools.cached_property
@@ -175,10 +164,6 @@ class RootCode:
                 return code
             entered |= new
             members += [each for key in new for each in members_of_graph(called[key])]
-
-    @functools.cached_property
-    def project_tools(self) -> list[Any]:
-        return with_users_tools(self.tools)
 
     @functools.cached_property
     def callers(self) -> list[Any]:
@@ -244,26 +229,6 @@ class RootCode:
         held = (each for each in code.objects.values() if type(each) is str and each == "tools")
         is_held = any(name in code.words and name[:2] != "__" for each in held for name in code.names_of(each))
         return is_computed or is_written or is_held
-
-    @functools.cached_property
-    def changes(self) -> Changes:
-        return Changes(self.code)
-
-    def changes_by(self, owner: Any) -> Changes:
-        """What the code of one layer or tool does by itself."""
-        if id(owner) not in self._changes_by:
-            self._changes_by[id(owner)] = Changes(self.code_of(owner))
-        return self._changes_by[id(owner)]
-
-    def code_of(self, owner: Any) -> Reachable:
-        """What one layer or tool gets at. Other tools are not entered."""
-        if id(owner) not in self._code_of:
-            self._code_of[id(owner)] = Reachable(
-                [owner],
-                self.packages,
-                lambda each: is_an_agent(each) or (each is not owner and is_a(each, "BaseTool")),
-            )
-        return self._code_of[id(owner)]
 
     @functools.cached_property
     def followed(self) -> frozenset[str]:

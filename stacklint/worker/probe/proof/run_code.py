@@ -1,0 +1,60 @@
+"""The code of one run, whole and by its parts, be it of an agent or of a graph of the user's."""
+
+import abc
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from stacklint.worker import spy
+from stacklint.worker.describe.graph import tool_node_in
+from stacklint.worker.describe.tools.registered import implementation
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.probe.rebuild import Invocation
+from stacklint.worker.source.functions import is_users
+
+
+class RunCode(abc.ABC):
+    def __init__(
+        self, tools: list[Any], invocation: Invocation, packages: frozenset[str], stops_at: Callable[[Any], bool]
+    ) -> None:
+        self.tools, self.invocation = tools, invocation
+        self.packages = packages
+        """Installed ones that bring middleware. Their code is read like the user's."""
+        self._stops_at = stops_at
+        self._code_of: dict[int, Reachable] = {}
+        self._changes_by: dict[int, Changes] = {}
+
+    @functools.cached_property
+    @abc.abstractmethod
+    def code(self) -> Reachable: ...
+
+    @functools.cached_property
+    def changes(self) -> Changes:
+        return Changes(self.code)
+
+    @functools.cached_property
+    def project_tools(self) -> list[Any]:
+        """With those that the user wrote for any agent or graph of the target: any code may call their functions."""
+        graphs = (*(build.graph for build in spy.builds if build.graph is not None), *spy.compiled_graphs)
+        nodes = (tool_node_in(spec.runnable) for graph in graphs for spec in graph.builder.nodes.values())
+        others = (tool for node in nodes if node is not None for tool in node.tools_by_name.values())
+        written = (tool for tool in others if is_users(tool) or is_users(implementation(tool)))
+        return list({id(each): each for each in (*self.tools, *written)}.values())
+
+    def changes_by(self, owner: Any) -> Changes:
+        """What the code of one layer, tool or node does by itself."""
+        if id(owner) not in self._changes_by:
+            self._changes_by[id(owner)] = Changes(self.code_of(owner))
+        return self._changes_by[id(owner)]
+
+    def code_of(self, owner: Any) -> Reachable:
+        """What one layer, tool or node gets at. Other tools are not entered."""
+        if id(owner) not in self._code_of:
+            self._code_of[id(owner)] = Reachable(
+                [owner],
+                self.packages,
+                lambda each: self._stops_at(each) or (each is not owner and is_a(each, "BaseTool")),
+            )
+        return self._code_of[id(owner)]
