@@ -43,9 +43,11 @@ def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles
         names.update(_holders_of(site, parts, source, names_in))
         names.update(_assigned_to(site, source) if is_deferred(site) else ())
     known: set[str] = set()
+    followed: set[ast.expr] = set()
     while names != known:
         known = set(names)
-        for mention in _mentions(known, source):
+        for mention in set(_mentions(known, source)) - followed:
+            followed.add(mention)
             names.update(_assigned_to(mention, source))
             names.update([above.name] if isinstance(above := source.parents[mention], ast.ClassDef) else [])
             names.update(_holders_of(use, [use], source, names_in) if (use := _use_at(mention, source)) else ())

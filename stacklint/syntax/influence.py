@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import all_statements, ancestors, bound_name, last_name, parameter_names, scope_of
+from stacklint.syntax.scopes import all_statements, ancestors, bound_name, last_name, parameter_names, per_scope
 from stacklint.syntax.uses import LOG_CALLS
 
 _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
@@ -22,9 +22,6 @@ _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed"
 _JUMPS = (ast.Break, ast.Continue)
 _OUTSIDE = "anything outside the function"
 
-_Flow = tuple[set[str], set[str]]
-"""The names that a step may change, and those that it reads."""
-
 
 def flowing_into(
     names: set[str],
@@ -35,33 +32,37 @@ def flowing_into(
 ) -> set[str]:
     """By any statement that binds one of the names or may change it, and by the conditions under which that runs."""
     around = set(ancestors(source, use))
+    pending: dict[ast.AST, set[str]] = {}
+    for statement, changed in zip(all_statements(function)[1:], _changes_in(function), strict=True):
+        if statement in around and not _is_compound(statement):
+            inner = (each for each in _own_nodes(statement) if isinstance(each, ast.comprehension | ast.NamedExpr))
+            pending |= {each: set(filter(None, map(bound_name, ast.walk(each.target)))) for each in inner}
+        else:
+            pending[statement] = changed
+    found = {*names, _OUTSIDE}
+    while steps := [each for each, changed in pending.items() if changed & found]:
+        parts = {part for each in steps for part in (*_own_parts(each), *_conditions_of(each, function, source))}
+        found |= names_in(parts)
+        pending = {each: changed for each, changed in pending.items() if each not in steps}
+    return found
+
+
+@per_scope
+def _changes_in(function: FunctionNode) -> list[set[str]]:
+    """For each statement in it, the names that it binds or may change."""
     statements = all_statements(function)[1:]
     own = {*parameter_names(function), *(name for each in statements for name in _bound_by(each))}
     own -= {name for each in statements if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
-    shared = _shared_values(statements, own)
-    flows: list[_Flow] = []
+    definitions = (each for each in statements if isinstance(each, FunctionNode | ast.ClassDef))
+    inner = {each for definition in definitions for each in all_statements(definition)[1:]}
+    shared, changes = _shared_values(statements, own), []
     for statement in statements:
-        if statement in around and not _is_compound(statement):
-            flows += _flows_inside(statement, names_in)
-            continue
         edited = set(_edited_by(statement, own))
         written = edited | _bound_by(statement)
         while more := {each for name in edited for each in shared.get(name, ())} - edited:
             edited |= more
-        read = names_in([*_own_parts(statement), *_conditions_of(statement, function, source)])
-        is_lasting = bool(written - own) and scope_of(source, statement) is function
-        flows.append((written | edited | ({_OUTSIDE} if is_lasting else set()), read))
-    found, known = {*names, _OUTSIDE}, None
-    while found != known:
-        known = set(found)
-        found.update(*(read for changed, read in flows if changed & known))
-    return found
-
-
-def _flows_inside(statement: ast.AST, names_in: Callable[[Iterable[ast.AST]], set[str]]) -> Iterator[_Flow]:
-    for node in _own_nodes(statement):
-        if isinstance(node, ast.comprehension | ast.NamedExpr):
-            yield set(filter(None, map(bound_name, ast.walk(node.target)))), names_in([node])
+        changes.append(written | edited | ({_OUTSIDE} if written - own and statement not in inner else set()))
+    return changes
 
 
 def _is_compound(node: ast.AST) -> bool:
