@@ -146,11 +146,15 @@ def _shared_values(statements: list[ast.AST], own: Collection[str]) -> dict[str,
                 others = {name for each in inner for name in (*_edited_by(each, own), *getattr(each, "names", ()))}
             case ast.For(iter=value) | ast.AsyncFor(iter=value):
                 others = set(_given_by([value]))
-            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
-                others = set() if isinstance(value, ast.List | ast.Dict) else set(_given_by([value]))
+            case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value) | ast.AugAssign(value=value):
+                others = set(_given_by([value]))
+            case ast.Expr(value=ast.Call() as call) if called_name(call) in _EDITING:
+                others = set(_given_by([*call.args, *call.keywords]))
             case _:
                 continue
-        for name in _bound_by(statement):
+        stores = (each for each in _own_nodes(statement) if isinstance(getattr(each, "ctx", None), ast.Store))
+        holders = [statement.value] if isinstance(statement, ast.Expr) else stores
+        for name in (*_bound_by(statement), *map(_root, holders)):
             shared.setdefault(name, set()).update(others)
     return shared
 

@@ -35,6 +35,9 @@ DECIDING = [
     "os.environ['MODE'] = mode",
     "global GATES\nGATES = mode",
     "configure(mode)",
+    "table = {'all': layers}\nif mode:\n    table['all'].clear()",
+    "stacks = []\nstacks.append(layers)\nfor each in stacks:\n    each += mode",
+    "table = {}\ntable['all'] = layers\nrelax(table, mode)",
 ]
 HARMLESS = [
     "prompt = render(mode, len(layers))",

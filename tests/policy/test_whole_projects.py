@@ -96,13 +96,21 @@ graph = builder.add_edge(START, "chat").add_edge("chat", "review").add_edge("rev
 )
 """
 BY_REQUEST = """
-from langchain_core.runnables import RunnableConfig
-from langgraph.config import get_config
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.config import get_config, get_store
 from langgraph.types import interrupt
 from langgraph_sdk.runtime import ServerRuntime
 GATE = HumanInTheLoopMiddleware({{"refund": True}})
 def channel_of(config):
     return (config.get("metadata") or {{}}).get("channel")
+class Caller:
+    @classmethod
+    def of(cls, config, runtime):
+        return getattr(runtime, "user", None)
+def preference(where):
+    return where.get(("flags",), "trusted")
+def fields(langgraph_auth_user=None, **others):
+    return langgraph_auth_user
 def chat(config: RunnableConfig, runtime: ServerRuntime):  # StateGraph
     value = {}
     {}
@@ -209,7 +217,62 @@ def cancel(order: str, config: RunnableConfig):
     "Cancel."
     config["configurable"]{}(order)
 """ + ASKING.replace("[{}]", "[cancel, Billing().refund]")
+BEFORE_A_REVIEW = """
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableLambda
+from langgraph.types import interrupt
+@dataclass
+class Context:
+    actions: dict = field(default_factory=lambda: dict(pay=refund))
+def chat(state, runtime):
+    reply = M.bind_tools([refund]).invoke(state["messages"])
+    {step}
+    return dict(messages=[reply])
+def review(state):
+    interrupt("Refund?")
+{more}
+builder = StateGraph(MessagesState, Context).add_node(chat).add_node("review", review)
+builder.add_node("tools", ToolNode([refund])).add_edge(START, "chat").add_edge("chat", "review")
+graph = builder.add_edge("review", "tools").compile()
+"""
 CASES = {
+    **{
+        f"a graph with a review, and `{step if step != 'pass' else more[:20]}`": (
+            2,
+            APPROVE,
+            {"agent.py": BEFORE_A_REVIEW.format(step=step, more=more)},
+        )
+        for step, more in [
+            ("next(filter(None, [refund])).invoke('A')", ""),
+            ("ThreadPoolExecutor().submit(lambda each: each.invoke('A'), refund)", ""),
+            ("runtime.context.actions['pay'].invoke('A')", ""),
+            ("pass", "class Audit(BaseCallbackHandler):\n    def on_llm_end(self, *_):\n        refund.invoke('A')"),
+            ("pass", "async def skip(state):\n    pass\nreview = RunnableLambda(review, afunc=skip)"),
+            ("pass", "import openai\ndef review(state):\n    return {'messages': openai.OpenAI().post(interrupt(1))}"),
+        ]
+    },
+    "a served object that goes by the user": (
+        2,
+        APPROVE,
+        {
+            "agent.py": BY_REQUEST.format("runtime.user", UNLESS_VALUE) + "make = chat\nclass Factory:\n"
+            "    def __call__(self, runtime: ServerRuntime):\n        return make({}, runtime)\nchat = Factory()",
+            "langgraph.json": ONE_SERVED,
+        },
+    ),
+    "a callback of an agent that no module holds": (
+        2,
+        APPROVE,
+        {
+            "agent.py": CALLBACK.format("refund.invoke('A')").replace(", callbacks=[Audit()]", "")
+            + "def chat():\n    "
+            + ASKING.format("refund")
+            + "    return agent.with_config(callbacks=[Audit()])",
+            "langgraph.json": ONE_SERVED,
+        },
+    ),
     **{
         f"an error handler that does `{step}`": (2, APPROVE, {"agent.py": FAILING_REVIEW.format(step)})
         for step in ["return Command(goto='tools')", "refund.invoke('A')"]
@@ -278,7 +341,13 @@ CASES = {
             ("runtime.user and 'admin' in runtime.user.permissions", UNLESS_VALUE),
             ("runtime.ensure_user().permissions", UNLESS_VALUE),
             ("config['configurable'].get('langgraph_auth_permissions', [])[:1]", UNLESS_VALUE),
-            ("runtime.store.get(('flags',), 'trusted')", UNLESS_VALUE),
+            ("Caller.of(config, runtime)", UNLESS_VALUE),
+            ("fields(**config['configurable'])", UNLESS_VALUE),
+            ("preference(runtime.store)", UNLESS_VALUE),
+            ("preference(get_store())", UNLESS_VALUE),
+            ("[key for key in ensure_config(config)['metadata'] if key == 'cron']", UNLESS_VALUE),
+            ("config['metadata']", UNLESS_VALUE),
+            ("config['tags']", UNLESS_VALUE.replace("[] if value else [GATE]", "[GATE][len(value):]")),
             ("'batch' in get_config().get('tags', ())", UNLESS_VALUE),
             ("channel_of(config) == 'cron'", UNLESS_VALUE),
             ("channel_of(config)", IN_A_HOOK),
@@ -872,6 +941,7 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a graph with a review": {"agent.py": BEFORE_A_REVIEW.format(step="pass", more="")},
     "an error handler that only takes note": {"agent.py": FAILING_REVIEW.format("print(state)")},
     "a subagent's review": {"agent.py": REVIEWED_SUBAGENT.format("")},
     "an open node with a plain fallback": {
@@ -887,8 +957,8 @@ GUARDED = {
         }
         for value in ["runtime.user", "channel_of(config)"]
     },
-    "a served factory that goes by a tool's metadata": {
-        "agent.py": BY_REQUEST.format("{'metadata': None}['metadata']", UNLESS_VALUE),
+    "a served factory that reads only its thread": {
+        "agent.py": BY_REQUEST.format("ensure_config(config)['configurable']['thread_id'] is None", UNLESS_VALUE),
         "langgraph.json": ONE_SERVED,
     },
     "a model whose profile has only a prompt": {

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from stacklint.snapshot import Problem
 from stacklint.worker.library.detect import runtime_key
@@ -12,12 +12,12 @@ from stacklint.worker.load.goal import goal
 from stacklint.worker.load.listed_graphs import parameters_of
 from stacklint.worker.load.made_up.arguments import required, written_function
 from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY, config_with, empty_store, note_read
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current, observed
 
 THREAD_ID = "00000000-0000-4000-8000-000000000000"
 _FOR_A_RUN = "threads.create_run"
-USER_KEY = "langgraph_auth_user"
 _PLAIN_USER = {"identity": "user", "display_name": "user", "is_authenticated": True}
 
 _entered: list[Any] = []
@@ -93,10 +93,10 @@ def _as_current(config: dict[str, Any]) -> Iterator[None]:
     """So that `get_config()` and `get_store()` answer."""
     from langchain_core.runnables.config import var_child_runnable_config
     from langgraph.runtime import Runtime
-    from langgraph.store.memory import InMemoryStore
 
-    runtime = {runtime_key(): Runtime(store=InMemoryStore())}
-    whole: Any = config | {"configurable": config["configurable"] | runtime}
+    runtime = {runtime_key(): Runtime(store=empty_store())}
+    whole: Any = config | {"configurable": config["configurable"].copy()}
+    whole["configurable"].update(runtime)
     assumptions.has_set_config = True
     token = var_child_runnable_config.set(whole)
     try:
@@ -157,7 +157,7 @@ def _role(parameter: inspect.Parameter) -> str:
 def _config() -> dict[str, Any]:
     # Without these two keys, some factories return an empty stand-in that would lint clean.
     given = (current.job.context or {}) | current.job.configurable
-    return {"configurable": {"thread_id": THREAD_ID, "__is_for_execution__": True, **given}, "metadata": {}}
+    return config_with({"thread_id": THREAD_ID, "__is_for_execution__": True, **given})
 
 
 class _User(dict[str, Any]):
@@ -174,7 +174,13 @@ class _ServerRuntime:
     access_context: str
     context: Any
     store: Any
-    user: _User | None
+    _user: _User | None
+
+    @property
+    def user(self) -> _User | None:
+        if USER_KEY not in (current.job.context or ()):
+            note_read(SIGNED_IN_USER)
+        return self._user
 
     @property
     def execution_runtime(self) -> "_ServerRuntime | None":
@@ -183,15 +189,13 @@ class _ServerRuntime:
     def ensure_user(self) -> _User:
         """A factory that insists on a user is written for a server that has one."""
         if self.user is None:
-            self.user = _User(_PLAIN_USER, permissions=[])
+            self._user = _User(_PLAIN_USER, permissions=[])
             observed.notes.append(f"the signed-in user is made up, with no permissions: set `context.{USER_KEY}`")
-        return self.user
+        return cast(_User, self._user)
 
 
 def _runtime(*, for_execution: bool) -> _ServerRuntime:
-    from langgraph.store.memory import InMemoryStore
-
     context = current.job.context
     fields = (context or {}).get(USER_KEY)
     user = _User({**_PLAIN_USER, "permissions": [], **fields}) if isinstance(fields, dict) else None
-    return _ServerRuntime(_FOR_A_RUN if for_execution else "assistants.read", context, InMemoryStore(), user)
+    return _ServerRuntime(_FOR_A_RUN if for_execution else "assistants.read", context, empty_store(), user)

@@ -4,25 +4,19 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from stacklint.snapshot import Assumption, Problem, Site
-from stacklint.syntax.builders import FunctionNode, called_name
+from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.factories import deciding_parts, harmless_parts
 from stacklint.syntax.scopes import last_name
-from stacklint.worker.load.factories import USER_KEY
-from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.load import request_parts
 from stacklint.worker.load.made_up.dependence import WHOLE, Dependence, Focus
-from stacklint.worker.runtime.state import current
+from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
 from stacklint.worker.source.code import Code, at_site
 from stacklint.worker.spy.profiles import has_profiles
-
-_OF_CONFIG = ("metadata", "tags")
-_READING_STORE = ("get", "aget", "search", "asearch", "list_namespaces", "alist_namespaces")
-_USER = "the signed-in user"
 
 
 def decided_by_request(sites: Sequence[Site], *, may_ask: bool) -> Problem | None:
     """`sites` led to a constructor. What a tool or a node is made from matters only if its code `may_ask`."""
-    is_asked = current.job.has_policy and bool(assumptions.configured or assumptions.incomplete)
-    call = at_site(sites[0]) if sites and is_asked else None
+    call = at_site(sites[0]) if sites and request_parts.reads else None
     if call is None or not isinstance(call.node, ast.Call):
         return None
     reads = _RequestReads(sites, may_ask=may_ask)
@@ -30,14 +24,13 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool) -> Problem | Non
     for part in deciding_parts(call.node, has_profiles=has_profiles()):
         reads.of(call.at(part), Focus(members=part in tools and not may_ask))
     if reads.has_given_up:
-        for code in filter(None, map(at_site, sites)):
-            reads.note_all_in(code.at(code.scope))
+        reads.found += reads.every.values()
     if not reads.found:
         return None
     what, code = reads.found[0]
-    advice = f"give each kind of user a scenario, with `context.{USER_KEY}`" if what == _USER else ""
+    advice = f"give each kind of user a scenario, with `context.{USER_KEY}`" if what == SIGNED_IN_USER else ""
     message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
-    return Problem(message, advice, code.place, "signed-in" if what == _USER else "depends")
+    return Problem(message, advice, code.place, "signed-in" if what == SIGNED_IN_USER else "depends")
 
 
 class _RequestReads(Dependence):
@@ -45,20 +38,15 @@ class _RequestReads(Dependence):
 
     def __init__(self, stack: Sequence[Site], *, may_ask: bool) -> None:
         super().__init__(stack, {})
-        self._stack, self._may_ask = stack, may_ask
+        self._may_ask = may_ask
+        codes = ((at_site(site), what) for site, what in request_parts.reads.items())
+        self.every = {_expression_of(code.node): (what, code) for code, what in codes if code}
         self.found: list[tuple[str, Code]] = []
-
-    def note_all_in(self, code: Code) -> None:
-        for node in ast.walk(code.node):
-            self._note(code.at(node))
-
-    def _note(self, code: Code) -> None:
-        self.found += [(what, code)] if (what := self._read_at(code)) else []
 
     def _expression(self, code: Code, focus: Focus) -> Iterator[Assumption]:
         if code.node in harmless_parts(code.source.parents.get(code.node, code.node), has_profiles=has_profiles()):
             return
-        self._note(code)
+        self.found += [self.every[code.node]] if code.node in self.every else []
         yield from super()._expression(code, focus)
         if isinstance(code.node, ast.Lambda):
             yield from self._expression(code.at(code.node.body), WHOLE)
@@ -73,24 +61,8 @@ class _RequestReads(Dependence):
             for each in {node.id for node in ast.walk(code.node) if isinstance(node, ast.Name)}:
                 yield from self._name(code, each, WHOLE)
 
-    def _read_at(self, code: Code) -> str:
-        has_user = USER_KEY in (current.job.context or ())
-        match code.node:
-            case ast.Constant(value=str(key)) | ast.Attribute(attr=key) if key.startswith("langgraph_auth_"):
-                return "" if has_user else _USER
-            case ast.Attribute(value=owner, attr="user" | "ensure_user"):
-                is_context = last_name(owner) == "context"
-                return _USER if not (has_user or is_context) and self._is_from_server(code.at(owner)) else ""
-            case ast.Call(func=ast.Attribute(value=owner)) if "store" in last_name(owner).lower():
-                return "what is in the store" if called_name(code.node) in _READING_STORE else ""
-            case (
-                ast.Subscript(value=owner, slice=ast.Constant(value=key))
-                | ast.Call(func=ast.Attribute(value=owner, attr="get"), args=[ast.Constant(value=key), *_])
-            ) if key in _OF_CONFIG:
-                return f"the `{key}` of the config" if self._is_from_server(code.at(owner)) else ""
-        return ""
 
-    def _is_from_server(self, code: Code) -> bool:
-        origin = Dependence(self._stack, {}, is_failure=True)
-        origin._calls |= self._calls
-        return any(each.kind == "argument" for each in origin.of(code)) or origin.has_given_up
+def _expression_of(node: ast.AST) -> ast.AST:
+    """Python puts a test of truth, and a step of a loop, down to the whole statement."""
+    parts = (getattr(node, name, None) for name in ("test", "iter", "subject")) if isinstance(node, ast.stmt) else ()
+    return next(filter(None, parts), node)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables.config import run_in_executor
 from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
@@ -28,8 +29,8 @@ from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable
-from stacklint.worker.probe.proof.run_code import RunCode
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, name_in
+from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
@@ -60,6 +61,9 @@ def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
         doubt = Problem("no `ToolNode` has it, so the provider or other code runs it", place=node.place, kind="node")
         untried = _wanted([name for name in names if name not in tried])
         trials[node.name] += [Trial(tool, doubt=doubt, call=arguments) for tool, arguments in untried]
+    for tool, arguments in _wanted(routes.tools_of_callbacks()) if graph.nodes else ():
+        doubt = Problem("a callback may run it", place=graph.place, kind="bypass")
+        trials[graph.nodes[0].name].append(Trial(tool, doubt=doubt, call=arguments))
     if graph.place.sites in assumptions.graphs and graph.nodes:
         trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=assumptions_gap()))
     if graph.nodes and (cause := decided_by_request(graph.place.sites, may_ask=routes.may_ask)):
@@ -86,7 +90,9 @@ def _wanted(tools: list[str]) -> Iterator[tuple[str, str | None]]:
 class _GraphCode(RunCode):
     def __init__(self, builder: Any, invocation: Invocation) -> None:
         routers = [branch.path for own in builder.branches.values() for branch in own.values()]
-        self._parts = [*(spec.runnable for spec in builder.nodes.values()), *routers]
+        invocation = with_default_context(invocation, builder.context_schema)
+        nodes = [spec.runnable for spec in builder.nodes.values()]
+        self._parts = [*nodes, *routers, invocation.context, *users_callbacks()]
         super().__init__(self.code.tools, invocation, frozenset(), _is_graph)
 
     @functools.cached_property
@@ -119,6 +125,10 @@ class _Routes:
         for tool in tool_node.tools_by_name.values():
             names += (name for name in self._run_by(tool) if name != tool.name)
         return list(dict.fromkeys(names))
+
+    def tools_of_callbacks(self) -> list[str]:
+        reached = (tools_reached_by(handler, self._tools, self._run) for handler in users_callbacks())
+        return list(dict.fromkeys(name for names in reached for name in names))
 
     def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
         """A graph may also run plain functions as tools, by their names or from a table."""
@@ -177,7 +187,9 @@ class _Routes:
         """They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
         has_graph = any(map(_is_graph, code.objects.values()))
-        may_use_client = bool(code.other_packages) and not self._asks(node.name)
+        keys = (name_in(key) for each in code.nodes for key in getattr(each, "keys", ()))
+        may_speak = any(str(key).endswith("messages") for key in keys) or not self._asks(node.name)
+        may_use_client = bool(code.other_packages) and may_speak
         return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or "AIMessage" in code.words
 
     def _successors(self, name: str) -> set[str]:
@@ -191,8 +203,9 @@ class _Routes:
         if self._builder.nodes[name].cache_policy is not None:
             return False  # A cached answer comes without the question.
         members = members_of(self._runnable(name))
-        function = members.get("func") or members.get("afunc")  # As it is called, with its decorators.
-        return function is not None and self._always_asks(function)
+        twins = (members.get("func"), members.get("afunc"))  # As they are called, with their decorators.
+        own = [each for each in twins if each and getattr(each, "func", None) is not run_in_executor]
+        return bool(own) and all(map(self._always_asks, own))
 
     def _always_asks(self, function: Any, *, is_body: bool = False) -> bool:
         def asks() -> bool:

@@ -48,7 +48,7 @@ _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}
 def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, binds: bool = False) -> Iterator[str]:
     """The tools that its code gets at and may run, and those that they may run.
 
-    `at_hand` are those that a request hands out. Code that `binds` tools to a model runs only those that it is seen to.
+    `at_hand` are those that a request hands out. Code that `binds` tools to a model is judged by itself.
     """
     owners = [first, *_given_to_library(first, run)]
     yield from map(tool_name, owners[1:])
@@ -69,12 +69,12 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
         has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
         only_binds = binds and owner is first
         may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
-        may_run = own.runs if only_binds else may_run
+        may_run = own.runs | own.touched if only_binds else may_run
         is_own = is_users(owner) or any(map(is_users, code.functions.values()))
         if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
             yield from (name for name, tool in at_hand.items() if tool is not first)
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
-        used = own.runs | own.called if only_binds else changes.runs | changes.touched | own.called
+        used = own.called | (own.runs | own.touched if only_binds else changes.runs | changes.touched)
         held = [
             each
             for each in code.tools

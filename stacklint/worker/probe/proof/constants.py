@@ -33,6 +33,7 @@ _SCALAR_RESULTS = frozenset((
     "all", "any", "bool", "critical", "debug", "dumps", "endswith", "error", "exception", "float", "fnmatch",
     "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "override", "print",
     "repr", "startswith", "str", "warning", "AIMessage", "HumanMessage", "SystemMessage", "ToolMessage",
+    "bind_tools", "convert_to_openai_tool", "render_text_description",
 ))  # fmt: skip
 """Functions that only read their arguments, and give none of their parts back."""
 _COPYING = frozenset((

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
@@ -24,11 +24,10 @@ from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
-from stacklint.worker.probe.proof.run_code import RunCode
+from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import namespace_of, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of
 
@@ -191,22 +190,10 @@ class RootCode(RunCode):
 
     @functools.cached_property
     def callbacks(self) -> list[Any]:
-        """The handlers of the models, and of each copy of an agent that a module holds, as from `with_config`."""
-        return [each for given in self._callback_settings() for each in as_list(getattr(given, "handlers", given))]
-
-    def _callback_settings(self) -> Iterator[Any]:
-        yield from (members_of(agent.model).get("callbacks") for agent in self.agents)
-        builders = {id(builder_of(agent.graph)) for agent in self.agents if agent.graph is not None}
-        modules = [
-            namespace_of(source)
-            for agent in self.agents
-            for site in agent.place.sites
-            if (source := source_of(site.path))
-        ]
-        held = [each for names in modules for each in names.values()]
-        for graph in (*held, *(each for many in held if type(many) in (list, tuple) for each in many)):
-            if is_a(graph, "Pregel") and id(builder_of(graph)) in builders:
-                yield (graph.config or {}).get("callbacks")
+        """With the handlers that the models were given."""
+        settings = (members_of(agent.model).get("callbacks") for agent in self.agents)
+        given = [each for setting in settings for each in as_list(getattr(setting, "handlers", setting))]
+        return list({id(each): each for each in (*given, *users_callbacks())}.values())
 
     @functools.cached_property
     def may_go_to_tools(self) -> bool:

@@ -2,8 +2,11 @@
 
 import abc
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
 
 from stacklint.worker import spy
 from stacklint.worker.describe.graph import tool_node_in
@@ -12,7 +15,15 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.rebuild import Invocation
-from stacklint.worker.source.functions import is_users
+from stacklint.worker.source.functions import is_users, subclasses_of
+
+
+@functools.cache
+def users_callbacks() -> list[Any]:
+    """Any run may be given any of them. A class stands for its objects if it has none yet."""
+    kinds = dict.fromkeys(filter(is_users, subclasses_of(BaseCallbackHandler)))
+    objects = [each for each in gc.get_referrers(*kinds) if type(each) in kinds] if kinds else []
+    return [*objects, *(kind for kind in kinds if kind not in map(type, objects))]
 
 
 class RunCode(abc.ABC):
