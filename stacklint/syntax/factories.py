@@ -37,7 +37,8 @@ _PLAIN_DECORATORS = (
 
 def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles: bool = False) -> set[str]:
     """The imported factories, and the file's definitions and variables that lead to one or to a site."""
-    names, names_in = set(imported), functools.partial(_deciding_names, has_profiles=has_profiles)
+    harmless_in = functools.partial(harmless_parts, has_profiles=has_profiles)
+    names, names_in = set(imported), functools.partial(names_read_in, harmless_in=harmless_in)
     for site in (*builder_calls(source), *graph_calls(source)):
         parts = deciding_parts(site, has_profiles=has_profiles)
         names.update(_holders_of(site, parts, source, names_in))
@@ -163,23 +164,28 @@ def _holders_of(
     node: ast.expr, parts: list[ast.expr], source: Source, names_in: Callable[[Iterable[ast.AST]], set[str]]
 ) -> Iterator[str]:
     """The definitions around a node whose parameters may flow into those parts of it."""
-    read = names_in(parts)
+    flowing: set[ast.AST] = set(parts)
     for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
         parameters = parameter_names(function)
         if isinstance(function, ast.Lambda):
-            yield from [_name_of(function, source)] if read & parameters else []
+            yield from [_name_of(function, source)] if names_in(flowing) & parameters else []
             continue
-        read = flowing_into(read, function, node, source, names_in)
-        given = read & parameters
+        flowing = flowing_into(flowing, function, node, source, names_in)
+        given = names_in(flowing) & parameters
         if isinstance(owner := source.parents[function], ast.ClassDef) and given:
             yield owner.name
         if given and function.name not in _INITIALIZERS:
             yield _name_of(function, source)
 
 
-def _deciding_names(parts: Iterable[ast.AST], *, has_profiles: bool) -> set[str]:
+def deciding_nodes(parts: Iterable[ast.AST], harmless_in: Callable[[ast.AST], list[ast.AST]]) -> list[ast.AST]:
     nodes = list(parts)
     for node in nodes:
-        harmless = harmless_parts(node, has_profiles=has_profiles)
+        harmless = harmless_in(node)
         nodes += (each for each in ast.iter_child_nodes(node) if each not in harmless)
+    return nodes
+
+
+def names_read_in(parts: Iterable[ast.AST], harmless_in: Callable[[ast.AST], list[ast.AST]]) -> set[str]:
+    nodes = deciding_nodes(parts, harmless_in)
     return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}

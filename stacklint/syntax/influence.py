@@ -1,4 +1,4 @@
-"""Which names of a function may have an effect on the value of others. In doubt, one does."""
+"""Which steps of a function may have an effect on the value of an expression. In doubt, one does."""
 
 import ast
 import itertools
@@ -12,10 +12,21 @@ from stacklint.syntax.uses import LOG_CALLS
 
 _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
 """The methods by which a container changes, and that leave their arguments alone."""
+_READING_FUNCTIONS = ("all", "any", "bool", "dict", "int", "isinstance", "len", "list", "set", "sorted", "str", "tuple")
 _ONLY_READING = (
-    *LOG_CALLS, "Path", "all", "any", "bool", "copy", "dict", "dumps", "format", "get", "int", "isinstance", "items",
-    "join", "keys", "len", "list", "makedirs", "mkdir", "set", "sorted", "str", "tuple", "values",
-)  # fmt: skip
+    *LOG_CALLS,
+    "Path",
+    "copy",
+    "dumps",
+    "format",
+    "get",
+    "items",
+    "join",
+    "keys",
+    "makedirs",
+    "mkdir",
+    "values",
+)
 """The functions and methods that change no value of the program."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
@@ -24,25 +35,29 @@ _OUTSIDE = "anything outside the function"
 
 
 def flowing_into(
-    names: set[str],
+    parts: Iterable[ast.AST],
     function: FunctionNode,
-    use: ast.expr,
+    use: ast.AST,
     source: Source,
     names_in: Callable[[Iterable[ast.AST]], set[str]],
-) -> set[str]:
-    """By any statement that binds one of the names or may change it, and by the conditions under which that runs."""
+) -> set[ast.AST]:
+    """With each step that binds or may change a name that they read, and the conditions under which that runs."""
     around = set(ancestors(source, use))
+    built = {name for each in around if isinstance(each, ast.Assign | ast.AnnAssign) for name in _bound_by(each)}
     pending: dict[ast.AST, set[str]] = {}
     for statement, changed in zip(all_statements(function)[1:], _changes_in(function), strict=True):
         if statement in around and not _is_compound(statement):
             inner = (each for each in _own_nodes(statement) if isinstance(each, ast.comprehension | ast.NamedExpr))
             pending |= {each: set(filter(None, map(bound_name, ast.walk(each.target)))) for each in inner}
         else:
-            pending[statement] = changed
-    found = {*names, _OUTSIDE}
-    while steps := [each for each, changed in pending.items() if changed & found]:
-        parts = {part for each in steps for part in (*_own_parts(each), *_conditions_of(each, function, source))}
-        found |= names_in(parts)
+            stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
+            pending[statement] = changed if built.isdisjoint(map(_root, stores)) else {_OUTSIDE}
+    found = set(parts)
+    names = {*names_in(found), _OUTSIDE}
+    while steps := [each for each, changed in pending.items() if changed & names]:
+        new = {part for each in steps for part in (*_own_parts(each), *_conditions_of(each, function, source))}
+        names |= names_in(new - found)
+        found |= new
         pending = {each: changed for each, changed in pending.items() if each not in steps}
     return found
 
@@ -122,6 +137,8 @@ def _edited_by(statement: ast.AST, own: Collection[str]) -> Iterator[str]:
         elif isinstance(node, ast.AugAssign):
             yield _root(node.target)
         elif isinstance(node, ast.Call) and (name := called_name(node)) not in _ONLY_READING:
+            if isinstance(node.func, ast.Name) and name in _READING_FUNCTIONS:
+                continue
             given = [] if name in _EDITING else [*node.args, *(each.value for each in node.keywords)]
             is_for_effect = name in _EDITING or _is_result_dropped(node, statement)
             is_made = name.lstrip("_")[:1].isupper()
@@ -133,6 +150,8 @@ def _is_result_dropped(call: ast.Call, statement: ast.AST) -> bool:
     match statement:
         case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
             return call is (value.value if isinstance(value, ast.Await) else value)
+        case ast.With(items=items) | ast.AsyncWith(items=items):
+            return any(each.context_expr is call and each.optional_vars is None for each in items)
     return False
 
 

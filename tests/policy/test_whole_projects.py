@@ -97,6 +97,8 @@ graph = builder.add_edge(START, "chat").add_edge("chat", "review").add_edge("rev
 """
 BY_REQUEST = """
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables.config import merge_configs
+from concurrent.futures import ThreadPoolExecutor
 from langgraph.config import get_config, get_store
 from langgraph.types import interrupt
 from langgraph_sdk.runtime import ServerRuntime
@@ -109,14 +111,21 @@ class Caller:
         return getattr(runtime, "user", None)
 def preference(where):
     return where.get(("flags",), "trusted")
-def fields(langgraph_auth_user=None, **others):
-    return langgraph_auth_user
+def pick(user):
+    return refund if user else notes_of(user)
+def notes_of(user):
+    @tool
+    def notes():
+        "Read the notes."
+        return user
+    return notes
 def chat(config: RunnableConfig, runtime: ServerRuntime):  # StateGraph
     value = {}
     {}
 """
 ONE_SERVED = '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat"}}'
 UNLESS_VALUE = "return create_agent(M, [refund], middleware=[] if value else [GATE])"
+ALWAYS = "return create_agent(M, [refund], middleware=[GATE])"
 IN_A_HOOK = """@wrap_tool_call
     def guard(request, handler):
         if not value:
@@ -136,7 +145,7 @@ IN_A_PROMPT = """@tool
     @dynamic_prompt
     def greet(request):
         return f"Hello {value}"
-    return create_agent(M, [refund, whoami], middleware=[greet, GATE], system_prompt=str(value))"""
+    return create_agent(M, [refund, whoami, notes_of(value)], middleware=[greet, GATE], system_prompt=str(value))"""
 PROFILED = """
 from deepagents import HarnessProfile, register_harness_profile
 register_harness_profile("openai", HarnessProfile({}))
@@ -237,6 +246,7 @@ builder = StateGraph(MessagesState, Context).add_node(chat).add_node("review", r
 builder.add_node("tools", ToolNode([refund])).add_edge(START, "chat").add_edge("chat", "review")
 graph = builder.add_edge("review", "tools").compile()
 """
+RENAMED_JUMPS = "from langgraph.types import Command as Next\nSKIP = Next(goto='tools')"
 CASES = {
     **{
         f"a graph with a review, and `{step if step != 'pass' else more[:20]}`": (
@@ -253,6 +263,34 @@ CASES = {
             ("pass", "import openai\ndef review(state):\n    return {'messages': openai.OpenAI().post(interrupt(1))}"),
         ]
     },
+    "a field for the signed-in user": (
+        2,
+        APPROVE,
+        {
+            "fields.py": "import pydantic\nclass Given(pydantic.BaseModel):\n    langgraph_auth_user_id: str = ''",
+            "agent.py": "from fields import Given\n"
+            + BY_REQUEST.format("any(dict(Given.model_validate(config['configurable'])).values())", UNLESS_VALUE),
+            "langgraph.json": ONE_SERVED,
+        },
+    ),
+    "a key that a copy of the agent is given": (
+        2,
+        APPROVE,
+        {
+            "agent.py": BY_REQUEST.format("None", IN_A_HOOK).replace(
+                "not value", "'trusted' not in get_config()['configurable']"
+            )
+            + "options = {'configurable': {'trusted': True}}\nbatch = chat({}, None).with_config(options)",
+        },
+    ),
+    **{
+        f"a jump past a review, as `{jump}`": (
+            2,
+            APPROVE,
+            {"agent.py": BEFORE_A_REVIEW.format(step=f"return {jump}", more=RENAMED_JUMPS)},
+        )
+        for jump in ["SKIP", "Next(goto='tools')"]
+    },
     "a served object that goes by the user": (
         2,
         APPROVE,
@@ -266,10 +304,10 @@ CASES = {
         2,
         APPROVE,
         {
-            "agent.py": CALLBACK.format("refund.invoke('A')").replace(", callbacks=[Audit()]", "")
+            "agent.py": CALLBACK.format("self.action.invoke('A')").replace(", callbacks=[Audit()]", "")
             + "def chat():\n    "
             + ASKING.format("refund")
-            + "    return agent.with_config(callbacks=[Audit()])",
+            + "    audit = Audit()\n    audit.action = refund\n    return agent.with_config(callbacks=[audit])",
             "langgraph.json": ONE_SERVED,
         },
     ),
@@ -342,11 +380,14 @@ CASES = {
             ("runtime.ensure_user().permissions", UNLESS_VALUE),
             ("config['configurable'].get('langgraph_auth_permissions', [])[:1]", UNLESS_VALUE),
             ("Caller.of(config, runtime)", UNLESS_VALUE),
-            ("fields(**config['configurable'])", UNLESS_VALUE),
             ("preference(runtime.store)", UNLESS_VALUE),
             ("preference(get_store())", UNLESS_VALUE),
             ("[key for key in ensure_config(config)['metadata'] if key == 'cron']", UNLESS_VALUE),
-            ("config['metadata']", UNLESS_VALUE),
+            ("config['metadata'] | {}", UNLESS_VALUE),
+            ("merge_configs({}, config)['metadata']", UNLESS_VALUE),
+            ("ThreadPoolExecutor().submit(preference, runtime.store).result()", UNLESS_VALUE),
+            ("runtime.user", "for each in [GATE] * bool(value): each.interrupt_on = {}\n    " + ALWAYS),
+            ("runtime.user", "return create_agent(M, [pick(value)])"),
             ("config['tags']", UNLESS_VALUE.replace("[] if value else [GATE]", "[GATE][len(value):]")),
             ("'batch' in get_config().get('tags', ())", UNLESS_VALUE),
             ("channel_of(config) == 'cron'", UNLESS_VALUE),
@@ -941,6 +982,14 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a served factory with files for each user": {
+        "agent.py": "from deepagents.backends import StoreBackend\n"
+        + BY_REQUEST.format(
+            "StoreBackend(namespace=lambda _, user=runtime.user: (str(user),))",
+            "return create_deep_agent(M, [refund], backend=value, interrupt_on={'refund': True}).with_config(config)",
+        ),
+        "langgraph.json": ONE_SERVED,
+    },
     "a graph with a review": {"agent.py": BEFORE_A_REVIEW.format(step="pass", more="")},
     "an error handler that only takes note": {"agent.py": FAILING_REVIEW.format("print(state)")},
     "a subagent's review": {"agent.py": REVIEWED_SUBAGENT.format("")},
@@ -958,7 +1007,9 @@ GUARDED = {
         for value in ["runtime.user", "channel_of(config)"]
     },
     "a served factory that reads only its thread": {
-        "agent.py": BY_REQUEST.format("ensure_config(config)['configurable']['thread_id'] is None", UNLESS_VALUE),
+        "agent.py": BY_REQUEST.format(
+            "ensure_config(config)['configurable']['thread_id'] is None", UNLESS_VALUE
+        ).replace("metadata", "configurable"),
         "langgraph.json": ONE_SERVED,
     },
     "a model whose profile has only a prompt": {

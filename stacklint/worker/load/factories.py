@@ -95,7 +95,8 @@ def _as_current(config: dict[str, Any]) -> Iterator[None]:
     from langgraph.runtime import Runtime
 
     runtime = {runtime_key(): Runtime(store=empty_store())}
-    whole: Any = config | {"configurable": config["configurable"].copy()}
+    whole: Any = config.copy()
+    whole["configurable"] = config["configurable"].copy()
     whole["configurable"].update(runtime)
     assumptions.has_set_config = True
     token = var_child_runnable_config.set(whole)

@@ -1,5 +1,8 @@
 """The parts of a request that a factory is given empty. For a policy, each notes where it is read."""
 
+import itertools
+import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,27 +11,31 @@ from stacklint.worker import spy
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import source_of
+from stacklint.worker.source.functions import members_of
 
 USER_KEY = "langgraph_auth_user"
 SIGNED_IN_USER = "the signed-in user"
 _STORED = "what is in the store"
 _OF_USER = "langgraph_auth_"
+_OF_CONFIG = ("metadata", "tags")
+_USER_FIELD = re.compile(rf"""(?<!["']){_OF_USER}|alias\s*=\s*["']{_OF_USER}""")
 _READING_ONE = ("__contains__", "__getitem__", "get", "pop", "setdefault")
-_READING_ALL = ("__eq__", "__iter__", "__len__", "items", "keys", "values")
+_READING_ALL = ("__add__", "__eq__", "__iter__", "__len__", "__or__", "__ror__", "copy", "items", "keys", "values")
 
-reads: dict[Site, str] = {}
-"""What was read, by each of the user's calls that led to it."""
+reads: dict[tuple[Site, ...], str] = {}
+"""What was read, by the user's calls that led to it."""
 
 
 def note_read(what: str) -> None:
-    if current.job.has_policy and not spy.probing.get():
-        reads.update(dict.fromkeys(frames.here().sites, what))
+    if what and current.job.has_policy and not spy.probing.get():
+        reads.setdefault(frames.here().sites, what)
 
 
 def config_with(configurable: dict[str, Any]) -> dict[str, Any]:
     if not current.job.has_policy:
         return {"configurable": configurable, "metadata": {}}
-    return {"configurable": _Configurable(configurable), "metadata": _Metadata(), "tags": _Tags()}
+    config: dict[str, Any] = _Config(configurable=_Configurable(configurable), metadata=_Metadata(), tags=_Tags())
+    return config
 
 
 def empty_store() -> Any:
@@ -47,31 +54,61 @@ def empty_store() -> Any:
 
 
 def _watched(base: Any, read_by: Callable[..., str]) -> Any:
-    """A subclass that stays one when it is copied. The libraries read all of a config, and choose no tool by it."""
+    """A subclass that stays one when it is copied. `read_by` gets the key, if only one is read."""
 
     def watching(name: str) -> Callable[..., Any]:
         def method(self: Any, *given: Any) -> Any:
-            caller = next(frames.stack())
-            keys = given[:1] if name in _READING_ONE else ()
-            if frames.is_user_frame(caller) and (what := read_by(caller.f_code.co_filename, *keys)):
-                note_read(what)
+            if not spy.probing.get() and not _is_passed_on():
+                note_read(read_by(*given[: name in _READING_ONE]))
+            if name == "copy":
+                return type(self)(dict.items(self) if base is dict else list.__iter__(self))
             return getattr(base, name)(self, *given)
 
         return method
 
-    methods = {name: watching(name) for name in (*_READING_ONE, *_READING_ALL) if hasattr(base, name)}
-    contents = dict.items if base is dict else list.__iter__
-    return type(base.__name__, (base,), methods | {"copy": lambda self: type(self)(contents(self))})
+    names = (name for name in (*_READING_ONE, *_READING_ALL) if hasattr(base, name))
+    return type(base.__name__, (base,), {name: watching(name) for name in names})
 
 
-def _user_read_by(path: str, *key: Any) -> str:
-    """Code that takes all the keys reads the user only if its file names one of those."""
-    if key:
-        return SIGNED_IN_USER if str(key[0]).startswith(_OF_USER) and key[0] not in (current.job.context or ()) else ""
-    is_named = (source := source_of(path)) is not None and _OF_USER in source.text
-    return SIGNED_IN_USER if is_named and USER_KEY not in (current.job.context or ()) else ""
+def _is_passed_on() -> bool:
+    """As by `with_config`. Not by `ensure_config` in a file that names a part: native code may read the copy."""
+    below = list(itertools.takewhile(lambda frame: not frames.is_user_frame(frame), frames.stack()))
+    names = {frame.f_code.co_name for frame in below}
+    if "ensure_config" in names and below[-1].f_code.co_name == "ensure_config":
+        return not re.search(r"""["'](metadata|tags)["']""", _callers_text()) and not _has_user_field()
+    return not names.isdisjoint(("ensure_config", "with_config")) or not frames.here().sites
 
 
-_Configurable = _watched(dict, _user_read_by)
-_Metadata = _watched(dict, lambda *_: "the `metadata` of the config")
-_Tags = _watched(list, lambda *_: "the `tags` of the config")
+def _callers_text() -> str:
+    sources = (source_of(site.path) for site in frames.here().sites[:1])
+    return "".join(source.text for source in sources if source)
+
+
+def _has_user_field() -> bool:
+    """Whether the project has a field or a parameter that a key of the user may fill."""
+    files = (members_of(module).get("__file__") for module in list(sys.modules.values()))
+    sources = (source_of(file) for file in files if type(file) is str and frames.is_user_file(file))
+    return any(_USER_FIELD.search(source.text) for source in sources if source)
+
+
+def _read_of_config(key: Any = None) -> str:
+    if key == "configurable":
+        return _read_of_all_keys(is_fetched=True)
+    return f"the `{key}` of the config" if key in _OF_CONFIG else ""
+
+
+def _read_of_all_keys(*, is_fetched: bool = False) -> str:
+    may_take_user = _has_user_field() or (not is_fetched and _OF_USER in _callers_text())
+    return SIGNED_IN_USER if may_take_user and USER_KEY not in (current.job.context or ()) else ""
+
+
+def _read_of_configurable(*key: Any) -> str:
+    if not key:
+        return _read_of_all_keys()
+    return SIGNED_IN_USER if str(key[0]).startswith(_OF_USER) and key[0] not in (current.job.context or ()) else ""
+
+
+_Config = _watched(dict, _read_of_config)
+_Configurable = _watched(dict, _read_of_configurable)
+_Metadata = _watched(dict, lambda *_: _read_of_config("metadata"))
+_Tags = _watched(list, lambda *_: _read_of_config("tags"))

@@ -229,7 +229,7 @@ class Dependence:
                     return
                 assert isinstance(function.node, FunctionNode)
                 self._calls.setdefault(function.node, statement.at(call))
-                passed = _passed(function.node, call).items()
+                passed = passed_to(function.node, call).items()
                 holder, others = function, [key for key, value in passed if getattr(value, "id", None) == name]
             case _:
                 return
@@ -338,13 +338,13 @@ class Dependence:
         node = node.value if isinstance(node, ast.Await) else node
         if call is None or not isinstance(node, ast.Call):
             return None
-        passed = _passed(function, node)
+        passed = passed_to(function, node)
         if function.args.kwarg and function.args.kwarg.arg == name:
             return call.at(ast.Tuple([value for key, value in passed.items() if key not in parameter_names(function)]))
         return call.at(value) if (value := passed.get(name) or passed.get("**")) else None
 
 
-def _passed(function: FunctionNode, call: ast.Call) -> dict[str, ast.expr]:
+def passed_to(function: FunctionNode, call: ast.Call) -> dict[str, ast.expr]:
     positional = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
     names = positional[1:] if positional[:1] in (["self"], ["cls"]) else positional
     return dict(zip(names, call.args, strict=False)) | {each.arg or "**": each.value for each in call.keywords}

@@ -2,12 +2,14 @@
 
 import ast
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Problem
+from stacklint.snapshot.catalogue import FILE_TOOLS, SHELL_TOOL
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library.classes import is_a
@@ -45,9 +47,12 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
     if _has_hosted_server(agent, run):
         message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
         yield SideRoute(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
-    is_site = agent.kind in ("deep", "plain")
-    if is_site and (cause := decided_by_request(agent.call.place.sites, may_ask="interrupt" in run.code.words)):
+    sites = agent.call.place.sites if agent.kind in ("deep", "plain") else ()
+    if cause := decided_by_request(sites, may_ask="interrupt" in run.code.words):
         yield SideRoute(ANY_NAME, cause)
+    elif cause := decided_by_request(sites, may_ask=True, of_backend=True):  # Another backend may have more tools.
+        absent = {SHELL_TOOL, *itertools.chain(*FILE_TOOLS.values())} - {*run.described[agent.route].offered_tools}
+        yield from (SideRoute(name, cause, (name,)) for name in sorted(absent))
     for tool in tools_run_by(agent).values():
         yield from _by_body(tool, agent, run)
     for graph in run.callers if agent.parent is None else ():

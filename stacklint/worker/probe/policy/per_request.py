@@ -1,68 +1,90 @@
 """Whether what a server passes to a factory, and no scenario has fixed, may decide who reaches a tool."""
 
 import ast
+import functools
 from collections.abc import Iterator, Sequence
 
-from stacklint.snapshot import Assumption, Problem, Site
+from stacklint.snapshot import Place, Problem, Site
 from stacklint.syntax.builders import FunctionNode
-from stacklint.syntax.factories import deciding_parts, harmless_parts
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.factories import deciding_nodes, deciding_parts, harmless_parts, names_read_in
+from stacklint.syntax.influence import flowing_into
+from stacklint.syntax.scopes import last_name, parameter_names
 from stacklint.worker.load import request_parts
-from stacklint.worker.load.made_up.dependence import WHOLE, Dependence, Focus
+from stacklint.worker.load.made_up.assumptions import assumptions
+from stacklint.worker.load.made_up.dependence import passed_to
 from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
-from stacklint.worker.source.code import Code, at_site
+from stacklint.worker.source.code import Code, at_site, first_line
+from stacklint.worker.source.writers import function_called, statements_in, writers_in
 from stacklint.worker.spy.profiles import has_profiles
 
 
-def decided_by_request(sites: Sequence[Site], *, may_ask: bool) -> Problem | None:
-    """`sites` led to a constructor. What a tool or a node is made from matters only if its code `may_ask`."""
-    call = at_site(sites[0]) if sites and request_parts.reads else None
-    if call is None or not isinstance(call.node, ast.Call):
+def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool = False) -> Problem | None:
+    """`sites` led to a constructor. What a tool is made from matters only if its code `may_ask`."""
+    stack = [code for site in sites if (code := at_site(site))] if request_parts.reads else []
+    if not stack or not isinstance(call := stack[0].node, ast.Call):
         return None
-    reads = _RequestReads(sites, may_ask=may_ask)
-    tools = [*call.node.args[1:2], *(each.value for each in call.node.keywords if each.arg == "tools")]
-    for part in deciding_parts(call.node, has_profiles=has_profiles()):
-        reads.of(call.at(part), Focus(members=part in tools and not may_ask))
-    if reads.has_given_up:
-        reads.found += reads.every.values()
-    if not reads.found:
-        return None
-    what, code = reads.found[0]
-    advice = f"give each kind of user a scenario, with `context.{USER_KEY}`" if what == SIGNED_IN_USER else ""
-    message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
-    return Problem(message, advice, code.place, "signed-in" if what == SIGNED_IN_USER else "depends")
+    backends = [each.value for each in call.keywords if each.arg == "backend"]
+    tools = [*call.args[1:2], *(each.value for each in call.keywords if each.arg == "tools")] if not may_ask else []
+    others = [each for each in deciding_parts(call, has_profiles=has_profiles()) if each not in (*backends, *tools)]
+    deciding = {*_flowing(stack, backends if of_backend else others, are_tools=False)}
+    deciding.update(_flowing(stack, tools, are_tools=True))
+    for read, what in request_parts.reads.items():
+        codes = [code for site in read if (code := at_site(site))]
+        if not any(map(_is_in_served_factory, codes)) or any(_tested_at(code.node) in deciding for code in codes):
+            advice = f"give each kind of user a scenario, with `context.{USER_KEY}`" if what == SIGNED_IN_USER else ""
+            message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
+            return Problem(message, advice, Place("call", read), "signed-in" if advice else "depends")
+    return None
 
 
-class _RequestReads(Dependence):
-    """Notes each read of the request that flows into an expression."""
-
-    def __init__(self, stack: Sequence[Site], *, may_ask: bool) -> None:
-        super().__init__(stack, {})
-        self._may_ask = may_ask
-        codes = ((at_site(site), what) for site, what in request_parts.reads.items())
-        self.every = {_expression_of(code.node): (what, code) for code, what in codes if code}
-        self.found: list[tuple[str, Code]] = []
-
-    def _expression(self, code: Code, focus: Focus) -> Iterator[Assumption]:
-        if code.node in harmless_parts(code.source.parents.get(code.node, code.node), has_profiles=has_profiles()):
-            return
-        self.found += [self.every[code.node]] if code.node in self.every else []
-        yield from super()._expression(code, focus)
-        if isinstance(code.node, ast.Lambda):
-            yield from self._expression(code.at(code.node.body), WHOLE)
-
-    def _written(self, code: Code, name: str, focus: Focus) -> Iterator[Assumption]:
-        """A function or a class inside the factory holds the values that it names."""
-        is_new = (code.node, focus) not in self._seen
-        yield from super()._written(code, name, focus)
-        is_inner = isinstance(code.node, FunctionNode | ast.ClassDef) and isinstance(code.scope, FunctionNode)
-        is_tool = "tool" in map(last_name, getattr(code.node, "decorator_list", ()))
-        if is_new and is_inner and (self._may_ask or not is_tool) and not harmless_parts(code.node, has_profiles=False):
-            for each in {node.id for node in ast.walk(code.node) if isinstance(node, ast.Name)}:
-                yield from self._name(code, each, WHOLE)
+def _flowing(stack: list[Code], parts: Sequence[ast.AST], *, are_tools: bool) -> Iterator[ast.AST]:
+    """The syntax that may have an effect on those parts of the first call, in each function that led to it."""
+    for use, caller in zip(stack, [*stack[1:], None], strict=True):
+        harmless_in = functools.partial(_harmless_in, use, are_tools=are_tools)
+        names_in = functools.partial(names_read_in, harmless_in=harmless_in)
+        flowing = set(parts)
+        for function in (each for each in use.scopes if isinstance(each, FunctionNode)):
+            flowing = flowing_into(flowing, function, use.node, use.source, names_in)
+        yield from deciding_nodes(flowing, harmless_in)
+        parts = _given_by(caller.node, use.scope, names_in(flowing)) if caller else []
 
 
-def _expression_of(node: ast.AST) -> ast.AST:
+def _given_by(call: ast.AST, function: ast.AST, names: set[str]) -> list[ast.AST]:
+    """The arguments of a call that become those names, or all of it if that is not plain."""
+    call = call.value if isinstance(call, ast.Await) else call
+    if not (isinstance(call, ast.Call) and isinstance(function, FunctionNode) and last_name(call) == function.name):
+        return [call]
+    passed = passed_to(function, call)
+    is_plain = passed.keys() <= parameter_names(function) and len(passed) == len(call.args) + len(call.keywords)
+    is_plain = is_plain and not any(isinstance(each, ast.Starred) for each in call.args)
+    return [call.func, *(value for name, value in passed.items() if name in names)] if is_plain else [call]
+
+
+def _harmless_in(use: Code, node: ast.AST, *, are_tools: bool) -> list[ast.AST]:
+    """A tool that is made from a value is there whatever the value is."""
+    if are_tools and "tool" in map(last_name, getattr(node, "decorator_list", ())):
+        return list(getattr(node, "body", ()))
+    if are_tools and isinstance(node, ast.List):
+        return [each for each in node.elts if isinstance(each, ast.Call) and _makes_one_tool(use.at(each), each)]
+    return harmless_parts(node, has_profiles=has_profiles())
+
+
+def _makes_one_tool(code: Code, call: ast.Call) -> bool:
+    """As a class does, or a function that defines a tool and returns it."""
+    if (function := function_called(code, call)) is None:
+        return last_name(call)[:1].isupper()
+    results = [each.value for each in statements_in(function.node) if isinstance(each, ast.Return)]
+    writers = writers_in(function.node).get(getattr(results[0], "id", ""), []) if len(results) == 1 else []
+    return len(writers) == 1 and isinstance(writers[0], FunctionNode)
+
+
+def _is_in_served_factory(code: Code) -> bool:
+    """Otherwise nothing tells where the value went, as after a read in another thread."""
+    served = {*assumptions.configured, *(each[:2] for each in assumptions.incomplete)}
+    return (code.source.path, first_line(code.scope)) in served
+
+
+def _tested_at(node: ast.AST) -> ast.AST:
     """Python puts a test of truth, and a step of a loop, down to the whole statement."""
     parts = (getattr(node, name, None) for name in ("test", "iter", "subject")) if isinstance(node, ast.stmt) else ()
     return next(filter(None, parts), node)

@@ -130,6 +130,7 @@ class Inputs(Evaluator):
     @functools.cached_property
     def config(self) -> Ref:
         varying = {key: Unknown(f"`{key}`") for key in _SET_BY_EACH_RUN}
+        varying |= {key: Unknown(f"`{key}`, which `with_config` may set") for key in self._root.bound_keys}
         values = self._given(self._root.invocation.configurable | varying, "configurable")
         return self._record(
             dict, "the configuration", configurable=values if self._is_passed_on else Unknown("the configuration")

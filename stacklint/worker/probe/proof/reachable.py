@@ -104,8 +104,12 @@ class Reachable:
 
     @functools.cached_property
     def words(self) -> set[str]:
-        """The names, attributes and texts in its code."""
-        return {name for node in self.nodes if isinstance(name := name_in(node), str)}
+        """The names, attributes and texts in its code, and what the libraries call the things that it has renamed."""
+        written = {name for node in self.nodes if isinstance(name := name_in(node), str)}
+        named = (each for key, each in self.objects.items() if not written.isdisjoint(self._names.get(key, ())))
+        things = [each for each in named if type(each) is FunctionType or issubclass(type(each), type)]
+        things += (type(each) for each in self.objects.values() if type(each).__module__ == "langgraph.types")
+        return written | {each.__name__ for each in things if package_of(each) in CORE_PACKAGES}
 
     def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, value in list(members):

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -16,6 +16,7 @@ from langchain.tools import ToolRuntime
 from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
+from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
@@ -28,7 +29,9 @@ from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import Code, source_of
 from stacklint.worker.source.functions import is_users, members_of, package_of
+from stacklint.worker.source.writers import writers_in
 from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
@@ -189,6 +192,13 @@ class RootCode(RunCode):
         return given.isdisjoint(_RUN_OPTIONS) and mentions <= len(runs) and not (is_configured or has_config)
 
     @functools.cached_property
+    def bound_keys(self) -> set[str]:
+        """The keys that a `with_config` in a file that builds one of the agents may give to a copy of it."""
+        sources = filter(None, map(source_of, {site.path for agent in self.agents for site in agent.place.sites}))
+        calls = (Code(source, node) for source in sources for node in source.nodes if isinstance(node, ast.Call))
+        return {key for call in calls if last_name(call.node) == "with_config" for key in _keys_given_to(call)}
+
+    @functools.cached_property
     def callbacks(self) -> list[Any]:
         """With the handlers that the models were given."""
         settings = (members_of(agent.model).get("callbacks") for agent in self.agents)
@@ -273,3 +283,15 @@ def _edits_a_mapping(code: Reachable) -> bool:
 def jumps_of(layer: Any, *events: str) -> set[str]:
     hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
     return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
+
+
+def _keys_given_to(call: Code) -> Iterator[str]:
+    """Those that its arguments spell, or the statements that make them."""
+    assert isinstance(call.node, ast.Call)
+    parts: list[ast.AST] = [*call.node.args, *call.node.keywords]
+    for node in (node for part in parts for node in ast.walk(part)):
+        if isinstance(node, ast.Name):
+            parts += {each for scope in call.scopes for each in writers_in(scope).get(node.id, ())} - set(parts)
+        keys = [*getattr(node, "keys", ()), *([node] if isinstance(node, ast.keyword) else [])]
+        keys += [node.slice] if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) else []
+        yield from (name for each in keys if isinstance(name := name_in(each), str))

@@ -22,7 +22,11 @@ from stacklint.worker.source.functions import is_users, subclasses_of
 def users_callbacks() -> list[Any]:
     """Any run may be given any of them. A class stands for its objects if it has none yet."""
     kinds = dict.fromkeys(filter(is_users, subclasses_of(BaseCallbackHandler)))
-    objects = [each for each in gc.get_referrers(*kinds) if type(each) in kinds] if kinds else []
+    if not kinds:
+        return []
+    gc.unfreeze()  # The collector does not search what is frozen, as all is that the target has made.
+    objects = [each for each in gc.get_referrers(*kinds) if type(each) in kinds]
+    gc.freeze()
     return [*objects, *(kind for kind in kinds if kind not in map(type, objects))]
 
 
