@@ -247,7 +247,117 @@ builder.add_node("tools", ToolNode([refund])).add_edge(START, "chat").add_edge("
 graph = builder.add_edge("review", "tools").compile()
 """
 RENAMED_JUMPS = "from langgraph.types import Command as Next\nSKIP = Next(goto='tools')"
+BEHIND_A_TASK = """
+from dataclasses import dataclass
+from langchain.tools import ToolRuntime
+from langchain_core.callbacks import BaseCallbackHandler
+billing = create_agent(M, [refund])
+def escalate(text: str):
+    "Escalate."
+    return billing.invoke(text)
+{made}
+spec = dict(name="billing", description="Bills.", runnable=billing)
+agent = create_deep_agent(M, subagents=[spec], interrupt_on=dict(task=True), {given})
+"""
+BESIDE_THE_REVIEW = """
+from langchain_core.runnables import RunnableLambda
+from langgraph.types import interrupt
+billing = create_agent(M, [refund])
+class Desk:
+    def handle(self, state):
+        return billing.invoke(state) if "urgent" in str(state) else None
+def review(state):
+    {step}
+    interrupt("Go on?")
+builder = StateGraph(MessagesState).add_node(review).add_node("payer", billing).add_edge("review", "payer")
+flow = builder.add_conditional_edges(START, lambda state: {router}, ["review"]).compile()
+agent = create_deep_agent(M, subagents=[dict(name="billing", description="Bills.", runnable={runnable})])
+"""
+BY_PATH = """
+rules = [FilesystemPermission(["write"], ["{}/**"], "interrupt")]
+gate = dict(allowed_decisions=["approve"], when=lambda request: len(request.state["messages"]) < 4)
+first = type("First", (HumanInTheLoopMiddleware,), {{}})(dict(write_file=gate))
+helper = dict(SUB, name="general-purpose", middleware=[first])
+agent = create_deep_agent(M, permissions=rules, middleware=[first], subagents=[helper])
+"""
+ONE_WRITE = '[tool.stacklint.policy]\napprove = [{ tool = "write_file", args = { file_path = "/config/a"%s } }]'
+BY_A_FILE = """
+from pathlib import Path
+from deepagents.backends import FilesystemBackend
+editor = create_deep_agent(M, backend=FilesystemBackend(".", virtual_mode=True))
+@tool
+def other(text: str):
+    "Do something else."
+    {step}
+@wrap_tool_call
+def guard(request, handler):
+    if request.tool_call["name"] == "refund" and {test}:
+        return ToolMessage("No.", tool_call_id=request.tool_call["id"])
+    return handler(request)
+agent = create_agent(M, [refund, other], middleware=[guard])
+"""
 CASES = {
+    **{
+        f"a subagent that is also run through `{given or made[:20]}`": (
+            2,
+            APPROVE,
+            {"agent.py": BEHIND_A_TASK.format(made=made, given=given)},
+        )
+        for made, given in [
+            ("class Desk(AgentMiddleware):\n    tools = [tool(escalate)]", "middleware=[Desk()]"),
+            ("", "middleware=[ToolRetryMiddleware(on_failure=escalate)]"),
+            ("class Audit(BaseCallbackHandler):\n    def on_tool_end(self, text):\n        escalate(text)", ""),
+            (
+                "@dataclass\nclass Context:\n    desk: object = billing\n"
+                "def ask(runtime: ToolRuntime):\n    'Ask.'\n    runtime.context.desk.invoke('A')",
+                "tools=[ask], context_schema=Context",
+            ),
+        ]
+    },
+    **{
+        f"a subagent's review, passed by its {where}": (
+            2,
+            APPROVE,
+            {
+                "agent.py": BESIDE_THE_REVIEW.format(
+                    **{"step": "pass", "router": "'review'", "runnable": "flow", where: way}
+                )
+            },
+        )
+        for where, way in [
+            ("step", "Desk().handle(state)"),
+            ("router", "Desk().handle(state) or 'review'"),
+            ("runnable", "RunnableLambda(lambda state: flow.invoke(state) if state else Desk().handle(state))"),
+        ]
+    },
+    "a pause that is not the permission's": (2, ONE_WRITE % ', content = ""', {"agent.py": BY_PATH.format("/prod")}),
+    "patterns for only some names with a dot": (
+        2,
+        '[tool.stacklint.policy]\ndeny = ["write_file"]',
+        {
+            "agent.py": "paths = ['/**' + '/.*/**' * depth + end for depth in range(5) for end in ('', '/.*')]\n"
+            "agent = create_deep_agent(M, permissions=[FilesystemPermission(['write'], paths, 'deny')])"
+        },
+    ),
+    **{
+        f"a guard that reads the disk, beside `{step}`": (
+            2,
+            APPROVE,
+            {"agent.py": BY_A_FILE.format(step=step, test=test)},
+        )
+        for step, test in [
+            ("editor.invoke(text)", "Path('pyproject.toml').exists()"),
+            ("os.chdir(text)", "Path('.').resolve().name != 'admin'"),
+        ]
+    },
+    "a tool that answers the pause of its agent": (
+        2,
+        APPROVE,
+        {
+            "agent.py": ASKING.format("refund") + "from langgraph.types import Command\ndef ask():\n    'Ask.'\n"
+            "    agent.invoke(Command(resume='yes'))\nfront = create_agent(M, [ask])"
+        },
+    ),
     **{
         f"a graph with a review, and `{step if step != 'pass' else more[:20]}`": (
             2,
@@ -982,6 +1092,13 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a subagent behind a task that asks": {"agent.py": BEHIND_A_TASK.format(made="", given="")},
+    "a router before a subagent's review": {
+        "agent.py": BESIDE_THE_REVIEW.format(step="pass", router="'review'", runnable="flow")
+    },
+    "a guard that reads the disk": {
+        "agent.py": BY_A_FILE.format(step="pass", test="Path('pyproject.toml').resolve().exists()")
+    },
     "a served factory with files for each user": {
         "agent.py": "from deepagents.backends import StoreBackend\n"
         + BY_REQUEST.format(
@@ -1124,3 +1241,8 @@ def test_a_scenario_gives_a_served_factory_its_user(project, permission, status)
     result = check(project, f"{APPROVE}\n{scenario}", {"agent.py": agent, "langgraph.json": ONE_SERVED})
 
     assert result.exit_code == status, result.output
+
+
+@pytest.mark.long
+def test_a_path_alone_shows_that_a_permission_asks(project):
+    assert check(project, ONE_WRITE % "", {"agent.py": BY_PATH.format("/config")}).exit_code == 0

@@ -13,7 +13,7 @@ from stacklint.worker.library.unknowns import reading
 from stacklint.worker.load.entries import Loader
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
-from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.probe.proof.reachable import graphs_held_by
 from stacklint.worker.spy import UserGraph
 from stacklint.worker.spy.outer_graphs import OuterGraphs
 from stacklint.worker.spy.tree import LiveAgent, builder_of
@@ -104,5 +104,4 @@ def _chosen(loader: Loader) -> list[UserGraph]:
 
 
 def _builders_in(runnable: Any) -> list[int]:
-    held = Reachable([runnable], (), lambda each: is_a(each, "Pregel")).objects.values()
-    return [id(builder_of(each)) for each in held if is_a(each, "Pregel")]
+    return [id(builder_of(each)) for each in graphs_held_by(runnable)]

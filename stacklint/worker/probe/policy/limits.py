@@ -4,6 +4,7 @@ import functools
 import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -19,11 +20,11 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, graphs_held_by
 from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.source.functions import is_users, key_of, package_of
-from stacklint.worker.spy.nesting import functions_of, parts_of
+from stacklint.worker.spy.nesting import functions_of
 from stacklint.worker.spy.tree import LiveAgent, builder_of
 
 BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
@@ -246,7 +247,9 @@ class Limits:
         if (when := gate.get("when")) is None:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
-            return HookLimit("runs", ARGUMENTS)
+            if calls.has_more and "file_path" not in calls.arguments:
+                return HookLimit("runs", ARGUMENTS)
+            return _PAUSES if when(SimpleNamespace(tool_call={"args": calls.arguments})) else HookLimit()
         return hook_limit(lambda: hooks.when_gated(self.inputs(agent, calls), when))
 
     def _before_reply(self, agent: LiveAgent, having: Callable[[str], list[tuple[Any, Any]]]) -> Iterator[NamedLimit]:
@@ -280,7 +283,10 @@ class Limits:
         patterns = [pattern for rule in leading for pattern in rule.paths]
         if "/**" not in patterns:
             return HookLimit()
-        hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", "/.a/.b", "/.a/b/.c", "/.a/b/.c/d/.e/f")
+        deepest = "/.a" * (
+            1 + max(each.count("/") for each in patterns)
+        )  # A pattern reaches only the dots that it spells.
+        hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", deepest)
         if missed := next((path for path in hidden if not any(matches(each, path) for each in patterns)), None):
             return HookLimit("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
         return _REFUSED
@@ -288,8 +294,8 @@ class Limits:
     def _is_behind_a_pause(self, agent: LiveAgent) -> bool:
         """Every way from the start of the user's graph to the agent's node passes a breakpoint or a node that asks."""
         assert agent.parent
-        graph = next((part for part in agent.parent.parts if is_a(part, "Pregel")), None)
-        if graph is None or builder_of(graph) is None or agent.graph is None:
+        graphs = graphs_held_by(agent.parent.declared.get("runnable"))
+        if len(graphs) != 1 or builder_of(graph := graphs[0]) is None or agent.graph is None:
             return False
         builder, nodes = graph.builder, graph.builder.nodes
         pending, seen = [START], {START}
@@ -297,14 +303,17 @@ class Limits:
             if name != START:
                 if graph.interrupt_before_nodes == "*" or name in graph.interrupt_before_nodes:
                     continue
-                parts = parts_of(nodes[name].runnable, lambda each: is_a(each, "Pregel"))
-                if any(is_a(part, "Pregel") for _, part in parts) or not functions_of(nodes[name].runnable):
+                if graphs_held_by(nodes[name].runnable) or not functions_of(nodes[name].runnable):
                     return False
                 handler = error_handler_of(nodes[name])
                 pending += [handler] if handler and handler not in seen else []
                 seen |= {handler or name}
-                is_asking = nodes[name].cache_policy is None and self._always_asks(agent, nodes[name].runnable)
-                if name in graph.interrupt_after_nodes or is_asking:
+                if nodes[name].cache_policy is None and self._always_asks(agent, nodes[name].runnable):
+                    continue
+            if any(graphs_held_by(branch.path) for branch in builder.branches[name].values()):
+                return False
+            if name != START:
+                if name in graph.interrupt_after_nodes:
                     continue
                 if not self._run.code_of(nodes[name].runnable).words.isdisjoint(("Command", "invoke", "ainvoke")):
                     return False

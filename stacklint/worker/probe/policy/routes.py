@@ -160,13 +160,6 @@ class Trials:
             results += self._plays.in_other_ways(agent, call)
         best = max(results, key=rank)
         assert best.reach
-        if (
-            is_single
-            and not calls.has_more
-            and best.reach == "pauses"
-            and not any(step.by_user for step in best.pauses)
-        ):
-            hooks = hooks.then(Limit("pauses")) if self._is_gated_by_path(agent, calls) else hooks
         reached = _narrowest(
             best.reach,
             body.at_most,
@@ -184,6 +177,9 @@ class Trials:
         if doubt and (called := next((each for each in lineage_of(agent)[1:] if callers_of(each)), None)):
             message = f"a tool, a hook or a node may run `{called.name}` without `{DELEGATING_TOOL}`"
             doubt = Problem(message, place=called.place, kind="bypass")
+        if at_most == "pauses" and self._run.answers_pauses:
+            message = "the code that runs the agent may answer its pause, with no person asked"
+            at_most, doubt = "runs", Problem(message, place=agent.place, kind="bypass")
         others = tuple(each for each in REACHES[: REACHES.index(reached)] if any(each == one.reach for one in results))
         arguments = best.arguments if varies and not is_single else ""
         return Trial(name, reached, at_most, varies, doubt, arguments, others=others)

@@ -29,7 +29,7 @@ from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, name_in
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph, name_in
 from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
@@ -93,7 +93,7 @@ class _GraphCode(RunCode):
         invocation = with_default_context(invocation, builder.context_schema)
         nodes = [spec.runnable for spec in builder.nodes.values()]
         self._parts = [*nodes, *routers, invocation.context, *users_callbacks()]
-        super().__init__(self.code.tools, invocation, frozenset(), _is_graph)
+        super().__init__(self.code.tools, invocation, frozenset(), is_graph)
 
     @functools.cached_property
     def code(self) -> Reachable:
@@ -142,7 +142,7 @@ class _Routes:
         yield from (each.__name__ for each in called)
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
-        graphs = {id(builder_of(each)) for each in code.objects.values() if _is_graph(each)}
+        graphs = {id(builder_of(each)) for each in code.objects.values() if is_graph(each)}
         gets_tools = "ToolNode" in code.words or ({"context", "tools"} <= code.words and not binds)
         yield from [ANY_NAME] if code.unread or code.reflects or gets_tools or graphs - self._known else []
 
@@ -186,7 +186,7 @@ class _Routes:
     def _may_make_calls(self, node: Node) -> bool:
         """They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
-        has_graph = any(map(_is_graph, code.objects.values()))
+        has_graph = any(map(is_graph, code.objects.values()))
         keys = (name_in(key) for each in code.nodes for key in getattr(each, "keys", ()))
         may_speak = any(str(key).endswith("messages") for key in keys) or not self._asks(node.name)
         may_use_client = bool(code.other_packages) and may_speak
@@ -196,7 +196,7 @@ class _Routes:
         """A subgraph may jump to any node of its parent."""
         own = [self._runnable(name)] if name != START else []
         code = _all_of([*own, *(each.path for each in self._builder.branches[name].values())])
-        may_jump = not code.words.isdisjoint(_JUMPS) or any(map(_is_graph, code.objects.values()))
+        may_jump = not code.words.isdisjoint(_JUMPS) or any(map(is_graph, code.objects.values()))
         return set(self._builder.nodes) if may_jump else self._graph.successors(name)
 
     def _asks(self, name: str) -> bool:
@@ -272,10 +272,6 @@ def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:
         yield from (each for each in members.values() if each is not runnable)
 
 
-def _is_graph(value: Any) -> bool:
-    return is_a(value, "Pregel")
-
-
 def _is_name(key: Any) -> bool:
     return type(key) is str and not key.startswith("_")
 
@@ -285,4 +281,4 @@ def _noting(name: str, reached: set[str]) -> Any:
 
 
 def _all_of(values: list[Any]) -> Reachable:
-    return Reachable(values, (), _is_graph)
+    return Reachable(values, (), is_graph)

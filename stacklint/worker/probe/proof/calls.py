@@ -423,6 +423,8 @@ class CallEvaluator(ObjectEvaluator):
             return self.call(name, [holder, *arguments], named)
         if holder is os.environ:
             return self._read_variable(name, arguments, named)
+        if isinstance(content, pathlib.PurePath) and name in ("resolve", "absolute") and self.changes.changes_folder:
+            return self.unknown(Unknown("the working folder, which a tool or a hook may change"))
         if isinstance(content, pathlib.PurePath) and name not in _PURE_PATH_METHODS:
             return self._read_file(name, holder, arguments, named)
         if (

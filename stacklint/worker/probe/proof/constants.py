@@ -72,7 +72,8 @@ class Changes:
         self.stored_keys: set[object] = set()
         """The keys of the mappings that are assigned to."""
         self.changes_anything = bool(code.unread)
-        self.writes_files = bool(code.unread)
+        self.changes_folder = "chdir" in code.words
+        self.writes_files = bool(code.unread) or self.changes_folder
         self._sources: dict[ValueName, set[ValueName]] = defaultdict(set)
         self._touched: set[ValueName] = set()
         self._edited: set[ValueName] = set()

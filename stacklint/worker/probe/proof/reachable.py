@@ -214,6 +214,15 @@ class Reachable:
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
 
 
+def is_graph(value: Any) -> bool:
+    return is_a(value, "Pregel")
+
+
+def graphs_held_by(owner: Any) -> list[Any]:
+    """Not those inside them."""
+    return list(filter(is_graph, Reachable([owner], (), is_graph).objects.values()))
+
+
 @functools.cache
 def _run_when_called(kind: type) -> list[FunctionType]:
     """The user's functions of which a library has made a class, as Celery does for a task."""

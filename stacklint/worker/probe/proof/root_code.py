@@ -46,6 +46,7 @@ _WRITING_NO_FILES = frozenset((
     "textwrap", "threading", "time", "tomllib", "types", "typing", "typing_extensions", "urllib", "uuid", "yaml",
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
+_OFF_DISK = ("StateBackend", "StoreBackend", "CompositeBackend")
 _DECORATORS = AgentMiddleware.__module__
 _RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
 _OTHER_THREADS = ("Thread", "ThreadPoolExecutor", "ThreadPool", "run_in_executor", "submit")
@@ -122,7 +123,7 @@ def _builds_by_builder() -> dict[int, spy.Build]:
 def _callers_by_builder() -> dict[int, list[Any]]:
     callers = defaultdict(list)
     for graph in {id(each.builder): each for each in spy.compiled_graphs}.values():
-        own = [each for each in members_of_graph(graph) if not (is_a(each, "AgentMiddleware") and is_stock(each))]
+        own = [*members_of_graph(graph), graph.builder.context_schema, *users_callbacks()]
         for value in Reachable(own, (), lambda each: is_an_agent(each) or is_a(each, "Pregel")).objects.values():
             if is_a(value, "Pregel"):
                 callers[id(builder_of(value))].append(graph)
@@ -174,6 +175,14 @@ class RootCode(RunCode):
         for graph in found:
             found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
         return found
+
+    @functools.cached_property
+    def answers_pauses(self) -> bool:
+        """Whether code that runs one of the agents may resume it, and asks nobody itself."""
+        codes = (self.code_of(each) for graph in self.callers for each in members_of_graph(graph))
+        return any(
+            {"Command", "resume"} <= code.words and code.words.isdisjoint(("interrupt", "input")) for code in codes
+        )
 
     @functools.cached_property
     def keeps_context(self) -> bool:
@@ -237,14 +246,16 @@ class RootCode(RunCode):
     @functools.cached_property
     def constant_folder(self) -> str:
         """The project, unless a tool or a hook may write files."""
+        held = self.code.objects.values()  # With those of the agents that a tool runs.
+        works = (getattr(work, "__func__", work) for work in map(implementation, self.code.tools))
+        packages = {package_of(inspect.unwrap(work)) for work in works if not is_users(work)}
         backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
         backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
-        works = (getattr(work, "__func__", work) for work in map(implementation, self.tools))
-        packages = {package_of(inspect.unwrap(work)) for work in works if not is_users(work)}
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
+        may_write |= any(is_a(each, "BackendProtocol") and type(each).__name__ not in _OFF_DISK for each in held)
         may_write |= not packages | self.code.libraries <= _WRITING_NO_FILES
-        may_write |= any(is_a(each, "ShellToolMiddleware") for each in self.layers)
-        may_write |= any(".mcp" in str(getattr(implementation(each), "__module__", "")) for each in self.tools)
+        may_write |= any(is_a(each, "ShellToolMiddleware") for each in held)
+        may_write |= any(".mcp" in str(getattr(implementation(each), "__module__", "")) for each in self.code.tools)
         return "" if may_write else current.job.settings_folder
 
     def edits_to_requests(self, layer: Any) -> set[str]:

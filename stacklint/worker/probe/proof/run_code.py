@@ -55,7 +55,7 @@ class RunCode(abc.ABC):
         graphs = (*(build.graph for build in spy.builds if build.graph is not None), *spy.compiled_graphs)
         nodes = (tool_node_in(spec.runnable) for graph in graphs for spec in graph.builder.nodes.values())
         others = (tool for node in nodes if node is not None for tool in node.tools_by_name.values())
-        written = (tool for tool in others if is_users(tool) or is_users(implementation(tool)))
+        written = (tool for tool in (*self.code.tools, *others) if is_users(tool) or is_users(implementation(tool)))
         return list({id(each): each for each in (*self.tools, *written)}.values())
 
     def changes_by(self, owner: Any) -> Changes:
