@@ -89,6 +89,8 @@ class Job:
     """Its names for those whose callers may decide who reaches a tool."""
     tool_functions: list[str] = field(default_factory=list)
     """The names that any file of the project may give as tools."""
+    bound_keys: list[str] = field(default_factory=list)
+    """The keys that any file may give to `with_config`."""
     has_policy: bool = False
     script: str = ""
     """The function that a command of the project starts at."""

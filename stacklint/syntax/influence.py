@@ -14,19 +14,9 @@ _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "rem
 """The methods by which a container changes, and that leave their arguments alone."""
 _READING_FUNCTIONS = ("all", "any", "bool", "dict", "int", "isinstance", "len", "list", "set", "sorted", "str", "tuple")
 _ONLY_READING = (
-    *LOG_CALLS,
-    "Path",
-    "copy",
-    "dumps",
-    "format",
-    "get",
-    "items",
-    "join",
-    "keys",
-    "makedirs",
-    "mkdir",
+    *LOG_CALLS, "Path", "copy", "dumps", "format", "get", "items", "join", "keys", "makedirs", "mkdir", "open",
     "values",
-)
+)  # fmt: skip
 """The functions and methods that change no value of the program."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
@@ -51,15 +41,44 @@ def flowing_into(
             pending |= {each: set(filter(None, map(bound_name, ast.walk(each.target)))) for each in inner}
         else:
             stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
-            pending[statement] = changed if built.isdisjoint(map(_root, stores)) else {_OUTSIDE}
+            states = {_state_behind(each, source) for each in _calls_in([statement]) if each.args or each.keywords}
+            pending[statement] = changed | states - {""} if built.isdisjoint(map(_root, stores)) else {_OUTSIDE}
+
+    def read_by(own: set[ast.AST]) -> set[str]:
+        read, getters = names_in(own), (each for each in _calls_in(own) if not (each.args or each.keywords))
+        return read | {_state_behind(each, source) for each in getters if _root(each) in read}
+
     found = set(parts)
-    names = {*names_in(found), _OUTSIDE}
+    names = {*read_by(found), _OUTSIDE}
     while steps := [each for each, changed in pending.items() if changed & names]:
         new = {part for each in steps for part in (*_own_parts(each), *_conditions_of(each, function, source))}
-        names |= names_in(new - found)
+        names |= read_by(new - found)
         found |= new
         pending = {each: changed for each, changed in pending.items() if each not in steps}
     return found
+
+
+def _calls_in(steps: Iterable[ast.AST]) -> Iterator[ast.Call]:
+    return (node for step in steps for node in _own_nodes(step) if isinstance(node, ast.Call))
+
+
+def _state_behind(call: ast.Call, source: Source) -> str:
+    """What a function may keep between calls. Of another module's, one may set what the next gives."""
+    if last_name(call)[:1].isupper() or last_name(call) in _ONLY_READING or source.tree is None:
+        return ""
+    origin = _origins_in(source.tree).get(_root(call), "")
+    return origin if isinstance(call.func, ast.Name) or origin != _OUTSIDE else ""
+
+
+@per_scope
+def _origins_in(module: ast.Module) -> dict[str, str]:
+    origins = {}
+    for statement in all_statements(module):
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for each in statement.names:
+                origins[str(bound_name(each))] = f"the module {getattr(statement, 'module', None) or each.name}"
+    functions = (each for each in module.body if isinstance(each, FunctionNode))
+    return origins | {each.name: _OUTSIDE for each in functions if any(_OUTSIDE in own for own in _changes_in(each))}
 
 
 @per_scope
@@ -140,18 +159,18 @@ def _edited_by(statement: ast.AST, own: Collection[str]) -> Iterator[str]:
             if isinstance(node.func, ast.Name) and name in _READING_FUNCTIONS:
                 continue
             given = [] if name in _EDITING else [*node.args, *(each.value for each in node.keywords)]
-            is_for_effect = name in _EDITING or _is_result_dropped(node, statement)
+            is_for_effect = name in _EDITING or _is_for_effect(node, statement)
             is_made = name.lstrip("_")[:1].isupper()
             values = (_root(node), *(() if is_made else _given_by(given)))
             yield from (each for each in values if is_for_effect or each in own)
 
 
-def _is_result_dropped(call: ast.Call, statement: ast.AST) -> bool:
+def _is_for_effect(call: ast.Call, statement: ast.AST) -> bool:
     match statement:
         case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
             return call is (value.value if isinstance(value, ast.Await) else value)
         case ast.With(items=items) | ast.AsyncWith(items=items):
-            return any(each.context_expr is call and each.optional_vars is None for each in items)
+            return any(each.context_expr is call for each in items) and not _root(call)[:1].isupper()
     return False
 
 

@@ -11,9 +11,9 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.factories import METHOD, REGISTER_PROFILE, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
+from stacklint.syntax.given import given_as_tools, keys_bound_in
 from stacklint.syntax.graph_sites import MENTION, graph_calls
 from stacklint.syntax.scopes import bound_name, parameter_names
-from stacklint.syntax.tool_lists import given_as_tools
 
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 _TOOL_LIST = re.compile(rb"(tools|TOOLS)\w*[^=\n]{0,40}=\s*[\[(]")
@@ -31,6 +31,8 @@ class Factories(NamedTuple):
     """Those whose callers may decide who reaches a tool. Only for a policy."""
     tool_functions: tuple[str, ...] = ()
     """The names that any file of the project may give as tools. Only for a policy."""
+    bound_keys: tuple[str, ...] = ()
+    """The keys that any file may give to `with_config`. Only for a policy."""
 
 
 def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Factories]:
@@ -43,8 +45,8 @@ def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Fa
     called = {file: names for file, names in search.callers().items() if file not in builders}
     deciding = search.deciders([*builders, *with_graphs]) if for_policy else {}
     order = (*sorted({*called, *deciding} - {*builders}), *builders, *with_graphs)
-    tools = search.tool_functions() if for_policy else ()
-    return {file: Factories(called.get(file, ()), deciding.get(file, ()), tools) for file in order}
+    given = (search.tool_functions(), search.bound_keys()) if for_policy else ((), ())
+    return {file: Factories(called.get(file, ()), deciding.get(file, ()), *given) for file in order}
 
 
 class _Search:
@@ -114,6 +116,10 @@ class _Search:
         listing = (file for file, content in self._contents.items() if _TOOL_LIST.search(content))
         sources = filter(None, map(self._parsed, {*self._sources, *listing}))
         return tuple(sorted({name for source in sources for name in given_as_tools(source)}))
+
+    def bound_keys(self) -> tuple[str, ...]:
+        sources = (self._parsed(file) for file, content in self._contents.items() if b"with_config" in content)
+        return tuple(sorted({key for source in sources if source for key in keys_bound_in(source)}))
 
     def _holding(self, names: set[str]) -> list[Path]:
         words = [b"import *", *(name.encode() for name in names)]

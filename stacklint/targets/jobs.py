@@ -53,6 +53,7 @@ def plan_job(target: Target, run: Project, options: LoadOptions) -> Job:
         factories=list(target.factories.called),
         deciding_factories=list(target.factories.deciding),
         tool_functions=list(target.factories.tool_functions),
+        bound_keys=list(target.factories.bound_keys),
         has_policy=any(layer.has_policy for layer in layers),
         script=target.script,
         served=served,

@@ -296,7 +296,77 @@ def guard(request, handler):
     return handler(request)
 agent = create_agent(M, [refund, other], middleware=[guard])
 """
+RESUMING = """
+from langgraph.types import Command, interrupt
+agent = create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+def ask(amount: int):
+    "Ask."
+    answer = {}
+    agent.invoke({})
+front = create_agent(M, [ask])
+"""
+CHECKING_FIRST = """
+from langgraph.types import interrupt
+PAID = 0
+def refund(amount: int):
+    "Refund."
+    global PAID
+    if amount < 5:
+        {}
+    interrupt("Sure?")
+agent = create_agent(M, [refund])
+"""
+DISPATCHING = """def actions_for(user):
+        return [refund] if user else []
+    actions = actions_for(value)
+    @tool
+    def act(index: int):
+        "Act."
+        return actions[index].invoke("A")
+    return create_agent(M, [act])"""
 CASES = {
+    **{
+        f"a pause that a tool ends with `{answer}` and `{given}`": (
+            2,
+            APPROVE,
+            {"agent.py": RESUMING.format(answer, given)},
+        )
+        for answer, given in [
+            ("'yes'", "input=Command(resume=answer)"),
+            ("'yes' if amount < 5 else interrupt('Sure?')", "Command(resume=[answer])"),
+            ("None", "None"),
+        ]
+    },
+    **{
+        f"a tool that does `{step}` in place of asking": (2, APPROVE, {"agent.py": CHECKING_FIRST.format(step)})
+        for step in ["PAID += amount; return 'Paid.'", "return f'Paid {amount}.'"]
+    },
+    "a served tool that is handed the others": (
+        2,
+        APPROVE,
+        {"agent.py": BY_REQUEST.format("runtime.user", DISPATCHING), "langgraph.json": ONE_SERVED},
+    ),
+    "a copy of the config, whose user another file reads": (
+        2,
+        APPROVE,
+        {
+            "auth.py": "def user_of(values):\n    return values.get('langgraph_auth_user')",
+            "common.py": COMMON + "from auth import user_of",
+            "agent.py": BY_REQUEST.format("user_of(dict(config['configurable']))", UNLESS_VALUE),
+            "langgraph.json": ONE_SERVED,
+        },
+    ),
+    **{
+        f"a named factory that chooses with `{choice[:30]}`": (
+            2,
+            ONLY_THE_GRAPH.replace(":graph", ":chat"),
+            {
+                "agent.py": BY_REQUEST.format("runtime.user", choice)
+                + "staff = create_agent(M, [refund])\nguest = create_agent(M)"
+            },
+        )
+        for choice in ["return staff if value else guest", "if value:\n        return staff\n    " + ALWAYS]
+    },
     **{
         f"a subagent that is also run through `{given or made[:20]}`": (
             2,
@@ -350,14 +420,6 @@ CASES = {
             ("os.chdir(text)", "Path('.').resolve().name != 'admin'"),
         ]
     },
-    "a tool that answers the pause of its agent": (
-        2,
-        APPROVE,
-        {
-            "agent.py": ASKING.format("refund") + "from langgraph.types import Command\ndef ask():\n    'Ask.'\n"
-            "    agent.invoke(Command(resume='yes'))\nfront = create_agent(M, [ask])"
-        },
-    ),
     **{
         f"a graph with a review, and `{step if step != 'pass' else more[:20]}`": (
             2,
@@ -390,7 +452,9 @@ CASES = {
             "agent.py": BY_REQUEST.format("None", IN_A_HOOK).replace(
                 "not value", "'trusted' not in get_config()['configurable']"
             )
-            + "options = {'configurable': {'trusted': True}}\nbatch = chat({}, None).with_config(options)",
+            + "agent = chat({}, None)",
+            "jobs.py": "from agent import agent\noptions = dict(configurable={})\n"
+            "options['configurable']['trusted'] = True\nbatch = agent.with_config(options)",
         },
     ),
     **{
@@ -1092,6 +1156,10 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a tool that hands a person's answer on": {
+        "agent.py": RESUMING.format("interrupt('Sure?')", "Command(resume={'decisions': [answer]})")
+    },
+    "a tool that checks its arguments before it asks": {"agent.py": CHECKING_FIRST.format("return 'Too little.'")},
     "a subagent behind a task that asks": {"agent.py": BEHIND_A_TASK.format(made="", given="")},
     "a router before a subagent's review": {
         "agent.py": BESIDE_THE_REVIEW.format(step="pass", router="'review'", runnable="flow")

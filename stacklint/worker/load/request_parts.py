@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,8 +9,7 @@ from stacklint.snapshot import Site
 from stacklint.worker import spy
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import source_of
-from stacklint.worker.source.functions import members_of
+from stacklint.worker.source.code import imported_sources, source_of
 
 USER_KEY = "langgraph_auth_user"
 SIGNED_IN_USER = "the signed-in user"
@@ -86,9 +84,7 @@ def _callers_text() -> str:
 
 def _has_user_field() -> bool:
     """Whether the project has a field or a parameter that a key of the user may fill."""
-    files = (members_of(module).get("__file__") for module in list(sys.modules.values()))
-    sources = (source_of(file) for file in files if type(file) is str and frames.is_user_file(file))
-    return any(_USER_FIELD.search(source.text) for source in sources if source)
+    return any(_USER_FIELD.search(source.text) for source in imported_sources(_OF_USER))
 
 
 def _read_of_config(key: Any = None) -> str:
@@ -98,7 +94,7 @@ def _read_of_config(key: Any = None) -> str:
 
 
 def _read_of_all_keys(*, is_fetched: bool = False) -> str:
-    may_take_user = _has_user_field() or (not is_fetched and _OF_USER in _callers_text())
+    may_take_user = _has_user_field() if is_fetched else bool(imported_sources(_OF_USER))
     return SIGNED_IN_USER if may_take_user and USER_KEY not in (current.job.context or ()) else ""
 
 

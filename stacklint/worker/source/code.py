@@ -6,6 +6,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -92,6 +93,20 @@ def source_of(path: str) -> Source | None:
         with contextlib.suppress(UnreadableSource):
             use_source(read_source(path))
     return source if (source := _sources.get(path)) and source.tree else None
+
+
+def imported_sources(word: str) -> list[Source]:
+    """Of the user's modules that hold a word."""
+    names = (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
+    files = (file for each in names if type(file := each.get("__file__")) is str and frames.is_user_file(file))
+    return [source for file in files if _holds_word(file, word) and (source := source_of(file))]
+
+
+@functools.cache
+def _holds_word(file: str, word: str) -> bool:
+    with contextlib.suppress(OSError):
+        return word.encode() in Path(file).read_bytes()
+    return True
 
 
 def namespace_of(source: Source) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """Whether what a server passes to a factory, and no scenario has fixed, may decide who reaches a tool."""
 
 import ast
+import fnmatch
 import functools
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from stacklint.snapshot import Place, Problem, Site
+from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.factories import deciding_nodes, deciding_parts, harmless_parts, names_read_in
 from stacklint.syntax.influence import flowing_into
@@ -13,7 +16,9 @@ from stacklint.worker.load import request_parts
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import passed_to
 from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
-from stacklint.worker.source.code import Code, at_site, first_line
+from stacklint.worker.probe.proof.reachable import Reachable, is_graph
+from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 from stacklint.worker.source.writers import function_called, statements_in, writers_in
 from stacklint.worker.spy.profiles import has_profiles
 
@@ -26,27 +31,51 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool
     backends = [each.value for each in call.keywords if each.arg == "backend"]
     tools = [*call.args[1:2], *(each.value for each in call.keywords if each.arg == "tools")] if not may_ask else []
     others = [each for each in deciding_parts(call, has_profiles=has_profiles()) if each not in (*backends, *tools)]
-    deciding = {*_flowing(stack, backends if of_backend else others, are_tools=False)}
-    deciding.update(_flowing(stack, tools, are_tools=True))
+    deciding = {*_flowing(stack, backends if of_backend else others)}
+    for_tools, for_their_choice = {*_flowing(stack, tools)}, {*_flowing(stack, tools, only_choice=True)}
+    deciding |= for_tools if _names_a_tool(for_tools - for_their_choice, stack) else for_their_choice
+    is_chosen = current.job.only_named and not any(map(_is_in_served_factory, stack))
     for read, what in request_parts.reads.items():
         codes = [code for site in read if (code := at_site(site))]
-        if not any(map(_is_in_served_factory, codes)) or any(_tested_at(code.node) in deciding for code in codes):
+        is_lost = is_chosen or not any(map(_is_in_served_factory, codes))
+        if is_lost or any(_tested_at(code.node) in deciding for code in codes):
             advice = f"give each kind of user a scenario, with `context.{USER_KEY}`" if what == SIGNED_IN_USER else ""
             message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
             return Problem(message, advice, Place("call", read), "signed-in" if advice else "depends")
     return None
 
 
-def _flowing(stack: list[Code], parts: Sequence[ast.AST], *, are_tools: bool) -> Iterator[ast.AST]:
+def _flowing(stack: list[Code], parts: Sequence[ast.AST], *, only_choice: bool = False) -> Iterator[ast.AST]:
     """The syntax that may have an effect on those parts of the first call, in each function that led to it."""
     for use, caller in zip(stack, [*stack[1:], None], strict=True):
-        harmless_in = functools.partial(_harmless_in, use, are_tools=are_tools)
+        harmless_in = functools.partial(_harmless_in, use, only_choice=only_choice)
         names_in = functools.partial(names_read_in, harmless_in=harmless_in)
-        flowing = set(parts)
+        flowing = {*parts, *(_choosing_result(use) if current.job.only_named else ())}
         for function in (each for each in use.scopes if isinstance(each, FunctionNode)):
             flowing = flowing_into(flowing, function, use.node, use.source, names_in)
         yield from deciding_nodes(flowing, harmless_in)
         parts = _given_by(caller.node, use.scope, names_in(flowing)) if caller else []
+
+
+def _choosing_result(use: Code) -> Iterator[ast.AST]:
+    """What decides which agent a function returns. Of a named target, only that one is tried."""
+    around = {above for _, above in use.steps_up()}
+    for result in (each for each in statements_in(use.scope) if isinstance(each, ast.Return)):
+        above = (each for _, each in (use if result in around else use.at(result)).steps_up())
+        yield from filter(None, (getattr(each, "test", None) or getattr(each, "subject", None) for each in above))
+        yield from [] if result in around else [result]
+
+
+def _names_a_tool(nodes: set[ast.AST], stack: list[Code]) -> bool:
+    """Then a tool that is made from those values may be handed it."""
+    names = {each.id for each in nodes if isinstance(each, ast.Name)}
+    spaces = [namespace_of(each.source) for each in stack]
+    code = Reachable([space[name] for space in spaces for name in names & space.keys()], (), is_graph)
+    tried = [*current.job.tried, *(name for name, _ in current.job.tried_calls)]
+    named = {*names, *(tool.name for tool in code.tools), *(each.__name__ for each in code.functions.values())}
+    return any(fnmatch.filter(named, each) for each in tried if each != ANY_NAME) or bool(
+        code.tools and ANY_NAME in tried
+    )
 
 
 def _given_by(call: ast.AST, function: ast.AST, names: set[str]) -> list[ast.AST]:
@@ -60,22 +89,25 @@ def _given_by(call: ast.AST, function: ast.AST, names: set[str]) -> list[ast.AST
     return [call.func, *(value for name, value in passed.items() if name in names)] if is_plain else [call]
 
 
-def _harmless_in(use: Code, node: ast.AST, *, are_tools: bool) -> list[ast.AST]:
+def _harmless_in(use: Code, node: ast.AST, *, only_choice: bool) -> list[ast.AST]:
     """A tool that is made from a value is there whatever the value is."""
-    if are_tools and "tool" in map(last_name, getattr(node, "decorator_list", ())):
+    if only_choice and "tool" in map(last_name, getattr(node, "decorator_list", ())):
         return list(getattr(node, "body", ()))
-    if are_tools and isinstance(node, ast.List):
+    if only_choice and isinstance(node, ast.List):
         return [each for each in node.elts if isinstance(each, ast.Call) and _makes_one_tool(use.at(each), each)]
     return harmless_parts(node, has_profiles=has_profiles())
 
 
 def _makes_one_tool(code: Code, call: ast.Call) -> bool:
-    """As a class does, or a function that defines a tool and returns it."""
+    """As a function does that defines a tool of a fixed name, and returns it."""
     if (function := function_called(code, call)) is None:
-        return last_name(call)[:1].isupper()
+        return False
     results = [each.value for each in statements_in(function.node) if isinstance(each, ast.Return)]
     writers = writers_in(function.node).get(getattr(results[0], "id", ""), []) if len(results) == 1 else []
-    return len(writers) == 1 and isinstance(writers[0], FunctionNode)
+    if len(writers) != 1 or not isinstance(made := writers[0], FunctionNode):
+        return False
+    given = (node for each in made.decorator_list for node in ast.walk(each) if isinstance(node, ast.Name))
+    return parameter_names(cast(FunctionNode, function.node)).isdisjoint(each.id for each in given)
 
 
 def _is_in_served_factory(code: Code) -> bool:

@@ -13,8 +13,8 @@ from langchain_core.tools import BaseTool
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.given import given_as_tools
 from stacklint.syntax.scopes import AnyFunction, last_name
-from stacklint.syntax.tool_lists import given_as_tools
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN

@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from types import FunctionType
 from typing import Any
 
@@ -16,7 +16,8 @@ from langchain.tools import ToolRuntime
 from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.given import keys_bound_in
+from stacklint.syntax.scopes import bound_name
 from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
@@ -29,9 +30,8 @@ from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import Code, source_of
+from stacklint.worker.source.code import imported_sources
 from stacklint.worker.source.functions import is_users, members_of, package_of
-from stacklint.worker.source.writers import writers_in
 from stacklint.worker.spy.tree import LiveAgent, as_list, builder_of
 
 ToolCallRequest = sys.modules[ToolRuntime.__module__].ToolCallRequest  # Both have moved from one package to another.
@@ -178,11 +178,9 @@ class RootCode(RunCode):
 
     @functools.cached_property
     def answers_pauses(self) -> bool:
-        """Whether code that runs one of the agents may resume it, and asks nobody itself."""
+        """Whether code that runs one of the agents may resume it with anything but a person's answer."""
         codes = (self.code_of(each) for graph in self.callers for each in members_of_graph(graph))
-        return any(
-            {"Command", "resume"} <= code.words and code.words.isdisjoint(("interrupt", "input")) for code in codes
-        )
+        return any(_resumes_unasked(function) for code in codes for function in code.functions)
 
     @functools.cached_property
     def keeps_context(self) -> bool:
@@ -202,10 +200,11 @@ class RootCode(RunCode):
 
     @functools.cached_property
     def bound_keys(self) -> set[str]:
-        """The keys that a `with_config` in a file that builds one of the agents may give to a copy of it."""
-        sources = filter(None, map(source_of, {site.path for agent in self.agents for site in agent.place.sites}))
-        calls = (Code(source, node) for source in sources for node in source.nodes if isinstance(node, ast.Call))
-        return {key for call in calls if last_name(call.node) == "with_config" for key in _keys_given_to(call)}
+        """The keys that a `with_config` may give to a copy of one of the agents."""
+        return {
+            *current.job.bound_keys,
+            *(key for each in imported_sources("with_config") for key in keys_bound_in(each)),
+        }
 
     @functools.cached_property
     def callbacks(self) -> list[Any]:
@@ -296,13 +295,29 @@ def jumps_of(layer: Any, *events: str) -> set[str]:
     return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
 
 
-def _keys_given_to(call: Code) -> Iterator[str]:
-    """Those that its arguments spell, or the statements that make them."""
-    assert isinstance(call.node, ast.Call)
-    parts: list[ast.AST] = [*call.node.args, *call.node.keywords]
-    for node in (node for part in parts for node in ast.walk(part)):
-        if isinstance(node, ast.Name):
-            parts += {each for scope in call.scopes for each in writers_in(scope).get(node.id, ())} - set(parts)
-        keys = [*getattr(node, "keys", ()), *([node] if isinstance(node, ast.keyword) else [])]
-        keys += [node.slice] if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) else []
-        yield from (name for each in keys if isinstance(name := name_in(each), str))
+def _resumes_unasked(function: ast.AST) -> bool:
+    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+    inputs = (
+        each
+        for call in calls
+        if called_name(call).endswith(_RUN_METHODS)
+        for each in (*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "input"))
+    )
+    answers = (each.value for call in calls for each in call.keywords if each.arg == "resume")
+    is_continued = any(isinstance(each, ast.Constant) and each.value is None for each in inputs)
+    return is_continued or not all(_holds_answer(each, function) for each in answers)
+
+
+def _holds_answer(value: ast.AST, function: ast.AST) -> bool:
+    """What `interrupt` or `input` gave, on every way to it."""
+    match value:
+        case ast.Call(func=ast.Name(id="interrupt" | "input")):
+            return True
+        case ast.Name(id=name):
+            bound = [each for each in ast.walk(function) if bound_name(each) == name]
+            assignments = (each for each in ast.walk(function) if isinstance(each, ast.Assign))
+            given = [each.value for each in assignments if each.targets[0] in bound]
+            return len(given) == len(bound) > 0 and all(_holds_answer(each, each) for each in given)
+        case ast.IfExp(test=test) | ast.BoolOp(values=[test, *_]):
+            return _holds_answer(test, function)
+    return any(_holds_answer(each, function) for each in ast.iter_child_nodes(value))
