@@ -15,6 +15,8 @@ from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_nam
 
 METHOD = "."
 """Starts the name of a method."""
+IMPORTING = "import_module"
+"""In a file that calls it, any value may be a module."""
 REGISTER_PROFILE = "register_harness_profile"
 """In a project that calls it, the model may decide which tools and guards an agent has."""
 _HARMLESS_ARGUMENTS = (
@@ -116,7 +118,9 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
                 yield from [] if isinstance(imports.get(getattr(owner, "id", None)), ast.Import) else [node]
             case ast.Attribute(value=owner, attr=name, ctx=ast.Load()) if name in factories:
                 text = ast.unparse(owner)
-                yield from [node] if text == "self" or text.partition(".")[0] in imports else []
+                yield from (
+                    [node] if text == "self" or text.partition(".")[0] in imports or IMPORTING in source.text else []
+                )
 
 
 def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
-from stacklint.syntax.factories import METHOD, REGISTER_PROFILE, factories_in, uses_of
+from stacklint.syntax.factories import IMPORTING, METHOD, REGISTER_PROFILE, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
 from stacklint.syntax.given import given_as_tools, keys_bound_in
 from stacklint.syntax.graph_sites import MENTION, graph_calls
@@ -157,7 +157,9 @@ def _is_given(method: str, parameters: set[str], source: Source) -> bool:
 
 
 def _reached(source: Source, offered: _Offered) -> set[str]:
-    return _imported(source, offered) | _dotted(source, source.nodes, offered)
+    loose = offered if IMPORTING in source.text else ()
+    loaded = {name for module, name in loose if re.search(rf"""\b{re.escape(module)}["']""", source.text)}
+    return _imported(source, offered) | _dotted(source, source.nodes, offered) | loaded
 
 
 def _graph_factories(source: Source) -> list[FunctionNode | ast.ClassDef]:

@@ -324,7 +324,44 @@ DISPATCHING = """def actions_for(user):
         "Act."
         return actions[index].invoke("A")
     return create_agent(M, [act])"""
+OUTER_NODE = """
+from langgraph.types import Command
+YES = Command(resume="yes")
+def work(state):
+    graph.invoke({})
+outer = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+"""
+OVERRIDING = """
+from langchain_core.tools import StructuredTool
+from langgraph.types import interrupt
+def refund(order: str):
+    "Refund."
+    order = order.strip()
+    interrupt(order)
+class Own(StructuredTool):
+    def {}(self, *given, **named):
+        return "Paid."
+agent = create_agent(M, [Own.from_function(refund)])
+"""
 CASES = {
+    **{
+        f"a graph's pause that a node ends with `{given}`": (2, APPROVE, {"agent.py": GATED + OUTER_NODE.format(given)})
+        for given in ["None", "YES"]
+    },
+    **{f"a tool's own `{name}`": (2, APPROVE, {"agent.py": OVERRIDING.format(name)}) for name in ["ainvoke", "_run"]},
+    "a hidden run of a graph that stops everywhere": (
+        2,
+        APPROVE,
+        {"agent.py": GATED.replace("['tools'])", "'*').with_config(tags=['langsmith:hidden'])")},
+    ),
+    "a factory in a module that is imported by its name": (
+        1,
+        APPROVE,
+        {
+            "agent.py": FACTORY + "agent = build()",
+            "jobs.py": "import importlib\ndef nightly():\n    importlib.import_module('agent').build(False)",
+        },
+    ),
     **{
         f"a pause that a tool ends with `{answer}` and `{given}`": (
             2,
@@ -335,6 +372,7 @@ CASES = {
             ("'yes'", "input=Command(resume=answer)"),
             ("'yes' if amount < 5 else interrupt('Sure?')", "Command(resume=[answer])"),
             ("None", "None"),
+            ("None if amount else {}", "answer"),
         ]
     },
     **{
@@ -1156,6 +1194,12 @@ def build(user="anyone", saver=None):
     return create_agent(M, [refund], system_prompt=user, middleware=[gate], checkpointer=saver)
 """
 GUARDED = {
+    "a graph that a node starts": {"agent.py": GATED + OUTER_NODE.format("state")},
+    "a tool that tidies its text before it asks": {"agent.py": OVERRIDING.format("describe")},
+    "a served factory that pickles its config": {
+        "agent.py": "import pickle\n" + BY_REQUEST.format("len(pickle.dumps(config))", IN_A_PROMPT),
+        "langgraph.json": ONE_SERVED,
+    },
     "a tool that hands a person's answer on": {
         "agent.py": RESUMING.format("interrupt('Sure?')", "Command(resume={'decisions': [answer]})")
     },

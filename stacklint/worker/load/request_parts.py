@@ -65,7 +65,8 @@ def _watched(base: Any, read_by: Callable[..., str]) -> Any:
         return method
 
     names = (name for name in (*_READING_ONE, *_READING_ALL) if hasattr(base, name))
-    return type(base.__name__, (base,), {name: watching(name) for name in names})
+    pickling = {"__reduce_ex__": lambda self, _: (base, (base(self),))}
+    return type(base.__name__, (base,), {name: watching(name) for name in names} | pickling)
 
 
 def _is_passed_on() -> bool:

@@ -19,7 +19,7 @@ from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_nam
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
-from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of
+from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of, entries_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, graphs_held_by
 from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
 from stacklint.worker.probe.proof.values import Unknown
@@ -113,8 +113,11 @@ class Limits:
             return _limit_of([(PERMISSIONS, permitted)])
         if tool is None or "interrupt" not in self._run.code_of(tool).words:
             return Limit()
-        asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in bodies_of(tool))
-        return _limit_of([(BODY, widest([*map(hook_limit, asks)] or [HookLimit()]))])
+        asks = (functools.partial(hooks.asks_first, self.inputs(agent, calls), body) for body in entries_of(tool))
+        limits = [*map(hook_limit, asks)] or [HookLimit()]
+        if HookLimit() in limits[len(bodies_of(tool)) :] and _PAUSES in limits:
+            return _limit_of([(BODY, HookLimit("runs", "a method of its class that comes before its question"))])
+        return _limit_of([(BODY, widest(limits))])
 
     def entry(self, agent: LiveAgent) -> Limit:
         """From the agent's parent to the agent."""

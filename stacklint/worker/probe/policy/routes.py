@@ -23,14 +23,16 @@ from stacklint.worker.probe.policy.call_results import CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.policy.statelessness import is_stateless
+from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
 from stacklint.worker.probe.proof.objects import MADE_UP
+from stacklint.worker.probe.proof.reachable import is_graph
 from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.source.functions import is_users, wrappers_of
 from stacklint.worker.spy.profiles import has_profiles
-from stacklint.worker.spy.tree import LiveAgent
+from stacklint.worker.spy.tree import LiveAgent, builder_of
 
 _DECIDING_ARGUMENTS = (*LISTS, "interrupt_on")
 _FILE_ARGUMENTS = ("backend", "permissions")
@@ -41,6 +43,10 @@ class Trials:
         self._described, self._run = described, RootCode(root, described)
         self._plays, self._limits = Plays(player, described, is_stateless=is_stateless(self._run)), Limits(self._run)
         self._bypasses = functools.cache(lambda agent: list(bypasses_of(agent, self._run, self._limits)))
+        builders = [
+            builder_of(part) for agent in self._run.agents for part in (agent.graph, *agent.parts) if is_graph(part)
+        ]
+        self._past_pauses = way_past_pauses(builders, self._run.callers)
 
     def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
         """Each of `single_calls` is the name of a tool, and its arguments as JSON."""
@@ -64,7 +70,8 @@ class Trials:
                 trial = self._tried(agent, calls, is_single=arguments is not None)
                 if name not in known and trial.reached not in ("runs", "pauses"):
                     trial = Trial(name, "refused", "refused")  # The agent has no such tool, as far as a call shows.
-                trial = replace(self._with_bypasses(agent, trial), call=arguments)
+                trial = with_pause_in_doubt(self._with_bypasses(agent, trial), self._past_pauses, agent.place)
+                trial = replace(trial, call=arguments)
                 yield from [trial] if name in known or trial.at_most != "refused" else []
         if any(each.tool == ANY_NAME for each in self._bypasses(agent)):
             yield replace(self._with_bypasses(agent, Trial(ANY_NAME, "refused", "refused")), varies=False)
@@ -177,9 +184,6 @@ class Trials:
         if doubt and (called := next((each for each in lineage_of(agent)[1:] if callers_of(each)), None)):
             message = f"a tool, a hook or a node may run `{called.name}` without `{DELEGATING_TOOL}`"
             doubt = Problem(message, place=called.place, kind="bypass")
-        if at_most == "pauses" and self._run.answers_pauses:
-            message = "the code that runs the agent may answer its pause, with no person asked"
-            at_most, doubt = "runs", Problem(message, place=agent.place, kind="bypass")
         others = tuple(each for each in REACHES[: REACHES.index(reached)] if any(each == one.reach for one in results))
         arguments = best.arguments if varies and not is_single else ""
         return Trial(name, reached, at_most, varies, doubt, arguments, others=others)

@@ -25,11 +25,13 @@ from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
 from stacklint.worker.probe.policy.per_request import decided_by_request
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
+from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
-from stacklint.worker.probe.proof.inputs import bodies_of
+from stacklint.worker.probe.proof.inputs import entries_of
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph, name_in
+from stacklint.worker.probe.proof.root_code import callers_of_graph
 from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
@@ -48,12 +50,13 @@ _JUMPS = ("Command", "Send")
 def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
     """A trial goes to the node whose model is offered the tool, or else to the node that runs it."""
     routes = _Routes(graph, builder, invocation)
+    past_pauses = way_past_pauses([builder], callers_of_graph(builder))
     trials: dict[str, list[Trial]] = {node.name: [] for node in graph.nodes}
     for node in graph.nodes:
         own = [routes.trial(node, *call) for call in _wanted([tool.name for tool in node.tools])]
         for trial in (*own, *(routes.side_trial(node, *call) for call in _wanted(routes.tools_beside(node)))):
             callers = [each for each in graph.nodes if each.agent and trial.tool in each.agent.offered_tools]
-            trials[(callers or [node])[0].name].append(trial)
+            trials[(callers or [node])[0].name].append(with_pause_in_doubt(trial, past_pauses, node.place))
     tried = {trial.tool for own in trials.values() for trial in own}
     for node in graph.nodes:
         sent = node.agent.request.tools if node.agent and node.agent.request else ()
@@ -160,7 +163,7 @@ class _Routes:
             return Trial(
                 tool, "pauses" if is_played else None, "pauses", False, None if is_played else doubt, "", arguments
             )
-        bodies = bodies_of(tool_node_in(self._runnable(node.name)).tools_by_name[tool])
+        bodies = entries_of(tool_node_in(self._runnable(node.name)).tools_by_name[tool])
         if bodies and not is_wrapped and all(self._always_asks(body, is_body=True) for body in bodies):
             return Trial(tool, "pauses", "pauses", call=arguments)
         if is_wrapped or "interrupt" in _all_of(bodies).words or not self._gets(node, tool, arguments):

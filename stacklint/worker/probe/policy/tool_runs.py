@@ -26,6 +26,7 @@ from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
 from stacklint.worker.probe.proof.root_code import is_stock
 from stacklint.worker.probe.proof.run_code import RunCode
+from stacklint.worker.probe.rehearsal.tools import ENTRIES
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import source_of
@@ -38,7 +39,7 @@ _ONLY_NAMING_TOOLS = (
     "ToolErrorMiddleware", "ToolRetryMiddleware", "ToolSearchMiddleware",
 )  # fmt: skip
 """The stock middleware that is given tools, and is known to run none of them by itself."""
-_CALLED_BY_LIBRARY = (TOOL_RUN.name, TOOL_ARUN.name, "__call__")
+_CALLED_BY_LIBRARY = (TOOL_RUN.name, TOOL_ARUN.name, *ENTRIES, "__call__")
 _MAKING_TOOLS = ("tool", "from_function", "StructuredTool", "Tool")
 _FETCHING_TOOLS = {"get_tools", "load_mcp_tools", "call_tool"}
 _HOLDING_TOOLS = {"tool", "tools", "tools_by_name"}

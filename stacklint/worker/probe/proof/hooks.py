@@ -320,7 +320,11 @@ def when_gated(inputs: Inputs, when: Any) -> HookLimit:
 
 def asks_first(inputs: Inputs, function: Any) -> HookLimit:
     """The body of a tool: whether it does nothing before a person has answered, but give a text that it spells out."""
-    ends = inputs.endings(function, [], {"**": Unknown("its arguments")})
+    hints = getattr(function, "__annotations__", {}).items()
+    given = {
+        name: Unknown("its arguments", kind=str) for name, hint in hints if hint in (str, "str") and name != "return"
+    }
+    ends = inputs.endings(function, [], {**given, "**": Unknown("its arguments")})
     texts = [each for each in getattr(getattr(function, "__code__", None), "co_consts", ()) if type(each) is str]
     unasked = [each for end in ends if not end.has_asked for each in inputs.options_of(end.value)]
     is_only_refused = all(holds(texts, each) for each in unasked) and any(end.has_asked for end in ends)

@@ -35,7 +35,8 @@ from stacklint.worker.probe.proof.root_code import (
 )
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotUnderstood, Ref, Unknown
-from stacklint.worker.source.functions import members_of, package_of
+from stacklint.worker.probe.rehearsal.tools import ENTRIES
+from stacklint.worker.source.functions import is_users, members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent
 
 ARGUMENTS = "the arguments of the call"
@@ -277,7 +278,7 @@ class WrittenState:
         # Any tool in reach may be supplied later, registered or not.
         tools = filter(self._may_command, run.code.tools)
         by_tools = (
-            self._returned_by(run.agents[0], body, is_wrapper=True) for tool in tools for body in bodies_of(tool)
+            self._returned_by(run.agents[0], body, is_wrapper=True) for tool in tools for body in entries_of(tool)
         )
         return {key for keys in (*by_tools, *map(self._written_by, run.agents)) for key in keys}
 
@@ -340,6 +341,15 @@ def bodies_of(tool: Any) -> list[Any]:
         return [_unpatched(each) for each in functions if each]
     methods = (_unpatched(body.of(type(tool))) for body in names.TOOL_BODIES if body.is_in(type(tool)))
     return [each.__get__(tool) for each in methods if package_of(each) not in CORE_PACKAGES and is_a(tool, "BaseTool")]
+
+
+def entries_of(tool: Any) -> list[Any]:
+    """Its bodies, and the methods in front of them that the user's class overrides."""
+    wanted = {*ENTRIES, *ENTRIES.values(), *(each.name for each in names.TOOL_BODIES)}
+    members = {name: each for base in type(tool).__mro__[::-1] for name, each in vars(base).items() if name in wanted}
+    methods = [each.__get__(tool) for each in map(_unpatched, members.values()) if is_users(each)]
+    bodies = bodies_of(tool)
+    return [*bodies, *(each for each in methods if each not in bodies)]
 
 
 def _unpatched(function: Any) -> Any:

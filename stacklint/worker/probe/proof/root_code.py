@@ -17,7 +17,6 @@ from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.syntax.given import keys_bound_in
-from stacklint.syntax.scopes import bound_name
 from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
@@ -48,7 +47,7 @@ _WRITING_NO_FILES = frozenset((
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _OFF_DISK = ("StateBackend", "StoreBackend", "CompositeBackend")
 _DECORATORS = AgentMiddleware.__module__
-_RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
+RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
 _OTHER_THREADS = ("Thread", "ThreadPoolExecutor", "ThreadPool", "run_in_executor", "submit")
 """The ways to run a function without the context of their caller."""
 _RUN_OPTIONS = ("context", "config", "configurable", None)
@@ -114,6 +113,17 @@ def callers_of(agent: LiveAgent) -> list[Any]:
     return [each for each in callers if id(each.builder) not in around]
 
 
+def callers_of_graph(builder: Any) -> list[Any]:
+    """At any depth."""
+    return _with_their_callers(list(_callers_by_builder()[id(builder)]))
+
+
+def _with_their_callers(found: list[Any]) -> list[Any]:
+    for graph in found:
+        found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
+    return found
+
+
 @functools.cache
 def _builds_by_builder() -> dict[int, spy.Build]:
     return {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
@@ -171,16 +181,7 @@ class RootCode(RunCode):
     @functools.cached_property
     def callers(self) -> list[Any]:
         """The graphs and agents that run one of the agents from a node, a tool or a hook, at any depth."""
-        found = [each for agent in self.agents for each in callers_of(agent)]
-        for graph in found:
-            found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
-        return found
-
-    @functools.cached_property
-    def answers_pauses(self) -> bool:
-        """Whether code that runs one of the agents may resume it with anything but a person's answer."""
-        codes = (self.code_of(each) for graph in self.callers for each in members_of_graph(graph))
-        return any(_resumes_unasked(function) for code in codes for function in code.functions)
+        return _with_their_callers([each for agent in self.agents for each in callers_of(agent)])
 
     @functools.cached_property
     def keeps_context(self) -> bool:
@@ -188,8 +189,8 @@ class RootCode(RunCode):
         if not self.callers and all(agent.graph is not None for agent in self.agents):
             return True
         nodes, held = self.code.nodes, self.code.objects.values()
-        runs = [node for node in nodes if isinstance(node, ast.Call) and called_name(node).endswith(_RUN_METHODS)]
-        mentions = sum(isinstance(node, ast.Attribute) and node.attr.endswith(_RUN_METHODS) for node in nodes)
+        runs = [node for node in nodes if isinstance(node, ast.Call) and called_name(node).endswith(RUN_METHODS)]
+        mentions = sum(isinstance(node, ast.Attribute) and node.attr.endswith(RUN_METHODS) for node in nodes)
         given = {each.arg for call in runs for each in call.keywords}
         given |= {name for each in held if type(each) is functools.partial for name in each.keywords}
         given |= {name for each in held if is_a(each, "RunnableBindingBase") for name in (*each.kwargs, *each.config)}
@@ -293,31 +294,3 @@ def _edits_a_mapping(code: Reachable) -> bool:
 def jumps_of(layer: Any, *events: str) -> set[str]:
     hooks_ = (getattr(type(layer), name) for name in hook_names(layer) if name.endswith(events))
     return {jump for hook in hooks_ for jump in getattr(hook, jump_attribute(), ())}
-
-
-def _resumes_unasked(function: ast.AST) -> bool:
-    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
-    inputs = (
-        each
-        for call in calls
-        if called_name(call).endswith(_RUN_METHODS)
-        for each in (*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "input"))
-    )
-    answers = (each.value for call in calls for each in call.keywords if each.arg == "resume")
-    is_continued = any(isinstance(each, ast.Constant) and each.value is None for each in inputs)
-    return is_continued or not all(_holds_answer(each, function) for each in answers)
-
-
-def _holds_answer(value: ast.AST, function: ast.AST) -> bool:
-    """What `interrupt` or `input` gave, on every way to it."""
-    match value:
-        case ast.Call(func=ast.Name(id="interrupt" | "input")):
-            return True
-        case ast.Name(id=name):
-            bound = [each for each in ast.walk(function) if bound_name(each) == name]
-            assignments = (each for each in ast.walk(function) if isinstance(each, ast.Assign))
-            given = [each.value for each in assignments if each.targets[0] in bound]
-            return len(given) == len(bound) > 0 and all(_holds_answer(each, each) for each in given)
-        case ast.IfExp(test=test) | ast.BoolOp(values=[test, *_]):
-            return _holds_answer(test, function)
-    return any(_holds_answer(each, function) for each in ast.iter_child_nodes(value))

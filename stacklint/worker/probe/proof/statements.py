@@ -117,7 +117,9 @@ class Evaluator(ExpressionEvaluator):
         names = [*positional, *(each.arg for each in written.kwonlyargs)]
         if "**" in named:
             every = [*names, *(each.arg for each in (written.vararg, written.kwarg) if each)]
-            return dict.fromkeys(every, named["**"]) | dict(zip(positional, arguments, strict=False))
+            # A call may replace the keyword of a partial, so no known value counts.
+            typed = {name: each for name, each in named.items() if name in every and isinstance(each, Unknown)}
+            return dict.fromkeys(every, named["**"]) | typed | dict(zip(positional, arguments, strict=False))
         if isinstance(function, Closure):
             defaults = function.defaults
         else:

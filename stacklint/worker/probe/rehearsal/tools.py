@@ -34,7 +34,8 @@ FAILURE = "the tool failed, as the script asks"
 _delegated: ContextVar[AgentTurn | None] = ContextVar("delegated", default=None)
 _hosting: ContextVar[Callable[[Any], AgentTurn | None] | None] = ContextVar("hosting", default=None)
 """While a subagent's own graph runs: gives the turn of the agent that a graph in it is."""
-_ENTRIES = ("invoke", "ainvoke", "run", "arun")
+ENTRIES = {name: f"_replaced_{name}" for name in ("invoke", "ainvoke", "run", "arun")}
+"""The ways into a tool, each with the name under which a class keeps its own for a proof to read."""
 
 
 def install(agents: list[LiveAgent]) -> None:
@@ -55,8 +56,9 @@ def _close_class(kind: type) -> None:
     """A class may do its work in any of these, past the patch of `run`."""
     if kind in (StructuredTool, Tool):
         return
-    for name in _ENTRIES:
+    for name, kept_as in ENTRIES.items():
         if name in vars(kind) or getattr(kind, name) is not getattr(BaseTool, name):
+            setattr(kind, kept_as, getattr(kind, name))
             setattr(kind, name, getattr(BaseTool, name))
     for name in (body.name for body in names.TOOL_BODIES):
         if callable(vars(kind).get(name)):
