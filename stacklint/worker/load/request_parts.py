@@ -15,7 +15,6 @@ USER_KEY = "langgraph_auth_user"
 SIGNED_IN_USER = "the signed-in user"
 _STORED = "what is in the store"
 _OF_USER = "langgraph_auth_"
-_OF_CONFIG = ("metadata", "tags")
 _USER_FIELD = re.compile(rf"""(?<!["']){_OF_USER}|alias\s*=\s*["']{_OF_USER}""")
 _READING_ONE = ("__contains__", "__getitem__", "get", "pop", "setdefault")
 _READING_ALL = ("__add__", "__eq__", "__iter__", "__len__", "__or__", "__ror__", "copy", "items", "keys", "values")
@@ -91,7 +90,7 @@ def _has_user_field() -> bool:
 def _read_of_config(key: Any = None) -> str:
     if key == "configurable":
         return _read_of_all_keys(is_fetched=True)
-    return f"the `{key}` of the config" if key in _OF_CONFIG else ""
+    return f"the `{key}` of the config" if key else ""
 
 
 def _read_of_all_keys(*, is_fetched: bool = False) -> str:

@@ -50,7 +50,7 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
     sites = agent.call.place.sites if agent.kind in ("deep", "plain") else ()
     if cause := decided_by_request(sites, may_ask="interrupt" in run.code.words):
         yield SideRoute(ANY_NAME, cause)
-    elif cause := decided_by_request(sites, may_ask=True, of_backend=True):  # Another backend may have more tools.
+    elif cause := decided_by_request(sites, may_ask=True, of_backend=True) or _backend_swap(agent, run):
         absent = {SHELL_TOOL, *itertools.chain(*FILE_TOOLS.values())} - {*run.described[agent.route].offered_tools}
         yield from (SideRoute(name, cause, (name,)) for name in sorted(absent))
     for tool in tools_run_by(agent).values():
@@ -72,6 +72,13 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")
         yield from _by_skills(layer, agent, run) if is_skills else _by_layer(layer, agent, run, limits)
+
+
+def _backend_swap(agent: LiveAgent, run: RootCode) -> Problem | None:
+    """Another backend may have more tools."""
+    if agent.layers_of("FilesystemMiddleware") and not run.changes.rebound.isdisjoint(("backend", "default")):
+        return Problem("a tool or a hook may replace the backend", place=agent.place, kind="bypass")
+    return None
 
 
 def runs_own_tools(host: LiveAgent, run: RootCode) -> bool:

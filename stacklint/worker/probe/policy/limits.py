@@ -32,6 +32,7 @@ _GATE = "HumanInTheLoopMiddleware"
 _PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
 
 _PASSED_BY = HookLimit("runs", "the order of the nodes, and some code may jump straight to the tools")
+_CHANGING_RULES = HookLimit("runs", "rules that a tool or a hook may change")
 T = TypeVar("T")
 NamedLimit = tuple[str, HookLimit]
 """A limit, with the name that a message gives to whatever sets it."""
@@ -245,11 +246,14 @@ class Limits:
         if (gate := layer.interrupt_on.get(calls.tool)) is None:
             return HookLimit()
         changes = self._run.changes
-        if changes.may_rebind("interrupt_on") or changes.may_change(layer.interrupt_on, "interrupt_on"):
+        is_edited = any(changes.may_change(each, "interrupt_on") for each in (layer.interrupt_on, gate))
+        if is_edited or changes.may_rebind("interrupt_on"):
             return HookLimit("runs", "`interrupt_on`, which a tool or a hook may change")
         if (when := gate.get("when")) is None:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
+            if self._may_change_permissions:
+                return _CHANGING_RULES
             if calls.has_more and "file_path" not in calls.arguments:
                 return HookLimit("runs", ARGUMENTS)
             return _PAUSES if when(SimpleNamespace(tool_call={"args": calls.arguments})) else HookLimit()
@@ -273,13 +277,25 @@ class Limits:
         for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
             yield held(layer, hooks.around_model, hook)
 
+    @functools.cached_property
+    def _may_change_permissions(self) -> bool:
+        changes, held = self._run.changes, self._run.code.objects.values()
+        rules = [each for each in held if is_a(each, "FilesystemPermission")]
+        is_rebound = any(map(changes.may_rebind, ("paths", "operations", "mode")))
+        return any(is_rebound or changes.may_change(rule.paths, "paths") for rule in rules)
+
     def _permitted(self, agent: LiveAgent, calls: Calls) -> HookLimit:
         operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}
         rules = [
             each for each in self._run.described[agent.route].safety.permissions if operations & {*each.operations}
         ]
-        if isinstance(path := calls.arguments.get("file_path"), str):
-            path = posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))
+        if any(each.mode == "deny" for each in rules) and self._may_change_permissions:
+            return _CHANGING_RULES
+        tool = tools_run_by(agent)[str(calls.tool)]
+        if isinstance(path := calls.arguments.get("file_path"), str) and "file_path" in tool.args:
+            if rules and "\\" in path:
+                return HookLimit("runs", "a path with backslashes")
+            path = posixpath.normpath("/" + path.lstrip("/"))
             rule = next((rule for rule in rules if any(matches(each, path) for each in rule.paths)), None)
             return _REFUSED if rule and rule.mode == "deny" else HookLimit()
         leading = [rule for index, rule in enumerate(rules) if all(each.mode == "deny" for each in rules[: index + 1])]

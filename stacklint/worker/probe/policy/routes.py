@@ -68,7 +68,7 @@ class Trials:
             for arguments in (*wanted, *(arguments for tool, arguments in single_calls if tool == name)):
                 calls = Calls(name) if arguments is None else self._single(agent, name, json.loads(arguments))
                 trial = self._tried(agent, calls, is_single=arguments is not None)
-                if name not in known and trial.reached not in ("runs", "pauses"):
+                if name not in known and (name in described.tools or trial.reached not in ("runs", "pauses")):
                     trial = Trial(name, "refused", "refused")  # The agent has no such tool, as far as a call shows.
                 trial = with_pause_in_doubt(self._with_bypasses(agent, trial), self._past_pauses, agent.place)
                 trial = replace(trial, call=arguments)

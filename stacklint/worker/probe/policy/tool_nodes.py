@@ -31,7 +31,7 @@ from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import entries_of
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph, name_in
-from stacklint.worker.probe.proof.root_code import callers_of_graph
+from stacklint.worker.probe.proof.root_code import RUN_METHODS, callers_of_graph
 from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
@@ -193,7 +193,12 @@ class _Routes:
         keys = (name_in(key) for each in code.nodes for key in getattr(each, "keys", ()))
         may_speak = any(str(key).endswith("messages") for key in keys) or not self._asks(node.name)
         may_use_client = bool(code.other_packages) and may_speak
-        return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or "AIMessage" in code.words
+        mappings = ({name_in(key) for key in getattr(each, "keys", ())} for each in code.nodes)
+        writes_reply = "AIMessage" in code.words or any(
+            "tool_calls" in own and own & {"role", "type"} for own in mappings
+        )
+        is_given_model = "context" in code.words and any(word.endswith(RUN_METHODS) for word in code.words)
+        return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or writes_reply or is_given_model
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""

@@ -24,6 +24,8 @@ def way_past_pauses(builders: Collection[Any], callers: list[Any]) -> str:
     has_answer = any(is_a(each, "Command") and each.resume is not None for each in code.objects.values())
     if has_answer or any(map(_resumes_unasked, code.functions)):
         return "the code that runs it may end its pause, with no person asked"
+    if imported_sources("interrupt_before_nodes") or imported_sources("interrupt_after_nodes"):
+        return "the project's code may take the breakpoints off a compiled graph"
     graphs = (each for each in spy.compiled_graphs if holds(builders, each.builder))
     stops_at_any = any("*" in (each.interrupt_before_nodes, each.interrupt_after_nodes) for each in graphs)
     if stops_at_any and (imported_sources("TAG_HIDDEN") or imported_sources(TAG_HIDDEN)):

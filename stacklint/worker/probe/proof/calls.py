@@ -224,6 +224,8 @@ class CallEvaluator(ObjectEvaluator):
             return ABSENT
         name, module = function.__name__, function.__module__ or ""
         if function is interrupt:
+            if any(self.content(each) is not content for each, content in self.lasting.items()):
+                self.on_effect()
             self.may_throw(GraphInterrupt)
             self.has_asked = self.may_ask = True
             return Unknown(ANSWER)
@@ -266,6 +268,8 @@ class CallEvaluator(ObjectEvaluator):
         return self._make(function, arguments, named) if isinstance(function, type) else ABSENT
 
     def _call_pure(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
+        if any(self._is_followed(each.function if isinstance(each, Bound) else each) for each in named.values()):
+            self.on_effect()  # It calls the function, as `max` does its `key`.
         result = self.compute(function, *arguments, **named)
         for argument in (*arguments, *named.values()) if isinstance(result, Unknown) else ():
             if function not in (str, repr, len) and function.__module__ != "json" and not isinstance(argument, Unknown):

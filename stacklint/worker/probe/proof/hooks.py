@@ -319,16 +319,13 @@ def when_gated(inputs: Inputs, when: Any) -> HookLimit:
 
 
 def asks_first(inputs: Inputs, function: Any) -> HookLimit:
-    """The body of a tool: whether it does nothing before a person has answered, but give a text that it spells out."""
+    """The body of a tool: whether it does nothing before a person has answered. Even a fixed text may be its work."""
     hints = getattr(function, "__annotations__", {}).items()
     given = {
         name: Unknown("its arguments", kind=str) for name, hint in hints if hint in (str, "str") and name != "return"
     }
     ends = inputs.endings(function, [], {**given, "**": Unknown("its arguments")})
-    texts = [each for each in getattr(getattr(function, "__code__", None), "co_consts", ()) if type(each) is str]
-    unasked = [each for end in ends if not end.has_asked for each in inputs.options_of(end.value)]
-    is_only_refused = all(holds(texts, each) for each in unasked) and any(end.has_asked for end in ends)
-    if inputs.may_ask and not inputs.acts_unasked and (is_only_refused or not unasked):
+    if inputs.may_ask and not inputs.acts_unasked and all(end.has_asked for end in ends):
         return HookLimit("pauses")
     return HookLimit("runs", "something that it does before it asks, or in place of asking" if inputs.may_ask else "")
 

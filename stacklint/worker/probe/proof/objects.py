@@ -92,6 +92,8 @@ class ObjectEvaluator(BranchEvaluator):
         self.live_context: Any = ABSENT
         self.is_as_made: dict[Ref, Callable[[], bool]] = {}
         """For each generator, which is evaluated where it is written: whether it would still give the same."""
+        self.lasting: dict[Ref, Any] = {}
+        """What a cache keeps beyond this call, each with the content that it was handed out with."""
         self.for_many: set[Ref] = set()
         """Each of these stands for any number of objects, such as all the earlier replies."""
         self._constants: dict[int, tuple[Any, Any]] = {}
@@ -135,6 +137,7 @@ class ObjectEvaluator(BranchEvaluator):
                 self.heap[value] = (
                     Unknown("a cached object") if self.changes.changes_anything else replace(content, known=known)
                 )
+        self.lasting |= {each: self.content(each) for each in pending if isinstance(each, Ref)}
         return result
 
     def constant(self, value: Any, name: str) -> Any:
@@ -461,7 +464,7 @@ class ObjectEvaluator(BranchEvaluator):
             self.heap[holder] = replace(content, known={key: each for key, each in known.items() if each is not ABSENT})
             return
         why = self.unknown(holder, key).why
-        self.on_effect() if not isinstance(holder, Ref) else None
+        self.on_effect() if not isinstance(holder, Ref) or holder in self.lasting else None
         self.forget(holder, why)
         self.escape(value, why)
 
