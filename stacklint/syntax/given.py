@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint.snapshot import Source
-from stacklint.syntax.scopes import ScopeNode, ancestors, last_name, own_nodes, scope_of
+from stacklint.syntax.scopes import ScopeNode, ancestors, first_name, last_name, own_nodes, scope_of
 
 _ABOUT_TOOLS = re.compile(r"tool|create_\w*agent", re.IGNORECASE)
 _MAKING_ONE = ("tool", "from_function", "append")
@@ -44,7 +44,4 @@ def _statements_on(name: str, scope: ScopeNode | None) -> Iterator[ast.AST]:
     """Those that start with the name, as an assignment to it or an edit of it does."""
     for node in own_nodes(scope) if scope else ():
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr):
-            first = next(ast.iter_child_nodes(node))
-            while isinstance(first, ast.Attribute | ast.Subscript | ast.Call):
-                first = first.func if isinstance(first, ast.Call) else first.value
-            yield from [node] if getattr(first, "id", None) == name else []
+            yield from [node] if first_name(next(ast.iter_child_nodes(node))) == name else []

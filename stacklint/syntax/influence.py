@@ -7,7 +7,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import all_statements, ancestors, bound_name, last_name, parameter_names, per_scope
+from stacklint.syntax.scopes import (
+    all_statements,
+    ancestors,
+    bound_name,
+    first_name,
+    last_name,
+    parameter_names,
+    per_scope,
+)
 from stacklint.syntax.uses import LOG_CALLS
 
 _EDITING = ("add", "append", "clear", "discard", "extend", "insert", "pop", "remove", "setdefault", "update")
@@ -42,11 +50,11 @@ def flowing_into(
         else:
             stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
             states = {_state_behind(each, source) for each in _calls_in([statement]) if each.args or each.keywords}
-            pending[statement] = changed | states - {""} if built.isdisjoint(map(_root, stores)) else {_OUTSIDE}
+            pending[statement] = changed | states - {""} if built.isdisjoint(map(first_name, stores)) else {_OUTSIDE}
 
     def read_by(own: set[ast.AST]) -> set[str]:
         read, getters = names_in(own), (each for each in _calls_in(own) if not (each.args or each.keywords))
-        return read | {_state_behind(each, source) for each in getters if _root(each) in read}
+        return read | {_state_behind(each, source) for each in getters if first_name(each) in read}
 
     found = set(parts)
     names = {*read_by(found), _OUTSIDE}
@@ -66,7 +74,7 @@ def _state_behind(call: ast.Call, source: Source) -> str:
     """What a function may keep between calls. Of another module's, one may set what the next gives."""
     if last_name(call)[:1].isupper() or last_name(call) in _ONLY_READING or source.tree is None:
         return ""
-    origin = _origins_in(source.tree).get(_root(call), "")
+    origin = _origins_in(source.tree).get(first_name(call), "")
     return origin if isinstance(call.func, ast.Name) or origin != _OUTSIDE else ""
 
 
@@ -152,16 +160,16 @@ def _edited_by(statement: ast.AST, own: Collection[str]) -> Iterator[str]:
     """A call may change those of the function's own values that it gets. One for its effect may change any."""
     for node in _own_nodes(statement):
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            yield _root(node)
+            yield first_name(node)
         elif isinstance(node, ast.AugAssign):
-            yield _root(node.target)
+            yield first_name(node.target)
         elif isinstance(node, ast.Call) and (name := called_name(node)) not in _ONLY_READING:
             if isinstance(node.func, ast.Name) and name in _READING_FUNCTIONS:
                 continue
             given = [] if name in _EDITING else [*node.args, *(each.value for each in node.keywords)]
             is_for_effect = name in _EDITING or _is_for_effect(node, statement)
             is_made = name.lstrip("_")[:1].isupper()
-            values = (_root(node), *(() if is_made else _given_by(given)))
+            values = (first_name(node), *(() if is_made else _given_by(given)))
             yield from (each for each in values if is_for_effect or each in own)
 
 
@@ -170,7 +178,7 @@ def _is_for_effect(call: ast.Call, statement: ast.AST) -> bool:
         case ast.Expr(value=value) | ast.Assign(targets=[ast.Name(id="_")], value=value):
             return call is (value.value if isinstance(value, ast.Await) else value)
         case ast.With(items=items) | ast.AsyncWith(items=items):
-            return any(each.context_expr is call for each in items) and not _root(call)[:1].isupper()
+            return any(each.context_expr is call for each in items) and not first_name(call)[:1].isupper()
     return False
 
 
@@ -192,7 +200,7 @@ def _shared_values(statements: list[ast.AST], own: Collection[str]) -> dict[str,
                 continue
         stores = (each for each in _own_nodes(statement) if isinstance(getattr(each, "ctx", None), ast.Store))
         holders = [statement.value] if isinstance(statement, ast.Expr) else stores
-        for name in (*_bound_by(statement), *map(_root, holders)):
+        for name in (*_bound_by(statement), *map(first_name, holders)):
             shared.setdefault(name, set()).update(others)
     return shared
 
@@ -209,9 +217,3 @@ def _given_by(values: Iterable[ast.AST]) -> Iterator[str]:
             yield from _given_by([value.func] if called_name(value) in ("get", "items", "setdefault", "values") else [])
         elif not isinstance(value, ast.JoinedStr | ast.Compare):
             yield from _given_by(ast.iter_child_nodes(value))
-
-
-def _root(node: ast.AST) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return getattr(node, "id", "")

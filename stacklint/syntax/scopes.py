@@ -218,6 +218,13 @@ def imported_name(source: Source, alias: ast.alias) -> str:
     return ".".join([*above, *filter(None, [statement.module]), alias.name])
 
 
+def first_name(node: ast.AST) -> str:
+    """The `a` of `a.b[c].d()`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return getattr(node, "id", "")
+
+
 def last_name(node: ast.AST) -> str:
     """The `c` of `a.b.c`, or of a call of it."""
     named = node.func if isinstance(node, ast.Call) else node

@@ -302,9 +302,8 @@ class Limits:
         patterns = [pattern for rule in leading for pattern in rule.paths]
         if "/**" not in patterns:
             return HookLimit()
-        deepest = "/.a" * (
-            1 + max(each.count("/") for each in patterns)
-        )  # A pattern reaches only the dots that it spells.
+        # A pattern reaches only as many names with a dot as it spells.
+        deepest = "/.a" * (1 + max(each.count("/") for each in patterns))
         hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", deepest)
         if missed := next((path for path in hidden if not any(matches(each, path) for each in patterns)), None):
             return HookLimit("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
@@ -324,9 +323,9 @@ class Limits:
                     continue
                 if graphs_held_by(nodes[name].runnable) or not functions_of(nodes[name].runnable):
                     return False
-                handler = error_handler_of(nodes[name])
-                pending += [handler] if handler and handler not in seen else []
-                seen |= {handler or name}
+                if (handler := error_handler_of(nodes[name])) and handler not in seen:  # It may fail before it asks.
+                    pending.append(handler)
+                    seen.add(handler)
                 if nodes[name].cache_policy is None and self._always_asks(agent, nodes[name].runnable):
                     continue
             if any(graphs_held_by(branch.path) for branch in builder.branches[name].values()):

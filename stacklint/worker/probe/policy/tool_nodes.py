@@ -190,12 +190,11 @@ class _Routes:
         """They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
         has_graph = any(map(is_graph, code.objects.values()))
-        keys = (name_in(key) for each in code.nodes for key in getattr(each, "keys", ()))
-        may_speak = any(str(key).endswith("messages") for key in keys) or not self._asks(node.name)
+        dicts = [{name_in(key) for key in each.keys} for each in code.nodes if hasattr(each, "keys")]
+        may_speak = any(str(key).endswith("messages") for keys in dicts for key in keys) or not self._asks(node.name)
         may_use_client = bool(code.other_packages) and may_speak
-        mappings = ({name_in(key) for key in getattr(each, "keys", ())} for each in code.nodes)
         writes_reply = "AIMessage" in code.words or any(
-            "tool_calls" in own and own & {"role", "type"} for own in mappings
+            "tool_calls" in keys and keys & {"role", "type"} for keys in dicts
         )
         is_given_model = "context" in code.words and any(word.endswith(RUN_METHODS) for word in code.words)
         return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or writes_reply or is_given_model

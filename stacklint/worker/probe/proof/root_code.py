@@ -24,7 +24,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph, name_in
 from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
@@ -82,9 +82,9 @@ def is_exclusion(layer: Any) -> bool:
     return type(layer).__name__.endswith("ToolExclusionMiddleware")
 
 
-def tools_run_by(agent: LiveAgent) -> dict[str, Any]:
+def tools_run_by(agent: LiveAgent) -> Mapping[str, Any]:
     node = agent.graph.builder.nodes.get("tools") if agent.graph is not None else None
-    return dict(node.runnable.tools_by_name) if node else {}
+    return node.runnable.tools_by_name if node else {}
 
 
 def lineage_of(agent: LiveAgent) -> list[LiveAgent]:
@@ -134,8 +134,8 @@ def _callers_by_builder() -> dict[int, list[Any]]:
     callers = defaultdict(list)
     for graph in {id(each.builder): each for each in spy.compiled_graphs}.values():
         own = [*members_of_graph(graph), graph.builder.context_schema, *users_callbacks()]
-        for value in Reachable(own, (), lambda each: is_an_agent(each) or is_a(each, "Pregel")).objects.values():
-            if is_a(value, "Pregel"):
+        for value in Reachable(own, (), lambda each: is_an_agent(each) or is_graph(each)).objects.values():
+            if is_graph(value):
                 callers[id(builder_of(value))].append(graph)
     return callers
 
