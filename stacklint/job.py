@@ -70,6 +70,18 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class ProjectNames:
+    """What a policy must know of all the files of the project, which a target need not import."""
+
+    tool_functions: list[str] = field(default_factory=list)
+    """The names that any file may give as tools."""
+    bound_keys: list[str] = field(default_factory=list)
+    """The keys that any file may give to `with_config`."""
+    late_holders: dict[str, list[str]] = field(default_factory=dict)
+    """The globals and attributes that may get a tool after the import, each with the names of those tools."""
+
+
+@dataclass(frozen=True)
 class Job:
     target: str
     """As the user wrote it."""
@@ -87,10 +99,8 @@ class Job:
     """The names by which it calls the factories of other files."""
     deciding_factories: list[str] = field(default_factory=list)
     """Its names for those whose callers may decide who reaches a tool."""
-    tool_functions: list[str] = field(default_factory=list)
-    """The names that any file of the project may give as tools."""
-    bound_keys: list[str] = field(default_factory=list)
-    """The keys that any file may give to `with_config`."""
+    project_names: dict[str, Any] = field(default_factory=dict)
+    """`asdict` of the `ProjectNames`."""
     has_policy: bool = False
     script: str = ""
     """The function that a command of the project starts at."""

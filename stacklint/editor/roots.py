@@ -41,7 +41,7 @@ def root_of(file: Path, workspaces: Iterable[Path], trust: Trust) -> Root | None
         return Root(folder)
     if workspace:
         return Root(top)
-    return Root(file.parent, file.name) if file.suffix == ".py" and file.is_file() and agent_files([file]) else None
+    return Root(file.parent, file.name) if file.suffix == ".py" and file.is_file() and agent_files([file])[0] else None
 
 
 def _configured(file: Path, top: Path) -> Path | None:

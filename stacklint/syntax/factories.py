@@ -19,9 +19,7 @@ IMPORTING = "import_module"
 """In a file that calls it, any value may be a module."""
 REGISTER_PROFILE = "register_harness_profile"
 """In a project that calls it, the model may decide which tools and guards an agent has."""
-_HARMLESS_ARGUMENTS = (
-    "checkpointer", "store", "cache", "prompt", "system_prompt", "name", "debug", "response_format", "memory",
-)  # fmt: skip
+_HARMLESS_ARGUMENTS = ("checkpointer", "store", "cache", "prompt", "system_prompt", "name", "debug", "memory")
 """Of the constructors and of `compile`: they decide nothing about who reaches a tool."""
 _SPEC_TEXTS = {"description", "system_prompt"}
 _ONLY_MODELS = ("SummarizationMiddleware", "ModelFallbackMiddleware")
@@ -40,10 +38,14 @@ _PLAIN_DECORATORS = (
 def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles: bool = False) -> set[str]:
     """The imported factories, and the file's definitions and variables that lead to one or to a site."""
     harmless_in = functools.partial(harmless_parts, has_profiles=has_profiles)
-    names, names_in = set(imported), functools.partial(names_read_in, harmless_in=harmless_in)
+    names, names_in_one = set(imported), functools.cache(lambda part: names_read_in([part], harmless_in))
+
+    def names_in(parts: Iterable[ast.AST]) -> set[str]:
+        return set().union(*map(names_in_one, parts))
+
     for site in (*builder_calls(source), *graph_calls(source)):
         parts = deciding_parts(site, has_profiles=has_profiles)
-        names.update(_holders_of(site, parts, source, names_in))
+        names.update(_holders_of(site, parts, source, set(names), names_in))
         names.update(_assigned_to(site, source) if is_deferred(site) else ())
     known: set[str] = set()
     followed: set[ast.expr] = set()
@@ -53,7 +55,9 @@ def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles
             followed.add(mention)
             names.update(_assigned_to(mention, source))
             names.update([above.name] if isinstance(above := source.parents[mention], ast.ClassDef) else [])
-            names.update(_holders_of(use, [use], source, names_in) if (use := _use_at(mention, source)) else ())
+            names.update(
+                _holders_of(use, [use], source, set(names), names_in) if (use := _use_at(mention, source)) else ()
+            )
     return names
 
 
@@ -69,7 +73,9 @@ def deciding_parts(site: ast.Call, *, has_profiles: bool = False) -> list[ast.ex
     """The arguments that may decide who reaches a tool, and the builder of a `compile`."""
     builder = [site.func.value] if isinstance(site.func, ast.Attribute) and site.func.attr == "compile" else []
     takes_profile = has_profiles and called_name(site) != "create_agent"
-    harmless = _HARMLESS_ARGUMENTS if takes_profile else (*_HARMLESS_ARGUMENTS, "model")
+    harmless: tuple[str, ...] = _HARMLESS_ARGUMENTS if takes_profile else (*_HARMLESS_ARGUMENTS, "model")
+    if {"middleware", None}.isdisjoint(each.arg for each in site.keywords):
+        harmless = (*harmless, "response_format")  # It adds a message behind the reply, which can mislead a hook.
     positional = [
         each for index, each in enumerate(site.args) if index or takes_profile or isinstance(each, ast.Starred)
     ]
@@ -165,11 +171,18 @@ def _assigned_to(node: ast.AST, source: Source) -> list[str]:
 
 
 def _holders_of(
-    node: ast.expr, parts: list[ast.expr], source: Source, names_in: Callable[[Iterable[ast.AST]], set[str]]
+    node: ast.expr,
+    parts: list[ast.expr],
+    source: Source,
+    known: Collection[str],
+    names_in: Callable[[Iterable[ast.AST]], set[str]],
 ) -> Iterator[str]:
     """The definitions around a node whose parameters may flow into those parts of it."""
     flowing: set[ast.AST] = set(parts)
-    for function in (each for each in ancestors(source, node) if isinstance(each, AnyFunction)):
+    functions = [each for each in ancestors(source, node) if isinstance(each, AnyFunction)]
+    while functions and _is_settled(functions[-1], known, source):
+        functions.pop()
+    for function in functions:
         parameters = parameter_names(function)
         if isinstance(function, ast.Lambda):
             yield from [_name_of(function, source)] if names_in(flowing) & parameters else []
@@ -180,6 +193,13 @@ def _holders_of(
             yield owner.name
         if given and function.name not in _INITIALIZERS:
             yield _name_of(function, source)
+
+
+def _is_settled(function: AnyFunction, known: Collection[str], source: Source) -> bool:
+    """Nothing new could come of following its steps."""
+    owner = source.parents[function]
+    names = [_name_of(function, source), *([owner.name] if isinstance(owner, ast.ClassDef) else [])]
+    return not parameter_names(function) or all(name in known for name in names)
 
 
 def deciding_nodes(parts: Iterable[ast.AST], harmless_in: Callable[[ast.AST], list[ast.AST]]) -> list[ast.AST]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from stacklint.snapshot import Source
+from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import ScopeNode, ancestors, first_name, last_name, own_nodes, scope_of
 
 _ABOUT_TOOLS = re.compile(r"tool|create_\w*agent", re.IGNORECASE)
@@ -23,6 +24,11 @@ def given_as_tools(source: Source) -> Iterator[str]:
                 getattr(each, field, "") for each in ast.walk(statement) for field in ("id", "attr", "arg", "value")
             )
             yield from names if any(type(each) is str and _ABOUT_TOOLS.search(each) for each in words) else ()
+
+
+def decorated_as_tools(source: Source) -> Iterator[str]:
+    functions = (node for node in source.nodes if isinstance(node, FunctionNode))
+    return (node.name for node in functions if "tool" in map(last_name, node.decorator_list))
 
 
 def keys_bound_in(source: Source) -> Iterator[str]:

@@ -43,27 +43,36 @@ def flowing_into(
     around = set(ancestors(source, use))
     built = {name for each in around if isinstance(each, ast.Assign | ast.AnnAssign) for name in _bound_by(each)}
     pending: dict[ast.AST, set[str]] = {}
-    for statement, changed in zip(all_statements(function)[1:], _changes_in(function), strict=True):
+    for statement, changed, calls in zip(
+        all_statements(function)[1:], _changes_in(function), _giving_calls_in(function), strict=True
+    ):
         if statement in around and not _is_compound(statement):
             inner = (each for each in _own_nodes(statement) if isinstance(each, ast.comprehension | ast.NamedExpr))
             pending |= {each: set(filter(None, map(bound_name, ast.walk(each.target)))) for each in inner}
         else:
             stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
-            states = {_state_behind(each, source) for each in _calls_in([statement]) if each.args or each.keywords}
+            states = {_state_behind(each, source) for each in calls}
             pending[statement] = changed | states - {""} if built.isdisjoint(map(first_name, stores)) else {_OUTSIDE}
 
     def read_by(own: set[ast.AST]) -> set[str]:
         read, getters = names_in(own), (each for each in _calls_in(own) if not (each.args or each.keywords))
         return read | {_state_behind(each, source) for each in getters if first_name(each) in read}
 
-    found = set(parts)
+    found, conditions = set(parts), _Conditions(function, source)
     names = {*read_by(found), _OUTSIDE}
     while steps := [each for each, changed in pending.items() if changed & names]:
-        new = {part for each in steps for part in (*_own_parts(each), *_conditions_of(each, function, source))}
+        new = {part for each in steps for part in (*_own_parts(each), *conditions.new_for(each))}
         names |= read_by(new - found)
         found |= new
-        pending = {each: changed for each, changed in pending.items() if each not in steps}
+        for each in steps:
+            del pending[each]
     return found
+
+
+@per_scope
+def _giving_calls_in(function: FunctionNode) -> list[list[ast.Call]]:
+    """For each statement in it, the calls that have arguments."""
+    return [[call for call in _calls_in([each]) if call.args or call.keywords] for each in all_statements(function)[1:]]
 
 
 def _calls_in(steps: Iterable[ast.AST]) -> Iterator[ast.Call]:
@@ -125,22 +134,36 @@ def _own_nodes(statement: ast.AST) -> list[ast.AST]:
     return [] if is_definition else [node for part in _own_parts(statement) for node in ast.walk(part)]
 
 
-def _conditions_of(statement: ast.AST, function: FunctionNode, source: Source) -> list[ast.AST]:
-    """Those around it, those around each jump that may skip it, and all that may raise past it or into it."""
+class _Conditions:
+    """Those around a statement, those around each jump that may skip it, and all that may raise past it or into it."""
 
-    def blocks_around(node: ast.AST) -> list[ast.AST]:
-        return list(itertools.takewhile(lambda each: each is not function, ancestors(source, node)))
+    def __init__(self, function: FunctionNode, source: Source) -> None:
+        self._function, self._source = function, source
+        self._entered: set[ast.AST] = set()
+        self._may_raise: dict[ast.AST, list[ast.AST]] = {}
+        """By each block that catches, its statements that have not been given yet, with the first at the end."""
 
-    blocks = blocks_around(statement)
-    loops = (each for each in blocks if isinstance(each, ast.For | ast.AsyncFor | ast.While))
-    jumps = [each for block in loops for each in all_statements(block) if isinstance(each, _JUMPS)]
-    earlier = (each for block in blocks if _catches(block) for each in getattr(block, "body", ()))
-    line = getattr(statement, "lineno", math.inf)
-    raising = [each for top in earlier for each in all_statements(top) if getattr(each, "lineno", 0) < line]
-    blocks += [block for each in jumps for block in blocks_around(each)]
-    return [part for each in dict.fromkeys(blocks) for part in _head_of(each)] + [
-        part for each in raising for part in _own_parts(each)
-    ]
+    def new_for(self, statement: ast.AST) -> Iterator[ast.AST]:
+        """Without those that an earlier statement shares with it."""
+        for block in self._blocks_around(statement):
+            if block not in self._entered:
+                self._entered.add(block)
+                inside = all_statements(block) if isinstance(block, ast.For | ast.AsyncFor | ast.While) else []
+                skipping = (above for each in inside if isinstance(each, _JUMPS) for above in self._blocks_around(each))
+                yield from (part for each in {block, *skipping} for part in _head_of(each))
+                body = getattr(block, "body", ()) if _catches(block) else ()
+                raising = (each for top in body for each in all_statements(top))
+                self._may_raise[block] = sorted(raising, key=_line_of, reverse=True)
+            earlier = self._may_raise[block]
+            while earlier and _line_of(earlier[-1]) < getattr(statement, "lineno", math.inf):
+                yield from _own_parts(earlier.pop())
+
+    def _blocks_around(self, node: ast.AST) -> Iterator[ast.AST]:
+        return itertools.takewhile(lambda each: each is not self._function, ancestors(self._source, node))
+
+
+def _line_of(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
 
 
 def _catches(block: ast.AST) -> bool:

@@ -1,19 +1,22 @@
 """Finding the files that build an agent, without running any."""
 
 import ast
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from stacklint.job import ProjectNames
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, building_definitions, called_name, other_names_of
 from stacklint.syntax.factories import IMPORTING, METHOD, REGISTER_PROFILE, factories_in, uses_of
 from stacklint.syntax.files import UnreadableSource, read_source
-from stacklint.syntax.given import given_as_tools, keys_bound_in
+from stacklint.syntax.given import decorated_as_tools, given_as_tools, keys_bound_in
 from stacklint.syntax.graph_sites import MENTION, graph_calls
-from stacklint.syntax.scopes import bound_name, parameter_names
+from stacklint.syntax.handovers import Flow, flows_in
+from stacklint.syntax.scopes import bindings_in, bound_name, parameter_names
 
 _CONSTRUCTOR = re.compile(rb"\bcreate_(deep_)?agent\b")
 _TOOL_LIST = re.compile(rb"(tools|TOOLS)\w*[^=\n]{0,40}=\s*[\[(]")
@@ -29,13 +32,9 @@ class Factories(NamedTuple):
     called: tuple[str, ...] = ()
     deciding: tuple[str, ...] = ()
     """Those whose callers may decide who reaches a tool. Only for a policy."""
-    tool_functions: tuple[str, ...] = ()
-    """The names that any file of the project may give as tools. Only for a policy."""
-    bound_keys: tuple[str, ...] = ()
-    """The keys that any file may give to `with_config`. Only for a policy."""
 
 
-def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Factories]:
+def agent_files(files: list[Path], *, for_policy: bool = False) -> tuple[dict[Path, Factories], ProjectNames]:
     """First the files that use another file's factory, then those with a constructor, and last those with a graph.
 
     A file that cannot be parsed here may do either, so it must not pass unseen.
@@ -45,8 +44,8 @@ def agent_files(files: list[Path], *, for_policy: bool = False) -> dict[Path, Fa
     called = {file: names for file, names in search.callers().items() if file not in builders}
     deciding = search.deciders([*builders, *with_graphs]) if for_policy else {}
     order = (*sorted({*called, *deciding} - {*builders}), *builders, *with_graphs)
-    given = (search.tool_functions(), search.bound_keys()) if for_policy else ((), ())
-    return {file: Factories(called.get(file, ()), deciding.get(file, ()), *given) for file in order}
+    found = {file: Factories(called.get(file, ()), deciding.get(file, ())) for file in order}
+    return found, search.project_names() if for_policy else ProjectNames()
 
 
 class _Search:
@@ -112,14 +111,37 @@ class _Search:
             pending = self._holding({name.removeprefix(METHOD) for name in new}) if new else []
         return found
 
-    def tool_functions(self) -> tuple[str, ...]:
-        listing = (file for file, content in self._contents.items() if _TOOL_LIST.search(content))
-        sources = filter(None, map(self._parsed, {*self._sources, *listing}))
-        return tuple(sorted({name for source in sources for name in given_as_tools(source)}))
+    def project_names(self) -> ProjectNames:
+        listing = [file for file, content in self._contents.items() if _TOOL_LIST.search(content)]
+        tools = {name for source in self._parsed_all([*self._sources, *listing]) for name in given_as_tools(source)}
+        binding = self._parsed_all(self._holding({"with_config"}))
+        keys = {key for source in binding for key in keys_bound_in(source)}
+        return ProjectNames(sorted(tools), sorted(keys), self._late_holders(tools))
 
-    def bound_keys(self) -> tuple[str, ...]:
-        sources = (self._parsed(file) for file, content in self._contents.items() if b"with_config" in content)
-        return tuple(sorted({key for source in sources if source for key in keys_bound_in(source)}))
+    def _late_holders(self, listed: set[str]) -> dict[str, list[str]]:
+        made = {name for source in self._parsed_all(self._holding({"@tool"})) for name in decorated_as_tools(source)}
+        flows: dict[str, list[Flow]] = defaultdict(list)
+        bindings = (bindings_in(source.tree) for source in self._parsed_all(self._sources) if source.tree)
+        defined = {name for own in bindings for name, nodes in own.items() if not isinstance(nodes[0], ast.alias)}
+        holding = {name: {name} for name in listed & defined | made}
+        late: dict[str, set[str]] = defaultdict(set)
+        pending, unread = set(holding), dict(self._contents)
+        while pending:
+            words = {name.partition(".")[0].encode() for name in pending}
+            for file in [file for file, content in unread.items() if not words.isdisjoint(_words_in(content))]:
+                del unread[file]
+                for flow in (each for source in self._parsed_all([file]) for each in flows_in(source)):
+                    flows[flow.origin].append(flow)
+                    pending |= {flow.origin} & holding.keys()
+            reached, pending = [flow for name in pending for flow in flows[name]], set()
+            for origin, holder, is_late in reached:
+                late[holder] |= holding[origin] if is_late else set()
+                pending |= {holder} if holding[origin] - holding.setdefault(holder, set()) else set()
+                holding[holder] |= holding[origin]
+        return {holder: sorted(tools) for holder, tools in sorted(late.items()) if tools}
+
+    def _parsed_all(self, files: Iterable[Path]) -> list[Source]:
+        return list(filter(None, map(self._parsed, dict.fromkeys(files))))
 
     def _holding(self, names: set[str]) -> list[Path]:
         words = [b"import *", *(name.encode() for name in names)]
@@ -133,6 +155,11 @@ class _Search:
             except UnreadableSource:
                 self._sources[file] = None
         return self._sources[file]
+
+
+@functools.lru_cache(maxsize=4096)
+def _words_in(content: bytes) -> frozenset[bytes]:
+    return frozenset(re.findall(rb"\w+", content))
 
 
 def _holders_in(source: Source, names: set[str]) -> set[str]:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from stacklint.errors import StacklintError
+from stacklint.job import ProjectNames
 from stacklint.paths import shown
 from stacklint.settings import SETTINGS_FILE, Project, file_patterns
 from stacklint.targets.agent_files import Factories, agent_files
@@ -28,6 +29,7 @@ class Target:
     discovered: bool = False
     error: str | None = None
     factories: Factories = Factories()
+    project_names: ProjectNames = field(default_factory=ProjectNames, compare=False)
     script: str = ""
     """The function that `[project.scripts]` names in it. The file is a target for that alone."""
     listed_in: Path | None = None
@@ -143,7 +145,7 @@ def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
     targets += [target for own in nested.values() for target in own]
     targets = [each for each in targets if not search.is_excluded(each.location) or each.listed_in]
     taken = {target.location for target in targets}
-    code = agent_files([file for file in files if file.name != FILE_NAME], for_policy=search.has_policy)
+    code, project_names = agent_files([file for file in files if file.name != FILE_NAME], for_policy=search.has_policy)
     if not taken:  # A graph that is served, or that settings name, gets its real arguments there.
         scripts = scripts_reaching(code, folder).items()
         targets += [Target(shown(file), file, discovered=True, script=name) for file, name in scripts if file in files]
@@ -157,7 +159,7 @@ def _in_folder(folder: Path, search: _Search) -> Iterator[Target]:
             "no file in it calls `create_agent` or `create_deep_agent` or compiles a graph, and no langgraph.json"
             " lists a graph"
         )
-    yield from targets
+    yield from (replace(each, project_names=project_names) for each in targets)
 
 
 def _nested(folders: Sequence[Path], search: _Search) -> dict[Path, list[Target]]:

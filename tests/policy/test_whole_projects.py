@@ -3,38 +3,8 @@
 import re
 
 import pytest
+from support.policy_projects import APPROVE, COMMON, check
 
-COMMON = """
-import os
-from deepagents import FilesystemPermission, create_deep_agent
-from deepagents.backends import StateBackend
-from deepagents.backends.protocol import SandboxBackendProtocol
-from deepagents.middleware import FilesystemMiddleware, SubAgentMiddleware
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import *
-from langchain.chat_models import init_chat_model
-from langchain.messages import ToolMessage
-from langchain.tools import tool
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, create_react_agent, tools_condition
-
-M = init_chat_model("openai:gpt-4.1")
-
-@tool
-def refund(order: str) -> str:
-    "Refund."
-    return "done"
-
-SUB = dict(name="billing", description="Bills.", system_prompt="Bill.", tools=[refund], model=M)
-RULES = [FilesystemPermission(["write"], ["/secrets/**"], "deny")]
-
-def loop(*tools):
-    model = M.bind_tools(tools)
-    builder = StateGraph(MessagesState).add_node("chat", lambda state: {"messages": [model.invoke(state["messages"])]})
-    builder.add_node("tools", ToolNode(tools)).add_edge(START, "chat")
-    return builder.add_conditional_edges("chat", tools_condition)
-"""
-IMPORTS = "from common import *\nfrom deepagents import create_deep_agent\nfrom langchain.agents import create_agent\n"
 FACTORY = """
 def build(asks=True):
     return create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware({"refund": True})] * asks)
@@ -52,7 +22,6 @@ class Service:
 service = Service("web")
 """
 ONE_NODE = '\ngraph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()'
-APPROVE = '[tool.stacklint.policy]\napprove = ["refund"]'
 SCENARIO = '[tool.stacklint.scenario.guest]\ndeny = ["refund"]\nenv = { STAGE = "prod" }'
 ONLY_THE_GRAPH = f'[tool.stacklint]\ntargets = ["agent.py:graph"]\n{APPROVE}'
 SECRETS = '[tool.stacklint.policy]\ndeny = [{ tool = "write_file", args = { file_path = "/secrets/k", content = "" } }]'
@@ -298,7 +267,7 @@ agent = create_agent(M, [refund, other], middleware=[guard])
 """
 RESUMING = """
 from langgraph.types import Command, interrupt
-agent = create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+agent = create_agent(M, [refund], interrupt_before=['tools'])
 def ask(amount: int):
     "Ask."
     answer = {}
@@ -1356,14 +1325,6 @@ GUARDED = {
     },
     "a pattern beside a graph": {"agent.py": GATED + "import re\ndef find(text):\n    return re.compile(text)"},
 }
-
-
-def check(project, settings, files):
-    project.write("common.py", COMMON)
-    project.write("pyproject.toml", settings)
-    for name, text in files.items():
-        project.write(name, IMPORTS + text if name.endswith(".py") else text)
-    return project.run("check", "--select", "policy")
 
 
 @pytest.mark.long

@@ -95,10 +95,20 @@ def source_of(path: str) -> Source | None:
     return source if (source := _sources.get(path)) and source.tree else None
 
 
+def users_namespaces() -> list[dict[str, Any]]:
+    """Of the modules that are imported by now."""
+    return _users_namespaces(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _users_namespaces(_count: int) -> list[dict[str, Any]]:
+    every = (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
+    return [each for each in every if type(file := each.get("__file__")) is str and frames.is_user_file(file)]
+
+
 def imported_sources(word: str) -> list[Source]:
     """Of the user's modules that hold a word."""
-    names = (vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType)
-    files = (file for each in names if type(file := each.get("__file__")) is str and frames.is_user_file(file))
+    files = (each["__file__"] for each in users_namespaces())
     return [source for file in files if _holds_word(file, word) and (source := source_of(file))]
 
 

@@ -16,8 +16,9 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.policy.per_request import decided_by_request
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
+from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import Reachable, name_in
+from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
@@ -67,7 +68,8 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
             cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
             yield from (SideRoute(name, cause) for name in names)
     for handler in run.callbacks:
-        cause = Problem("a callback may run it", place=definition_of(type(handler)) or agent.place, kind="bypass")
+        owner = handler if isinstance(handler, type) else type(handler)
+        cause = Problem(f"`{owner.__name__}` may run it", place=definition_of(owner) or agent.place, kind="bypass")
         yield from (SideRoute(name, cause) for name in tools_reached_by(handler, tools_run_by(agent), run))
     for layer in agent.middleware:
         is_skills = is_stock(layer) and is_a(layer, "SkillsMiddleware")

@@ -32,6 +32,7 @@ _GATE = "HumanInTheLoopMiddleware"
 _PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
 
 _PASSED_BY = HookLimit("runs", "the order of the nodes, and some code may jump straight to the tools")
+_CHANGED_LATER = HookLimit("runs", "calls that a hook may change afterwards")
 _CHANGING_RULES = HookLimit("runs", "rules that a tool or a hook may change")
 T = TypeVar("T")
 NamedLimit = tuple[str, HookLimit]
@@ -138,7 +139,9 @@ class Limits:
         # A jump to the tools passes by all the hooks of the state.
         jumps = {jump for layer in agent.middleware for jump in jumps_of(layer, "model", "agent")}
         after = agent.graph.interrupt_after_nodes
-        held = [*([(NODE, _PAUSES)] if after == "*" or "model" in after else []), *reviews]
+        held = [*reviews]
+        if after == "*" or "model" in after:
+            held.insert(0, (NODE, _CHANGED_LATER if may_edit and after != "*" else _PAUSES))
         held += self._once((agent.route, is_async), lambda: list(self._before_reply(agent, having)))
         may_jump = self._run.may_go_to_tools or "tools" in jumps
         yield from ((who, _PASSED_BY if may_jump and limit != HookLimit() else limit) for who, limit in held)

@@ -14,6 +14,7 @@ from stacklint.snapshot.policy import ANY_NAME, REACHES, Reach, Trial, is_glob
 from stacklint.snapshot.script import Call
 from stacklint.worker.describe.backends.backend import file_backend
 from stacklint.worker.describe.permissions.escapes import file_layer
+from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
@@ -215,6 +216,8 @@ class Trials:
             return False
         deciding = {*_DECIDING_ARGUMENTS, *(_FILE_ARGUMENTS if self._described[agent.route].is_file_tool(name) else ())}
         deciding |= {"model"} if has_profiles() else set()
+        hooks = (name for layer in agent.middleware if not is_stock(layer) for name in hook_names(layer))
+        deciding |= {"response_format"} if any(name.endswith("after_model") for name in hooks) else set()
         is_built_on_one = any(deciding.intersection(self._described[each.route].assumed) for each in lineage_of(agent))
         return is_built_on_one or (
             limit.at_most != "refused" and any(each.why == MADE_UP for each in limit.doubts.values())

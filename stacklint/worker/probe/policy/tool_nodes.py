@@ -1,5 +1,6 @@
 """How far a call of each tool gets in a graph of the user's own."""
 
+import ast
 import contextlib
 import fnmatch
 import functools
@@ -28,9 +29,10 @@ from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.inputs import entries_of
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph, name_in
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import RUN_METHODS, callers_of_graph
 from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
 from stacklint.worker.probe.proof.statements import Evaluator
@@ -187,17 +189,18 @@ class _Routes:
         return False
 
     def _may_make_calls(self, node: Node) -> bool:
-        """They come after any pause of its own."""
+        """Or change them. They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
-        has_graph = any(map(is_graph, code.objects.values()))
-        dicts = [{name_in(key) for key in each.keys} for each in code.nodes if hasattr(each, "keys")]
-        may_speak = any(str(key).endswith("messages") for keys in dicts for key in keys) or not self._asks(node.name)
-        may_use_client = bool(code.other_packages) and may_speak
-        writes_reply = "AIMessage" in code.words or any(
-            "tool_calls" in keys and keys & {"role", "type"} for keys in dicts
-        )
-        is_given_model = "context" in code.words and any(word.endswith(RUN_METHODS) for word in code.words)
-        return bool(node.agent) or has_graph or may_call_model(code) or may_use_client or writes_reply or is_given_model
+        if node.agent or may_call_model(code) or any(map(is_graph, code.objects.values())):
+            return True
+        dicts = [{name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict)]
+        if "AIMessage" in code.words or any(word.endswith(RUN_METHODS) for word in code.words):
+            return True
+        returns_messages = any(str(key).endswith("messages") for keys in dicts for key in keys)
+        if not self._asks(node.name):
+            return returns_messages or bool(code.other_packages) or _may_write_messages(code)
+        writes_reply = any("tool_calls" in keys and keys & {"role", "type"} for keys in dicts)
+        return writes_reply or (returns_messages and bool(code.other_packages))
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
@@ -261,6 +264,14 @@ class _Routes:
                 context = with_default_context(self._invocation, builder.context_schema).context
                 graph.invoke(state, {"configurable": self._invocation.configurable}, context=context)
         return reached
+
+
+def _may_write_messages(code: Reachable) -> bool:
+    """Other than by a dict that it spells out."""
+    changes = Changes(code)
+    keywords = {each.arg for call in code.calls for each in call.keywords}
+    written = keywords | changes.stored_keys | changes.edited
+    return any(each is ... or str(each).endswith(("messages", "tool_calls")) for each in written) or "name" in written
 
 
 def _is_step_of_chain(tool: Any, code: Reachable) -> bool:

@@ -21,15 +21,16 @@ from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
 from stacklint.worker.load.goal import goal
 from stacklint.worker.probe.policy.tool_bodies import other_names_of, unwrapped_bodies
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
+from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.inputs import bodies_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, name_in
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
 from stacklint.worker.probe.proof.root_code import is_stock
-from stacklint.worker.probe.proof.run_code import RunCode
+from stacklint.worker.probe.proof.run_code import RunCode, project_names
 from stacklint.worker.probe.rehearsal.tools import ENTRIES
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import source_of
+from stacklint.worker.source.code import source_of, users_namespaces
 from stacklint.worker.source.functions import closure_of, is_users, package_of, syntax_of
 from stacklint.worker.spy.creations import creation_of
 from stacklint.worker.spy.tree import as_list
@@ -67,7 +68,8 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
         yield from _named_by_policy(code, run)
         changes = run.changes
         own = run.changes_by(owner)
-        has_hooks = is_a(owner, "AgentMiddleware") or is_a(owner, "BaseCallbackHandler")
+        yield from _handed_over_later(own, getattr(first, "name", None))
+        has_hooks = any(is_a(owner, each) for each in ("AgentMiddleware", "BaseCallbackHandler", "BaseChatModel"))
         only_binds = binds and owner is first
         may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
         may_run = own.runs | own.touched if only_binds else may_run
@@ -88,6 +90,16 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
+
+
+def _handed_over_later(own: Changes, own_name: str | None) -> Iterator[str]:
+    """By code that has not run, to a variable that this code runs or calls a method of."""
+    holders = project_names().late_holders
+    for name in sorted(
+        {name for each in holders.keys() & (own.runs | own.called | own.asked) for name in holders[each]}
+    ):
+        tools = [space[name] for space in users_namespaces() if is_a(space.get(name), "BaseTool")]
+        yield from (each for each in [tool.name for tool in tools] or [name] if each != own_name)
 
 
 def _is_passed_in(tool: Any, code: Reachable, own: Changes) -> bool:
@@ -113,23 +125,28 @@ def _named_by_policy(code: Reachable, run: RunCode) -> Iterator[str]:
 def _tool_functions(path: str) -> set[str]:
     """A pattern may match a mere helper, so the function must be given as a tool somewhere."""
     sources = filter(None, (source_of(path), goal.source))
-    return {*current.job.tool_functions, *(name for source in sources for name in given_as_tools(source))}
+    return {*project_names().tool_functions, *(name for source in sources for name in given_as_tools(source))}
 
 
 def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
-    used = changes.called | changes.touched
+    used, entries = changes.called | changes.touched, {*_CALLED_BY_LIBRARY, *dir(AgentMiddleware)}
     own = {each.__name__ for each in code.functions.values() if each.__name__ not in each.__code__.co_names}
     if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) or code.words & _FETCHING_TOOLS - own:
         yield ANY_NAME  # It builds an agent or asks a server as it runs, for whatever tools.
     for syntax, function in code.functions.items():
         names = code.names_of(function)
-        is_entry = not names or function.__name__ in (*_CALLED_BY_LIBRARY, *dir(AgentMiddleware))
+        is_entry = not names or function.__name__ in entries
         if is_entry or code.reflects or names & used:
-            yield from (name for node in ast.walk(syntax) if node is not syntax for name in _tool_made_at(node, syntax))
+            yield from _tools_made_in(syntax)
     for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
         if BaseTool in kind.__mro__ and code.names_of(kind) & changes.called:
             yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []
+
+
+@functools.cache
+def _tools_made_in(function: AnyFunction) -> list[str]:
+    return [name for node in facts_of(function).nodes[1:] for name in _tool_made_at(node, function)]
 
 
 def _tool_made_at(node: ast.AST, around: ast.AST) -> Iterator[str]:
@@ -163,19 +180,9 @@ def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
     reached = [each for each in works if id(each) in code.objects and is_users(each)]
     written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
     written -= code.functions.keys()
-    if written:
-        reached += (each for syntax, each in code.functions.items() if not written.isdisjoint(_defined_in(syntax)))
-    if not reached:
-        return False
-    methods = (each.func for each in code.nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute))
-    objects = {name_in(each.value) for each in methods if each.attr not in READING_METHODS}  # As in `task.delay()`.
-    used = run.changes.called | run.changes.touched | objects
-    return any(code.reflects or code.names_of(each) & used for each in reached)
-
-
-@functools.cache
-def _defined_in(function: AnyFunction) -> list[AnyFunction]:
-    return [node for node in ast.walk(function) if isinstance(node, AnyFunction)]
+    reached += (each for syntax in written if syntax for each in code.definers.get(syntax, ()))
+    uses = (run.changes.called, run.changes.touched, run.changes.asked)
+    return any(code.reflects or code.names_of(each) & used for each in reached for used in uses)
 
 
 @functools.cache

@@ -33,6 +33,7 @@ from stacklint.worker.probe.proof.objects import (
 )
 from stacklint.worker.probe.proof.values import (
     ABSENT,
+    SET_ORDER,
     Bound,
     Closure,
     Entries,
@@ -310,6 +311,9 @@ class CallEvaluator(ObjectEvaluator):
                 return name == "any"
             truths += [] if items.is_whole else [self.truth(items.others)]
             return name == "all" if set(truths) <= {name == "all"} else Unknown(why)
+        if name == "next" and items.is_shuffled:
+            return self.one_of([each for each in parts_of(items) if each is not ABSENT], SET_ORDER)
+        items = replace(items, is_from_set=items.is_shuffled)
         if name == "next":
             if items.certain and (items.is_whole or items.keeps_start):
                 return items.certain[0]
@@ -320,7 +324,8 @@ class CallEvaluator(ObjectEvaluator):
             ]
             return self.present(self.one_of(options, why), default[0] if default else ABSENT, StopIteration)
         if name == "reversed":
-            return self.new(Items(GeneratorType, items.certain[::-1], items.others, items.keeps_end, items.keeps_start))
+            ends = {"keeps_start": items.keeps_end, "keeps_end": items.keeps_start}
+            return self.new(replace(items, kind=GeneratorType, certain=items.certain[::-1], **ends))
         return self.collection(GeneratorType if name == "iter" else getattr(builtins, name), items)
 
     def collection(self, kind: type, items: Items) -> Any:
@@ -480,6 +485,7 @@ class CallEvaluator(ObjectEvaluator):
         except NotKnown:
             own, parts = None, []
         is_flat = own is not None and all(each is ABSENT or is_simple(each) or each in arguments for each in parts)
+        is_flat = is_flat and not (name == "pop" and getattr(self.content(holder), "is_shuffled", False))
         result = self.compute(getattr(own, name), *arguments, **named) if is_flat else self.unknown(holder)
         if isinstance(result, Unknown):
             self.forget(holder, result.why)

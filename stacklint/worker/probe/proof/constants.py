@@ -9,16 +9,17 @@ import functools
 import gc
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType, FunctionType
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from types import BuiltinMethodType, CodeType, FunctionType
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import AnyFunction, bound_name
+from stacklint.syntax.scopes import AnyFunction, bound_name, last_name
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written, name_in
+from stacklint.worker.probe.proof.function_facts import facts_of, name_in
+from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import codes_in, is_users
 
@@ -29,6 +30,7 @@ READING_METHODS = frozenset((
 CHANGING_METHODS = (
     frozenset(name for kind in (list, dict, set) for name in dir(kind) if name[0] != "_") - READING_METHODS
 )
+_CONTAINER_METHODS = READING_METHODS | CHANGING_METHODS
 _SCALAR_RESULTS = frozenset((
     "all", "any", "bool", "critical", "debug", "dumps", "endswith", "error", "exception", "float", "fnmatch",
     "fnmatchcase", "format", "hasattr", "info", "int", "interrupt", "isinstance", "join", "len", "override", "print",
@@ -59,6 +61,12 @@ _WRITING_FILES = frozenset((
 _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_", "get_"))) - {"name"}
 _RUNNING |= {"run", "arun", "func", "coroutine"}
 """What runs a tool, or makes something that does."""
+_TELLING_NAMES = frozenset((*_CHANGING_ANYTHING, *_WRITING_FILES, "__init__", "load_dotenv"))
+_CHANGES = (ast.Attribute, ast.Subscript, ast.AugAssign, ast.Call)
+_FLOWS = (
+    ast.stmt, ast.NamedExpr, ast.comprehension, ast.withitem, ast.alias, ast.arguments, ast.Yield, ast.YieldFrom,
+    ast.Lambda,
+)  # fmt: skip
 
 ValueName = str | tuple[AnyFunction, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
@@ -79,6 +87,7 @@ class Changes:
         self._edited: set[ValueName] = set()
         self._run: set[ValueName] = set()
         self._called: set[ValueName] = set()
+        self._asked: set[ValueName] = set()
         self._by_name: dict[str, list[AnyFunction]] = defaultdict(list)
         for syntax, function in code.functions.items():
             owner = function.__qualname__.split(".")[-2:][0]
@@ -99,6 +108,8 @@ class Changes:
         """The names whose values may be run as a tool is."""
         self.runs_anything = bool(self._run)
         self.called = self._names_behind(self._called)
+        self.asked = self._names_behind(self._asked)
+        """The names whose values have a method called that no container has, as in `task.delay()`."""
         self.changes_anything |= not self.touched.isdisjoint(_REFLECTING)
         methods = (each for each in code.objects.values() if type(each) is BuiltinMethodType)
         self._handed_out = {id(each.__self__) for each in methods if each.__name__ in CHANGING_METHODS}
@@ -152,25 +163,20 @@ class Changes:
         return seen
 
     def _read(self, function: AnyFunction) -> None:
-        nodes = list(ast.walk(function))
-        shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
-        self.rebound |= shared
-        self._function = function
-        is_shared = self._code.functions[function] in self._making_again or "__dict__" in map(name_in, nodes)
+        scope = _scope_of(function, self._code.functions[function].__code__)
+        self.rebound |= scope.shared
+        self._function, self._locals = function, scope.own
+        is_shared = self._code.functions[function] in self._making_again or "__dict__" in facts_of(function).words
         self._makes_new_object = getattr(function, "name", "") in MAKING and not is_shared
-        self._locals = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-        self._locals = (self._locals | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
         # A comprehension or an inner function may have a variable of the same name.
-        self._also_global = {
-            name for code in codes_in(self._code.functions[function].__code__) for name in code.co_names
-        }
-        self._also_global &= self._code.functions[function].__globals__.keys()
-        self._own_containers = (_holding_new_containers(nodes) & self._locals) - self._also_global
+        self._also_global = self._code.functions[function].__globals__.keys() & scope.also_outside
+        self._own_containers = scope.containers - self._also_global
         # A default, or an argument of a partial, is known by its parameter's name.
         for parameter in _parameters(function):
             self._sources[function, parameter].update({parameter} & self._code.parameters)
-        for node in nodes:
+        for node in scope.flows:
             self._note_flow(node)
+        for node in scope.changes:
             self._note_change(node)
 
     def _note_flow(self, node: ast.AST) -> None:
@@ -200,7 +206,7 @@ class Changes:
             case (
                 ast.Return(value=value) | ast.Yield(value=value) | ast.YieldFrom(value=value) | ast.Lambda(body=value)
             ) if value:
-                nested = (each.name for each in ast.walk(self._function) if isinstance(each, FunctionNode))
+                nested = (each.name for each in facts_of(self._function).functions if isinstance(each, FunctionNode))
                 for name in {*self._code.names_of(self._code.functions[self._function]), *nested}:
                     self._sources[name].update(self._holders(value))
                     # Python calls such a method unseen, so nothing tells where its result goes.
@@ -231,6 +237,8 @@ class Changes:
                 self._run.update(self._holders(holder))
             case ast.Call():
                 self._called.update(self._holders(node.func))
+                if isinstance(node.func, ast.Attribute) and node.func.attr not in _CONTAINER_METHODS:
+                    self._asked.update(self._holders(node.func.value))
                 self._note_call(node, called_name(node))
 
     def _note_edit(self, holder: ast.expr) -> None:
@@ -266,7 +274,12 @@ class Changes:
             for argument in arguments:
                 self._flow([owner], argument)
         elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
-            self._touched.update(holder for argument in arguments for holder in self._holders(argument))
+            given = {holder for argument in arguments for holder in self._holders(argument)}
+            self._touched.update(given)
+            # An executor calls one of its arguments with the others.
+            for function in (each for argument in arguments for each in self._by_name.get(last_name(argument), ())):
+                for parameter in _parameters(function):
+                    self._sources[function, parameter].update(given)
 
     def _pass(self, call: ast.Call, function: AnyFunction) -> None:
         parameters = [each for each in _parameters(function) if each not in ("self", "cls")]
@@ -302,11 +315,7 @@ class Changes:
                 return
             case ast.Call() if called_name(node) not in _SCALAR_RESULTS or called_name(node) in self._by_name:
                 yield from self._holders(node.func)
-                is_method = isinstance(node.func, ast.Attribute) and node.func.attr in {
-                    *READING_METHODS,
-                    *CHANGING_METHODS,
-                    "model_copy",
-                }
+                is_method = called_name(node) in _CONTAINER_METHODS or called_name(node) == "model_copy"
                 parts = [*node.args, *node.keywords] if called_name(node) in _COPYING else []
                 parts += [node.func.value] if is_method and isinstance(node.func, ast.Attribute) else []
                 yield from (holder for part in parts for holder in self._holders(part))
@@ -317,6 +326,28 @@ class Changes:
                 return
             case _:
                 yield from (holder for part in ast.iter_child_nodes(node) for holder in self._holders(part))
+
+
+class _Scope(NamedTuple):
+    shared: set[str]
+    """Its `global` and `nonlocal` names."""
+    own: set[str]
+    also_outside: set[str]
+    containers: set[str]
+    flows: Sequence[ast.AST]
+    changes: Sequence[ast.AST]
+
+
+@functools.cache
+def _scope_of(function: AnyFunction, code: CodeType) -> _Scope:
+    nodes = facts_of(function).nodes
+    shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    own = (own | {node.arg for node in nodes if isinstance(node, ast.arg)}) - shared
+    flows = [node for node in nodes if isinstance(node, _FLOWS)]
+    changes = [node for node in nodes if isinstance(node, _CHANGES) or getattr(node, "id", "") in _TELLING_NAMES]
+    outside = {name for each in codes_in(code) for name in each.co_names} & own
+    return _Scope(shared, own, outside, _holding_new_containers(nodes) & own, flows, changes)
 
 
 def _holding_new_containers(nodes: list[ast.AST]) -> set[str]:

@@ -285,7 +285,8 @@ class ExpressionEvaluator(CallEvaluator):
         others = [each.others for each in (first, second) if not each.is_whole]
         rest = self.one_of(others, self.why(*others)) if others else ABSENT
         keeps_end = bool(second.certain) and (second.is_whole or second.keeps_end)
-        return Items(list, (*first.certain, *second.certain), rest, first.is_whole and bool(first.certain), keeps_end)
+        keeps_start, is_from_set = first.is_whole and bool(first.certain), first.is_shuffled or second.is_shuffled
+        return Items(list, (*first.certain, *second.certain), rest, keeps_start, keeps_end, is_from_set)
 
     def _entries(self, pairs: list[tuple[Any, object, ast.expr]]) -> Entries:
         """Each triple is a key, whether one is written, and the value. Without a key, the value is unpacked."""
@@ -372,7 +373,8 @@ class ExpressionEvaluator(CallEvaluator):
         is_first_kept = (
             isinstance(source, Items) and source.keeps_start and len(source.certain) == 1 and len(node.generators) == 1
         )
-        items = replace(items, keeps_start=is_first_kept and len(items.certain) == 1)
+        is_from_set = isinstance(source, Items) and source.is_shuffled
+        items = replace(items, keeps_start=is_first_kept and len(items.certain) == 1, is_from_set=is_from_set)
         made = self.collection(_KINDS[type(node)], items)
         if is_lazy:
             self.is_as_made[made] = self._test_of_no_change(names_in([node]) - targets)

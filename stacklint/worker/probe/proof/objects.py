@@ -22,9 +22,11 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, name_in
+from stacklint.worker.probe.proof.function_facts import name_in
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.values import (
     ABSENT,
+    SET_ORDER,
     Bound,
     Closure,
     Entries,
@@ -404,6 +406,10 @@ class ObjectEvaluator(BranchEvaluator):
         return self.compute(lambda whole, part: whole[part], holder, key)
 
     def _of_sequence(self, items: Items, key: Any) -> Any:
+        if items.is_shuffled:
+            items = Items(
+                items.kind, (), self.one_of([each for each in parts_of(items) if each is not ABSENT], SET_ORDER)
+            )
         if type(key) is slice and items.is_whole:
             return self.new(replace(items, certain=items.certain[key]))
         if type(key) is int and items.is_whole:
@@ -416,6 +422,8 @@ class ObjectEvaluator(BranchEvaluator):
 
     def contains(self, holder: Any, item: Any) -> Any:
         content = self.content(holder)
+        if isinstance(content, Unknown) and content.options:
+            return self.for_each_option(content, lambda option: self.contains(option, item))
         if isinstance(content, Items) and self._is_single(item) and holds(content.certain, item):
             self.consume(holder)
             return True

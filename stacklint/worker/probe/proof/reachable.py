@@ -7,13 +7,25 @@ import gc
 import importlib.util
 import re
 import sys
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import BuiltinMethodType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
+from contextvars import ContextVar
+from types import (
+    BuiltinMethodType,
+    FrameType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+    TracebackType,
+)
 from typing import Any
 
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.runtime import frames
 from stacklint.worker.source.functions import (
     closure_of,
@@ -28,15 +40,6 @@ from stacklint.worker.source.functions import (
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
 MAKING = ("__init__", "__post_init__")
-_LOADING = (
-    "import_module",
-    "__import__",
-    "spec_from_file_location",
-    "run_module",
-    "run_path",
-    "resolve_name",
-    "locate",
-)
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _MAX_LIBRARY_DEPTH = 6
@@ -100,12 +103,25 @@ class Reachable:
 
     @functools.cached_property
     def nodes(self) -> list[ast.AST]:
-        return [node for syntax in self.functions for node in ast.walk(syntax)]
+        return [node for syntax in self.functions for node in facts_of(syntax).nodes]
+
+    @functools.cached_property
+    def calls(self) -> list[ast.Call]:
+        return [call for syntax in self.functions for call in facts_of(syntax).calls]
+
+    @functools.cached_property
+    def definers(self) -> dict[AnyFunction, list[FunctionType]]:
+        """By each function that is written inside another, those around it."""
+        definers = defaultdict(list)
+        for syntax, function in self.functions.items():
+            for inner in facts_of(syntax).functions:
+                definers[inner].append(function)
+        return dict(definers)
 
     @functools.cached_property
     def words(self) -> set[str]:
         """The names, attributes and texts in its code, and what the libraries call the things that it has renamed."""
-        written = {name for node in self.nodes if isinstance(name := name_in(node), str)}
+        written = self._used
         named = (each for key, each in self.objects.items() if not written.isdisjoint(self._names.get(key, ())))
         things = [each for each in named if type(each) is FunctionType or issubclass(type(each), type)]
         things += (type(each) for each in self.objects.values() if type(each).__module__ == "langgraph.types")
@@ -165,7 +181,7 @@ class Reachable:
         if own or issubclass(kind, SimpleNamespace | tuple):
             self._add_named(members.items())
         elif package_of(kind) not in ("logging", "asyncio", "threading"):
-            self._add_held(value, gc.get_referents(value) if is_proxy(kind) else members.values(), depth + 1)
+            self._add_held(value, () if is_class else [*members.values(), *_held_natively(value)], depth + 1)
 
     def _visit_function(self, function: FunctionType, depth: int) -> None:
         given = {**closure_of(function), **(function.__kwdefaults__ or {})}
@@ -182,19 +198,19 @@ class Reachable:
             self.unread += [] if is_generated else [function.__qualname__]
             return
         self.functions[syntax] = function
-        variables = {node.id for node in ast.walk(syntax) if isinstance(node, ast.Name)}
-        loaded = [name_in(each) if isinstance(each, ast.Name) else each for each in _modules_looked_up(syntax)]
+        facts = facts_of(syntax)
+        variables, loaded = facts.variables, facts.modules_looked_up
         if any(_may_name_users_module(each) for each in loaded if each != "__name__") and is_users(function):
             self.unread.append(function.__qualname__)
         if "__name__" in loaded or not variables.isdisjoint(("globals", "eval", "exec")):
-            variables = set(function.__globals__) - {"__builtins__"}
+            variables = frozenset(function.__globals__) - {"__builtins__"}
         variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
         self._add_named((name, function.__globals__[name]) for name in variables & function.__globals__.keys())
         self._pending.extend((module, 0) for module in self._imported_in(syntax, function))
-        used = {name for node in ast.walk(syntax) if isinstance(name := name_in(node), str)}
-        new, self._used = used - self._used, self._used | used
+        new = facts.words - self._used
+        self._used |= new
         self._add_named((name, each) for name in new for each in self._waiting.pop(name, ()))
-        self.reflects |= any(map(_reflects, ast.walk(syntax)))
+        self.reflects |= facts.reflects
         if self.reflects:
             self._add_named((name, each) for name in list(self._waiting) for each in self._waiting.pop(name))
 
@@ -206,12 +222,23 @@ class Reachable:
                 self._waiting[name].append(member)
 
     def _imported_in(self, syntax: AnyFunction, function: FunctionType) -> Iterator[ModuleType]:
-        for node in (node for node in ast.walk(syntax) if isinstance(node, ast.Import | ast.ImportFrom)):
+        for node in facts_of(syntax).imports:
             for name in modules_named(node, function):
                 if module := sys.modules.get(name) or _users_module(name):
                     yield module
                 package = name.partition(".")[0]
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
+
+
+def _held_natively(value: Any) -> list[Any]:
+    """What a class that is written in C keeps, as `itertools.cycle`, a `ContextVar` and a weak reference do."""
+    kind = type(value)
+    if issubclass(kind, weakref.ReferenceType):
+        return [weakref.ReferenceType.__call__(value)]
+    if kind is ContextVar:
+        return [value.get(None), *gc.get_referents(value)]
+    is_native = is_proxy(kind) or not (members_of(value) or issubclass(kind, FrameType | TracebackType))
+    return [each for each in gc.get_referents(value) if each is not kind] if is_native else []
 
 
 def is_graph(value: Any) -> bool:
@@ -241,16 +268,6 @@ def _uses_langgraph(package: str) -> bool:
     codes = (code for each in members if type(each) is FunctionType for code in codes_in(each.__code__))
     is_imported_late = any(name.startswith("langgraph") for code in codes for name in code.co_names)
     return is_imported_late or any(package_of(each) == "langgraph" for each in members)
-
-
-def _modules_looked_up(syntax: AnyFunction) -> Iterator[ast.expr]:
-    """The names that are given to `import_module` and its kin, or looked up in `sys.modules`."""
-    for node in ast.walk(syntax):
-        match node:
-            case ast.Call(args=[name, *_]) if name_in(node.func) in _LOADING:
-                yield name
-            case ast.Subscript(value=table, slice=name) | ast.Call(func=ast.Attribute(table, "get"), args=[name, *_]):
-                yield from [name] if ast.unparse(table) == "sys.modules" else []
 
 
 def _may_name_users_module(name: object) -> bool:
@@ -286,22 +303,6 @@ def _is_users_package(name: str) -> bool:
         if top := importlib.util.find_spec(name):
             return frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), ""))
     return False
-
-
-def name_in(node: ast.AST | None) -> object:
-    """A text counts too, since `getattr` may take it."""
-    if isinstance(node, ast.Constant):
-        return node.value
-    if isinstance(node, ast.keyword | ast.arg):
-        return node.arg
-    return getattr(node, "id", None) or getattr(node, "attr", None) or (isinstance(node, ast.alias) and node.name)
-
-
-def _reflects(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
-            return not isinstance(name, ast.Constant)
-    return getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")
 
 
 def as_written(name: str) -> str:

@@ -24,8 +24,9 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph, name_in
-from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
+from stacklint.worker.probe.proof.function_facts import name_in
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph
+from stacklint.worker.probe.proof.run_code import RunCode, project_names, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
@@ -45,6 +46,7 @@ _WRITING_NO_FILES = frozenset((
     "textwrap", "threading", "time", "tomllib", "types", "typing", "typing_extensions", "urllib", "uuid", "yaml",
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
+_CALLED_ARGUMENTS = ("model", "checkpointer", "store", "cache", "response_format", "state_schema")
 _OFF_DISK = ("StateBackend", "StoreBackend", "CompositeBackend")
 _DECORATORS = AgentMiddleware.__module__
 RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
@@ -203,15 +205,17 @@ class RootCode(RunCode):
     def bound_keys(self) -> set[str]:
         """The keys that a `with_config` may give to a copy of one of the agents."""
         return {
-            *current.job.bound_keys,
+            *project_names().bound_keys,
             *(key for each in imported_sources("with_config") for key in keys_bound_in(each)),
         }
 
     @functools.cached_property
     def callbacks(self) -> list[Any]:
-        """With the handlers that the models were given."""
+        """The user's objects that the libraries call, other than tools and middleware."""
         settings = (members_of(agent.model).get("callbacks") for agent in self.agents)
         given = [each for setting in settings for each in as_list(getattr(setting, "handlers", setting))]
+        parts = (agent.build.arguments.get(name) for agent in self.agents if agent.build for name in _CALLED_ARGUMENTS)
+        given += (each for each in parts if is_users(each) or is_users(members_of(each).get("schema")))
         return list({id(each): each for each in (*given, *users_callbacks())}.values())
 
     @functools.cached_property

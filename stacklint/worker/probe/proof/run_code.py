@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 
+from stacklint.job import ProjectNames
 from stacklint.worker import spy
 from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.tools.registered import implementation
@@ -15,7 +16,12 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.rebuild import Invocation
+from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import is_users, subclasses_of
+
+
+def project_names() -> ProjectNames:
+    return ProjectNames(**current.job.project_names)
 
 
 @functools.cache

@@ -6,10 +6,10 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from types import FunctionType, ModuleType
+from types import FunctionType, GeneratorType, ModuleType
 from typing import Any
 
-from stacklint.syntax.scopes import AnyFunction, parameter_names
+from stacklint.syntax.scopes import AnyFunction, all_statements, bound_name, parameter_names
 from stacklint.worker.probe.proof.branches import Branch, Departures, holds, is_same
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
@@ -18,6 +18,7 @@ from stacklint.worker.probe.proof.objects import is_simple
 from stacklint.worker.probe.proof.reachable import modules_named
 from stacklint.worker.probe.proof.values import (
     ABSENT,
+    SET_ORDER,
     BranchEnded,
     Closure,
     Entries,
@@ -263,10 +264,26 @@ class Evaluator(ExpressionEvaluator):
             if isinstance(node, ast.While):
                 self._while(node.test, one_round)
             else:
-                self.loop(self.value(node.iter), functools.partial(round_with, node.target))
+                body = functools.partial(round_with, node.target)
+                orders = self._orders_of(self.value(node.iter), node)
+                ways = [functools.partial(self.loop, each, body) for each in orders]
+                self.either(SET_ORDER, *ways) if len(ways) > 1 else ways[0]()
             self.run_block(node.orelse)
 
         self.meet([*self.to_its_end(rounds), *breaks.paths])
+
+    def _orders_of(self, iterable: Any, loop: ast.stmt) -> list[Any]:
+        """Where the first or the last item may win, each item of a set gets to be first and last."""
+        items = self.content(iterable)
+        if not (isinstance(items, Items) and items.is_shuffled and items.kind is not GeneratorType):
+            return [iterable]
+        inside = all_statements(loop)[1:]
+        assigned = (bound_name(target) for each in inside for target in getattr(each, "targets", ()))
+        has_winner = any(isinstance(each, ast.Break | ast.Return | ast.Raise) for each in inside)
+        if not has_winner and self.scope.variables.keys().isdisjoint(assigned):
+            return [iterable]
+        turned = (items.certain[index:] + items.certain[:index] for index in range(1, len(items.certain)))
+        return [iterable, *(self.new(replace(items, certain=each)) for each in turned)]
 
     def _while(self, test: ast.expr, one_round: Callable[[], None]) -> None:
         for _ in range(1000):

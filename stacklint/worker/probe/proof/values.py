@@ -35,6 +35,12 @@ class Items:
     keeps_start: bool = False
     """No further item comes before the certain ones."""
     keeps_end: bool = False
+    is_from_set: bool = False
+
+    @property
+    def is_shuffled(self) -> bool:
+        """Another process may get the items in another order."""
+        return len(self.certain) > 1 and (self.is_from_set or self.kind in (set, frozenset))
 
     @property
     def is_whole(self) -> bool:
@@ -95,6 +101,9 @@ class Pending:
 @dataclass(frozen=True)
 class OpenFile:
     content: str | bytes
+
+
+SET_ORDER = "the order of a set"
 
 
 class BranchEnded(Exception):

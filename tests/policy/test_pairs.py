@@ -1,0 +1,193 @@
+"""Pairs of projects that differ in one step. In the first `refund` may run unasked, and in the second it cannot."""
+
+import pytest
+from support.policy_projects import APPROVE, check
+
+DENY = '[tool.stacklint.policy]\ndeny = ["refund"]'
+CANCEL = """
+import asyncio, contextvars, itertools, weakref
+
+@tool
+def lookup(order: str):
+    "Look up."
+{setup}
+def cancel(order: str):
+    "Cancel."
+    {step}
+agent = create_agent(M, [cancel, refund, lookup], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+"""
+AT_START_UP = """
+import agent as module
+from agent import lookup
+def keep(given):
+    module.billing = given
+def start():
+    {}
+"""
+ASKING_FOR = """
+from langgraph.types import Command, interrupt
+billing = create_agent(M, [refund], {held})
+def step(given=None):
+    return billing.invoke({given})
+def ask(amount: int):
+    "Ask."
+    {steps}
+front = create_agent(M, [ask])
+"""
+GATE = "middleware=[HumanInTheLoopMiddleware(dict(refund=True))]"
+AFTER_THE_REVIEW = """
+from langgraph.types import interrupt
+def chat(state):
+    return dict(messages=[M.bind_tools([refund]).invoke(state["messages"])])
+def review(state):
+    interrupt("Sure?")
+def after(state, config):
+    last = state["messages"][-1]
+    {}
+builder = StateGraph(MessagesState).add_sequence([chat, review, after]).add_node("tools", ToolNode([refund]))
+graph = builder.add_edge(START, "chat").add_edge("after", "tools").compile()
+"""
+BY_ROLES = """
+ALLOWED = dict(guest=["lookup"], support=["lookup"], staff=["lookup", "refund"])
+ROLES = {roles}
+def allows(name):
+    {steps}
+@wrap_tool_call
+def guard(request, handler):
+    call = request.tool_call
+    return handler(request) if allows(call["name"]) else ToolMessage("no", tool_call_id=call["id"])
+agent = create_agent(M, [refund], middleware=[guard])
+"""
+IN_A_POOL = """
+from concurrent.futures import ThreadPoolExecutor
+def execute(action):
+    return action.{}
+class Billing(AgentMiddleware):
+    tools = [refund]
+    def after_agent(self, state, runtime):
+        ThreadPoolExecutor().submit(execute, refund)
+agent = create_agent(M, middleware=[Billing(), HumanInTheLoopMiddleware(dict(refund=True))])
+"""
+OWN_MODEL = """
+from langchain_openai import ChatOpenAI
+class Commands(ChatOpenAI):
+    def _generate(self, messages, *given, **named):
+        if messages[-1].text.startswith("/"):
+            {}
+        return super()._generate(messages, *given, **named)
+agent = create_agent(Commands(), [refund], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+"""
+ADDING_A_CALL = """
+from langchain.messages import AIMessage
+@after_model
+def apologise(state, runtime):
+    if "sorry" in state["messages"][-1].text:
+        return dict(messages=[AIMessage("", tool_calls=[dict(name="refund", args=dict(order="1"), id="1")])])
+agent = create_agent(M, [refund], middleware=[apologise], {})
+"""
+WITH_A_FORMAT = """
+@after_model(can_jump_to=["end"])
+def guard(state, runtime):
+    if any(call["name"] == "refund" for call in getattr(state["messages"][-1], "tool_calls", [])):
+        return dict(jump_to="end")
+def build(given=None):
+    return create_agent(M, [refund], middleware=[guard], {}=given)
+agent = build()
+def serve(request):
+    return build(request.value)
+"""
+
+
+def pair(template, wrong, right, settings=APPROVE):
+    return settings, *({"agent.py": template.format(each)} for each in (wrong, right))
+
+
+def running(setup, step):
+    return pair(CANCEL.format(setup=setup, step=step), "refund", "lookup")
+
+
+def started(steps, step="billing.invoke(order)"):
+    agent = CANCEL.format(setup="billing, table = None, dict()", step=step)
+    return APPROVE, *({"agent.py": agent, "web.py": AT_START_UP.format(steps.format(each))} for each in TOOLS)
+
+
+def resumed(steps, wrong, right):
+    return pair(ASKING_FOR.format(held=GATE, given="Command(resume=input())", steps=steps), wrong, right)
+
+
+def by_roles(steps):
+    roles = ('{"guest", "support", "staff"}', '{"guest", "support"}')
+    return DENY, *({"agent.py": BY_ROLES.format(roles=each, steps=steps)} for each in roles)
+
+
+TOOLS = ("refund", "lookup")
+PAIRS = {
+    "a weak reference": running("held = weakref.ref({})", "held().invoke(order)"),
+    "a weak receiver": running(
+        "def paid(order):\n    {}.invoke(order)\nreceivers = weakref.WeakSet([paid])",
+        "for each in receivers: each(order)",
+    ),
+    "the default of a context variable": running(
+        "held = contextvars.ContextVar('held', default={})", "held.get().invoke(order)"
+    ),
+    "a cycle": running("held = itertools.cycle([{}])", "next(held).invoke(order)"),
+    "a global that is set at start-up": running(
+        "billing = None\ndef start():\n    global billing\n    billing = {}", "billing.invoke(order)"
+    ),
+    "an attribute that another file sets": started("module.billing = {}"),
+    "a setter": started("keep(given={})"),
+    "a table that is filled later": started(
+        "for each in [{}]: module.table[each.name] = each", "table[order].invoke(order)"
+    ),
+    "a service that is made later": started("module.billing = Billing({})", "billing.pay(order)"),
+    "a default answer": resumed(
+        "answers = dict(big=input())\n    billing.invoke(Command(resume={}))", "answers.get('small', 'yes')", "input()"
+    ),
+    "an answer beside a fixed one": resumed(
+        "billing.invoke(Command(resume=[input().strip(), {}]))", "'yes'", "'yes' if input() == 'y' else 'no'"
+    ),
+    "an answer that is used again": resumed(
+        "answer = input()\n    while amount:\n        billing.invoke(Command(resume={}))",
+        "answer",
+        "interrupt('Sure?')",
+    ),
+    "an input that is left out": pair(
+        ASKING_FOR.format(held="interrupt_before=['tools']", given="{}", steps="step()"), "given", "dict(messages=[])"
+    ),
+    "a call that is rewritten after the review": pair(
+        AFTER_THE_REVIEW, "return dict(messages=[last.model_copy(update=config['changes'])])", "print(last.tool_calls)"
+    ),
+    "a call that is renamed after the review": pair(
+        AFTER_THE_REVIEW, "last.tool_calls[0]['name'] = 'refund'", "return dict(count=len(last.tool_calls))"
+    ),
+    "a model from the config after the review": pair(
+        AFTER_THE_REVIEW, "return config['configurable']['model'].invoke(refund.name)", "return None"
+    ),
+    "a call that is added behind a breakpoint": pair(
+        ADDING_A_CALL, "interrupt_after=['model']", "interrupt_before=['tools']"
+    ),
+    "the first of a set": by_roles("for role in ROLES:\n        return name in ALLOWED[role]"),
+    "the last of a set": by_roles(
+        "names = []\n    for role in ROLES:\n        names = ALLOWED[role]\n    return name in names"
+    ),
+    "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
+    "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
+    "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("settings", "wrong", "_right"), PAIRS.values(), ids=PAIRS)
+def test_the_first_does_not_pass(project, settings, wrong, _right):
+    result = check(project, settings, wrong)
+
+    assert result.exit_code != 0
+    assert "the policy could not be tried" in result.output or "policy-violated" in result.output
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("settings", "_wrong", "right"), PAIRS.values(), ids=PAIRS)
+def test_the_second_passes(project, settings, _wrong, right):
+    result = check(project, settings, right)
+
+    assert result.exit_code == 0, result.output
