@@ -277,7 +277,8 @@ class Changes:
             given = {holder for argument in arguments for holder in self._holders(argument)}
             self._touched.update(given)
             # An executor calls one of its arguments with the others.
-            for function in (each for argument in arguments for each in self._by_name.get(last_name(argument), ())):
+            named = (last_name(each) for each in arguments if isinstance(each, ast.Name | ast.Attribute))
+            for function in (each for name in named for each in self._by_name.get(name, ())):
                 for parameter in _parameters(function):
                     self._sources[function, parameter].update(given)
 
@@ -371,6 +372,7 @@ def _is_new_container(value: ast.expr) -> bool:
     return isinstance(value, ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp | ast.BinOp)
 
 
+@functools.cache
 def _parameters(function: AnyFunction) -> list[str]:
     arguments = function.args
     every = (*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg)
