@@ -96,6 +96,25 @@ agent = build()
 def serve(request):
     return build(request.value)
 """
+SETTING = """
+import sys, agent as module
+class Rules:
+    is_open = False
+class Guard(AgentMiddleware):
+    def wrap_tool_call(self, request, handler):
+        is_open = rules.is_open or IS_OPEN or request.tool_call["name"] != "refund"
+        return handler(request) if is_open else ToolMessage("no", tool_call_id=request.tool_call["id"])
+class Note:
+    def update(self, name):
+        object.__setattr__(self, name, True)
+IS_OPEN, rules, note = False, Rules(), Note()
+def put(target, name):
+    setattr(target, name, True)
+def edit(name: str):
+    "Edit."
+    {}
+agent = create_agent(M, [edit, refund], middleware=[Guard()])
+"""
 
 
 def pair(template, wrong, right, settings=APPROVE):
@@ -170,10 +189,45 @@ PAIRS = {
     "the last of a set": by_roles(
         "names = []\n    for role in ROLES:\n        names = ALLOWED[role]\n    return name in names"
     ),
+    **{
+        f"an attribute that is set by `{step}`": pair(SETTING, step.format(wrong), step.format("note"), DENY)
+        for step, wrong in [
+            ("setattr({}, name, True)", "rules"),
+            ("setattr({}, name, 1)", "module"),
+            ("put({}, name)", "rules"),
+            ("put({}, name.upper())", "sys.modules[__name__]"),
+            ("{}.__dict__[name] = True", "rules"),
+            ("vars({}).update([(name, True)])", "rules"),
+            ("{}.__setattr__(name, True)", "rules"),
+        ]
+    },
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),
 }
+
+
+@pytest.mark.long
+def test_a_lock_that_was_held_around_one_use_does_not_block_the_next(project):
+    agent = """
+import threading
+lock = threading.Lock()
+def build(tools):
+    return create_agent(M, [refund, *tools], interrupt_before=["tools"])
+def for_web(request):
+    with lock:
+        made = build([])
+        request.keep(made)
+async def for_mail(request):
+    with lock:
+        made = build([])
+        request.keep(made)
+"""
+
+    result = check(project, f"[tool.stacklint]\ntimeout = 20\n{APPROVE}", {"agent.py": agent})
+
+    assert "still running" not in result.output
+    assert "2 agents" in result.output
 
 
 @pytest.mark.long

@@ -13,7 +13,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from stacklint.snapshot import Assumption, Problem, Site
 from stacklint.syntax.blanks import is_driver
@@ -42,6 +42,7 @@ from stacklint.worker.source.handlers import has_fallback, leaves
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
+_OF_LOCKS = ("_thread", "threading", "asyncio.locks")
 MAX_REPEATS = 25
 """Past this many failures of one step, the target is in a loop that will not end."""
 MAX_CAUSE_CHARACTERS = 120
@@ -169,32 +170,51 @@ def leave_chain_if_done(key: int) -> None:
         and not goal.has_call_ahead([code.site, *running_sites()[1:]])
     )
     if is_done and current.control:
+        Entered.release_locks()
         current.control.move_on()
 
 
 class Entered:
     """A context manager that gives a stand-in if it cannot be entered."""
 
+    _holding_locks: ClassVar[dict["Entered", int]] = {}
+    """Each with the thread that has entered it."""
+
     def __init__(self, key: int, manager: Any, name: str) -> None:
         self._key, self._manager, self._name = key, manager, name
 
+    @classmethod
+    def release_locks(cls) -> None:
+        """Those of code that is left where it stands, which would block each later step that needs one."""
+        for each in [each for each, thread in cls._holding_locks.items() if thread == threading.get_ident()]:
+            del cls._holding_locks[each]
+            lock, each._manager = each._manager, None
+            lock.release()
+
     def __enter__(self) -> Any:
         try:
-            return self._manager.__enter__()
+            return self._noted(self._manager.__enter__())
         except BaseException:
             return self._instead()
 
     def __exit__(self, *error: object) -> Any:
+        self._holding_locks.pop(self, None)
         return self._manager is not None and self._manager.__exit__(*error)
 
     async def __aenter__(self) -> Any:
         try:
-            return await self._manager.__aenter__()
+            return self._noted(await self._manager.__aenter__())
         except BaseException:
             return self._instead()
 
     async def __aexit__(self, *error: object) -> Any:
+        self._holding_locks.pop(self, None)
         return self._manager is not None and await self._manager.__aexit__(*error)
+
+    def _noted(self, result: Any) -> Any:
+        if type(self._manager).__module__ in _OF_LOCKS:
+            self._holding_locks[self] = threading.get_ident()
+        return result
 
     def _instead(self) -> Any:
         if not may_skip(self._key, is_entering=True):

@@ -33,7 +33,6 @@ _PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
 
 _PASSED_BY = HookLimit("runs", "the order of the nodes, and some code may jump straight to the tools")
 _CHANGED_LATER = HookLimit("runs", "calls that a hook may change afterwards")
-_CHANGING_RULES = HookLimit("runs", "rules that a tool or a hook may change")
 T = TypeVar("T")
 NamedLimit = tuple[str, HookLimit]
 """A limit, with the name that a message gives to whatever sets it."""
@@ -250,13 +249,13 @@ class Limits:
             return HookLimit()
         changes = self._run.changes
         is_edited = any(changes.may_change(each, "interrupt_on") for each in (layer.interrupt_on, gate))
-        if is_edited or changes.may_rebind("interrupt_on"):
-            return HookLimit("runs", "`interrupt_on`, which a tool or a hook may change")
+        if is_edited or changes.may_rebind("interrupt_on", layer):
+            return HookLimit("runs", changes.doubt_about("`interrupt_on`"))
         if (when := gate.get("when")) is None:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
             if self._may_change_permissions:
-                return _CHANGING_RULES
+                return HookLimit("runs", self._run.changes.doubt_about("its rules"))
             if calls.has_more and "file_path" not in calls.arguments:
                 return HookLimit("runs", ARGUMENTS)
             return _PAUSES if when(SimpleNamespace(tool_call={"args": calls.arguments})) else HookLimit()
@@ -284,8 +283,8 @@ class Limits:
     def _may_change_permissions(self) -> bool:
         changes, held = self._run.changes, self._run.code.objects.values()
         rules = [each for each in held if is_a(each, "FilesystemPermission")]
-        is_rebound = any(map(changes.may_rebind, ("paths", "operations", "mode")))
-        return any(is_rebound or changes.may_change(rule.paths, "paths") for rule in rules)
+        is_rebound = any(changes.may_rebind(name, rule) for rule in rules for name in ("paths", "operations", "mode"))
+        return is_rebound or any(changes.may_change(rule.paths, "paths") for rule in rules)
 
     def _permitted(self, agent: LiveAgent, calls: Calls) -> HookLimit:
         operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}
@@ -293,7 +292,7 @@ class Limits:
             each for each in self._run.described[agent.route].safety.permissions if operations & {*each.operations}
         ]
         if any(each.mode == "deny" for each in rules) and self._may_change_permissions:
-            return _CHANGING_RULES
+            return HookLimit("runs", self._run.changes.doubt_about("its rules"))
         tool = tools_run_by(agent)[str(calls.tool)]
         if isinstance(path := calls.arguments.get("file_path"), str) and "file_path" in tool.args:
             if rules and "\\" in path:

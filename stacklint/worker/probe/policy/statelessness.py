@@ -32,7 +32,7 @@ def _is_stateless_layer(layer: Any, run: RootCode) -> bool:
         return is_stock(layer)
     changes = run.changes_by(layer)
     may_wait = any(isinstance(node, ast.While) for node in code.nodes) or not code.words.isdisjoint(_WAITING)
-    may_change = changes.touched or changes.edited or changes.changes_anything or changes.writes_files
+    may_change = changes.touched or changes.edited or changes.may_rebind("", layer) or changes.writes_files
     may_change = may_change or not all(each is layer or _is_plain(each) for each in code.objects.values())
     return not (may_wait or may_change or code.other_packages or code.agent_packages)
 

@@ -514,7 +514,7 @@ class CallEvaluator(ObjectEvaluator):
         if method not in ("get", "__getitem__", "__contains__") or not isinstance(name, str):
             return self.call_unseen(os.getenv, arguments)
         if self.changes.may_change(os.environ, "environ"):
-            return Unknown(f"the variable `{name}`, which a tool or a hook may change")
+            return Unknown(self.changes.doubt_about(f"the variable `{name}`"))
         variables = os.environ.copy()
         if name not in variables and (method == "__getitem__" or any(each.name == name for each in assumptions.made)):
             return self.unknown(Unknown(MADE_UP))

@@ -10,7 +10,7 @@ import gc
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from types import BuiltinMethodType, CodeType, FunctionType
+from types import BuiltinMethodType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
@@ -50,8 +50,8 @@ ANY_ITEM = "an item under a computed key"
 _SPECIAL_EDITS = ("__s", "__d", "__i")
 """As in `__setitem__`, `__delitem__` and `__ior__`."""
 _ANY_MEMBER = "a member by a computed name"
-_REFLECTING = frozenset(("globals", "vars", "__dict__"))
-_CHANGING_ANYTHING = frozenset(("exec", "eval", "__setattr__", "reload"))
+_OWN = ("self", "cls")
+_CHANGING_ANYTHING = frozenset(("exec", "eval", "reload"))
 _WRITING_FILES = frozenset((
     "write_text", "write_bytes", "write", "writelines", "dump", "safe_dump", "unlink", "remove", "rename", "touch",
     "truncate", "shutil", "subprocess", "system", "popen", "create_subprocess_exec", "create_subprocess_shell",
@@ -61,7 +61,7 @@ _WRITING_FILES = frozenset((
 _RUNNING = frozenset(name for name in dir(Runnable) if not name.startswith(("_", "get_"))) - {"name"}
 _RUNNING |= {"run", "arun", "func", "coroutine"}
 """What runs a tool, or makes something that does."""
-_TELLING_NAMES = frozenset((*_CHANGING_ANYTHING, *_WRITING_FILES, "__init__", "load_dotenv"))
+_TELLING_NAMES = frozenset((*_CHANGING_ANYTHING, *_WRITING_FILES, "__init__", "globals", "load_dotenv"))
 _CHANGES = (ast.Attribute, ast.Subscript, ast.AugAssign, ast.Call)
 _FLOWS = (
     ast.stmt, ast.NamedExpr, ast.comprehension, ast.withitem, ast.alias, ast.arguments, ast.Yield, ast.YieldFrom,
@@ -79,7 +79,8 @@ class Changes:
         self._rebound_in: dict[str, set[ValueName]] = defaultdict(set)
         self.stored_keys: set[object] = set()
         """The keys of the mappings that are assigned to."""
-        self.changes_anything = bool(code.unread)
+        self.unfollowed = next(iter(code.unread), "")
+        """A function that may change anything, since it runs code that is not read."""
         self.changes_folder = "chdir" in code.words
         self.writes_files = bool(code.unread) or self.changes_folder
         self._sources: dict[ValueName, set[ValueName]] = defaultdict(set)
@@ -87,10 +88,13 @@ class Changes:
         self._edited: set[ValueName] = set()
         self._run: set[ValueName] = set()
         self._called: set[ValueName] = set()
+        self._opened: set[ValueName] = set()
+        self._reflected: set[ValueName] = set()
+        self._naming_globals = ""
         self._asked: set[ValueName] = set()
         self._by_name: dict[str, list[AnyFunction]] = defaultdict(list)
         for syntax, function in code.functions.items():
-            owner = function.__qualname__.split(".")[-2:][0]
+            owner = _owner_of(function)
             for name in {*code.names_of(function), function.__name__, owner if function.__name__ == "__init__" else ""}:
                 self._by_name[name].append(syntax)
         classes = (each for each in code.objects.values() if issubclass(type(each), type) and is_users(each))
@@ -110,7 +114,11 @@ class Changes:
         self.called = self._names_behind(self._called)
         self.asked = self._names_behind(self._asked)
         """The names whose values have a method called that no container has, as in `task.delay()`."""
-        self.changes_anything |= not self.touched.isdisjoint(_REFLECTING)
+        self._opened |= set() if self.touched.isdisjoint(("vars", "__dict__")) else self._reflected
+        self._opened = self._holders_behind(self._opened)
+        """What holds the objects of which any attribute may be set."""
+        is_any_module = "globals" in self.touched or "modules" in self._opened
+        self.unfollowed = self.unfollowed or (self._naming_globals if is_any_module else "")
         methods = (each for each in code.objects.values() if type(each) is BuiltinMethodType)
         self._handed_out = {id(each.__self__) for each in methods if each.__name__ in CHANGING_METHODS}
         partials = (each for each in code.objects.values() if type(each) is functools.partial)
@@ -121,20 +129,45 @@ class Changes:
             for given in (*each.args, *each.keywords.values())
         }
 
-    def may_rebind(self, name: str) -> bool:
-        return self.changes_anything or as_written(name) in self.rebound
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.unfollowed)
+
+    def doubt_about(self, what: str) -> str:
+        """Completes "it goes by ..."."""
+        if self.unfollowed:
+            return f"{what}, and `{self.unfollowed}` runs code that is not read, which may change anything"
+        return f"{what}, which a tool or a hook may change"
+
+    def may_rebind(self, name: str, holder: Any = None) -> bool:
+        """`holder` has the attribute. None stands for what a hook or a tool is called with."""
+        return self.changes_anything or as_written(name) in self.rebound or self._is_open(holder)
+
+    def _is_open(self, holder: Any) -> bool:
+        """Whether some code may set an attribute of it by a computed name."""
+        if not self._opened:
+            return False
+        variables = [each for each in self._opened if isinstance(each, tuple)]
+        if holder is None:
+            given = (each for each in variables if each[1] in _parameters(each[0]) and not self._sources[each])
+            return not self._opened.isdisjoint(("runtime", "get_runtime")) or any(name not in _OWN for _, name in given)
+        kind = holder if issubclass(type(holder), type) else type(holder)
+        owners = {_owner_of(self._code.functions[function]) for function, name in variables if name in _OWN}
+        names = {*self._code.names_of(holder), *self._code.names_of(kind), _ANY_MEMBER}
+        if issubclass(kind, ModuleType):
+            names = {*self._code.names_of(holder), holder.__name__.rpartition(".")[2]}
+        return not (self._opened.isdisjoint(names) and owners.isdisjoint(base.__name__ for base in kind.__mro__))
 
     def may_rebind_in_context(self, context: Any, name: str) -> bool:
         """Another object may have a field of the same name, but a run gets at its context only as `context`."""
         holders, names = self._names_behind(self._rebound_in[name]), {"context", *self._code.names_of(context)}
         lineage = {base.__name__ for base in type(context).__mro__}
-        is_own = "self" in holders and any(
-            function.__qualname__.split(".")[-2:][0] in lineage for function in self._code.functions.values()
-        )
+        is_own = "self" in holders and not lineage.isdisjoint(map(_owner_of, self._code.functions.values()))
+        is_open = self._is_open(context) or "context" in self._opened or bool(self._opened and names & self.touched)
         is_lent = bool(self._code.other_packages and names & self.touched)
         is_lent |= bool(self._code.agent_packages and self.lends_runtime)
         is_named = bool(holders and names & (holders | self.touched))
-        return self.changes_anything or is_own or is_named or (is_lent and not _is_frozen(type(context)))
+        return self.changes_anything or is_open or is_own or is_named or (is_lent and not _is_frozen(type(context)))
 
     def may_change(self, container: Any, name: str) -> bool:
         names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
@@ -214,11 +247,15 @@ class Changes:
 
     def _note_change(self, node: ast.AST) -> None:
         name = getattr(node, "id", None) or getattr(node, "attr", None)
+        function = self._code.functions[self._function]
         is_builtin = isinstance(node, ast.Name) or name not in ("exec", "eval")
-        self.changes_anything |= (
-            name in _CHANGING_ANYTHING and is_builtin and is_users(self._code.functions[self._function])
+        is_made_anew = name == "__init__" and not _SUPERCLASS.match(ast.unparse(node))
+        if is_made_anew or (name in _CHANGING_ANYTHING and is_builtin and is_users(function)):
+            self.unfollowed = self.unfollowed or function.__qualname__
+        self._naming_globals = function.__qualname__ if name in ("globals", "modules") else self._naming_globals
+        self._reflected.update(
+            self._holders(node.value) if isinstance(node, ast.Attribute) and name == "__dict__" else ()
         )
-        self.changes_anything |= name == "__init__" and not _SUPERCLASS.match(ast.unparse(node))
         self._touched.update(["environ"] if name == "load_dotenv" else [])
         self.writes_files |= name in _WRITING_FILES
         match node:
@@ -250,13 +287,19 @@ class Changes:
         if name in ("setdefault", "pop", "update", "setitem", "__setitem__"):
             self.stored_keys.update(_texts(call.args[:2]) or [...], (each.arg for each in call.keywords))
             self.stored_keys.update(keys_stored_in(call.args))
+        self._reflected.update(holder for each in call.args for holder in self._holders(each) if name == "vars")
+        if name == "__setattr__":  # Of `object`, of `super()` or of the object itself.
+            self._opened.update(
+                self._holders(call.args[0] if len(call.args) > 2 else getattr(call.func, "value", call))
+            )
+            self._opened.update((self._function, each) for each in _OWN if each in self._locals)
         if name in ("setattr", "delattr", "getattr") and len(call.args) > 1:
             attribute = call.args[1].value if isinstance(call.args[1], ast.Constant) else None
             self._run.update(self._holders(call.args[0]) if attribute in _RUNNING else ())
             if name != "getattr":
                 self.rebound.add(str(attribute))
                 self._rebound_in[str(attribute)].update(self._holders(call.args[0]), ["self"])
-                self.changes_anything |= attribute is None
+                self._opened.update(self._holders(call.args[0]) if attribute is None else ())
             elif attribute is None or attribute in CHANGING_METHODS:
                 self._touched.update(self._holders(call.args[0]))
         elif name == "open":
@@ -327,6 +370,11 @@ class Changes:
                 return
             case _:
                 yield from (holder for part in ast.iter_child_nodes(node) for holder in self._holders(part))
+
+
+def _owner_of(function: FunctionType) -> str:
+    """The name of a method's class."""
+    return function.__qualname__.split(".")[-2:][0]
 
 
 class _Scope(NamedTuple):

@@ -4,6 +4,7 @@ import ast
 import builtins
 import functools
 import operator
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from types import FunctionType, GeneratorType
@@ -176,8 +177,8 @@ class ExpressionEvaluator(CallEvaluator):
         namespace = closure_of(function) if name in function.__code__.co_freevars else function.__globals__
         if name not in namespace and hasattr(builtins, name):
             return getattr(builtins, name)
-        if self.changes.may_rebind(name) or name not in namespace:
-            return Unknown(f"`{name}`, which a tool or a hook may change")
+        if self.changes.may_rebind(name, sys.modules.get(function.__module__) or function) or name not in namespace:
+            return Unknown(self.changes.doubt_about(f"`{name}`"))
         return self.constant(namespace[name], name)
 
     def _unless_made_up(self, node: ast.Name | ast.Attribute, value: Any) -> Any:

@@ -114,7 +114,7 @@ class Inputs(Evaluator):
     def _given(self, values: dict[str, Any], name: str) -> Any:
         """A dict of the scenario's."""
         if self.changes.may_change(values, name):
-            return Unknown(f"`{name}`, which a tool or a hook may change")
+            return Unknown(self.changes.doubt_about(f"`{name}`"))
         mapping = self.new(Entries(dict, {key: self.constant(each, key) for key, each in values.items()}))
         self.protected.add(mapping)
         return mapping

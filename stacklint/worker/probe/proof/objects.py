@@ -131,13 +131,15 @@ class ObjectEvaluator(BranchEvaluator):
             )
             pending += [each for each in parts if isinstance(each, Ref | Unknown) and not holds(pending, each)]
             if is_shared and self.kind_of(value) in (list, dict, set):
-                self.forget(value, f"the result of `{function.__name__}`, which a tool or a hook may change")
+                self.forget(value, self.changes.doubt_about(f"the result of `{function.__name__}`"))
             if isinstance(content, Entries) and content.kind is not dict:
                 changed = self.changes.rebound | (self.changes.touched & content.known.keys())
-                whys = {name: Unknown(f"`{name}`, which a tool or a hook may change") for name in changed}
+                whys = {name: Unknown(self.changes.doubt_about(f"`{name}`")) for name in changed}
                 known = content.known | {name: replace(why, options=(why, ABSENT)) for name, why in whys.items()}
                 self.heap[value] = (
-                    Unknown("a cached object") if self.changes.changes_anything else replace(content, known=known)
+                    Unknown("a cached object")
+                    if self.changes.may_rebind("", content.kind) or self.changes.may_rebind("", cache)
+                    else replace(content, known=known)
                 )
         self.lasting |= {each: self.content(each) for each in pending if isinstance(each, Ref)}
         return result
@@ -152,7 +154,7 @@ class ObjectEvaluator(BranchEvaluator):
         if type(value) not in (*_SEQUENCES, *_MAPPINGS) or is_named_tuple:
             return value
         if type(value) not in (tuple, frozenset) and self.changes.may_change(value, name):
-            return Unknown(f"`{name}`, which a tool or a hook may change")
+            return Unknown(self.changes.doubt_about(f"`{name}`"))
         if id(value) not in self._constants:
             self._constants[id(value)] = value, (ref := self.new(Unknown(f"`{name}`")))
             self.first_contents[ref] = self.content_of(value, functools.partial(self.constant, name=name))
@@ -309,11 +311,11 @@ class ObjectEvaluator(BranchEvaluator):
         if (is_context := holder is self.live_context) and name in _computed_fields(type(holder)):
             return Unknown(f"`{name}`, which is computed for each run")
         if (
-            (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name))
+            (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name, holder))
             and not is_simple(holder)
             and (is_users(holder) or not isinstance(holder, type | ModuleType))
         ):
-            return Unknown(f"`{name}`, which a tool or a hook may change")
+            return Unknown(self.changes.doubt_about(f"`{name}`"))
         if isinstance(holder, ModuleType):
             found = vars(holder).get(name, Unknown(f"`{holder.__name__}.{name}`"))
             is_fixed = callable(found) or isinstance(found, ModuleType | enum.Enum) or found is os.environ
@@ -367,8 +369,8 @@ class ObjectEvaluator(BranchEvaluator):
         if found is ABSENT or isinstance(found, MemberDescriptorType):
             return ABSENT
         return (
-            Unknown(f"`{name}`, which may change")
-            if self.changes.may_rebind(name) and is_users(kind)
+            Unknown(self.changes.doubt_about(f"`{name}`"))
+            if self.changes.may_rebind(name, kind if isinstance(holder, Ref) else holder) and is_users(kind)
             else self._bound(holder, kind, name, found)
         )
 

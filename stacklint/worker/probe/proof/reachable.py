@@ -40,6 +40,9 @@ from stacklint.worker.source.functions import (
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
 MAKING = ("__init__", "__post_init__")
+_DESCRIBING_TYPES = ("typing", "_abc", "pydantic_core")
+_CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_func__")
+"""What a class keeps to work out its annotations."""
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _MAX_LIBRARY_DEPTH = 6
@@ -170,7 +173,8 @@ class Reachable:
         kind: type = value if is_class else type(value)
         own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in self._packages]
         for base in own:  # A library may call any method, such as a hook or `_run`.
-            self._add_named((name, each) for name, each in vars(base).items() if is_class or name not in MAKING)
+            left_out = _CLASS_RECORDS if is_class else (*_CLASS_RECORDS, *MAKING)
+            self._add_named((name, each) for name, each in vars(base).items() if name not in left_out)
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
             self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
@@ -237,8 +241,13 @@ def _held_natively(value: Any) -> list[Any]:
         return [weakref.ReferenceType.__call__(value)]
     if kind is ContextVar:
         return [value.get(None), *gc.get_referents(value)]
-    is_native = is_proxy(kind) or not (members_of(value) or issubclass(kind, FrameType | TracebackType))
-    return [each for each in gc.get_referents(value) if each is not kind] if is_native else []
+    if issubclass(kind, FrameType | TracebackType) or package_of(kind) in _DESCRIBING_TYPES:
+        return []
+    return (
+        [each for each in gc.get_referents(value) if each is not kind]
+        if is_proxy(kind) or not members_of(value)
+        else []
+    )
 
 
 def is_graph(value: Any) -> bool:
