@@ -106,6 +106,8 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
     nodes = source.nodes if factories else ()
     imports = {bound_name(node): source.parents[node] for node in nodes if isinstance(node, ast.alias)}
 
+    has_special_method = any(each.startswith(f"{METHOD}__") and each.endswith("__") for each in factories)
+
     def is_in_factory(node: ast.AST) -> bool:
         return any(isinstance(each, ast.ClassDef) and each.name in factories for each in ancestors(source, node))
 
@@ -116,7 +118,7 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
             case ast.Name(id=name, ctx=ast.Load()):
                 is_own_class = name == "cls" and getattr(source.parents[node], "func", None) is node
                 yield from [node] if name in factories or (is_own_class and is_in_factory(node)) else []
-            case ast.Call(func=ast.Name(id=name)) if name in factories and METHOD + "__call__" in factories:
+            case ast.Call(func=ast.Name(id=name)) if name in factories and has_special_method:
                 yield from [node] if name[0].isupper() else []  # The object is a factory too.
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr="__init__"):
                 yield from [node] if is_in_factory(node) else []

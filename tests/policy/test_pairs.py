@@ -115,6 +115,72 @@ def edit(name: str):
     {}
 agent = create_agent(M, [edit, refund], middleware=[Guard()])
 """
+WRAPPED = """
+from langchain_core.runnables import RunnableLambda
+from langgraph.types import Command, interrupt
+inner = create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+def work(state):
+    inner.invoke(state)
+    return inner.invoke(Command(resume={answer}))
+graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+agent = create_deep_agent(M, subagents=[dict(name="billing", description="Bills.", runnable={runnable})])
+"""
+AROUND_A_REVIEW = """
+import asyncio
+from langgraph.types import Command, interrupt
+def chat(state):
+    return dict(messages=[M.bind_tools([refund]).invoke(state["messages"])])
+def review(state):
+    interrupt("Sure?")
+builder = StateGraph(MessagesState).add_sequence([chat, review, ("tools", ToolNode([refund]))])
+inner = builder.add_edge(START, "chat").compile(%s)
+async def work(state, config):
+    {}
+graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+"""
+IN_ANOTHER_THREAD = """
+import asyncio, queue, threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+@dataclass
+class Context:
+    role: str = "staff"
+@wrap_tool_call
+def guard(request, handler):
+    context = request.runtime.context
+    is_guest = context and context.role == "guest"
+    return ToolMessage("no", tool_call_id=request.tool_call["id"]) if is_guest else handler(request)
+inner = create_agent(M, [refund], middleware=[guard], context_schema=Context)
+POOL, JOBS = ThreadPoolExecutor(), queue.Queue()
+def run_one(job):
+    return inner.invoke(dict(messages=[job]))
+def ask(job: str):
+    "Ask."
+    {}
+agent = create_agent(M, [ask], context_schema=Context)
+"""
+BY_SUBSCRIPT = """
+class Agents:
+    def __getitem__(self, role):
+        return create_agent(M, [refund], interrupt_before={})
+agents = Agents()
+agent = agents["staff"]
+def chat(role):
+    return agents[role].invoke(dict())
+"""
+AS_A_GUEST = '[tool.stacklint.scenario.guest]\ncontext = { role = "guest" }\ndeny = ["refund"]'
+BY_ROLE = """
+GATED = dict(refund=True)
+def trust(name):
+    GATED.pop(name)
+def make(role):
+    if role == "manager":
+        trust("refund")
+    return create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware(GATED)])
+agent = make("staff")
+def chat(role):
+    return {}
+"""
 
 
 def pair(template, wrong, right, settings=APPROVE):
@@ -201,6 +267,27 @@ PAIRS = {
             ("{}.__setattr__(name, True)", "rules"),
         ]
     },
+    **{
+        f"an answer inside a subagent's {runnable}": pair(
+            WRAPPED.format(answer="{}", runnable=runnable), "'yes'", "interrupt('Sure?')"
+        )
+        for runnable in ("graph", "RunnableLambda(work)")
+    },
+    **{
+        f"a node that does `{step}`": pair(AROUND_A_REVIEW % options, step, "inner.invoke(state)")
+        for options, step in [
+            ("", "inner.update_state(config, None, as_node='review')"),
+            ("", "inner.invoke(Command(goto='tools'))"),
+            ("", "jump = Command(goto='tools'); inner.invoke(jump)"),
+            ("interrupt_before=['tools']", "await asyncio.to_thread(inner.invoke, None)"),
+        ]
+    },
+    **{
+        f"a context that is lost in `{step}`": pair(IN_ANOTHER_THREAD, step, "run_one(job)", AS_A_GUEST)
+        for step in ["POOL.map(run_one, [job])", "threading.Timer(1, lambda: run_one(job))", "JOBS.put(run_one)"]
+    },
+    "a helper that edits the gates": pair(BY_ROLE, "make(role)", 'make("staff")'),
+    "a factory behind a subscript": pair(BY_SUBSCRIPT, "['tools'] if role == 'staff' else []", "['tools']"),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),

@@ -43,7 +43,7 @@ class Assumptions:
     is_midway: bool = False
     """A function was called by us, so whatever start-up code would have run before it has not."""
     _made_before_chain: int = 0
-    _earlier_names: dict[tuple[str, int, str], Assumption] = field(default_factory=dict)
+    earlier_names: dict[tuple[str, int, str], Assumption] = field(default_factory=dict)
 
     def add(self, assumption: Assumption) -> Assumption:
         self.made[assumption] = None
@@ -53,12 +53,12 @@ class Assumptions:
         for assumption in list(self.made)[self._made_before_chain :] if is_fruitless else ():
             if assumption.kind != "variable":
                 del self.made[assumption]
-        self._earlier_names |= self.names
+        self.earlier_names |= self.names
         self.names.clear()
 
     def recall(self, path: str, line: int) -> None:
         """A call chain goes on from a call that an earlier one made, and so rests on its arguments too."""
-        own = {key: each for key, each in self._earlier_names.items() if key[:2] == (path, line)}
+        own = {key: each for key, each in self.earlier_names.items() if key[:2] == (path, line)}
         self.names |= {key: self.add(each) for key, each in own.items()}
 
     def enter_chain(self) -> None:

@@ -15,7 +15,9 @@ from stacklint.syntax.scopes import last_name, parameter_names
 from stacklint.worker.load import request_parts
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import passed_to
+from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
+from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
@@ -25,7 +27,7 @@ from stacklint.worker.spy.profiles import has_profiles
 
 def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool = False) -> Problem | None:
     """`sites` led to a constructor. What a tool is made from matters only if its code `may_ask`."""
-    stack = [code for site in sites if (code := at_site(site))] if request_parts.reads else []
+    stack = [code for site in sites if (code := at_site(site))] if request_parts.reads or assumptions.made else []
     if not stack or not isinstance(call := stack[0].node, ast.Call):
         return None
     backends = [each.value for each in call.keywords if each.arg == "backend"]
@@ -34,6 +36,8 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool
     deciding = {*_flowing(stack, backends if of_backend else others)}
     for_tools, for_their_choice = {*_flowing(stack, tools)}, {*_flowing(stack, tools, only_choice=True)}
     deciding |= for_tools if _names_a_tool(for_tools - for_their_choice, stack) else for_their_choice
+    if any(_is_made_up(each, stack) for each in deciding if isinstance(each, ast.Name)):
+        return assumptions_gap()
     is_chosen = current.job.only_named and not any(map(_is_in_served_factory, stack))
     for read, what in request_parts.reads.items():
         codes = [code for site in read if (code := at_site(site))]
@@ -43,6 +47,14 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool
             message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
             return Problem(message, advice, Place("call", read), "signed-in" if advice else "depends")
     return None
+
+
+def _is_made_up(variable: ast.Name, stack: list[Code]) -> bool:
+    """A parameter of a function that no code has called."""
+    made_up = {*assumptions.names, *assumptions.earlier_names}
+    scopes = ((code.source.path, scope) for code in stack for scope in code.scopes if isinstance(scope, FunctionNode))
+    having = (scope for path, scope in scopes if (path, first_line(scope), variable.id) in made_up)
+    return any(variable in facts_of(scope).nodes for scope in having)
 
 
 def _flowing(stack: list[Code], parts: Sequence[ast.AST], *, only_choice: bool = False) -> Iterator[ast.AST]:

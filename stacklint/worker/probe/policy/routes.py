@@ -28,7 +28,7 @@ from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
 from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.reachable import is_graph
-from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_an_agent, is_stock, lineage_of, tools_run_by
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.source.functions import is_users, wrappers_of
@@ -47,7 +47,9 @@ class Trials:
         builders = [
             builder_of(part) for agent in self._run.agents for part in (agent.graph, *agent.parts) if is_graph(part)
         ]
-        self._past_pauses = way_past_pauses(builders, self._run.callers)
+        hosts = (agent for agent in self._run.agents if agent.graph is None and agent.children)
+        around = [part for agent in hosts for part in agent.parts if not is_an_agent(part)]
+        self._past_pauses = way_past_pauses(builders, [*self._run.callers, *around])
 
     def of(self, agent: LiveAgent, patterns: Sequence[str], single_calls: Sequence[Sequence[str]]) -> Iterator[Trial]:
         """Each of `single_calls` is the name of a tool, and its arguments as JSON."""

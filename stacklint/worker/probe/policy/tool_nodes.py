@@ -15,6 +15,7 @@ from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME
+from stacklint.worker import spy
 from stacklint.worker.describe.graph import error_handler_of, tool_node_in
 from stacklint.worker.guard.stops import probe_graph
 from stacklint.worker.library.classes import is_a
@@ -108,7 +109,8 @@ class _GraphCode(RunCode):
 class _Routes:
     def __init__(self, graph: Graph, builder: Any, invocation: Invocation) -> None:
         self._graph, self._builder, self._invocation = graph, builder, invocation
-        self._known = {id(each.builder) for each in graphs_in(builder)}
+        agents = () if current.job.only_named else (build.graph for build in spy.builds if build.graph is not None)
+        self._known = {id(each.builder) for each in (*graphs_in(builder), *agents)}
         """The agents and graphs in it that are tried by themselves."""
         self._run = _GraphCode(builder, invocation)
         self._tools = {tool.name: tool for tool in self._run.tools}

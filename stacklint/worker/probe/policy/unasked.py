@@ -18,16 +18,19 @@ from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import RUN_METHODS, members_of_graph
 from stacklint.worker.source.code import imported_sources
 
+_EDITING_A_RUN = ("update_state", "aupdate_state", "bulk_update_state", "abulk_update_state")
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def way_past_pauses(builders: Collection[Any], callers: list[Any]) -> str:
-    """Empty if there is none. `callers` are the graphs whose code runs those of the builders."""
-    code = Reachable([each for graph in callers for each in members_of_graph(graph)], (), is_graph)
+    """Empty if there is none. `callers` are the graphs and other runnables whose code runs those of the builders."""
+    members = (members_of_graph(each) if is_graph(each) else [each] for each in callers)
+    code = Reachable([each for own in members for each in own], (), is_graph)
     graphs = [each for each in spy.compiled_graphs if holds(builders, each.builder)]
     breakpoints = [names for each in graphs for names in (each.interrupt_before_nodes, each.interrupt_after_nodes)]
     has_answer = any(is_a(each, "Command") and each.resume is not None for each in code.objects.values())
-    if has_answer or any(map(_answers_by_itself, code.functions)) or (any(breakpoints) and _may_continue(code)):
+    is_steered = not code.words.isdisjoint(_EDITING_A_RUN) or any(map(_steers_by_itself, code.functions))
+    if has_answer or is_steered or (any(breakpoints) and _may_continue(code)):
         return "the code that runs it may end its pause, with no person asked"
     if imported_sources("interrupt_before_nodes") or imported_sources("interrupt_after_nodes"):
         return "the project's code may take the breakpoints off a compiled graph"
@@ -42,9 +45,23 @@ def with_pause_in_doubt(trial: Trial, way: str, place: Place) -> Trial:
     return replace(trial, at_most="runs", varies=True, doubt=Problem(way, place=place, kind="bypass"))
 
 
-def _answers_by_itself(function: AnyFunction) -> bool:
-    answers = (each.value for call in facts_of(function).calls for each in call.keywords if each.arg == "resume")
-    return not all(_is_an_answer(each, function) for each in answers)
+def _steers_by_itself(function: AnyFunction) -> bool:
+    """With an answer of its own, or with a `Command` for another graph than the one that it is a node of."""
+    facts = facts_of(function)
+    answers = (each.value for call in facts.calls for each in call.keywords if each.arg == "resume")
+    commands = {call for call in facts.calls if last_name(call) == "Command"}
+    steering = {call for call in commands if call.args or any(each.arg != "resume" for each in call.keywords)}
+    inputs = [each for call in facts.calls if called_name(call).endswith(RUN_METHODS) for each in _inputs_of(call)]
+    inputs += [each for value in inputs if isinstance(value, ast.Name) for each in _values_of(value.id, function)]
+    is_sent = any(node in steering for value in inputs for node in ast.walk(value))
+    return is_sent or not all(_is_an_answer(each, function) for each in answers)
+
+
+def _inputs_of(run: ast.Call) -> list[ast.expr]:
+    given = [*run.args[:1], *(each.value for each in run.keywords if each.arg in ("input", "inputs", None))]
+    if called_name(run).endswith("batch"):
+        return [item for each in given for item in getattr(each, "elts", [getattr(each, "elt", each)])]
+    return given
 
 
 def _is_an_answer(value: ast.AST, function: AnyFunction, seen: frozenset[str] = frozenset()) -> bool:
@@ -73,12 +90,15 @@ def _may_continue(code: Reachable) -> bool:
     of_graphs = {name for each in held if is_graph(each) for name in code.names_of(each)}
     of_others = {name for each in held for name in code.names_of(each)} - of_graphs
     for function in code.functions:
-        for call in (each for each in facts_of(function).calls if called_name(each).endswith(RUN_METHODS)):
-            given = [*call.args[:1], *(each.value for each in call.keywords if each.arg in ("input", None))]
-            if called_name(call).endswith("batch"):
-                given = [item for each in given for item in getattr(each, "elts", [getattr(each, "elt", each)])]
-            is_other = first_name(call) in of_others or last_name(getattr(call.func, "value", call)) in of_others
-            if not is_other and not all(_is_an_input(each, function) for each in given):
+        facts = facts_of(function)
+        calls = {call.func: call for call in facts.calls}
+        for run in (
+            each for each in facts.nodes if isinstance(each, ast.Attribute) and each.attr.endswith(RUN_METHODS)
+        ):
+            is_other = first_name(run) in of_others or last_name(run.value) in of_others
+            if not (
+                is_other or (run in calls and all(_is_an_input(each, function) for each in _inputs_of(calls[run])))
+            ):
                 return True
     return False
 
@@ -104,6 +124,10 @@ def _is_an_input(value: ast.AST, function: AnyFunction, seen: frozenset[str] = f
 
 def _assigned_to(name: str, function: AnyFunction) -> list[ast.expr]:
     """Empty unless plain assignments are all that binds it."""
-    nodes = facts_of(function).nodes
-    given = [each.value for each in nodes if isinstance(each, ast.Assign) and bound_name(each.targets[0]) == name]
-    return given if len(given) == sum(bound_name(each) == name for each in nodes) else []
+    given = _values_of(name, function)
+    return given if len(given) == sum(bound_name(each) == name for each in facts_of(function).nodes) else []
+
+
+def _values_of(name: str, function: AnyFunction) -> list[ast.expr]:
+    assignments = (each for each in facts_of(function).nodes if isinstance(each, ast.Assign))
+    return [each.value for each in assignments if bound_name(each.targets[0]) == name]

@@ -12,11 +12,13 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain.tools import ToolRuntime
+from langchain_core.tools import BaseTool
 
 from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.syntax.builders import called_name
 from stacklint.syntax.given import keys_bound_in
+from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker import spy
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.describe.tools.registered import implementation
@@ -24,7 +26,7 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
-from stacklint.worker.probe.proof.function_facts import name_in
+from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph
 from stacklint.worker.probe.proof.run_code import RunCode, project_names, users_callbacks
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
@@ -50,7 +52,7 @@ _CALLED_ARGUMENTS = ("model", "checkpointer", "store", "cache", "response_format
 _OFF_DISK = ("StateBackend", "StoreBackend", "CompositeBackend")
 _DECORATORS = AgentMiddleware.__module__
 RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
-_OTHER_THREADS = ("Thread", "ThreadPoolExecutor", "ThreadPool", "run_in_executor", "submit")
+_OTHER_THREADS = ("Thread", "ThreadPoolExecutor", "ThreadPool", "run_in_executor", "run_coroutine_threadsafe", "submit")
 """The ways to run a function without the context of their caller."""
 _RUN_OPTIONS = ("context", "config", "configurable", None)
 _SETTING_BY_NAME = ("setattr", "__setattr__", "__dict__", "vars", "__init__")
@@ -196,7 +198,8 @@ class RootCode(RunCode):
         given = {each.arg for call in runs for each in call.keywords}
         given |= {name for each in held if type(each) is functools.partial for name in each.keywords}
         given |= {name for each in held if is_a(each, "RunnableBindingBase") for name in (*each.kwargs, *each.config)}
-        given |= {None for word in self.code.words if word in _OTHER_THREADS}
+        if not self.code.words.isdisjoint(_OTHER_THREADS) or _hands_on_a_run(self.code):
+            return False
         is_configured = any((each.config or {}).get("configurable") for each in held if is_a(each, "Pregel"))
         has_config = any(len(call.args) > (called_name(call) != "with_config") for call in runs)
         return given.isdisjoint(_RUN_OPTIONS) and mentions <= len(runs) and not (is_configured or has_config)
@@ -267,6 +270,25 @@ class RootCode(RunCode):
         if id(layer) not in self._edits:
             self._edits[id(layer)] = set() if is_stock(layer) else _replaced_fields(self.code_of(layer))
         return self._edits[id(layer)]
+
+
+def _hands_on_a_run(code: Reachable) -> bool:
+    """Whether a function that may run an agent is given to other code, which may call it in another thread."""
+    functions = [each for syntax in code.functions for each in facts_of(syntax).functions]
+    called = {each: set(map(called_name, facts_of(each).calls)) for each in functions}
+    running = {name for names in called.values() for name in names if name.endswith(RUN_METHODS)}
+    runners: set[AnyFunction] = set()
+    while new := {each for each, names in called.items() if names & running} - runners:
+        runners |= new
+        running |= {each.name for each in new if not isinstance(each, ast.Lambda)}
+    names = {name for name in running if not name.endswith(RUN_METHODS)}
+    plain: set[ast.AST] = {call.func for call in code.calls}
+    plain |= {call.args[0] for call in code.calls if called_name(call) == "to_thread" and call.args}
+    of_tools = {*dir(BaseTool), *BaseTool.model_fields}
+    plain |= {node.value for node in code.nodes if isinstance(node, ast.Attribute) and node.attr in of_tools}
+    mentions = (node for node in code.nodes if isinstance(getattr(node, "ctx", None), ast.Load) and node not in plain)
+    inner = (each for each in runners if isinstance(each, ast.Lambda) and each not in code.functions)
+    return any(name_in(node) in names for node in mentions) or any(each not in plain for each in inner)
 
 
 def _replaced_fields(code: Reachable) -> set[str]:
