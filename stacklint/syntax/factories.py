@@ -11,7 +11,7 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name, parameter_names
+from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name, parameter_names, scope_of
 
 METHOD = "."
 """Starts the name of a method."""
@@ -139,6 +139,8 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
     if isinstance(above, ast.Call) and above.func is node:
         return above
     is_only_read = node is not mention and isinstance(node, ast.Attribute)
+    if isinstance(above, ast.Dict | ast.Return) and getattr(scope_of(source, node), "name", "") == "__getattr__":
+        return None  # A package that imports its members only when they are asked for.
     if is_only_read or _assigned_to(mention, source) or isinstance(above, ast.ClassDef) or _is_type(node, source):
         return None
     call = source.parents[above] if isinstance(above, ast.keyword) else above

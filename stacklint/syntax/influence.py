@@ -28,7 +28,8 @@ _ONLY_READING = (
 """The functions and methods that change no value of the program."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
-_JUMPS = (ast.Break, ast.Continue)
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_JUMPS = (ast.Break, ast.Continue, ast.Return)
 _OUTSIDE = "anything outside the function"
 
 
@@ -58,7 +59,7 @@ def flowing_into(
         read, getters = names_in(own), (each for each in _calls_in(own) if not (each.args or each.keywords))
         return read | {_state_behind(each, source) for each in getters if first_name(each) in read}
 
-    found, conditions = set(parts), _Conditions(function, source)
+    found, conditions = set(parts), _Conditions(function, use, source)
     names = {*read_by(found), _OUTSIDE}
     while steps := [each for each, changed in pending.items() if changed & names]:
         new = {part for each in steps for part in (*_own_parts(each), *conditions.new_for(each))}
@@ -73,6 +74,32 @@ def flowing_into(
 def _giving_calls_in(function: FunctionNode) -> list[list[ast.Call]]:
     """For each statement in it, the calls that have arguments."""
     return [[call for call in _calls_in([each]) if call.args or call.keywords] for each in all_statements(function)[1:]]
+
+
+def lasting_edits(function: FunctionNode) -> Iterator[tuple[ast.AST, set[str]]]:
+    """The statements that set or edit what outlives the call, each with the names of that."""
+    statements = all_statements(function)[1:]
+    own = _own_names(function)
+    for statement in statements:
+        nodes = _own_nodes(statement)
+        edits = [each for each in nodes if isinstance(each, ast.Call) and called_name(each) in _EDITING]
+        stores = [each for each in nodes if isinstance(getattr(each, "ctx", None), ast.Store | ast.Del)]
+        is_in_place = isinstance(statement, ast.AugAssign)
+        edited = {first_name(each) for each in (*edits, *stores) if is_in_place or not isinstance(each, ast.Name)}
+        aliases = (each for each in statements if isinstance(each, ast.Assign) and _bound_by(each) & edited)
+        edited |= {
+            first_name(each.value)
+            for each in aliases
+            if isinstance(each.value, ast.Name | ast.Attribute | ast.Subscript)
+        }
+        if names := (edited | _bound_by(statement)) - own - {""}:
+            yield statement, names
+
+
+def _own_names(function: FunctionNode) -> set[str]:
+    statements = all_statements(function)[1:]
+    own = {*parameter_names(function), *(name for each in statements for name in _bound_by(each))}
+    return own - {name for each in statements if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
 
 
 def _calls_in(steps: Iterable[ast.AST]) -> Iterator[ast.Call]:
@@ -102,8 +129,7 @@ def _origins_in(module: ast.Module) -> dict[str, str]:
 def _changes_in(function: FunctionNode) -> list[set[str]]:
     """For each statement in it, the names that it binds or may change."""
     statements = all_statements(function)[1:]
-    own = {*parameter_names(function), *(name for each in statements for name in _bound_by(each))}
-    own -= {name for each in statements if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
+    own = _own_names(function)
     definitions = (each for each in statements if isinstance(each, FunctionNode | ast.ClassDef))
     inner = {each for definition in definitions for each in all_statements(definition)[1:]}
     shared, changes = _shared_values(statements, own), []
@@ -135,21 +161,23 @@ def _own_nodes(statement: ast.AST) -> list[ast.AST]:
 
 
 class _Conditions:
-    """Those around a statement, those around each jump that may skip it, and all that may raise past it or into it."""
+    """Those around a statement, those that choose a round of its loop, and all that may raise past it or into it."""
 
-    def __init__(self, function: FunctionNode, source: Source) -> None:
+    def __init__(self, function: FunctionNode, use: ast.AST, source: Source) -> None:
         self._function, self._source = function, source
+        self._around_use = set(ancestors(source, use))
         self._entered: set[ast.AST] = set()
         self._may_raise: dict[ast.AST, list[ast.AST]] = {}
         """By each block that catches, its statements that have not been given yet, with the first at the end."""
 
     def new_for(self, statement: ast.AST) -> Iterator[ast.AST]:
         """Without those that an earlier statement shares with it."""
-        for block in self._blocks_around(statement):
+        for block in (*([statement] if isinstance(statement, _LOOPS) else []), *self._blocks_around(statement)):
             if block not in self._entered:
                 self._entered.add(block)
-                inside = all_statements(block) if isinstance(block, ast.For | ast.AsyncFor | ast.While) else []
-                skipping = (above for each in inside if isinstance(each, _JUMPS) for above in self._blocks_around(each))
+                inside = all_statements(block) if isinstance(block, _LOOPS) else []
+                choosing = (each for each in inside if isinstance(each, _JUMPS) or each in self._around_use)
+                skipping = (above for each in choosing for above in self._blocks_around(each))
                 yield from (part for each in {block, *skipping} for part in _head_of(each))
                 body = getattr(block, "body", ()) if _catches(block) else ()
                 raising = (each for top in body for each in all_statements(top))

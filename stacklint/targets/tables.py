@@ -68,7 +68,8 @@ def notes_on(target: Target, run: Project, allowed: Sequence[str]) -> Iterator[s
     own, *outer = _projects_around(target, run)
     if withheld := sorted(permissions_of(target, run)[1].difference(allowed)):
         yield f"`allow` in {shown(own.file)} holds only for a run in that folder; pass `--allow {','.join(withheld)}`"
-    for project in outer:
+    listing = run.at(target.listed_in) if target.listed_in else None
+    for project in [*outer, *([listing] if listing and all(listing is not each for each in (own, *outer)) else [])]:
         if project.settings.has_policy:
             yield f"it takes its settings from {shown(own.file)}, so the policy in {shown(project.file)} does not apply"
 

@@ -181,6 +181,25 @@ agent = make("staff")
 def chat(role):
     return {}
 """
+PER_USER = """
+from langchain_core.runnables import RunnableConfig
+BASE, SEEN, kept = [], [], None
+gate = HumanInTheLoopMiddleware(dict(refund=True))
+def chat(config: RunnableConfig):
+    global kept
+    user = config["configurable"].get("langgraph_auth_user") or dict()
+    is_staff = user.get("role") == "staff"
+    {}
+"""
+SERVED = '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat"}}'
+GUEST = '[tool.stacklint.scenario.guest]\ncontext.langgraph_auth_user = { permissions = ["read"] }\ndeny = ["refund"]'
+CHOSEN = "return create_agent(M, [refund] if is_staff else [])"
+GATED = "return create_agent(M, [refund], middleware=[gate])"
+
+
+def served(settings, wrong, right):
+    files = ({"agent.py": PER_USER.format("\n    ".join(each)), "langgraph.json": SERVED} for each in (wrong, right))
+    return settings, *files
 
 
 def pair(template, wrong, right, settings=APPROVE):
@@ -288,6 +307,45 @@ PAIRS = {
     },
     "a helper that edits the gates": pair(BY_ROLE, "make(role)", 'make("staff")'),
     "a factory behind a subscript": pair(BY_SUBSCRIPT, "['tools'] if role == 'staff' else []", "['tools']"),
+    "the round of a loop in which a factory returns": served(
+        APPROVE,
+        [
+            "for role, held in [(False, [gate]), (True, [])]:",
+            "    if role == is_staff:",
+            "        " + GATED.replace("[gate]", "held"),
+        ],
+        ["for role in (False, True):", "    if role == is_staff:", "        " + GATED],
+    ),
+    "a list that grows with each request": served(
+        GUEST,
+        ["tools = BASE", "if is_staff: tools += [refund]", "return create_agent(M, tools)"],
+        ["tools = list(BASE)", "if is_staff: tools += [refund]", "return create_agent(M, tools)"],
+    ),
+    "an agent that is kept for the next user": served(
+        GUEST,
+        ["kept = kept or create_agent(M, [refund] if is_staff else [])", "return kept"],
+        ["SEEN.append(user)", CHOSEN],
+    ),
+    "a gate that a request edits": served(
+        GUEST.replace("deny", "approve"), ["if is_staff: gate.interrupt_on.clear()", GATED], [GATED]
+    ),
+    "the permissions of a user": served(
+        GUEST,
+        *(
+            [f"is_staff = '{each}' in dict(config['configurable']).get('langgraph_auth_permissions', [])", CHOSEN]
+            for each in ("read", "refund")
+        ),
+    ),
+    "a branch that a scenario does not take": served(
+        GUEST,
+        *(
+            [f"if {test}:", "    return create_agent(M, [refund])", "return create_agent(M)"]
+            for test in ("config['configurable'].get('beta')", "is_staff")
+        ),
+    ),
+    "an agent that a factory imports": served(
+        APPROVE, ["if is_staff:", "    from admin import graph", "    return graph", GATED], [GATED]
+    ),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),

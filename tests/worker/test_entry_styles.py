@@ -204,3 +204,17 @@ def test_a_configurable_model_is_known_once_it_is_configured(project):
     bare, configured = project.json("check", "agent.py:bare", "agent.py:configured")["targets"]
 
     assert (bare["status"], configured["status"]) == ("partial", "ok")
+
+
+@pytest.mark.parametrize(("name", "said"), [("agent", "1 agent"), ("other", "the module has no `other`")])
+def test_a_module_may_build_a_named_agent_only_when_asked_for_it(project, name, said):
+    project.write(
+        "lazy.py",
+        "from langchain.agents import create_agent\n"
+        "def __getattr__(name):\n"
+        "    if name == 'agent':\n"
+        "        return create_agent('openai:gpt-4.1')\n"
+        "    raise AttributeError(name)\n",
+    )
+
+    assert said in project.run("check", f"lazy.py:{name}").output

@@ -99,8 +99,18 @@ class Loader:
         before = len(spy.builds)
         yield from (call for call in likely or own[:1] if len(spy.builds) == before)
 
+    def _take_lazy(self, name: str) -> None:
+        """As `from module import name` would. The LangGraph server looks only at the module's variables."""
+        try:
+            goal.namespace[name] = goal.namespace["__getattr__"](name)
+        except AttributeError as error:
+            if name not in str(error):
+                raise
+
     def _take(self, name: str) -> None:
         first, *rest = name.split(".")
+        if first not in goal.namespace and "__getattr__" in goal.namespace and name not in self.job.served:
+            self._take_lazy(first)
         if first not in goal.namespace:
             is_bound_later = goal.source and re.search(rf"\b{re.escape(first)}\b", goal.source.text)
             if spy.has_agent() and observed.stops and is_bound_later:

@@ -12,7 +12,14 @@ from stacklint.worker.load.goal import goal
 from stacklint.worker.load.listed_graphs import parameters_of
 from stacklint.worker.load.made_up.arguments import required, written_function
 from stacklint.worker.load.made_up.assumptions import assumptions
-from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY, config_with, empty_store, note_read
+from stacklint.worker.load.request_parts import (
+    SIGNED_IN_USER,
+    USER_KEY,
+    config_with,
+    empty_store,
+    keys_of_user,
+    note_read,
+)
 from stacklint.worker.runtime import frames
 from stacklint.worker.runtime.state import current, observed
 
@@ -158,7 +165,9 @@ def _role(parameter: inspect.Parameter) -> str:
 def _config() -> dict[str, Any]:
     # Without these two keys, some factories return an empty stand-in that would lint clean.
     given = (current.job.context or {}) | current.job.configurable
-    return config_with({"thread_id": THREAD_ID, "__is_for_execution__": True, **given})
+    return config_with(
+        {"thread_id": THREAD_ID, "__is_for_execution__": True, **keys_of_user(given.get(USER_KEY)), **given}
+    )
 
 
 class _User(dict[str, Any]):
@@ -179,8 +188,7 @@ class _ServerRuntime:
 
     @property
     def user(self) -> _User | None:
-        if USER_KEY not in (current.job.context or ()):
-            note_read(SIGNED_IN_USER)
+        note_read(SIGNED_IN_USER)
         return self._user
 
     @property

@@ -21,11 +21,21 @@ _READING_ALL = ("__add__", "__eq__", "__iter__", "__len__", "__or__", "__ror__",
 
 reads: dict[tuple[Site, ...], str] = {}
 """What was read, by the user's calls that led to it."""
+stated_reads: set[tuple[Site, ...]] = set()
+"""Of the user that a scenario gives."""
 
 
 def note_read(what: str) -> None:
     if what and current.job.has_policy and not spy.probing.get():
-        reads.setdefault(frames.here().sites, what)
+        is_stated = what == SIGNED_IN_USER and USER_KEY in (current.job.context or ())
+        stated_reads.add(frames.here().sites) if is_stated else reads.setdefault(frames.here().sites, what)
+
+
+def keys_of_user(user: Any) -> dict[str, Any]:
+    """Those that the server derives from it."""
+    fields = user if isinstance(user, dict) else {}
+    derived = {"user_id": fields.get("identity", "user"), "permissions": fields.get("permissions", [])}
+    return {_OF_USER + name: value for name, value in derived.items() if user is not None}
 
 
 def config_with(configurable: dict[str, Any]) -> dict[str, Any]:
@@ -95,13 +105,14 @@ def _read_of_config(key: Any = None) -> str:
 
 def _read_of_all_keys(*, is_fetched: bool = False) -> str:
     may_take_user = _has_user_field() if is_fetched else bool(imported_sources(_OF_USER))
-    return SIGNED_IN_USER if may_take_user and USER_KEY not in (current.job.context or ()) else ""
+    return SIGNED_IN_USER if may_take_user else ""
 
 
 def _read_of_configurable(*key: Any) -> str:
     if not key:
         return _read_of_all_keys()
-    return SIGNED_IN_USER if str(key[0]).startswith(_OF_USER) and key[0] not in (current.job.context or ()) else ""
+    is_given_alone = key[0] != USER_KEY and key[0] in (current.job.context or ())
+    return SIGNED_IN_USER if str(key[0]).startswith(_OF_USER) and not is_given_alone else ""
 
 
 _Config = _watched(dict, _read_of_config)

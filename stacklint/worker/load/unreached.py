@@ -1,6 +1,7 @@
 """The agents that the target would have built, had more of it run."""
 
 import ast
+import functools
 from collections.abc import Collection, Iterator
 from typing import TypeVar
 
@@ -12,9 +13,11 @@ from stacklint.syntax.builders import (
     called_name,
     is_deferred,
 )
-from stacklint.syntax.factories import uses_of
-from stacklint.syntax.scopes import last_name
+from stacklint.syntax.factories import names_read_in, uses_of
+from stacklint.syntax.influence import flowing_into
+from stacklint.syntax.scopes import all_statements, ancestors, last_name
 from stacklint.worker import spy
+from stacklint.worker.load import request_parts
 from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site
 
@@ -65,10 +68,31 @@ def unrun_uses(source: Source, factories: Collection[str]) -> list[ast.expr]:
 def _unrun(calls: list[AnyExpression], source: Source) -> list[AnyExpression]:
     names = _other_served_names()
     served = [each for each in source.nodes if isinstance(each, FunctionNode) and each.name in names] if names else []
+    served += _chosen_by_stated_user(source)
     ran = {site.end for site in _build_sites(source)}
     ran |= {site.end for made in spy.user_graphs.compiled for site in _sites_in(made.place, source)}
     missed = (call for call in calls if source.site_of(call).end not in ran)
     return [call for call in missed if not any(_holds(each, call.lineno) for each in served)]
+
+
+def _chosen_by_stated_user(source: Source) -> Iterator[FunctionNode]:
+    """The served factories whose every choice of an agent goes by the user, whom the scenario gives."""
+    sites = (site for read in request_parts.stated_reads for site in read if not request_parts.reads)
+    reads = {code.node: code.scope for code in map(at_site, sites) if code and code.source.path == source.path}
+    names_in = functools.partial(names_read_in, harmless_in=lambda _: [])
+    for function in {each for each in reads.values() if isinstance(each, FunctionNode)}:
+        ends = [each for each in ast.walk(function) if isinstance(each, ast.Return) or each in builder_calls(source)]
+        around = {above for each in ends for above in ancestors(source, each) if above in all_statements(function)[1:]}
+        tests = [getattr(each, "test", None) or getattr(each, "subject", None) for each in around if _chooses(each)]
+        flows = (flowing_into([test], function, test, source, names_in) if test else () for test in tests)
+        if function.name in current.job.served and all(
+            any(node in reads for part in flow for node in ast.walk(part)) for flow in flows
+        ):
+            yield function
+
+
+def _chooses(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.If | ast.Match | ast.ExceptHandler | FunctionNode)
 
 
 def _is_served(use: ast.expr, source: Source) -> bool:

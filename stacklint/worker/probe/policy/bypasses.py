@@ -14,7 +14,7 @@ from stacklint.snapshot.policy import ANY_NAME
 from stacklint.worker.describe.stack.hooks import hook_names
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.limits import Limits
-from stacklint.worker.probe.policy.per_request import decided_by_request
+from stacklint.worker.probe.policy.per_request import added_later, decided_by_request, kept_between_requests
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.inputs import bodies_of
@@ -49,7 +49,11 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
         message = f"the provider calls an MCP server for `{agent.name}`, so its tools are unknown"
         yield SideRoute(ANY_NAME, Problem(message, place=agent.place, kind="hosted"))
     sites = agent.call.place.sites if agent.kind in ("deep", "plain") else ()
-    if cause := decided_by_request(sites, may_ask="interrupt" in run.code.words):
+    yield from (
+        SideRoute(name, cause, (name,)) for name, cause in added_later(sites) if name not in tools_run_by(agent)
+    )
+    cause = kept_between_requests(sites, run.code) if sites else None
+    if cause := cause or decided_by_request(sites, may_ask="interrupt" in run.code.words):
         yield SideRoute(ANY_NAME, cause)
     elif cause := decided_by_request(sites, may_ask=True, of_backend=True) or _backend_swap(agent, run):
         absent = {SHELL_TOOL, *itertools.chain(*FILE_TOOLS.values())} - {*run.described[agent.route].offered_tools}

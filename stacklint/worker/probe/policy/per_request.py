@@ -7,18 +7,22 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from stacklint.snapshot import Place, Problem, Site
+from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.factories import deciding_nodes, deciding_parts, harmless_parts, names_read_in
-from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import last_name, parameter_names
+from stacklint.syntax.influence import flowing_into, lasting_edits
+from stacklint.syntax.scopes import bindings_in, first_name, last_name, parameter_names
 from stacklint.worker.load import request_parts
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import passed_to
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
+from stacklint.worker.probe.policy.tool_runs import tools_named
 from stacklint.worker.probe.proof.function_facts import facts_of
+from stacklint.worker.probe.proof.objects import is_simple
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
+from stacklint.worker.probe.proof.run_code import project_names
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 from stacklint.worker.source.writers import function_called, statements_in, writers_in
@@ -38,7 +42,7 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool
     deciding |= for_tools if _names_a_tool(for_tools - for_their_choice, stack) else for_their_choice
     if any(_is_made_up(each, stack) for each in deciding if isinstance(each, ast.Name)):
         return assumptions_gap()
-    is_chosen = current.job.only_named and not any(map(_is_in_served_factory, stack))
+    is_chosen = (current.job.only_named or _imports_its_result()) and not any(map(_is_in_served_factory, stack))
     for read, what in request_parts.reads.items():
         codes = [code for site in read if (code := at_site(site))]
         is_lost = is_chosen or not any(map(_is_in_served_factory, codes))
@@ -47,6 +51,47 @@ def decided_by_request(sites: Sequence[Site], *, may_ask: bool, of_backend: bool
             message = f"the factory may choose its tools or guards by {what}, which each request sets anew"
             return Problem(message, advice, Place("call", read), "signed-in" if advice else "depends")
     return None
+
+
+def kept_between_requests(sites: Sequence[Site], code: Reachable) -> Problem | None:
+    """What a served factory keeps of one request holds for the next, which may be another user's."""
+    stack = [each for site in sites if (each := at_site(site))]
+    for read in (*request_parts.reads, *request_parts.stated_reads):
+        for use in (each for site in read if (each := at_site(site)) and isinstance(each.scope, FunctionNode)):
+            for statement, names in lasting_edits(cast(FunctionNode, use.scope)):
+                edit = use.at(statement)
+                tests = (getattr(above, "test", None) for _, above in edit.steps_up())
+                if _tested_at(use.node) not in set(_flowing([edit], [statement, *filter(None, tests)])):
+                    continue
+                values = (namespace_of(use.source).get(name) for name in names)
+                is_in_agent = any(id(each) in code.objects and not is_simple(each) for each in values)
+                if (
+                    is_in_agent
+                    or names & _names_deciding(stack, but=statement)
+                    or any(statement is each.statement for each in stack)
+                ):
+                    message = "the factory keeps something of one request, which may then hold for another user"
+                    return Problem(message, place=edit.place, kind="depends")
+    return None
+
+
+def _names_deciding(stack: list[Code], but: ast.AST | None = None) -> set[str]:
+    calls = [each.node for each in stack[:1] if isinstance(each.node, ast.Call)]
+    nodes = {each for call in calls for each in _flowing(stack, deciding_parts(call))} - {
+        *(ast.walk(but) if but else ())
+    }
+    return {each.id for each in nodes if isinstance(each, ast.Name)}
+
+
+def added_later(sites: Sequence[Site]) -> Iterator[tuple[str, Problem]]:
+    """The tools that code which has not run may put into a list that the agent is built from."""
+    holders = project_names().late_holders
+    stack = [each for site in sites if (each := at_site(site))] if holders else []
+    is_built_later = any(isinstance(each.scope, FunctionNode) for each in stack)
+    for name in sorted(_names_deciding(stack) & holders.keys()) if is_built_later else ():
+        is_global = any(name in namespace_of(each.source) for each in stack)
+        cause = Problem(f"other code may add it to `{name}`", place=Place("call", tuple(sites)), kind="bypass")
+        yield from ((tool, cause) for each in holders[name] if is_global for tool in tools_named(each))
 
 
 def _is_made_up(variable: ast.Name, stack: list[Code]) -> bool:
@@ -62,11 +107,23 @@ def _flowing(stack: list[Code], parts: Sequence[ast.AST], *, only_choice: bool =
     for use, caller in zip(stack, [*stack[1:], None], strict=True):
         harmless_in = functools.partial(_harmless_in, use, only_choice=only_choice)
         names_in = functools.partial(names_read_in, harmless_in=harmless_in)
-        flowing = {*parts, *(_choosing_result(use) if current.job.only_named else ())}
+        flowing = {*parts, *(_choosing_result(use) if current.job.only_named or _imports_its_result() else ())}
         for function in (each for each in use.scopes if isinstance(each, FunctionNode)):
             flowing = flowing_into(flowing, function, use.node, use.source, names_in)
         yield from deciding_nodes(flowing, harmless_in)
         parts = _given_by(caller.node, use.scope, names_in(flowing)) if caller else []
+
+
+def _imports_its_result() -> bool:
+    """Whether a served factory may return an agent of a file that this run has not imported."""
+    codes = (code for read in request_parts.reads for site in read if (code := at_site(site)))
+    for function in {code.scope for code in codes if _is_in_served_factory(code)}:
+        bindings = bindings_in(cast(FunctionNode, function))
+        results = (each.value for each in statements_in(function) if isinstance(each, ast.Return) and each.value)
+        plain = (first_name(each) for each in results if last_name(each) not in CONSTRUCTORS)
+        if any(isinstance(binding, ast.alias) for name in plain for binding in bindings.get(name, ())):
+            return True
+    return False
 
 
 def _choosing_result(use: Code) -> Iterator[ast.AST]:
@@ -119,7 +176,8 @@ def _makes_one_tool(code: Code, call: ast.Call) -> bool:
     if len(writers) != 1 or not isinstance(made := writers[0], FunctionNode):
         return False
     given = (node for each in made.decorator_list for node in ast.walk(each) if isinstance(node, ast.Name))
-    return parameter_names(cast(FunctionNode, function.node)).isdisjoint(each.id for each in given)
+    bindings = bindings_in(cast(FunctionNode, function.node))
+    return all(isinstance(binding, ast.alias) for each in given for binding in bindings.get(each.id, ()))
 
 
 def _is_in_served_factory(code: Code) -> bool:

@@ -25,7 +25,7 @@ from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
-from stacklint.worker.probe.policy.per_request import decided_by_request
+from stacklint.worker.probe.policy.per_request import decided_by_request, kept_between_requests
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
 from stacklint.worker.probe.proof.calls import Surroundings
@@ -72,7 +72,8 @@ def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
         trials[graph.nodes[0].name].append(Trial(tool, doubt=doubt, call=arguments))
     if graph.place.sites in assumptions.graphs and graph.nodes:
         trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=assumptions_gap()))
-    if graph.nodes and (cause := decided_by_request(graph.place.sites, may_ask=routes.may_ask)):
+    kept = kept_between_requests(graph.place.sites, routes.run.code)
+    if graph.nodes and (cause := kept or decided_by_request(graph.place.sites, may_ask=routes.may_ask)):
         trials[graph.nodes[0].name].append(Trial(ANY_NAME, doubt=cause))
     return replace(graph, nodes=tuple(_with(node, graph, trials[node.name]) for node in graph.nodes))
 
@@ -112,9 +113,9 @@ class _Routes:
         agents = () if current.job.only_named else (build.graph for build in spy.builds if build.graph is not None)
         self._known = {id(each.builder) for each in (*graphs_in(builder), *agents)}
         """The agents and graphs in it that are tried by themselves."""
-        self._run = _GraphCode(builder, invocation)
-        self._tools = {tool.name: tool for tool in self._run.tools}
-        self.may_ask = "interrupt" in self._run.code.words
+        self.run = _GraphCode(builder, invocation)
+        self._tools = {tool.name: tool for tool in self.run.tools}
+        self.may_ask = "interrupt" in self.run.code.words
         self._speakers = [node for node in graph.nodes if node.agent]
 
     def _runnable(self, name: str) -> Any:
@@ -134,17 +135,17 @@ class _Routes:
         return list(dict.fromkeys(names))
 
     def tools_of_callbacks(self) -> list[str]:
-        reached = (tools_reached_by(handler, self._tools, self._run) for handler in users_callbacks())
+        reached = (tools_reached_by(handler, self._tools, self.run) for handler in users_callbacks())
         return list(dict.fromkeys(name for names in reached for name in names))
 
     def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
         """A graph may also run plain functions as tools, by their names or from a table."""
-        yield from tools_reached_by(owner, self._tools, self._run, binds=binds)
+        yield from tools_reached_by(owner, self._tools, self.run, binds=binds)
         code = _all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
         for tool in (each for each in code.tools if not binds or _is_step_of_chain(each, code)):
-            yield from (tool.name, *tools_reached_by(tool, self._tools, self._run))
+            yield from (tool.name, *tools_reached_by(tool, self._tools, self.run))
         called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
         yield from (each.__name__ for each in called)
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
@@ -221,7 +222,7 @@ class _Routes:
 
     def _always_asks(self, function: Any, *, is_body: bool = False) -> bool:
         def asks() -> bool:
-            evaluator = Evaluator(self._run.changes, Surroundings())
+            evaluator = Evaluator(self.run.changes, Surroundings())
             ends = evaluator.endings(function, [], {"**": Unknown("its arguments")})
             return bool(ends) and all(end.has_asked for end in ends) and not (is_body and evaluator.acts_unasked)
 

@@ -98,8 +98,13 @@ def _handed_over_later(own: Changes, own_name: str | None) -> Iterator[str]:
     for name in sorted(
         {name for each in holders.keys() & (own.runs | own.called | own.asked) for name in holders[each]}
     ):
-        tools = [space[name] for space in users_namespaces() if is_a(space.get(name), "BaseTool")]
-        yield from (each for each in [tool.name for tool in tools] or [name] if each != own_name)
+        yield from (each for each in tools_named(name) if each != own_name)
+
+
+def tools_named(variable: str) -> list[str]:
+    """The names of the tools that the user's modules have under that name. A function gives a tool its own."""
+    values = (space.get(variable) for space in users_namespaces())
+    return [each.name for each in values if each is not None and is_a(each, "BaseTool")] or [variable]
 
 
 def _is_passed_in(tool: Any, code: Reachable, own: Changes) -> bool:

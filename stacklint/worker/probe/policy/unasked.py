@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from langgraph.constants import TAG_HIDDEN
+from langgraph.types import Command
 
 from stacklint.snapshot import Place, Problem, Trial
 from stacklint.syntax.builders import called_name
@@ -28,7 +29,7 @@ def way_past_pauses(builders: Collection[Any], callers: list[Any]) -> str:
     code = Reachable([each for own in members for each in own], (), is_graph)
     graphs = [each for each in spy.compiled_graphs if holds(builders, each.builder)]
     breakpoints = [names for each in graphs for names in (each.interrupt_before_nodes, each.interrupt_after_nodes)]
-    has_answer = any(is_a(each, "Command") and each.resume is not None for each in code.objects.values())
+    has_answer = any(type(each) is Command and each.resume is not None for each in code.objects.values())
     is_steered = not code.words.isdisjoint(_EDITING_A_RUN) or any(map(_steers_by_itself, code.functions))
     if has_answer or is_steered or (any(breakpoints) and _may_continue(code)):
         return "the code that runs it may end its pause, with no person asked"

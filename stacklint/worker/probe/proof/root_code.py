@@ -13,6 +13,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool
+from langgraph.types import Command
 
 from stacklint.snapshot import Agent
 from stacklint.snapshot.catalogue import DELEGATING_TOOL
@@ -226,7 +227,7 @@ class RootCode(RunCode):
         """Whether a jump, a `Command` or a `Send` may name the node of the tools. LangChain follows it undeclared."""
         code = self.code
         if code.words.isdisjoint(("Send", "goto", "jump_to")) and not any(
-            is_a(each, "Command") for each in code.objects.values()
+            type(each) is Command for each in code.objects.values()
         ):
             return False
         calls = (node for node in code.nodes if isinstance(node, ast.Call))
