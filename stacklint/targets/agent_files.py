@@ -173,9 +173,11 @@ def _holders_in(source: Source, names: set[str]) -> set[str]:
 
 def _is_given(method: str, parameters: set[str], source: Source) -> bool:
     """A method's name alone says too little. The call must name only its parameters, or be on an object handed in."""
-    calls = [node for node in source.nodes if isinstance(node, ast.Call) and METHOD + called_name(node) == method]
+    nodes = source.nodes if method in source.text else ()
+    calls = [node for node in nodes if isinstance(node, ast.Call) and METHOD + called_name(node) == method]
     handed_in = {node.arg for node in source.nodes if isinstance(node, ast.arg)} if calls else set()
-    is_common = any(hasattr(kind, method.removeprefix(METHOD)) for kind in (dict, list, set, str))
+    name = method.removeprefix(METHOD)
+    is_common = name == "execute" or any(hasattr(kind, name) for kind in (dict, list, set, str))
     return any(
         call.keywords or (call.args and not is_common and ast.unparse(call.func).partition(".")[0] in handed_in)
         for call in calls
