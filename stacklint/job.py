@@ -123,6 +123,10 @@ class Job:
     configurable: dict[str, Any] = field(default_factory=dict)
     """What a variant adds to the config of a factory."""
     finds_variants: bool = False
+    other_contexts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By name, those of the target's other scenarios, if this one denies a tool or asks for approval."""
+    after: str = ""
+    """In a variant, the one of them for which the served factory is called first."""
     state: dict[str, Any] = field(default_factory=dict)
     message: str | None = None
     tried: list[str] = field(default_factory=list)

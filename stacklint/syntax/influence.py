@@ -28,6 +28,8 @@ _ONLY_READING = (
 """The functions and methods that change no value of the program."""
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
+_KEEPING_NO_LIST = ("Chat", "Azure", "Path")
+"""Any other class may keep what it is made from, and change it in a method."""
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
 _OUTSIDE = "anything outside the function"
@@ -166,12 +168,17 @@ class _Conditions:
     def __init__(self, function: FunctionNode, use: ast.AST, source: Source) -> None:
         self._function, self._source = function, source
         self._around_use = set(ancestors(source, use))
+        later = (each for each in all_statements(function) if _line_of(each) > _line_of(use))
+        self._returns = sorted((each for each in later if isinstance(each, ast.Return)), key=_line_of, reverse=True)
+        """Each may skip a later edit of what was built."""
         self._entered: set[ast.AST] = set()
         self._may_raise: dict[ast.AST, list[ast.AST]] = {}
         """By each block that catches, its statements that have not been given yet, with the first at the end."""
 
     def new_for(self, statement: ast.AST) -> Iterator[ast.AST]:
         """Without those that an earlier statement shares with it."""
+        while self._returns and _line_of(self._returns[-1]) < _line_of(statement):
+            yield from (part for block in self._blocks_around(self._returns.pop()) for part in _head_of(block))
         for block in (*([statement] if isinstance(statement, _LOOPS) else []), *self._blocks_around(statement)):
             if block not in self._entered:
                 self._entered.add(block)
@@ -264,7 +271,9 @@ def _given_by(values: Iterable[ast.AST]) -> Iterator[str]:
         elif isinstance(value, ast.Attribute | ast.Subscript):
             yield from _given_by([value.value])
         elif isinstance(value, ast.Call):
-            yield from _given_by(value.args if called_name(value) in _PASSING_ON else [])
+            is_made = called_name(value)[:1].isupper() and not called_name(value).startswith(_KEEPING_NO_LIST)
+            kept = [each for each in (*value.args, *(each.value for each in value.keywords)) if is_made]
+            yield from _given_by(value.args if called_name(value) in _PASSING_ON else kept)
             yield from _given_by([value.func] if called_name(value) in ("get", "items", "setdefault", "values") else [])
         elif not isinstance(value, ast.JoinedStr | ast.Compare):
             yield from _given_by(ast.iter_child_nodes(value))

@@ -25,15 +25,24 @@ class ScenarioRun:
     demands: tuple[Demand, ...]
     tables: list[Scenario] = field(default_factory=list)
 
-    def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
+    others: list["ScenarioRun"] = field(default_factory=list, repr=False, compare=False)
+    """All the scenarios of the target, whether or not they are run."""
+
+    def _context(self, usual: Job) -> dict[str, Any] | None:
         contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
+        return _joined(contexts) if contexts else None
+
+    def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
+        context, has_limits = self._context(usual), any(each.kind != "require" for each in self.demands)
+        others = {each.scenario: each._context(usual) or {} for each in self.others if has_limits}
         patterns = [each.pattern for each in self.demands if each.arguments is None]
         calls = dict.fromkeys((each.pattern, each.arguments) for each in self.demands if each.arguments is not None)
         tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *patterns])
         return replace(
             usual,
             env=usual.env | _joined([table.env for table in self.tables]) | options.env,
-            context=_joined(contexts) if contexts else None,
+            context=context,
+            other_contexts={name: each for name, each in others.items() if each != (context or {})},
             state=_joined([table.state for table in self.tables]),
             message=next((table.message for table in reversed(self.tables) if table.message is not None), None),
             servers=servers,
@@ -51,11 +60,13 @@ def _joined(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
 def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOptions) -> list[ScenarioRun]:
     """The first is the target's own: with no scenario, or in the one that was asked for."""
     common = tuple(each for layer in layers for table in (layer, layer.policy) for each in _demands(table, project))
-    runs = {}
+    runs: dict[str, ScenarioRun] = {}
+    every: list[ScenarioRun] = []
     for name in dict.fromkeys(name for layer in layers for name in layer.scenario):
         tables = [layer.scenario[name] for layer in layers if name in layer.scenario]
         own = (demand for table in tables for demand in _demands(table, project, name))
-        runs[name] = ScenarioRun(name, (*common, *own), tables)
+        runs[name] = ScenarioRun(name, (*common, *own), tables, every)
+    every += runs.values()
     if options.scenario in runs:
         return [runs[options.scenario]]
     return [ScenarioRun("", common), *(runs.values() if options.tries and options.scenario is None else ())]

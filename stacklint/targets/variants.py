@@ -15,7 +15,9 @@ class Variants:
         self._built: dict[object, tuple[Snapshot, ...]] = {}
 
     def added_to(self, usual: Snapshot, job: Job, run: Callable[[Sequence[Job]], Iterator[Snapshot]]) -> Snapshot:
-        variants, others = usual.possible_variants[:MAX_VARIANTS], usual.possible_variants[MAX_VARIANTS:]
+        own = [each for each in usual.possible_variants if not each.after]
+        variants = (*own[:MAX_VARIANTS], *(each for each in usual.possible_variants if each.after))
+        others = own[MAX_VARIANTS:]
         if not variants:
             return usual
         # Many files of a folder import the same agent.
@@ -52,6 +54,8 @@ def _job_for(variant: Variant, usual: Snapshot, job: Job) -> Job:
         job,
         allow=[],
         finds_variants=False,
+        after=variant.after,
+        only_named=job.only_named or bool(variant.after),
         configurable={variant.option: variant.value} if variant.option else {},
         servers=list({each["key"]: each for each in (*job.servers, *map(asdict, usual.servers))}.values()),
         start=replace(start, variables=[*start.variables, *variant.keys]),

@@ -183,7 +183,7 @@ def chat(role):
 """
 PER_USER = """
 from langchain_core.runnables import RunnableConfig
-BASE, SEEN, kept = [], [], None
+BASE, SEEN, CACHE, kept = [], [], dict(), None
 gate = HumanInTheLoopMiddleware(dict(refund=True))
 def chat(config: RunnableConfig):
     global kept
@@ -195,6 +195,34 @@ SERVED = '{"dependencies": ["."], "graphs": {"a": "./agent.py:chat"}}'
 GUEST = '[tool.stacklint.scenario.guest]\ncontext.langgraph_auth_user = { permissions = ["read"] }\ndeny = ["refund"]'
 CHOSEN = "return create_agent(M, [refund] if is_staff else [])"
 GATED = "return create_agent(M, [refund], middleware=[gate])"
+TWO_USERS = GUEST + '\n[tool.stacklint.scenario.staff]\ncontext.langgraph_auth_user = { role = "staff" }'
+BESIDE_ANOTHER = """
+from pathlib import Path
+class Rules:
+    is_open = False
+ALLOWED, NOTES, IS_OPEN, rules, other = set(), set(), False, Rules(), Rules()
+@wrap_tool_call
+def guard(request, handler):
+    is_open = IS_OPEN or rules.is_open or "refund" in ALLOWED
+    return handler(request) if is_open else ToolMessage("no", tool_call_id=request.tool_call["id"])
+def grant(name: str):
+    "Grant."
+    {}
+support, admin = create_agent(M, [refund], middleware=[guard]), create_agent(M, [grant])
+"""
+EDITED_LATER = """
+class Box:
+    def __init__(self, held):
+        self.held = held
+    def lift(self, role):
+        self.held.clear() if role else None
+def build(role):
+    held, notes = [HumanInTheLoopMiddleware(dict(refund=True))], []
+    {}
+agent = build("")
+def serve(queue):
+    queue.submit(build, "staff")
+"""
 
 
 def served(settings, wrong, right):
@@ -345,6 +373,50 @@ PAIRS = {
     ),
     "an agent that a factory imports": served(
         APPROVE, ["if is_staff:", "    from admin import graph", "    return graph", GATED], [GATED]
+    ),
+    "a shallow copy that two users share": served(
+        TWO_USERS,
+        *(
+            [
+                f"options = dict(tools={each})",
+                "def add(tools): tools.append(refund)",
+                "if is_staff: add(options['tools'])",
+                "return create_agent(M, **options)",
+            ]
+            for each in ("BASE", "[]")
+        ),
+    ),
+    "a cache whose keys do not keep two users apart": served(
+        TWO_USERS,
+        *(
+            [
+                f"key = {each}",
+                "if key not in CACHE:",
+                "    " + CHOSEN.replace("return", "CACHE[key] ="),
+                "return CACHE[key]",
+            ]
+            for each in ("user.get('tenant')", "is_staff")
+        ),
+    ),
+    **{
+        f"another agent's tool that does `{wrong}`": pair(BESIDE_ANOTHER, wrong, right, DENY)
+        for wrong, right in [
+            ("ALLOWED.add(name)", "NOTES.add(name)"),
+            ("global IS_OPEN; IS_OPEN = True", "IS_OPEN = True"),
+            ("rules.is_open = True", "other.is_open = True"),
+        ]
+    },
+    "an object that keeps the list of guards": pair(
+        EDITED_LATER.format("box = Box({})\n    box.lift(role)\n    return create_agent(M, [refund], middleware=held)"),
+        "held",
+        "notes",
+    ),
+    "a return before a gate is set": pair(
+        EDITED_LATER.format(
+            "made = create_agent(M, [refund], middleware=held)\n    if role: return made\n    {}\n    return made"
+        ),
+        "held[0].interrupt_on.update(held[0].interrupt_on)",
+        "notes.clear()",
     ),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -16,7 +17,7 @@ from stacklint.worker import spy
 from stacklint.worker.load import frameworks
 from stacklint.worker.load.attempt import Attempt
 from stacklint.worker.load.customary import customary_attempts
-from stacklint.worker.load.factories import call_factory, missing_arguments
+from stacklint.worker.load.factories import call_factory, missing_arguments, serve_earlier_request
 from stacklint.worker.load.goal import goal
 from stacklint.worker.load.listed_graphs import describe_listed
 from stacklint.worker.load.made_up.arguments import written_function
@@ -131,6 +132,9 @@ class Loader:
             if missing_arguments(value):
                 self._unbuilt_factories += [] if self.job.setup and spy.has_agent() else [value]
                 return
+            goal.has_called_factory = bool(inspect.signature(value).parameters)
+            if self.job.after:
+                serve_earlier_request(value, self.module.wait)
             before = len(spy.builds)
             value = call_factory(value, self.module.wait)
             self.built_by_name = spy.builds[before:]

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from stacklint.snapshot import Problem
@@ -77,6 +77,17 @@ def call_factory(factory: Any, wait: Callable[[Any], Any]) -> Any:
         )
     )
     return graph
+
+
+def serve_earlier_request(factory: Any, wait: Callable[[Any], Any]) -> None:
+    """For another scenario's user, whom the factory may also turn away."""
+    job = current.job
+    current.job = replace(job, context=job.other_contexts[job.after])
+    try:
+        with contextlib.suppress(Exception):
+            _call(factory, wait, for_execution=True)
+    finally:
+        current.job = job
 
 
 def _call(factory: Any, wait: Callable[[Any], Any], *, for_execution: bool) -> Any:

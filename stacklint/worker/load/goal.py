@@ -48,6 +48,8 @@ class Goal:
     """The target's file, once it has been read."""
     only_named: bool = False
     """Of the agents in that file, only the one that the target names is wanted."""
+    has_called_factory: bool = False
+    """The target names a function that takes a request, and not a graph."""
     chain: CallChain | None = None
     entered: dict[tuple[str, int], Any] = field(default_factory=dict)
     """By file and first line, each function or `__main__` block that we have run, with its result. None runs twice."""

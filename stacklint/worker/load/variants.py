@@ -10,6 +10,7 @@ from stacklint.snapshot.variant import Variant
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import last_name
 from stacklint.syntax.values import Codebase, Value
+from stacklint.worker.load.goal import goal
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
 from stacklint.worker.load.made_up.optional_keys import is_tested_as_switch
@@ -27,6 +28,8 @@ _Literal = str | int | float
 def with_possible_variants(snapshot: Snapshot, roots: Sequence[LiveAgent]) -> Snapshot:
     keys = _optional_keys(snapshot, roots)
     variants = (*([Variant(keys)] if keys else []), *dict.fromkeys(_configured(snapshot)))
+    is_called = current.job.name in current.job.served and goal.has_called_factory
+    variants += tuple(Variant(after=name) for name in current.job.other_contexts if is_called)
     start = {name: getattr(current.job.start, name) for name in _KEPT_OF_START}
     return replace(snapshot, possible_variants=variants, start=start) if variants else snapshot
 

@@ -144,6 +144,8 @@ class Inspection:
             theirs = [root for root in roots if any(self._runs_in(root.graph, graph) for graph in others)]
             return [root for root in roots if root not in theirs or self._runs_in(root.graph, named)]
         chosen = [root for root in roots if root.graph is not None and self._runs_in(root.graph, named)]
+        if self._job.after and len(chosen) == 1:
+            chosen[0].name = chosen[0].name.partition("#")[0]  # The earlier user's agent has taken the plain name.
         if not chosen and (build := forest.build_of(named)):
             return [forest.alone(build)]
         chosen = chosen or [root for root in roots if root.build in self._loader.built_by_name]

@@ -19,7 +19,8 @@ from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable
-from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, members_of_graph, tools_run_by
+from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, tools_run_by
+from stacklint.worker.probe.proof.run_code import members_of_graph
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of

@@ -60,6 +60,8 @@ def kept_between_requests(sites: Sequence[Site], code: Reachable) -> Problem | N
         for use in (each for site in read if (each := at_site(site)) and isinstance(each.scope, FunctionNode)):
             for statement, names in lasting_edits(cast(FunctionNode, use.scope)):
                 edit = use.at(statement)
+                if current.job.other_contexts and _is_keyed(statement):
+                    continue  # A variant for each other scenario shows whether the keys keep the users apart.
                 tests = (getattr(above, "test", None) for _, above in edit.steps_up())
                 if _tested_at(use.node) not in set(_flowing([edit], [statement, *filter(None, tests)])):
                     continue
@@ -73,6 +75,11 @@ def kept_between_requests(sites: Sequence[Site], code: Reachable) -> Problem | N
                     message = "the factory keeps something of one request, which may then hold for another user"
                     return Problem(message, place=edit.place, kind="depends")
     return None
+
+
+def _is_keyed(statement: ast.AST) -> bool:
+    keys = (each.slice for each in getattr(statement, "targets", ()) if isinstance(each, ast.Subscript))
+    return any(not isinstance(each, ast.Constant) for each in keys)
 
 
 def _names_deciding(stack: list[Code], but: ast.AST | None = None) -> set[str]:

@@ -16,7 +16,8 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
-from stacklint.worker.probe.proof.root_code import RUN_METHODS, members_of_graph
+from stacklint.worker.probe.proof.root_code import RUN_METHODS
+from stacklint.worker.probe.proof.run_code import members_of_graph
 from stacklint.worker.source.code import imported_sources
 
 _EDITING_A_RUN = ("update_state", "aupdate_state", "bulk_update_state", "abulk_update_state")

@@ -73,8 +73,9 @@ ValueName = str | tuple[AnyFunction, str]
 
 
 class Changes:
-    def __init__(self, code: Reachable) -> None:
-        self._code = code
+    def __init__(self, code: Reachable, elsewhere: "Changes | None" = None) -> None:
+        """`elsewhere` is what all agents and graphs of the process change. Only its plain edits count."""
+        self._code, self._elsewhere = code, elsewhere
         self.rebound: set[str] = set()
         self._rebound_in: dict[str, set[ValueName]] = defaultdict(set)
         self.stored_keys: set[object] = set()
@@ -88,6 +89,7 @@ class Changes:
         self._edited: set[ValueName] = set()
         self._run: set[ValueName] = set()
         self._called: set[ValueName] = set()
+        self._rebound_globals: set[tuple[str, str]] = set()
         self._opened: set[ValueName] = set()
         self._reflected: set[ValueName] = set()
         self._naming_globals = ""
@@ -141,22 +143,35 @@ class Changes:
 
     def may_rebind(self, name: str, holder: Any = None) -> bool:
         """`holder` has the attribute. None stands for what a hook or a tool is called with."""
+        others = self._elsewhere
+        if others and holder is not None and as_written(name) in others.rebound and others._is_stored_to(name, holder):
+            return True
         return self.changes_anything or as_written(name) in self.rebound or self._is_open(holder)
+
+    def _is_stored_to(self, name: str, holder: Any) -> bool:
+        """Whether an assignment to that name may be one to this very holder's."""
+        if issubclass(type(holder), ModuleType) and (holder.__name__, name) in self._rebound_globals:
+            return True
+        return self._is_among(holder, self._holders_behind(self._rebound_in[as_written(name)]))
 
     def _is_open(self, holder: Any) -> bool:
         """Whether some code may set an attribute of it by a computed name."""
         if not self._opened:
             return False
-        variables = [each for each in self._opened if isinstance(each, tuple)]
-        if holder is None:
-            given = (each for each in variables if each[1] in _parameters(each[0]) and not self._sources[each])
-            return not self._opened.isdisjoint(("runtime", "get_runtime")) or any(name not in _OWN for _, name in given)
-        kind = holder if issubclass(type(holder), type) else type(holder)
+        if holder is not None:
+            return self._is_among(holder, self._opened)
+        variables = (each for each in self._opened if isinstance(each, tuple))
+        given = (each for each in variables if each[1] in _parameters(each[0]) and not self._sources[each])
+        return not self._opened.isdisjoint(("runtime", "get_runtime")) or any(name not in _OWN for _, name in given)
+
+    def _is_among(self, value: Any, holders: set[ValueName]) -> bool:
+        kind = value if issubclass(type(value), type) else type(value)
+        variables = (each for each in holders if isinstance(each, tuple))
         owners = {_owner_of(self._code.functions[function]) for function, name in variables if name in _OWN}
-        names = {*self._code.names_of(holder), *self._code.names_of(kind), _ANY_MEMBER}
+        names = {*self._code.names_of(value), *self._code.names_of(kind), _ANY_MEMBER}
         if issubclass(kind, ModuleType):
-            names = {*self._code.names_of(holder), holder.__name__.rpartition(".")[2]}
-        return not (self._opened.isdisjoint(names) and owners.isdisjoint(base.__name__ for base in kind.__mro__))
+            names = {*self._code.names_of(value), value.__name__.rpartition(".")[2]}
+        return not (holders.isdisjoint(names) and owners.isdisjoint(base.__name__ for base in kind.__mro__))
 
     def may_rebind_in_context(self, context: Any, name: str) -> bool:
         """Another object may have a field of the same name, but a run gets at its context only as `context`."""
@@ -170,6 +185,8 @@ class Changes:
         return self.changes_anything or is_open or is_own or is_named or (is_lent and not _is_frozen(type(context)))
 
     def may_change(self, container: Any, name: str) -> bool:
+        if (others := self._elsewhere) and not others.edited.isdisjoint(others._code.names_of(container)):
+            return True
         names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
         return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
 
@@ -198,6 +215,7 @@ class Changes:
     def _read(self, function: AnyFunction) -> None:
         scope = _scope_of(function, self._code.functions[function].__code__)
         self.rebound |= scope.shared
+        self._rebound_globals |= {(self._code.functions[function].__module__, name) for name in scope.shared}
         self._function, self._locals = function, scope.own
         is_shared = self._code.functions[function] in self._making_again or "__dict__" in facts_of(function).words
         self._makes_new_object = getattr(function, "name", "") in MAKING and not is_shared

@@ -29,7 +29,14 @@ from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph
-from stacklint.worker.probe.proof.run_code import RunCode, project_names, users_callbacks
+from stacklint.worker.probe.proof.run_code import (
+    RunCode,
+    builds_by_builder,
+    changes_by_any_graph,
+    members_of_graph,
+    project_names,
+    users_callbacks,
+)
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
@@ -100,15 +107,7 @@ def is_an_agent(value: Any) -> bool:
     """An agent is not entered from another's code, since each is tried by itself."""
     if is_a(value, "SubAgentMiddleware") or (is_a(value, "BaseTool") and built_in_name(value) == DELEGATING_TOOL):
         return not is_users(value)
-    return is_a(value, "Pregel") and id(builder_of(value)) in _builds_by_builder()
-
-
-def members_of_graph(graph: Any) -> list[Any]:
-    """The middleware and the tools of an agent, or the nodes and routers of any other graph."""
-    if build := _builds_by_builder().get(id(graph.builder)):
-        return [*as_list(build.arguments.get("middleware")), *as_list(build.arguments.get("tools"))]
-    routers = (branch.path for branches in graph.builder.branches.values() for branch in branches.values())
-    return [*(node.runnable for node in graph.builder.nodes.values()), *routers]
+    return is_a(value, "Pregel") and id(builder_of(value)) in builds_by_builder()
 
 
 def callers_of(agent: LiveAgent) -> list[Any]:
@@ -127,11 +126,6 @@ def _with_their_callers(found: list[Any]) -> list[Any]:
     for graph in found:
         found += [each for each in _callers_by_builder()[id(graph.builder)] if not holds(found, each)]
     return found
-
-
-@functools.cache
-def _builds_by_builder() -> dict[int, spy.Build]:
-    return {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
 
 
 @functools.cache
@@ -260,6 +254,7 @@ class RootCode(RunCode):
         backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
         backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
+        may_write |= bool((others := changes_by_any_graph()) and others.writes_files)
         may_write |= any(is_a(each, "BackendProtocol") and type(each).__name__ not in _OFF_DISK for each in held)
         may_write |= not packages | self.code.libraries <= _WRITING_NO_FILES
         may_write |= any(is_a(each, "ShellToolMiddleware") for each in held)

@@ -14,10 +14,11 @@ from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.reachable import Reachable
+from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import is_users, subclasses_of
+from stacklint.worker.spy.tree import as_list
 
 
 def project_names() -> ProjectNames:
@@ -34,6 +35,27 @@ def users_callbacks() -> list[Any]:
     objects = [each for each in gc.get_referrers(*kinds) if type(each) in kinds]
     gc.freeze()
     return [*objects, *(kind for kind in kinds if kind not in map(type, objects))]
+
+
+def members_of_graph(graph: Any) -> list[Any]:
+    """The middleware and the tools of an agent, or the nodes and routers of any other graph."""
+    if build := builds_by_builder().get(id(graph.builder)):
+        return [*as_list(build.arguments.get("middleware")), *as_list(build.arguments.get("tools"))]
+    routers = (branch.path for branches in graph.builder.branches.values() for branch in branches.values())
+    return [*(node.runnable for node in graph.builder.nodes.values()), *routers]
+
+
+@functools.cache
+def builds_by_builder() -> dict[int, spy.Build]:
+    return {id(build.graph.builder): build for build in spy.builds if build.graph is not None}
+
+
+@functools.cache
+def changes_by_any_graph() -> Changes | None:
+    """None if there is only one."""
+    graphs = {id(each.builder): each for each in spy.compiled_graphs}.values()
+    members = [each for graph in graphs for each in members_of_graph(graph)]
+    return Changes(Reachable(members, (), is_graph)) if len(graphs) > 1 else None
 
 
 class RunCode(abc.ABC):
@@ -53,7 +75,7 @@ class RunCode(abc.ABC):
 
     @functools.cached_property
     def changes(self) -> Changes:
-        return Changes(self.code)
+        return Changes(self.code, changes_by_any_graph())
 
     @functools.cached_property
     def project_tools(self) -> list[Any]:
