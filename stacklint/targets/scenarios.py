@@ -28,13 +28,13 @@ class ScenarioRun:
     others: list["ScenarioRun"] = field(default_factory=list, repr=False, compare=False)
     """All the scenarios of the target, whether or not they are run."""
 
-    def _context(self, usual: Job) -> dict[str, Any] | None:
+    def context_on(self, usual: Job) -> dict[str, Any] | None:
         contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
         return _joined(contexts) if contexts else None
 
     def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
-        context, has_limits = self._context(usual), any(each.kind != "require" for each in self.demands)
-        others = {each.scenario: each._context(usual) or {} for each in self.others if has_limits}
+        context, has_limits = self.context_on(usual), any(each.kind != "require" for each in self.demands)
+        others = {each.scenario: each.context_on(usual) or {} for each in self.others if has_limits}
         patterns = [each.pattern for each in self.demands if each.arguments is None]
         calls = dict.fromkeys((each.pattern, each.arguments) for each in self.demands if each.arguments is not None)
         tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *patterns])

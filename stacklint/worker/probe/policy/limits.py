@@ -1,35 +1,31 @@
 """How far any call of a tool can get on one route. Only what is proved holds a call back."""
 
 import functools
-import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from langchain_core.messages import HumanMessage, ToolMessage
-from langgraph.graph import START
 
-from stacklint.snapshot.catalogue import DELEGATING_TOOL, FILE_TOOLS
+from stacklint.snapshot.catalogue import DELEGATING_TOOL
 from stacklint.snapshot.policy import REACHES, Reach
-from stacklint.worker.describe.graph import error_handler_of
 from stacklint.worker.describe.permissions.escapes import file_layer
-from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.describe.stack.hooks import called_and_decorator, hook_names
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.policy.file_rules import limit_by_rules, may_change_rules
+from stacklint.worker.probe.policy.subagent_graphs import is_behind_a_pause
 from stacklint.worker.probe.proof import hooks
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
 from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of, entries_of
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, graphs_held_by
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
-from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.source.functions import is_users, key_of, package_of
-from stacklint.worker.spy.nesting import functions_of
-from stacklint.worker.spy.tree import LiveAgent, builder_of
+from stacklint.worker.spy.tree import LiveAgent
 
 BODY, PERMISSIONS, NODE = "the tool itself", "`permissions`", "a node"
 _GATE = "HumanInTheLoopMiddleware"
-_PAUSES, _REFUSED = HookLimit("pauses"), HookLimit("refused")
+_PAUSES = HookLimit("pauses")
 
 _PASSED_BY = HookLimit("runs", "the order of the nodes, and some code may jump straight to the tools")
 _CHANGED_LATER = HookLimit("runs", "calls that a hook may change afterwards")
@@ -108,7 +104,7 @@ class Limits:
         tool = tools_run_by(agent).get(calls.tool or "")
         calls = Calls(calls.tool) if calls.arguments and self._may_edit(agent, calls) else calls
         if tool is not None and self._run.described[agent.route].is_file_tool(tool.name):
-            permitted = self._permitted(agent, calls)
+            permitted = limit_by_rules(self._run, agent, calls)
             if permitted != HookLimit() and not is_stock_file_tool(agent, tool.name):
                 permitted = HookLimit("runs", "rules that this tool may not look at")
             return _limit_of([(PERMISSIONS, permitted)])
@@ -124,7 +120,8 @@ class Limits:
         """From the agent's parent to the agent."""
         assert agent.parent
         if agent.parent.graph is None:
-            return _limit_of([(NODE, _PAUSES if self._is_behind_a_pause(agent) else HookLimit())])
+            is_held = is_behind_a_pause(self._run, agent, functools.partial(self.inputs, agent, Calls(None)))
+            return _limit_of([(NODE, _PAUSES if is_held else HookLimit())])
         # A call that names another subagent, or this one in another spelling, may be turned into one that leads here.
         is_named = not self._may_edit(agent.parent, Calls(DELEGATING_TOOL))
         return self.within(agent.parent, Calls(DELEGATING_TOOL, {"subagent_type": agent.name} if is_named else {}))
@@ -254,7 +251,7 @@ class Limits:
         if (when := gate.get("when")) is None:
             return _PAUSES
         if package_of(when) in CORE_PACKAGES and not is_users(when):  # That of a file permission reads only the path.
-            if self._may_change_permissions:
+            if may_change_rules(self._run):
                 return HookLimit("runs", self._run.changes.doubt_about("its rules"))
             if calls.has_more and "file_path" not in calls.arguments:
                 return HookLimit("runs", ARGUMENTS)
@@ -278,76 +275,3 @@ class Limits:
         # A wrapper further out could answer with calls of its own.
         for layer, hook in [each for each in having("wrap_model_call") if _wraps_model(each[0])][:1]:
             yield held(layer, hooks.around_model, hook)
-
-    @functools.cached_property
-    def _may_change_permissions(self) -> bool:
-        changes, held = self._run.changes, self._run.code.objects.values()
-        rules = [each for each in held if is_a(each, "FilesystemPermission")]
-        is_rebound = any(changes.may_rebind(name, rule) for rule in rules for name in ("paths", "operations", "mode"))
-        return is_rebound or any(changes.may_change(rule.paths, "paths") for rule in rules)
-
-    def _permitted(self, agent: LiveAgent, calls: Calls) -> HookLimit:
-        operations = {operation for operation, tools in FILE_TOOLS.items() if calls.tool in tools}
-        rules = [
-            each for each in self._run.described[agent.route].safety.permissions if operations & {*each.operations}
-        ]
-        if any(each.mode == "deny" for each in rules) and self._may_change_permissions:
-            return HookLimit("runs", self._run.changes.doubt_about("its rules"))
-        tool = tools_run_by(agent)[str(calls.tool)]
-        if isinstance(path := calls.arguments.get("file_path"), str) and "file_path" in tool.args:
-            if rules and "\\" in path:
-                return HookLimit("runs", "a path with backslashes")
-            path = posixpath.normpath("/" + path.lstrip("/"))
-            rule = next((rule for rule in rules if any(matches(each, path) for each in rule.paths)), None)
-            return _REFUSED if rule and rule.mode == "deny" else HookLimit()
-        leading = [rule for index, rule in enumerate(rules) if all(each.mode == "deny" for each in rules[: index + 1])]
-        patterns = [pattern for rule in leading for pattern in rule.paths]
-        if "/**" not in patterns:
-            return HookLimit()
-        # A pattern reaches only as many names with a dot as it spells.
-        deepest = "/.a" * (1 + max(each.count("/") for each in patterns))
-        hidden = ("/.a", "/a/.b", "/.a/b", "/a/b/.c/d/e", deepest)
-        if missed := next((path for path in hidden if not any(matches(each, path) for each in patterns)), None):
-            return HookLimit("runs", f"a `/**` that misses names with a dot in front, as in `{missed}`")
-        return _REFUSED
-
-    def _is_behind_a_pause(self, agent: LiveAgent) -> bool:
-        """Every way from the start of the user's graph to the agent's node passes a breakpoint or a node that asks."""
-        assert agent.parent
-        graphs = graphs_held_by(agent.parent.declared.get("runnable"))
-        if len(graphs) != 1 or builder_of(graph := graphs[0]) is None or agent.graph is None:
-            return False
-        builder, nodes = graph.builder, graph.builder.nodes
-        pending, seen = [START], {START}
-        for name in pending:
-            if name != START:
-                if graph.interrupt_before_nodes == "*" or name in graph.interrupt_before_nodes:
-                    continue
-                if graphs_held_by(nodes[name].runnable) or not functions_of(nodes[name].runnable):
-                    return False
-                if (handler := error_handler_of(nodes[name])) and handler not in seen:  # It may fail before it asks.
-                    pending.append(handler)
-                    seen.add(handler)
-                if nodes[name].cache_policy is None and self._always_asks(agent, nodes[name].runnable):
-                    continue
-            if any(graphs_held_by(branch.path) for branch in builder.branches[name].values()):
-                return False
-            if name != START:
-                if name in graph.interrupt_after_nodes:
-                    continue
-                if not self._run.code_of(nodes[name].runnable).words.isdisjoint(("Command", "invoke", "ainvoke")):
-                    return False
-            following = {end for start, end in builder.edges if start == name}
-            following |= {end for starts, end in builder.waiting_edges if name in starts}
-            for branch in builder.branches.get(name, {}).values():
-                following |= set(branch.ends.values() if branch.ends and "Send" not in self._run.code.words else nodes)
-            pending += sorted(following & nodes.keys() - seen)
-            seen |= following
-        return True
-
-    def _always_asks(self, agent: LiveAgent, node: Any) -> bool:
-        def asks(function: Any) -> bool:
-            ends = self.inputs(agent, Calls(None)).endings(function, [], {"**": Unknown("the state")})
-            return bool(ends) and all(end.has_asked for end in ends)
-
-        return all(understood(functools.partial(asks, each), lambda _: False) for each in functions_of(node))

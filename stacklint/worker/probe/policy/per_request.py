@@ -20,9 +20,9 @@ from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.load.request_parts import SIGNED_IN_USER, USER_KEY
 from stacklint.worker.probe.policy.tool_runs import tools_named
 from stacklint.worker.probe.proof.function_facts import facts_of
-from stacklint.worker.probe.proof.objects import is_simple
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.proof.run_code import project_names
+from stacklint.worker.probe.proof.values import is_simple
 from stacklint.worker.runtime.state import current
 from stacklint.worker.source.code import Code, at_site, first_line, namespace_of
 from stacklint.worker.source.writers import function_called, statements_in, writers_in

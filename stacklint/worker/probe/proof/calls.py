@@ -23,14 +23,8 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
-from stacklint.worker.probe.proof.objects import (
-    MADE_UP,
-    OWN_VALUES,
-    ObjectEvaluator,
-    is_plain_model,
-    is_simple,
-    may_be_absent,
-)
+from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, ObjectEvaluator, may_be_absent
+from stacklint.worker.probe.proof.record_classes import is_plain_model
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     SET_ORDER,
@@ -44,6 +38,7 @@ from stacklint.worker.probe.proof.values import (
     Pending,
     Ref,
     Unknown,
+    is_simple,
 )
 from stacklint.worker.runtime import frames
 from stacklint.worker.source.functions import is_users, package_of

@@ -143,13 +143,14 @@ class Changes:
 
     def may_rebind(self, name: str, holder: Any = None) -> bool:
         """`holder` has the attribute. None stands for what a hook or a tool is called with."""
-        others = self._elsewhere
-        if others and holder is not None and as_written(name) in others.rebound and others._is_stored_to(name, holder):
+        if self._elsewhere and holder is not None and self._elsewhere.assigns_to(name, holder):
             return True
         return self.changes_anything or as_written(name) in self.rebound or self._is_open(holder)
 
-    def _is_stored_to(self, name: str, holder: Any) -> bool:
+    def assigns_to(self, name: str, holder: Any) -> bool:
         """Whether an assignment to that name may be one to this very holder's."""
+        if as_written(name) not in self.rebound:
+            return False
         if issubclass(type(holder), ModuleType) and (holder.__name__, name) in self._rebound_globals:
             return True
         return self._is_among(holder, self._holders_behind(self._rebound_in[as_written(name)]))
@@ -185,10 +186,14 @@ class Changes:
         return self.changes_anything or is_open or is_own or is_named or (is_lent and not _is_frozen(type(context)))
 
     def may_change(self, container: Any, name: str) -> bool:
-        if (others := self._elsewhere) and not others.edited.isdisjoint(others._code.names_of(container)):
+        if self._elsewhere and self._elsewhere.edits(container):
             return True
         names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
         return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
+
+    def edits(self, container: Any) -> bool:
+        """By itself, whatever a library may do with it."""
+        return not self.edited.isdisjoint(self._code.names_of(container))
 
     def may_change_result(self, cached: Any) -> bool:
         """Of a function that hands the same containers to each caller."""

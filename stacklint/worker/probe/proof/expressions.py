@@ -15,7 +15,7 @@ from stacklint.wording import shortened
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.dependence import Dependence
 from stacklint.worker.probe.proof.calls import CallEvaluator
-from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
+from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     Bound,
@@ -27,6 +27,7 @@ from stacklint.worker.probe.proof.values import (
     NotUnderstood,
     Pending,
     Unknown,
+    is_simple,
 )
 from stacklint.worker.source.code import Code, source_of
 from stacklint.worker.source.flow import names_in

@@ -22,7 +22,7 @@ from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import ANY_ITEM
-from stacklint.worker.probe.proof.objects import MADE_UP, is_simple
+from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.root_code import (
     RootCode,
@@ -34,7 +34,7 @@ from stacklint.worker.probe.proof.root_code import (
     tools_run_by,
 )
 from stacklint.worker.probe.proof.statements import Evaluator
-from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotUnderstood, Ref, Unknown
+from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotUnderstood, Ref, Unknown, is_simple
 from stacklint.worker.probe.rehearsal.tools import ENTRIES
 from stacklint.worker.source.functions import is_users, members_of, package_of
 from stacklint.worker.spy.tree import LiveAgent

@@ -1,18 +1,15 @@
 """Reading and changing values: truth, attributes, items, and the live objects that are constants."""
 
-import ast
-import decimal
 import enum
 import functools
 import gc
 import inspect
 import io
 import os
-import pathlib
 import re
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import MISSING, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -21,9 +18,9 @@ from langchain_core.tools import StructuredTool
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
-from stacklint.worker.probe.proof.constants import CHANGING_METHODS, Changes
-from stacklint.worker.probe.proof.function_facts import name_in
+from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
+from stacklint.worker.probe.proof.record_classes import computed_fields
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     SET_ORDER,
@@ -38,19 +35,16 @@ from stacklint.worker.probe.proof.values import (
     Pending,
     Ref,
     Unknown,
+    is_simple,
 )
-from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import (
     is_users,
     is_users_class,
     members_of,
     package_of,
-    syntax_of,
-    values_named_by,
 )
 
 MADE_UP = "a value that was made up"
-_SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
 _INERT_BASES = (
     "object",
     "Generic",
@@ -62,27 +56,10 @@ _INERT_BASES = (
     *(base.__name__ for base in StructuredTool.__mro__),
 )
 """The libraries' classes that have no method which changes a member."""
-_OVER_FIELDS = ("fields", "getattr", "hasattr", "setattr", "__setattr__", "type", "super", "isinstance")
 _SEQUENCES = (list, tuple, set, frozenset)
 _MAPPINGS = (dict, OrderedDict, defaultdict, MappingProxyType)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 OWN_VALUES = (Unknown, Ref, Closure, Bound, Modelled, Pending, OpenFile)
-
-
-def is_simple(value: Any) -> bool:
-    """Whether a value never changes, and none of its methods runs code of the user's."""
-    if isinstance(value, enum.Enum):
-        methods = (
-            name
-            for base in type(value).__mro__
-            if is_users(base)
-            for name, each in vars(base).items()
-            if isinstance(each, FunctionType) and is_users(each)
-        )
-        return not any(name.startswith("__") and name not in ("__str__", "__repr__", "__init__") for name in methods)
-    return type(value) in _SIMPLE or (
-        isinstance(value, pathlib.PurePath | tuple) and package_of(value) in ("pathlib", "urllib")
-    )
 
 
 class ObjectEvaluator(BranchEvaluator):
@@ -308,7 +285,7 @@ class ObjectEvaluator(BranchEvaluator):
     def _of_live(self, holder: Any, name: str) -> Any:
         if holder is os.environ:
             return Bound(name, holder)
-        if (is_context := holder is self.live_context) and name in _computed_fields(type(holder)):
+        if (is_context := holder is self.live_context) and name in computed_fields(type(holder)):
             return Unknown(f"`{name}`, which is computed for each run")
         if (
             (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name, holder))
@@ -486,64 +463,6 @@ class ObjectEvaluator(BranchEvaluator):
                 self.escape(part, why)
         for option in content.options if isinstance(content, Unknown) else ():
             self.forget(option, why)
-
-
-def _computed_fields(context: type) -> set[str]:
-    """The fields that a constructor sets, or a factory other than that of an empty container."""
-    declared = getattr(context, "__dataclass_fields__", None) or getattr(context, "__pydantic_fields__", {})
-    made = {name for name, each in declared.items() if each.default_factory not in (None, MISSING, *_SEQUENCES, dict)}
-    computed = (made - (current.job.context or {}).keys()) | set(_set_afterwards(context))
-    is_any = "" in computed or any(map(_looks_around, _constructors_of(context)))
-    return computed | declared.keys() if is_any else computed
-
-
-def _set_afterwards(context: type) -> Iterator[str]:
-    """What `__post_init__` and the methods that it calls may set or change. An empty name stands for any field."""
-    names = ["__post_init__"]
-    for name in names:
-        methods = (vars(base).get(name) for base in context.__mro__)
-        written = (syntax_of(each.__code__) for each in methods if isinstance(each, FunctionType))
-        for node in (node for syntax in written if syntax for node in ast.walk(syntax)):
-            match node:
-                case ast.Constant() | ast.Attribute(ctx=ast.Store()):
-                    yield from filter(None, [str(name_in(node))])
-                case ast.Subscript(value=ast.Attribute(attr=field), ctx=ast.Store()):
-                    yield field
-                case ast.Attribute(value=ast.Attribute(attr=field), attr=method) if method in CHANGING_METHODS:
-                    yield field
-                case ast.Call(func=callee, args=given):
-                    names += {str(name_in(callee))} - set(names)
-                    is_handed_on = any(name_in(each) == "self" for each in given)
-                    yield from [""] if is_handed_on and name_in(callee) not in _OVER_FIELDS else []
-
-
-def _constructors_of(context: type) -> Iterator[FunctionType]:
-    """The user's code that runs when one is made: a constructor of its own, and Pydantic's validators."""
-    decorators = members_of(getattr(context, "__pydantic_decorators__", None))
-    tables = (table for name, table in decorators.items() if name.endswith("validators"))
-    fields = getattr(context, "__pydantic_fields__", {}).values()
-    steps = [*(each for table in tables for each in table.values()), *(each for one in fields for each in one.metadata)]
-    functions = [getattr(each, "func", None) for each in steps]
-    functions += [getattr(context, name, None) for name in ("__new__", "__init__", "model_post_init")]
-    plain = (inspect.unwrap(getattr(each, "__func__", each)) for each in functions if each)
-    return (each for each in plain if isinstance(each, FunctionType) and is_users(each))
-
-
-def is_plain_model(kind: Any) -> bool:
-    """A Pydantic model that only checks the types of its fields."""
-    if {base.__name__ for base in kind.__mro__ if not is_users_class(base)} != {"BaseModel", "object"}:
-        return False
-    is_renamed = any(each.validation_alias for each in kind.model_fields.values())
-    is_configured = kind.model_config.keys() - {"frozen", "strict", "arbitrary_types_allowed"}
-    return not (is_renamed or is_configured or kind.__private_attributes__ or any(_constructors_of(kind)))
-
-
-def _looks_around(function: FunctionType) -> bool:
-    """Whether it names anything but its arguments, the builtins, and values that never change."""
-    syntax = syntax_of(function.__code__)
-    is_open = syntax is None or any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(syntax))
-    named = (value for name, value in values_named_by(function) if name != "__class__")
-    return is_open or not all(is_simple(each) or type(each) in (tuple, frozenset) for each in named)
 
 
 def _is_read(layer_class: type) -> bool:

@@ -14,7 +14,6 @@ from stacklint.worker.probe.proof.branches import Branch, Departures, holds, is_
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.expressions import ExpressionEvaluator
-from stacklint.worker.probe.proof.objects import is_simple
 from stacklint.worker.probe.proof.reachable import modules_named
 from stacklint.worker.probe.proof.values import (
     ABSENT,
@@ -29,6 +28,7 @@ from stacklint.worker.probe.proof.values import (
     Pending,
     Ref,
     Unknown,
+    is_simple,
 )
 from stacklint.worker.source.functions import syntax_of
 

@@ -1,11 +1,19 @@
 """What the evaluator computes with. A value of any other class is a live object that is known to stay as it is."""
 
 import ast
+import decimal
+import enum
+import pathlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any
 
+from stacklint.worker.source.functions import is_users, package_of
+
 ABSENT: Any = object()
+_SIMPLE = (type(None), bool, int, float, str, bytes, range, slice, re.Pattern, re.Match, decimal.Decimal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,3 +125,19 @@ class NotUnderstood(Exception):
 class NotKnown(Exception):
     def __init__(self, value: Unknown) -> None:
         self.value = value
+
+
+def is_simple(value: Any) -> bool:
+    """Whether a value never changes, and none of its methods runs code of the user's."""
+    if isinstance(value, enum.Enum):
+        methods = (
+            name
+            for base in type(value).__mro__
+            if is_users(base)
+            for name, each in vars(base).items()
+            if isinstance(each, FunctionType) and is_users(each)
+        )
+        return not any(name.startswith("__") and name not in ("__str__", "__repr__", "__init__") for name in methods)
+    return type(value) in _SIMPLE or (
+        isinstance(value, pathlib.PurePath | tuple) and package_of(value) in ("pathlib", "urllib")
+    )
