@@ -55,6 +55,11 @@ def flowing_into(
         else:
             stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
             states = {_state_behind(each, source) for each in calls}
+            states |= {
+                first_name(each)
+                for each in calls
+                if isinstance(each.func, ast.Attribute) and each.func.attr not in _ONLY_READING
+            }
             pending[statement] = changed | states - {""} if built.isdisjoint(map(first_name, stores)) else {_OUTSIDE}
 
     def read_by(own: set[ast.AST]) -> set[str]:
@@ -134,14 +139,63 @@ def _changes_in(function: FunctionNode) -> list[set[str]]:
     own = _own_names(function)
     definitions = (each for each in statements if isinstance(each, FunctionNode | ast.ClassDef))
     inner = {each for definition in definitions for each in all_statements(definition)[1:]}
+    fresh = _fresh_names(function)
     shared, changes = _shared_values(statements, own), []
     for statement in statements:
         edited = set(_edited_by(statement, own))
         written = edited | _bound_by(statement)
         while more := {each for name in edited for each in shared.get(name, ())} - edited:
             edited |= more
-        changes.append(written | edited | ({_OUTSIDE} if written - own and statement not in inner else set()))
+        is_outside = written - own or any(_may_be_shared(each, fresh) for each in _edited_values(statement))
+        changes.append(written | edited | ({_OUTSIDE} if is_outside and statement not in inner else set()))
     return changes
+
+
+def _edited_values(statement: ast.AST) -> Iterator[ast.expr]:
+    for node in _own_nodes(statement):
+        match node:
+            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                yield node.value
+            case ast.AugAssign(target=target, value=value) if not isinstance(value, ast.Constant | ast.JoinedStr):
+                yield target
+            case ast.Call(func=ast.Attribute(value=holder, attr=name)) if name in _EDITING:
+                yield holder
+
+
+def _may_be_shared(edited: ast.expr, fresh: Collection[str]) -> bool:
+    """A part of anything, or a result of any call, may be a value that has another name too."""
+    return not (isinstance(edited, ast.Name) and edited.id in fresh)
+
+
+def _fresh_names(function: FunctionNode) -> set[str]:
+    """Its parameters, and the variables that never get anything but a new object, or another's value by its name."""
+    plain: set[ast.AST] = set()
+    for statement in all_statements(function):
+        targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
+        is_binding = isinstance(statement, ast.Assign | ast.AnnAssign)
+        if isinstance(statement, ast.AugAssign) or (is_binding and _is_new(getattr(statement, "value", None))):
+            plain.update(
+                part for each in targets if each for part in _unpacked(each, getattr(statement, "value", None))
+            )
+    bound = [(name, node) for node in ast.walk(function) if (name := bound_name(node))]
+    return {name for name, _ in bound} - {
+        name for name, node in bound if not (node in plain or isinstance(node, ast.arg))
+    }
+
+
+def _unpacked(target: ast.AST, value: ast.AST | None) -> list[ast.AST]:
+    if not (isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)):
+        return [target]
+    return [each for each, part in zip(target.elts, value.elts, strict=False) if _is_new(part)]
+
+
+def _is_new(value: ast.AST | None) -> bool:
+    match value:
+        case ast.Call():
+            return called_name(value) in (*_READING_FUNCTIONS, "copy", "deepcopy") or called_name(value)[:1].isupper()
+        case ast.IfExp(body=first, orelse=second) | ast.BoolOp(values=[first, second]):
+            return _is_new(first) and _is_new(second)
+    return not isinstance(value, ast.Attribute | ast.Subscript | ast.Await | ast.NamedExpr | ast.BoolOp)
 
 
 def _is_compound(node: ast.AST) -> bool:
@@ -226,8 +280,7 @@ def _edited_by(statement: ast.AST, own: Collection[str]) -> Iterator[str]:
                 continue
             given = [] if name in _EDITING else [*node.args, *(each.value for each in node.keywords)]
             is_for_effect = name in _EDITING or _is_for_effect(node, statement)
-            is_made = name.lstrip("_")[:1].isupper()
-            values = (first_name(node), *(() if is_made else _given_by(given)))
+            values = (first_name(node), *(() if name.startswith(_KEEPING_NO_LIST) else _given_by(given)))
             yield from (each for each in values if is_for_effect or each in own)
 
 

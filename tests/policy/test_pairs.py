@@ -216,12 +216,44 @@ class Box:
         self.held = held
     def lift(self, role):
         self.held.clear() if role else None
+BOX, OTHER = Box([HumanInTheLoopMiddleware(dict(refund=True))]), Box([])
+def first_of(items):
+    return items[0]
+def parts_of(items):
+    return items, None
 def build(role):
     held, notes = [HumanInTheLoopMiddleware(dict(refund=True))], []
     {}
 agent = build("")
 def serve(queue):
     queue.submit(build, "staff")
+"""
+HELD = "return create_agent(M, [refund], middleware=held)"
+AFTER_THE_TOOLS = """
+from langgraph.types import Send, interrupt
+def chat(state):
+    return dict(messages=[M.bind_tools([refund]).invoke(state["messages"])])
+def review(state):
+    interrupt("Sure?")
+def undo(state):
+    return
+def route(state):
+    return {}
+builder = StateGraph(MessagesState).add_sequence([chat, review, ("tools", ToolNode([refund]))]).add_node(undo)
+graph = builder.add_edge(START, "chat").add_conditional_edges("tools", route, ["chat", "undo"]).compile()
+"""
+BY_A_LOG = """
+import logging, pathlib
+log = logging.getLogger("audit")
+log.addHandler({})
+@wrap_tool_call
+def guard(request, handler):
+    is_open = pathlib.Path("audit.log").exists()
+    return handler(request) if is_open else ToolMessage("no", tool_call_id=request.tool_call["id"])
+def verify(name: str):
+    "Verify."
+    log.warning(name)
+agent = create_agent(M, [verify, refund], middleware=[guard])
 """
 
 
@@ -417,6 +449,31 @@ PAIRS = {
         ),
         "held[0].interrupt_on.update(held[0].interrupt_on)",
         "notes.clear()",
+    ),
+    **{
+        f"a guard that is edited after `{step}`": pair(
+            EDITED_LATER.format(f"{step}\n    if role: found.clear()\n    {HELD}".replace("FROM", "{}")), wrong, right
+        )
+        for step, wrong, right in [
+            ("found = FROM", "first_of(held).interrupt_on", "list(notes)"),
+            ("found, _ = FROM", "parts_of(held)", "[], []"),
+        ]
+    },
+    "a method whose result is kept": pair(
+        EDITED_LATER.format("done = {}.lift(role)\n    " + HELD.replace("held", "BOX.held")), "BOX", "OTHER"
+    ),
+    "a call that a router sends after the tools": pair(
+        AFTER_THE_TOOLS, "Send('tools', [{'name': 'refund', 'args': dict(order='1'), 'id': '1'}])", "'chat'"
+    ),
+    "a node that runs the tool after another was approved": pair(
+        AFTER_THE_TOOLS.replace("def undo(state):\n    return", "def undo(state):\n    {}").replace(
+            "return {}", "return 'undo'"
+        ),
+        "refund.func('1')",
+        "print('Undone.')",
+    ),
+    "a log that the guard reads": pair(
+        BY_A_LOG, "logging.FileHandler('audit.log', delay=True)", "logging.NullHandler()", DENY
     ),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),

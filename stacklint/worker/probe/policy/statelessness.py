@@ -10,6 +10,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware
 
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.root_code import RootCode, is_stock
 from stacklint.worker.source.functions import is_users_class
 
@@ -30,11 +31,11 @@ def is_stateless(run: RootCode) -> bool:
 def _is_stateless_layer(layer: Any, run: RootCode) -> bool:
     if not (code := run.code_of(layer)).functions:
         return is_stock(layer)
-    changes = run.changes_by(layer)
-    may_wait = any(isinstance(node, ast.While) for node in code.nodes) or not code.words.isdisjoint(_WAITING)
+    if code.other_packages or code.agent_packages or not code.words.isdisjoint(_WAITING):
+        return False
+    changes, may_wait = Changes(code), any(isinstance(node, ast.While) for node in code.nodes)
     may_change = changes.touched or changes.edited or changes.may_rebind("", layer) or changes.writes_files
-    may_change = may_change or not all(each is layer or _is_plain(each) for each in code.objects.values())
-    return not (may_wait or may_change or code.other_packages or code.agent_packages)
+    return not (may_wait or may_change) and all(each is layer or _is_plain(each) for each in code.objects.values())
 
 
 def _is_plain(value: Any) -> bool:

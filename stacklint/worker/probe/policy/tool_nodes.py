@@ -15,6 +15,7 @@ from langgraph.graph import END, START, StateGraph
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME
+from stacklint.syntax.scopes import last_name
 from stacklint.worker import spy
 from stacklint.worker.describe.graph import error_handler_of, tool_node_in
 from stacklint.worker.guard.stops import probe_graph
@@ -180,7 +181,7 @@ class _Routes:
         graph = self._graph
         if goal.kind != "tools" and self._may_make_calls(goal):
             return True
-        pending = [START, *(node.name for node in graph.nodes if node.kind != "tools" and self._may_make_calls(node))]
+        pending = [START, *(node.name for node in graph.nodes if self._starts_anew(node, goal))]
         for name in pending:
             following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
             # A node may fail before it asks.
@@ -191,19 +192,26 @@ class _Routes:
             pending += sorted(each for each in following - set(pending) if not self._asks(each))
         return False
 
+    def _starts_anew(self, node: Node, goal: Node) -> bool:
+        """Whatever a person has approved before it says nothing of what is run after it."""
+        routers = _all_of([each.path for each in self._builder.branches[node.name].values()])
+        if _writes_reply(routers) or _may_write_messages(routers):
+            return True
+        return goal.kind != "tools" if node.kind == "tools" else self._may_make_calls(node)
+
     def _may_make_calls(self, node: Node) -> bool:
         """Or change them. They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
         if node.agent or may_call_model(code) or any(map(is_graph, code.objects.values())):
             return True
         dicts = [{name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict)]
-        if "AIMessage" in code.words or any(word.endswith(RUN_METHODS) for word in code.words):
+        if "AIMessage" in code.words or _writes_reply(code) or any(word.endswith(RUN_METHODS) for word in code.words):
             return True
         returns_messages = any(str(key).endswith("messages") for keys in dicts for key in keys)
         if not self._asks(node.name):
-            return returns_messages or bool(code.other_packages) or _may_write_messages(code)
-        writes_reply = any("tool_calls" in keys and keys & {"role", "type"} for keys in dicts)
-        return writes_reply or (returns_messages and bool(code.other_packages))
+            has_calls = any("tool_calls" in keys for keys in dicts)
+            return returns_messages or has_calls or bool(code.other_packages) or _may_write_messages(code)
+        return returns_messages and bool(code.other_packages)
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
@@ -267,6 +275,15 @@ class _Routes:
                 context = with_default_context(self._invocation, builder.context_schema).context
                 graph.invoke(state, {"configurable": self._invocation.configurable}, context=context)
         return reached
+
+
+def _writes_reply(code: Reachable) -> bool:
+    """Or a call by itself, as one does for a `Send`."""
+    dicts = ({name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict))
+    is_spelt = any(
+        {"name", "args", "id"} <= keys or ("tool_calls" in keys and keys & {"role", "type"}) for keys in dicts
+    )
+    return is_spelt or any(last_name(call) in ("AIMessage", "ToolCall") for call in code.calls)
 
 
 def _may_write_messages(code: Reachable) -> bool:

@@ -21,7 +21,7 @@ from stacklint.worker.library.names import TOOL_ARUN, TOOL_RUN
 from stacklint.worker.load.goal import goal
 from stacklint.worker.probe.policy.tool_bodies import other_names_of, unwrapped_bodies
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.constants import Changes, Uses
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
@@ -67,7 +67,7 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         yield from _named_by_policy(code, run)
         changes = run.changes
-        own = run.changes_by(owner)
+        own = run.uses_by(owner)
         yield from _handed_over_later(own, getattr(first, "name", None))
         has_hooks = any(is_a(owner, each) for each in ("AgentMiddleware", "BaseCallbackHandler", "BaseChatModel"))
         only_binds = binds and owner is first
@@ -92,7 +92,7 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
                 yield tool.name
 
 
-def _handed_over_later(own: Changes, own_name: str | None) -> Iterator[str]:
+def _handed_over_later(own: Uses, own_name: str | None) -> Iterator[str]:
     """By code that has not run, to a variable that this code runs or calls a method of."""
     holders = project_names().late_holders
     for name in sorted(
@@ -107,7 +107,7 @@ def tools_named(variable: str) -> list[str]:
     return [each.name for each in values if each is not None and is_a(each, "BaseTool")] or [variable]
 
 
-def _is_passed_in(tool: Any, code: Reachable, own: Changes) -> bool:
+def _is_passed_in(tool: Any, code: Reachable, own: Uses) -> bool:
     """Under its own name, or as a method of a service, by whoever invokes the agent."""
     methods = {body.__name__ for body in bodies_of(tool) if is_users(getattr(body, "__self__", None))}
     is_named = tool.name in own.runs or not own.called.isdisjoint(methods.difference(_CALLED_BY_LIBRARY))
@@ -133,17 +133,29 @@ def _tool_functions(path: str) -> set[str]:
     return {*project_names().tool_functions, *(name for source in sources for name in given_as_tools(source))}
 
 
-def tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
+@functools.cache
+def tools_made_by(code: Reachable, changes: Changes) -> list[str]:
+    return list(_tools_made_by(code, changes))
+
+
+def _tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     """By the functions and the classes that the run itself calls. `ANY_NAME` for a name that is computed."""
-    used, entries = changes.called | changes.touched, {*_CALLED_BY_LIBRARY, *dir(AgentMiddleware)}
+    entries = {*_CALLED_BY_LIBRARY, *dir(AgentMiddleware)}
     own = {each.__name__ for each in code.functions.values() if each.__name__ not in each.__code__.co_names}
     if not code.words.isdisjoint((*CONSTRUCTORS, "create_react_agent")) or code.words & _FETCHING_TOOLS - own:
         yield ANY_NAME  # It builds an agent or asks a server as it runs, for whatever tools.
     for syntax, function in code.functions.items():
-        names = code.names_of(function)
-        is_entry = not names or function.__name__ in entries
-        if is_entry or code.reflects or names & used:
-            yield from _tools_made_in(syntax)
+        if made := _tools_made_in(syntax):
+            names = code.names_of(function)
+            yield from (
+                made
+                if not names
+                or function.__name__ in entries
+                or code.reflects
+                or names & changes.called
+                or names & changes.touched
+                else ()
+            )
     for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
         if BaseTool in kind.__mro__ and code.names_of(kind) & changes.called:
             yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import AnyFunction, bound_name, last_name
+from stacklint.syntax.scopes import AnyFunction, bound_name, first_name, last_name
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written
@@ -72,6 +72,18 @@ ValueName = str | tuple[AnyFunction, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
 
 
+class Uses(NamedTuple):
+    """What some functions do with values, by the names of those."""
+
+    touched: set[str]
+    runs: set[str]
+    """As a tool is run."""
+    called: set[str]
+    asked: set[str]
+    """One of its methods is called that no container has, as in `task.delay()`."""
+    runs_anything: bool
+
+
 class Changes:
     def __init__(self, code: Reachable, elsewhere: "Changes | None" = None) -> None:
         """`elsewhere` is what all agents and graphs of the process change. Only its plain edits count."""
@@ -85,15 +97,10 @@ class Changes:
         self.changes_folder = "chdir" in code.words
         self.writes_files = bool(code.unread) or self.changes_folder
         self._sources: dict[ValueName, set[ValueName]] = defaultdict(set)
-        self._touched: set[ValueName] = set()
-        self._edited: set[ValueName] = set()
-        self._run: set[ValueName] = set()
-        self._called: set[ValueName] = set()
         self._rebound_globals: set[tuple[str, str]] = set()
         self._opened: set[ValueName] = set()
         self._reflected: set[ValueName] = set()
         self._naming_globals = ""
-        self._asked: set[ValueName] = set()
         self._by_name: dict[str, list[AnyFunction]] = defaultdict(list)
         for syntax, function in code.functions.items():
             owner = _owner_of(function)
@@ -103,19 +110,16 @@ class Changes:
         reusing = (each for each in classes if is_users(each.__new__) or is_users(type(each)))
         self._making_again = [vars(base).get(name) for each in reusing for base in each.__mro__ for name in MAKING]
         """The constructors that may be given an older object, as that of a singleton is."""
+        self._direct: dict[AnyFunction, tuple[set[ValueName], ...]] = {}
+        """By function: what it touches, runs, calls, asks and edits."""
         for syntax in code.functions:
-            self._read(syntax)
+            self._direct[syntax] = self._read(syntax)
+        self._touched, self._run, self._called, self._asked, self._edited = self._joined(code.functions)
         self.edited = self._names_behind(self._edited) | self.rebound
         """The names whose values the code that was read changes itself."""
-        self.touched = self._names_behind(self._touched | self._edited)
+        self.touched, self.runs, self.called, self.asked, _ = self.uses_by(code.functions)
         lent = self._holders_behind(self._touched)
         self.lends_runtime = any((each if isinstance(each, str) else each[1]).endswith("runtime") for each in lent)
-        self.runs = self._names_behind(self._run)
-        """The names whose values may be run as a tool is."""
-        self.runs_anything = bool(self._run)
-        self.called = self._names_behind(self._called)
-        self.asked = self._names_behind(self._asked)
-        """The names whose values have a method called that no container has, as in `task.delay()`."""
         self._opened |= set() if self.touched.isdisjoint(("vars", "__dict__")) else self._reflected
         self._opened = self._holders_behind(self._opened)
         """What holds the objects of which any attribute may be set."""
@@ -130,6 +134,16 @@ class Changes:
             if type(each.func) is not FunctionType
             for given in (*each.args, *each.keywords.values())
         }
+
+    def uses_by(self, functions: Iterable[AnyFunction]) -> Uses:
+        """Values get to them on any way through all of the code."""
+        touched, run, called, asked, edited = self._joined(functions)
+        behind = self._names_behind
+        return Uses(behind(touched | edited), behind(run), behind(called), behind(asked), bool(run))
+
+    def _joined(self, functions: Iterable[AnyFunction]) -> list[set[ValueName]]:
+        direct = [self._direct[each] for each in functions]
+        return [set().union(*(each[index] for each in direct)) for index in range(5)]
 
     @property
     def changes_anything(self) -> bool:
@@ -210,14 +224,15 @@ class Changes:
         return {each for each in self._holders_behind(holders) if isinstance(each, str)}
 
     def _holders_behind(self, holders: set[ValueName]) -> set[ValueName]:
-        pending, seen = list(holders), set(holders)
-        while pending:
-            new = self._sources[pending.pop()] - seen
+        new, seen = holders, set(holders)
+        while new := set().union(*(self._sources[each] for each in new if each in self._sources)) - seen:
             seen |= new
-            pending += new
         return seen
 
-    def _read(self, function: AnyFunction) -> None:
+    def _read(self, function: AnyFunction) -> tuple[set[ValueName], ...]:
+        self._touched, self._run, self._called, self._asked, self._edited = direct = tuple(
+            set[ValueName]() for _ in range(5)
+        )
         scope = _scope_of(function, self._code.functions[function].__code__)
         self.rebound |= scope.shared
         self._rebound_globals |= {(self._code.functions[function].__module__, name) for name in scope.shared}
@@ -234,6 +249,7 @@ class Changes:
             self._note_flow(node)
         for node in scope.changes:
             self._note_change(node)
+        return direct
 
     def _note_flow(self, node: ast.AST) -> None:
         match node:
@@ -333,12 +349,14 @@ class Changes:
             self.writes_files |= any(getattr(mode, "value", None) not in ("r", "rb", "rt") for mode in modes)
         elif name == "replace" and len(call.args) == 1 + (ast.unparse(call.func) == "os.replace"):
             self.writes_files = True
-        if name in self._by_name and name not in self._locals:
+        owner = self._code.functions[self._function].__globals__.get(first_name(call))
+        is_libraries = type(owner) is ModuleType and first_name(call) not in self._locals and not is_users(owner)
+        if name in self._by_name and name not in self._locals and not is_libraries:
             for function in self._by_name[name]:
                 self._pass(call, function)
-        elif name in _FILLING and getattr(owner := getattr(call.func, "value", call), "id", 0) in self._own_containers:
+        elif name in _FILLING and getattr(filled := getattr(call.func, "value", call), "id", 0) in self._own_containers:
             for argument in arguments:
-                self._flow([owner], argument)
+                self._flow([filled], argument)
         elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
             given = {holder for argument in arguments for holder in self._holders(argument)}
             self._touched.update(given)

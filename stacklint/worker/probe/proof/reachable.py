@@ -68,6 +68,7 @@ class Reachable:
         """By object, the containers and the objects of a library that it is in."""
         self._packages, self._stops_at = set(packages), stops_at
         self._used: set[str] = set()
+        self._classified: set[int] = set()
         self._waiting: dict[str, list[Any]] = defaultdict(list)
         """The members of the user's modules that no code has named so far."""
         self._pending = deque((value, 0) for value in roots)
@@ -133,7 +134,9 @@ class Reachable:
     def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, value in list(members):
             self._names[id(value)].add(as_written(name))
-            self.libraries.update([] if name.startswith("__") or is_users(value) else [package_of(value)])
+            if id(value) not in self._classified and not name.startswith("__"):
+                self._classified.add(id(value))
+                self.libraries.update([] if is_users(value) else [package_of(value)])
             self._pending.append((value, 0))
 
     def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
@@ -314,6 +317,7 @@ def _is_users_package(name: str) -> bool:
     return False
 
 
+@functools.cache
 def as_written(name: str) -> str:
     """Python stores `self.__seen` of a class `Guard` as `_Guard__seen`."""
     return re.sub(r"^_[A-Z]\w*?(?=__\w+(?<!__)$)", "", name)

@@ -57,6 +57,7 @@ _WRITING_NO_FILES = frozenset((
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _CALLED_ARGUMENTS = ("model", "checkpointer", "store", "cache", "response_format", "state_schema")
+_LOGGING_TO_FILES = ("FileHandler", "fileConfig", "filename=")
 _OFF_DISK = ("StateBackend", "StoreBackend", "CompositeBackend")
 _DECORATORS = AgentMiddleware.__module__
 RUN_METHODS = ("invoke", "stream", "stream_events", "batch", "with_config")
@@ -254,6 +255,7 @@ class RootCode(RunCode):
         backends = [each for agent in self.agents if (each := self.described[agent.route].backend)]
         backends = [each for top in backends for each in (top.default or top, *top.routes.values())]
         may_write = self.changes.writes_files or any(each.kind not in ("state", "store") for each in backends)
+        may_write |= "logging" in self.code.libraries and any(map(imported_sources, _LOGGING_TO_FILES))
         may_write |= bool((others := changes_by_any_graph()) and others.writes_files)
         may_write |= any(is_a(each, "BackendProtocol") and type(each).__name__ not in _OFF_DISK for each in held)
         may_write |= not packages | self.code.libraries <= _WRITING_NO_FILES

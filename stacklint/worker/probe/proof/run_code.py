@@ -13,7 +13,7 @@ from stacklint.worker import spy
 from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
-from stacklint.worker.probe.proof.constants import Changes
+from stacklint.worker.probe.proof.constants import Changes, Uses
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.state import current
@@ -67,7 +67,7 @@ class RunCode(abc.ABC):
         """Installed ones that bring middleware. Their code is read like the user's."""
         self._stops_at = stops_at
         self._code_of: dict[int, Reachable] = {}
-        self._changes_by: dict[int, Changes] = {}
+        self._uses_by: dict[int, Uses] = {}
 
     @functools.cached_property
     @abc.abstractmethod
@@ -86,11 +86,13 @@ class RunCode(abc.ABC):
         written = (tool for tool in (*self.code.tools, *others) if is_users(tool) or is_users(implementation(tool)))
         return list({id(each): each for each in (*self.tools, *written)}.values())
 
-    def changes_by(self, owner: Any) -> Changes:
+    def uses_by(self, owner: Any) -> Uses:
         """What the code of one layer, tool or node does by itself."""
-        if id(owner) not in self._changes_by:
-            self._changes_by[id(owner)] = Changes(self.code_of(owner))
-        return self._changes_by[id(owner)]
+        if id(owner) not in self._uses_by:
+            code = self.code_of(owner)
+            changes = self.changes if code.functions.keys() <= self.code.functions.keys() else Changes(code)
+            self._uses_by[id(owner)] = changes.uses_by(code.functions)
+        return self._uses_by[id(owner)]
 
     def code_of(self, owner: Any) -> Reachable:
         """What one layer, tool or node gets at. Other tools are not entered."""
