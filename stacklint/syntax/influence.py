@@ -3,6 +3,7 @@
 import ast
 import itertools
 import math
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
@@ -26,6 +27,7 @@ _ONLY_READING = (
     "values",
 )  # fmt: skip
 """The functions and methods that change no value of the program."""
+_MAKING_NEW = ("copy", "deepcopy", "findall", "loads", "readlines", "split", "splitlines")
 _PASSING_ON = ("cast", "enumerate", "filter", "iter", "list", "next", "reversed", "sorted", "zip")
 """The functions that give their arguments back, or parts of them."""
 _KEEPING_NO_LIST = ("Chat", "Azure", "Path")
@@ -33,6 +35,8 @@ _KEEPING_NO_LIST = ("Chat", "Azure", "Path")
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
 _OUTSIDE = "anything outside the function"
+_ANY_MODULE = "what any module of the project keeps"
+_MODULE = "the module "
 
 
 def flowing_into(
@@ -46,6 +50,7 @@ def flowing_into(
     around = set(ancestors(source, use))
     built = {name for each in around if isinstance(each, ast.Assign | ast.AnnAssign) for name in _bound_by(each)}
     pending: dict[ast.AST, set[str]] = {}
+    feeding = _names_feeding(use, function) | built
     for statement, changed, calls in zip(
         all_statements(function)[1:], _changes_in(function), _giving_calls_in(function), strict=True
     ):
@@ -55,6 +60,8 @@ def flowing_into(
         else:
             stores = (each for each in getattr(statement, "targets", ()) if isinstance(each, ast.Attribute))
             states = {_state_behind(each, source) for each in calls}
+            is_for_effect = _bound_by(statement) and _bound_by(statement).isdisjoint(feeding)
+            states |= {_ANY_MODULE} if is_for_effect and any(map(_is_projects, states)) else set()
             states |= {
                 first_name(each)
                 for each in calls
@@ -64,7 +71,8 @@ def flowing_into(
 
     def read_by(own: set[ast.AST]) -> set[str]:
         read, getters = names_in(own), (each for each in _calls_in(own) if not (each.args or each.keywords))
-        return read | {_state_behind(each, source) for each in getters if first_name(each) in read}
+        states = {_state_behind(each, source) for each in getters if first_name(each) in read}
+        return read | states | ({_ANY_MODULE} if any(map(_is_projects, states)) else set())
 
     found, conditions = set(parts), _Conditions(function, use, source)
     names = {*read_by(found), _OUTSIDE}
@@ -113,6 +121,21 @@ def _calls_in(steps: Iterable[ast.AST]) -> Iterator[ast.Call]:
     return (node for step in steps for node in _own_nodes(step) if isinstance(node, ast.Call))
 
 
+def _names_feeding(use: ast.AST, function: FunctionNode) -> set[str]:
+    """The variables whose values go into any argument of it."""
+    names = {each.id for each in ast.walk(use) if isinstance(each, ast.Name)}
+    for statement in sorted(all_statements(function)[1:], key=_line_of, reverse=True):
+        if not names.isdisjoint(_bound_by(statement)):
+            names |= {each.id for each in _own_nodes(statement) if isinstance(each, ast.Name)}
+    return names
+
+
+def _is_projects(state: str) -> bool:
+    package = state.removeprefix(_MODULE).partition(".")[0]
+    is_known = package in sys.stdlib_module_names or package.startswith(("langchain", "langgraph", "deepagents"))
+    return state.startswith(_MODULE) and not is_known
+
+
 def _state_behind(call: ast.Call, source: Source) -> str:
     """What a function may keep between calls. Of another module's, one may set what the next gives."""
     if last_name(call)[:1].isupper() or last_name(call) in _ONLY_READING or source.tree is None:
@@ -127,7 +150,7 @@ def _origins_in(module: ast.Module) -> dict[str, str]:
     for statement in all_statements(module):
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for each in statement.names:
-                origins[str(bound_name(each))] = f"the module {getattr(statement, 'module', None) or each.name}"
+                origins[str(bound_name(each))] = f"{_MODULE}{getattr(statement, 'module', None) or each.name}"
     functions = (each for each in module.body if isinstance(each, FunctionNode))
     return origins | {each.name: _OUTSIDE for each in functions if any(_OUTSIDE in own for own in _changes_in(each))}
 
@@ -192,7 +215,7 @@ def _unpacked(target: ast.AST, value: ast.AST | None) -> list[ast.AST]:
 def _is_new(value: ast.AST | None) -> bool:
     match value:
         case ast.Call():
-            return called_name(value) in (*_READING_FUNCTIONS, "copy", "deepcopy") or called_name(value)[:1].isupper()
+            return called_name(value) in (*_READING_FUNCTIONS, *_MAKING_NEW) or called_name(value)[:1].isupper()
         case ast.IfExp(body=first, orelse=second) | ast.BoolOp(values=[first, second]):
             return _is_new(first) and _is_new(second)
     return not isinstance(value, ast.Attribute | ast.Subscript | ast.Await | ast.NamedExpr | ast.BoolOp)

@@ -255,6 +255,43 @@ def verify(name: str):
     log.warning(name)
 agent = create_agent(M, [verify, refund], middleware=[guard])
 """
+BY_MODEL = """
+def build(model):
+    return create_deep_agent({})
+agent = build("openai:gpt-4.1")
+def serve(queue):
+    queue.submit(build, "openai:gpt-5.1-codex")
+"""
+PLAIN_TOOLS = """
+from concurrent.futures import ThreadPoolExecutor
+class Jobs:
+    pool = ThreadPoolExecutor()
+    def submit(self, work, order):
+        self.pool.submit(work, order)
+JOBS = Jobs()
+def refund(order: str):
+    "Refund."
+def cancel(order: str):
+    "Cancel."
+    {}
+agent = create_agent(M, [cancel, refund], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+"""
+SESSION = """
+def acting_as(role):
+    return role
+def gates():
+    return [HumanInTheLoopMiddleware(dict(refund=True))]
+"""
+BY_A_TOKEN = """
+from rules import gates
+from session import acting_as
+def build(role):
+    token = acting_as(role)
+    return create_agent(M, [refund], middleware=gates(){})
+agent = build("guest")
+def serve(queue):
+    queue.submit(build, "staff")
+"""
 
 
 def served(settings, wrong, right):
@@ -475,10 +512,46 @@ PAIRS = {
     "a log that the guard reads": pair(
         BY_A_LOG, "logging.FileHandler('audit.log', delay=True)", "logging.NullHandler()", DENY
     ),
+    "a model whose shipped profile adds the tool": (
+        DENY.replace("refund", "write_todos"),
+        *({"agent.py": BY_MODEL.format(each)} for each in ("model", "M, name=model")),
+    ),
+    "a wrapper that is named like the method it wraps": pair(
+        PLAIN_TOOLS, "JOBS.submit(refund, order)", "JOBS.submit(print, order)"
+    ),
+    "a tool's function as a key": pair(PLAIN_TOOLS, "sorted([order], key=refund)", "sorted([order], key=len)"),
+    "a way from the tools back to the tools": pair(
+        AFTER_THE_TOOLS.replace('"undo"]', "{0}]").replace("return {}", "return {0}"), "'tools'", "'undo'"
+    ),
+    "a router that asks the model again": pair(
+        AFTER_THE_TOOLS.replace('edges("tools", route, ["chat", "undo"])', 'edges("review", route, ["tools"])'),
+        "Send('tools', M.invoke(state['messages']).tool_calls)",
+        "'tools'",
+    ),
+    "a setting that one module makes and another reads": (
+        APPROVE,
+        *(
+            {"agent.py": BY_A_TOKEN.format(each), "session.py": SESSION, "rules.py": "from session import gates"}
+            for each in ("", ", name=token")
+        ),
+    ),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),
 }
+
+
+@pytest.mark.long
+def test_a_hook_that_fails_before_the_call_is_named(project):
+    agent = """
+@before_agent
+def sign_in(state, runtime):
+    if not os.path.isdir('/no/such/keys'):
+        raise PermissionError
+agent = create_agent(M, [refund], middleware=[sign_in])
+"""
+
+    assert "`sign_in.before_agent` raised before the call" in check(project, DENY, {"agent.py": agent}).output
 
 
 @pytest.mark.long

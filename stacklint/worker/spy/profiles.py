@@ -1,5 +1,6 @@
 """Records profile registrations and lookups, and asks deepagents' own resolver which keys it tries."""
 
+import fnmatch
 import sys
 import threading
 from collections.abc import Callable
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacklint.snapshot import Lookup, Place
+from stacklint.snapshot.catalogue import TODO_TOOL
+from stacklint.snapshot.policy import ANY_NAME
 from stacklint.snapshot.profile import ProfileKind
 from stacklint.worker import spy
 from stacklint.worker.library import names
@@ -61,7 +64,9 @@ def after_fork() -> None:
 
 
 def has_profiles() -> bool:
-    """Whether the user has registered one by which another model may get other tools or guards."""
+    """Whether there is one by which another model may get other tools or guards, as far as the policy goes."""
+    if any(fnmatch.fnmatchcase(TODO_TOOL, each) for each in current.job.tried if each != ANY_NAME):
+        return True  # deepagents ships one that adds it.
     profiles = (each.profile for each in registrations if each.kind == "harness")
     return any(getattr(each, field, None) for each in profiles for field in _DECIDING_FIELDS)
 

@@ -8,7 +8,7 @@ from stacklint.snapshot.rehearsal import Scene, Step
 from stacklint.worker.probe.rehearsal.play import unplayed
 
 AROUND_TOOLS = ("after_model", "wrap_tool_call")
-_ADVICE = "if it needs run-time values, give them in the `context` or `state` of each scenario"
+RUN_TIME_VALUES = "if it needs run-time values, give them in the `context` or `state` of each scenario"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def call_result(scene: Scene, tool: str, route: tuple[str, ...]) -> CallResult:
             asker = None
         elif _may_stop(step):
             refusals.append(step)
-    trouble = scene.unplayed or (unplayed(str(scene.fault), _ADVICE, scene.fault.place) if scene.fault else None)
+    trouble = scene.unplayed or (
+        unplayed(str(scene.fault), RUN_TIME_VALUES, scene.fault.place) if scene.fault else None
+    )
     is_ended = bool(refusals) and (refusals[-1].kind == "raise" or _jumps(refusals[-1]))
     if is_ended or (refusals and (is_over or not trouble)) or (route in has_called and (is_over or not trouble)):
         return CallResult("refused", tuple(pauses), tuple(refusals))

@@ -20,7 +20,7 @@ from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.constructors import LISTS
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.policy.bypasses import SideRoute, bypasses_of, runs_own_tools
-from stacklint.worker.probe.policy.call_results import CallResult, rank
+from stacklint.worker.probe.policy.call_results import AROUND_TOOLS, RUN_TIME_VALUES, CallResult, rank
 from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit, Limits, is_stock_file_tool
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.policy.statelessness import is_stateless
@@ -202,6 +202,8 @@ class Trials:
         place = Place("exact", (verdict.site,)) if verdict and verdict.site else stoppers.get(who) or place
         advice = "give the scenario a `message`" if USER_TEXT in why and self._run.invocation.message is None else ""
         advice = "state the policy for one call, with its `args`" if why == ARGUMENTS else advice
+        if (failed := next((each for each in steps if each.kind == "raise"), None)) and failed.hook not in AROUND_TOOLS:
+            advice = advice or f"`{failed.middleware}.{failed.hook}` raised before the call; {RUN_TIME_VALUES}"
         message = f"each made-up call {'pauses' if reached == 'pauses' else 'is refused'}, but {who} goes by {why}"
         return Problem(message, advice, place, "body" if who == BODY else "depends")
 

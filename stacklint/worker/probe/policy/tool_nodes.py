@@ -181,7 +181,7 @@ class _Routes:
         graph = self._graph
         if goal.kind != "tools" and self._may_make_calls(goal):
             return True
-        pending = [START, *(node.name for node in graph.nodes if self._starts_anew(node, goal))]
+        pending = [START, *(node.name for node in graph.nodes if self._starts_anew(node))]
         for name in pending:
             following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
             # A node may fail before it asks.
@@ -192,12 +192,14 @@ class _Routes:
             pending += sorted(each for each in following - set(pending) if not self._asks(each))
         return False
 
-    def _starts_anew(self, node: Node, goal: Node) -> bool:
+    def _starts_anew(self, node: Node) -> bool:
         """Whatever a person has approved before it says nothing of what is run after it."""
         routers = _all_of([each.path for each in self._builder.branches[node.name].values()])
-        if _writes_reply(routers) or _may_write_messages(routers):
+        is_renaming = any("name" in map(name_in, each.keys) for each in routers.nodes if isinstance(each, ast.Dict))
+        is_asking = any(word.endswith(RUN_METHODS) for word in routers.words)
+        if is_renaming or is_asking or _writes_reply(routers) or _may_write_messages(routers):
             return True
-        return goal.kind != "tools" if node.kind == "tools" else self._may_make_calls(node)
+        return node.kind == "tools" or self._may_make_calls(node)
 
     def _may_make_calls(self, node: Node) -> bool:
         """Or change them. They come after any pause of its own."""

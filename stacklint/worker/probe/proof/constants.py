@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from langchain_core.runnables import Runnable
 
 from stacklint.syntax.builders import FunctionNode, called_name
-from stacklint.syntax.scopes import AnyFunction, bound_name, first_name, last_name
+from stacklint.syntax.scopes import AnyFunction, bound_name, last_name
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written
@@ -110,6 +110,7 @@ class Changes:
         reusing = (each for each in classes if is_users(each.__new__) or is_users(type(each)))
         self._making_again = [vars(base).get(name) for each in reusing for base in each.__mro__ for name in MAKING]
         """The constructors that may be given an older object, as that of a singleton is."""
+        self._of_user, self._of_libraries = code.names_by_owner()
         self._direct: dict[AnyFunction, tuple[set[ValueName], ...]] = {}
         """By function: what it touches, runs, calls, asks and edits."""
         for syntax in code.functions:
@@ -349,12 +350,13 @@ class Changes:
             self.writes_files |= any(getattr(mode, "value", None) not in ("r", "rb", "rt") for mode in modes)
         elif name == "replace" and len(call.args) == 1 + (ast.unparse(call.func) == "os.replace"):
             self.writes_files = True
-        owner = self._code.functions[self._function].__globals__.get(first_name(call))
-        is_libraries = type(owner) is ModuleType and first_name(call) not in self._locals and not is_users(owner)
-        if name in self._by_name and name not in self._locals and not is_libraries:
-            for function in self._by_name[name]:
-                self._pass(call, function)
-        elif name in _FILLING and getattr(filled := getattr(call.func, "value", call), "id", 0) in self._own_containers:
+        self._called.update(holder for each in call.keywords if each.arg == "key" for holder in self._holders(each))
+        is_named = name in self._by_name and (name not in self._locals or isinstance(call.func, ast.Attribute))
+        for function in self._by_name[name] if is_named else ():
+            self._pass(call, function)
+        if is_named and self._is_users_callee(call.func):
+            return
+        if name in _FILLING and getattr(filled := getattr(call.func, "value", call), "id", 0) in self._own_containers:
             for argument in arguments:
                 self._flow([filled], argument)
         elif name not in _SCALAR_RESULTS | _COPYING and not name.endswith(("Error", "Exception")):
@@ -365,6 +367,16 @@ class Changes:
             for function in (each for name in named for each in self._by_name.get(name, ())):
                 for parameter in _parameters(function):
                     self._sources[function, parameter].update(given)
+
+    def _is_users_callee(self, callee: ast.expr) -> bool:
+        """Otherwise it may be a library's function or method of the same name."""
+        if not isinstance(callee, ast.Attribute):
+            return last_name(callee) not in self._of_libraries
+        owner = last_name(callee.value)
+        is_local = isinstance(callee.value, ast.Name) and owner in self._locals
+        return owner in (*_OWN, "super") or (
+            not is_local and owner in self._of_user and owner not in self._of_libraries
+        )
 
     def _pass(self, call: ast.Call, function: AnyFunction) -> None:
         parameters = [each for each in _parameters(function) if each not in ("self", "cls")]

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import gc
 import importlib.util
+import inspect
 import re
 import sys
 import weakref
@@ -100,6 +101,16 @@ class Reachable:
             pending += self._holders[each] - seen
             seen |= self._holders[each]
         return {name for each in seen for name in self._names[each]}
+
+    def names_by_owner(self) -> tuple[set[str], set[str]]:
+        """The names that hold something of the user's, and those that hold a library's function or object."""
+        users, others = set[str](), set[str]()
+        for key, value in self.objects.items():
+            if (names := self._names.get(key)) and type(value) not in _ATOMS:
+                inner = inspect.getattr_static(value, "__wrapped__", None)
+                is_read = any(is_users(each) or package_of(each) in self._packages for each in (value, inner))
+                (users if is_read else others).update(names)
+        return users, others
 
     @functools.cached_property
     def tools(self) -> list[Any]:
