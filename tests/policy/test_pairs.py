@@ -535,6 +535,16 @@ PAIRS = {
             for each in ("", ", name=token")
         ),
     ),
+    "a tool that jumps back to the tools": pair(
+        AFTER_THE_TOOLS.replace("return {}", "return 'chat'")
+        .replace(
+            "def chat(",
+            'from langgraph.types import Command\ndef note():\n    "Note."\n    return Command({})\ndef chat(',
+        )
+        .replace("ToolNode([refund])", "ToolNode([note, refund])"),
+        "goto='tools'",
+        "update=dict()",
+    ),
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),

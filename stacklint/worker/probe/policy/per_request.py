@@ -10,8 +10,9 @@ from stacklint.snapshot import Place, Problem, Site
 from stacklint.snapshot.catalogue import CONSTRUCTORS
 from stacklint.snapshot.policy import ANY_NAME
 from stacklint.syntax.builders import FunctionNode
+from stacklint.syntax.effects import lasting_edits
 from stacklint.syntax.factories import deciding_nodes, deciding_parts, harmless_parts, names_read_in
-from stacklint.syntax.influence import flowing_into, lasting_edits
+from stacklint.syntax.influence import flowing_into
 from stacklint.syntax.scopes import bindings_in, first_name, last_name, parameter_names
 from stacklint.worker.load import request_parts
 from stacklint.worker.load.made_up.assumptions import assumptions

@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables.config import run_in_executor
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Command
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME
@@ -41,6 +42,7 @@ from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.runtime.state import current
+from stacklint.worker.source.code import imported_sources
 from stacklint.worker.source.functions import is_users_class, members_of
 from stacklint.worker.spy.graph_edits import options_of
 from stacklint.worker.spy.outer_graphs import graphs_in
@@ -220,6 +222,10 @@ class _Routes:
         own = [self._runnable(name)] if name != START else []
         code = _all_of([*own, *(each.path for each in self._builder.branches[name].values())])
         may_jump = not code.words.isdisjoint(_JUMPS) or any(map(is_graph, code.objects.values()))
+        if may_jump and name != START and tool_node_in(self._runnable(name)) is not None:
+            # Tools often return a `Command` that only updates the state, or run an agent.
+            may_jump = not code.words.isdisjoint(("goto", "Send")) or bool(imported_sources("PARENT"))
+            may_jump |= any(type(each) is Command and each.goto for each in code.objects.values())
         return set(self._builder.nodes) if may_jump else self._graph.successors(name)
 
     def _asks(self, name: str) -> bool:
