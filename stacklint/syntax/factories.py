@@ -116,8 +116,11 @@ def _mentions(factories: Collection[str], source: Source) -> Iterator[ast.expr]:
             case ast.Lambda() if _name_of(node, source) in factories:
                 yield node
             case ast.Name(id=name, ctx=ast.Load()):
-                is_own_class = name == "cls" and getattr(source.parents[node], "func", None) is node
+                is_kept = name == "cls" and getattr(scope_of(source, node), "name", "") == "__init_subclass__"
+                is_own_class = is_kept or (name == "cls" and getattr(source.parents[node], "func", None) is node)
                 yield from [node] if name in factories or (is_own_class and is_in_factory(node)) else []
+            case ast.Call(func=(ast.Call(func=ast.Name(id="type")) | ast.Attribute(attr="__class__")) as own_class):
+                yield from [own_class] if is_in_factory(node) else []
             case ast.Call(func=ast.Name(id=name)) if name in factories and has_special_method:
                 yield from [node] if name[0].isupper() else []  # The object is a factory too.
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr="__init__"):
@@ -154,7 +157,9 @@ def _use_at(mention: ast.expr, source: Source) -> ast.expr | None:
 
 
 def _is_type(node: ast.AST, source: Source) -> bool:
-    """Not so the factory in `Annotated[Agent, Depends(factory)]`."""
+    """Not so the factory in `Annotated[Agent, Depends(factory)]`, nor the class of a field that Pydantic makes."""
+    if "BaseModel" in map(last_name, getattr(scope_of(source, node), "bases", ())):
+        return False
     lineage = [node, *ancestors(source, node)]
     return not any(isinstance(each, ast.Call) for each in lineage) and any(
         getattr(above, field, None) in lineage for above in lineage for field in ("annotation", "returns")

@@ -292,6 +292,38 @@ agent = build("guest")
 def serve(queue):
     queue.submit(build, "staff")
 """
+SIGNING_IN = """
+from langgraph.types import interrupt
+@wrap_tool_call
+def sign_in(request, handler):
+    if not request.runtime.store.get(("tokens",), "user"):
+        {}
+    return handler(request)
+@wrap_tool_call
+def approve(request, handler):
+    interrupt("Sure?")
+    return handler(request)
+from langgraph.store.memory import InMemoryStore
+agent = create_agent(M, [refund], middleware=[sign_in, approve], store=InMemoryStore())
+"""
+ASKING_TOOLS = """
+from langgraph.types import interrupt
+def refund(order: str):
+    "Refund."
+    interrupt("Sure?")
+def ship(order: str):
+    "Ship."
+    {}
+graph = loop(refund, ship).compile()  # StateGraph
+"""
+MADE_AGAIN = """
+class Bot:
+    def __init__(self, asks):
+        self.agent = create_agent(M, [refund], interrupt_before=["tools"] if asks else [])
+    def for_jobs(self):
+        return {}
+bot = Bot(True)
+"""
 
 
 def served(settings, wrong, right):
@@ -545,6 +577,19 @@ PAIRS = {
         "goto='tools'",
         "update=dict()",
     ),
+    "an answer to an earlier question": pair(SIGNING_IN, "interrupt('Sign in.')", "print('Sign in.')"),
+    "two tools of one node that ask": pair(ASKING_TOOLS, "interrupt('Where?')", "print('Where?')"),
+    "a call that the review adds": pair(
+        AFTER_THE_TOOLS.replace('interrupt("Sure?")', 'interrupt("Sure?")\n    return {}').replace(
+            "route(state):\n    return {}", "route(state):\n    return 'chat'"
+        ),
+        "add_calls([{**state['call'], 'name': 'refund'}])",
+        "None",
+    ),
+    **{
+        f"a class that is made again by `{step}`": pair(MADE_AGAIN, step, "None")
+        for step in ("type(self)(False)", "self.__class__(False)")
+    },
     "a middleware's own tool in a pool": pair(IN_A_POOL, "invoke('1')", "name"),
     "a model of the user's": pair(OWN_MODEL, "refund.invoke('1')", "print('A command.')"),
     "a format that a caller chooses": pair(WITH_A_FORMAT, "response_format", "name", DENY),

@@ -53,6 +53,12 @@ def _limit_of(held: list[NamedLimit]) -> Limit:
     return Limit(min(reaches, key=REACHES.index, default="runs"), {who: each for who, each in held if each.why})
 
 
+def _after_question(limit: HookLimit, *, may_have_asked: bool) -> HookLimit:
+    """LangGraph hands out the answers of one task by their order. A question that the replay skips leaves its own."""
+    is_unsafe = may_have_asked and limit.at_most == "pauses"
+    return HookLimit("runs", "an answer that may have been given to an earlier question") if is_unsafe else limit
+
+
 def _variant(layer: Any, event: str, *, is_async: bool) -> str | None:
     """The hook that a run of this kind calls. If only the other kind is there, the run fails, or falls back to it."""
     names = [f"a{event}", event] if is_async else [event, f"a{event}"]
@@ -114,7 +120,11 @@ class Limits:
         limits = [*map(hook_limit, asks)] or [HookLimit()]
         if HookLimit() in limits[len(bodies_of(tool)) :] and _PAUSES in limits:
             return _limit_of([(BODY, HookLimit("runs", "a method of its class that comes before its question"))])
-        return _limit_of([(BODY, widest(limits))])
+        wrappers = (each for kind in (False, True) for each in _hooks_for(agent, "wrap_tool_call", is_async=kind))
+        hand_overs = (self.hand_over(agent, layer, hook, calls) for layer, hook in wrappers if not is_stock(layer))
+        return _limit_of(
+            [(BODY, _after_question(widest(limits), may_have_asked=any(each.may_ask for each in hand_overs)))]
+        )
 
     def entry(self, agent: LiveAgent) -> Limit:
         """From the agent's parent to the agent."""
@@ -155,6 +165,7 @@ class Limits:
 
     def _around_tool(self, agent: LiveAgent, first: Calls, chain: list[tuple[Any, Any]]) -> Iterator[NamedLimit]:
         calls: Calls | None = first
+        may_have_asked = False
         for layer, hook in chain:
             who = f"`{layer.name}`"
             if is_stock(layer) and not is_exclusion(layer) and getattr(layer, "interrupt_mode", "") != "per_call":
@@ -162,11 +173,12 @@ class Limits:
             if calls is None:
                 yield who, HookLimit("runs", "a request that a hook before it may have changed")
             elif is_stock(layer) and is_a(layer, _GATE):
-                yield who, self._gate(agent, layer, calls)
+                yield who, _after_question(self._gate(agent, layer, calls), may_have_asked=may_have_asked)
             else:
                 hand_over = self.hand_over(agent, layer, hook, calls)
                 calls = hand_over.passed_on
-                yield who, hand_over.verdict
+                yield who, _after_question(hand_over.verdict, may_have_asked=may_have_asked)
+                may_have_asked |= hand_over.may_ask
                 if hand_over.may_do_the_work:
                     return
 
@@ -174,7 +186,9 @@ class Limits:
         def make() -> HandOver:
             hand_over: HandOver = understood(
                 lambda: hooks.around_tool(self.inputs(agent, calls), hook, calls),
-                lambda verdict: HandOver(verdict, Calls(calls.tool), is_lost=True),
+                lambda verdict: HandOver(
+                    verdict, Calls(calls.tool), is_lost=True, may_ask="interrupt" in self._run.code_of(layer).words
+                ),
             )
             if not hand_over.is_lost:
                 return hand_over

@@ -119,6 +119,9 @@ class _Routes:
         self.run = _GraphCode(builder, invocation)
         self._tools = {tool.name: tool for tool in self.run.tools}
         self.may_ask = "interrupt" in self.run.code.words
+        nodes = (each for spec in builder.nodes.values() if (each := tool_node_in(spec.runnable)) is not None)
+        held = (value for each in nodes for name, value in members_of(each).items() if name.endswith("messages_key"))
+        self._message_keys = ("messages", *filter(None, held))
         self._speakers = [node for node in graph.nodes if node.agent]
 
     def _runnable(self, name: str) -> Any:
@@ -171,8 +174,11 @@ class _Routes:
             return Trial(
                 tool, "pauses" if is_played else None, "pauses", False, None if is_played else doubt, "", arguments
             )
-        bodies = entries_of(tool_node_in(self._runnable(node.name)).tools_by_name[tool])
-        if bodies and not is_wrapped and all(self._always_asks(body, is_body=True) for body in bodies):
+        tools = tool_node_in(self._runnable(node.name)).tools_by_name
+        bodies = entries_of(tools[tool])
+        # The calls of a reply share one task, so the first to ask again gets the answer, whoever it was for.
+        is_shared = any("interrupt" in self.run.code_of(each).words for name, each in tools.items() if name != tool)
+        if bodies and not (is_wrapped or is_shared) and all(self._always_asks(body, is_body=True) for body in bodies):
             return Trial(tool, "pauses", "pauses", call=arguments)
         if is_wrapped or "interrupt" in _all_of(bodies).words or not self._gets(node, tool, arguments):
             return Trial(tool, doubt=doubt, call=arguments)
@@ -208,14 +214,16 @@ class _Routes:
         code = code_of(self._runnable(node.name))
         if node.agent or may_call_model(code) or any(map(is_graph, code.objects.values())):
             return True
-        dicts = [{name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict)]
+        spelt = [each for each in code.nodes if isinstance(each, ast.Dict)]
+        dicts = [{name_in(key) for key in each.keys} for each in spelt]
         if "AIMessage" in code.words or _writes_reply(code) or any(word.endswith(RUN_METHODS) for word in code.words):
             return True
-        returns_messages = any(str(key).endswith("messages") for keys in dicts for key in keys)
+        returns_messages = any(str(key).endswith(self._message_keys) for keys in dicts for key in keys)
         if not self._asks(node.name):
             has_calls = any("tool_calls" in keys for keys in dicts)
             return returns_messages or has_calls or bool(code.other_packages) or _may_write_messages(code)
-        return returns_messages and bool(code.other_packages)
+        is_renaming = any(None in each.keys and "name" in map(name_in, each.keys) for each in spelt)
+        return is_renaming or (returns_messages and bool(code.other_packages))
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""

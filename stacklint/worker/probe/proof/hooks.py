@@ -54,6 +54,7 @@ class HandOver:
     """The call may have other arguments afterwards."""
     may_do_the_work: bool = False
     """The hook may answer in the tool's place, so no hook behind it holds the call back."""
+    may_ask: bool = False
 
 
 def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
@@ -88,10 +89,11 @@ def around_tool(inputs: Inputs, hook: Any, calls: Calls) -> HandOver:
             verdicts.append(replace(_going_on(end), why=_OWN_ANSWER, site=None))
     works = len(verdicts) > handed
     if None in passed:
-        return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), True, works)
+        return HandOver(widest(verdicts), None, tuple(supplied), bool(lost), True, works, inputs.may_ask)
     may_edit = any(each is not calls for each in passed)
     is_agreed = bool(passed) and all(each == passed[0] for each in passed)
-    return HandOver(widest(verdicts), passed[0] if is_agreed else Calls(calls.tool), (), bool(lost), may_edit, works)
+    passed_on = passed[0] if is_agreed else Calls(calls.tool)
+    return HandOver(widest(verdicts), passed_on, (), bool(lost), may_edit, works, inputs.may_ask)
 
 
 def _answers_by_itself(inputs: Inputs, answer: Any) -> bool:
