@@ -187,7 +187,7 @@ class _Routes:
     def _is_reached_unasked(self, goal: Node) -> bool:
         """From any node that may make a call, on a way with no breakpoint and no node that always asks."""
         graph = self._graph
-        if goal.kind != "tools" and self._may_make_calls(goal):
+        if goal.kind != "tools" and self._may_speak(goal):
             return True
         pending = [START, *(node.name for node in graph.nodes if self._starts_anew(node))]
         for name in pending:
@@ -209,21 +209,27 @@ class _Routes:
             return True
         return node.kind == "tools" or self._may_make_calls(node)
 
+    def _may_speak(self, node: Node) -> bool:
+        """As a model does. A node that only runs the calls of the last reply does not."""
+        code = code_of(self._runnable(node.name))
+        is_given_model = not code.words.isdisjoint(("context", "configurable"))
+        is_given_model = is_given_model and any(word.endswith(RUN_METHODS) for word in code.words)
+        has_model = bool(node.agent) or may_call_model(code) or any(map(is_graph, code.objects.values()))
+        keys = (name_in(key) for each in code.nodes if isinstance(each, ast.Dict) for key in each.keys)
+        returns_messages = any(str(key).endswith(self._message_keys) for key in keys)
+        may_use_client = bool(code.other_packages) and (returns_messages or not self._asks(node.name))
+        return has_model or is_given_model or may_use_client or "AIMessage" in code.words or _writes_reply(code)
+
     def _may_make_calls(self, node: Node) -> bool:
         """Or change them. They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
-        if node.agent or may_call_model(code) or any(map(is_graph, code.objects.values())):
+        if self._may_speak(node) or any(word.endswith(RUN_METHODS) for word in code.words):
             return True
         spelt = [each for each in code.nodes if isinstance(each, ast.Dict)]
-        dicts = [{name_in(key) for key in each.keys} for each in spelt]
-        if "AIMessage" in code.words or _writes_reply(code) or any(word.endswith(RUN_METHODS) for word in code.words):
-            return True
-        returns_messages = any(str(key).endswith(self._message_keys) for keys in dicts for key in keys)
-        if not self._asks(node.name):
-            has_calls = any("tool_calls" in keys for keys in dicts)
-            return returns_messages or has_calls or bool(code.other_packages) or _may_write_messages(code)
-        is_renaming = any(None in each.keys and "name" in map(name_in, each.keys) for each in spelt)
-        return is_renaming or (returns_messages and bool(code.other_packages))
+        if self._asks(node.name):
+            return any(None in each.keys and "name" in map(name_in, each.keys) for each in spelt)
+        keys = (str(name_in(key)) for each in spelt for key in each.keys)
+        return any(key.endswith((*self._message_keys, "tool_calls")) for key in keys) or _may_write_messages(code)
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
