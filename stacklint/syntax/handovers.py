@@ -8,7 +8,7 @@ from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode
 from stacklint.syntax.scopes import ScopeNode, bindings_in, last_name, own_nodes
 
-FILLING_METHODS = ("add", "append", "extend", "insert", "put", "register", "set", "setdefault", "update")
+_FILLING_METHODS = ("add", "append", "extend", "insert", "put", "register", "set", "setdefault", "update")
 _PASSING_ON = (
     "cast",
     "dict",
@@ -80,7 +80,7 @@ class _Scope:
         given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
         for key, value in given:
             yield from (Flow(each, f"{last_name(call)}.{key}") for each in self._origins(value))
-            if isinstance(call.func, ast.Attribute) and call.func.attr in FILLING_METHODS:
+            if isinstance(call.func, ast.Attribute) and call.func.attr in _FILLING_METHODS:
                 yield from self._into(call.func.value, value, is_edit=True)
 
     def _into(self, target: ast.expr, value: ast.expr, *, is_edit: bool = False) -> Iterator[Flow]:

@@ -19,6 +19,7 @@ from stacklint.syntax.effects import (
     parts_of_step,
 )
 from stacklint.syntax.scopes import (
+    LOOPS,
     all_statements,
     ancestors,
     bound_name,
@@ -27,7 +28,6 @@ from stacklint.syntax.scopes import (
     per_scope,
 )
 
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
 _ANY_MODULE = "what any module of the project keeps"
 _MODULE = "the module "
@@ -140,10 +140,10 @@ class _Conditions:
         """Without those that an earlier statement shares with it."""
         while self._returns and _line_of(self._returns[-1]) < _line_of(statement):
             yield from (part for block in self._blocks_around(self._returns.pop()) for part in head_of(block))
-        for block in (*([statement] if isinstance(statement, _LOOPS) else []), *self._blocks_around(statement)):
+        for block in (*([statement] if isinstance(statement, LOOPS) else []), *self._blocks_around(statement)):
             if block not in self._entered:
                 self._entered.add(block)
-                inside = all_statements(block) if isinstance(block, _LOOPS) else []
+                inside = all_statements(block) if isinstance(block, LOOPS) else []
                 choosing = (each for each in inside if isinstance(each, _JUMPS) or each in self._around_use)
                 skipping = (above for each in choosing for above in self._blocks_around(each))
                 yield from (part for each in {block, *skipping} for part in head_of(each))

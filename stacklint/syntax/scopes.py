@@ -11,6 +11,7 @@ from stacklint.snapshot import Function, Site, Source
 AnyFunction = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 ScopeNode = AnyFunction | ast.ClassDef | ast.Module
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 _Scope = TypeVar("_Scope", bound=ast.AST)
 _Cached = TypeVar("_Cached")

@@ -1,7 +1,6 @@
 """Finding the files that build an agent, without running any."""
 
 import ast
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -125,10 +124,11 @@ class _Search:
         defined = {name for own in bindings for name, nodes in own.items() if not isinstance(nodes[0], ast.alias)}
         holding = {name: {name} for name in listed & defined | made}
         late: dict[str, set[str]] = defaultdict(set)
-        pending, unread = set(holding), dict(self._contents)
+        pending = set(holding)
+        unread = {file: set(re.findall(rb"\w+", content)) for file, content in self._contents.items() if pending}
         while pending:
             words = {name.partition(".")[0].encode() for name in pending}
-            for file in [file for file, content in unread.items() if not words.isdisjoint(_words_in(content))]:
+            for file in [file for file, own in unread.items() if not words.isdisjoint(own)]:
                 del unread[file]
                 for flow in (each for source in self._parsed_all([file]) for each in flows_in(source)):
                     flows[flow.origin].append(flow)
@@ -155,11 +155,6 @@ class _Search:
             except UnreadableSource:
                 self._sources[file] = None
         return self._sources[file]
-
-
-@functools.lru_cache(maxsize=4096)
-def _words_in(content: bytes) -> frozenset[bytes]:
-    return frozenset(re.findall(rb"\w+", content))
 
 
 def _holders_in(source: Source, names: set[str]) -> set[str]:

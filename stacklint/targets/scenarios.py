@@ -24,17 +24,12 @@ class ScenarioRun:
     scenario: str
     demands: tuple[Demand, ...]
     tables: list[Scenario] = field(default_factory=list)
-
-    others: list["ScenarioRun"] = field(default_factory=list, repr=False, compare=False)
-    """All the scenarios of the target, whether or not they are run."""
-
-    def context_on(self, usual: Job) -> dict[str, Any] | None:
-        contexts = [each for each in (usual.context, *(table.context for table in self.tables)) if each is not None]
-        return _joined(contexts) if contexts else None
+    every: dict[str, list[Scenario]] = field(default_factory=dict)
+    """The tables of all the target's scenarios, whether or not they are run."""
 
     def job(self, usual: Job, options: LoadOptions, servers: list[dict[str, Any]]) -> Job:
-        context, has_limits = self.context_on(usual), any(each.kind != "require" for each in self.demands)
-        others = {each.scenario: each.context_on(usual) or {} for each in self.others if has_limits}
+        context, has_limits = _context_of(self.tables, usual), any(each.kind != "require" for each in self.demands)
+        others = {name: _context_of(tables, usual) or {} for name, tables in self.every.items() if has_limits}
         patterns = [each.pattern for each in self.demands if each.arguments is None]
         calls = dict.fromkeys((each.pattern, each.arguments) for each in self.demands if each.arguments is not None)
         tried = dict.fromkeys([*([ANY_NAME] if options.every_tool else []), *patterns])
@@ -53,6 +48,11 @@ class ScenarioRun:
         )
 
 
+def _context_of(tables: Sequence[Scenario], usual: Job) -> dict[str, Any] | None:
+    contexts = [each for each in (usual.context, *(table.context for table in tables)) if each is not None]
+    return _joined(contexts) if contexts else None
+
+
 def _joined(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {key: value for table in tables for key, value in table.items()}
 
@@ -60,13 +60,12 @@ def _joined(tables: Sequence[dict[str, Any]]) -> dict[str, Any]:
 def runs_of(layers: Sequence[TargetSettings], project: Project, options: LoadOptions) -> list[ScenarioRun]:
     """The first is the target's own: with no scenario, or in the one that was asked for."""
     common = tuple(each for layer in layers for table in (layer, layer.policy) for each in _demands(table, project))
-    runs: dict[str, ScenarioRun] = {}
-    every: list[ScenarioRun] = []
-    for name in dict.fromkeys(name for layer in layers for name in layer.scenario):
-        tables = [layer.scenario[name] for layer in layers if name in layer.scenario]
+    names = dict.fromkeys(name for layer in layers for name in layer.scenario)
+    every = {name: [layer.scenario[name] for layer in layers if name in layer.scenario] for name in names}
+    runs = {}
+    for name, tables in every.items():
         own = (demand for table in tables for demand in _demands(table, project, name))
         runs[name] = ScenarioRun(name, (*common, *own), tables, every)
-    every += runs.values()
     if options.scenario in runs:
         return [runs[options.scenario]]
     return [ScenarioRun("", common), *(runs.values() if options.tries and options.scenario is None else ())]

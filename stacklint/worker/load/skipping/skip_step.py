@@ -18,6 +18,7 @@ from typing import Any, ClassVar
 from stacklint.snapshot import Assumption, Problem, Site
 from stacklint.syntax.blanks import is_driver
 from stacklint.syntax.builders import builder_calls, called_name
+from stacklint.syntax.scopes import LOOPS
 from stacklint.worker import spy
 from stacklint.worker.guard import failures
 from stacklint.worker.load.goal import goal, running_sites
@@ -40,7 +41,6 @@ from stacklint.worker.runtime.state import current, observed
 from stacklint.worker.source.code import Code, at_site, source_of
 from stacklint.worker.source.handlers import has_fallback, leaves
 
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _RUNS = ("invoke", "ainvoke", "stream", "astream", "astream_events")
 _OF_LOCKS = ("_thread", "threading", "asyncio.locks")
 MAX_REPEATS = 25
@@ -155,7 +155,7 @@ def leave_chain_if_done(key: int) -> None:
     code, chain = codes[key], goal.chain
     if chain is None or spy.probing.get() or (point := chain.point_in(code.scope)) is None:
         return
-    may_repeat = any(isinstance(above, _LOOPS) for each in chain.points for _, above in each.steps_up())
+    may_repeat = any(isinstance(above, LOOPS) for each in chain.points for _, above in each.steps_up())
     if point is chain.points[-1]:
         calls = ast.walk(point.top_statement if isinstance(code.scope, ast.Module) else code.scope)
         runs = [code.at(node) for node in calls if isinstance(node, ast.Call) and called_name(node) in _RUNS]

@@ -189,7 +189,7 @@ class _Routes:
         graph = self._graph
         if goal.kind != "tools" and self._may_speak(goal):
             return True
-        pending = [START, *(node.name for node in graph.nodes if self._starts_anew(node))]
+        pending = list(self._origins)
         for name in pending:
             following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
             # A node may fail before it asks.
@@ -200,36 +200,36 @@ class _Routes:
             pending += sorted(each for each in following - set(pending) if not self._asks(each))
         return False
 
+    @functools.cached_property
+    def _origins(self) -> list[str]:
+        return [START, *(node.name for node in self._graph.nodes if self._starts_anew(node))]
+
     def _starts_anew(self, node: Node) -> bool:
         """Whatever a person has approved before it says nothing of what is run after it."""
         routers = _all_of([each.path for each in self._builder.branches[node.name].values()])
-        is_renaming = any("name" in map(name_in, each.keys) for each in routers.nodes if isinstance(each, ast.Dict))
-        is_asking = any(word.endswith(RUN_METHODS) for word in routers.words)
-        if is_renaming or is_asking or _writes_reply(routers) or _may_write_messages(routers):
+        is_renaming = any("name" in keys for keys in _keys_of_dicts(routers))
+        if is_renaming or _runs_something(routers) or _writes_reply(routers) or _may_write_messages(routers):
             return True
         return node.kind == "tools" or self._may_make_calls(node)
 
     def _may_speak(self, node: Node) -> bool:
         """As a model does. A node that only runs the calls of the last reply does not."""
         code = code_of(self._runnable(node.name))
-        is_given_model = not code.words.isdisjoint(("context", "configurable"))
-        is_given_model = is_given_model and any(word.endswith(RUN_METHODS) for word in code.words)
+        is_given_model = not code.words.isdisjoint(("context", "configurable")) and _runs_something(code)
         has_model = bool(node.agent) or may_call_model(code) or any(map(is_graph, code.objects.values()))
-        keys = (name_in(key) for each in code.nodes if isinstance(each, ast.Dict) for key in each.keys)
-        returns_messages = any(str(key).endswith(self._message_keys) for key in keys)
+        returns_messages = _spells_key(code, self._message_keys)
         may_use_client = bool(code.other_packages) and (returns_messages or not self._asks(node.name))
         return has_model or is_given_model or may_use_client or "AIMessage" in code.words or _writes_reply(code)
 
     def _may_make_calls(self, node: Node) -> bool:
         """Or change them. They come after any pause of its own."""
         code = code_of(self._runnable(node.name))
-        if self._may_speak(node) or any(word.endswith(RUN_METHODS) for word in code.words):
+        if self._may_speak(node) or _runs_something(code):
             return True
-        spelt = [each for each in code.nodes if isinstance(each, ast.Dict)]
         if self._asks(node.name):
-            return any(None in each.keys and "name" in map(name_in, each.keys) for each in spelt)
-        keys = (str(name_in(key)) for each in spelt for key in each.keys)
-        return any(key.endswith((*self._message_keys, "tool_calls")) for key in keys) or _may_write_messages(code)
+            dicts = (each for each in code.nodes if isinstance(each, ast.Dict))
+            return any(None in each.keys and "name" in map(name_in, each.keys) for each in dicts)
+        return _spells_key(code, (*self._message_keys, "tool_calls")) or _may_write_messages(code)
 
     def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
@@ -299,9 +299,21 @@ class _Routes:
         return reached
 
 
+def _runs_something(code: Reachable) -> bool:
+    return any(word.endswith(RUN_METHODS) for word in code.words)
+
+
+def _keys_of_dicts(code: Reachable) -> Iterator[set[object]]:
+    return ({name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict))
+
+
+def _spells_key(code: Reachable, endings: tuple[str, ...]) -> bool:
+    return any(str(key).endswith(endings) for keys in _keys_of_dicts(code) for key in keys)
+
+
 def _writes_reply(code: Reachable) -> bool:
     """Or a call by itself, as one does for a `Send`."""
-    dicts = ({name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict))
+    dicts = _keys_of_dicts(code)
     is_spelt = any(
         {"name", "args", "id"} <= keys or ("tool_calls" in keys and keys & {"role", "type"}) for keys in dicts
     )

@@ -95,9 +95,8 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
 def _handed_over_later(own: Uses, own_name: str | None) -> Iterator[str]:
     """By code that has not run, to a variable that this code runs or calls a method of."""
     holders = project_names().late_holders
-    for name in sorted(
-        {name for each in holders.keys() & (own.runs | own.called | own.asked) for name in holders[each]}
-    ):
+    used = holders.keys() & (own.runs | own.called | own.asked)
+    for name in sorted({name for each in used for name in holders[each]}):
         yield from (each for each in tools_named(name) if each != own_name)
 
 
@@ -147,15 +146,8 @@ def _tools_made_by(code: Reachable, changes: Changes) -> Iterator[str]:
     for syntax, function in code.functions.items():
         if made := _tools_made_in(syntax):
             names = code.names_of(function)
-            yield from (
-                made
-                if not names
-                or function.__name__ in entries
-                or code.reflects
-                or names & changes.called
-                or names & changes.touched
-                else ()
-            )
+            is_entry = not names or function.__name__ in entries
+            yield from made if is_entry or code.reflects or names & changes.called or names & changes.touched else ()
     for kind in (each for each in code.objects.values() if issubclass(type(each), type)):
         if BaseTool in kind.__mro__ and code.names_of(kind) & changes.called:
             yield from [name] if isinstance(name := kind.model_fields["name"].default, str) else []

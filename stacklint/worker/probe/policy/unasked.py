@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from stacklint.snapshot import Place, Problem, Trial
 from stacklint.syntax.builders import called_name
-from stacklint.syntax.scopes import AnyFunction, bound_name, first_name, last_name, parameter_names
+from stacklint.syntax.scopes import LOOPS, AnyFunction, bound_name, first_name, last_name, parameter_names
 from stacklint.worker import spy
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.branches import holds
@@ -21,7 +21,6 @@ from stacklint.worker.probe.proof.run_code import members_of_graph
 from stacklint.worker.source.code import imported_sources
 
 _EDITING_A_RUN = ("update_state", "aupdate_state", "bulk_update_state", "abulk_update_state")
-_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def way_past_pauses(builders: Collection[Any], callers: list[Any]) -> str:
@@ -75,7 +74,7 @@ def _is_an_answer(value: ast.AST, function: AnyFunction, seen: frozenset[str] = 
         case ast.Name(id=name) if name not in seen:
             seen, given = seen | {name}, _assigned_to(name, function)
             # An answer from before the loop was given to another question.
-            loops = [each for each in facts_of(function).nodes if isinstance(each, _LOOPS) and value in ast.walk(each)]
+            loops = [each for each in facts_of(function).nodes if isinstance(each, LOOPS) and value in ast.walk(each)]
             parts = given if all(each in ast.walk(loop) for each in given for loop in loops) else ()
         case ast.Dict(values=parts) | ast.List(elts=parts) | ast.Tuple(elts=parts):
             pass
@@ -94,13 +93,11 @@ def _may_continue(code: Reachable) -> bool:
     for function in code.functions:
         facts = facts_of(function)
         calls = {call.func: call for call in facts.calls}
-        for run in (
-            each for each in facts.nodes if isinstance(each, ast.Attribute) and each.attr.endswith(RUN_METHODS)
-        ):
+        runs = (each for each in facts.nodes if isinstance(each, ast.Attribute) and each.attr.endswith(RUN_METHODS))
+        for run in runs:
             is_other = first_name(run) in of_others or last_name(run.value) in of_others
-            if not (
-                is_other or (run in calls and all(_is_an_input(each, function) for each in _inputs_of(calls[run])))
-            ):
+            has_input = run in calls and all(_is_an_input(each, function) for each in _inputs_of(calls[run]))
+            if not (is_other or has_input):
                 return True
     return False
 

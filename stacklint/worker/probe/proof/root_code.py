@@ -189,7 +189,7 @@ class RootCode(RunCode):
         if not self.callers and all(agent.graph is not None for agent in self.agents):
             return True
         nodes, held = self.code.nodes, self.code.objects.values()
-        runs = [node for node in nodes if isinstance(node, ast.Call) and called_name(node).endswith(RUN_METHODS)]
+        runs = [call for call in self.code.calls if called_name(call).endswith(RUN_METHODS)]
         mentions = sum(isinstance(node, ast.Attribute) and node.attr.endswith(RUN_METHODS) for node in nodes)
         given = {each.arg for call in runs for each in call.keywords}
         given |= {name for each in held if type(each) is functools.partial for name in each.keywords}
@@ -225,10 +225,9 @@ class RootCode(RunCode):
             type(each) is Command for each in code.objects.values()
         ):
             return False
-        calls = (node for node in code.nodes if isinstance(node, ast.Call))
         targets = (
             each.value
-            for call in calls
+            for call in code.calls
             if not any(each.arg == "graph" for each in call.keywords)
             for each in call.keywords
             if each.arg == "goto"
@@ -293,7 +292,7 @@ def _replaced_fields(code: Reachable) -> set[str]:
     """Python can set a field only by building the request anew, or by spelling the field's name somewhere."""
     setters = {"override", "replace", *code.names_of(dataclasses.replace)}
     makers = {"ToolCallRequest", "__class__", "__replace__", *code.names_of(ToolCallRequest)}
-    calls = [node for node in code.nodes if isinstance(node, ast.Call)]
+    calls = code.calls
     if code.unread or any(called_name(call) in makers or isinstance(call.func, ast.Call) for call in calls):
         return set(REQUEST_FIELDS)
     direct = [call for call in calls if called_name(call) in setters]
