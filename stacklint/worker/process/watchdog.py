@@ -5,7 +5,6 @@ import contextlib
 import faulthandler
 import math
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -77,7 +76,7 @@ class Watchdog:
     def _has_waited_enough(self, elapsed: float) -> bool:
         if self._builds != len(spy.builds):
             self._waited, self._builds = 0, len(spy.builds)
-        elif (frame := sys._current_frames().get(self._target_thread)) and frames.module_of(frame) in _WAITING_IN:
+        elif (stack := frames.thread_stack(self._target_thread)) and frames.module_of(stack[0]) in _WAITING_IN:
             self._waited += elapsed
         if self._waited < self.patience:
             return False
@@ -92,7 +91,7 @@ def _leave_at_end_of(pipe: int) -> None:
 
 
 def _is_importing_library() -> bool:
-    for frame in frames.stack(sys._current_frames().get(threading.main_thread().ident or 0)):
+    for frame in frames.thread_stack(threading.main_thread().ident):
         if frames.is_user_frame(frame):
             break
         if frame.f_code.co_filename.startswith("<frozen importlib"):

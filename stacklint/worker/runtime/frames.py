@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import inspect
 import itertools
 import os
@@ -50,12 +51,29 @@ def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
-def stack(frame: FrameType | None = None) -> Iterator[FrameType]:
-    """The frames from the innermost outwards, without our own."""
-    frame = frame or inspect.currentframe()
+def stack() -> Iterator[FrameType]:
+    """This thread's frames from the innermost outwards, without our own."""
+    return (each for each in _outwards(sys._getframe(1)) if not module_of(each).startswith("stacklint."))
+
+
+def thread_stack(ident: int | None) -> list[FrameType]:
+    """The frames of any thread, from the innermost outwards, with our own.
+
+    Python 3.11 may collect garbage while it makes the object for a frame. If that lets the frame's thread run on, the
+    object is tied to memory that is reused, and the process can crash. So no other code reads another thread's frames.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return list(_outwards(sys._current_frames().get(ident or 0)))
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
-        if not module_of(frame).startswith("stacklint."):
-            yield frame
+        yield frame
         frame = frame.f_back
 
 
@@ -80,7 +98,7 @@ def _awaiting_place() -> Place | None:
 
 
 def main_thread_place() -> Place | None:
-    return call_place(stack(sys._current_frames().get(threading.main_thread().ident or 0)))
+    return call_place(thread_stack(threading.main_thread().ident))
 
 
 def call_place(frames: Iterable[FrameType], parameters: Iterable[str] = ()) -> Place | None:

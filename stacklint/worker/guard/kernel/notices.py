@@ -53,9 +53,9 @@ def _record(reporter: int) -> None:
         while notice := os.read(reporter, 4):
             (caller,) = struct.unpack("=I", notice)
             ident = next((thread.ident for thread in threading.enumerate() if thread.native_id == caller), None)
-            frame = sys._current_frames().get(ident or 0)
+            stack = frames.thread_stack(ident)
             # The C library sorts local addresses by connecting to them, which sends nothing.
-            if caller not in canary.own_threads and not (frame and frames.module_of(frame) == "socket"):
-                place = (frame and frames.call_place(frames.stack(frame))) or frames.main_thread_place()
+            if caller not in canary.own_threads and not (stack and frames.module_of(stack[0]) == "socket"):
+                place = frames.call_place(stack) or frames.main_thread_place()
                 observed.block(BlockedAction("network", "a connection from native code", place or Place("call", ())))
             os.write(reporter, b".")

@@ -6,7 +6,6 @@ import os
 import pickle
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, cast
@@ -52,10 +51,9 @@ def isolated(play: Play, run: Callable[[], None], seconds: float, *, is_stateles
 def _has_helper_thread() -> bool:
     """A fork has only one thread, so a hook would wait for ever for one that the target or a library has started."""
     others = set(threading.enumerate()) - {threading.current_thread(), threading.main_thread()}
-    running = sys._current_frames()
     for thread in others:
-        stack = traceback.walk_stack(running[thread.ident]) if thread.ident in running else ()
-        is_ours = any(frames.module_of(frame).startswith("stacklint.worker.process") for frame, _ in stack)
+        stack = frames.thread_stack(thread.ident)
+        is_ours = any(frames.module_of(frame).startswith("stacklint.worker.process") for frame in stack)
         if not is_ours and not thread.name.startswith("asyncio_"):  # Each play has an event loop of its own.
             return True
     return False
@@ -64,7 +62,7 @@ def _has_helper_thread() -> bool:
 def _time_out(play: Play, writer: int) -> None:
     if current.job.verbose:
         faulthandler.dump_traceback(2)
-    places = (frames.call_place(frames.stack(frame)) for frame in sys._current_frames().values())
+    places = (frames.call_place(frames.thread_stack(thread.ident)) for thread in threading.enumerate())
     with contextlib.suppress(PlayEnded):
         play.give_up("it was still running at the deadline", "raise `--timeout`", next(filter(None, places), None))
     _hand_back(replace(play.result(), is_blocked=True), writer)
