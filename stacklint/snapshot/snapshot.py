@@ -1,5 +1,6 @@
 """Everything that one run of a target showed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -107,6 +108,12 @@ class Snapshot:
         roots = tuple(root for root in other.roots if root.route not in self.repeated)
         graphs = tuple(graph for graph in other.graphs if graph.name not in self.repeated_graphs)
         return replace(other, roots=roots, graphs=graphs, repeated=self.repeated)
+
+    def reached_by(self, others: Iterable["Snapshot"]) -> set[Site]:
+        """Those of `unreached` at which another run of this target has built a real agent."""
+        agents = (agent for each in others for agent in each.agents if agent.assembled and not agent.is_made_up)
+        built = {(site.path, site.end) for agent in agents for site in agent.place.sites}
+        return {site for site in self.unreached if (site.path, site.end) in built}
 
     @cached_property
     def _by_route(self) -> dict[tuple[str, ...], Agent]:

@@ -97,7 +97,10 @@ def joined(runs: Sequence[ScenarioRun], snapshots: Sequence[Snapshot], project: 
     demands = [each for run in runs for each in run.demands] if is_all_seen and ANY_NAME not in known else []
     idle = (each for each in demands if each.kind != "require" and not any(map(each.covers, known)))
     notes = dict.fromkeys(f"{each.unmatched} in any scenario" for each in idle)
-    return replace(first, scenarios=tuple(others), inputs=inputs, notes=(*first.notes, *notes))
+    # A use of a factory must run in each scenario, since each has a policy of its own.
+    reached = first.reached_by(others).difference(*(each.untried_sites for each in snapshots))
+    unreached = tuple(site for site in first.unreached if site not in reached)
+    return replace(first, scenarios=tuple(others), inputs=inputs, notes=(*first.notes, *notes), unreached=unreached)
 
 
 def _in_run(snapshot: Snapshot, scenario: str, policy: Policy) -> Snapshot:

@@ -32,17 +32,13 @@ class Variants:
             replace(each, target=usual.target, accepted_gaps=usual.accepted_gaps, callers=usual.callers)
             for each in self._built[key]
         )
-        reached = {
-            (site.path, site.end)
-            for agent in (agent for each in built for agent in each.agents if agent.assembled and not agent.is_made_up)
-            for site in agent.place.sites
-        }
+        reached = usual.reached_by(built)
         left_out = ", or ".join(each.condition for each in others)
         note = f"only {MAX_VARIANTS} variants are built, so none with {left_out}; give those a scenario"
         return replace(
             usual,
             variants=built,
-            unreached=tuple(site for site in usual.unreached if (site.path, site.end) not in reached),
+            unreached=tuple(site for site in usual.unreached if site not in reached),
             notes=(*usual.notes, *([note] if others else [])),
         )
 

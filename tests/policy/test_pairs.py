@@ -387,6 +387,11 @@ PAIRS = {
     "an input that is left out": pair(
         ASKING_FOR.format(held="interrupt_before=['tools']", given="{}", steps="step()"), "given", "dict(messages=[])"
     ),
+    "an input that is only called `state`": pair(
+        ASKING_FOR.replace("given=None", "state").format(held="interrupt_before=['tools']", given="state", steps="{}"),
+        "step(dict(messages=[])), step(None)",
+        "step(dict(messages=[]))",
+    ),
     "a call that is rewritten after the review": pair(
         AFTER_THE_REVIEW, "return dict(messages=[last.model_copy(update=config['changes'])])", "print(last.tool_calls)"
     ),
@@ -607,6 +612,16 @@ agent = create_agent(M, [refund], middleware=[sign_in])
 """
 
     assert "`sign_in.before_agent` raised before the call" in check(project, DENY, {"agent.py": agent}).output
+
+
+@pytest.mark.long
+def test_an_agent_that_only_a_scenario_builds_is_seen(project):
+    agent = PER_USER.format("if is_staff:\n        return create_agent(M, [refund])\n    return create_agent(M, [])")
+
+    result = check(project, TWO_USERS, {"agent.py": agent, "langgraph.json": SERVED})
+
+    assert result.exit_code == 0
+    assert "not seen" not in result.output
 
 
 @pytest.mark.long

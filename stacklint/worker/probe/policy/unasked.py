@@ -1,7 +1,7 @@
 """The ways in which a run gets past a pause with no person asked."""
 
 import ast
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from stacklint.syntax.builders import called_name
 from stacklint.syntax.scopes import LOOPS, AnyFunction, bound_name, first_name, last_name, parameter_names
 from stacklint.worker import spy
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.load.made_up.dependence import passed_to
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
@@ -96,22 +97,24 @@ def _may_continue(code: Reachable) -> bool:
         runs = (each for each in facts.nodes if isinstance(each, ast.Attribute) and each.attr.endswith(RUN_METHODS))
         for run in runs:
             is_other = first_name(run) in of_others or last_name(run.value) in of_others
-            has_input = run in calls and all(_is_an_input(each, function) for each in _inputs_of(calls[run]))
+            has_input = run in calls and all(_is_an_input(each, function, code) for each in _inputs_of(calls[run]))
             if not (is_other or has_input):
                 return True
     return False
 
 
-def _is_an_input(value: ast.AST, function: AnyFunction, seen: frozenset[str] = frozenset()) -> bool:
+def _is_an_input(
+    value: ast.AST, function: AnyFunction, code: Reachable, seen: frozenset[ast.AST] = frozenset()
+) -> bool:
     """It is certainly not None."""
     match value:
-        case ast.Name(id=name) if name not in seen:
-            given = _assigned_to(name, function)
-            is_state = name == "state" and sum(bound_name(each) == name for each in facts_of(function).nodes) == 1
-            is_state = is_state and name in parameter_names(function) and not function.args.defaults
-            return is_state or (bool(given) and all(_is_an_input(each, function, seen | {name}) for each in given))
+        case ast.Name(id=name) if value not in seen:
+            given = [(each, function) for each in _assigned_to(name, function)]
+            if is_state := _is_state(name, function):
+                given = list(_passed_as(name, function, code))
+            return bool(is_state or given) and all(_is_an_input(*each, code, seen | {value}) for each in given)
         case ast.IfExp(body=first, orelse=second):
-            return _is_an_input(first, function, seen) and _is_an_input(second, function, seen)
+            return all(_is_an_input(each, function, code, seen) for each in (first, second))
         case ast.Call():
             return last_name(value) == "dict" or last_name(value)[:1].isupper()
         case ast.Subscript(slice=ast.Constant(value="messages")):
@@ -119,6 +122,21 @@ def _is_an_input(value: ast.AST, function: AnyFunction, seen: frozenset[str] = f
         case ast.Constant(value=constant):
             return constant is not None
     return isinstance(value, ast.Dict | ast.List | ast.JoinedStr | ast.BinOp)
+
+
+def _is_state(name: str, function: AnyFunction) -> bool:
+    """The parameter by which a graph gives a node its state."""
+    is_kept = sum(bound_name(each) == name for each in facts_of(function).nodes) == 1
+    return name == "state" and is_kept and name in parameter_names(function) and not function.args.defaults
+
+
+def _passed_as(name: str, function: AnyFunction, code: Reachable) -> Iterator[tuple[ast.expr, AnyFunction]]:
+    """What the user's own calls give for a parameter, each with the function in which it stands."""
+    if isinstance(function, ast.Lambda):
+        return
+    for caller in code.functions:
+        calls = (each for each in facts_of(caller).calls if last_name(each) == function.name)
+        yield from ((passed_to(function, each).get(name, each), caller) for each in calls)
 
 
 def _assigned_to(name: str, function: AnyFunction) -> list[ast.expr]:
