@@ -331,6 +331,16 @@ def served(settings, wrong, right):
     return settings, *files
 
 
+INTERPRETED = """
+from langchain_quickjs import CodeInterpreterMiddleware
+@tool
+def lookup(order: str):
+    "Look up."
+agent = create_deep_agent(M, {}, middleware=[CodeInterpreterMiddleware({})])
+"""
+GATED_TOOLS = "[refund, lookup], interrupt_on=dict(refund=True)"
+
+
 def pair(template, wrong, right, settings=APPROVE):
     return settings, *({"agent.py": template.format(each)} for each in (wrong, right))
 
@@ -355,6 +365,11 @@ def by_roles(steps):
 
 TOOLS = ("refund", "lookup")
 PAIRS = {
+    "a tool that the interpreter is told of": pair(INTERPRETED.format(GATED_TOOLS, "ptc=['{}']"), *TOOLS),
+    "a tool that the interpreter is given": pair(INTERPRETED.format(GATED_TOOLS, "ptc=[{}]"), *TOOLS),
+    "a subagent that the interpreter runs": pair(
+        INTERPRETED.format("subagents=[SUB], interrupt_on=dict({}=True)", ""), "task", "refund"
+    ),
     "a weak reference": running("held = weakref.ref({})", "held().invoke(order)"),
     "a weak receiver": running(
         "def paid(order):\n    {}.invoke(order)\nreceivers = weakref.WeakSet([paid])",

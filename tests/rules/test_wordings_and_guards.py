@@ -32,7 +32,6 @@ def test_a_prohibition_holds_for_its_whole_list_and_a_planner_may_name_actions(p
 
 
 def test_a_tool_that_the_interpreter_offers_is_known(project):
-    pytest.importorskip("langchain_quickjs")
     source = """
         from langchain_core.tools import tool
         from langchain_quickjs import CodeInterpreterMiddleware

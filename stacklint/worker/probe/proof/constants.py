@@ -18,7 +18,7 @@ from langchain_core.runnables import Runnable
 from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import AnyFunction, bound_name, last_name
 from stacklint.worker.probe.proof.branches import holds
-from stacklint.worker.probe.proof.function_facts import facts_of, name_in
+from stacklint.worker.probe.proof.function_facts import facts_of, name_in, reads_state
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import codes_in, is_users
@@ -418,7 +418,8 @@ class Changes:
                 yield from (holder for part in parts for holder in self._holders(part))
                 yield from (texts := _texts(node.args[:2] if called_name(node) in ("getattr", "get") else []))
                 yield from [ANY_ITEM] if called_name(node) == "get" and not texts else []
-                yield from [_ANY_MEMBER] if called_name(node) in ("getattr", "attrgetter") and not texts else []
+                is_lookup = called_name(node) in ("getattr", "attrgetter") and not texts
+                yield from [ANY_ITEM if reads_state(node) else _ANY_MEMBER] if is_lookup else []
             case ast.Call():
                 return
             case _:

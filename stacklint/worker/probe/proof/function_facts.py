@@ -42,10 +42,15 @@ def name_in(node: ast.AST | None) -> object:
     return getattr(node, "id", None) or getattr(node, "attr", None) or (isinstance(node, ast.alias) and node.name)
 
 
+def reads_state(lookup: ast.Call) -> bool:
+    """As `getattr(request.state, key)` does. That gives no more than `request.state[key]`."""
+    return any(isinstance(each, ast.Attribute) and each.attr == "state" for each in lookup.args[:1])
+
+
 def _reflects(node: ast.AST) -> bool:
     match node:
         case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
-            return not isinstance(name, ast.Constant)
+            return not (isinstance(name, ast.Constant) or reads_state(node))
     return getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")
 
 
