@@ -158,7 +158,8 @@ def _mappings_in(code: Reachable) -> Iterator[dict[str, str]]:
         for node in code.nodes
         if isinstance(node, ast.Dict)
     )
-    held = (each.items() for each in code.objects.values() if type(each) is dict and code.names_of(each))
+    dicts = (each for each in code.objects.values() if type(each) is dict)
+    held = (each.items() for each in dicts if not all(name.startswith("__pydantic") for name in code.names_of(each)))
     for pairs in (*written, *held):
         yield {
             key: value if type(value) is str else "" for key, value in pairs if type(key) is str and key != "function"

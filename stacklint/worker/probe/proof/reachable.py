@@ -185,7 +185,8 @@ class Reachable:
     def _visit_object(self, value: Any, depth: int) -> None:
         is_class = issubclass(type(value), type)
         kind: type = value if is_class else type(value)
-        own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in self._packages]
+        packages = () if is_a(value, "BaseChatModel") else self._packages  # A provider's may bring middleware too.
+        own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in packages]
         for base in own:  # A library may call any method, such as a hook or `_run`.
             left_out = _CLASS_RECORDS if is_class else (*_CLASS_RECORDS, *MAKING)
             self._add_named((name, each) for name, each in vars(base).items() if name not in left_out)
