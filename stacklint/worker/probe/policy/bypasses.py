@@ -17,10 +17,10 @@ from stacklint.worker.probe.policy.limits import Limits
 from stacklint.worker.probe.policy.per_request import added_later, decided_by_request, kept_between_requests
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.proof.function_facts import name_in
-from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import Reachable
 from stacklint.worker.probe.proof.root_code import RootCode, is_an_agent, is_stock, tools_run_by
 from stacklint.worker.probe.proof.run_code import members_of_graph
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.frames import definition_of
 from stacklint.worker.source.functions import is_users, members_of

@@ -6,8 +6,8 @@ import posixpath
 from stacklint.snapshot.catalogue import FILE_TOOLS
 from stacklint.worker.describe.permissions.policy import matches
 from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.proof.call_inputs import Calls
 from stacklint.worker.probe.proof.hooks import HookLimit
-from stacklint.worker.probe.proof.inputs import Calls
 from stacklint.worker.probe.proof.root_code import RootCode, tools_run_by
 from stacklint.worker.spy.tree import LiveAgent
 

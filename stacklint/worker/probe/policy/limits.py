@@ -16,10 +16,13 @@ from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.policy.file_rules import limit_by_rules, may_change_rules
 from stacklint.worker.probe.policy.subagent_graphs import is_behind_a_pause
 from stacklint.worker.probe.proof import hooks
+from stacklint.worker.probe.proof.call_inputs import ARGUMENTS, Calls
 from stacklint.worker.probe.proof.hooks import HandOver, HookLimit, Review, hook_limit, understood, widest
-from stacklint.worker.probe.proof.inputs import ARGUMENTS, Calls, Inputs, WrittenState, bodies_of, entries_of
+from stacklint.worker.probe.proof.inputs import Inputs
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
 from stacklint.worker.probe.proof.root_code import RootCode, hook_of, is_exclusion, is_stock, jumps_of, tools_run_by
+from stacklint.worker.probe.proof.tool_functions import bodies_of, entries_of
+from stacklint.worker.probe.proof.written_state import WrittenState
 from stacklint.worker.source.functions import is_users, key_of, package_of
 from stacklint.worker.spy.tree import LiveAgent
 

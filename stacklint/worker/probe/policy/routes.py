@@ -25,10 +25,12 @@ from stacklint.worker.probe.policy.limits import BODY, NODE, PERMISSIONS, Limit,
 from stacklint.worker.probe.policy.plays import Plays
 from stacklint.worker.probe.policy.statelessness import is_stateless
 from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
-from stacklint.worker.probe.proof.inputs import ARGUMENTS, USER_TEXT, Calls, bodies_of
+from stacklint.worker.probe.proof.call_inputs import ARGUMENTS, Calls
+from stacklint.worker.probe.proof.inputs import USER_TEXT
 from stacklint.worker.probe.proof.objects import MADE_UP
 from stacklint.worker.probe.proof.reachable import is_graph
 from stacklint.worker.probe.proof.root_code import RootCode, callers_of, is_an_agent, is_stock, lineage_of, tools_run_by
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.probe.rebuild import RootAgent
 from stacklint.worker.probe.rehearsal.player import Player
 from stacklint.worker.source.functions import is_users, wrappers_of

@@ -11,8 +11,8 @@ from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.syntax.uses import LOG_CALLS
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import name_in
-from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.run_code import RunCode
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.source.functions import closure_of, is_users, members_of, syntax_of, wrappers_of
 
 _COMPARED = (str, int, float, bool, tuple, list, dict, set, frozenset)

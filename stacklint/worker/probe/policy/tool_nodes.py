@@ -1,7 +1,5 @@
 """How far a call of each tool gets in a graph of the user's own."""
 
-import ast
-import contextlib
 import fnmatch
 import functools
 import json
@@ -9,40 +7,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.runnables.config import run_in_executor
-from langgraph.graph import END, START, StateGraph
-from langgraph.types import Command
+from langgraph.graph import START
 
 from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
-from stacklint.snapshot.policy import ANY_NAME
-from stacklint.syntax.scopes import last_name
+from stacklint.snapshot.policy import ANY_NAME, Reach
 from stacklint.worker import spy
-from stacklint.worker.describe.graph import error_handler_of, tool_node_in
-from stacklint.worker.guard.stops import probe_graph
+from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.library.classes import is_a
-from stacklint.worker.load.made_up.arguments import made_up_fields
 from stacklint.worker.load.made_up.assumptions import assumptions
-from stacklint.worker.load.made_up.confinement import may_make_up
 from stacklint.worker.load.made_up.marking import assumptions_gap
-from stacklint.worker.probe.nodes import GREETING, code_of, may_call_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
+from stacklint.worker.probe.policy.graph_paths import GraphCode, GraphPaths, all_of
+from stacklint.worker.probe.policy.graph_plays import GraphPlays
 from stacklint.worker.probe.policy.per_request import decided_by_request, kept_between_requests
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
-from stacklint.worker.probe.proof.calls import Surroundings
+from stacklint.worker.probe.proof.call_inputs import Calls
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.function_facts import name_in
-from stacklint.worker.probe.proof.hooks import understood
-from stacklint.worker.probe.proof.inputs import entries_of
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph
-from stacklint.worker.probe.proof.root_code import RUN_METHODS, callers_of_graph
-from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
-from stacklint.worker.probe.proof.statements import Evaluator
-from stacklint.worker.probe.proof.values import Unknown
-from stacklint.worker.probe.rebuild import Invocation, with_default_context
+from stacklint.worker.probe.proof.root_code import callers_of_graph
+from stacklint.worker.probe.proof.run_code import users_callbacks
+from stacklint.worker.probe.proof.tool_functions import entries_of
+from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.code import imported_sources
 from stacklint.worker.source.functions import is_users_class, members_of
 from stacklint.worker.spy.graph_edits import options_of
 from stacklint.worker.spy.outer_graphs import graphs_in
@@ -50,7 +37,6 @@ from stacklint.worker.spy.tree import builder_of
 
 _WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
 _CHAINS = ("RunnableSequence", "RunnableParallel", "RunnableBranch", "RunnableAssign")
-_JUMPS = ("Command", "Send")
 
 
 def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
@@ -97,32 +83,17 @@ def _wanted(tools: list[str]) -> Iterator[tuple[str, str | None]]:
     yield from ((tool, arguments) for tool, arguments in job.tried_calls if tool in tools)
 
 
-class _GraphCode(RunCode):
-    def __init__(self, builder: Any, invocation: Invocation) -> None:
-        routers = [branch.path for own in builder.branches.values() for branch in own.values()]
-        invocation = with_default_context(invocation, builder.context_schema)
-        nodes = [spec.runnable for spec in builder.nodes.values()]
-        self._parts = [*nodes, *routers, invocation.context, *users_callbacks()]
-        super().__init__(self.code.tools, invocation, frozenset(), is_graph)
-
-    @functools.cached_property
-    def code(self) -> Reachable:
-        return _all_of(self._parts)
-
-
 class _Routes:
     def __init__(self, graph: Graph, builder: Any, invocation: Invocation) -> None:
-        self._graph, self._builder, self._invocation = graph, builder, invocation
+        self._graph, self._builder = graph, builder
         agents = () if current.job.only_named else (build.graph for build in spy.builds if build.graph is not None)
         self._known = {id(each.builder) for each in (*graphs_in(builder), *agents)}
         """The agents and graphs in it that are tried by themselves."""
-        self.run = _GraphCode(builder, invocation)
+        self.run = GraphCode(builder, invocation)
         self._tools = {tool.name: tool for tool in self.run.tools}
         self.may_ask = "interrupt" in self.run.code.words
-        nodes = (each for spec in builder.nodes.values() if (each := tool_node_in(spec.runnable)) is not None)
-        held = (value for each in nodes for name, value in members_of(each).items() if name.endswith("messages_key"))
-        self._message_keys = ("messages", *filter(None, held))
-        self._speakers = [node for node in graph.nodes if node.agent]
+        self._paths = GraphPaths(graph, builder, self.run)
+        self._plays = GraphPlays(graph, builder, invocation, self._paths)
 
     def _runnable(self, name: str) -> Any:
         return self._builder.nodes[name].runnable
@@ -131,7 +102,7 @@ class _Routes:
         """What its code, a router next to it, a wrapper or the body of one of its tools may run by itself."""
         sources = (node.name, *([START] if node.name in self._graph.successors(START) else []))
         routers = (branch.path for source in sources for branch in self._builder.branches[source].values())
-        names = [name for each in routers if _all_of([each]).functions for name in self._run_by(each, binds=True)]
+        names = [name for each in routers if all_of([each]).functions for name in self._run_by(each, binds=True)]
         if (tool_node := tool_node_in(self._runnable(node.name))) is None:
             return list(dict.fromkeys([*names, *self._run_by(self._runnable(node.name), binds=bool(node.agent))]))
         around = _parts_around(tool_node, self._runnable(node.name))
@@ -147,7 +118,7 @@ class _Routes:
     def _run_by(self, owner: Any, *, binds: bool = False) -> Iterator[str]:
         """A graph may also run plain functions as tools, by their names or from a table."""
         yield from tools_reached_by(owner, self._tools, self.run, binds=binds)
-        code = _all_of([owner])
+        code = all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
         for tool in (each for each in code.tools if not binds or _is_step_of_chain(each, code)):
@@ -162,15 +133,19 @@ class _Routes:
 
     def side_trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
         doubt = Problem(f"code in the node `{node.name}` may run it by itself", place=node.place, kind="node")
-        return Trial(tool, None, "runs" if self._is_reached_unasked(node) else "pauses", doubt=doubt, call=arguments)
+        at_most: Reach = "runs" if self._paths.is_reached_unasked(node) else "pauses"
+        return Trial(tool, None, at_most, doubt=doubt, call=arguments)
 
     def trial(self, node: Node, tool: str, arguments: str | None) -> Trial:
         doubt = Problem(
             f"whether a call gets through `{node.name}` is up to the graph's own code", place=node.place, kind="node"
         )
         is_wrapped = not set(node.options).isdisjoint(_WRAPPERS)
-        if not self._is_reached_unasked(node):
-            is_played = node.name in self._graph.pauses_before and not is_wrapped and self._gets(node, tool, arguments)
+        gets_there = functools.partial(self._plays.gets_to, node, tool, arguments)
+        # A wrapper may rename a call, so a router that has read its name holds nothing back.
+        calls = None if is_wrapped else Calls(tool, json.loads(arguments or "{}"))
+        if not self._paths.is_reached_unasked(node, calls):
+            is_played = node.name in self._graph.pauses_before and not is_wrapped and gets_there()
             return Trial(
                 tool, "pauses" if is_played else None, "pauses", False, None if is_played else doubt, "", arguments
             )
@@ -178,160 +153,18 @@ class _Routes:
         bodies = entries_of(tools[tool])
         # The calls of a reply share one task, so the first to ask again gets the answer, whoever it was for.
         is_shared = any("interrupt" in self.run.code_of(each).words for name, each in tools.items() if name != tool)
-        if bodies and not (is_wrapped or is_shared) and all(self._always_asks(body, is_body=True) for body in bodies):
+        asks = (self._paths.always_asks(body, is_body=True) for body in bodies)
+        if bodies and not (is_wrapped or is_shared) and all(asks):
             return Trial(tool, "pauses", "pauses", call=arguments)
-        if is_wrapped or "interrupt" in _all_of(bodies).words or not self._gets(node, tool, arguments):
+        if is_wrapped or "interrupt" in all_of(bodies).words or not gets_there():
             return Trial(tool, doubt=doubt, call=arguments)
         return Trial(tool, "runs", call=arguments)
-
-    def _is_reached_unasked(self, goal: Node) -> bool:
-        """From any node that may make a call, on a way with no breakpoint and no node that always asks."""
-        graph = self._graph
-        if goal.kind != "tools" and self._may_speak(goal):
-            return True
-        pending = list(self._origins)
-        for name in pending:
-            following = set() if name in graph.pauses_after else self._successors(name) - {*graph.pauses_before, END}
-            # A node may fail before it asks.
-            entered = (spec for each, spec in self._builder.nodes.items() if each == name or each in following)
-            following |= set(filter(None, map(error_handler_of, entered)))
-            if goal.name in following:
-                return True
-            pending += sorted(each for each in following - set(pending) if not self._asks(each))
-        return False
-
-    @functools.cached_property
-    def _origins(self) -> list[str]:
-        return [START, *(node.name for node in self._graph.nodes if self._starts_anew(node))]
-
-    def _starts_anew(self, node: Node) -> bool:
-        """Whatever a person has approved before it says nothing of what is run after it."""
-        routers = _all_of([each.path for each in self._builder.branches[node.name].values()])
-        is_renaming = any("name" in keys for keys in _keys_of_dicts(routers))
-        if is_renaming or _runs_something(routers) or _writes_reply(routers) or _may_write_messages(routers):
-            return True
-        return node.kind == "tools" or self._may_make_calls(node)
-
-    def _may_speak(self, node: Node) -> bool:
-        """As a model does. A node that only runs the calls of the last reply does not."""
-        code = code_of(self._runnable(node.name))
-        is_given_model = not code.words.isdisjoint(("context", "configurable")) and _runs_something(code)
-        has_model = bool(node.agent) or may_call_model(code) or any(map(is_graph, code.objects.values()))
-        returns_messages = _spells_key(code, self._message_keys)
-        may_use_client = bool(code.other_packages) and (returns_messages or not self._asks(node.name))
-        return has_model or is_given_model or may_use_client or "AIMessage" in code.words or _writes_reply(code)
-
-    def _may_make_calls(self, node: Node) -> bool:
-        """Or change them. They come after any pause of its own."""
-        code = code_of(self._runnable(node.name))
-        if self._may_speak(node) or _runs_something(code):
-            return True
-        if self._asks(node.name):
-            dicts = (each for each in code.nodes if isinstance(each, ast.Dict))
-            return any(None in each.keys and "name" in map(name_in, each.keys) for each in dicts)
-        return _spells_key(code, (*self._message_keys, "tool_calls")) or _may_write_messages(code)
-
-    def _successors(self, name: str) -> set[str]:
-        """A subgraph may jump to any node of its parent."""
-        own = [self._runnable(name)] if name != START else []
-        code = _all_of([*own, *(each.path for each in self._builder.branches[name].values())])
-        may_jump = not code.words.isdisjoint(_JUMPS) or any(map(is_graph, code.objects.values()))
-        if may_jump and name != START and tool_node_in(self._runnable(name)) is not None:
-            # Tools often return a `Command` that only updates the state, or run an agent.
-            may_jump = not code.words.isdisjoint(("goto", "Send")) or bool(imported_sources("PARENT"))
-            may_jump |= any(type(each) is Command and each.goto for each in code.objects.values())
-        return set(self._builder.nodes) if may_jump else self._graph.successors(name)
-
-    def _asks(self, name: str) -> bool:
-        if self._builder.nodes[name].cache_policy is not None:
-            return False  # A cached answer comes without the question.
-        members = members_of(self._runnable(name))
-        twins = (members.get("func"), members.get("afunc"))  # As they are called, with their decorators.
-        own = [each for each in twins if each and getattr(each, "func", None) is not run_in_executor]
-        return bool(own) and all(map(self._always_asks, own))
-
-    def _always_asks(self, function: Any, *, is_body: bool = False) -> bool:
-        def asks() -> bool:
-            evaluator = Evaluator(self.run.changes, Surroundings())
-            ends = evaluator.endings(function, [], {"**": Unknown("its arguments")})
-            return bool(ends) and all(end.has_asked for end in ends) and not (is_body and evaluator.acts_unasked)
-
-        return understood(asks, lambda _: False)
-
-    def _gets(self, goal: Node, tool: str, arguments: str | None) -> bool:
-        """Whether a reply with such a call goes straight from a node that calls a model to the `ToolNode`."""
-        reply = AIMessage("", tool_calls=[{"name": tool, "args": json.loads(arguments or "{}"), "id": "call"}])
-        speakers = (node for node in self._speakers if node.agent and tool in node.agent.offered_tools)
-        return any(node.name in self._open and goal.name in self._routed(node.name, reply) for node in speakers)
-
-    @functools.cached_property
-    def _open(self) -> set[str]:
-        """The nodes that a run may get to. A router is played if it goes only by what the run is given."""
-        written = _all_of([spec.runnable for spec in self._builder.nodes.values()]).words | {"messages"}
-        pending = [START]
-        for name in pending:
-            words = _all_of([each.path for each in self._builder.branches[name].values()]).words
-            keys = words & self._builder.channels.keys()
-            is_fixed = bool(keys or words & {"context", "configurable"}) and keys.isdisjoint(written)
-            following = self._routed(name, AIMessage("")) if is_fixed else self._successors(name)
-            pending += sorted(following - {END, *pending})
-        return set(pending)
-
-    def _routed(self, source: str, reply: AIMessage) -> set[str]:
-        """The user's edges and routers, between nodes that do nothing."""
-        builder, reached = self._builder, set[str]()
-        copy = StateGraph(builder.state_schema, builder.context_schema)
-        for name in builder.nodes:
-            copy.add_node(name, (lambda _: {"messages": [reply]}) if name == source else _noting(name, reached))
-        if source != START:
-            copy.add_edge(START, source)
-        copy.edges |= {edge for edge in builder.edges if edge[0] == source}
-        copy.branches[source] = builder.branches[source]
-        with contextlib.suppress(BaseException):
-            if may_make_up() or not any(router.function for router in self._graph.routers if router.source == source):
-                probe_graph.set(graph := copy.compile(store=self._invocation.safe_store()))
-                fields = {
-                    key: each for key, each in made_up_fields(builder.state_schema).items() if key in copy.channels
-                }
-                state = fields | {"messages": [HumanMessage(GREETING)]} | self._invocation.state
-                context = with_default_context(self._invocation, builder.context_schema).context
-                graph.invoke(state, {"configurable": self._invocation.configurable}, context=context)
-        return reached
-
-
-def _runs_something(code: Reachable) -> bool:
-    return any(word.endswith(RUN_METHODS) for word in code.words)
-
-
-def _keys_of_dicts(code: Reachable) -> Iterator[set[object]]:
-    return ({name_in(key) for key in each.keys} for each in code.nodes if isinstance(each, ast.Dict))
-
-
-def _spells_key(code: Reachable, endings: tuple[str, ...]) -> bool:
-    return any(str(key).endswith(endings) for keys in _keys_of_dicts(code) for key in keys)
-
-
-def _writes_reply(code: Reachable) -> bool:
-    """Or a call by itself, as one does for a `Send`."""
-    dicts = _keys_of_dicts(code)
-    is_spelt = any(
-        {"name", "args", "id"} <= keys or ("tool_calls" in keys and keys & {"role", "type"}) for keys in dicts
-    )
-    return is_spelt or any(last_name(call) in ("AIMessage", "ToolCall") for call in code.calls)
-
-
-def _may_write_messages(code: Reachable) -> bool:
-    """Other than by a dict that it spells out."""
-    changes = Changes(code)
-    keywords = {each.arg for call in code.calls for each in call.keywords}
-    written = keywords | changes.stored_keys | changes.edited
-    return any(each is ... or str(each).endswith(("messages", "tool_calls")) for each in written) or "name" in written
 
 
 def _is_step_of_chain(tool: Any, code: Reachable) -> bool:
     """As in `prompt | model | tool`. Whatever a model is bound to has become a schema by then."""
     chains = (each for each in code.objects.values() if any(is_a(each, kind) for kind in _CHAINS))
-    return any(id(tool) in _all_of([each]).objects for each in chains)
+    return any(id(tool) in all_of([each]).objects for each in chains)
 
 
 def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:
@@ -346,11 +179,3 @@ def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:
 
 def _is_name(key: Any) -> bool:
     return type(key) is str and not key.startswith("_")
-
-
-def _noting(name: str, reached: set[str]) -> Any:
-    return lambda _: reached.add(name)
-
-
-def _all_of(values: list[Any]) -> Reachable:
-    return Reachable(values, (), is_graph)

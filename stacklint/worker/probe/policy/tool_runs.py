@@ -23,10 +23,10 @@ from stacklint.worker.probe.policy.tool_bodies import other_names_of, unwrapped_
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import Changes, Uses
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
-from stacklint.worker.probe.proof.inputs import bodies_of
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
 from stacklint.worker.probe.proof.root_code import is_stock
 from stacklint.worker.probe.proof.run_code import RunCode, project_names
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.probe.rehearsal.tools import ENTRIES
 from stacklint.worker.runtime.conversions import tool_name
 from stacklint.worker.runtime.state import current

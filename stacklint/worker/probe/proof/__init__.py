@@ -16,6 +16,6 @@ For `refund` and a guest the test is known to be true, so the refusal is proved.
 the test, and a tool that writes that key, both branches are followed, and the second gets to the handler.
 
 `values` and `branches` hold the evaluator's state. `objects`, `calls`, `expressions` and `statements` each add a part
-of Python to the class before. `reachable`, `constants` and `root_code` tell what a run can change, `inputs` builds
-what a hook is given, and `hooks` asks the questions.
+of Python to the class before. `reachable`, `constants`, `root_code` and `written_state` tell what a run can change,
+`call_inputs` and `inputs` build what a hook is given, and `hooks` asks the questions.
 """

@@ -13,7 +13,9 @@ from stacklint.snapshot.policy import REACHES, Reach
 from stacklint.syntax.builders import FunctionNode
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.branches import Branch, holds, is_same, parts_of
-from stacklint.worker.probe.proof.inputs import Calls, Inputs, bodies_of
+from stacklint.worker.probe.proof.call_inputs import Calls
+from stacklint.worker.probe.proof.inputs import Inputs
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.probe.proof.values import ABSENT, Entries, Items, Modelled, NotKnown, NotUnderstood, Ref, Unknown
 from stacklint.worker.source.functions import syntax_of
 
