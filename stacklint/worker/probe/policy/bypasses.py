@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 from stacklint.snapshot import Problem
@@ -73,7 +74,7 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
             cause = Problem("a node of the graph around the agent may run it", place=agent.place, kind="bypass")
             yield from (SideRoute(name, cause) for name in names)
     for handler in run.callbacks:
-        owner = handler if isinstance(handler, type) else type(handler)
+        owner = handler if isinstance(handler, type | FunctionType) else type(handler)
         cause = Problem(f"`{owner.__name__}` may run it", place=definition_of(owner) or agent.place, kind="bypass")
         yield from (SideRoute(name, cause) for name in tools_reached_by(handler, tools_run_by(agent), run))
     for layer in agent.middleware:

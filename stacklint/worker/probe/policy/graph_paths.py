@@ -14,13 +14,14 @@ from stacklint.syntax.scopes import last_name
 from stacklint.worker.describe.graph import error_handler_of, tool_node_in
 from stacklint.worker.probe.nodes import code_of, may_call_model
 from stacklint.worker.probe.proof.call_inputs import CallInputs, Calls
+from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.hooks import understood
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import RUN_METHODS
-from stacklint.worker.probe.proof.run_code import RunCode, users_callbacks
+from stacklint.worker.probe.proof.run_code import RunCode
 from stacklint.worker.probe.proof.statements import Evaluator
 from stacklint.worker.probe.proof.values import Entries, Items, Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context

@@ -263,7 +263,7 @@ class Limits:
             return HookLimit()
         changes = self._run.changes
         is_edited = any(changes.may_change(each, "interrupt_on") for each in (layer.interrupt_on, gate))
-        if is_edited or changes.may_rebind("interrupt_on", layer):
+        if is_edited or type(layer.interrupt_on) is not dict or changes.may_rebind("interrupt_on", layer):
             return HookLimit("runs", changes.doubt_about("`interrupt_on`"))
         if (when := gate.get("when")) is None:
             return _PAUSES

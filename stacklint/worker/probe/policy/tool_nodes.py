@@ -23,10 +23,10 @@ from stacklint.worker.probe.policy.per_request import decided_by_request, kept_b
 from stacklint.worker.probe.policy.tool_runs import tools_reached_by
 from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in_doubt
 from stacklint.worker.probe.proof.call_inputs import Calls
+from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import callers_of_graph
-from stacklint.worker.probe.proof.run_code import users_callbacks
 from stacklint.worker.probe.proof.tool_functions import entries_of
 from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.state import current
@@ -123,7 +123,8 @@ class _Routes:
         used = changes.runs | changes.called
         for tool in (each for each in code.tools if not binds or _is_step_of_chain(each, code)):
             yield from (tool.name, *tools_reached_by(tool, self._tools, self.run))
-        called = [each for each in code.functions.values() if each is not owner and code.names_of(each) & used]
+        named = ((each, code.names_of(each)) for each in code.functions.values() if each is not owner)
+        called = (each for each, names in named if names & used or (not names and _is_step_of_chain(each, code)))
         yield from (each.__name__ for each in called)
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
@@ -161,10 +162,10 @@ class _Routes:
         return Trial(tool, "runs", call=arguments)
 
 
-def _is_step_of_chain(tool: Any, code: Reachable) -> bool:
+def _is_step_of_chain(step: Any, code: Reachable) -> bool:
     """As in `prompt | model | tool`. Whatever a model is bound to has become a schema by then."""
     chains = (each for each in code.objects.values() if any(is_a(each, kind) for kind in _CHAINS))
-    return any(id(tool) in all_of([each]).objects for each in chains)
+    return any(id(step) in all_of([each]).objects for each in chains)
 
 
 def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:

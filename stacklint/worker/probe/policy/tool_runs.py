@@ -191,7 +191,17 @@ def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
     written -= code.functions.keys()
     reached += (each for syntax in written if syntax for each in code.definers.get(syntax, ()))
     uses = (run.changes.called, run.changes.touched, run.changes.asked)
+    inherited = {each.__name__ for each in functions if id(each) in code.objects and type(each) is FunctionType}
+    if inherited and any(_is_call_of_base(call, inherited, type(tool)) for call in code.calls):
+        return True
     return any(code.reflects or code.names_of(each) & used for each in reached for used in uses)
+
+
+def _is_call_of_base(call: ast.Call, methods: set[str], base: type) -> bool:
+    match call.func:
+        case ast.Attribute(value=owner, attr=name):
+            return name in methods and last_name(owner) in ("super", base.__name__)
+    return False
 
 
 @functools.cache

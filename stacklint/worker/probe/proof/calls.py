@@ -24,7 +24,7 @@ from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.probe.proof.branches import holds, parts_of
 from stacklint.worker.probe.proof.constants import READING_METHODS, Changes
 from stacklint.worker.probe.proof.objects import MADE_UP, OWN_VALUES, ObjectEvaluator, may_be_absent
-from stacklint.worker.probe.proof.record_classes import is_plain_model
+from stacklint.worker.probe.proof.record_classes import is_plain_model, runs_own_code
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     SET_ORDER,
@@ -493,11 +493,9 @@ class CallEvaluator(ObjectEvaluator):
     def _read_settings(self, kind: Any) -> Any:
         """Pydantic settings come from the scenario's variables and the project's files."""
         reads_files = any(value for key, value in kind.model_config.items() if key.endswith(("_file", "_dir")))
-        if (
-            self.changes.may_change(os.environ, "environ")
-            or (reads_files and not self.surroundings.project)
-            or assumptions.made
-        ):
+        if (reads_files or runs_own_code(kind)) and not self.surroundings.project:
+            return self.unknown(Unknown(f"`{kind.__name__}`, whose files a tool or a hook may change"))
+        if self.changes.may_change(os.environ, "environ") or assumptions.made:
             return ABSENT
         try:
             return kind()

@@ -203,8 +203,13 @@ class Changes:
     def may_change(self, container: Any, name: str) -> bool:
         if self._elsewhere and self._elsewhere.edits(container):
             return True
-        names = {as_written(name), _ANY_MEMBER, *self._code.names_of(container)}
+        names = {as_written(name), *self._code.names_of(container)}
+        names |= set() if self._code.is_only_a_variable(container) else {_ANY_MEMBER}
         return self.changes_anything or id(container) in self._handed_out or not self.touched.isdisjoint(names)
+
+    def may_change_itself(self, holder: Any) -> bool:
+        """Some code calls a method of it, or hands it on."""
+        return not self._code.names_of(holder).isdisjoint(self.asked | self.touched)
 
     def edits(self, container: Any) -> bool:
         """By itself, whatever a library may do with it."""

@@ -233,8 +233,9 @@ class ExpressionEvaluator(CallEvaluator):
             return value if truth == stops_at else self._first_deciding(operands[1:], stops_at=stops_at)
         # Where it decides, it is known to be true, or to be false.
         why = self.why(value)
-        self.escape(value, why) if not isinstance(value, Unknown) or value.options else None
-        decided = Unknown(why, is_true=True) if stops_at else Unknown(why, is_false=True)
+        options = value.options if isinstance(value, Unknown) else (value,)
+        kept = tuple(each for each in options if each is not ABSENT and self.truth(each) in (stops_at, None))
+        decided = Unknown(why, kept, is_true=stops_at, is_false=not stops_at)
         return self.either(why, lambda: decided, lambda: self._first_deciding(operands[1:], stops_at=stops_at))
 
     def _compared(self, left: Any, rest: list[tuple[ast.cmpop, ast.expr]]) -> Any:

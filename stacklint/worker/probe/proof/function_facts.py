@@ -2,12 +2,15 @@
 
 import ast
 import functools
+from collections import defaultdict
 from collections.abc import Iterator
 
-from stacklint.syntax.scopes import AnyFunction
+from stacklint.syntax.scopes import AnyFunction, last_name
 
 _LOADING = (
     "import_module",
+    "import_string",
+    "import_from_string",
     "__import__",
     "spec_from_file_location",
     "run_module",
@@ -28,6 +31,25 @@ class FunctionFacts:
         self.imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
         self.modules_looked_up = [getattr(each, "id", each) for each in _modules_looked_up(nodes)]
         self.reflects = any(map(_reflects, nodes))
+        self.attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+        owners = {node.value for node in self.attributes}
+        whole = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in owners)
+        self.used_whole = frozenset(name_in(node) for node in whole if isinstance(node.ctx, ast.Load))
+        """The variables and attributes that it uses other than to take a member, and so may hand to other code."""
+
+    @functools.cached_property
+    def methods_asked(self) -> dict[object, set[str]]:
+        """By each word that the object may come from, the methods that the function calls on it."""
+        origins: dict[object, set[object]] = defaultdict(set)
+        for node in self.nodes:
+            match node:
+                case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(name), _, value):
+                    origins[name] |= _words_behind(value, origins)
+        asked = defaultdict(set)
+        for method in (call.func for call in self.calls if isinstance(call.func, ast.Attribute)):
+            for word in _words_behind(method.value, origins):
+                asked[word].add(method.attr)
+        return dict(asked)
 
 
 facts_of = functools.cache(FunctionFacts)
@@ -47,11 +69,19 @@ def reads_state(lookup: ast.Call) -> bool:
     return any(isinstance(each, ast.Attribute) and each.attr == "state" for each in lookup.args[:1])
 
 
+def _words_behind(value: ast.AST | None, origins: dict[object, set[object]]) -> set[object]:
+    words = set(map(name_in, ast.walk(value))) if value else set()
+    return words.union(*(origins.get(each, ()) for each in words))
+
+
 def _reflects(node: ast.AST) -> bool:
     match node:
         case ast.Call(func=ast.Name(id="getattr"), args=[_, name, *_]):
             return not (isinstance(name, ast.Constant) or reads_state(node))
-    return getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")
+        case ast.Subscript(value=table, slice=name) | ast.Call(func=ast.Attribute(table, "get"), args=[name, *_]):
+            return last_name(table) in ("vars", "__dict__") and not isinstance(name, ast.Constant)
+    is_listing = isinstance(node, ast.Name | ast.Attribute) and name_in(node) == "getmembers"
+    return is_listing or getattr(node, "id", None) in ("globals", "eval", "exec", "methodcaller", "import_module")
 
 
 def _modules_looked_up(nodes: list[ast.AST]) -> Iterator[ast.expr]:

@@ -20,7 +20,7 @@ from stacklint.worker.load.made_up.constructors import holds_made_up
 from stacklint.worker.probe.proof.branches import BranchEvaluator, holds, is_same, parts_of
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES
-from stacklint.worker.probe.proof.record_classes import computed_fields
+from stacklint.worker.probe.proof.record_classes import computed_fields, records_in
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     SET_ORDER,
@@ -81,6 +81,10 @@ class ObjectEvaluator(BranchEvaluator):
 
     def call(self, function: Any, arguments: list[Any], named: dict[str, Any]) -> Any:
         raise NotImplementedError
+
+    @functools.cached_property
+    def _made_with_context(self) -> set[int]:
+        return set(map(id, records_in(self.live_context)))
 
     def on_effect(self) -> None:
         """Something happens outside the evaluated code."""
@@ -285,7 +289,8 @@ class ObjectEvaluator(BranchEvaluator):
     def _of_live(self, holder: Any, name: str) -> Any:
         if holder is os.environ:
             return Bound(name, holder)
-        if (is_context := holder is self.live_context) and name in computed_fields(type(holder)):
+        is_context = holder is self.live_context
+        if id(holder) in self._made_with_context and name in computed_fields(type(holder)):
             return Unknown(f"`{name}`, which is computed for each run")
         if (
             (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name, holder))
@@ -334,7 +339,7 @@ class ObjectEvaluator(BranchEvaluator):
             bases = (base for base in kind.__mro__ if not is_users_class(base) and base.__name__ not in _INERT_BASES)
             is_libraries = any(not (is_a(holder, "AgentMiddleware") and _is_read(base)) for base in bases)
             # The libraries' own code is not searched for what it changes.
-            if is_libraries and type(members[name]) in (list, dict, set):
+            if is_libraries and (type(members[name]) in (list, dict, set) or self.changes.may_change_itself(holder)):
                 return Unknown(f"`{kind.__name__}.{name}`")
             return self.constant(members[name], name)
         found = self._of_class(holder, kind, name)

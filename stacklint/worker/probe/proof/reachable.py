@@ -1,17 +1,15 @@
 """All that some live functions and objects can get at: through their globals, their closures and their attributes."""
 
 import ast
-import contextlib
 import functools
 import gc
-import importlib.util
 import inspect
 import re
 import sys
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import Context, ContextVar
 from types import (
     BuiltinMethodType,
     FrameType,
@@ -27,7 +25,8 @@ from typing import Any
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.function_facts import facts_of
-from stacklint.worker.runtime import frames
+from stacklint.worker.probe.proof.imports import lazy_members, may_name_users_module, modules_named, users_module
+from stacklint.worker.source.code import users_namespaces
 from stacklint.worker.source.functions import (
     closure_of,
     codes_in,
@@ -46,6 +45,9 @@ _CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_f
 """What a class keeps to work out its annotations."""
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
+_NOT_ENTERED = ("logging", "asyncio", "threading")
+_GIVEN_TO_A_RUN = ("configurable", "context", "state")
+_COMMON_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
 _MAX_LIBRARY_DEPTH = 6
 """How far the attributes of a library's objects are followed, past the last object of the user's."""
 
@@ -71,17 +73,56 @@ class Reachable:
         self._used: set[str] = set()
         self._classified: set[int] = set()
         self._waiting: dict[str, list[Any]] = defaultdict(list)
-        """The members of the user's modules that no code has named so far."""
+        """The members of the user's modules and plain objects that no code has named so far."""
+        self._with_waiting_methods: list[Any] = []
+        self._used_whole: set[object] = set()
+        self._attributes: set[int] = set()
+        self._asked_by_name: set[str] = set()
         self._pending = deque((value, 0) for value in roots)
-        while self._pending or self._add_subclasses():
+        self._roots = {id(value) for value, _ in self._pending}
+        while self._pending or self._add_implied():
             self._visit(*self._pending.popleft())
 
-    def _add_subclasses(self) -> bool:
+    def _add_implied(self) -> bool:
+        """What no code names, though it may get to run."""
         if "__subclasses__" in self._used:
             classes = [each for each in self.objects.values() if issubclass(type(each), type) and is_users(each)]
             heirs = (heir for each in classes for heir in type.__subclasses__(each) if id(heir) not in self.objects)
             self._add_named(("__subclasses__", heir) for heir in heirs)
+        waiting, self._with_waiting_methods = self._with_waiting_methods, []
+        for value in waiting:
+            if self._may_be_handed_on(value):
+                self._add_held(value, [type(value)], 0)
+            else:
+                self._with_waiting_methods.append(value)
+        self._add_methods_of_later_objects()
         return bool(self._pending)
+
+    def _may_be_handed_on(self, value: Any) -> bool:
+        """To a library, which may call any method."""
+        is_held = any(type(self.objects[each]) is not MethodType for each in self._holders.get(id(value), ()))
+        methods = (getattr(each, "__func__", each) for _, each in _members_of_class(type(value)) if _is_method(each))
+        written = (syntax_of(each.__code__) for each in methods if id(each) in self.objects and is_users(each))
+        hands_itself_on = any(facts_of(each).used_whole & {"self", "cls", "__class__"} for each in written if each)
+        is_named = not self._used_whole.isdisjoint(self._names.get(id(value), ()))
+        return id(value) in self._roots or is_held or is_named or hands_itself_on
+
+    def _add_methods_of_later_objects(self) -> None:
+        """Start-up code, or the caller, may supply an object of any of the user's classes that has the method."""
+        unset = self._names.get(id(None), set())
+        getters = (each.__name__ for syntax, each in self.functions.items() if facts_of(syntax).variables & unset)
+        holders = {*_GIVEN_TO_A_RUN, *unset, *getters}
+        asked = (facts_of(each).methods_asked for each in self.functions if facts_of(each).words & holders)
+        names = {name for own in asked for holder in holders & own.keys() for name in own[holder]}
+        for name in sorted(names - _COMMON_METHODS - self._asked_by_name):
+            self._asked_by_name.add(name)
+            for kind in _users_classes_by_method().get(name, ()):
+                self._offer(_members_of_class(kind))
+
+    def is_only_a_variable(self, value: Any) -> bool:
+        """No object, class or module has it as a member, or has something that it is in."""
+        around = self._with_holders(value)
+        return id(value) in self.objects and around.isdisjoint(self._attributes) and around.isdisjoint(self._roots)
 
     @functools.cached_property
     def agent_packages(self) -> set[str]:
@@ -96,11 +137,15 @@ class Reachable:
 
     def names_of(self, value: Any) -> set[str]:
         """The variables and attributes that hold it, or hold something that it is in."""
+        return {name for each in self._with_holders(value) for name in self._names.get(each, ())}
+
+    def _with_holders(self, value: Any) -> set[int]:
         pending, seen = [id(value)], {id(value)}
         for each in pending:
-            pending += self._holders[each] - seen
-            seen |= self._holders[each]
-        return {name for each in seen for name in self._names[each]}
+            new = self._holders.get(each, seen) - seen
+            pending += new
+            seen |= new
+        return seen
 
     def names_by_owner(self) -> tuple[set[str], set[str]]:
         """The names that hold something of the user's, and those that hold a library's function or object."""
@@ -148,12 +193,18 @@ class Reachable:
             if id(value) not in self._classified and not name.startswith("__"):
                 self._classified.add(id(value))
                 self.libraries.update([] if is_users(value) else [package_of(value)])
-            self._pending.append((value, 0))
+            if id(value) not in self.objects:
+                self._pending.append((value, 0))
+
+    def _add_members(self, members: Iterable[tuple[str, Any]]) -> None:
+        self._add_named(members := list(members))
+        self._attributes.update(id(value) for _, value in members)
 
     def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
         for part in list(parts) if depth <= _MAX_LIBRARY_DEPTH else ():
             self._holders[id(part)].add(id(holder))
-            self._pending.append((part, depth))
+            if id(part) not in self.objects:
+                self._pending.append((part, depth))
 
     def _visit(self, value: Any, depth: int) -> None:
         if id(value) in self.objects:
@@ -178,7 +229,7 @@ class Reachable:
         elif issubclass(kind, property | staticmethod | classmethod):
             self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")], depth)
         elif issubclass(kind, ModuleType):
-            self._offer(members_of(value) if is_users(value) else {})
+            self._offer(members_of(value).items() if is_users(value) else ())
         else:
             self._visit_object(value, depth)
 
@@ -187,9 +238,15 @@ class Reachable:
         kind: type = value if is_class else type(value)
         packages = () if is_a(value, "BaseChatModel") else self._packages  # A provider's may bring middleware too.
         own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in packages]
-        for base in own:  # A library may call any method, such as a hook or `_run`.
-            left_out = _CLASS_RECORDS if is_class else (*_CLASS_RECORDS, *MAKING)
-            self._add_named((name, each) for name, each in vars(base).items() if name not in left_out)
+        left_out = _CLASS_RECORDS if is_class else (*_CLASS_RECORDS, *MAKING)
+        written = [each for base in own for each in vars(base).items() if each[0] not in left_out]
+        if own and not is_class and all(map(is_users_class, kind.__mro__[:-1])):
+            self._with_waiting_methods.append(value)
+            # Python calls the special methods with no mention of their names.
+            by_name = {name for name, each in written if _is_method(each) and not name.endswith("__")}
+            self._offer(each for each in written if each[0] in by_name)
+            written = [each for each in written if each[0] not in (*by_name, "__dict__", "__weakref__")]
+        self._add_members(written)  # A library may call any method of a subclass, such as a hook or `_run`.
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
             self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
@@ -198,8 +255,8 @@ class Reachable:
         if issubclass(kind, tuple) and not is_class:
             members |= dict(zip(getattr(kind, "_fields", ()), value, strict=False))
         if own or issubclass(kind, SimpleNamespace | tuple):
-            self._add_named(members.items())
-        elif package_of(kind) not in ("logging", "asyncio", "threading"):
+            self._add_members(members.items())
+        elif package_of(kind) not in _NOT_ENTERED and kind is not Context:
             self._add_held(value, () if is_class else [*members.values(), *_held_natively(value)], depth + 1)
 
     def _visit_function(self, function: FunctionType, depth: int) -> None:
@@ -219,34 +276,57 @@ class Reachable:
         self.functions[syntax] = function
         facts = facts_of(syntax)
         variables, loaded = facts.variables, facts.modules_looked_up
-        if any(_may_name_users_module(each) for each in loaded if each != "__name__") and is_users(function):
+        if any(may_name_users_module(each) for each in loaded if each != "__name__") and is_users(function):
             self.unread.append(function.__qualname__)
         if "__name__" in loaded or not variables.isdisjoint(("globals", "eval", "exec")):
             variables = frozenset(function.__globals__) - {"__builtins__"}
         variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
-        self._add_named((name, function.__globals__[name]) for name in variables & function.__globals__.keys())
+        named = {name: function.__globals__[name] for name in variables & function.__globals__.keys()}
+        self._add_named(named.items())
         self._pending.extend((module, 0) for module in self._imported_in(syntax, function))
+        modules = {name for name, each in named.items() if type(each) is ModuleType and is_users(each)}
+        self._add_members(lazy_members(facts, function) if modules or facts.imports else ())
         new = facts.words - self._used
         self._used |= new
-        self._add_named((name, each) for name in new for each in self._waiting.pop(name, ()))
-        self.reflects |= facts.reflects
-        if self.reflects:
-            self._add_named((name, each) for name in list(self._waiting) for each in self._waiting.pop(name))
+        self._used_whole |= facts.used_whole
+        self.reflects |= facts.reflects or not modules.isdisjoint(facts.used_whole)
+        names = list(self._waiting) if self.reflects else new & self._waiting.keys()
+        self._add_members((name, each) for name in names for each in self._waiting.pop(name))
 
-    def _offer(self, members: Mapping[str, Any]) -> None:
-        for name, member in members.items():
-            if name in self._used or (self.reflects and name != "__builtins__"):
-                self._add_named([(name, member)])
+    def _offer(self, members: Iterable[tuple[str, Any]]) -> None:
+        for name, member in members:
+            if as_written(name) in self._used or (self.reflects and name != "__builtins__"):
+                self._add_members([(name, member)])
             elif name != "__builtins__":
-                self._waiting[name].append(member)
+                self._waiting[as_written(name)].append(member)
 
     def _imported_in(self, syntax: AnyFunction, function: FunctionType) -> Iterator[ModuleType]:
         for node in facts_of(syntax).imports:
             for name in modules_named(node, function):
-                if module := sys.modules.get(name) or _users_module(name):
+                if module := sys.modules.get(name) or users_module(name):
                     yield module
                 package = name.partition(".")[0]
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
+
+
+def _is_method(member: Any) -> bool:
+    return type(member.__func__ if type(member) in (classmethod, staticmethod) else member) is FunctionType
+
+
+def _members_of_class(kind: type) -> Iterator[tuple[str, Any]]:
+    own = (each for base in kind.__mro__ if is_users_class(base) for each in vars(base).items())
+    return (each for each in own if each[0] not in (*_CLASS_RECORDS, *MAKING))
+
+
+@functools.cache
+def _users_classes_by_method() -> dict[str, list[type]]:
+    values = (each for space in users_namespaces() for each in list(space.values()))
+    classes = {id(each): each for each in values if issubclass(type(each), type) and is_users_class(each)}
+    found = defaultdict(list)
+    for kind in classes.values():
+        for name in vars(kind):
+            found[name].append(kind)
+    return dict(found)
 
 
 def _held_natively(value: Any) -> list[Any]:
@@ -292,41 +372,6 @@ def _uses_langgraph(package: str) -> bool:
     codes = (code for each in members if type(each) is FunctionType for code in codes_in(each.__code__))
     is_imported_late = any(name.startswith("langgraph") for code in codes for name in code.co_names)
     return is_imported_late or any(package_of(each) == "langgraph" for each in members)
-
-
-def _may_name_users_module(name: object) -> bool:
-    """Unless it is written out as far as the end of a package's name, and that is none of the user's."""
-    start = name.values[0] if isinstance(name, ast.JoinedStr) and name.values else name
-    if not (isinstance(start, ast.Constant) and isinstance(start.value, str)):
-        return True
-    package, dot, _ = start.value.partition(".")
-    return not package or not (dot or start is name) or _is_users_package(package)
-
-
-def modules_named(statement: ast.Import | ast.ImportFrom, function: FunctionType) -> list[str]:
-    """For `from a import b`, both `a` and `a.b`."""
-    if isinstance(statement, ast.Import):
-        return [alias.name for alias in statement.names]
-    with contextlib.suppress(ImportError):
-        relative = "." * statement.level + (statement.module or "")
-        origin = importlib.util.resolve_name(relative, function.__globals__.get("__package__"))
-        return [origin, *(f"{origin}.{alias.name}" for alias in statement.names)]
-    return []
-
-
-def _users_module(name: str) -> ModuleType | None:
-    """One that a function imports only when it is called. The guard is on, as it is for any import."""
-    with contextlib.suppress(Exception):
-        if _is_users_package(name.partition(".")[0]):
-            return importlib.import_module(name)
-    return None
-
-
-def _is_users_package(name: str) -> bool:
-    with contextlib.suppress(ImportError, ValueError):
-        if top := importlib.util.find_spec(name):
-            return frames.is_user_file(top.origin or next(iter(top.submodule_search_locations or ()), ""))
-    return False
 
 
 @functools.cache

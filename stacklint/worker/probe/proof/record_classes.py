@@ -17,13 +17,44 @@ _OVER_FIELDS = ("fields", "getattr", "hasattr", "setattr", "__setattr__", "type"
 _MAKING_EMPTY = (None, MISSING, list, tuple, set, frozenset, dict)
 
 
+def records_in(context: Any) -> list[Any]:
+    """The context, and the objects in it that were made from the tables of a scenario."""
+    found = [context]
+    for each in found:
+        parts = each.values() if type(each) is dict else each if type(each) in (list, tuple) else ()
+        parts = members_of(each).values() if _fields_of(type(each)) else parts
+        found += [part for part in parts if not is_simple(part) and not any(part is other for other in found)]
+    return [each for each in found if each is context or _fields_of(type(each))]
+
+
+def _fields_of(kind: type) -> dict[str, Any]:
+    return getattr(kind, "__dataclass_fields__", None) or getattr(kind, "__pydantic_fields__", {})
+
+
+def _keys_in(value: Any) -> set[str]:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set(value if isinstance(value, dict) else ()).union(*map(_keys_in, parts))
+
+
+def runs_own_code(settings: type) -> bool:
+    """When Pydantic settings are made. Such code may read any file."""
+    sources = getattr(getattr(settings, "settings_customise_sources", None), "__func__", None)
+    return is_users(sources) or bool(computed_fields(settings))
+
+
 def computed_fields(context: type) -> set[str]:
-    """The fields that a constructor sets, or a factory other than that of an empty container."""
-    declared = getattr(context, "__dataclass_fields__", None) or getattr(context, "__pydantic_fields__", {})
-    made = {name for name, each in declared.items() if each.default_factory not in _MAKING_EMPTY}
-    computed = (made - (current.job.context or {}).keys()) | set(_set_afterwards(context))
+    """The fields that a constructor sets, or a factory other than that of a fixed container."""
+    declared = _fields_of(context)
+    made = {name for name, each in declared.items() if not _gives_the_same(each.default_factory)}
+    computed = (made - _keys_in(current.job.context)) | set(_set_afterwards(context))
     is_any = "" in computed or any(map(_looks_around, _constructors_of(context)))
     return computed | declared.keys() if is_any else computed
+
+
+def _gives_the_same(factory: Any) -> bool:
+    syntax = syntax_of(factory.__code__) if type(factory) is FunctionType else None
+    nodes = ast.walk(syntax.body) if isinstance(syntax, ast.Lambda) else [ast.Name("")]
+    return factory in _MAKING_EMPTY or not any(isinstance(node, ast.Name) for node in nodes)
 
 
 def _set_afterwards(context: type) -> Iterator[str]:

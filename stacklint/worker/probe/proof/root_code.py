@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import sys
+import typing
 from collections import defaultdict
 from collections.abc import Mapping
 from types import FunctionType
@@ -26,6 +27,7 @@ from stacklint.worker.describe.tools.registered import implementation
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.library.detect import jump_attribute
 from stacklint.worker.probe.proof.branches import holds
+from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
 from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph
@@ -35,8 +37,8 @@ from stacklint.worker.probe.proof.run_code import (
     changes_by_any_graph,
     members_of_graph,
     project_names,
-    users_callbacks,
 )
+from stacklint.worker.probe.proof.tool_functions import bodies_of
 from stacklint.worker.probe.rebuild import RootAgent, with_default_context
 from stacklint.worker.probe.rehearsal.tool_results import built_in_name
 from stacklint.worker.runtime.state import current
@@ -49,11 +51,12 @@ REQUEST_FIELDS = ("tool_call", "tool", "state", "runtime")
 _STOCK_MODULES = ("langchain.agents.middleware", "deepagents.middleware")
 """Not the middleware of the shipped profiles, which edits calls."""
 _WRITING_NO_FILES = frozenset((
-    *CORE_PACKAGES, "__future__", "_abc", "_functools", "_operator", "_thread", "abc", "asyncio", "base64", "builtins",
-    "collections", "contextlib", "contextvars", "copy", "dataclasses", "datetime", "decimal", "enum", "fnmatch",
-    "functools", "genericpath", "hashlib", "itertools", "json", "logging", "math", "ntpath", "operator", "os",
-    "pathlib", "posixpath", "pydantic", "pydantic_core", "pydantic_settings", "random", "re", "shlex", "string",
-    "textwrap", "threading", "time", "tomllib", "types", "typing", "typing_extensions", "urllib", "uuid", "yaml",
+    *CORE_PACKAGES, "__future__", "_abc", "_functools", "_operator", "_thread", "abc", "aiohttp", "asyncio", "base64",
+    "builtins", "collections", "contextlib", "contextvars", "copy", "dataclasses", "datetime", "decimal", "enum",
+    "fnmatch", "functools", "genericpath", "hashlib", "httpx", "itertools", "json", "logging", "math", "ntpath",
+    "operator", "os", "pathlib", "posixpath", "pydantic", "pydantic_core", "pydantic_settings", "random", "re",
+    "requests", "shlex", "string", "textwrap", "threading", "time", "tomllib", "types", "typing", "typing_extensions",
+    "urllib", "uuid", "yaml",
 ))  # fmt: skip
 """Or only through the functions that `Changes` knows by name. Any other package may write any file."""
 _CALLED_ARGUMENTS = ("model", "checkpointer", "store", "cache", "response_format", "state_schema")
@@ -80,7 +83,9 @@ def is_stock(layer: Any) -> bool:
     overridden = {name for base in type(layer).__mro__ if package_of(base) not in CORE_PACKAGES for name in vars(base)}
     methods = (each for base in type(layer).__mro__ if package_of(base) in CORE_PACKAGES for each in vars(base).items())
     is_altered = any(
-        name in overridden and name[:2] != "__" for name, each in methods if isinstance(each, FunctionType)
+        (name in overridden and name[:2] != "__") or (is_users(each) and name not in vars(AgentMiddleware))
+        for name, each in methods
+        if isinstance(each, FunctionType)
     )
     is_altered |= any(
         isinstance(getattr(type(layer), name, None), property) or name in ("__getattr__", "__getattribute__")
@@ -153,6 +158,9 @@ class RootCode(RunCode):
             *(getattr(hook := hook_of(layer, name), "__func__", hook) for layer in own for name in hook_names(layer)),
         ]
         installed = {package_of(each) for each in written if not is_users(each)}
+        # The tools of LangChain's own integrations only call their service.
+        of_tools = (package_of(each) for tool in tools for each in _installed_bodies(tool))
+        installed |= {each for each in of_tools if not each.startswith(("langchain", "langgraph"))}
         packages = frozenset(installed - {*CORE_PACKAGES, "abc", "builtins", "functools"})
         super().__init__(tools, invocation, packages, is_an_agent)
         self._edits: dict[int, set[str]] = {}
@@ -214,7 +222,7 @@ class RootCode(RunCode):
         settings = (members_of(agent.model).get("callbacks") for agent in self.agents)
         given = [each for setting in settings for each in as_list(getattr(setting, "handlers", setting))]
         parts = (agent.build.arguments.get(name) for agent in self.agents if agent.build for name in _CALLED_ARGUMENTS)
-        given += (each for each in parts if is_users(each) or is_users(members_of(each).get("schema")))
+        given += (each for each in parts if any(map(is_users, (each, *_schemas_in(each)))))
         return list({id(each): each for each in (*given, *users_callbacks())}.values())
 
     @functools.cached_property
@@ -267,6 +275,16 @@ class RootCode(RunCode):
         if id(layer) not in self._edits:
             self._edits[id(layer)] = set() if is_stock(layer) else _replaced_fields(self.code_of(layer))
         return self._edits[id(layer)]
+
+
+def _schemas_in(response_format: Any) -> list[Any]:
+    schema = members_of(response_format).get("schema", response_format)
+    return [schema, *typing.get_args(schema)]
+
+
+def _installed_bodies(tool: Any) -> list[Any]:
+    functions = (getattr(each, "__func__", each) for each in bodies_of(tool))
+    return [each for each in functions if type(each) is FunctionType and not is_users(each)]
 
 
 def _hands_on_a_run(code: Reachable) -> bool:

@@ -2,11 +2,8 @@
 
 import abc
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any
-
-from langchain_core.callbacks import BaseCallbackHandler
 
 from stacklint.job import ProjectNames
 from stacklint.worker import spy
@@ -17,24 +14,12 @@ from stacklint.worker.probe.proof.constants import Changes, Uses
 from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.rebuild import Invocation
 from stacklint.worker.runtime.state import current
-from stacklint.worker.source.functions import is_users, subclasses_of
+from stacklint.worker.source.functions import is_users
 from stacklint.worker.spy.tree import as_list
 
 
 def project_names() -> ProjectNames:
     return ProjectNames(**current.job.project_names)
-
-
-@functools.cache
-def users_callbacks() -> list[Any]:
-    """Any run may be given any of them. A class stands for its objects if it has none yet."""
-    kinds = dict.fromkeys(filter(is_users, subclasses_of(BaseCallbackHandler)))
-    if not kinds:
-        return []
-    gc.unfreeze()  # The collector does not search what is frozen, as all is that the target has made.
-    objects = [each for each in gc.get_referrers(*kinds) if type(each) in kinds]
-    gc.freeze()
-    return [*objects, *(kind for kind in kinds if kind not in map(type, objects))]
 
 
 def members_of_graph(graph: Any) -> list[Any]:
@@ -64,7 +49,7 @@ class RunCode(abc.ABC):
     ) -> None:
         self.tools, self.invocation = tools, invocation
         self.packages = packages
-        """Installed ones that bring middleware. Their code is read like the user's."""
+        """Installed ones that bring middleware or tools. Their code is read like the user's."""
         self._stops_at = stops_at
         self._code_of: dict[int, Reachable] = {}
         self._uses_by: dict[int, Uses] = {}

@@ -14,7 +14,7 @@ from stacklint.worker.probe.proof.branches import Branch, Departures, holds, is_
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.expressions import ExpressionEvaluator
-from stacklint.worker.probe.proof.reachable import modules_named
+from stacklint.worker.probe.proof.imports import modules_named
 from stacklint.worker.probe.proof.values import (
     ABSENT,
     SET_ORDER,
