@@ -33,7 +33,6 @@ _PATTERN_METHODS = ("search", "match", "fullmatch", "findall", "finditer", "sub"
 @rule(Severity.WARNING, needs=View.SENT)
 def content_treated_as_str(agent: Agent, snapshot: Snapshot) -> Iterator[Finding | Unsure]:
     hooks = list(user_hooks(agent, snapshot))
-    flattened = next((edit for hook in hooks for edit in _flattenings(hook)), None)
     for hook in hooks:
         reported, tests = set(), list(_type_tests(hook))
         for use, operand, effect in (found for value in hook.walk() for found in _string_uses(value)):
@@ -49,7 +48,7 @@ def content_treated_as_str(agent: Agent, snapshot: Snapshot) -> Iterator[Finding
                 if tests:
                     yield Unsure("this may test the type of the reply's `content` first", at=tests[0].line())
                     continue
-                if flattened:
+                if flattened := next((edit for each in hooks for edit in _flattenings(each)), None):
                     yield Unsure("this may turn the replies into strings first", at=flattened.line())
                     continue
                 yield Finding(

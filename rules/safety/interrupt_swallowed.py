@@ -186,7 +186,14 @@ def _escaping_interrupts(functions: Iterable[Body]) -> Iterator[Value]:
     return (call for call in _interrupt_calls(functions) if not _swallower_of(call))
 
 
+def _names_interrupt(function: Body) -> bool:
+    """Anywhere in its project. If not, following its helpers would be wasted."""
+    is_spelled = any(not isinstance(each.node, ast.Constant) for each in function.project.spelled("interrupt"))
+    return is_spelled or any("interrupt as " in each.text for each in function.project.sources.values())
+
+
 def _interrupt_calls(functions: Iterable[Body]) -> Iterator[Value]:
-    for call in (value for function in functions for value in function.walk() if isinstance(value.node, ast.Call)):
+    values = (value for function in functions if _names_interrupt(function) for value in function.walk())
+    for call in (value for value in values if isinstance(value.node, ast.Call)):
         if any(name.startswith("langgraph.") and name.endswith(".interrupt") for name in call.library_names()):
             yield call

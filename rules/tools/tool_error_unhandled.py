@@ -28,6 +28,7 @@ weather.handle_tool_error = True
 
 import ast
 import builtins
+import functools
 import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
@@ -131,13 +132,18 @@ def _failed_requests(agent: Agent, tool: Tool, bodies: list[Body], snapshot: Sna
 
 
 def _is_bare_request(value: Value) -> bool:
-    if not isinstance(value.node, ast.Call) or not re.search(r"httpx|requests|urlopen", value.source.text):
+    if not isinstance(value.node, ast.Call) or not _may_request(value.source.text):
         return False
     if last_name(value.node) != "raise_for_status" and not any(map(_REQUEST.fullmatch, value.library_names())):
         return False
     around = (above for each in (value, *value.body.calls) for above in each.ancestors())
     is_tried = any(isinstance(above, ast.Try) and above.handlers for above in around)
     return not is_tried and not value.catcher() and not _is_under_a_catching_decorator(value)
+
+
+@functools.lru_cache(maxsize=64)
+def _may_request(text: str) -> bool:
+    return any(word in text for word in ("httpx", "requests", "urlopen"))
 
 
 def _near(body: Body) -> Iterator[Value]:

@@ -5,6 +5,7 @@ it cannot go on, the expression at which it stopped is the value, so a caller ac
 """
 
 import ast
+import itertools
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -195,7 +196,11 @@ class Body:
 
     def walk(self) -> Iterator["Value"]:
         """Every node of `with_helpers`."""
-        return (body.at(node) for body in self.with_helpers for node in body.nodes)
+        return itertools.chain.from_iterable(body._values for body in self.with_helpers)
+
+    @cached_property
+    def _values(self) -> list["Value"]:
+        return list(map(self.at, self.nodes))
 
     def dependencies(self) -> Iterator["Value"]:
         """Those of every node of `walk`, once each."""

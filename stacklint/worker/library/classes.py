@@ -3,12 +3,14 @@
 import functools
 import importlib.metadata
 import inspect
+import operator
 import sys
 from typing import Any
 
 from stacklint.snapshot.catalogue import CHECKED_RELEASES, CLASSES
 from stacklint.worker.runtime.frames import definition_of
 
+_NAME = operator.attrgetter("__name__")
 _HOMES = {
     name: [module for module, own in CLASSES.items() if name in own] for names in CLASSES.values() for name in names
 }
@@ -17,8 +19,9 @@ _HOMES = {
 def is_a(value: Any, class_name: str) -> bool:
     """`isinstance` by name, for classes of packages that may not be installed."""
     lineage = type(value).__mro__
-    aliased = (_exported(module, class_name) for module in _HOMES.get(class_name, ()))
-    return any(base.__name__ == class_name for base in lineage) or any(each in lineage for each in aliased)
+    if class_name in map(_NAME, lineage):
+        return True
+    return class_name in _HOMES and any(_exported(module, class_name) in lineage for module in _HOMES[class_name])
 
 
 def public_name(base: type, instance: Any) -> str:

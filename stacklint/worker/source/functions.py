@@ -76,7 +76,13 @@ def is_users(thing: Any) -> bool:
         return frames.is_user_file(vars(thing).get("__file__") or next(iter(vars(thing).get("__path__", ())), ""))
     if kind is FunctionType:
         return frames.is_user_file(thing.__code__.co_filename)
-    return any(map(is_users_class, (thing if issubclass(kind, type) else kind).__mro__))
+    own: Any = thing if issubclass(kind, type) else kind
+    return _has_users_base(own)
+
+
+@functools.cache
+def _has_users_base(kind: type) -> bool:
+    return any(map(is_users_class, kind.__mro__))
 
 
 @functools.cache

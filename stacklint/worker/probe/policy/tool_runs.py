@@ -66,24 +66,22 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
             continue
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         yield from _named_by_policy(code, run)
-        changes = run.changes
         own = run.uses_by(owner)
         yield from _handed_over_later(own, getattr(first, "name", None))
-        has_hooks = any(is_a(owner, each) for each in ("AgentMiddleware", "BaseCallbackHandler", "BaseChatModel"))
         only_binds = binds and owner is first
-        may_run = changes.runs | (own.touched if own.runs_anything or not has_hooks else set())
-        may_run = own.runs | own.touched if only_binds else may_run
-        is_own = is_users(owner) or any(map(is_users, code.functions.values()))
-        if code.unread or (code.words & _HOLDING_TOOLS & may_run and is_own):
+        if code.unread or (code.words & _HOLDING_TOOLS and _may_run_given_tools(owner, run, only_binds=only_binds)):
             yield from (name for name, tool in at_hand.items() if tool is not first)
         offered = getattr(owner, "tools", ()) if is_a(owner, "AgentMiddleware") else ()
-        used = own.called | (own.runs | own.touched if only_binds else changes.runs | changes.touched)
+        uses = own if only_binds else run.changes.uses
         held = [
             each
             for each in code.tools
             if code.reflects
             or not (code.functions or only_binds)
-            or code.names_of(each) & (changes.runs if holds(offered, each) else used)
+            or (
+                (names := code.names_of(each))
+                and names & (run.changes.runs if holds(offered, each) else own.called | uses.runs | uses.touched)
+            )
         ]
         others = (each for each in run.project_tools if _calls_body(code, each, run) or _is_passed_in(each, code, own))
         for tool in (*held, *others):
@@ -92,10 +90,20 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
                 yield tool.name
 
 
+def _may_run_given_tools(owner: Any, run: RunCode, *, only_binds: bool) -> bool:
+    """Those that a request, a runtime or a node hands out."""
+    if not (is_users(owner) or any(map(is_users, run.code_of(owner).functions.values()))):
+        return False
+    own = run.uses_by(owner)
+    has_hooks = any(is_a(owner, each) for each in ("AgentMiddleware", "BaseCallbackHandler", "BaseChatModel"))
+    touched = own.touched if only_binds or own.runs_anything or not has_hooks else set()
+    return bool(run.code_of(owner).words & _HOLDING_TOOLS & ((own if only_binds else run.changes).runs | touched))
+
+
 def _handed_over_later(own: Uses, own_name: str | None) -> Iterator[str]:
     """By code that has not run, to a variable that this code runs or calls a method of."""
     holders = project_names().late_holders
-    used = holders.keys() & (own.runs | own.called | own.asked)
+    used = holders.keys() & (own.runs | own.called | own.asked) if holders else ()
     for name in sorted({name for each in used for name in holders[each]}):
         yield from (each for each in tools_named(name) if each != own_name)
 
@@ -108,9 +116,11 @@ def tools_named(variable: str) -> list[str]:
 
 def _is_passed_in(tool: Any, code: Reachable, own: Uses) -> bool:
     """Under its own name, or as a method of a service, by whoever invokes the agent."""
+    if code.words.isdisjoint(("configurable", "context")):
+        return False
     methods = {body.__name__ for body in bodies_of(tool) if is_users(getattr(body, "__self__", None))}
-    is_named = tool.name in own.runs or not own.called.isdisjoint(methods.difference(_CALLED_BY_LIBRARY))
-    return is_named and not code.words.isdisjoint(("configurable", "context"))
+    methods.difference_update(_CALLED_BY_LIBRARY)
+    return tool.name in own.runs or bool(methods and methods & own.called)
 
 
 def _named_by_policy(code: Reachable, run: RunCode) -> Iterator[str]:
@@ -184,29 +194,31 @@ def _given_to_library(layer: Any, run: RunCode) -> list[Any]:
 
 def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
     """As a plain function, as a new instance of its class, or as a new tool from the function that has made it."""
-    functions = _functions_by_tool(run)[id(tool)]
-    works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
-    reached = [each for each in works if id(each) in code.objects and is_users(each)]
-    written = {syntax_of(each.__code__) for each in functions if is_users(each) and hasattr(each, "__code__")}
-    written -= code.functions.keys()
-    reached += (each for syntax in written if syntax for each in code.definers.get(syntax, ()))
-    uses = (run.changes.called, run.changes.touched, run.changes.asked)
-    inherited = {each.__name__ for each in functions if id(each) in code.objects and type(each) is FunctionType}
-    if inherited and any(_is_call_of_base(call, inherited, type(tool)) for call in code.calls):
+    body = _bodies_by_tool(run)[id(tool)]
+    if any(key in code.objects and calls & code.methods_called for key, calls in body.calls_by_subclass.items()):
         return True
+    reached = [each for key, each in body.works.items() if key in code.objects]
+    reached += (
+        each for syntax in body.written if syntax not in code.functions for each in code.definers.get(syntax, ())
+    )
+    uses = (run.changes.called, run.changes.touched, run.changes.asked)
     return any(code.reflects or code.names_of(each) & used for each in reached for used in uses)
 
 
-def _is_call_of_base(call: ast.Call, methods: set[str], base: type) -> bool:
-    match call.func:
-        case ast.Attribute(value=owner, attr=name):
-            return name in methods and last_name(owner) in ("super", base.__name__)
-    return False
+class _Body:
+    def __init__(self, tool: Any, run: RunCode) -> None:
+        functions = _functions_of(tool, run)
+        works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
+        self.works = {id(each): each for each in works if is_users(each)}
+        own = [each for each in functions if is_users(each) and type(each) is FunctionType]
+        self.written = list(filter(None, (syntax_of(each.__code__) for each in own)))
+        owners = ("super", type(tool).__name__)
+        self.calls_by_subclass = {id(each): {(owner, each.__name__) for owner in owners} for each in own}
 
 
 @functools.cache
-def _functions_by_tool(run: RunCode) -> dict[int, list[Any]]:
-    return {id(tool): _functions_of(tool, run) for tool in run.project_tools}
+def _bodies_by_tool(run: RunCode) -> dict[int, _Body]:
+    return {id(tool): _Body(tool, run) for tool in run.project_tools}
 
 
 def _functions_of(tool: Any, run: RunCode) -> list[Any]:

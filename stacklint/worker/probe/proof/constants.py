@@ -9,7 +9,7 @@ import functools
 import gc
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import BuiltinMethodType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -72,16 +72,31 @@ ValueName = str | tuple[AnyFunction, str]
 """A global, an attribute or a function's result by its name, or a local variable."""
 
 
-class Uses(NamedTuple):
-    """What some functions do with values, by the names of those."""
+class Uses:
+    """What some functions do with values, by the names of those. Values get to them on any way through all the code."""
 
-    touched: set[str]
-    runs: set[str]
-    """As a tool is run."""
-    called: set[str]
-    asked: set[str]
-    """One of its methods is called that no container has, as in `task.delay()`."""
-    runs_anything: bool
+    def __init__(self, direct: list[set[ValueName]], behind: Callable[[set[ValueName]], set[str]]) -> None:
+        self._touched, self._run, self._called, self._asked, self._edited = direct
+        self._behind = behind
+        self.runs_anything = bool(self._run)
+
+    @functools.cached_property
+    def touched(self) -> set[str]:
+        return self._behind(self._touched | self._edited)
+
+    @functools.cached_property
+    def runs(self) -> set[str]:
+        """As a tool is run."""
+        return self._behind(self._run)
+
+    @functools.cached_property
+    def called(self) -> set[str]:
+        return self._behind(self._called)
+
+    @functools.cached_property
+    def asked(self) -> set[str]:
+        """One of its methods is called that no container has, as in `task.delay()`."""
+        return self._behind(self._asked)
 
 
 class Changes:
@@ -118,7 +133,8 @@ class Changes:
         self._touched, self._run, self._called, self._asked, self._edited = self._joined(code.functions)
         self.edited = self._names_behind(self._edited) | self.rebound
         """The names whose values the code that was read changes itself."""
-        self.touched, self.runs, self.called, self.asked, _ = self.uses_by(code.functions)
+        self.uses = uses = self.uses_by(code.functions)
+        self.touched, self.runs, self.called, self.asked = uses.touched, uses.runs, uses.called, uses.asked
         lent = self._holders_behind(self._touched)
         self.lends_runtime = any((each if isinstance(each, str) else each[1]).endswith("runtime") for each in lent)
         self._opened |= set() if self.touched.isdisjoint(("vars", "__dict__")) else self._reflected
@@ -137,10 +153,7 @@ class Changes:
         }
 
     def uses_by(self, functions: Iterable[AnyFunction]) -> Uses:
-        """Values get to them on any way through all of the code."""
-        touched, run, called, asked, edited = self._joined(functions)
-        behind = self._names_behind
-        return Uses(behind(touched | edited), behind(run), behind(called), behind(asked), bool(run))
+        return Uses(self._joined(functions), self._names_behind)
 
     def _joined(self, functions: Iterable[AnyFunction]) -> list[set[ValueName]]:
         direct = [self._direct[each] for each in functions]

@@ -38,6 +38,11 @@ class FunctionFacts:
         """The variables and attributes that it uses other than to take a member, and so may hand to other code."""
 
     @functools.cached_property
+    def methods_called(self) -> set[tuple[str, str]]:
+        methods = (call.func for call in self.calls if isinstance(call.func, ast.Attribute))
+        return {(last_name(each.value), each.attr) for each in methods}
+
+    @functools.cached_property
     def methods_asked(self) -> dict[object, set[str]]:
         """By each word that the object may come from, the methods that the function calls on it."""
         origins: dict[object, set[object]] = defaultdict(set)

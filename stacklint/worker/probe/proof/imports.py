@@ -2,9 +2,9 @@
 
 import ast
 import contextlib
+import functools
 import importlib.util
 import sys
-from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -48,7 +48,8 @@ def _is_users_package(name: str) -> bool:
     return False
 
 
-def lazy_members(facts: FunctionFacts, function: FunctionType) -> Iterator[tuple[str, Any]]:
+@functools.cache
+def lazy_members(facts: FunctionFacts, function: FunctionType) -> list[tuple[str, Any]]:
     """What the function takes from a module that has a `__getattr__`."""
     taken = [(function.__globals__.get(str(name_in(each.value))), each.attr) for each in facts.attributes]
     for statement in facts.imports:
@@ -57,7 +58,9 @@ def lazy_members(facts: FunctionFacts, function: FunctionType) -> Iterator[tuple
             taken += [(sys.modules.get(origin), alias.name) for origin in names[:1] for alias in statement.names]
         else:
             taken += [(sys.modules.get(name), each.attr) for name in names for each in facts.attributes]
+    found = []
     for module, name in taken:
         if type(module) is ModuleType and "__getattr__" in vars(module) and is_users(module):
             with contextlib.suppress(Exception):
-                yield name, getattr(module, name)
+                found.append((name, getattr(module, name)))
+    return found

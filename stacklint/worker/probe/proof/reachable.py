@@ -45,6 +45,7 @@ _CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_f
 """What a class keeps to work out its annotations."""
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
+_PLAIN_COLLECTIONS = frozenset((dict, *_COLLECTIONS))
 _NOT_ENTERED = ("logging", "asyncio", "threading")
 _GIVEN_TO_A_RUN = ("configurable", "context", "state")
 _COMMON_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
@@ -78,8 +79,10 @@ class Reachable:
         self._used_whole: set[object] = set()
         self._attributes: set[int] = set()
         self._asked_by_name: set[str] = set()
-        self._pending = deque((value, 0) for value in roots)
-        self._roots = {id(value) for value, _ in self._pending}
+        self._pending: deque[tuple[Any, int]] = deque()
+        for value in roots:
+            self._add(id(value), value, 0)
+        self._roots = set(self.objects)
         while self._pending or self._add_implied():
             self._visit(*self._pending.popleft())
 
@@ -170,6 +173,11 @@ class Reachable:
         return [call for syntax in self.functions for call in facts_of(syntax).calls]
 
     @functools.cached_property
+    def methods_called(self) -> set[tuple[str, str]]:
+        """Each with the last name of what it is called on."""
+        return set().union(*(facts_of(syntax).methods_called for syntax in self.functions))
+
+    @functools.cached_property
     def definers(self) -> dict[AnyFunction, list[FunctionType]]:
         """By each function that is written inside another, those around it."""
         definers = defaultdict(list)
@@ -187,38 +195,47 @@ class Reachable:
         things += (type(each) for each in self.objects.values() if type(each).__module__ == "langgraph.types")
         return written | {each.__name__ for each in things if package_of(each) in CORE_PACKAGES}
 
-    def _add_named(self, members: Iterable[tuple[str, Any]]) -> None:
+    def _add_named(self, members: Iterable[tuple[str, Any]]) -> list[int]:
+        keys = []
         for name, value in list(members):
-            self._names[id(value)].add(as_written(name))
-            if id(value) not in self._classified and not name.startswith("__"):
-                self._classified.add(id(value))
+            keys.append(key := id(value))  # Each call of `id` runs the audit hooks.
+            self._names[key].add(as_written(name))
+            if key not in self._classified and not name.startswith("__"):
+                self._classified.add(key)
                 self.libraries.update([] if is_users(value) else [package_of(value)])
-            if id(value) not in self.objects:
-                self._pending.append((value, 0))
+            self._add(key, value, 0)
+        return keys
 
     def _add_members(self, members: Iterable[tuple[str, Any]]) -> None:
-        self._add_named(members := list(members))
-        self._attributes.update(id(value) for _, value in members)
+        self._attributes.update(self._add_named(members))
 
     def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
-        for part in list(parts) if depth <= _MAX_LIBRARY_DEPTH else ():
-            self._holders[id(part)].add(id(holder))
-            if id(part) not in self.objects:
-                self._pending.append((part, depth))
+        if depth <= _MAX_LIBRARY_DEPTH and (parts := list(parts)):
+            holder_key = id(holder)
+            for part in parts:
+                self._holders[key := id(part)].add(holder_key)
+                self._add(key, part, depth)
+
+    def _add(self, key: int, value: Any, depth: int) -> None:
+        if key not in self.objects:
+            self.objects[key] = value
+            if type(value) not in _ATOMS:
+                self._pending.append((value, depth))
 
     def _visit(self, value: Any, depth: int) -> None:
-        if id(value) in self.objects:
-            return
-        self.objects[id(value)] = value
         kind = type(value)  # Not `isinstance`, which would wake a lazy proxy.
-        if kind in _ATOMS or self._stops_at(value):
+        if kind in _PLAIN_COLLECTIONS:
+            self._add_held(value, [*value, *value.values()] if kind is dict else value, depth)
+            return
+        if kind is FunctionType:
+            self._visit_function(value, depth)
+            return
+        if self._stops_at(value):
             return
         if issubclass(kind, (dict, MappingProxyType, *_COLLECTIONS)):
             is_mapping = issubclass(kind, dict | MappingProxyType)
             self._add_held(value, [*value.keys(), *value.values()] if is_mapping else value, depth)
-        if kind is FunctionType:
-            self._visit_function(value, depth)
-        elif issubclass(kind, MethodType | BuiltinMethodType):
+        if issubclass(kind, MethodType | BuiltinMethodType):
             self._add_held(value, [value.__self__, getattr(value, "__func__", None)], depth)
         elif issubclass(kind, functools.partial):
             self._add_held(value, [value.func, *value.args, *value.keywords.values()], depth)
@@ -260,8 +277,8 @@ class Reachable:
             self._add_held(value, () if is_class else [*members.values(), *_held_natively(value)], depth + 1)
 
     def _visit_function(self, function: FunctionType, depth: int) -> None:
-        given = {**closure_of(function), **(function.__kwdefaults__ or {})}
-        parameters = function.__code__.co_varnames[: function.__code__.co_argcount]
+        code, given = function.__code__, {**closure_of(function), **(function.__kwdefaults__ or {})}
+        parameters = code.co_varnames[: code.co_argcount]
         given |= dict(zip(reversed(parameters), reversed(function.__defaults__ or ()), strict=False))
         self._add_held(function, vars(function).values(), depth)
         if not (is_users(function) or package_of(function) in self._packages):
@@ -269,8 +286,8 @@ class Reachable:
             return
         self.parameters.update(given)
         self._add_named(each for each in given.items() if each[0] != "__class__")
-        if (syntax := syntax_of(function.__code__)) is None:
-            is_generated = function.__code__.co_filename.startswith("<")
+        if (syntax := syntax_of(code)) is None:
+            is_generated = code.co_filename.startswith("<")
             self.unread += [] if is_generated else [function.__qualname__]
             return
         self.functions[syntax] = function
@@ -280,12 +297,14 @@ class Reachable:
             self.unread.append(function.__qualname__)
         if "__name__" in loaded or not variables.isdisjoint(("globals", "eval", "exec")):
             variables = frozenset(function.__globals__) - {"__builtins__"}
-        variables -= {*function.__code__.co_varnames, *function.__code__.co_cellvars, *given}
+        variables -= {*code.co_varnames, *code.co_cellvars, *given}
         named = {name: function.__globals__[name] for name in variables & function.__globals__.keys()}
         self._add_named(named.items())
-        self._pending.extend((module, 0) for module in self._imported_in(syntax, function))
+        for module in self._imported_in(syntax, function):
+            self._add(id(module), module, 0)
         modules = {name for name, each in named.items() if type(each) is ModuleType and is_users(each)}
-        self._add_members(lazy_members(facts, function) if modules or facts.imports else ())
+        if modules or facts.imports:
+            self._add_members(lazy_members(facts, function))
         new = facts.words - self._used
         self._used |= new
         self._used_whole |= facts.used_whole
