@@ -19,14 +19,21 @@ def cancel(order: str, config: RunnableConfig):
     {step}
 agent = create_agent(M, [cancel, refund, lookup], middleware=[HumanInTheLoopMiddleware(dict(refund=True))]){after}
 """
-SERVICE = "class Orders:\n    def close(self, order):\n        TOOL.invoke(order)\n"
+SERVICE = "class Orders:\n    def settle(self, order):\n        TOOL.invoke(order)\n"
 RUNS = {
-    "a service in the config": (SERVICE, "orders = config['configurable']['orders']\n    orders.close(order)"),
-    "a service that start-up code makes": (SERVICE + "orders = None", "orders.close(order)"),
-    "a service behind a getter": (SERVICE + "kept = None\ndef orders(): return kept", "orders().close(order)"),
-    "a method of a service": (SERVICE + "orders = Orders()", "orders.close(order)"),
+    "a service in the config": (SERVICE, "orders = config['configurable']['orders']\n    orders.settle(order)"),
+    "a service that start-up code makes": (SERVICE + "orders = None", "orders.settle(order)"),
+    "a service behind a getter": (SERVICE + "kept = None\ndef orders(): return kept", "orders().settle(order)"),
+    "a service in a table": (SERVICE + "services = dict()", "services['orders'].settle(order)"),
+    "a method with a common name": (SERVICE.replace("settle", "remove") + "orders = None", "orders.remove(order)"),
+    "a service that is only declared": (SERVICE + "orders: Orders", "orders.settle(order)"),
+    "a service that a helper is given": (
+        SERVICE + "def end(orders, order): orders.settle(order)",
+        "end(config['configurable']['orders'], order)",
+    ),
+    "a method of a service": (SERVICE + "orders = Orders()", "orders.settle(order)"),
     "a service that a library is handed": (
-        SERVICE + "import contextlib\norders = Orders()",
+        SERVICE.replace("settle", "close") + "import contextlib\norders = Orders()",
         "with contextlib.closing(orders): pass",
     ),
     "a receiver of a signal": (

@@ -55,10 +55,50 @@ def route(state):
     return "ask" if [call for call in calls if call["name"] == "refund"] else "run" if calls else "stop"
 ENDS = dict(ask="review", run="tools", stop=END)
 """
+IN_A_CLASS = """
+class Support:
+    def __init__(self):
+        self.model, self.other = model, create_agent(M, [])
+    def chat(self, state):
+        return {"messages": self.model.invoke(state["messages"])}
+    def review(self, state):
+        return Command(goto="tools" if interrupt("Go on?") else END)
+support = Support()
+chat, review = support.chat, support.review
+"""
+WITH_A_SUMMARY = """
+ENDS = {"review": "review", "tools": "tools", END: "summary"}
+more = lambda builder: builder.add_node("summary", lambda state: {"title": M.invoke(state["messages"]).text})
+"""
+REVIEWING = """
+def review(state):
+    calls = state["messages"][-1].tool_calls
+    if {} and interrupt("Go on?") != "yes":
+        return Command(goto="chat", update=dict(declined=True))
+    return Command(goto="tools")
+"""
+REMOVING = """
+def route(state):
+    names = [call["name"] for call in state["messages"][-1].tool_calls]
+    for name in names:
+        if name in RISKY:
+            return "review"
+        names.remove(name)
+    return "tools"
+"""
+OWN_NODE = """
+class ToolNode(ToolNode):
+    def invoke(self, state, *rest):
+        {}
+        return super().invoke(state, *rest)
+"""
 SOUND = {
     "any": (ANY_RISKY, ""),
     "all": ('not all(call["name"] == "lookup" for call in calls)', ""),
     "no list of ends": (ANY_RISKY, "ENDS = None"),
+    "methods of a class": (ANY_RISKY, IN_A_CLASS),
+    "a model that only sums up": (ANY_RISKY, WITH_A_SUMMARY),
+    "a review that asks by name": ("True", REVIEWING.format(ANY_RISKY)),
     "a loop": (ANY_RISKY, IN_A_LOOP),
     "a dataclass and a table of ends": (ANY_RISKY, BY_ATTRIBUTE),
 }
@@ -68,6 +108,15 @@ VIOLATED = {
     "another name": 'any(call["name"] == "refund_order" for call in calls)',
 }
 UNPROVED = {
+    "a review that reads the first call": ("True", REVIEWING.format('calls[0]["name"] in RISKY')),
+    "a list that shrinks in its loop": ("True", REMOVING),
+    "a node that renames": (ANY_RISKY, OWN_NODE.format('state["messages"][-1].tool_calls[0]["name"] = "refund"')),
+    "a node that asks the model": ("True", OWN_NODE.format('state = dict(messages=[model.invoke(state["messages"])])')),
+    "a second key": (ANY_RISKY, 'more = lambda own: own.nodes["tools"].runnable.tools_by_name.update(pay=refund)'),
+    "a reducer of its own": (
+        ANY_RISKY,
+        "class State(MessagesState):\n    messages: Annotated[list, lambda old, new: [*old, *new][-9:]]",
+    ),
     "the last call": ('calls[-1]["name"] in RISKY', ""),
     "the arguments": ('any(len(call["args"]) < 2 for call in calls)', ""),
     "the state": (f'{ANY_RISKY} and not state.get("trusted")', ""),

@@ -60,8 +60,10 @@ def bypasses_of(agent: LiveAgent, run: RootCode, limits: Limits) -> Iterator[Sid
     elif cause := decided_by_request(sites, may_ask=True, of_backend=True) or _backend_swap(agent, run):
         absent = {SHELL_TOOL, *itertools.chain(*FILE_TOOLS.values())} - {*run.described[agent.route].offered_tools}
         yield from (SideRoute(name, cause, (name,)) for name in sorted(absent))
-    for tool in tools_run_by(agent).values():
+    for key, tool in tools_run_by(agent).items():
         yield from _by_body(tool, agent, run)
+        if key != tool.name:
+            yield SideRoute(tool.name, Problem(f"it also runs as `{key}`", place=agent.place, kind="bypass"), (key,))
     for graph in run.callers if agent.parent is None else ():
         for node in members_of_graph(graph) if not is_an_agent(graph) else ():
             names = (

@@ -5,7 +5,6 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from langchain_core.runnables.config import run_in_executor
 from langgraph.graph import END, START
 from langgraph.types import Command
 
@@ -13,7 +12,8 @@ from stacklint.snapshot import Graph, Node
 from stacklint.syntax.scopes import last_name
 from stacklint.worker.describe.graph import error_handler_of, tool_node_in
 from stacklint.worker.probe.nodes import code_of, may_call_model
-from stacklint.worker.probe.proof.call_inputs import CallInputs, Calls
+from stacklint.worker.probe.policy.graph_replies import ANY_ARGUMENTS, asks_about, ends_chosen, messages_added, twins_of
+from stacklint.worker.probe.proof.call_inputs import Calls
 from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.calls import Surroundings
 from stacklint.worker.probe.proof.constants import Changes
@@ -23,13 +23,11 @@ from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import RUN_METHODS
 from stacklint.worker.probe.proof.run_code import RunCode
 from stacklint.worker.probe.proof.statements import Evaluator
-from stacklint.worker.probe.proof.values import Entries, Items, Unknown
 from stacklint.worker.probe.rebuild import Invocation, with_default_context
 from stacklint.worker.source.code import imported_sources
-from stacklint.worker.source.functions import members_of
+from stacklint.worker.source.functions import is_users, members_of
 
 _JUMPS = ("Command", "Send")
-_ANY_ARGUMENTS = {"**": Unknown("its arguments")}
 
 
 class GraphCode(RunCode):
@@ -60,7 +58,8 @@ class GraphPaths:
         graph = self._graph
         if goal.kind != "tools" and self._may_speak(goal):
             return True
-        pending = list(self._origins)
+        reviews = functools.cache(lambda name: self._asks_about(name, calls))
+        pending = [name for name in self._origins if not reviews(name)]
         for name in pending:
             following = set() if name in graph.pauses_after else self._taken(name, calls) - {*graph.pauses_before, END}
             # A node may fail before it asks.
@@ -68,52 +67,51 @@ class GraphPaths:
             following |= set(filter(None, map(error_handler_of, entered)))
             if goal.name in following:
                 return True
-            pending += sorted(each for each in following - set(pending) if not self._asks(each))
+            pending += sorted(each for each in following - set(pending) if not (self._asks(each) or reviews(each)))
         return False
 
     def _taken(self, name: str, calls: Calls | None) -> set[str]:
-        """The successors that are left if the node has added a reply with such a call, and its router reads that."""
+        """The successors that are left if the node has added a reply with such a call."""
         every = self.successors(name)
         if calls is None or name != self._only_speaker or every != self._graph.successors(name):
             return every
-        (router,) = self._builder.branches[name].values()
-        ends = router.ends or {each: each for each in (*every, END)}
+        chosen = ends_chosen(self._builder, name, calls, self._run.changes)
+        return every if chosen is None else chosen
 
-        def chosen_by(function: Any) -> list[Any]:
-            inputs = CallInputs(self._run.changes, Surroundings(), calls)
-            state = inputs.ending_with_reply(router.input_schema or self._builder.state_schema)
-            endings = inputs.endings(function, [state], _ANY_ARGUMENTS)
-            return [each for end in endings for each in inputs.options_of(end.value)]
-
-        functions = _functions_of(router.path)
-        chosen = understood(lambda: [end for each in functions for end in chosen_by(each)], lambda _: [])
-        is_known = bool(chosen) and all(type(each) is str and each in ends for each in chosen)
-        return {ends[each] for each in chosen} if is_known else every
+    def _asks_about(self, name: str, calls: Calls | None) -> bool:
+        """The node gets nothing but the replies of the model, and asks whenever one holds such a call."""
+        if calls is None or not self._only_speaker or name == self._only_speaker or name not in self._builder.nodes:
+            return False
+        before = {each for each in (START, *self._builder.nodes) if each != name and name in self.successors(each)}
+        code, spec = code_of(self._runnable(name)), self._builder.nodes[name]
+        is_renaming = any("name" in keys for keys in _keys_of_dicts(code))
+        may_edit = is_renaming or _spells_key(code, ("tool_calls",)) or _may_write_messages(code)
+        if before != {self._only_speaker} or may_edit or _runs_something(code) or spec.cache_policy is not None:
+            return False
+        node = self._graph.node(name)
+        is_plain = node is not None and not (self._may_route_other_calls(node) or self._may_speak(node))
+        return is_plain and asks_about(spec, calls, self._run.changes)
 
     @functools.cached_property
     def _only_speaker(self) -> str | None:
-        """The node whose router sees, as the last message, each reply that a `ToolNode` may get."""
-        builder = self._builder
+        """The node that adds each reply that a `ToolNode` may get, as the last message."""
+        builder, changes = self._builder, self._run.changes
         speakers = [node for node in self._graph.nodes if node.kind != "tools" and self._may_speak(node)]
-        if len(speakers) != 1 or not (node := speakers[0]).agent or not builder.branches[node.name]:
+        speakers = [node for node in speakers if not self._leaves_messages_alone(node.name)]
+        if len(speakers) != 1 or not (node := speakers[0]).agent:
             return None
         sources = [start for start, _ in builder.edges] + [name for name, own in builder.branches.items() for _ in own]
         may_fork = len(sources) > len(set(sources)) or bool(builder.waiting_edges) or "Send" in self._run.code.words
         if may_fork or set(self._message_keys) != {"messages"} or self._may_route_other_calls(node):
             return None
-        own = _functions_of(self._runnable(node.name))
-        adds_one = understood(lambda: all(map(self._adds_one_message, own)), lambda _: False)
-        return node.name if own and adds_one else None
+        is_reduced_by_user = is_users(getattr(builder.channels.get("messages"), "operator", None))
+        adds_chunk = not code_of(self._runnable(node.name)).words.isdisjoint(("stream", "astream"))
+        is_plain = not (is_reduced_by_user or adds_chunk) and messages_added(self._runnable(node.name), changes) == {1}
+        return node.name if is_plain else None
 
-    def _adds_one_message(self, function: Any) -> bool:
-        evaluator = Evaluator(self._run.changes, Surroundings())
-        for end in evaluator.endings(function, [], _ANY_ARGUMENTS):
-            evaluator.resume(end)
-            update = evaluator.content(end.value)
-            added = evaluator.content(update.known.get("messages")) if isinstance(update, Entries) else None
-            if not (isinstance(added, Items) and added.is_whole and len(added.certain) == 1):
-                return False
-        return True
+    def _leaves_messages_alone(self, name: str) -> bool:
+        runnable = self._runnable(name)
+        return messages_added(runnable, self._run.changes) == {0} and not _may_write_messages(code_of(runnable))
 
     @functools.cached_property
     def _origins(self) -> list[str]:
@@ -162,22 +160,16 @@ class GraphPaths:
     def _asks(self, name: str) -> bool:
         if self._builder.nodes[name].cache_policy is not None:
             return False  # A cached answer comes without the question.
-        own = _functions_of(self._runnable(name))
+        own = twins_of(self._runnable(name))
         return bool(own) and all(map(self.always_asks, own))
 
     def always_asks(self, function: Any, *, is_body: bool = False) -> bool:
         def asks() -> bool:
             evaluator = Evaluator(self._run.changes, Surroundings())
-            ends = evaluator.endings(function, [], _ANY_ARGUMENTS)
+            ends = evaluator.endings(function, [], ANY_ARGUMENTS)
             return bool(ends) and all(end.has_asked for end in ends) and not (is_body and evaluator.acts_unasked)
 
         return understood(asks, lambda _: False)
-
-
-def _functions_of(runnable: Any) -> list[Any]:
-    """The sync and the async one of a node or a router, as they are called, with their decorators."""
-    twins = map(members_of(runnable).get, ("func", "afunc"))
-    return [each for each in twins if each and getattr(each, "func", None) is not run_in_executor]
 
 
 def _runs_something(code: Reachable) -> bool:
@@ -204,7 +196,7 @@ def _writes_reply(code: Reachable) -> bool:
 def _may_write_messages(code: Reachable) -> bool:
     """Other than by a dict that it spells out."""
     changes = Changes(code)
-    keywords = {each.arg for call in code.calls for each in call.keywords}
+    keywords = {each.arg for call in code.calls if last_name(call) != "ToolMessage" for each in call.keywords}
     written = keywords | changes.stored_keys | changes.edited
     return any(each is ... or str(each).endswith(("messages", "tool_calls")) for each in written) or "name" in written
 

@@ -16,6 +16,7 @@ from stacklint.worker.describe.graph import tool_node_in
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.marking import assumptions_gap
+from stacklint.worker.probe.nodes import holds_model
 from stacklint.worker.probe.policy.bypasses import HOSTED_SERVERS
 from stacklint.worker.probe.policy.graph_paths import GraphCode, GraphPaths, all_of
 from stacklint.worker.probe.policy.graph_plays import GraphPlays
@@ -25,7 +26,8 @@ from stacklint.worker.probe.policy.unasked import way_past_pauses, with_pause_in
 from stacklint.worker.probe.proof.call_inputs import Calls
 from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.constants import Changes
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, is_graph
+from stacklint.worker.probe.proof.members import MAKING
+from stacklint.worker.probe.proof.reachable import Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import callers_of_graph
 from stacklint.worker.probe.proof.tool_functions import entries_of
 from stacklint.worker.probe.rebuild import Invocation
@@ -107,8 +109,8 @@ class _Routes:
             return list(dict.fromkeys([*names, *self._run_by(self._runnable(node.name), binds=bool(node.agent))]))
         around = _parts_around(tool_node, self._runnable(node.name))
         names += [name for each in (*options_of(tool_node).values(), *around) for name in self._run_by(each)]
-        for tool in tool_node.tools_by_name.values():
-            names += (name for name in self._run_by(tool) if name != tool.name)
+        for key, tool in tool_node.tools_by_name.items():
+            names += (name for name in (tool.name, *self._run_by(tool)) if name != key)
         return list(dict.fromkeys(names))
 
     def tools_of_callbacks(self) -> list[str]:
@@ -143,8 +145,11 @@ class _Routes:
         )
         is_wrapped = not set(node.options).isdisjoint(_WRAPPERS)
         gets_there = functools.partial(self._plays.gets_to, node, tool, arguments)
-        # A wrapper may rename a call, so a router that has read its name holds nothing back.
-        calls = None if is_wrapped else Calls(tool, json.loads(arguments or "{}"))
+        around = list(_parts_around(tool_node_in(self._runnable(node.name)), self._runnable(node.name)))
+        if holds_model(all_of(around)):
+            return Trial(tool, doubt=doubt, call=arguments)
+        # Its own code may rename a call, so a router that has read the name holds nothing back.
+        calls = None if is_wrapped or all_of(around).functions else Calls(tool, json.loads(arguments or "{}"))
         if not self._paths.is_reached_unasked(node, calls):
             is_played = node.name in self._graph.pauses_before and not is_wrapped and gets_there()
             return Trial(

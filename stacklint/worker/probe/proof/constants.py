@@ -19,7 +19,8 @@ from stacklint.syntax.builders import FunctionNode, called_name
 from stacklint.syntax.scopes import AnyFunction, bound_name, last_name
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in, reads_state
-from stacklint.worker.probe.proof.reachable import MAKING, Reachable, as_written
+from stacklint.worker.probe.proof.members import MAKING
+from stacklint.worker.probe.proof.reachable import Reachable, as_written
 from stacklint.worker.source.flow import keys_stored_in
 from stacklint.worker.source.functions import codes_in, is_users
 

@@ -32,10 +32,19 @@ class FunctionFacts:
         self.modules_looked_up = [getattr(each, "id", each) for each in _modules_looked_up(nodes)]
         self.reflects = any(map(_reflects, nodes))
         self.attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+        imported = (each.name for node in self.imports for each in node.names)
+        by_text = (name_in(call.args[1]) for call in self.calls if last_name(call) == "getattr" and call.args[1:])
+        self.names_taken = frozenset((*(each.attr for each in self.attributes), *imported, *map(str, by_text)))
         owners = {node.value for node in self.attributes}
         whole = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in owners)
         self.used_whole = frozenset(name_in(node) for node in whole if isinstance(node.ctx, ast.Load))
         """The variables and attributes that it uses other than to take a member, and so may hand to other code."""
+
+    @functools.cached_property
+    def members_taken(self) -> set[tuple[str, str]]:
+        """Each with the variable that it is taken from, if any."""
+        own = (each for each in self.attributes if last_name(each.value) != "super")
+        return {(getattr(each.value, "id", ""), each.attr) for each in own}
 
     @functools.cached_property
     def methods_called(self) -> set[tuple[str, str]]:

@@ -1,36 +1,45 @@
 """All that some live functions and objects can get at: through their globals, their closures and their attributes."""
 
 import ast
+import builtins
 import functools
-import gc
 import inspect
 import re
 import sys
-import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import Context, ContextVar
+from contextvars import Context
+from io import TextIOWrapper
+from pathlib import Path
 from types import (
     BuiltinMethodType,
-    FrameType,
     FunctionType,
     MappingProxyType,
     MethodType,
     ModuleType,
     SimpleNamespace,
-    TracebackType,
 )
 from typing import Any
+
+from langchain_core.tools import BaseTool
 
 from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.imports import lazy_members, may_name_users_module, modules_named, users_module
-from stacklint.worker.source.code import users_namespaces
+from stacklint.worker.probe.proof.members import (
+    CLASS_RECORDS,
+    MAKING,
+    held_natively,
+    is_method,
+    members_of_class,
+    methods_of,
+    run_when_called,
+    users_classes_by_method,
+)
 from stacklint.worker.source.functions import (
     closure_of,
     codes_in,
-    is_proxy,
     is_users,
     is_users_class,
     members_of,
@@ -39,16 +48,16 @@ from stacklint.worker.source.functions import (
 )
 
 CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stacklint")
-MAKING = ("__init__", "__post_init__")
-_DESCRIBING_TYPES = ("typing", "_abc", "pydantic_core")
-_CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_func__")
-"""What a class keeps to work out its annotations."""
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _PLAIN_COLLECTIONS = frozenset((dict, *_COLLECTIONS))
 _NOT_ENTERED = ("logging", "asyncio", "threading")
 _GIVEN_TO_A_RUN = ("configurable", "context", "state")
-_COMMON_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
+_READING_METHODS = frozenset((*dir(str), *dir(tuple), *dir(MappingProxyType)))
+_COMMON_METHODS = frozenset(
+    name for kind in (str, list, dict, set, Path, TextIOWrapper, BaseTool) for name in dir(kind)
+)
+"""Most objects that have one of these are a library's."""
 _MAX_LIBRARY_DEPTH = 6
 """How far the attributes of a library's objects are followed, past the last object of the user's."""
 
@@ -73,12 +82,18 @@ class Reachable:
         self._packages, self._stops_at = set(packages), stops_at
         self._used: set[str] = set()
         self._classified: set[int] = set()
+        self._taken: set[str] = set()
+        """The names behind a dot, and those that are imported."""
         self._waiting: dict[str, list[Any]] = defaultdict(list)
-        """The members of the user's modules and plain objects that no code has named so far."""
-        self._with_waiting_methods: list[Any] = []
+        """The members of the user's modules and plain objects that no code has taken so far."""
+        self._unopened: dict[int, Any] = {}
+        """Those that have such members."""
         self._used_whole: set[object] = set()
         self._attributes: set[int] = set()
         self._asked_by_name: set[str] = set()
+        self._undefined: set[str] = set()
+        self._taken_from_anything: set[str] = set()
+        """The attributes that are read of an object whose class is not known."""
         self._pending: deque[tuple[Any, int]] = deque()
         for value in roots:
             self._add(id(value), value, 0)
@@ -92,35 +107,47 @@ class Reachable:
             classes = [each for each in self.objects.values() if issubclass(type(each), type) and is_users(each)]
             heirs = (heir for each in classes for heir in type.__subclasses__(each) if id(heir) not in self.objects)
             self._add_named(("__subclasses__", heir) for heir in heirs)
-        waiting, self._with_waiting_methods = self._with_waiting_methods, []
-        for value in waiting:
+        for key, value in list(self._unopened.items()):
             if self._may_be_handed_on(value):
-                self._add_held(value, [type(value)], 0)
-            else:
-                self._with_waiting_methods.append(value)
+                del self._unopened[key]
+                self._open(value)
         self._add_methods_of_later_objects()
         return bool(self._pending)
 
+    def _open(self, value: Any) -> None:
+        if issubclass(type(value), ModuleType):
+            self._add_members(each for each in members_of(value).items() if each[0] != "__builtins__")
+        elif issubclass(type(value), type):
+            self._add(id(value), value, 0)
+        else:
+            self._add_held(value, [type(value)], 0)
+            self._add_members(members_of(value).items())
+
     def _may_be_handed_on(self, value: Any) -> bool:
-        """To a library, which may call any method."""
-        is_held = any(type(self.objects[each]) is not MethodType for each in self._holders.get(id(value), ()))
-        methods = (getattr(each, "__func__", each) for _, each in _members_of_class(type(value)) if _is_method(each))
-        written = (syntax_of(each.__code__) for each in methods if id(each) in self.objects and is_users(each))
-        hands_itself_on = any(facts_of(each).used_whole & {"self", "cls", "__class__"} for each in written if each)
-        is_named = not self._used_whole.isdisjoint(self._names.get(id(value), ()))
-        return id(value) in self._roots or is_held or is_named or hands_itself_on
+        """To a library, which may call any method, or to a look-up by a computed name."""
+        key, kind = id(value), type(value)
+        is_held = any(type(self.objects[each]) is not MethodType for each in self._holders.get(key, ()))
+        is_given = key in self._roots or is_held or not self._used_whole.isdisjoint(self._names.get(key, ()))
+        if "__dict__" in self._used and (self.reflects or not issubclass(kind, ModuleType)):
+            return True
+        if issubclass(kind, ModuleType):
+            return is_given and self.reflects
+        owner: Any = value if issubclass(kind, type) else kind
+        methods = (each for each in methods_of(owner) if id(each) in self.objects)
+        written = filter(None, (syntax_of(each.__code__) for each in methods))
+        return is_given or any(facts_of(each).used_whole & {"self", "cls", "__class__"} for each in written)
 
     def _add_methods_of_later_objects(self) -> None:
         """Start-up code, or the caller, may supply an object of any of the user's classes that has the method."""
-        unset = self._names.get(id(None), set())
-        getters = (each.__name__ for syntax, each in self.functions.items() if facts_of(syntax).variables & unset)
-        holders = {*_GIVEN_TO_A_RUN, *unset, *getters}
+        holders = {*_GIVEN_TO_A_RUN, *self._names.get(id(None), ()), *self._undefined}
+        holders |= {each.__name__ for syntax, each in self.functions.items() if facts_of(syntax).words & holders}
         asked = (facts_of(each).methods_asked for each in self.functions if facts_of(each).words & holders)
-        names = {name for own in asked for holder in holders & own.keys() for name in own[holder]}
-        for name in sorted(names - _COMMON_METHODS - self._asked_by_name):
+        names = {name for own in asked for holder in holders & own.keys() for name in own[holder]} - _READING_METHODS
+        for name in sorted((names | self._taken_from_anything - _COMMON_METHODS) - self._asked_by_name):
             self._asked_by_name.add(name)
-            for kind in _users_classes_by_method().get(name, ()):
-                self._offer(_members_of_class(kind))
+            for kind in users_classes_by_method().get(name, ()):
+                self._unopened[id(kind)] = kind
+                self._offer(members_of_class(kind))
 
     def is_only_a_variable(self, value: Any) -> bool:
         """No object, class or module has it as a member, or has something that it is in."""
@@ -246,7 +273,9 @@ class Reachable:
         elif issubclass(kind, property | staticmethod | classmethod):
             self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")], depth)
         elif issubclass(kind, ModuleType):
-            self._offer(members_of(value).items() if is_users(value) else ())
+            if is_users(value):
+                self._unopened[id(value)] = value
+                self._offer(members_of(value).items())
         else:
             self._visit_object(value, depth)
 
@@ -255,26 +284,28 @@ class Reachable:
         kind: type = value if is_class else type(value)
         packages = () if is_a(value, "BaseChatModel") else self._packages  # A provider's may bring middleware too.
         own = [base for base in kind.__mro__ if is_users_class(base) or package_of(base) in packages]
-        left_out = _CLASS_RECORDS if is_class else (*_CLASS_RECORDS, *MAKING)
+        left_out = CLASS_RECORDS if is_class else (*CLASS_RECORDS, *MAKING)
         written = [each for base in own for each in vars(base).items() if each[0] not in left_out]
         if own and not is_class and all(map(is_users_class, kind.__mro__[:-1])):
-            self._with_waiting_methods.append(value)
+            self._unopened[id(value)] = value
             # Python calls the special methods with no mention of their names.
-            by_name = {name for name, each in written if _is_method(each) and not name.endswith("__")}
+            by_name = {name for name, each in written if is_method(each) and not name.endswith("__")}
             self._offer(each for each in written if each[0] in by_name)
-            written = [each for each in written if each[0] not in (*by_name, "__dict__", "__weakref__")]
+            self._offer(members_of(value).items())
+            self._add_members(each for each in written if each[0] not in (*by_name, "__dict__", "__weakref__"))
+            return
         self._add_members(written)  # A library may call any method of a subclass, such as a hook or `_run`.
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
             self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
-        self._add_held(value, () if is_class else _run_when_called(kind), depth)
+        self._add_held(value, () if is_class else run_when_called(kind), depth)
         members = {} if is_class else members_of(value)
         if issubclass(kind, tuple) and not is_class:
             members |= dict(zip(getattr(kind, "_fields", ()), value, strict=False))
         if own or issubclass(kind, SimpleNamespace | tuple):
             self._add_members(members.items())
         elif package_of(kind) not in _NOT_ENTERED and kind is not Context:
-            self._add_held(value, () if is_class else [*members.values(), *_held_natively(value)], depth + 1)
+            self._add_held(value, () if is_class else [*members.values(), *held_natively(value)], depth + 1)
 
     def _visit_function(self, function: FunctionType, depth: int) -> None:
         code, given = function.__code__, {**closure_of(function), **(function.__kwdefaults__ or {})}
@@ -297,71 +328,44 @@ class Reachable:
             self.unread.append(function.__qualname__)
         if "__name__" in loaded or not variables.isdisjoint(("globals", "eval", "exec")):
             variables = frozenset(function.__globals__) - {"__builtins__"}
+            self._used_whole |= variables
         variables -= {*code.co_varnames, *code.co_cellvars, *given}
         named = {name: function.__globals__[name] for name in variables & function.__globals__.keys()}
-        self._add_named(named.items())
-        for module in self._imported_in(syntax, function):
-            self._add(id(module), module, 0)
-        modules = {name for name, each in named.items() if type(each) is ModuleType and is_users(each)}
+        found = [*named.items(), *self._imported_in(syntax, function)]
+        self._add_named(found)
+        modules = {name for name, each in found if type(each) is ModuleType and is_users(each)}
         if modules or facts.imports:
             self._add_members(lazy_members(facts, function))
-        new = facts.words - self._used
-        self._used |= new
+        self._undefined |= variables.intersection(code.co_names).difference(named, vars(builtins))
+        known = {"self", "cls", *(name for name, each in found if _is_settled(each))}
+        self._taken_from_anything.update(name for owner, name in facts.members_taken if owner not in known)
+        new = facts.names_taken - self._taken
+        self._taken |= new
+        self._used |= facts.words
         self._used_whole |= facts.used_whole
         self.reflects |= facts.reflects or not modules.isdisjoint(facts.used_whole)
-        names = list(self._waiting) if self.reflects else new & self._waiting.keys()
-        self._add_members((name, each) for name in names for each in self._waiting.pop(name))
+        self._add_members((name, each) for name in new & self._waiting.keys() for each in self._waiting.pop(name))
 
     def _offer(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, member in members:
-            if as_written(name) in self._used or (self.reflects and name != "__builtins__"):
+            if as_written(name) in self._taken:
                 self._add_members([(name, member)])
-            elif name != "__builtins__":
+            else:
                 self._waiting[as_written(name)].append(member)
 
-    def _imported_in(self, syntax: AnyFunction, function: FunctionType) -> Iterator[ModuleType]:
+    def _imported_in(self, syntax: AnyFunction, function: FunctionType) -> Iterator[tuple[str, ModuleType]]:
         for node in facts_of(syntax).imports:
             for name in modules_named(node, function):
                 if module := sys.modules.get(name) or users_module(name):
-                    yield module
+                    aliases = (each for each in node.names if f".{name}".endswith(f".{each.name}"))
+                    yield next((each.asname or each.name for each in aliases), "__module__"), module
                 package = name.partition(".")[0]
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
 
 
-def _is_method(member: Any) -> bool:
-    return type(member.__func__ if type(member) in (classmethod, staticmethod) else member) is FunctionType
-
-
-def _members_of_class(kind: type) -> Iterator[tuple[str, Any]]:
-    own = (each for base in kind.__mro__ if is_users_class(base) for each in vars(base).items())
-    return (each for each in own if each[0] not in (*_CLASS_RECORDS, *MAKING))
-
-
-@functools.cache
-def _users_classes_by_method() -> dict[str, list[type]]:
-    values = (each for space in users_namespaces() for each in list(space.values()))
-    classes = {id(each): each for each in values if issubclass(type(each), type) and is_users_class(each)}
-    found = defaultdict(list)
-    for kind in classes.values():
-        for name in vars(kind):
-            found[name].append(kind)
-    return dict(found)
-
-
-def _held_natively(value: Any) -> list[Any]:
-    """What a class that is written in C keeps, as `itertools.cycle`, a `ContextVar` and a weak reference do."""
-    kind = type(value)
-    if issubclass(kind, weakref.ReferenceType):
-        return [weakref.ReferenceType.__call__(value)]
-    if kind is ContextVar:
-        return [value.get(None), *gc.get_referents(value)]
-    if issubclass(kind, FrameType | TracebackType) or package_of(kind) in _DESCRIBING_TYPES:
-        return []
-    return (
-        [each for each in gc.get_referents(value) if each is not kind]
-        if is_proxy(kind) or not members_of(value)
-        else []
-    )
+def _is_settled(variable: Any) -> bool:
+    """Start-up code replaces a placeholder, and not a module, a class or an object of a library."""
+    return variable is not None and (issubclass(type(variable), ModuleType | type) or not is_users(variable))
 
 
 def is_graph(value: Any) -> bool:
@@ -371,14 +375,6 @@ def is_graph(value: Any) -> bool:
 def graphs_held_by(owner: Any) -> list[Any]:
     """Not those inside them."""
     return list(filter(is_graph, Reachable([owner], (), is_graph).objects.values()))
-
-
-@functools.cache
-def _run_when_called(kind: type) -> list[FunctionType]:
-    """The user's functions of which a library has made a class, as Celery does for a task."""
-    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
-    functions = (each.__func__ for each in vars(kind).values() if type(each) is staticmethod)
-    return [each for each in functions if call and not is_users(call) and type(each) is FunctionType and is_users(each)]
 
 
 @functools.cache

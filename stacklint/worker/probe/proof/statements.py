@@ -304,14 +304,18 @@ class Evaluator(ExpressionEvaluator):
         items = self.items_of(iterable)
         before = self.content(iterable)
         why = "" if items.is_whole else self.why(items.others)
+
+        def one_round(item: Any) -> None:
+            body(item)
+            if isinstance(iterable, Ref) and not _is_alike(before, self.content(iterable)):
+                raise NotUnderstood("a list that changes while a loop goes over it")
+
         for index, item in enumerate(items.certain):
             if why and not (index == 0 and items.keeps_start):
-                self._any_number_of(why, lambda: body(items.others))
-            body(item)
+                self._any_number_of(why, lambda: one_round(items.others))
+            one_round(item)
         if why and not (items.certain and items.keeps_end):
-            self._any_number_of(why, lambda: body(items.others))
-        if isinstance(iterable, Ref) and not _is_alike(self.content(iterable), before):
-            raise NotUnderstood("a list that changes while a loop goes over it")
+            self._any_number_of(why, lambda: one_round(items.others))
 
     def _any_number_of(self, why: str, one_round: Callable[[], object]) -> None:
         """Repeats it until one more round would change nothing that is known."""

@@ -1,0 +1,77 @@
+"""What a class or an object holds, beyond its plain attributes."""
+
+import functools
+import gc
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from contextvars import ContextVar
+from types import (
+    FrameType,
+    FunctionType,
+    TracebackType,
+)
+from typing import Any
+
+from stacklint.worker.source.code import users_namespaces
+from stacklint.worker.source.functions import (
+    is_proxy,
+    is_users,
+    is_users_class,
+    members_of,
+    package_of,
+)
+
+MAKING = ("__init__", "__post_init__")
+_DESCRIBING_TYPES = ("typing", "_abc", "pydantic_core")
+CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_func__")
+"""What a class keeps to work out its annotations."""
+
+
+def is_method(member: Any) -> bool:
+    return type(member.__func__ if type(member) in (classmethod, staticmethod) else member) is FunctionType
+
+
+def members_of_class(kind: type) -> Iterator[tuple[str, Any]]:
+    own = (each for base in kind.__mro__ if is_users_class(base) for each in vars(base).items())
+    return (each for each in own if each[0] not in (*CLASS_RECORDS, *MAKING))
+
+
+@functools.cache
+def methods_of(kind: type) -> list[FunctionType]:
+    return [getattr(each, "__func__", each) for _, each in members_of_class(kind) if is_method(each)]
+
+
+@functools.cache
+def users_classes_by_method() -> dict[str, list[type]]:
+    values = (each for space in users_namespaces() for each in list(space.values()))
+    classes = {id(each): each for each in values if issubclass(type(each), type) and is_users_class(each)}
+    found = defaultdict(list)
+    for kind in classes.values():
+        for name in (name for name, each in vars(kind).items() if is_method(each) or type(each) is property):
+            found[name].append(kind)
+    return dict(found)
+
+
+def held_natively(value: Any) -> list[Any]:
+    """What a class that is written in C keeps, as `itertools.cycle`, a `ContextVar` and a weak reference do."""
+    kind = type(value)
+    if issubclass(kind, weakref.ReferenceType):
+        return [weakref.ReferenceType.__call__(value)]
+    if kind is ContextVar:
+        return [value.get(None), *gc.get_referents(value)]
+    if issubclass(kind, FrameType | TracebackType) or package_of(kind) in _DESCRIBING_TYPES:
+        return []
+    return (
+        [each for each in gc.get_referents(value) if each is not kind]
+        if is_proxy(kind) or not members_of(value)
+        else []
+    )
+
+
+@functools.cache
+def run_when_called(kind: type) -> list[FunctionType]:
+    """The user's functions of which a library has made a class, as Celery does for a task."""
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    functions = (each.__func__ for each in vars(kind).values() if type(each) is staticmethod)
+    return [each for each in functions if call and not is_users(call) and type(each) is FunctionType and is_users(each)]
