@@ -154,6 +154,23 @@ def test_a_program_that_waits_is_left_early_unless_it_has_more_to_build(project)
 
 
 @pytest.mark.long
+def test_a_program_that_waits_for_good_before_it_builds_is_left_early(project):
+    program = """
+        import asyncio
+
+        async def main():
+            await asyncio.Event().wait()
+            agent = BUILD
+
+        if __name__ == "__main__":
+            asyncio.run(main())
+    """
+    project.write("agent.py", agent_file(program))
+
+    assert "the target was still waiting here after" in only_target(project)["reason"]
+
+
+@pytest.mark.long
 def test_native_code_that_never_returns_is_killed_with_its_line(project):
     project.write("agent.py", "import re\nre.match('(a+)+b', 'a' * 60)\n")
 

@@ -87,7 +87,8 @@ class LoadResult:
         self.finished(attempt)
         message = f"the target was still running here after {self._job.timeout:g} s"
         if waited:
-            message = f"the target built its agents, and was then still waiting here after {waited:.0f} s"
+            built = "built its agents, and was then" if spy.has_agent() and not goal.lacks_agents() else "was"
+            message = f"the target {built} still waiting here after {waited:.0f} s"
         advice = "move this under `if __name__ == '__main__':`"
         if attempt and not attempt.is_essential and not attempt.cell:  # It was we who ran this code.
             advice = "name the agent or its factory as the target, as in `FILE:NAME`"

@@ -102,7 +102,7 @@ def _redirect_streams(job: Job) -> None:
 class JobRun:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.watchdog = Watchdog(job, self._time_out, self._has_all_agents)
+        self.watchdog = Watchdog(job, self._time_out, self._may_end_wait)
         self._has_timed_out = False
         self._runner = asyncio.Runner()
         self._busy_runners: set[asyncio.Runner] = set()
@@ -197,14 +197,14 @@ class JobRun:
         finally:
             self._busy_runners.discard(runner)
 
-    def _has_all_agents(self) -> bool:
+    def _may_end_wait(self, is_long: bool) -> bool:
         """An import, a named factory, or code that may reach a server can well build more after a wait."""
         attempt = self._current
         if attempt is None or attempt.is_essential or attempt.cell or self.job.permissions or self._concluding.locked():
             return False
-        return spy.has_agent() and not goal.lacks_agents()
+        return is_long or (spy.has_agent() and not goal.lacks_agents())
 
-    def _time_out(self, is_idle: bool) -> None:
+    def _time_out(self, waited: float | None) -> None:
         self._has_timed_out = True
         place = frames.main_thread_place()
         if self._publish_now:
@@ -212,7 +212,7 @@ class JobRun:
                 self._publish_now(place)
             leave(0)
         if not self._concluding.locked():
-            self._result.timed_out(self._current, place, self.watchdog.patience if is_idle else None)
+            self._result.timed_out(self._current, place, waited)
             self._runner = asyncio.Runner()
             self._conclude()
 

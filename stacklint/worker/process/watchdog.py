@@ -24,15 +24,24 @@ MAX_IMPORT_SECONDS = 60
 MIN_PATIENCE_SECONDS = 5
 _NEWS_SECONDS = 1
 _PATIENCE_SHARE = 1 / 12
+_LONG_WAIT = 3
+"""In rounds of the patience."""
+_IDLE_SHARE = 0.05
 _WAITING_IN = ("selectors", "threading", "asyncio.runners", "asyncio.windows_events")
 """The modules of a waiting thread's innermost frame. Under uvloop that is `asyncio.runners`."""
 
 
 class Watchdog:
-    def __init__(self, job: Job, on_timeout: Callable[[bool], object], has_all: Callable[[], bool]) -> None:
-        """A target that `has_all` its agents and only waits, as a chat bot does, times out early, with True."""
-        self.patience = max(MIN_PATIENCE_SECONDS, job.timeout * _PATIENCE_SHARE)
-        self._has_all = has_all
+    def __init__(
+        self, job: Job, on_timeout: Callable[[float | None], object], may_end_wait: Callable[[bool], bool]
+    ) -> None:
+        """A target that only waits, as a chat bot does, may time out early. `on_timeout` is then told after how long.
+
+        `may_end_wait` is told whether the wait has been long, with no thread at work.
+        """
+        self._patience = max(MIN_PATIENCE_SECONDS, job.timeout * _PATIENCE_SHARE)
+        self._may_end_wait = may_end_wait
+        self._idle_rounds, self._work_seconds = 0, 0.0
         self._waited, self._builds = 0.0, 0
         self._target_thread = threading.get_ident()
         self._timeout = job.timeout
@@ -69,19 +78,20 @@ class Watchdog:
                 self._credit -= elapsed
             else:
                 self._remaining -= elapsed
-            if (is_idle := self._has_waited_enough(elapsed)) or self._remaining < 0:
+            if (waited := self._ended_wait(elapsed)) or self._remaining < 0:
                 self._remaining = self._timeout
-                threading.Thread(target=self._on_timeout, args=(is_idle,), daemon=True).start()
+                threading.Thread(target=self._on_timeout, args=(waited,), daemon=True).start()
 
-    def _has_waited_enough(self, elapsed: float) -> bool:
+    def _ended_wait(self, elapsed: float) -> float | None:
         if self._builds != len(spy.builds):
-            self._waited, self._builds = 0, len(spy.builds)
+            self._waited, self._idle_rounds, self._builds = 0, 0, len(spy.builds)
         elif (stack := frames.thread_stack(self._target_thread)) and frames.module_of(stack[0]) in _WAITING_IN:
             self._waited += elapsed
-        if self._waited < self.patience:
-            return False
-        self._waited = 0
-        return self._has_all()
+        if self._waited < self._patience:
+            return None
+        worked, self._work_seconds = time.process_time() - self._work_seconds, time.process_time()
+        self._waited, self._idle_rounds = 0, self._idle_rounds + 1 if worked < self._patience * _IDLE_SHARE else 1
+        return self._patience * self._idle_rounds if self._may_end_wait(self._idle_rounds >= _LONG_WAIT) else None
 
 
 def _leave_at_end_of(pipe: int) -> None:
