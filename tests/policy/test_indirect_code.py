@@ -31,6 +31,24 @@ RUNS = {
         SERVICE + "def end(orders, order): orders.settle(order)",
         "end(config['configurable']['orders'], order)",
     ),
+    "a step that a subclass overrides": (
+        "class Base:\n    def end(self, order): self.settle(order)\n" + SERVICE.replace("Orders", "Orders(Base)"),
+        "(config.get('orders') or order).end(order)",
+    ),
+    "a service that is called": (SERVICE.replace("settle", "__call__") + "orders = None", "orders(order)"),
+    "a cached method": (
+        "import functools\n" + SERVICE.replace("def ", "@functools.cache\n    def ") + "orders = None",
+        "orders.settle(order)",
+    ),
+    "a decorated method that picks another": (
+        "import tenacity\n" + SERVICE + "    @tenacity.retry\n    def do(self, name): getattr(self, name)(name)\n"
+        "orders = Orders()",
+        "orders.do(order)",
+    ),
+    "a service that is imported under another name": (
+        SERVICE + "orders = Orders()",
+        "from agent import orders as own\n    getattr(own, order)(order)",
+    ),
     "a method of a service": (SERVICE + "orders = Orders()", "orders.settle(order)"),
     "a service that a library is handed": (
         SERVICE.replace("settle", "close") + "import contextlib\norders = Orders()",

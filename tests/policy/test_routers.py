@@ -126,6 +126,11 @@ UNPROVED = {
         ANY_RISKY,
         'def chat(state):\n    return {"messages": [model.invoke(state["messages"]), HumanMessage("Go on.")]}',
     ),
+    "a chain that adds a message": (
+        ANY_RISKY,
+        "chain = model | (lambda reply: [reply, HumanMessage('Go on.')])\n"
+        "def chat(state): return {'messages': chain.invoke(state['messages'])}",
+    ),
     "a second model beside it": (
         ANY_RISKY,
         'more = lambda builder: builder.add_node("draft", chat).add_edge(START, "draft")',

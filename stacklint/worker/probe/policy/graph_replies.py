@@ -1,11 +1,14 @@
 """What a node or a router of the user's graph does with a reply that holds a call, on every way through it."""
 
+import ast
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from langchain_core.runnables.config import run_in_executor
 from langgraph.graph import END
 
+from stacklint.worker.library.classes import is_a
+from stacklint.worker.probe.nodes import code_of
 from stacklint.worker.probe.proof.branches import Branch
 from stacklint.worker.probe.proof.call_inputs import CallInputs, Calls
 from stacklint.worker.probe.proof.calls import Surroundings
@@ -43,13 +46,17 @@ def asks_about(node: Any, calls: Calls, changes: Changes) -> bool:
 def messages_added(runnable: Any, changes: Changes) -> set[int | None]:
     """How many the node may return. None stands for any number."""
 
+    code = code_of(runnable)
+    is_piped = any(isinstance(each, ast.BitOr) for each in code.nodes)
+    may_add_to_reply = is_piped or any(is_a(each, "RunnableLambda") for each in code.objects.values())
+
     def count(inputs: CallInputs, end: Branch) -> list[int | None]:
         update = Entries(dict) if end.value is None else inputs.content(end.value)
         if not isinstance(update, Entries) or update.kind is not dict or update.rest:
             return [None]
         added = inputs.content(update.known.get("messages", Items(list)))
         if isinstance(added, Unknown) and not added.options and added.why in _OF_A_MODEL:
-            return [1]
+            return [None if may_add_to_reply else 1]
         return [len(added.certain) if isinstance(added, Items) and added.is_whole else None]
 
     return set(_at_each_end(runnable, None, Calls(None), changes, count))

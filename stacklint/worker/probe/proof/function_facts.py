@@ -37,7 +37,9 @@ class FunctionFacts:
         self.names_taken = frozenset((*(each.attr for each in self.attributes), *imported, *map(str, by_text)))
         owners = {node.value for node in self.attributes}
         whole = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in owners)
-        self.used_whole = frozenset(name_in(node) for node in whole if isinstance(node.ctx, ast.Load))
+        used = {name_in(node) for node in whole if isinstance(node.ctx, ast.Load)}
+        renamed = (each.name for node in self.imports for each in node.names if each.asname in used)
+        self.used_whole = frozenset((*used, *renamed))
         """The variables and attributes that it uses other than to take a member, and so may hand to other code."""
 
     @functools.cached_property

@@ -3,12 +3,13 @@
 import functools
 import gc
 import weakref
-from collections import defaultdict
 from collections.abc import Iterator
 from contextvars import ContextVar
 from types import (
     FrameType,
     FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
     TracebackType,
 )
 from typing import Any
@@ -28,29 +29,32 @@ CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_fu
 """What a class keeps to work out its annotations."""
 
 
-def is_method(member: Any) -> bool:
-    return type(member.__func__ if type(member) in (classmethod, staticmethod) else member) is FunctionType
-
-
-def members_of_class(kind: type) -> Iterator[tuple[str, Any]]:
+def members_of_class(kind: type, left_out: tuple[str, ...] = MAKING) -> Iterator[tuple[str, Any]]:
     own = (each for base in kind.__mro__ if is_users_class(base) for each in vars(base).items())
-    return (each for each in own if each[0] not in (*CLASS_RECORDS, *MAKING))
+    return (each for each in own if each[0] not in (*CLASS_RECORDS, *left_out))
 
 
 @functools.cache
-def methods_of(kind: type) -> list[FunctionType]:
-    return [getattr(each, "__func__", each) for _, each in members_of_class(kind) if is_method(each)]
+def users_classes_with(method: str) -> list[type]:
+    """Of the imported modules. Those that inherit it count, since they may override what it calls."""
+    return [kind for kind, methods in _users_classes().items() if method in methods]
 
 
 @functools.cache
-def users_classes_by_method() -> dict[str, list[type]]:
+def _users_classes() -> dict[type, set[str]]:
     values = (each for space in users_namespaces() for each in list(space.values()))
-    classes = {id(each): each for each in values if issubclass(type(each), type) and is_users_class(each)}
-    found = defaultdict(list)
-    for kind in classes.values():
-        for name in (name for name, each in vars(kind).items() if is_method(each) or type(each) is property):
-            found[name].append(kind)
-    return dict(found)
+    classes = (each for each in values if issubclass(type(each), type) and is_users_class(each))
+    return {kind: {name for name, each in members_of_class(kind) if _is_method(each)} for kind in classes}
+
+
+def _is_method(member: Any) -> bool:
+    """However it is decorated."""
+    return hasattr(type(member), "__get__") and type(member) not in (MemberDescriptorType, GetSetDescriptorType)
+
+
+def users_functions_called(name: str) -> list[FunctionType]:
+    """At the top level of an imported module, which may stand in for an object."""
+    return [each for space in users_namespaces() if type(each := space.get(name)) is FunctionType and is_users(each)]
 
 
 def held_natively(value: Any) -> list[Any]:

@@ -23,7 +23,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from stacklint.syntax.scopes import AnyFunction
+from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.imports import lazy_members, may_name_users_module, modules_named, users_module
@@ -31,11 +31,10 @@ from stacklint.worker.probe.proof.members import (
     CLASS_RECORDS,
     MAKING,
     held_natively,
-    is_method,
     members_of_class,
-    methods_of,
     run_when_called,
-    users_classes_by_method,
+    users_classes_with,
+    users_functions_called,
 )
 from stacklint.worker.source.functions import (
     closure_of,
@@ -90,7 +89,10 @@ class Reachable:
         """Those that have such members."""
         self._used_whole: set[object] = set()
         self._attributes: set[int] = set()
-        self._asked_by_name: set[str] = set()
+        self._of_opened: set[int] = set()
+        self._handing_self_on: set[str] = set()
+        """The names of the classes of which a method uses its object as a whole."""
+        self._asked_of_later: set[str] = set()
         self._undefined: set[str] = set()
         self._taken_from_anything: set[str] = set()
         """The attributes that are read of an object whose class is not known."""
@@ -111,43 +113,48 @@ class Reachable:
             if self._may_be_handed_on(value):
                 del self._unopened[key]
                 self._open(value)
-        self._add_methods_of_later_objects()
+        self._add_later_objects()
         return bool(self._pending)
 
     def _open(self, value: Any) -> None:
-        if issubclass(type(value), ModuleType):
-            self._add_members(each for each in members_of(value).items() if each[0] != "__builtins__")
-        elif issubclass(type(value), type):
+        members = {} if issubclass(type(value), type) else members_of(value)
+        self._of_opened.update(self._add_members(each for each in members.items() if each[0] != "__builtins__"))
+        if issubclass(type(value), type):
             self._add(id(value), value, 0)
-        else:
+        elif not issubclass(type(value), ModuleType):
             self._add_held(value, [type(value)], 0)
-            self._add_members(members_of(value).items())
 
     def _may_be_handed_on(self, value: Any) -> bool:
         """To a library, which may call any method, or to a look-up by a computed name."""
         key, kind = id(value), type(value)
         is_held = any(type(self.objects[each]) is not MethodType for each in self._holders.get(key, ()))
         is_given = key in self._roots or is_held or not self._used_whole.isdisjoint(self._names.get(key, ()))
-        if "__dict__" in self._used and (self.reflects or not issubclass(kind, ModuleType)):
+        if self.reflects and (key in self._of_opened or "__dict__" in self._used):
             return True
         if issubclass(kind, ModuleType):
             return is_given and self.reflects
-        owner: Any = value if issubclass(kind, type) else kind
-        methods = (each for each in methods_of(owner) if id(each) in self.objects)
-        written = filter(None, (syntax_of(each.__code__) for each in methods))
-        return is_given or any(facts_of(each).used_whole & {"self", "cls", "__class__"} for each in written)
+        bases = (value if issubclass(kind, type) else kind).__mro__
+        return is_given or "__dict__" in self._used or any(each.__name__ in self._handing_self_on for each in bases)
 
-    def _add_methods_of_later_objects(self) -> None:
+    def _add_later_objects(self) -> None:
         """Start-up code, or the caller, may supply an object of any of the user's classes that has the method."""
-        holders = {*_GIVEN_TO_A_RUN, *self._names.get(id(None), ()), *self._undefined}
+        unset = {*self._names.get(id(None), ()), *self._undefined}
+        holders = {*_GIVEN_TO_A_RUN, *unset}
         holders |= {each.__name__ for syntax, each in self.functions.items() if facts_of(syntax).words & holders}
-        asked = (facts_of(each).methods_asked for each in self.functions if facts_of(each).words & holders)
-        names = {name for own in asked for holder in holders & own.keys() for name in own[holder]} - _READING_METHODS
-        for name in sorted((names | self._taken_from_anything - _COMMON_METHODS) - self._asked_by_name):
-            self._asked_by_name.add(name)
-            for kind in users_classes_by_method().get(name, ()):
-                self._unopened[id(kind)] = kind
-                self._offer(members_of_class(kind))
+        having = [facts for facts in map(facts_of, self.functions) if facts.words & holders]
+        asked = {
+            name for facts in having for each in facts.words & holders for name in facts.methods_asked.get(each, ())
+        }
+        asked |= {"__call__" for facts in having if unset.intersection(map(last_name, facts.calls))}
+        for name in sorted(asked - _READING_METHODS - self._asked_of_later):
+            self._asked_of_later.add(name)
+            for kind in users_classes_with(name):
+                self._offer_members(kind, members_of_class(kind, left_out=()))
+            self._add_named((name, each) for each in users_functions_called(name) if name not in _COMMON_METHODS)
+        for name in sorted(self._taken_from_anything - _COMMON_METHODS):
+            for kind in (each for each in users_classes_with(name) if id(each) not in self._unopened):
+                self._offer_members(kind, members_of_class(kind))
+        self._taken_from_anything.clear()
 
     def is_only_a_variable(self, value: Any) -> bool:
         """No object, class or module has it as a member, or has something that it is in."""
@@ -233,8 +240,9 @@ class Reachable:
             self._add(key, value, 0)
         return keys
 
-    def _add_members(self, members: Iterable[tuple[str, Any]]) -> None:
-        self._attributes.update(self._add_named(members))
+    def _add_members(self, members: Iterable[tuple[str, Any]]) -> list[int]:
+        self._attributes.update(keys := self._add_named(members))
+        return keys
 
     def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
         if depth <= _MAX_LIBRARY_DEPTH and (parts := list(parts)):
@@ -287,12 +295,7 @@ class Reachable:
         left_out = CLASS_RECORDS if is_class else (*CLASS_RECORDS, *MAKING)
         written = [each for base in own for each in vars(base).items() if each[0] not in left_out]
         if own and not is_class and all(map(is_users_class, kind.__mro__[:-1])):
-            self._unopened[id(value)] = value
-            # Python calls the special methods with no mention of their names.
-            by_name = {name for name, each in written if is_method(each) and not name.endswith("__")}
-            self._offer(each for each in written if each[0] in by_name)
-            self._offer(members_of(value).items())
-            self._add_members(each for each in written if each[0] not in (*by_name, "__dict__", "__weakref__"))
+            self._offer_members(value, [*written, *members_of(value).items()])
             return
         self._add_members(written)  # A library may call any method of a subclass, such as a hook or `_run`.
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
@@ -343,8 +346,17 @@ class Reachable:
         self._taken |= new
         self._used |= facts.words
         self._used_whole |= facts.used_whole
+        if not facts.used_whole.isdisjoint(("self", "cls", "__class__")):
+            self._handing_self_on.update(code.co_qualname.split(".")[:-1])
         self.reflects |= facts.reflects or not modules.isdisjoint(facts.used_whole)
         self._add_members((name, each) for name in new & self._waiting.keys() for each in self._waiting.pop(name))
+
+    def _offer_members(self, owner: Any, members: Iterable[tuple[str, Any]]) -> None:
+        """Python calls the special methods with no mention of their names."""
+        self._unopened[id(owner)] = owner
+        members = [each for each in members if each[0] not in ("__dict__", "__weakref__")]
+        self._add_members(each for each in members if each[0].endswith("__"))
+        self._offer(each for each in members if not each[0].endswith("__"))
 
     def _offer(self, members: Iterable[tuple[str, Any]]) -> None:
         for name, member in members:
