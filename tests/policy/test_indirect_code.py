@@ -1,9 +1,8 @@
 """Code that a run gets to, or a value that it changes, though no tool or hook spells that out."""
 
 import pytest
-from support.policy_projects import APPROVE, check
+from support.policy_projects import APPROVE, DENY, check, pair
 
-DENY = '[tool.stacklint.policy]\ndeny = ["refund"]'
 RUNNING = """
 import inspect, logging, sys
 from django.dispatch import Signal, receiver
@@ -185,10 +184,6 @@ agent = create_agent(M, [refund], middleware=[HumanInTheLoopMiddleware(dict(refu
 
 def running(setup, step, after=""):
     return RUNNING.format(setup=setup, step=step, after=after)
-
-
-def pair(template, wrong, right, settings=APPROVE):
-    return settings, *({"agent.py": template.format(each)} for each in (wrong, right))
 
 
 def pairs():

@@ -1,9 +1,8 @@
 """Pairs of projects that differ in one step. In the first `refund` may run unasked, and in the second it cannot."""
 
 import pytest
-from support.policy_projects import APPROVE, check
+from support.policy_projects import APPROVE, DENY, check, pair
 
-DENY = '[tool.stacklint.policy]\ndeny = ["refund"]'
 CANCEL = """
 import asyncio, contextvars, itertools, weakref
 
@@ -339,10 +338,6 @@ def lookup(order: str):
 agent = create_deep_agent(M, {}, middleware=[CodeInterpreterMiddleware({})])
 """
 GATED_TOOLS = "[refund, lookup], interrupt_on=dict(refund=True)"
-
-
-def pair(template, wrong, right, settings=APPROVE):
-    return settings, *({"agent.py": template.format(each)} for each in (wrong, right))
 
 
 def running(setup, step):

@@ -32,6 +32,11 @@ def loop(*tools):
 """
 IMPORTS = "from common import *\nfrom deepagents import create_deep_agent\nfrom langchain.agents import create_agent\n"
 APPROVE = '[tool.stacklint.policy]\napprove = ["refund"]'
+DENY = '[tool.stacklint.policy]\ndeny = ["refund"]'
+
+
+def pair(template, wrong, right, settings=APPROVE):
+    return settings, *({"agent.py": template.format(each)} for each in (wrong, right))
 
 
 def check(project, settings, files):

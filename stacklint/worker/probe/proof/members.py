@@ -8,13 +8,10 @@ from contextvars import ContextVar
 from types import (
     FrameType,
     FunctionType,
-    GetSetDescriptorType,
-    MemberDescriptorType,
     TracebackType,
 )
 from typing import Any
 
-from stacklint.worker.source.code import users_namespaces
 from stacklint.worker.source.functions import (
     is_proxy,
     is_users,
@@ -32,29 +29,6 @@ CLASS_RECORDS = ("__pydantic_parent_namespace__", "__annotate__", "__annotate_fu
 def members_of_class(kind: type, left_out: tuple[str, ...] = MAKING) -> Iterator[tuple[str, Any]]:
     own = (each for base in kind.__mro__ if is_users_class(base) for each in vars(base).items())
     return (each for each in own if each[0] not in (*CLASS_RECORDS, *left_out))
-
-
-@functools.cache
-def users_classes_with(method: str) -> list[type]:
-    """Of the imported modules. Those that inherit it count, since they may override what it calls."""
-    return [kind for kind, methods in _users_classes().items() if method in methods]
-
-
-@functools.cache
-def _users_classes() -> dict[type, set[str]]:
-    values = (each for space in users_namespaces() for each in list(space.values()))
-    classes = (each for each in values if issubclass(type(each), type) and is_users_class(each))
-    return {kind: {name for name, each in members_of_class(kind) if _is_method(each)} for kind in classes}
-
-
-def _is_method(member: Any) -> bool:
-    """However it is decorated."""
-    return hasattr(type(member), "__get__") and type(member) not in (MemberDescriptorType, GetSetDescriptorType)
-
-
-def users_functions_called(name: str) -> list[FunctionType]:
-    """At the top level of an imported module, which may stand in for an object."""
-    return [each for space in users_namespaces() if type(each := space.get(name)) is FunctionType and is_users(each)]
 
 
 def held_natively(value: Any) -> list[Any]:

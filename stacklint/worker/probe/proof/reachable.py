@@ -1,7 +1,6 @@
 """All that some live functions and objects can get at: through their globals, their closures and their attributes."""
 
 import ast
-import builtins
 import functools
 import inspect
 import re
@@ -9,8 +8,6 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import Context
-from io import TextIOWrapper
-from pathlib import Path
 from types import (
     BuiltinMethodType,
     FunctionType,
@@ -21,20 +18,17 @@ from types import (
 )
 from typing import Any
 
-from langchain_core.tools import BaseTool
-
-from stacklint.syntax.scopes import AnyFunction, last_name
+from stacklint.syntax.scopes import AnyFunction
 from stacklint.worker.library.classes import is_a
 from stacklint.worker.probe.proof.function_facts import facts_of
 from stacklint.worker.probe.proof.imports import lazy_members, may_name_users_module, modules_named, users_module
+from stacklint.worker.probe.proof.later_objects import LaterObjects, users_classes_with, users_functions_called
 from stacklint.worker.probe.proof.members import (
     CLASS_RECORDS,
     MAKING,
     held_natively,
     members_of_class,
     run_when_called,
-    users_classes_with,
-    users_functions_called,
 )
 from stacklint.worker.source.functions import (
     closure_of,
@@ -51,18 +45,15 @@ _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _PLAIN_COLLECTIONS = frozenset((dict, *_COLLECTIONS))
 _NOT_ENTERED = ("logging", "asyncio", "threading")
-_GIVEN_TO_A_RUN = ("configurable", "context", "state")
-_READING_METHODS = frozenset((*dir(str), *dir(tuple), *dir(MappingProxyType)))
-_COMMON_METHODS = frozenset(
-    name for kind in (str, list, dict, set, Path, TextIOWrapper, BaseTool) for name in dir(kind)
-)
-"""Most objects that have one of these are a library's."""
 _MAX_LIBRARY_DEPTH = 6
 """How far the attributes of a library's objects are followed, past the last object of the user's."""
 
 
 class Reachable:
-    """Of the user's code and of `packages` all is followed. Of a library, only the values that it was given."""
+    """The user's code and that of `packages` is followed. Of a library, only the values that it was given.
+
+    A member of a module or of a plain object waits until some code takes it by name, or may hand its owner on.
+    """
 
     def __init__(self, roots: Iterable[Any], packages: Iterable[str], stops_at: Callable[[Any], bool]) -> None:
         self.objects: dict[int, Any] = {}
@@ -92,10 +83,7 @@ class Reachable:
         self._of_opened: set[int] = set()
         self._handing_self_on: set[str] = set()
         """The names of the classes of which a method uses its object as a whole."""
-        self._asked_of_later: set[str] = set()
-        self._undefined: set[str] = set()
-        self._taken_from_anything: set[str] = set()
-        """The attributes that are read of an object whose class is not known."""
+        self._later = LaterObjects()
         self._pending: deque[tuple[Any, int]] = deque()
         for value in roots:
             self._add(id(value), value, 0)
@@ -109,11 +97,14 @@ class Reachable:
             classes = [each for each in self.objects.values() if issubclass(type(each), type) and is_users(each)]
             heirs = (heir for each in classes for heir in type.__subclasses__(each) if id(heir) not in self.objects)
             self._add_named(("__subclasses__", heir) for heir in heirs)
-        for key, value in list(self._unopened.items()):
-            if self._may_be_handed_on(value):
-                del self._unopened[key]
-                self._open(value)
-        self._add_later_objects()
+        unset = self._names.get(id(None), set())
+        for name, is_traced in self._later.new_methods(self.functions, unset):
+            for kind in users_classes_with(name):
+                self._offer_members(kind, members_of_class(kind, left_out=() if is_traced else MAKING))
+            self._add_named((name, each) for each in (users_functions_called(name) if is_traced else ()))
+        while handed_on := [key for key, each in self._unopened.items() if self._may_be_handed_on(each)]:
+            for key in handed_on:
+                self._open(self._unopened.pop(key))
         return bool(self._pending)
 
     def _open(self, value: Any) -> None:
@@ -135,26 +126,6 @@ class Reachable:
             return is_given and self.reflects
         bases = (value if issubclass(kind, type) else kind).__mro__
         return is_given or "__dict__" in self._used or any(each.__name__ in self._handing_self_on for each in bases)
-
-    def _add_later_objects(self) -> None:
-        """Start-up code, or the caller, may supply an object of any of the user's classes that has the method."""
-        unset = {*self._names.get(id(None), ()), *self._undefined}
-        holders = {*_GIVEN_TO_A_RUN, *unset}
-        holders |= {each.__name__ for syntax, each in self.functions.items() if facts_of(syntax).words & holders}
-        having = [facts for facts in map(facts_of, self.functions) if facts.words & holders]
-        asked = {
-            name for facts in having for each in facts.words & holders for name in facts.methods_asked.get(each, ())
-        }
-        asked |= {"__call__" for facts in having if unset.intersection(map(last_name, facts.calls))}
-        for name in sorted(asked - _READING_METHODS - self._asked_of_later):
-            self._asked_of_later.add(name)
-            for kind in users_classes_with(name):
-                self._offer_members(kind, members_of_class(kind, left_out=()))
-            self._add_named((name, each) for each in users_functions_called(name) if name not in _COMMON_METHODS)
-        for name in sorted(self._taken_from_anything - _COMMON_METHODS):
-            for kind in (each for each in users_classes_with(name) if id(each) not in self._unopened):
-                self._offer_members(kind, members_of_class(kind))
-        self._taken_from_anything.clear()
 
     def is_only_a_variable(self, value: Any) -> bool:
         """No object, class or module has it as a member, or has something that it is in."""
@@ -339,9 +310,7 @@ class Reachable:
         modules = {name for name, each in found if type(each) is ModuleType and is_users(each)}
         if modules or facts.imports:
             self._add_members(lazy_members(facts, function))
-        self._undefined |= variables.intersection(code.co_names).difference(named, vars(builtins))
-        known = {"self", "cls", *(name for name, each in found if _is_settled(each))}
-        self._taken_from_anything.update(name for owner, name in facts.members_taken if owner not in known)
+        self._later.note(facts, dict(found), variables.intersection(code.co_names))
         new = facts.names_taken - self._taken
         self._taken |= new
         self._used |= facts.words
@@ -373,11 +342,6 @@ class Reachable:
                     yield next((each.asname or each.name for each in aliases), "__module__"), module
                 package = name.partition(".")[0]
                 self.libraries.update([] if is_users(sys.modules.get(package)) else [package])
-
-
-def _is_settled(variable: Any) -> bool:
-    """Start-up code replaces a placeholder, and not a module, a class or an object of a library."""
-    return variable is not None and (issubclass(type(variable), ModuleType | type) or not is_users(variable))
 
 
 def is_graph(value: Any) -> bool:
