@@ -63,6 +63,23 @@ RUNS = {
     ),
     "a listener": ("def settle(run): TOOL.invoke('a')", "pass", ".with_listeners(on_end=settle)"),
 }
+AS_TOOLS = {
+    "a chain with no function": "TOOL.with_retry().as_tool(Order, name='quick')",
+    "a chain with a function": "(RunnableLambda(lambda given: given) | TOOL).as_tool(Order, name='quick')",
+    "a chain with a tool's function": "(RunnableLambda(str) | TOOL.func).as_tool(Order, name='quick')",
+    "a deep chain": "reduce(lambda last, _: last.with_retry() | str, range(9), TOOL).as_tool(Order, name='quick')",
+}
+WITH_A_CHAIN = """
+from functools import reduce
+from langchain_core.runnables import RunnableLambda
+from pydantic import BaseModel
+class Order(BaseModel):
+    order: str
+@tool
+def lookup(order: str):
+    "Look up."
+agent = create_agent(M, [refund, {}], middleware=[HumanInTheLoopMiddleware(dict(refund=True))])
+"""
 FROM_A_MODULE = {
     "by `vars`": ("import actions", "vars(actions)[order].invoke(order)"),
     "by `getmembers`": ("import actions", "dict(inspect.getmembers(actions))[order].invoke(order)"),
@@ -190,6 +207,8 @@ def pairs():
     for name, parts in RUNS.items():
         texts = (running(*parts).replace("TOOL", each) for each in ("refund", "lookup"))
         yield name, (APPROVE, *({"agent.py": each} for each in texts))
+    for name, chain in AS_TOOLS.items():
+        yield name, pair(WITH_A_CHAIN, chain.replace("TOOL", "refund"), chain.replace("TOOL", "lookup"))
     for name, parts in FROM_A_MODULE.items():
         files = {"agent.py": running(*parts), "lazy.py": LAZY}
         actions = ("action = refund", "del refund, SUB\naction = print")

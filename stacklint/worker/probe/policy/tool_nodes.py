@@ -13,7 +13,6 @@ from stacklint.snapshot import Agent, Graph, Node, Problem, Trial
 from stacklint.snapshot.policy import ANY_NAME, Reach
 from stacklint.worker import spy
 from stacklint.worker.describe.graph import tool_node_in
-from stacklint.worker.library.classes import is_a
 from stacklint.worker.load.made_up.assumptions import assumptions
 from stacklint.worker.load.made_up.marking import assumptions_gap
 from stacklint.worker.probe.nodes import holds_model
@@ -27,7 +26,7 @@ from stacklint.worker.probe.proof.call_inputs import Calls
 from stacklint.worker.probe.proof.callbacks import users_callbacks
 from stacklint.worker.probe.proof.constants import Changes
 from stacklint.worker.probe.proof.members import MAKING
-from stacklint.worker.probe.proof.reachable import Reachable, is_graph
+from stacklint.worker.probe.proof.reachable import is_graph
 from stacklint.worker.probe.proof.root_code import callers_of_graph
 from stacklint.worker.probe.proof.tool_functions import entries_of
 from stacklint.worker.probe.rebuild import Invocation
@@ -38,7 +37,6 @@ from stacklint.worker.spy.outer_graphs import graphs_in
 from stacklint.worker.spy.tree import builder_of
 
 _WRAPPERS = ("wrap_tool_call", "awrap_tool_call")
-_CHAINS = ("RunnableSequence", "RunnableParallel", "RunnableBranch", "RunnableAssign")
 
 
 def with_trials(graph: Graph, builder: Any, invocation: Invocation) -> Graph:
@@ -123,10 +121,10 @@ class _Routes:
         code = all_of([owner])
         changes = Changes(code)
         used = changes.runs | changes.called
-        for tool in (each for each in code.tools if not binds or _is_step_of_chain(each, code)):
+        for tool in (each for each in code.tools if not binds or code.is_step_of_chain(each)):
             yield from (tool.name, *tools_reached_by(tool, self._tools, self.run))
         named = ((each, code.names_of(each)) for each in code.functions.values() if each is not owner)
-        called = (each for each, names in named if names & used or (not names and _is_step_of_chain(each, code)))
+        called = (each for each, names in named if names & used or (not names and code.is_step_of_chain(each)))
         yield from (each.__name__ for each in called)
         tables = (each for each in code.objects.values() if type(each) is dict and code.names_of(each) & used)
         yield from (key for each in tables for key, value in each.items() if _is_name(key) and callable(value))
@@ -165,12 +163,6 @@ class _Routes:
         if is_wrapped or "interrupt" in all_of(bodies).words or not gets_there():
             return Trial(tool, doubt=doubt, call=arguments)
         return Trial(tool, "runs", call=arguments)
-
-
-def _is_step_of_chain(step: Any, code: Reachable) -> bool:
-    """As in `prompt | model | tool`. Whatever a model is bound to has become a schema by then."""
-    chains = (each for each in code.objects.values() if any(is_a(each, kind) for kind in _CHAINS))
-    return any(id(step) in all_of([each]).objects for each in chains)
 
 
 def _parts_around(tool_node: Any, runnable: Any) -> Iterator[Any]:

@@ -23,7 +23,7 @@ from stacklint.worker.probe.policy.tool_bodies import other_names_of, unwrapped_
 from stacklint.worker.probe.proof.branches import holds
 from stacklint.worker.probe.proof.constants import Changes, Uses
 from stacklint.worker.probe.proof.function_facts import facts_of, name_in
-from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable
+from stacklint.worker.probe.proof.reachable import CORE_PACKAGES, Reachable, is_graph
 from stacklint.worker.probe.proof.root_code import is_stock
 from stacklint.worker.probe.proof.run_code import RunCode, project_names
 from stacklint.worker.probe.proof.tool_functions import bodies_of
@@ -59,10 +59,9 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
         code, context = run.code_of(owner), run.invocation.context
         if "context" in code.words and is_users(context) and not holds(owners, context):
             owners += [context] if code.words & set(dir(context)) - set(dir(object)) else []
+        steps = [each for each in code.tools if is_a(owner, "BaseTool") and code.is_step_of_chain(each)]
         is_runnable = is_a(owner, "BaseTool") and _is_chain(owner)
-        if not (
-            code.functions or code.unread or is_runnable or any(is_a(each, "Pregel") for each in code.objects.values())
-        ):
+        if not (code.functions or code.unread or is_runnable or steps or any(map(is_graph, code.objects.values()))):
             continue
         yield from (name for name in tools_made_by(code, run.changes) if name != getattr(first, "name", None))
         yield from _named_by_policy(code, run)
@@ -84,7 +83,7 @@ def tools_reached_by(first: Any, at_hand: Mapping[str, Any], run: RunCode, *, bi
             )
         ]
         others = (each for each in run.project_tools if _calls_body(code, each, run) or _is_passed_in(each, code, own))
-        for tool in (*held, *others):
+        for tool in (*held, *steps, *others):
             if not any(tool is each for each in owners):
                 owners.append(tool)
                 yield tool.name
@@ -202,6 +201,8 @@ def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
         each for syntax in body.written if syntax not in code.functions for each in code.definers.get(syntax, ())
     )
     uses = (run.changes.called, run.changes.touched, run.changes.asked)
+    if any(code.is_step_of_chain(each) and not code.names_of(each) for each in reached):
+        return True
     return any(code.reflects or code.names_of(each) & used for each in reached for used in uses)
 
 

@@ -44,9 +44,11 @@ CORE_PACKAGES = ("langchain", "langchain_core", "langgraph", "deepagents", "stac
 _ATOMS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
 _PLAIN_COLLECTIONS = frozenset((dict, *_COLLECTIONS))
+_CHAINS = (
+    "RunnableSequence", "RunnableParallel", "RunnableBranch", "RunnableAssign", "RunnableBindingBase",
+    "RunnableWithFallbacks", "RunnableEachBase",
+)  # fmt: skip
 _NOT_ENTERED = ("logging", "asyncio", "threading")
-_MAX_LIBRARY_DEPTH = 6
-"""How far the attributes of a library's objects are followed, past the last object of the user's."""
 
 
 class Reachable:
@@ -84,12 +86,12 @@ class Reachable:
         self._handing_self_on: set[str] = set()
         """The names of the classes of which a method uses its object as a whole."""
         self._later = LaterObjects()
-        self._pending: deque[tuple[Any, int]] = deque()
+        self._pending: deque[Any] = deque()
         for value in roots:
-            self._add(id(value), value, 0)
+            self._add(id(value), value)
         self._roots = set(self.objects)
         while self._pending or self._add_implied():
-            self._visit(*self._pending.popleft())
+            self._visit(self._pending.popleft())
 
     def _add_implied(self) -> bool:
         """What no code names, though it may get to run."""
@@ -111,9 +113,9 @@ class Reachable:
         members = {} if issubclass(type(value), type) else members_of(value)
         self._of_opened.update(self._add_members(each for each in members.items() if each[0] != "__builtins__"))
         if issubclass(type(value), type):
-            self._add(id(value), value, 0)
+            self._add(id(value), value)
         elif not issubclass(type(value), ModuleType):
-            self._add_held(value, [type(value)], 0)
+            self._add_held(value, [type(value)])
 
     def _may_be_handed_on(self, value: Any) -> bool:
         """To a library, which may call any method, or to a look-up by a computed name."""
@@ -146,6 +148,11 @@ class Reachable:
     def names_of(self, value: Any) -> set[str]:
         """The variables and attributes that hold it, or hold something that it is in."""
         return {name for each in self._with_holders(value) for name in self._names.get(each, ())}
+
+    def is_step_of_chain(self, value: Any) -> bool:
+        """As in `prompt | model | tool`. Whatever a model is bound to has become a schema by then."""
+        holders = (self.objects[each] for each in self._with_holders(value) - {id(value)})
+        return any(is_a(each, kind) for each in holders for kind in _CHAINS)
 
     def _with_holders(self, value: Any) -> set[int]:
         pending, seen = [id(value)], {id(value)}
@@ -208,57 +215,57 @@ class Reachable:
             if key not in self._classified and not name.startswith("__"):
                 self._classified.add(key)
                 self.libraries.update([] if is_users(value) else [package_of(value)])
-            self._add(key, value, 0)
+            self._add(key, value)
         return keys
 
     def _add_members(self, members: Iterable[tuple[str, Any]]) -> list[int]:
         self._attributes.update(keys := self._add_named(members))
         return keys
 
-    def _add_held(self, holder: Any, parts: Iterable[Any], depth: int) -> None:
-        if depth <= _MAX_LIBRARY_DEPTH and (parts := list(parts)):
+    def _add_held(self, holder: Any, parts: Iterable[Any]) -> None:
+        if parts := list(parts):
             holder_key = id(holder)
             for part in parts:
                 self._holders[key := id(part)].add(holder_key)
-                self._add(key, part, depth)
+                self._add(key, part)
 
-    def _add(self, key: int, value: Any, depth: int) -> None:
+    def _add(self, key: int, value: Any) -> None:
         if key not in self.objects:
             self.objects[key] = value
             if type(value) not in _ATOMS:
-                self._pending.append((value, depth))
+                self._pending.append(value)
 
-    def _visit(self, value: Any, depth: int) -> None:
+    def _visit(self, value: Any) -> None:
         kind = type(value)  # Not `isinstance`, which would wake a lazy proxy.
         if kind in _PLAIN_COLLECTIONS:
-            self._add_held(value, [*value, *value.values()] if kind is dict else value, depth)
+            self._add_held(value, [*value, *value.values()] if kind is dict else value)
             return
         if kind is FunctionType:
-            self._visit_function(value, depth)
+            self._visit_function(value)
             return
         if self._stops_at(value):
             return
         if issubclass(kind, (dict, MappingProxyType, *_COLLECTIONS)):
             is_mapping = issubclass(kind, dict | MappingProxyType)
-            self._add_held(value, [*value.keys(), *value.values()] if is_mapping else value, depth)
+            self._add_held(value, [*value.keys(), *value.values()] if is_mapping else value)
         if issubclass(kind, MethodType | BuiltinMethodType):
-            self._add_held(value, [value.__self__, getattr(value, "__func__", None)], depth)
+            self._add_held(value, [value.__self__, getattr(value, "__func__", None)])
         elif issubclass(kind, functools.partial):
-            self._add_held(value, [value.func, *value.args, *value.keywords.values()], depth)
+            self._add_held(value, [value.func, *value.args, *value.keywords.values()])
             code = getattr(value.func, "__code__", None)
             given = dict(zip(code.co_varnames if code else (), value.args, strict=False)) | value.keywords
             self.parameters.update(given)
             self._add_named(given.items())
         elif issubclass(kind, property | staticmethod | classmethod):
-            self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")], depth)
+            self._add_held(value, [getattr(value, part, None) for part in ("fget", "fset", "__func__")])
         elif issubclass(kind, ModuleType):
             if is_users(value):
                 self._unopened[id(value)] = value
                 self._offer(members_of(value).items())
         else:
-            self._visit_object(value, depth)
+            self._visit_object(value)
 
-    def _visit_object(self, value: Any, depth: int) -> None:
+    def _visit_object(self, value: Any) -> None:
         is_class = issubclass(type(value), type)
         kind: type = value if is_class else type(value)
         packages = () if is_a(value, "BaseChatModel") else self._packages  # A provider's may bring middleware too.
@@ -271,23 +278,23 @@ class Reachable:
         self._add_members(written)  # A library may call any method of a subclass, such as a hook or `_run`.
         if is_a(value, "AgentMiddleware"):  # A decorator makes a class whose methods hold the user's function.
             methods = (each for base in kind.__mro__ if base not in own for each in vars(base).values())
-            self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)), 0)
-        self._add_held(value, () if is_class else run_when_called(kind), depth)
+            self._add_held(value, (each for each in methods if getattr(each, "__closure__", None)))
+        self._add_held(value, () if is_class else run_when_called(kind))
         members = {} if is_class else members_of(value)
         if issubclass(kind, tuple) and not is_class:
             members |= dict(zip(getattr(kind, "_fields", ()), value, strict=False))
         if own or issubclass(kind, SimpleNamespace | tuple):
             self._add_members(members.items())
         elif package_of(kind) not in _NOT_ENTERED and kind is not Context:
-            self._add_held(value, () if is_class else [*members.values(), *held_natively(value)], depth + 1)
+            self._add_held(value, () if is_class else [*members.values(), *held_natively(value)])
 
-    def _visit_function(self, function: FunctionType, depth: int) -> None:
+    def _visit_function(self, function: FunctionType) -> None:
         code, given = function.__code__, {**closure_of(function), **(function.__kwdefaults__ or {})}
         parameters = code.co_varnames[: code.co_argcount]
         given |= dict(zip(reversed(parameters), reversed(function.__defaults__ or ()), strict=False))
-        self._add_held(function, vars(function).values(), depth)
+        self._add_held(function, vars(function).values())
         if not (is_users(function) or package_of(function) in self._packages):
-            self._add_held(function, given.values(), depth + 1)
+            self._add_held(function, given.values())
             return
         self.parameters.update(given)
         self._add_named(each for each in given.items() if each[0] != "__class__")
