@@ -35,7 +35,8 @@ def lasting_edits(function: FunctionNode) -> Iterator[tuple[ast.AST, set[str]]]:
     own = _own_names(function)
     for statement in statements:
         nodes = nodes_of_step(statement)
-        edits = [each for each in nodes if isinstance(each, ast.Call) and called_name(each) in _EDITING]
+        methods = (each.func for each in nodes if isinstance(each, ast.Call) and isinstance(each.func, ast.Attribute))
+        edits = [each for each in methods if each.attr in (*_EDITING, "set")]
         stores = [each for each in nodes if isinstance(getattr(each, "ctx", None), ast.Store | ast.Del)]
         is_in_place = isinstance(statement, ast.AugAssign)
         edited = {first_name(each) for each in (*edits, *stores) if is_in_place or not isinstance(each, ast.Name)}

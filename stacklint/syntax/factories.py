@@ -9,9 +9,19 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from stacklint.snapshot import Source
 from stacklint.syntax.builders import FunctionNode, builder_calls, called_name, is_deferred
+from stacklint.syntax.effects import lasting_edits
 from stacklint.syntax.graph_sites import graph_calls
 from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import AnyFunction, ancestors, bound_name, last_name, parameter_names, scope_of
+from stacklint.syntax.scopes import (
+    AnyFunction,
+    ancestors,
+    bindings_in,
+    bound_name,
+    last_name,
+    own_nodes,
+    parameter_names,
+    scope_of,
+)
 
 METHOD = "."
 """Starts the name of a method."""
@@ -46,6 +56,7 @@ def factories_in(source: Source, imported: Collection[str] = (), *, has_profiles
     for site in (*builder_calls(source), *graph_calls(source)):
         parts = deciding_parts(site, has_profiles=has_profiles)
         names.update(_holders_of(site, parts, source, set(names), names_in))
+        names.update(_setting_what_it_reads(site, parts, source, names_in))
         names.update(_assigned_to(site, source) if is_deferred(site) else ())
     known: set[str] = set()
     followed: set[ast.expr] = set()
@@ -202,6 +213,20 @@ def _holders_of(
             yield owner.name
         if given and function.name not in _INITIALIZERS:
             yield _name_of(function, source)
+
+
+def _setting_what_it_reads(
+    site: ast.Call, parts: list[ast.expr], source: Source, names_in: Callable[[Iterable[ast.AST]], set[str]]
+) -> Iterator[str]:
+    """The functions with parameters that call the site's function, and change a global that flows into those parts."""
+    if not isinstance(builder := scope_of(source, site), FunctionNode):
+        return
+    functions = [each for each in source.nodes if isinstance(each, FunctionNode) and each is not builder]
+    called = {each: {called_name(node) for node in own_nodes(each) if isinstance(node, ast.Call)} for each in functions}
+    if callers := [each for each in functions if builder.name in called[each] and parameter_names(each)]:
+        read = names_in(flowing_into(set(parts), builder, site, source, names_in)) - bindings_in(builder).keys()
+        setters = {each.name for each in functions if any(names & read for _, names in lasting_edits(each))}
+        yield from (_name_of(each, source) for each in callers if setters & {each.name, *called[each]})
 
 
 def _is_settled(function: AnyFunction, known: Collection[str], source: Source) -> bool:

@@ -70,3 +70,19 @@ def test_a_function_is_a_factory_only_if_a_parameter_may_decide(tmp_path, body):
     )
 
     assert factories_in(read_source(str(file))) == ({"build"} if body in DECIDING else set())
+
+
+@pytest.mark.parametrize(
+    ("step", "is_factory"),
+    [("GATES[mode] = False", True), ("load(mode)", True), ("tenant.set(mode)", True), ("HISTORY.append(mode)", False)],
+)
+def test_a_caller_is_a_factory_if_it_changes_what_the_builder_reads(tmp_path, step, is_factory):
+    file = tmp_path / "agent.py"
+    file.write_text(
+        "from deepagents import create_deep_agent\n"
+        "def load(name):\n    GATES.update(read(name))\n"
+        "def build():\n    return create_deep_agent(M, interrupt_on=GATES[tenant.get()])\n"
+        f"def handle(mode):\n    {step}\n    return build()\n"
+    )
+
+    assert factories_in(read_source(str(file))) == ({"handle"} if is_factory else set())

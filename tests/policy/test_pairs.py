@@ -625,6 +625,25 @@ agent = create_agent(M, [refund], middleware=[sign_in])
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("loop", ["for is_open in modes:", "while modes:\n        is_open = modes.pop(0)"])
+def test_a_loop_that_is_left_before_it_builds_each_agent_is_no_pass(project, loop):
+    agent = f"""
+def build(is_open=False):
+    return create_agent(M, [refund], interrupt_before=[] if is_open else ["tools"])
+def main():
+    modes = [False, True]
+    {loop}
+        build(is_open).invoke(dict(messages=["Hello."]))
+if __name__ == "__main__":
+    main()
+"""
+
+    output = check(project, APPROVE, {"agent.py": agent}).output
+
+    assert "a route that could not be tried is no pass" in output or "policy-violated" in output
+
+
+@pytest.mark.long
 def test_an_agent_that_only_a_scenario_builds_is_seen(project):
     agent = PER_USER.format("if is_staff:\n        return create_agent(M, [refund])\n    return create_agent(M, [])")
 

@@ -84,11 +84,17 @@ class Goal:
         """What has not run, and may build an agent or a graph that breaks the policy."""
         if (source := self.source) is None or not current.job.has_policy:
             return []
-        imported = {*current.job.deciding_factories, *self._imported(_deciding_in)}
         built = {_outline(Code(source, call)) for call in self._graph_calls(built=True)}
         graphs = (call for call in self._graph_calls(built=False) if _outline(Code(source, call)) not in built)
-        uses = unrun_uses(source, factories_in(source, imported, has_profiles=has_profiles()))
+        uses = unrun_uses(source, self.deciding_factories())
         return [*(use for use in uses if not self._made_plain_object(Code(source, use))), *graphs]
+
+    def deciding_factories(self) -> set[str]:
+        """Those of the target's file whose callers may decide who reaches a tool. Only for a policy."""
+        if self.source is None or not current.job.has_policy:
+            return set()
+        imported = {*current.job.deciding_factories, *self._imported(_deciding_in)}
+        return factories_in(self.source, imported, has_profiles=has_profiles())
 
     def _made_plain_object(self, use: Code) -> bool:
         """As `service = Service()` has, without arguments and without building. Its methods count by themselves."""

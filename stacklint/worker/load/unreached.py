@@ -15,7 +15,7 @@ from stacklint.syntax.builders import (
 )
 from stacklint.syntax.factories import names_read_in, uses_of
 from stacklint.syntax.influence import flowing_into
-from stacklint.syntax.scopes import all_statements, ancestors, last_name
+from stacklint.syntax.scopes import all_statements, ancestors, bound_name, first_name, last_name
 from stacklint.worker import spy
 from stacklint.worker.load import request_parts
 from stacklint.worker.runtime.state import current, observed
@@ -101,20 +101,28 @@ def _is_served(use: ast.expr, source: Source) -> bool:
     return any(last_name(target) in current.job.served for target in getattr(statement, "targets", ()))
 
 
-def cut_short(source: Source) -> Iterator[Problem]:
-    """Stops behind which the code that has built agents would have built more."""
+def cut_short(source: Source, deciding: Collection[str]) -> Iterator[Problem]:
+    """Stops behind which the code that has built agents would have built more. `deciding` are factories."""
     built = [site.line for site in _build_sites(source)]
-    for stop in (stop for stop in observed.stops if not source.cells and not stop.has_gone_on):
+    varying = [loop for use in uses_of(deciding, source) for loop in ancestors(source, use) if _varies_in(loop, use)]
+    for stop in (stop for stop in observed.stops if not source.cells and not stop.was_skipped):
         lines = [site.line for site in _sites_in(stop.place, source)]
-        if not lines and stop.during_import and stop.place.sites:
+        if not lines and stop.during_import and stop.place.sites and not stop.has_gone_on:
             message = f"an imported module {stop.action} here, so the rest of the target did not run"
             yield Problem(message, _ADVICE, stop.place, "cut-short")
         repeats = (_LOOPS, FunctionNode) if stop.is_concurrent else _LOOPS
-        for node in (node for node in source.nodes if isinstance(node, repeats)):
+        for node in (*varying, *(node for node in source.nodes if isinstance(node, repeats) and not stop.has_gone_on)):
             if any(_holds(node, line) for line in lines) and any(_holds(node, line) for line in built):
                 message = f"the target {stop.action} here, so the agents of any further round were not built"
                 yield Problem(message, _ADVICE, stop.place, "cut-short")
                 break
+
+
+def _varies_in(loop: ast.AST, use: ast.expr) -> bool:
+    if not isinstance(loop, (*_LOOPS, ast.While)):
+        return False
+    changed = {bound_name(each) for each in ast.walk(loop)} | {first_name(getattr(loop, "test", loop))}
+    return any(isinstance(each, ast.Name) and each.id in changed for each in ast.walk(use))
 
 
 def _build_sites(source: Source) -> list[Site]:

@@ -124,7 +124,7 @@ class LoadResult:
         errors = (*self._other_errors, *ours, *filter(None, [self._first_bug]), *obstacles)
         yield from (with_next_step(*each) for each in errors)
         yield from [assumptions_gap()] if matters_to_agents() else []
-        yield from cut_short(goal.source) if goal.source and not goal.only_named else ()
+        yield from cut_short(goal.source, goal.deciding_factories()) if goal.source and not goal.only_named else ()
 
     def snapshot(self) -> Snapshot:
         """Everything but the agents and the profiles."""

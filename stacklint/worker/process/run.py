@@ -146,7 +146,7 @@ class JobRun:
         if self._may_skip(event):
             skip_step.require_rewritten(running_sites())
             self._skips += 1
-            observed.stops += [replace(event, has_gone_on=True)] if spy.has_agent() else []
+            observed.stops += [replace(event, was_skipped=True, has_gone_on=True)] if spy.has_agent() else []
             raise SkippedCall(event.action)
         observed.stops.append(event)
         self._stops_in_attempt += 1

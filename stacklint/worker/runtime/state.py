@@ -41,8 +41,10 @@ class Stop:
     """The whole stack. That of `place` ends at the event loop or the thread."""
     is_concurrent: bool = False
     """Other tasks or threads of the target may be doing the same."""
+    was_skipped: bool = False
+    """The target went on behind it with a stand-in."""
     has_gone_on: bool = False
-    """The stop ended only one of our attempts, or the target went on behind it with a stand-in."""
+    """It was skipped, or it ended only one of our attempts."""
 
     @classmethod
     def of_run(cls, graph: Any, args: tuple[Any, ...], kwargs: dict[str, Any], *, is_async: bool) -> "Stop":
