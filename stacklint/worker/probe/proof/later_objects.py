@@ -8,8 +8,6 @@ from pathlib import Path
 from types import FunctionType, GetSetDescriptorType, MappingProxyType, MemberDescriptorType, ModuleType
 from typing import Any
 
-from langchain_core.tools import BaseTool
-
 from stacklint.syntax.scopes import AnyFunction, last_name
 from stacklint.worker.probe.proof.function_facts import FunctionFacts, facts_of
 from stacklint.worker.probe.proof.members import members_of_class
@@ -18,7 +16,8 @@ from stacklint.worker.source.functions import is_users, is_users_class
 
 _GIVEN_TO_A_RUN = ("configurable", "context", "state")
 _READING_METHODS = frozenset((*dir(str), *dir(tuple), *dir(MappingProxyType)))
-_COMMON_METHODS = frozenset().union(*map(dir, (str, list, dict, set, Path, TextIOWrapper, BaseTool)))
+_OF_RUNNABLES = ("invoke", "ainvoke", "stream", "astream", "astream_events", "batch", "abatch", "run", "arun", "bind")
+_COMMON_METHODS = frozenset(_OF_RUNNABLES).union(*map(dir, (str, list, dict, set, Path, TextIOWrapper)))
 """Most objects that have one of these are a library's."""
 
 
