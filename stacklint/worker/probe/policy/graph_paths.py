@@ -49,6 +49,7 @@ class GraphPaths:
         nodes = (each for spec in builder.nodes.values() if (each := tool_node_in(spec.runnable)) is not None)
         held = (value for each in nodes for name, value in members_of(each).items() if name.endswith("messages_key"))
         self._message_keys = ("messages", *filter(None, held))
+        self.successors = functools.cache(self._successors)
 
     def _runnable(self, name: str) -> Any:
         return self._builder.nodes[name].runnable
@@ -122,7 +123,7 @@ class GraphPaths:
         return self._may_route_other_calls(node) or node.kind == "tools" or self._may_make_calls(node)
 
     def _may_route_other_calls(self, node: Node) -> bool:
-        """Than those that the node has left."""
+        """Whether its router may pass on other calls than those that the node has left."""
         routers = all_of([each.path for each in self._builder.branches[node.name].values()])
         is_renaming = any("name" in keys for keys in _keys_of_dicts(routers))
         return is_renaming or _runs_something(routers) or _writes_reply(routers) or _may_write_messages(routers)
@@ -146,7 +147,7 @@ class GraphPaths:
             return any(None in each.keys and "name" in map(name_in, each.keys) for each in dicts)
         return _spells_key(code, (*self._message_keys, "tool_calls")) or _may_write_messages(code)
 
-    def successors(self, name: str) -> set[str]:
+    def _successors(self, name: str) -> set[str]:
         """A subgraph may jump to any node of its parent."""
         own = [self._runnable(name)] if name != START else []
         code = all_of([*own, *(each.path for each in self._builder.branches[name].values())])

@@ -143,17 +143,18 @@ class _Routes:
         )
         is_wrapped = not set(node.options).isdisjoint(_WRAPPERS)
         gets_there = functools.partial(self._plays.gets_to, node, tool, arguments)
-        around = list(_parts_around(tool_node_in(self._runnable(node.name)), self._runnable(node.name)))
-        if holds_model(all_of(around)):
+        tool_node = tool_node_in(self._runnable(node.name))
+        around = all_of(list(_parts_around(tool_node, self._runnable(node.name))))
+        if holds_model(around):
             return Trial(tool, doubt=doubt, call=arguments)
         # Its own code may rename a call, so a router that has read the name holds nothing back.
-        calls = None if is_wrapped or all_of(around).functions else Calls(tool, json.loads(arguments or "{}"))
+        calls = None if is_wrapped or around.functions else Calls(tool, json.loads(arguments or "{}"))
         if not self._paths.is_reached_unasked(node, calls):
             is_played = node.name in self._graph.pauses_before and not is_wrapped and gets_there()
             return Trial(
                 tool, "pauses" if is_played else None, "pauses", False, None if is_played else doubt, "", arguments
             )
-        tools = tool_node_in(self._runnable(node.name)).tools_by_name
+        tools = tool_node.tools_by_name
         bodies = entries_of(tools[tool])
         # The calls of a reply share one task, so the first to ask again gets the answer, whoever it was for.
         is_shared = any("interrupt" in self.run.code_of(each).words for name, each in tools.items() if name != tool)

@@ -207,6 +207,8 @@ def _calls_body(code: Reachable, tool: Any, run: RunCode) -> bool:
 
 
 class _Body:
+    """The functions or the class behind a tool, worked out once for all the code that may call them."""
+
     def __init__(self, tool: Any, run: RunCode) -> None:
         functions = _functions_of(tool, run)
         works = functions if vars(tool).get("func") or vars(tool).get("coroutine") else [type(tool)]
