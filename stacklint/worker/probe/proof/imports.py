@@ -57,7 +57,12 @@ def lazy_members(facts: FunctionFacts, function: FunctionType) -> list[tuple[str
         if isinstance(statement, ast.ImportFrom):
             taken += [(sys.modules.get(origin), alias.name) for origin in names[:1] for alias in statement.names]
         else:
-            taken += [(sys.modules.get(name), each.attr) for name in names for each in facts.attributes]
+            for alias in statement.names:
+                parts = alias.name.split(".")
+                paths = (".".join(parts[: index + 1]) for index in range(len(parts)))
+                bound = {alias.asname: alias.name} if alias.asname else dict(zip(parts, paths, strict=True))
+                own = (each for each in facts.attributes if name_in(each.value) in bound)
+                taken += [(sys.modules.get(bound[str(name_in(each.value))]), each.attr) for each in own]
     found = []
     for module, name in taken:
         if type(module) is ModuleType and "__getattr__" in vars(module) and is_users(module):
