@@ -84,6 +84,7 @@ FROM_A_MODULE = {
     "by `vars`": ("import actions", "vars(actions)[order].invoke(order)"),
     "by `getmembers`": ("import actions", "dict(inspect.getmembers(actions))[order].invoke(order)"),
     "through `__getattr__`": ("import lazy", "lazy.action.invoke(order)"),
+    "through `__getattr__`, imported when called": ("", "import lazy as own\n    own.action.invoke(order)"),
     "through `__getattr__`, when called": ("", "from lazy import action\n    action.invoke(order)"),
 }
 LAZY = "def __getattr__(name):\n    import actions\n    return getattr(actions, name)\n"
@@ -262,3 +263,15 @@ def test_a_computed_attribute_cannot_be_a_variable_of_the_module(project):
     result = check(project, DENY, {"agent.py": agent})
 
     assert result.exit_code == 0, result.output
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("given", "exit_code"), [("pilots", 2), ("user.pilots", 0)])
+def test_a_scenario_fixes_only_the_field_that_it_gives(project, given, exit_code):
+    setup = NESTED.format("[random.choice('bc')]") + "    pilots: list = []"
+    agent = GUARDED.format(setup=setup, test="'a' in request.runtime.context.user.pilots", step="pass")
+    guest = f'[tool.stacklint.scenario.guest]\ncontext.user.role = "guest"\ncontext.{given} = []\ndeny = ["refund"]'
+
+    result = check(project, guest, {"agent.py": agent})
+
+    assert result.exit_code == exit_code, result.output

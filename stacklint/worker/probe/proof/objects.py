@@ -8,7 +8,7 @@ import io
 import os
 import re
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import is_dataclass, replace
 from types import FunctionType, GeneratorType, MappingProxyType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
@@ -37,6 +37,7 @@ from stacklint.worker.probe.proof.values import (
     Unknown,
     is_simple,
 )
+from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import (
     is_users,
     is_users_class,
@@ -83,8 +84,8 @@ class ObjectEvaluator(BranchEvaluator):
         raise NotImplementedError
 
     @functools.cached_property
-    def _made_with_context(self) -> set[int]:
-        return set(map(id, records_in(self.live_context)))
+    def _made_with_context(self) -> dict[int, Collection[str]]:
+        return {id(each): given for each, given in records_in(self.live_context, current.job.context)}
 
     def on_effect(self) -> None:
         """Something happens outside the evaluated code."""
@@ -290,7 +291,8 @@ class ObjectEvaluator(BranchEvaluator):
         if holder is os.environ:
             return Bound(name, holder)
         is_context = holder is self.live_context
-        if id(holder) in self._made_with_context and name in computed_fields(type(holder)):
+        given = self._made_with_context.get(id(holder))
+        if given is not None and name in computed_fields(type(holder), given):
             return Unknown(f"`{name}`, which is computed for each run")
         if (
             (self.changes.may_rebind_in_context(holder, name) if is_context else self.changes.may_rebind(name, holder))

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import MISSING
 from types import FunctionType
 from typing import Any
@@ -10,30 +10,30 @@ from typing import Any
 from stacklint.worker.probe.proof.constants import CHANGING_METHODS
 from stacklint.worker.probe.proof.function_facts import name_in
 from stacklint.worker.probe.proof.values import is_simple
-from stacklint.worker.runtime.state import current
 from stacklint.worker.source.functions import is_users, is_users_class, members_of, syntax_of, values_named_by
 
 _OVER_FIELDS = ("fields", "getattr", "hasattr", "setattr", "__setattr__", "type", "super", "isinstance")
 _MAKING_EMPTY = (None, MISSING, list, tuple, set, frozenset, dict)
 
 
-def records_in(context: Any) -> list[Any]:
-    """The context, and the objects in it that were made from the tables of a scenario."""
-    found = [context]
-    for each in found:
-        parts = each.values() if type(each) is dict else each if type(each) in (list, tuple) else ()
-        parts = members_of(each).values() if _fields_of(type(each)) else parts
-        found += [part for part in parts if not is_simple(part) and not any(part is other for other in found)]
-    return [each for each in found if each is context or _fields_of(type(each))]
+def records_in(value: Any, table: Any) -> Iterator[tuple[Any, Collection[str]]]:
+    """The context and the records in it, each with the fields that the scenario's `table` gives to that very one."""
+    pending, seen = [(value, table)], set()
+    for each, given in pending:
+        if is_simple(each) or id(each) in seen:
+            continue
+        seen.add(id(each))
+        is_record = bool(_fields_of(type(each)))
+        given = dict(enumerate(given)) if isinstance(given, list) else given
+        stated: dict[Any, Any] = given if isinstance(given, dict) else {}
+        yield from [(each, stated.keys())] if is_record or each is value else []
+        parts = members_of(each) if is_record else each if type(each) is dict else {}
+        parts = dict(enumerate(each)) if type(each) in (list, tuple) else parts
+        pending += [(part, stated.get(key)) for key, part in parts.items()]
 
 
 def _fields_of(kind: type) -> dict[str, Any]:
     return getattr(kind, "__dataclass_fields__", None) or getattr(kind, "__pydantic_fields__", {})
-
-
-def _keys_in(value: Any) -> set[str]:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return set(value if isinstance(value, dict) else ()).union(*map(_keys_in, parts))
 
 
 def runs_own_code(settings: type) -> bool:
@@ -42,11 +42,11 @@ def runs_own_code(settings: type) -> bool:
     return is_users(sources) or bool(computed_fields(settings))
 
 
-def computed_fields(context: type) -> set[str]:
+def computed_fields(context: type, given: Collection[str] = ()) -> set[str]:
     """The fields that a constructor sets, or a factory other than that of a fixed container."""
     declared = _fields_of(context)
     made = {name for name, each in declared.items() if not _gives_the_same(each.default_factory)}
-    computed = (made - _keys_in(current.job.context)) | set(_set_afterwards(context))
+    computed = made.difference(given) | set(_set_afterwards(context))
     is_any = "" in computed or any(map(_looks_around, _constructors_of(context)))
     return computed | declared.keys() if is_any else computed
 
